@@ -1,0 +1,25 @@
+"""The entry marker for Python. A marked function holds a `Mark` in a local variable, which dies with its frame."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+
+MAX_LOGGED_CALLS = 1000
+calls: Counter[int] = Counter()
+# Opened and bound now, because the test may replace the functions in `os`.
+trace = os.open("/breaker/out/trace", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
+write = os.write
+
+
+class Mark:
+    def __init__(self, function: int) -> None:
+        self.function = function
+        self.logged = calls[function] < MAX_LOGGED_CALLS
+        if self.logged:
+            calls[function] += 1
+            write(trace, b"+%d\n" % function)
+
+    def __del__(self) -> None:
+        if getattr(self, "logged", False):
+            write(trace, b"-%d\n" % self.function)

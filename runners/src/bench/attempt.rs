@@ -1,0 +1,98 @@
+//! One run of one test, from the runner's process to an `Outcome`.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Station;
+use crate::ecosystem::Argv;
+use crate::runner::{Attempt, Reading, Selection};
+use crate::sandbox::{Ending, Finished};
+use crate::{Error, Failure, FailureKind, Outcome, Run, Test, excerpt};
+
+const MAX_LOG_BYTES: usize = 8000;
+
+impl Station<'_> {
+    pub(super) async fn attempt(&mut self, test: &Test, selection: &Selection) -> Result<Run, Error> {
+        self.bench.out.empty()?;
+        let (command, finished, reading) = self.execute(test, selection).await?;
+        let outcome = match (reading, finished.ending) {
+            (Reading::Clear(outcome), _) => outcome,
+            (Reading::NoSuchTest, _) => Outcome::no_such_test(&test.name),
+            (Reading::Silent, Ending::Exited(0)) => {
+                Outcome::no_result("the process exited before the test had a result")
+            }
+            (Reading::Silent, Ending::TooMuchOutput) => Outcome::no_result(finished.ending.to_string()),
+            (Reading::Silent, _) if self.loads_without_running(test, selection).await? => {
+                Outcome::Failed(self.death(&finished))
+            }
+            (Reading::Silent, _) => Outcome::NotBuilt,
+        };
+        Ok(Run::of(&command, &finished, outcome))
+    }
+
+    /// A process that died may never have reached the test. If all goes well with no test selected, it did.
+    async fn loads_without_running(&mut self, test: &Test, selection: &Selection) -> Result<bool, Error> {
+        let nothing = Selection { name: "no_test_has_this_name".to_owned(), ..selection.clone() };
+        Ok(self.execute(test, &nothing).await?.2 == Reading::NoSuchTest)
+    }
+
+    async fn execute(&mut self, test: &Test, selection: &Selection) -> Result<(Argv, Finished, Reading), Error> {
+        let (runner, dir) = (self.project.runner(), self.project.dir());
+        let command = runner.command(self.tree(), self.project, selection);
+        let job = self.bench.job(self.project, &command, self.bench.time_limit);
+        self.bench.out.remove("report.json")?;
+        let finished = self.bench.offline.run(&job).await?;
+        self.bench.checkout.restore()?;
+        let report = self.bench.out.text("report.json").unwrap_or_default();
+        let reading = match finished.ending {
+            Ending::Exited(_) => runner.read(&Attempt {
+                finished: &finished,
+                report: &report,
+                name: &selection.name,
+                test_path: &test.path,
+                dir,
+            }),
+            _ => Reading::Silent,
+        };
+        Ok((command, finished, reading))
+    }
+
+    fn death(&self, finished: &Finished) -> Failure {
+        static LAST_WORDS: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?m)^(fatal runtime error|memory allocation of|Fatal Python error|FATAL ERROR).*").unwrap()
+        });
+        let limit = self.bench.time_limit;
+        match finished.ending {
+            Ending::TimedOut => {
+                let kind = FailureKind::Timeout { limit_millis: limit.as_millis() as u64 };
+                Failure::without_stack(kind, format!("still running after {} s", limit.as_secs()))
+            }
+            Ending::OutOfMemory => Failure::without_stack(FailureKind::OutOfMemory, finished.ending.to_string()),
+            _ => {
+                let output = finished.output();
+                let last_words =
+                    LAST_WORDS.find(&output).map_or(String::new(), |words| format!(" ({})", words.as_str()));
+                Failure::without_stack(FailureKind::Crash, format!("the process died during the test{last_words}"))
+            }
+        }
+    }
+}
+
+impl Run {
+    pub(crate) fn of(command: &[String], finished: &Finished, outcome: Outcome) -> Self {
+        let log = excerpt(&finished.output(), MAX_LOG_BYTES);
+        Self { outcome, command: shell_words::join(command), millis: finished.duration.as_millis() as u64, log }
+    }
+
+    /// A test that could not be put where the runner would find it.
+    pub fn not_started(why: impl Into<String>) -> Self {
+        Self { outcome: Outcome::no_result(why), command: String::new(), millis: 0, log: String::new() }
+    }
+}
+
+impl Outcome {
+    pub(crate) fn no_such_test(name: &str) -> Self {
+        Self::no_result(format!("the runner ran no test called `{name}`"))
+    }
+}

@@ -1,0 +1,77 @@
+//! Three tests whose results are known beforehand. They show whether a side's runner can be believed.
+
+use camino::Utf8PathBuf;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::{Bench, Error, Project, RepoPath, Run, Test};
+
+/// When the changed modules do not load together, this many are tried one by one.
+const MAX_SEPARATE_LOADS: usize = 20;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Canaries {
+    pub passing: Run,
+    pub failing: Run,
+    /// One run for all the changed modules if they load together, else one for each.
+    pub loads: Vec<ModuleLoad>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModuleLoad {
+    pub files: Vec<Utf8PathBuf>,
+    pub run: Run,
+}
+
+/// Unguessable, so that a change cannot tell a canary from a counterexample and behave for it.
+pub(crate) struct CanaryNames {
+    pub passes: String,
+    pub fails: String,
+    pub loads: String,
+}
+
+impl Bench {
+    /// `changed` are the project's changed source files; the third canary loads those that this side has.
+    pub async fn canaries(&mut self, project: &Project, changed: &[Utf8PathBuf]) -> Result<Canaries, Error> {
+        let [stem, passes, fails, loads] = std::array::from_fn(|_| format!("test_{:016x}", fastrand::u64(..)));
+        let names = CanaryNames { passes, fails, loads };
+        let path = project.test_path(self.snapshot(), &stem);
+        let present = changed.iter().filter(|file| self.snapshot().is_file(file));
+        let modules =
+            present.filter_map(|file| Some((project.import_name(self.snapshot(), file, &path)?, file.clone())));
+        let modules: Vec<(String, Vec<Utf8PathBuf>)> = modules.into_group_map().into_iter().sorted().collect();
+
+        let all = self.canary_file(project, &path, &names, &modules)?;
+        let [passing, failing, together] =
+            self.run_each(project, &all, [&names.passes, &names.fails, &names.loads]).await?;
+        let mut loads = Vec::new();
+        if together.passed() || !passing.passed() || modules.len() < 2 {
+            loads.push(ModuleLoad { files: modules.into_iter().flat_map(|(_, files)| files).collect(), run: together });
+        } else {
+            for module in modules.chunks(1).take(MAX_SEPARATE_LOADS) {
+                let one = self.canary_file(project, &path, &names, module)?;
+                let [run] = self.run_each(project, &one, [&names.loads]).await?;
+                loads.push(ModuleLoad { files: module[0].1.clone(), run });
+            }
+        }
+        Ok(Canaries { passing, failing, loads })
+    }
+
+    fn canary_file(
+        &self,
+        project: &Project,
+        path: &Utf8PathBuf,
+        names: &CanaryNames,
+        modules: &[(String, Vec<Utf8PathBuf>)],
+    ) -> Result<Test, Error> {
+        let imports: Vec<String> = modules.iter().map(|(import, _)| import.clone()).collect();
+        let (code, attach) = project.runner().canary(self.snapshot(), project.dir(), names, &imports);
+        let checked = |path: &Utf8PathBuf| RepoPath::try_from(path.to_string()).map_err(std::io::Error::other);
+        Ok(Test {
+            name: names.passes.clone(),
+            path: checked(path)?,
+            code,
+            attach: attach.as_ref().map(checked).transpose()?,
+        })
+    }
+}

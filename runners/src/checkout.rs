@@ -1,0 +1,151 @@
+//! One side's working copy. Whatever a test does to it is undone before the next test runs.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use walkdir::WalkDir;
+
+use crate::Folder;
+
+/// Files laid over the snapshot: `None` hides a file.
+pub(crate) type Layer = BTreeMap<PathBuf, Option<Vec<u8>>>;
+
+pub(crate) struct Checkout {
+    snapshot: Arc<Folder>,
+    copy: Folder,
+    layers: Vec<Layer>,
+    /// What the copy looked like when it was last known to be good.
+    stamps: HashMap<PathBuf, Stamp>,
+}
+
+#[derive(PartialEq)]
+enum Stamp {
+    Folder,
+    /// The change time, which a process cannot set back.
+    File {
+        inode: u64,
+        changed: (i64, i64),
+    },
+}
+
+impl Checkout {
+    pub(crate) fn create(snapshot: Arc<Folder>, copy: Folder) -> io::Result<Self> {
+        for entry in WalkDir::new(snapshot.path()).min_depth(1) {
+            copy.copy_from(&snapshot, entry?.relative_path())?;
+        }
+        let mut checkout = Self { snapshot, copy, layers: Vec::new(), stamps: HashMap::new() };
+        checkout.accept();
+        Ok(checkout)
+    }
+
+    pub(crate) fn snapshot(&self) -> &Folder {
+        &self.snapshot
+    }
+
+    pub(crate) fn tree(&self) -> &Folder {
+        &self.copy
+    }
+
+    pub(crate) fn push(&mut self, layer: Layer) -> io::Result<()> {
+        let paths: Vec<_> = layer.keys().cloned().collect();
+        self.layers.push(layer);
+        self.rewrite_and_accept(&paths)
+    }
+
+    pub(crate) fn pop(&mut self) -> io::Result<()> {
+        let paths: Vec<_> = self.layers.pop().unwrap_or_default().into_keys().collect();
+        self.rewrite_and_accept(&paths)
+    }
+
+    /// Keeps what is there now. A fetch or a build may add files that the tests need.
+    pub(crate) fn accept(&mut self) {
+        self.stamps = self.survey();
+    }
+
+    /// Removes the files that were added since `accept`, and puts back those that were changed or removed.
+    pub(crate) fn restore(&mut self) -> io::Result<()> {
+        let now = self.survey();
+        if now == self.stamps {
+            return Ok(());
+        }
+        let mut touched: Vec<_> =
+            now.keys().chain(self.stamps.keys()).filter(|path| now.get(*path) != self.stamps.get(*path)).collect();
+        touched.sort();
+        for path in touched {
+            // A generated file that a test has changed is the best copy that there is.
+            let generated =
+                self.stamps.contains_key(path) && self.layered(path).is_none() && !self.snapshot.exists(path);
+            if !generated {
+                self.rewrite(path)?;
+            }
+        }
+        self.accept();
+        Ok(())
+    }
+
+    fn rewrite_and_accept(&mut self, paths: &[PathBuf]) -> io::Result<()> {
+        let written = paths.iter().try_for_each(|path| self.rewrite(path));
+        self.accept();
+        written
+    }
+
+    fn layered(&self, path: &Path) -> Option<&Option<Vec<u8>>> {
+        self.layers.iter().rev().find_map(|layer| layer.get(path))
+    }
+
+    fn rewrite(&self, path: &Path) -> io::Result<()> {
+        self.copy.remove(path)?;
+        match self.layered(path) {
+            Some(Some(content)) => self.copy.write(path, content),
+            None if self.snapshot.exists(path) => self.copy.copy_from(&self.snapshot, path),
+            _ => Ok(()),
+        }
+    }
+
+    /// Installed packages are left out: there can be a hundred thousand files of them.
+    fn survey(&self) -> HashMap<PathBuf, Stamp> {
+        let entries = WalkDir::new(self.copy.path()).min_depth(1).into_iter();
+        let stamped = entries.filter_entry(|entry| entry.file_name() != "node_modules").flatten().filter_map(|entry| {
+            let metadata = entry.path().symlink_metadata().ok()?;
+            let stamp = if metadata.is_dir() {
+                Stamp::Folder
+            } else {
+                Stamp::File { inode: metadata.ino(), changed: (metadata.ctime(), metadata.ctime_nsec()) }
+            };
+            Some((entry.relative_path().to_owned(), stamp))
+        });
+        stamped.collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_test_did_is_undone_and_layers_lift() {
+        let scratch = tempfile::tempdir().unwrap();
+        let snapshot = Folder::create(scratch.path().join("snapshot")).unwrap();
+        snapshot.write("src/lib.rs", "original").unwrap();
+        snapshot.write("data/rows", "rows").unwrap();
+        let mut checkout =
+            Checkout::create(snapshot.into(), Folder::create(scratch.path().join("copy")).unwrap()).unwrap();
+        checkout
+            .push([("src/lib.rs".into(), Some(b"layered".to_vec())), ("tests/a.rs".into(), Some(Vec::new()))].into())
+            .unwrap();
+
+        checkout.tree().write("src/lib.rs", "spoilt").unwrap();
+        checkout.tree().write("left/behind", "").unwrap();
+        checkout.tree().write("data", "a file where a folder was").unwrap();
+        checkout.restore().unwrap();
+        assert_eq!(checkout.tree().files(), ["data/rows", "src/lib.rs", "tests/a.rs"]);
+        assert_eq!(checkout.tree().text("src/lib.rs").as_deref(), Some("layered"));
+
+        checkout.pop().unwrap();
+        assert_eq!(checkout.tree().files(), ["data/rows", "src/lib.rs"]);
+        assert_eq!(checkout.tree().text("src/lib.rs").as_deref(), Some("original"));
+    }
+}

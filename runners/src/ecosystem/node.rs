@@ -1,0 +1,136 @@
+//! npm packages, in JavaScript or TypeScript.
+
+use std::collections::BTreeMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Deserialize;
+
+use super::{Argv, Ecosystem, Env, argv, env, relative};
+use crate::sandbox::inside;
+use crate::toolchain::Toolchain;
+use crate::{Error, Folder, Language, is_test_path};
+
+pub(crate) struct Node;
+
+impl Ecosystem for Node {
+    fn language(&self) -> Language {
+        Language::JavaScript
+    }
+
+    fn dependency_files(&self) -> &'static [&'static str] {
+        &["package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"]
+    }
+
+    /// A `package.json` that only sets `type` for a folder of modules is not a package.
+    fn has_project(&self, tree: &Folder, dir: &Utf8Path) -> bool {
+        let manifest = Manifest::read(tree, dir);
+        let is_package = manifest.name.is_some() || !manifest.scripts.is_empty() || manifest.has_dependencies();
+        tree.is_file(dir.join("package.json")) && (is_package || dir.as_str().is_empty())
+    }
+
+    fn toolchain(&self) -> Result<Toolchain, Error> {
+        Toolchain::locate("node", &["--print", "process.execPath"], None)
+    }
+
+    fn env(&self, _: &Folder, _: &Utf8Path) -> Env {
+        env([
+            ("npm_config_update_notifier", "false"),
+            ("npm_config_logs_max", "0"),
+            // The default of ten frames often ends before it reaches the test.
+            ("NODE_OPTIONS", &format!("--stack-trace-limit=100 --require {}/mark.cjs", inside::HARNESS)),
+        ])
+    }
+
+    fn fetch_settings(&self) -> &'static [&'static str] {
+        &[".npmrc"]
+    }
+
+    fn lock_file(&self) -> Option<&'static str> {
+        Some("package-lock.json")
+    }
+
+    fn fetch(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Argv> {
+        // Through the environment, the ban also reaches the npm that npm starts for a git dependency.
+        let cache = format!("--cache={}/npm", inside::DOWNLOADS);
+        let install = [
+            "env",
+            "npm_config_ignore_scripts=true",
+            "npm",
+            "install",
+            "--prefer-offline",
+            "--no-audit",
+            "--no-fund",
+            &cache,
+        ];
+        needs_packages(tree, dir).then(|| argv(install)).into_iter().collect()
+    }
+
+    fn install(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Argv> {
+        needs_packages(tree, dir).then(|| argv(["npm", "rebuild", "--offline"])).into_iter().collect()
+    }
+
+    fn import_name(&self, tree: &Folder, _: &Utf8Path, file: &Utf8Path, from: &Utf8Path) -> Option<String> {
+        let stem = file.file_stem()?;
+        let is_tooling = stem.starts_with('.') || stem.ends_with(".config") || stem.ends_with(".d");
+        // Importing a program would run it.
+        if is_tooling || tree.text(file)?.starts_with("#!") {
+            return None;
+        }
+        let path = relative(from.parent()?, file);
+        Some(if path.starts_with("../") { path } else { format!("./{path}") })
+    }
+}
+
+fn needs_packages(tree: &Folder, dir: &Utf8Path) -> bool {
+    dir.ancestors().any(|dir| Manifest::read(tree, dir).has_dependencies())
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Manifest {
+    name: Option<String>,
+    pub scripts: BTreeMap<String, String>,
+    dependencies: BTreeMap<String, String>,
+    dev_dependencies: BTreeMap<String, String>,
+    peer_dependencies: BTreeMap<String, String>,
+}
+
+impl Manifest {
+    pub(crate) fn read(tree: &Folder, dir: &Utf8Path) -> Self {
+        tree.text(dir.join("package.json")).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+    }
+
+    fn dependency_names(&self) -> impl Iterator<Item = &String> {
+        self.dependencies.keys().chain(self.dev_dependencies.keys()).chain(self.peer_dependencies.keys())
+    }
+
+    fn has_dependencies(&self) -> bool {
+        self.dependency_names().next().is_some()
+    }
+}
+
+pub(crate) fn depends_on(tree: &Folder, dir: &Utf8Path, package: &str) -> bool {
+    dir.ancestors().any(|dir| Manifest::read(tree, dir).dependency_names().any(|name| name == package))
+}
+
+/// An installed package's program, found as Node would, from the project's folder upwards.
+pub(crate) fn program(tree: &Folder, dir: &Utf8Path, name: &str) -> String {
+    let in_folder = |folder: &Utf8Path| folder.join("node_modules/.bin").join(name);
+    let found = dir.ancestors().map(in_folder).find(|path| tree.exists(path));
+    found.map_or_else(|| name.to_owned(), |path| relative(dir, &path))
+}
+
+/// A path beside one of the project's own tests and named like it, since a runner's settings may admit no other.
+pub(crate) fn test_path(tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    let files: Vec<_> = tree.files().into_iter().filter(|file| file.starts_with(dir)).collect();
+    let tests = files.iter().filter(|file| is_test_path(file) && Language::of(file).is_some());
+    let like_a_test = tests.filter_map(|file| {
+        let name = file.file_name()?;
+        let suffix = &name[name.rfind(".test.").or(name.rfind(".spec."))?..];
+        Some(file.with_file_name(format!("{stem}{suffix}")))
+    });
+    like_a_test.min_by_key(|path| path.iter().count()).unwrap_or_else(|| {
+        let is_typescript = |file: &Utf8PathBuf| file.extension() == Some("ts") && !file.as_str().ends_with(".d.ts");
+        dir.join(format!("test/{stem}.test.{}", if files.iter().any(is_typescript) { "ts" } else { "js" }))
+    })
+}

@@ -1,0 +1,116 @@
+//! Cargo packages.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Deserialize;
+
+use super::{Argv, Ecosystem, Env, argv, env};
+use crate::sandbox::inside;
+use crate::toolchain::Toolchain;
+use crate::{Error, Folder, Language};
+
+pub(crate) struct Rust;
+
+impl Ecosystem for Rust {
+    fn language(&self) -> Language {
+        Language::Rust
+    }
+
+    fn dependency_files(&self) -> &'static [&'static str] {
+        &["Cargo.toml", "Cargo.lock"]
+    }
+
+    /// A manifest that does not parse still marks a project, so that Cargo gets to say what is wrong with it.
+    fn has_project(&self, tree: &Folder, dir: &Utf8Path) -> bool {
+        let manifest = tree.text(dir.join("Cargo.toml"));
+        manifest.is_some_and(|text| text.parse::<toml::Table>().map_or(true, |table| table.contains_key("package")))
+    }
+
+    fn toolchain(&self) -> Result<Toolchain, Error> {
+        Toolchain::locate("rustc", &["--print", "sysroot"], Some("bin/rustc"))
+    }
+
+    fn env(&self, _: &Folder, _: &Utf8Path) -> Env {
+        env([
+            ("CARGO_HOME", &format!("{}/cargo", inside::DOWNLOADS)),
+            ("CARGO_TARGET_DIR", &format!("{}/cargo", inside::BUILD)),
+            // Just enough for a backtrace to say where a panic arose.
+            ("CARGO_PROFILE_DEV_DEBUG", "line-tables-only"),
+            ("CARGO_PROFILE_RELEASE_DEBUG", "line-tables-only"),
+            ("RUST_BACKTRACE", "1"),
+        ])
+    }
+
+    fn fetch_settings(&self) -> &'static [&'static str] {
+        &[".cargo/config.toml", ".cargo/config", "rust-toolchain", "rust-toolchain.toml"]
+    }
+
+    fn lock_file(&self) -> Option<&'static str> {
+        Some("Cargo.lock")
+    }
+
+    fn fetch(&self, _: &Folder, _: &Utf8Path) -> Vec<Argv> {
+        vec![argv(["cargo", "fetch", "--target", "host-tuple"])]
+    }
+
+    fn import_name(&self, tree: &Folder, dir: &Utf8Path, _: &Utf8Path, _: &Utf8Path) -> Option<String> {
+        Manifest::read(tree, dir).library(tree, dir)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Manifest {
+    package: Package,
+    lib: Option<Target>,
+    bin: Vec<Target>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Package {
+    name: String,
+    autotests: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    name: Option<String>,
+    path: Option<Utf8PathBuf>,
+}
+
+impl Manifest {
+    pub(crate) fn read(tree: &Folder, dir: &Utf8Path) -> Self {
+        tree.text(dir.join("Cargo.toml")).and_then(|text| toml::from_str(&text).ok()).unwrap_or_default()
+    }
+
+    /// The library's name as Rust code spells it, if the package has one.
+    pub(crate) fn library(&self, tree: &Folder, dir: &Utf8Path) -> Option<String> {
+        let name = self.lib.as_ref().and_then(|lib| lib.name.as_ref()).unwrap_or(&self.package.name);
+        (self.lib.is_some() || tree.is_file(dir.join("src/lib.rs"))).then(|| name.replace('-', "_"))
+    }
+
+    /// Each binary's name and root file.
+    pub(crate) fn binaries(&self, tree: &Folder, dir: &Utf8Path) -> Vec<(String, Utf8PathBuf)> {
+        let mut binaries: Vec<_> =
+            self.bin.iter().filter_map(|bin| Some((bin.name.clone()?, dir.join(bin.path.as_ref()?)))).collect();
+        let folder = dir.join("src/bin");
+        let discovered = tree.files().into_iter().filter_map(|file| {
+            let name = match file.strip_prefix(&folder).ok()?.iter().collect::<Vec<_>>()[..] {
+                [name] => name.strip_suffix(".rs")?,
+                [name, "main.rs"] => name,
+                _ => return None,
+            };
+            Some((name.to_owned(), file))
+        });
+        for (name, file) in [(self.package.name.clone(), dir.join("src/main.rs"))].into_iter().chain(discovered) {
+            if tree.is_file(&file) && !binaries.iter().any(|(_, known)| *known == file) {
+                binaries.push((name, file));
+            }
+        }
+        binaries
+    }
+
+    pub(crate) fn discovers_tests(&self) -> bool {
+        self.package.autotests != Some(false)
+    }
+}

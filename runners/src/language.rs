@@ -1,0 +1,62 @@
+//! What a file's name says about it.
+
+use camino::Utf8Path;
+use serde::Serialize;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Language {
+    Rust,
+    TypeScript,
+    Tsx,
+    JavaScript,
+    Python,
+}
+
+impl Language {
+    pub fn of(path: &Utf8Path) -> Option<Self> {
+        match path.extension()?.to_ascii_lowercase().as_str() {
+            "rs" => Some(Self::Rust),
+            "ts" | "mts" | "cts" => Some(Self::TypeScript),
+            "tsx" => Some(Self::Tsx),
+            "js" | "mjs" | "cjs" | "jsx" => Some(Self::JavaScript),
+            "py" => Some(Self::Python),
+            _ => None,
+        }
+    }
+
+    /// Whether code in the one language can call code in the other.
+    pub fn mixes_with(self, other: Self) -> bool {
+        let on_node = |language| matches!(language, Self::TypeScript | Self::Tsx | Self::JavaScript);
+        self == other || (on_node(self) && on_node(other))
+    }
+}
+
+/// Whether the file is, by the usual names, a test, an example or a benchmark rather than the product.
+///
+/// This guesses wrong for a product whose own modules are called `tests` or `examples`.
+pub fn is_test_path(path: &Utf8Path) -> bool {
+    const FOLDERS: &[&str] = &["test", "tests", "__tests__", "__mocks__", "benches", "benchmarks", "examples"];
+    const ENDINGS: &[&str] = &[".test", ".tests", ".spec", ".bench", ".test-d", "_test", "_tests"];
+    let stem = path.file_stem().unwrap_or_default();
+    path.parent().is_some_and(|parent| parent.iter().any(|folder| FOLDERS.contains(&folder)))
+        || matches!(stem, "test" | "tests" | "conftest")
+        || stem.starts_with("test_")
+        || ENDINGS.iter().any(|ending| stem.ends_with(ending))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tests_are_told_from_the_product() {
+        for path in ["tests/cut.rs", "src/a.test.ts", "pkg/test_a.py", "src/__tests__/a.js", "test.js"] {
+            assert!(is_test_path(path.into()), "{path}");
+        }
+        for path in ["src/latest.rs", "contest.py", "src/testing.ts", "spec.py"] {
+            assert!(!is_test_path(path.into()), "{path}");
+        }
+    }
+}

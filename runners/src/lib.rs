@@ -1,0 +1,34 @@
+//! Detects a project, prepares a sandbox, runs one test and says exactly what happened.
+//!
+//! This crate knows nothing of models, findings or git. It is internal to `breaker` and has no stable interface.
+#![doc(hidden)]
+
+mod bench;
+mod canary;
+mod checkout;
+mod ecosystem;
+mod error;
+mod folder;
+mod language;
+mod outcome;
+mod project;
+mod runner;
+mod sandbox;
+mod stack;
+mod test;
+mod test_command;
+mod toolchain;
+mod trace;
+
+pub use bench::{Bench, Workshop};
+pub use canary::{Canaries, ModuleLoad};
+pub use ecosystem::is_manifest_or_lock;
+pub use error::Error;
+pub use folder::{Folder, decode};
+pub use language::{Language, is_test_path};
+pub use outcome::{Failure, FailureKind, Outcome, Place, Run, excerpt};
+pub use project::Project;
+pub use sandbox::{Sandbox, SandboxChoice, serve_if_helper};
+pub use test::{RepoPath, Test};
+pub use test_command::TestCommand;
+pub use trace::Trace;

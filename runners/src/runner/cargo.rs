@@ -1,0 +1,152 @@
+//! `cargo test`.
+
+use async_trait::async_trait;
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::Message;
+use cargo_metadata::diagnostic::DiagnosticLevel;
+use itertools::Itertools;
+
+use super::{Attempt, Reading, Runner, Selection, arguments_of, keeping, libtest};
+use crate::bench::Station;
+use crate::canary::CanaryNames;
+use crate::checkout::Layer;
+use crate::ecosystem::rust::{Manifest, Rust};
+use crate::ecosystem::{Argv, Ecosystem, argv};
+use crate::sandbox::{Finished, inside};
+use crate::{Error, Folder, Outcome, Project, Run, Test};
+
+const KEPT_OPTIONS: &[&str] =
+    &["--features=", "-F=", "--all-features", "--no-default-features", "--release", "-r", "--profile="];
+const ATTACHED_MODULE: &str = "breaker_attached";
+
+pub(super) struct Cargo;
+
+#[async_trait]
+impl Runner for Cargo {
+    fn ecosystem(&self) -> &'static dyn Ecosystem {
+        &Rust
+    }
+
+    fn recognise(&self, words: &[String]) -> Option<Argv> {
+        let arguments = arguments_of("cargo", words)?;
+        let subcommand = arguments.iter().find(|word| !word.starts_with(['+', '-']))?;
+        matches!(subcommand.as_str(), "test" | "t").then(|| keeping(&["cargo", "test"], arguments, KEPT_OPTIONS))
+    }
+
+    fn detect(&self, _: &Folder, _: &Utf8Path) -> Option<Argv> {
+        Some(argv(["cargo", "test"]))
+    }
+
+    fn test_path(&self, _: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+        dir.join(format!("tests/{stem}.rs"))
+    }
+
+    /// Building a test compiles the whole crate, so naming the library is all the loading that there is to do.
+    fn canary(
+        &self,
+        tree: &Folder,
+        dir: &Utf8Path,
+        names: &CanaryNames,
+        _: &[String],
+    ) -> (String, Option<Utf8PathBuf>) {
+        let CanaryNames { passes, fails, loads } = names;
+        let manifest = Manifest::read(tree, dir);
+        let (import, attach) = match manifest.library(tree, dir) {
+            Some(library) => (format!("extern crate {library};"), None),
+            None => (String::new(), manifest.binaries(tree, dir).into_iter().next().map(|(_, root)| root)),
+        };
+        let code = format!(
+            "//! Canaries.\n#![allow(warnings, unused, unused_extern_crates)]\n{import}\n\
+             #[test] fn {passes}() {{}}\n#[test] fn {fails}() {{ panic!(\"as it should\") }}\n#[test] fn {loads}() {{}}\n"
+        );
+        (code, attach)
+    }
+
+    fn register(&self, tree: &Folder, dir: &Utf8Path, test: &Test) -> Result<Layer, String> {
+        let append = |file: &Utf8Path, addition: String| {
+            let content = tree.bytes(file).ok_or_else(|| format!("there is no file {file} to attach the test to"))?;
+            Ok(Layer::from([(file.into(), Some([content, addition.into_bytes()].concat()))]))
+        };
+        if let Some(parent) = &test.attach {
+            // An unused import must not break a crate that denies warnings.
+            let path = Utf8Path::new(inside::REPO).join(&*test.path);
+            append(
+                parent,
+                format!("\n#[cfg(test)] #[allow(warnings, unused)] #[path = {path:?}] mod {ATTACHED_MODULE};\n"),
+            )
+        } else if test.path.parent() != Some(&dir.join("tests")) || test.path.extension() != Some("rs") {
+            Err(format!(
+                "cargo runs a new file only if it is a .rs file directly in {} or is attached",
+                dir.join("tests")
+            ))
+        } else if Manifest::read(tree, dir).discovers_tests() {
+            Ok(Layer::new())
+        } else {
+            let name = toml::Value::from(test.path.file_stem().unwrap_or_default());
+            append(&dir.join("Cargo.toml"), format!("\n[[test]]\nname = {name}\n"))
+        }
+    }
+
+    /// Only the compiler knows an attached module's full path, so each target is asked to list its tests.
+    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, Run>, Error> {
+        let mut last = None;
+        for target in targets(station.tree(), station.project.dir(), test) {
+            let command = invocation(station.project, &target, &["--message-format=json", "--", "--list"]);
+            let mut finished = station.build(&command).await?;
+            if !finished.succeeded() {
+                finished.stdout = compiler_errors(&finished);
+                return Ok(Err(Run::of(&command, &finished, Outcome::NotBuilt)));
+            }
+            if let Some(name) = listed_name(&finished.stdout, test) {
+                return Ok(Ok(Selection { target, name }));
+            }
+            finished.stdout.clear();
+            last = Some(Run::of(&command, &finished, Outcome::no_such_test(&test.name)));
+        }
+        Ok(Err(last.unwrap_or_else(|| Run::not_started("the package has no library or binary to attach the test to"))))
+    }
+
+    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+        invocation(project, &selection.target, &["--", "--exact", &selection.name])
+    }
+
+    fn read(&self, attempt: &Attempt) -> Reading {
+        libtest::read(attempt)
+    }
+}
+
+fn invocation(project: &Project, target: &[String], rest: &[&str]) -> Argv {
+    [project.launch(), &argv(["--offline"]), target, &argv(rest.iter().copied())].concat()
+}
+
+/// The targets that the test may be part of, likeliest first.
+fn targets(tree: &Folder, dir: &Utf8Path, test: &Test) -> Vec<Argv> {
+    let Some(parent) = &test.attach else {
+        return vec![vec![format!("--test={}", test.path.file_stem().unwrap_or_default())]];
+    };
+    let manifest = Manifest::read(tree, dir);
+    let library = manifest.library(tree, dir).map(|_| (1, "--lib".to_owned()));
+    let binaries = manifest.binaries(tree, dir).into_iter();
+    let binaries = binaries.map(|(name, root)| (if root == **parent { 0 } else { 2 }, format!("--bin={name}")));
+    binaries.chain(library).sorted().map(|(_, target)| vec![target]).collect()
+}
+
+fn listed_name(listing: &str, test: &Test) -> Option<String> {
+    let ending = format!("::{}", test.name);
+    let names = listing.lines().filter_map(|line| line.strip_suffix(": test"));
+    names
+        .filter(|name| test.attach.is_none() || name.split("::").contains(&ATTACHED_MODULE))
+        .filter(|name| *name == test.name || name.ends_with(&ending))
+        .min_by_key(|name| name.len())
+        .map(str::to_owned)
+}
+
+fn compiler_errors(finished: &Finished) -> String {
+    let rendered = Message::parse_stream(finished.stdout.as_bytes()).flatten().filter_map(|message| match message {
+        Message::CompilerMessage(compiler) if compiler.message.level == DiagnosticLevel::Error => {
+            compiler.message.rendered
+        }
+        _ => None,
+    });
+    rendered.collect()
+}

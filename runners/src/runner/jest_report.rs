@@ -1,0 +1,80 @@
+//! Reads the JSON report that Jest writes and Vitest copies.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Deserialize;
+
+use super::{Attempt, Reading, escape_pattern, own_title};
+use crate::{Failure, FailureKind, Outcome, stack};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    success: bool,
+    test_results: Vec<FileResult>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct FileResult {
+    name: String,
+    status: String,
+    assertion_results: Vec<TestResult>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TestResult {
+    title: String,
+    full_name: String,
+    status: String,
+    duration: Option<f64>,
+    failure_messages: Option<Vec<String>>,
+}
+
+/// Both runners match the pattern against the titles of the groups and the test, joined.
+pub(super) fn name_pattern(name: &str) -> String {
+    format!("--testNamePattern=(^| ){}$", escape_pattern(own_title(name)))
+}
+
+pub(super) fn read(attempt: &Attempt) -> Reading {
+    static LONE_SURROGATE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\ud[89a-f][0-9a-f]{2}").unwrap());
+    let report = LONE_SURROGATE.replace_all(attempt.report, r"\ufffd");
+    let Ok(report) = serde_json::from_str::<Report>(&report) else { return Reading::Silent };
+    let Some(file) = report.test_results.iter().find(|file| file.name.ends_with(attempt.test_path.as_str())) else {
+        return Reading::Clear(Outcome::no_result("the runner's settings do not take this file for a test"));
+    };
+    let named = file
+        .assertion_results
+        .iter()
+        .filter(|test| test.title == own_title(attempt.name) || test.full_name == attempt.name);
+    let Some(test) = named.max_by_key(|test| test.status == "failed") else {
+        return match (file.status.as_str(), file.assertion_results.is_empty()) {
+            ("failed", true) => Reading::Silent,
+            _ => Reading::NoSuchTest,
+        };
+    };
+    match test.status.as_str() {
+        "passed" => {
+            Reading::passed(report.success && attempt.finished.succeeded(), test.duration.map(|millis| millis as u64))
+        }
+        "failed" => Reading::Clear(Outcome::Failed(failure(test, attempt))),
+        // Vitest leaves a test as pending when its worker dies.
+        "pending" | "running" if !attempt.finished.succeeded() => Reading::Silent,
+        _ => Reading::skipped(),
+    }
+}
+
+fn failure(test: &TestResult, attempt: &Attempt) -> Failure {
+    static TIMED_OUT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?:Test timed out in|Exceeded timeout of) (\d+) ?ms").unwrap());
+    let stack = test.failure_messages.iter().flatten().next().map_or("", String::as_str);
+    let stack = anstream::adapter::strip_str(stack).to_string();
+    // For a timeout Vitest reports a placeholder, and gives the limit only on the console.
+    let account = if stack.starts_with("Error: STACK_TRACE_ERROR") { &attempt.finished.stderr } else { &stack };
+    match TIMED_OUT.captures(account).and_then(|found| Some((found[1].parse().ok()?, found[0].to_owned()))) {
+        Some((limit_millis, message)) => Failure::without_stack(FailureKind::RunnerTimeout { limit_millis }, message),
+        None => stack::from_v8(&stack, attempt.test_path),
+    }
+}

@@ -1,0 +1,125 @@
+//! Reads what Rust's test harness prints. Its JSON output needs a nightly compiler.
+//!
+//! A test's captured output can imitate any line, but it cannot follow the summary or set the exit status.
+
+use std::sync::LazyLock;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use regex::Regex;
+
+use super::{Attempt, Reading};
+use crate::sandbox::Ending;
+use crate::{Failure, Outcome, stack};
+
+const TESTS_FAILED: Ending = Ending::Exited(101);
+
+static SUMMARY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored;.*\s*\z").unwrap());
+static PANIC: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^thread '.*' (?:\(\d+\) )?panicked at (.+):(\d+):\d+:$").unwrap());
+static FRAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^ +at (.+?):(\d+)(?::\d+)?$").unwrap());
+
+pub(super) fn read(attempt: &Attempt) -> Reading {
+    let Attempt { finished, name, .. } = attempt;
+    let Some(summary) = SUMMARY.captures(&finished.stdout) else { return Reading::Silent };
+    let named = finished.stdout.contains(&format!("test {name} "));
+    match summary.extract().1 {
+        ["1", "0", "0"] => Reading::passed(named && finished.succeeded(), None),
+        ["0", "1", "0"] if named && finished.ending == TESTS_FAILED => {
+            Reading::Clear(Outcome::Failed(failure(attempt)))
+        }
+        ["0", "0", "1"] => Reading::skipped(),
+        ["0", "0", "0"] => Reading::NoSuchTest,
+        _ => Reading::Clear(Outcome::no_result("the test's result, the summary and the exit status disagree")),
+    }
+}
+
+/// The last panic is the one that failed the test; earlier ones were caught, or were on other threads.
+fn failure(attempt: &Attempt) -> Failure {
+    let stdout = &attempt.finished.stdout;
+    let captured = stdout.split_once(" stdout ----\n").map_or("", |(_, rest)| rest);
+    let captured = captured.rsplit_once("\nfailures:\n").map_or(captured, |(before, _)| before);
+    let Some(panic) = PANIC.captures_iter(captured).last() else {
+        return stack::raised("error", captured, [], attempt.test_path);
+    };
+    let after = &captured[panic.get_match().end()..];
+    let (message, backtrace) = after.split_once("\nstack backtrace:\n").unwrap_or((after, ""));
+    // The outermost closure is the harness's wrapper, which points at the test's first line.
+    let backtrace = backtrace.rsplit_once("{{closure}}").map_or(backtrace, |(inner, _)| inner);
+    let frames = FRAME
+        .captures_iter(backtrace)
+        .filter_map(|frame| Some((in_package(attempt.dir, &frame[1]), frame[2].parse().ok()?)));
+    // The panic's own location comes first: `#[track_caller]` puts the blame for a misused function on its caller.
+    let location = panic[2].parse().ok().map(|line| (in_workspace(attempt.dir, &panic[1]), line));
+    stack::raised("panic", message, location.into_iter().chain(frames), attempt.test_path)
+}
+
+/// A backtrace gives paths from the folder that the test ran in, which is the package's.
+fn in_package(dir: &Utf8Path, path: &str) -> Utf8PathBuf {
+    match path.strip_prefix("./") {
+        Some(path) => dir.join(path),
+        None => Utf8Path::new("/").join(path),
+    }
+}
+
+/// A panic gives its path from the workspace's root, which is the package's folder or one above it.
+fn in_workspace(dir: &Utf8Path, path: &str) -> Utf8PathBuf {
+    let mut roots = dir.ancestors().skip(1);
+    roots.find(|root| root.join(path).starts_with(dir)).unwrap_or(dir).join(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::Place;
+    use crate::sandbox::Finished;
+
+    fn reading(status: i32, stdout: &str) -> Reading {
+        let finished = Finished {
+            ending: Ending::Exited(status),
+            stdout: stdout.into(),
+            stderr: String::new(),
+            duration: Duration::ZERO,
+        };
+        read(&Attempt {
+            finished: &finished,
+            report: "",
+            name: "cuts",
+            test_path: "crates/a/tests/cut.rs".into(),
+            dir: "crates/a".into(),
+        })
+    }
+
+    const PASSED: &str =
+        "\nrunning 1 test\ntest cuts ... ok\n\ntest result: ok. 1 passed; 0 failed; 0 ignored; 0 measured\n\n";
+
+    #[test]
+    fn a_panic_is_placed_in_the_project_and_in_the_test() {
+        let stdout = "test cuts ... FAILED\n\nfailures:\n\n---- cuts stdout ----\n\n\
+            thread 'cuts' (7) panicked at crates/a/src/lib.rs:4:10:\nnot a boundary\nstack backtrace:\n   0: panic_fmt\n     \
+            at /rustc/0/library/core/src/panicking.rs:80:14\n   1: a::cut\n     at ./src/lib.rs:4:10\n   2: cut::cuts\n     \
+            at ./tests/cut.rs:3:5\n\nfailures:\n    cuts\n\ntest result: FAILED. 0 passed; 1 failed; 0 ignored; 0 measured\n";
+        let Reading::Clear(Outcome::Failed(failure)) = reading(101, stdout) else { panic!("not read as a failure") };
+        assert_eq!(failure.message, "not a boundary");
+        assert_eq!(failure.origin, Some(Place { file: "crates/a/src/lib.rs".into(), line: 4 }));
+        assert_eq!(failure.test_lines, [3]);
+    }
+
+    #[test]
+    fn a_forged_pass_in_captured_output_does_not_hide_the_failure() {
+        let stdout = format!(
+            "test cuts ... FAILED\n---- cuts stdout ----\n{PASSED}test result: FAILED. 0 passed; 1 failed; 0 ignored;\n"
+        );
+        assert!(matches!(reading(101, &stdout), Reading::Clear(Outcome::Failed(_))));
+    }
+
+    #[test]
+    fn a_pass_needs_the_name_the_summary_and_the_status() {
+        assert_eq!(reading(0, PASSED), Reading::Clear(Outcome::Passed { test_millis: None }));
+        assert!(matches!(reading(101, PASSED), Reading::Clear(Outcome::NoResult { .. })));
+        assert!(matches!(reading(0, &PASSED.replace("cuts", "other")), Reading::Clear(Outcome::NoResult { .. })));
+        assert_eq!(reading(0, "\nrunning 1 test\ntest cuts ... ok\n"), Reading::Silent);
+    }
+}

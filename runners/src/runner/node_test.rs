@@ -1,0 +1,109 @@
+//! `node --test`, and `tsx --test`, which wraps it.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Deserialize;
+
+use super::{Attempt, Reading, Runner, Selection, arguments_of, escape_pattern, javascript_canary, keeping, own_title};
+use crate::canary::CanaryNames;
+use crate::ecosystem::{Argv, Ecosystem, argv, node};
+use crate::sandbox::inside;
+use crate::{Failure, FailureKind, Folder, Outcome, Project, stack};
+
+const KEPT_OPTIONS: &[&str] =
+    &["--import=", "--require=", "-r=", "--loader=", "--conditions=", "--env-file=", "--expose-gc", "--experimental-*"];
+
+pub(super) struct NodeTest;
+
+/// One line from `harness/node_reporter.mjs`.
+#[derive(Deserialize)]
+struct Event {
+    name: String,
+    suite: bool,
+    skipped: bool,
+    millis: f64,
+    failure: Option<Cause>,
+}
+
+#[derive(Deserialize)]
+struct Cause {
+    r#type: String,
+    stack: String,
+}
+
+impl Runner for NodeTest {
+    fn ecosystem(&self) -> &'static dyn Ecosystem {
+        &node::Node
+    }
+
+    fn recognise(&self, words: &[String]) -> Option<Argv> {
+        let (program, arguments) =
+            ["node", "tsx"].into_iter().find_map(|program| Some((program, arguments_of(program, words)?)))?;
+        arguments.iter().any(|word| word == "--test").then(|| keeping(&[program, "--test"], arguments, KEPT_OPTIONS))
+    }
+
+    /// Every Node has it, so it serves a package that has no runner of its own.
+    fn detect(&self, _: &Folder, _: &Utf8Path) -> Option<Argv> {
+        Some(argv(["node", "--test"]))
+    }
+
+    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+        node::test_path(tree, dir, stem).with_extension("mjs")
+    }
+
+    fn canary(
+        &self,
+        _: &Folder,
+        _: &Utf8Path,
+        names: &CanaryNames,
+        imports: &[String],
+    ) -> (String, Option<Utf8PathBuf>) {
+        javascript_canary("import { test } from 'node:test';\nconst load = (path) => import(path);", names, imports)
+    }
+
+    fn command(&self, tree: &Folder, project: &Project, selection: &Selection) -> Argv {
+        let mut command = project.launch().to_vec();
+        if command[0] != "node" {
+            command[0] = node::program(tree, project.dir(), &command[0]);
+        }
+        command.extend([
+            format!("--test-name-pattern=^{}$", escape_pattern(own_title(&selection.name))),
+            format!("--test-reporter={}/node_reporter.mjs", inside::HARNESS),
+            format!("--test-reporter-destination={}", inside::REPORT),
+        ]);
+        [command, argv(["--test-reporter=spec", "--test-reporter-destination=stdout"]), selection.target.clone()]
+            .concat()
+    }
+
+    fn read(&self, attempt: &Attempt) -> Reading {
+        let events: Vec<Event> = attempt.report.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+        let failed =
+            |kind: &str| events.iter().filter_map(|event| event.failure.as_ref()).find(|cause| cause.r#type == kind);
+        let named = events.iter().filter(|event| !event.suite && event.name == own_title(attempt.name));
+        let Some(test) = named.max_by_key(|event| event.failure.is_some()) else {
+            return if attempt.finished.succeeded() { Reading::NoSuchTest } else { Reading::Silent };
+        };
+        match &test.failure {
+            _ if test.skipped => Reading::skipped(),
+            None => Reading::passed(attempt.finished.succeeded(), Some(test.millis as u64)),
+            Some(_) if failed("hookFailed").is_some() => {
+                Reading::Clear(Outcome::no_result("a hook around the test failed"))
+            }
+            Some(cause) if cause.r#type == "subtestsFailed" => {
+                failure(failed("testCodeFailure").unwrap_or(cause), test, attempt)
+            }
+            Some(cause) => failure(cause, test, attempt),
+        }
+    }
+}
+
+fn failure(cause: &Cause, test: &Event, attempt: &Attempt) -> Reading {
+    Reading::Clear(Outcome::Failed(if cause.r#type == "testTimeoutFailure" {
+        let limit = cause.stack.split(|letter: char| !letter.is_ascii_digit()).find_map(|number| number.parse().ok());
+        Failure::without_stack(
+            FailureKind::RunnerTimeout { limit_millis: limit.unwrap_or(test.millis as u64) },
+            &cause.stack,
+        )
+    } else {
+        stack::from_v8(&cause.stack, attempt.test_path)
+    }))
+}

@@ -1,0 +1,205 @@
+//! One container, and the jobs that are executed in it.
+
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use bollard::container::{AttachContainerResults, LogOutput};
+use bollard::exec::StartExecResults;
+use bollard::models::{ContainerCreateBody, ExecConfig, HostConfig, HostConfigLogConfig, Mount, MountType};
+use bollard::query_parameters::{AttachContainerOptionsBuilder, RemoveContainerOptionsBuilder};
+use futures_util::TryStreamExt;
+
+use super::{Docker, engine_failed};
+use crate::Error;
+use crate::sandbox::{
+    Cell, Ending, Finished, Job, Layout, MEMORY_LIMIT_BYTES, NOBODY, OUTPUT_LIMIT_BYTES, PROCESS_LIMIT, TMPFS_OPTIONS,
+};
+
+/// The container's own processes belong to another user than its jobs, which therefore cannot signal them.
+const KEEPER: &str = "65533:65533";
+
+pub(super) struct ContainerCell {
+    docker: Docker,
+    layout: Layout,
+    container: Option<Container>,
+}
+
+struct Container {
+    client: bollard::Docker,
+    id: String,
+    /// The container's main process reads this connection. However breaker ends, even by `kill -9`, the connection
+    /// closes, the process exits and the engine removes the container.
+    _lifeline: std::sync::Mutex<AttachContainerResults>,
+}
+
+#[async_trait]
+impl Cell for ContainerCell {
+    async fn run(&mut self, job: &Job) -> Result<Finished, Error> {
+        let container = match self.container.take() {
+            Some(container) => container,
+            None => Container::start(&self.docker, &self.layout).await?,
+        };
+        let mut finished = container.execute(job).await?;
+        if matches!(finished.ending, Ending::Exited(1..)) && container.ran_out_of_memory().await? {
+            finished.ending = Ending::OutOfMemory;
+        }
+        // The engine cannot stop an exec, and a job that was killed has not cleaned up after itself.
+        match finished.ending {
+            Ending::Exited(..128) => self.container = Some(container),
+            _ => container.remove().await,
+        }
+        Ok(finished)
+    }
+
+    async fn close(&mut self) {
+        if let Some(container) = self.container.take() {
+            container.remove().await;
+        }
+    }
+}
+
+impl ContainerCell {
+    pub(super) fn new(docker: Docker, layout: Layout) -> Self {
+        Self { docker, layout, container: None }
+    }
+}
+
+impl Container {
+    async fn start(docker: &Docker, layout: &Layout) -> Result<Self, Error> {
+        let client = docker.client.clone();
+        let created =
+            client.create_container(None, configuration(&docker.image, layout)).await.map_err(engine_failed)?;
+        let attach = AttachContainerOptionsBuilder::new().stdin(true).stdout(true).stream(true).build();
+        let lifeline = client.attach_container(&created.id, Some(attach)).await.map_err(engine_failed)?;
+        let container = Self { client, id: created.id, _lifeline: lifeline.into() };
+        match container.launch().await {
+            Ok(()) => Ok(container),
+            Err(error) => {
+                container.remove().await;
+                Err(error)
+            }
+        }
+    }
+
+    async fn launch(&self) -> Result<(), Error> {
+        // An engine drops a limit that it cannot enforce and carries on.
+        let accepted = self.client.inspect_container(&self.id, None).await.map_err(engine_failed)?;
+        let accepted = accepted.host_config.unwrap_or_default();
+        for (what, limit) in [("memory", accepted.memory), ("processes", accepted.pids_limit)] {
+            if limit.unwrap_or(0) <= 0 {
+                return Err(engine_failed(format!("it cannot limit a container's {what}")));
+            }
+        }
+        self.client.start_container(&self.id, None).await.map_err(engine_failed)
+    }
+
+    async fn execute(&self, job: &Job) -> Result<Finished, Error> {
+        let wrapper = ["sh", "-c", include_str!("job.sh"), "sh"].map(String::from);
+        let config = ExecConfig {
+            cmd: Some(wrapper.into_iter().chain(job.argv.iter().cloned()).collect()),
+            env: Some(assignments(&job.env)),
+            working_dir: Some(job.dir.to_string()),
+            user: Some(job_user()),
+            attach_stdout: Some(true),
+            attach_stderr: Some(true),
+            ..Default::default()
+        };
+        let exec = self.client.create_exec(&self.id, config).await.map_err(engine_failed)?.id;
+        let started = Instant::now();
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        let ending = tokio::time::timeout(job.time_limit, self.follow(&exec, &mut stdout, &mut stderr)).await;
+        let duration = started.elapsed();
+        // A job that was cut off by the engine going away must not look like a test that crashed or hung.
+        let state = self.client.inspect_container(&self.id, None).await.map_err(engine_failed)?.state;
+        if state.and_then(|state| state.running) != Some(true) {
+            return Err(engine_failed("the container was stopped from outside"));
+        }
+        Ok(Finished::new(ending.unwrap_or(Ok(Ending::TimedOut))?, &stdout, &stderr, duration))
+    }
+
+    async fn follow(&self, exec: &str, stdout: &mut Vec<u8>, stderr: &mut Vec<u8>) -> Result<Ending, Error> {
+        if let StartExecResults::Attached { mut output, .. } =
+            self.client.start_exec(exec, None).await.map_err(engine_failed)?
+        {
+            while let Some(chunk) = output.try_next().await.map_err(engine_failed)? {
+                let sink = if matches!(chunk, LogOutput::StdErr { .. }) { &mut *stderr } else { &mut *stdout };
+                sink.extend_from_slice(chunk.as_ref());
+                if sink.len() > OUTPUT_LIMIT_BYTES {
+                    return Ok(Ending::TooMuchOutput);
+                }
+            }
+        }
+        // The output can end a moment before the engine has the exit status.
+        loop {
+            let state = self.client.inspect_exec(exec).await.map_err(engine_failed)?;
+            match (state.running, state.exit_code) {
+                (Some(false), Some(code)) => return Ok(Ending::Exited(code as i32)),
+                _ => tokio::time::sleep(Duration::from_millis(5)).await,
+            }
+        }
+    }
+
+    /// Asks the kernel, because older engines set `OOMKilled` only when the main process is the victim.
+    async fn ran_out_of_memory(&self) -> Result<bool, Error> {
+        let counters = ["/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control"];
+        let argv = ["grep", "-qs", "^oom_kill [1-9]"].into_iter().chain(counters).map(String::from).collect();
+        let job = Job { argv, dir: "/".into(), env: Vec::new(), time_limit: Duration::from_secs(30) };
+        Ok(self.execute(&job).await?.succeeded())
+    }
+
+    /// Failure is ignored, since the lifeline closes here too.
+    async fn remove(self) {
+        let options = RemoveContainerOptionsBuilder::new().force(true).v(true).build();
+        let _ = self.client.remove_container(&self.id, Some(options)).await;
+    }
+}
+
+/// Files in the mounts must end up belonging to someone whose files we can remove.
+fn job_user() -> String {
+    let (user, group) = (nix::unistd::geteuid(), nix::unistd::getegid());
+    if user.is_root() { format!("{NOBODY}:{NOBODY}") } else { format!("{user}:{group}") }
+}
+
+fn assignments(env: &[(String, String)]) -> Vec<String> {
+    env.iter().map(|(name, value)| format!("{name}={value}")).collect()
+}
+
+fn configuration(image: &str, layout: &Layout) -> ContainerCreateBody {
+    let mounts = layout.mounts.iter().map(|mount| Mount {
+        typ: Some(MountType::BIND),
+        source: Some(mount.source.to_string_lossy().into_owned()),
+        target: Some(mount.target.to_string_lossy().into_owned()),
+        read_only: Some(!mount.writable),
+        ..Default::default()
+    });
+    let host_config = HostConfig {
+        mounts: Some(mounts.collect()),
+        tmpfs: Some([("/tmp".to_owned(), format!("exec,{TMPFS_OPTIONS}"))].into()),
+        readonly_rootfs: Some(true),
+        // Only a fetch has the network, and the host's is the one that reaches the user's proxy and registries.
+        network_mode: Some(if layout.network { "host" } else { "none" }.to_owned()),
+        cap_drop: Some(vec!["ALL".to_owned()]),
+        security_opt: Some(vec!["no-new-privileges".to_owned()]),
+        memory: Some(MEMORY_LIMIT_BYTES as i64),
+        memory_swap: Some(MEMORY_LIMIT_BYTES as i64),
+        pids_limit: Some(PROCESS_LIMIT as i64),
+        init: Some(true),
+        auto_remove: Some(true),
+        log_config: Some(HostConfigLogConfig { typ: Some("none".to_owned()), config: None }),
+        ..Default::default()
+    };
+    ContainerCreateBody {
+        image: Some(image.to_owned()),
+        entrypoint: Some(vec!["cat".to_owned()]),
+        cmd: Some(Vec::new()),
+        user: Some(KEEPER.to_owned()),
+        hostname: (!layout.network).then(|| "breaker".to_owned()),
+        env: Some(assignments(&layout.env)),
+        open_stdin: Some(true),
+        stdin_once: Some(true),
+        attach_stdin: Some(true),
+        labels: Some([("breaker".to_owned(), std::process::id().to_string())].into()),
+        host_config: Some(host_config),
+        ..Default::default()
+    }
+}

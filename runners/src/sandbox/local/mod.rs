@@ -1,0 +1,121 @@
+//! The built-in sandbox, made of Linux namespaces. It needs nothing installed.
+//!
+//! Each job starts breaker's own executable again as a helper (see `helper`). The two talk over a socket on the
+//! helper's standard input: one line with the order, one line with the ending. When the socket closes, the job dies.
+
+mod helper;
+mod privileges;
+mod root;
+
+use std::os::fd::OwnedFd;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::sync::Notify;
+
+pub use helper::serve_if_helper;
+
+use super::{Cell, Ending, Engine, Finished, Job, Layout, OUTPUT_LIMIT_BYTES, system};
+use crate::Error;
+
+#[derive(Serialize, Deserialize)]
+struct Order {
+    layout: Layout,
+    job: Job,
+}
+
+/// How the job ended, or why it could not start.
+type Answer = Result<Ending, String>;
+
+pub(super) struct Local;
+
+impl Local {
+    /// Runs one job that does nothing, to learn whether the kernel allows the sandbox.
+    pub(super) async fn connect() -> Result<Self, Error> {
+        let mut layout = Layout::default();
+        system::lend(&mut layout, &[]);
+        let job = Job {
+            argv: vec!["true".to_owned()],
+            dir: "/".into(),
+            env: Vec::new(),
+            time_limit: Duration::from_secs(30),
+        };
+        let finished = LocalCell(layout).run(&job).await?;
+        if finished.succeeded() { Ok(Self) } else { Err(unusable(finished.output().trim())) }
+    }
+}
+
+impl Engine for Local {
+    fn name(&self) -> &'static str {
+        "local"
+    }
+
+    fn open(&self, mut layout: Layout) -> Box<dyn Cell> {
+        if layout.network {
+            system::lend_paths(&mut layout, ["/etc/resolv.conf", "/etc/hosts"]);
+        }
+        Box::new(LocalCell(layout))
+    }
+}
+
+struct LocalCell(Layout);
+
+#[async_trait]
+impl Cell for LocalCell {
+    async fn run(&mut self, job: &Job) -> Result<Finished, Error> {
+        let (socket, helpers_socket) = UnixStream::pair().map_err(unusable)?;
+        let mut child = tokio::process::Command::from(helper::command(self.0.network))
+            .stdin(OwnedFd::from(helpers_socket.into_std().map_err(unusable)?))
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .map_err(unusable)?;
+        let order = Order { layout: self.0.clone(), job: job.clone() };
+        let (started, flooded) = (Instant::now(), Notify::new());
+        let ending = async {
+            tokio::select! {
+                ending = converse(socket, &order) => ending,
+                () = flooded.notified() => Ok(Ending::TooMuchOutput),
+                () = tokio::time::sleep(job.time_limit) => Ok(Ending::TimedOut),
+            }
+        };
+        let (ending, stdout, stderr) =
+            tokio::join!(ending, capture(child.stdout.take(), &flooded), capture(child.stderr.take(), &flooded));
+        child.wait().await.map_err(unusable)?;
+        Ok(Finished::new(ending?, &stdout, &stderr, started.elapsed()))
+    }
+}
+
+async fn converse(mut socket: UnixStream, order: &Order) -> Result<Ending, Error> {
+    let order = serde_json::to_string(order).map_err(unusable)? + "\n";
+    // A helper that fails early reads no order, and says why in its answer.
+    let _ = socket.write_all(order.as_bytes()).await;
+    let mut line = String::new();
+    BufReader::new(socket).read_line(&mut line).await.map_err(unusable)?;
+    serde_json::from_str::<Answer>(&line).map_err(|_| unusable("its helper was killed"))?.map_err(unusable)
+}
+
+async fn capture(pipe: Option<impl AsyncRead + Unpin>, flooded: &Notify) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    if let Some(mut pipe) = pipe {
+        let _ = (&mut pipe).take(OUTPUT_LIMIT_BYTES as u64 + 1).read_to_end(&mut bytes).await;
+        if bytes.len() > OUTPUT_LIMIT_BYTES {
+            flooded.notify_one();
+            // Closing the pipe now would kill the writer in a way that looks like a crash.
+            let _ = tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await;
+        }
+    }
+    bytes
+}
+
+fn unusable(problem: impl std::fmt::Display) -> Error {
+    Error::Sandbox {
+        problem: format!("the built-in sandbox is not usable: {problem}"),
+        remedy: "Start Docker, or allow user namespaces \
+                 (on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0)",
+    }
+}

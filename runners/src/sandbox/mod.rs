@@ -1,0 +1,165 @@
+//! The one interface to both sandboxes. Every process that runs a change's code starts behind it.
+
+mod docker;
+mod local;
+mod system;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+pub use local::serve_if_helper;
+
+use crate::Error;
+use crate::toolchain::Toolchain;
+
+/// Paths as a sandboxed process sees them. They are the same for head and base, so output cannot differ by a path.
+pub(crate) mod inside {
+    pub(crate) const REPO: &str = "/breaker/repo";
+    pub(crate) const BUILD: &str = "/breaker/build";
+    pub(crate) const DOWNLOADS: &str = "/breaker/downloads";
+    pub(crate) const HARNESS: &str = "/breaker/harness";
+    pub(crate) const OUT: &str = "/breaker/out";
+    pub(crate) const REPORT: &str = "/breaker/out/report.json";
+}
+
+const MEMORY_LIMIT_BYTES: u64 = 4 << 30;
+const PROCESS_LIMIT: u64 = 2048;
+const OUTPUT_LIMIT_BYTES: usize = 16 << 20;
+const TMPFS_OPTIONS: &str = "size=1g,mode=1777";
+/// Whom sandboxed code runs as when breaker itself runs as root.
+const NOBODY: u32 = 65534;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum SandboxChoice {
+    Auto,
+    Docker,
+    Local,
+}
+
+pub struct Sandbox {
+    engine: Box<dyn Engine>,
+    /// Whether programs come from the host and not from an image.
+    lends_toolchain: bool,
+}
+
+impl Sandbox {
+    /// Finds a sandbox that works. There is no falling back to the bare host.
+    pub async fn connect(choice: SandboxChoice, image: Option<&str>) -> Result<Self, Error> {
+        let engine: Box<dyn Engine> = match choice {
+            SandboxChoice::Local => Box::new(local::Local::connect().await?),
+            _ => match docker::Docker::connect(image).await {
+                Ok(docker) => Box::new(docker),
+                Err(_) if choice == SandboxChoice::Auto && image.is_none() => Box::new(local::Local::connect().await?),
+                Err(error) => return Err(error),
+            },
+        };
+        Ok(Self { engine, lends_toolchain: image.is_none() })
+    }
+
+    /// `docker` or `local`.
+    pub fn name(&self) -> &'static str {
+        self.engine.name()
+    }
+
+    /// The user that must own writable mounts, if it is not us.
+    pub(crate) fn guest(&self) -> Option<u32> {
+        nix::unistd::geteuid().is_root().then_some(NOBODY)
+    }
+
+    pub(crate) fn open(
+        &self,
+        mut layout: Layout,
+        toolchains: impl Iterator<Item = Result<Toolchain, Error>>,
+    ) -> Result<Box<dyn Cell>, Error> {
+        if self.lends_toolchain {
+            system::lend(&mut layout, &toolchains.collect::<Result<Vec<_>, _>>()?);
+        }
+        if layout.network {
+            system::lend_network_settings(&mut layout);
+        }
+        Ok(self.engine.open(layout))
+    }
+}
+
+trait Engine: Send + Sync {
+    fn name(&self) -> &'static str;
+    fn open(&self, layout: Layout) -> Box<dyn Cell>;
+}
+
+/// A place to run jobs, one at a time. Nothing but its writable mounts lasts from one job to the next, and no
+/// process outlives its job, or breaker.
+#[async_trait]
+pub(crate) trait Cell: Send + Sync {
+    async fn run(&mut self, job: &Job) -> Result<Finished, Error>;
+    /// Waits until nothing of the cell is left. Dropping it has the same effect a moment later.
+    async fn close(&mut self) {}
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Layout {
+    pub mounts: Vec<Mount>,
+    pub env: Vec<(String, String)>,
+    pub network: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Mount {
+    pub source: PathBuf,
+    pub target: PathBuf,
+    pub writable: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Job {
+    pub argv: Vec<String>,
+    pub dir: Utf8PathBuf,
+    pub env: Vec<(String, String)>,
+    pub time_limit: Duration,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Ending {
+    /// As a shell gives it: 128 plus the signal for a process that was killed, 127 for one that is missing.
+    Exited(i32),
+    TimedOut,
+    OutOfMemory,
+    TooMuchOutput,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Finished {
+    pub ending: Ending,
+    pub stdout: String,
+    pub stderr: String,
+    pub duration: Duration,
+}
+
+impl Finished {
+    fn new(ending: Ending, stdout: &[u8], stderr: &[u8], duration: Duration) -> Self {
+        let plain = |bytes| anstream::adapter::strip_str(&String::from_utf8_lossy(bytes)).to_string();
+        Self { ending, stdout: plain(stdout), stderr: plain(stderr), duration }
+    }
+
+    pub(crate) fn succeeded(&self) -> bool {
+        self.ending == Ending::Exited(0)
+    }
+
+    pub(crate) fn output(&self) -> String {
+        format!("{}\n{}", self.stdout.trim_end(), self.stderr)
+    }
+}
+
+impl std::fmt::Display for Ending {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Exited(code) => write!(out, "the process exited with status {code}"),
+            Self::TimedOut => write!(out, "the process ran out of time"),
+            Self::OutOfMemory => write!(out, "the process used more than {} GiB of memory", MEMORY_LIMIT_BYTES >> 30),
+            Self::TooMuchOutput => write!(out, "the process printed more than {} MiB", OUTPUT_LIMIT_BYTES >> 20),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The little of a Linux system that both sandboxes are made of: an empty root, and the host's programs lent to it.
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use super::{Layout, Mount};
+use crate::toolchain::Toolchain;
+
+/// Real folders on older systems and links into `/usr` on newer ones.
+const MERGED_FOLDERS: &[&str] = &["bin", "lib", "lib32", "lib64"];
+const PROGRAM_PATHS: &[&str] = &["/usr", "/etc/alternatives", "/etc/ld.so.cache"];
+const CERTIFICATE_PATHS: &[&str] =
+    &["/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/ca-certificates"];
+const PROXY_VARIABLES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
+/// Each package manager has its own name for `SSL_CERT_FILE`.
+const CERTIFICATE_VARIABLES: &[&str] =
+    &["SSL_CERT_FILE", "CARGO_HTTP_CAINFO", "NODE_EXTRA_CA_CERTS", "PIP_CERT", "GIT_SSL_CAINFO"];
+
+#[derive(Debug, Hash)]
+pub(super) enum Entry {
+    Dir,
+    File(&'static str),
+    Link(PathBuf),
+}
+
+/// Everything in the root before anything is mounted on it.
+pub(super) fn skeleton() -> Vec<(&'static str, Entry)> {
+    // `sbin` is a real folder because Docker mounts its init process there.
+    let dirs = ["dev", "etc", "proc", "sbin", "tmp", "usr"].map(|name| (name, Entry::Dir));
+    let files = [
+        ("etc/passwd", Entry::File("root:x:0:0::/tmp:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n")),
+        ("etc/group", Entry::File("root:x:0:\nnogroup:x:65534:\n")),
+        ("etc/hosts", Entry::File("127.0.0.1 localhost breaker\n::1 localhost\n")),
+    ];
+    let links = MERGED_FOLDERS.iter().filter_map(|name| Some((*name, Entry::Link(host(name).read_link().ok()?))));
+    dirs.into_iter().chain(files).chain(links).collect()
+}
+
+fn host(name: &str) -> PathBuf {
+    Path::new("/").join(name)
+}
+
+pub(super) fn lend(layout: &mut Layout, toolchains: &[Toolchain]) {
+    lend_paths(layout, MERGED_FOLDERS.iter().map(|name| host(name)).filter(|path| !path.is_symlink()));
+    lend_paths(layout, PROGRAM_PATHS);
+    lend_paths(layout, toolchains.iter().flat_map(|toolchain| &toolchain.mounts));
+    if layout.network {
+        lend_paths(layout, CERTIFICATE_PATHS);
+    }
+    let bins = toolchains.iter().map(|toolchain| toolchain.bin.to_string_lossy());
+    // The system's folders go last, or its Python would hide the one that was asked for.
+    let mut path = bins.filter(|bin| bin != "/usr/bin").chain(["/usr/local/bin", "/usr/bin", "/bin"].map(Into::into));
+    layout.env.push(("PATH".to_owned(), path.join(":")));
+}
+
+/// Lets a fetch through the user's proxy and trust the user's certificates.
+pub(super) fn lend_network_settings(layout: &mut Layout) {
+    const BUNDLE: &str = "/breaker/certificates.pem";
+    layout.env.extend(PROXY_VARIABLES.iter().filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?))));
+    if let Some(source) =
+        CERTIFICATE_VARIABLES.iter().find_map(|name| std::fs::canonicalize(std::env::var_os(name)?).ok())
+    {
+        layout.mounts.push(Mount { source, target: BUNDLE.into(), writable: false });
+        layout.env.extend(CERTIFICATE_VARIABLES.iter().map(|name| (name.to_string(), BUNDLE.to_owned())));
+    }
+}
+
+/// Mounts, read-only and in the same place, those of the paths that exist.
+pub(super) fn lend_paths(layout: &mut Layout, paths: impl IntoIterator<Item = impl AsRef<Path>>) {
+    for path in paths {
+        let target = path.as_ref().to_owned();
+        if let Ok(source) = target.canonicalize()
+            && !layout.mounts.iter().any(|mount| mount.target == target)
+        {
+            layout.mounts.push(Mount { source, target, writable: false });
+        }
+    }
+}
