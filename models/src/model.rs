@@ -1,0 +1,61 @@
+//! A model, as the user names it.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Family;
+use crate::backend::{self, Backend};
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Model {
+    pub(crate) backend: Arc<dyn Backend>,
+}
+
+impl Model {
+    pub fn family(&self) -> Option<Family> {
+        self.backend.model_name().and_then(Family::of)
+    }
+}
+
+impl FromStr for Model {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (scheme, argument) = text.split_once(':').unwrap_or((text, ""));
+        let Some(kind) = backend::ALL.iter().find(|kind| kind.scheme().eq_ignore_ascii_case(scheme)) else {
+            let forms: Vec<_> = backend::ALL.iter().map(|kind| kind.form).collect();
+            return Err(format!("a model is one of {}", forms.join(", ")));
+        };
+        let backend = (kind.parse)(argument.trim()).map_err(|problem| format!("{problem}; write {}", kind.form))?;
+        Ok(Self { backend })
+    }
+}
+
+impl std::fmt::Display for Model {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.backend.fmt(out)
+    }
+}
+
+impl std::fmt::Debug for Model {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.backend.fmt(out)
+    }
+}
+
+impl TryFrom<String> for Model {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Model> for String {
+    fn from(model: Model) -> Self {
+        model.to_string()
+    }
+}
