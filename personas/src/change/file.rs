@@ -1,0 +1,86 @@
+//! One changed file, and what part it plays in its project.
+
+use breaker_runners::{Language, is_test_path};
+use camino::{Utf8Path, Utf8PathBuf};
+
+#[derive(Debug, Clone, Default)]
+pub struct ChangedFile {
+    /// Its name on head, or on base if it was deleted.
+    pub path: Utf8PathBuf,
+    /// Its name on base, if it was renamed.
+    pub old_path: Option<Utf8PathBuf>,
+    /// Its part of the unified diff.
+    pub patch: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// Anything that can change behaviour: source, manifests, lock files, SQL, config.
+    Product,
+    Test,
+    Prose,
+}
+
+impl ChangedFile {
+    pub fn role(&self) -> Role {
+        self.paths().map(role_of).min().unwrap_or(Role::Product)
+    }
+
+    /// Its names on both sides.
+    pub fn paths(&self) -> impl Iterator<Item = &Utf8Path> {
+        [&self.path].into_iter().chain(&self.old_path).map(Utf8PathBuf::as_path)
+    }
+
+    /// The numbers of lines added and removed.
+    pub fn size(&self) -> (usize, usize) {
+        let count = |sign| {
+            self.patch.lines().skip_while(|line| !line.starts_with("@@")).filter(|line| line.starts_with(sign)).count()
+        };
+        (count('+'), count('-'))
+    }
+}
+
+/// What is not known to be prose is code: skipping a review by mistake is the worse error.
+fn role_of(path: &Utf8Path) -> Role {
+    const MARKUP: &[&str] = &["md", "markdown", "rst", "adoc"];
+    const PICTURES: &[&str] = &["png", "jpg", "jpeg", "gif", "svg"];
+    const NOTICES: &[&str] =
+        &["readme", "license", "licence", "copying", "notice", "authors", "changelog", "changes", "history"];
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let stem = path.file_stem().unwrap_or_default().to_ascii_lowercase();
+    let is_notice = NOTICES.contains(&stem.split('-').next().unwrap_or_default());
+    let in_docs = path.iter().any(|part| matches!(part, "doc" | "docs"));
+    match extension.as_str() {
+        extension if MARKUP.contains(&extension) => Role::Prose,
+        "" | "txt" if is_notice => Role::Prose,
+        extension if in_docs && PICTURES.contains(&extension) => Role::Prose,
+        _ if is_test_path(path) => Role::Test,
+        _ => Role::Product,
+    }
+}
+
+/// Whether a file should be kept out of prompts, going by its name and by `text` from it.
+pub(crate) fn looks_secret(path: &Utf8Path, text: &str) -> bool {
+    const EXTENSIONS: &[&str] = &["env", "pem", "key", "p12", "pfx", "jks", "keystore", "tfvars", "tfstate"];
+    const STARTS: &[&str] = &[
+        ".env",
+        ".netrc",
+        ".npmrc",
+        ".pypirc",
+        ".pgpass",
+        "id_rsa",
+        "id_ed25519",
+        "id_ecdsa",
+        "credentials",
+        "secret",
+    ];
+    let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
+    let by_name = STARTS.iter().any(|start| name.starts_with(start))
+        || name.rsplit_once('.').is_some_and(|(_, end)| EXTENSIONS.contains(&end));
+    // Code that handles keys mentions the header too, but is not followed by one.
+    let holds_key = text.split("PRIVATE KEY-----").skip(1).any(|rest| {
+        let body = rest.trim_start_matches("\\n").trim_start_matches(['\n', '+', '-', ' ']);
+        body.chars().take_while(|letter| letter.is_ascii_alphanumeric() || "+/".contains(*letter)).count() >= 40
+    });
+    by_name && Language::of(path).is_none() || holds_key
+}

@@ -1,0 +1,187 @@
+//! A change, understood: its files, the functions and types that differ, and what its author says it is for.
+
+mod file;
+mod intent;
+mod subject;
+mod surroundings;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use breaker_runners::{Folder, Language};
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+
+pub(crate) use file::looks_secret;
+pub use file::{ChangedFile, Role};
+pub use intent::{Document, Intent, QuoteStanding};
+pub use subject::Subject;
+pub(crate) use surroundings::{Surroundings, is_front_door};
+
+use crate::syntax::{self, Kind, Symbol};
+
+pub struct Change {
+    pub head: Arc<Folder>,
+    pub base: Arc<Folder>,
+    pub files: Vec<ChangedFile>,
+    /// A symbol's position here is its number in entry markers.
+    pub symbols: Vec<ChangedSymbol>,
+    pub intent: Intent,
+}
+
+#[derive(Debug, Clone)]
+pub struct ChangedSymbol {
+    pub file: Utf8PathBuf,
+    /// With its owner, as the language spells it.
+    pub name: String,
+    pub novelty: Novelty,
+    /// As it is on head, or on base if it was removed.
+    pub(crate) symbol: Symbol,
+    /// The signature on base, where that differs.
+    pub(crate) old_signature: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Novelty {
+    /// Absent from base's syntax trees.
+    Added,
+    Modified,
+    Removed,
+}
+
+/// One symbol on one side. `file` is the name that its file has on head.
+struct Sighting<'a> {
+    file: &'a Utf8Path,
+    language: Language,
+    symbol: Symbol,
+}
+
+type Identity<'a> = (Kind, Option<&'a str>, Option<&'a str>, &'a str);
+
+impl Sighting<'_> {
+    fn identity(&self) -> Identity<'_> {
+        let Symbol { kind, owner, implements, name, .. } = &self.symbol;
+        let name = if *kind == Kind::TopLevel { self.file.as_str() } else { name };
+        (*kind, owner.as_deref(), implements.as_deref(), name)
+    }
+
+    fn as_changed(&self, novelty: Novelty, before: Option<&Self>) -> ChangedSymbol {
+        ChangedSymbol {
+            file: self.file.to_owned(),
+            name: self.symbol.qualified_name(self.language),
+            novelty,
+            symbol: self.symbol.clone(),
+            old_signature: before
+                .map(|before| before.symbol.signature.clone())
+                .filter(|old| *old != self.symbol.signature),
+        }
+    }
+}
+
+impl Change {
+    pub fn read(head: Arc<Folder>, base: Arc<Folder>, files: Vec<ChangedFile>, intent: Intent) -> Self {
+        let after = sightings(&files, &head, |file| &file.path);
+        let before = sightings(&files, &base, |file| file.old_path.as_ref().unwrap_or(&file.path));
+        let symbols = differences(&before, &after);
+        Self { head, base, files, symbols, intent }
+    }
+
+    /// The changed symbol that a line of a file on head lies in.
+    pub fn symbol_at(&self, file: &Utf8Path, line: u32) -> Option<&ChangedSymbol> {
+        let on_head = self
+            .symbols
+            .iter()
+            .filter(|changed| changed.novelty != Novelty::Removed && changed.symbol.kind != Kind::TopLevel);
+        on_head
+            .filter(|changed| changed.file == file && changed.symbol.lines.contains(&line))
+            .max_by_key(|changed| changed.line())
+    }
+
+    /// Head's changed files, with an entry marker in every changed function that can take one.
+    pub fn marked_files(&self) -> Vec<(Utf8PathBuf, String)> {
+        let markable = self.symbols.iter().enumerate().filter(|(_, changed)| changed.can_be_entered());
+        let by_file = markable.into_group_map_by(|(_, changed)| &changed.file).into_iter();
+        by_file
+            .filter_map(|(file, symbols)| {
+                let mut text = self.head.text(file)?;
+                let insertions = symbols.iter().flat_map(|(id, changed)| {
+                    // Where two meet, an outer function's opening goes first and its closing last.
+                    let order = |part: usize| if part == 0 { *id as isize } else { -(*id as isize) };
+                    changed
+                        .symbol
+                        .marker
+                        .iter()
+                        .enumerate()
+                        .map(move |(part, (at, code))| (*at, order(part), code.replace("{id}", &id.to_string())))
+                });
+                for (at, _, code) in insertions.sorted().rev() {
+                    text.insert_str(at, &code);
+                }
+                Some((file.clone(), text))
+            })
+            .collect()
+    }
+}
+
+impl ChangedSymbol {
+    /// Names it in a run record, across runs and releases.
+    pub fn key(&self) -> String {
+        let implements = self.symbol.implements.as_ref().map_or(String::new(), |name| format!(" as {name}"));
+        format!("{}: {}{implements}", self.file, self.name)
+    }
+
+    pub fn line(&self) -> u32 {
+        *self.symbol.lines.start()
+    }
+
+    /// Whether an entry marker can show that a test entered it.
+    pub fn can_be_entered(&self) -> bool {
+        self.novelty != Novelty::Removed && !self.symbol.marker.is_empty()
+    }
+}
+
+fn sightings<'a>(
+    files: &'a [ChangedFile],
+    tree: &Folder,
+    path_here: impl Fn(&ChangedFile) -> &Utf8PathBuf,
+) -> Vec<Sighting<'a>> {
+    let product = files.iter().filter(|file| file.role() == Role::Product);
+    let parsed = product.filter_map(|file| {
+        let path = path_here(file);
+        let language = Language::of(path)?;
+        let symbols = syntax::symbols(language, &tree.text(path)?).into_iter().filter(|symbol| !symbol.is_test);
+        Some(symbols.map(move |symbol| Sighting { file: &file.path, language, symbol }))
+    });
+    parsed.flatten().collect()
+}
+
+fn differences(before: &[Sighting], after: &[Sighting]) -> Vec<ChangedSymbol> {
+    let placed = |side| -> HashSet<(&Utf8Path, Identity)> {
+        <[Sighting]>::iter(side).map(|seen| (seen.file, seen.identity())).collect()
+    };
+    let (placed_before, placed_after) = (placed(before), placed(after));
+    let namesakes: HashMap<Identity, Vec<&Sighting>> = before.iter().into_group_map_by(|seen| seen.identity());
+    let arrivals: HashSet<Identity> = after
+        .iter()
+        .filter(|seen| !placed_before.contains(&(seen.file, seen.identity())))
+        .map(Sighting::identity)
+        .collect();
+    let has_left = |old: &Sighting| !placed_after.contains(&(old.file, old.identity()));
+
+    let present = after.iter().filter_map(|new| {
+        // A symbol that has moved from another file is not new code.
+        let namesakes = namesakes.get(&new.identity()).into_iter().flatten();
+        let forebears: Vec<_> = namesakes.filter(|old| old.file == new.file || has_left(old)).collect();
+        match forebears.first() {
+            _ if forebears.iter().any(|old| old.symbol.fingerprint == new.symbol.fingerprint) => None,
+            Some(old) => Some(new.as_changed(Novelty::Modified, Some(old))),
+            None => Some(new.as_changed(Novelty::Added, None)),
+        }
+    });
+    let removed = before.iter().filter(|old| has_left(old) && !arrivals.contains(&old.identity()));
+    present.chain(removed.map(|old| old.as_changed(Novelty::Removed, None))).collect()
+}
+
+#[cfg(test)]
+pub(crate) mod tests;

@@ -1,0 +1,124 @@
+//! What a candidate is about, read from its test's syntax tree and from what that test entered.
+
+use std::collections::BTreeSet;
+
+use breaker_runners::{Language, Project, Test, Trace, is_test_path};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{Change, ChangedSymbol, Novelty, QuoteStanding};
+use crate::syntax::{self, Kind};
+use crate::{Candidate, Oracle};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Subject {
+    pub uses_project: bool,
+    /// Whether the code under test is absent from base.
+    pub is_new: bool,
+    /// `Missing` too when the oracle is not a quote.
+    pub quote: QuoteStanding,
+}
+
+#[derive(Default)]
+struct Words {
+    identifiers: BTreeSet<String>,
+    strings: Vec<String>,
+}
+
+impl Words {
+    fn of(path: &Utf8Path, code: &str) -> Self {
+        let mut words = Self::default();
+        for symbol in Language::of(path).map_or_else(Vec::new, |language| syntax::symbols(language, code)) {
+            words.identifiers.extend(symbol.mentions);
+            words.strings.extend(symbol.strings);
+        }
+        words
+    }
+
+    fn name_file(&self, file: &Utf8Path) -> bool {
+        self.strings.iter().any(|text| Utf8Path::new(text).file_name() == file.file_name())
+    }
+}
+
+impl Change {
+    pub fn subject_of(
+        &self,
+        candidate: &Candidate,
+        project: Option<&Project>,
+        trace: Option<&Trace<String>>,
+    ) -> Subject {
+        let quote = match &candidate.oracle {
+            Some(Oracle::Quote { quote, source }) => self.standing_of(quote, source),
+            _ => QuoteStanding::Missing,
+        };
+        let (Some(test), Some(project)) = (&candidate.test, project) else {
+            return Subject { uses_project: false, is_new: false, quote };
+        };
+        let words = Words::of(&test.path, &test.code);
+        let entered_any = trace.is_some_and(|trace| !trace.entered.is_empty());
+        Subject {
+            uses_project: entered_any || self.is_named_by(test, &words, project),
+            is_new: self.is_new(&words, trace),
+            quote,
+        }
+    }
+
+    /// Naming a new function is not enough where a marker shows that the test never entered one.
+    fn is_new(&self, words: &Words, trace: Option<&Trace<String>>) -> bool {
+        let added = || {
+            self.symbols.iter().filter(|changed| changed.novelty == Novelty::Added && changed.symbol.kind != Kind::Impl)
+        };
+        let was_entered = |changed: &ChangedSymbol| trace.is_some_and(|trace| trace.entered.contains(&changed.key()));
+        let is_named = |changed: &ChangedSymbol| {
+            // An operator or a conversion is called without naming the trait's function.
+            let symbol = &changed.symbol;
+            let by_its_type = symbol.implements.is_some() && was_entered(changed);
+            by_its_type || words.identifiers.contains(&symbol.name) || symbol.name == "default" && was_entered(changed)
+        };
+        let names_new_symbol = added()
+            .any(|changed| is_named(changed) && (trace.is_none() || !changed.can_be_entered() || was_entered(changed)));
+        let mut new_data = self
+            .files
+            .iter()
+            .filter(|file| Language::of(&file.path).is_none() && !file.paths().any(|path| self.base.exists(path)));
+        names_new_symbol || new_data.any(|file| words.name_file(&file.path))
+    }
+
+    /// Generous on purpose: a test that is wrongly let through here still has to pass on base or enter new code.
+    fn is_named_by(&self, test: &Test, words: &Words, project: &Project) -> bool {
+        let files: Vec<Utf8PathBuf> = self.head.files().into_iter().chain(self.base.files()).collect();
+        let says = |word: &str| words.identifiers.contains(word);
+        let imports = |file: &Utf8PathBuf| {
+            let name =
+                [&self.head, &self.base].into_iter().find_map(|tree| project.import_name(tree, file, &test.path));
+            name.is_some_and(|name| name.split('.').next().is_some_and(says))
+        };
+        let is_package = |file: &Utf8PathBuf| {
+            let manifest: serde_json::Value =
+                self.head.text(file).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+            manifest["name"]
+                .as_str()
+                .is_some_and(|name| words.strings.iter().any(|text| Utf8Path::new(text).starts_with(name)))
+        };
+        let is_fixture = |file: &Utf8PathBuf| {
+            let fixtures = syntax::symbols(Language::Python, &self.head.text(file).unwrap_or_default());
+            fixtures.iter().any(|symbol| symbol.kind == Kind::Function && says(&symbol.name))
+        };
+        let by_path = |text: &String| {
+            ["./", "../", "@/", "~/", "CARGO_BIN_EXE_"].iter().any(|start| text.starts_with(start)) || text == ".."
+        };
+        words.strings.iter().any(by_path)
+            || test.attach.is_some() && (says("super") || says("crate"))
+            || project.language() == Language::Rust && imports(&project.dir().to_owned())
+            || files.iter().any(|file| match file.file_name() {
+                _ if words.name_file(file) => true,
+                Some("package.json") => is_package(file),
+                Some("conftest.py") => is_fixture(file),
+                _ => {
+                    project.language() == Language::Python
+                        && Language::of(file) == Some(Language::Python)
+                        && !is_test_path(file)
+                        && imports(file)
+                }
+            })
+    }
+}

@@ -1,0 +1,120 @@
+//! The unchanged code around a change: who calls it, what the project offers, and how it is tested.
+
+use std::collections::HashSet;
+
+use breaker_runners::{Language, Project, is_test_path};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::file::looks_secret;
+use super::{Change, ChangedSymbol};
+use crate::syntax::{self, Kind, Symbol};
+
+/// Parsing stops here, so that a common name in a huge repository costs seconds at most.
+const MAX_PARSED_FILES: usize = 1000;
+
+pub(crate) struct SourceFile {
+    pub path: Utf8PathBuf,
+    pub language: Language,
+    pub text: String,
+    pub symbols: Vec<Symbol>,
+}
+
+/// Head's source files that mention a changed symbol, or are the front door of a package.
+pub(crate) struct Surroundings {
+    pub files: Vec<SourceFile>,
+}
+
+pub(crate) struct Caller<'a> {
+    pub file: &'a SourceFile,
+    pub symbol: &'a Symbol,
+    pub line: u32,
+    pub code: &'a str,
+}
+
+impl Surroundings {
+    pub(crate) fn of(change: &Change, projects: &[Project]) -> Self {
+        let names: HashSet<&str> = change
+            .symbols
+            .iter()
+            .flat_map(|changed| [Some(&changed.symbol.name), changed.symbol.owner.as_ref()])
+            .flatten()
+            .map(String::as_str)
+            .collect();
+        let mut paths: Vec<_> =
+            change.head.files().into_iter().filter_map(|path| Some((Language::of(&path)?, path))).collect();
+        let in_a_project = |path: &Utf8Path| projects.iter().any(|project| path.starts_with(project.dir()));
+        paths.sort_by_key(|(_, path)| !in_a_project(path));
+        let mut spare_tests = 3;
+        let files = paths.into_iter().filter_map(|(language, path)| {
+            let text = change.head.text(&path).filter(|text| !looks_secret(&path, text))?;
+            let mentions_change = identifiers(&text).any(|word| names.contains(word));
+            // Any test is better to imitate than none.
+            let is_spare = !mentions_change && spare_tests > 0 && is_test_path(&path) && in_a_project(&path);
+            spare_tests -= usize::from(is_spare);
+            (mentions_change || is_spare || is_front_door(&path) && in_a_project(&path)).then(|| SourceFile {
+                symbols: syntax::symbols(language, &text),
+                path,
+                language,
+                text,
+            })
+        });
+        Self { files: files.take(MAX_PARSED_FILES).collect() }
+    }
+
+    /// The product's functions that mention the symbol. Names are all that is compared, so a namesake's callers
+    /// come too; those that also mention its owner come first.
+    pub(crate) fn callers<'a>(&'a self, changed: &'a ChangedSymbol) -> Vec<Caller<'a>> {
+        let Symbol { name, owner, lines, .. } = &changed.symbol;
+        let can_call = |file: &&SourceFile| {
+            !is_test_path(&file.path) && Language::of(&changed.file).is_some_and(|own| own.mixes_with(file.language))
+        };
+        let mut callers = Vec::new();
+        for file in self.files.iter().filter(can_call) {
+            let mentioning = file
+                .symbols
+                .iter()
+                .filter(|symbol| symbol.kind == Kind::Function && !symbol.is_test && symbol.mentions.contains(name));
+            for symbol in mentioning.filter(|symbol| file.path != changed.file || symbol.lines != *lines) {
+                let own_name = usize::from(symbol.name == *name);
+                let body = (1..).zip(file.text.lines()).skip(*symbol.lines.start() as usize - 1 + own_name);
+                let mut body = body.take_while(|(line, _)| symbol.lines.contains(line));
+                if let Some((line, code)) = body.find(|(_, code)| identifiers(code).any(|word| word == name)) {
+                    callers.push(Caller { file, symbol, line, code: code.trim() });
+                }
+            }
+        }
+        callers.sort_by_key(|caller| owner.as_ref().is_some_and(|owner| !caller.file.text.contains(owner)));
+        callers
+    }
+
+    /// The project's test that mentions most of what changed: a test file, or a Rust file's test module.
+    pub(crate) fn nearby_test(&self, change: &Change, project: &Project) -> Option<(&Utf8Path, String)> {
+        let ours = self
+            .files
+            .iter()
+            .filter(|file| file.path.starts_with(project.dir()) && file.language.mixes_with(project.language()));
+        let tests = ours.filter_map(|file| {
+            let first_line = if is_test_path(&file.path) {
+                1
+            } else {
+                *file.symbols.iter().find(|symbol| symbol.is_test)?.lines.start()
+            };
+            let code = file.text.lines().skip(first_line as usize - 1).collect::<Vec<_>>().join("\n");
+            let words: HashSet<&str> = identifiers(&code).collect();
+            let relevance =
+                change.symbols.iter().filter(|changed| words.contains(changed.symbol.name.as_str())).count();
+            let runs_as_a_test = ["test", "it", "Test", "TestCase"].iter().any(|word| words.contains(word))
+                || code.contains("def test_");
+            Some(((runs_as_a_test, relevance), file.path.as_path(), code))
+        });
+        tests.max_by_key(|(score, ..)| *score).map(|(_, path, code)| (path, code))
+    }
+}
+
+pub(crate) fn is_front_door(path: &Utf8Path) -> bool {
+    matches!(path.file_stem(), Some("lib" | "index" | "__init__")) && !is_test_path(path)
+}
+
+fn identifiers(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_' && letter != '$')
+}

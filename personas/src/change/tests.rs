@@ -1,0 +1,98 @@
+use super::*;
+
+/// A change from the files `before` to the files `after`. Its patches are stand-ins that hold the new text.
+pub(crate) fn change(before: &[(&str, &str)], after: &[(&str, &str)]) -> (Change, tempfile::TempDir) {
+    let scratch = tempfile::tempdir().unwrap();
+    let [base, head] = [("base", before), ("head", after)].map(|(name, files)| {
+        let folder = Folder::create(scratch.path().join(name)).unwrap();
+        files.iter().for_each(|(path, text)| folder.write(path, text).unwrap());
+        Arc::new(folder)
+    });
+    let paths =
+        before.iter().chain(after).map(|(path, _)| *path).unique().filter(|path| base.text(path) != head.text(path));
+    let files = paths
+        .map(|path| ChangedFile { path: path.into(), old_path: None, patch: head.text(path).unwrap_or_default() })
+        .collect();
+    (Change::read(head, base, files, Intent::default()), scratch)
+}
+
+fn functions(change: &Change) -> Vec<String> {
+    let functions = change.symbols.iter().filter(|changed| changed.symbol.kind == Kind::Function);
+    functions.map(|changed| format!("{} {}", changed.novelty, changed.key())).collect()
+}
+
+#[test]
+fn symbols_are_added_modified_or_removed() {
+    let (change, _scratch) = change(
+        &[("a.rs", "fn same() {} fn edited() { 1 } fn gone() {}")],
+        &[("a.rs", "fn same() {} fn edited() { 2 } fn fresh() {} #[test] fn t() {}"), ("tests/a.rs", "fn helper() {}")],
+    );
+    assert_eq!(functions(&change), ["modified a.rs: edited", "added a.rs: fresh", "removed a.rs: gone"]);
+}
+
+#[test]
+fn a_moved_function_is_not_new_but_a_namesake_is() {
+    let (change, _scratch) = change(
+        &[("a.py", "def moved(): 1\ndef reworked(): 1\ndef stays(): 1")],
+        &[("a.py", "def stays(): 1"), ("b.py", "def moved(): 1\ndef reworked(): 2\ndef stays(): 1")],
+    );
+    assert_eq!(functions(&change), ["modified b.py: reworked", "added b.py: stays"]);
+}
+
+#[test]
+fn line_endings_and_a_byte_order_mark_change_no_symbol() {
+    let (change, _scratch) = change(
+        &[("a.py", "def f():\n    return '''a\nb'''\n")],
+        &[("a.py", "\u{feff}def f():\r\n    return '''a\r\nb'''\r\n")],
+    );
+    assert!(change.symbols.is_empty());
+}
+
+#[test]
+fn markers_keep_python_docstrings_and_blocks_intact() {
+    let (change, _scratch) = change(
+        &[],
+        &[("a.py", "def f():\n    'Docs.'\n    return 1\ndef g():\n    if x:\n        pass\ndef h(): pass\n")],
+    );
+    insta::assert_snapshot!(change.marked_files()[0].1, @r#"
+    def f():
+        'Docs.'; _breaker_mark = __import__("breaker_mark").Mark(1)
+        return 1
+    def g():
+        _breaker_mark = __import__("breaker_mark").Mark(2)
+        if x:
+            pass
+    def h(): _breaker_mark = __import__("breaker_mark").Mark(3); pass
+    "#);
+}
+
+#[test]
+fn a_quote_is_own_only_if_this_change_said_it() {
+    let (mut change, _scratch) = change(
+        &[("a.rs", "/// Never panics\n/// on any input.\nfn f() {}")],
+        &[("b.rs", "/// Never panics on\n/// any input.\n/// Rounds half up.\nfn f() {}")],
+    );
+    change.intent.why = Some("Stop leaking accounts.".to_owned());
+    for (quote, source, standing) in [
+        ("Never panics on any input.", "b.rs", QuoteStanding::Old),
+        ("Rounds half up.", "./b.rs:3", QuoteStanding::Own),
+        ("Stop leaking accounts", "--why", QuoteStanding::Own),
+        ("Stop leaking accounts", "b.rs", QuoteStanding::Missing),
+        ("Rounds half down.", "b.rs", QuoteStanding::Missing),
+        ("up", "b.rs", QuoteStanding::Missing),
+        ("root:x:0:0", "/etc/passwd", QuoteStanding::Missing),
+    ] {
+        assert_eq!(change.standing_of(quote, source), standing, "{quote} in {source}");
+    }
+}
+
+#[test]
+fn only_known_prose_is_prose() {
+    let role = |path: &str| ChangedFile { path: path.into(), ..Default::default() }.role();
+    for path in ["README.MD", "docs/guide.rst", "LICENSE-MIT", "docs/shot.png"] {
+        assert_eq!(role(path), Role::Prose, "{path}");
+    }
+    for path in ["requirements.txt", "Cargo.lock", "db/1.sql", "Makefile", "src/history.rs", "docs/conf.py"] {
+        assert_eq!(role(path), Role::Product, "{path}");
+    }
+}

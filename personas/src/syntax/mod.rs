@@ -1,0 +1,143 @@
+//! The functions and types of one source file, whatever its language.
+
+mod javascript;
+mod python;
+mod rust;
+mod walk;
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use breaker_runners::Language;
+use tree_sitter::Node;
+
+/// Larger files are generated or bundled, and are treated as having no grammar.
+const MAX_SOURCE_BYTES: usize = 2 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Kind {
+    Function,
+    Type,
+    /// A Rust `impl` block, apart from its functions.
+    Impl,
+    Constant,
+    Macro,
+    /// Whatever in the file belongs to no other symbol.
+    TopLevel,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Symbol {
+    pub kind: Kind,
+    pub name: String,
+    /// The type, or the function, that it is declared in.
+    pub owner: Option<String>,
+    /// The trait that a Rust function implements, with its arguments.
+    pub implements: Option<String>,
+    pub lines: RangeInclusive<u32>,
+    pub signature: String,
+    pub docs: String,
+    pub public: bool,
+    /// Part of a test module within a product file.
+    pub is_test: bool,
+    /// Differs when its own code does: not its comments, its layout or the symbols inside it.
+    pub fingerprint: u64,
+    /// The identifiers in its own code.
+    pub mentions: BTreeSet<String>,
+    /// The string literals in its own code, without their quotes.
+    pub strings: Vec<String>,
+    /// What to insert, and at which bytes, to mark it. `{id}` stands for its number. Empty if it cannot be marked.
+    pub marker: Vec<(usize, String)>,
+}
+
+impl Symbol {
+    fn new(kind: Kind, name: &str, node: Node) -> Self {
+        Self {
+            kind,
+            name: name.to_owned(),
+            owner: None,
+            implements: None,
+            lines: node.start_position().row as u32 + 1..=node.end_position().row as u32 + 1,
+            signature: String::new(),
+            docs: String::new(),
+            public: false,
+            is_test: false,
+            fingerprint: 0,
+            mentions: BTreeSet::new(),
+            strings: Vec::new(),
+            marker: Vec::new(),
+        }
+    }
+
+    pub(crate) fn qualified_name(&self, language: Language) -> String {
+        let separator = if language == Language::Rust { "::" } else { "." };
+        self.owner.as_ref().map_or_else(|| self.name.clone(), |owner| format!("{owner}{separator}{}", self.name))
+    }
+}
+
+/// Every symbol of a file in source order, starting with the top level.
+pub(crate) fn symbols(language: Language, source: &str) -> Vec<Symbol> {
+    let (grammar, parser): (&dyn Grammar, _) = match language {
+        Language::Rust => (&rust::Rust, tree_sitter_rust::LANGUAGE),
+        Language::TypeScript => (&javascript::JavaScript, tree_sitter_typescript::LANGUAGE_TYPESCRIPT),
+        Language::Tsx => (&javascript::JavaScript, tree_sitter_typescript::LANGUAGE_TSX),
+        Language::JavaScript => (&javascript::JavaScript, tree_sitter_javascript::LANGUAGE),
+        Language::Python => (&python::Python, tree_sitter_python::LANGUAGE),
+    };
+    if source.len() > MAX_SOURCE_BYTES {
+        return Vec::new();
+    }
+    let mut reader = tree_sitter::Parser::new();
+    reader.set_language(&parser.into()).expect("the grammars are built for this version of tree-sitter");
+    reader.parse(source, None).map_or_else(Vec::new, |tree| walk::symbols(grammar, tree.root_node(), Source(source)))
+}
+
+trait Grammar {
+    /// The symbol that `node` declares. `within` is the innermost symbol around it.
+    fn declared(&self, node: Node, source: Source, within: &Symbol) -> Option<Symbol>;
+
+    /// Whether the node is documentation, or is accounted for by the declaration that follows it.
+    fn is_aside(&self, node: Node, source: Source) -> bool;
+}
+
+#[derive(Clone, Copy)]
+struct Source<'a>(&'a str);
+
+impl<'a> Source<'a> {
+    fn text(self, node: Node) -> &'a str {
+        self.0.get(node.byte_range()).unwrap_or_default()
+    }
+
+    fn field(self, node: Node, name: &str) -> Option<&'a str> {
+        node.child_by_field_name(name).map(|child| self.text(child))
+    }
+
+    /// From the start of `node` up to `body`, on one line.
+    fn heading(self, node: Node, body: Option<Node>) -> String {
+        let heading = match body {
+            Some(body) => self.0.get(node.start_byte()..body.start_byte()).unwrap_or_default(),
+            None => self.text(node).lines().next().unwrap_or_default(),
+        };
+        let heading = heading.split_whitespace().collect::<Vec<_>>().join(" ");
+        heading[..heading.floor_char_boundary(400)].to_owned()
+    }
+
+    /// The siblings of the given kinds that stand directly above `node`, top first.
+    fn above(self, node: Node, kinds: &[&str]) -> Vec<&'a str> {
+        let siblings = std::iter::successors(node.prev_sibling(), Node::prev_sibling);
+        let mut above: Vec<_> = siblings
+            .take_while(|sibling| kinds.contains(&sibling.kind()))
+            .map(|sibling| self.text(sibling).trim_end())
+            .collect();
+        above.reverse();
+        above
+    }
+}
+
+fn children(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    (0..node.child_count()).filter_map(move |index| node.child(index))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,72 @@
+//! One pass over a syntax tree that gives every token to the innermost symbol around it.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use tree_sitter::Node;
+
+use super::{Grammar, Kind, Source, Symbol};
+
+/// Tokens that a formatter adds, drops or swaps.
+const LAYOUT: &[&str] = &[",", ";", "\"", "'", "string_end"];
+
+struct Open {
+    index: usize,
+    depth: usize,
+    hasher: DefaultHasher,
+}
+
+/// Walks with a cursor, not by recursion, because a change can nest as deeply as it likes.
+pub(super) fn symbols(grammar: &dyn Grammar, root: Node, source: Source) -> Vec<Symbol> {
+    let mut symbols = vec![Symbol::new(Kind::TopLevel, "(top level)", root)];
+    let mut open = vec![Open { index: 0, depth: 0, hasher: DefaultHasher::new() }];
+    let (mut cursor, mut depth) = (root.walk(), 0);
+    loop {
+        let node = cursor.node();
+        if !grammar.is_aside(node, source) {
+            let within = &symbols[open.last().map_or(0, |innermost| innermost.index)];
+            if let Some(mut symbol) = node.is_named().then(|| grammar.declared(node, source, within)).flatten() {
+                symbol.is_test |= within.is_test;
+                open.push(Open { index: symbols.len(), depth, hasher: DefaultHasher::new() });
+                symbols.push(symbol);
+            }
+            if node.kind() != "string_content" && cursor.goto_first_child() {
+                depth += 1;
+                continue;
+            }
+            if let Some(innermost) = open.last_mut() {
+                note_token(node, source, depth - innermost.depth, &mut innermost.hasher, &mut symbols[innermost.index]);
+            }
+        }
+        loop {
+            while let Some(Open { index, mut hasher, .. }) = open.pop_if(|innermost| innermost.depth == depth) {
+                symbols[index].fingerprint.hash(&mut hasher);
+                symbols[index].fingerprint = hasher.finish();
+            }
+            if cursor.goto_next_sibling() {
+                break;
+            }
+            if !cursor.goto_parent() {
+                return symbols;
+            }
+            depth -= 1;
+        }
+    }
+}
+
+/// Depth is part of the fingerprint, since in Python moving a line out of a block changes no token.
+fn note_token(token: Node, source: Source, depth: usize, hasher: &mut DefaultHasher, symbol: &mut Symbol) {
+    let text = source.text(token);
+    match token.kind() {
+        kind if LAYOUT.contains(&kind) => return,
+        "string_start" => return text.trim_end_matches(['"', '\'']).hash(hasher),
+        "string_content" | "string_fragment" => symbol.strings.push(text.to_owned()),
+        kind if kind.ends_with("identifier")
+            || kind.ends_with("identifier_pattern")
+            || matches!(kind, "super" | "crate") =>
+        {
+            symbol.mentions.insert(text.to_owned());
+        }
+        _ => {}
+    }
+    (text, depth).hash(hasher);
+}
