@@ -1,0 +1,187 @@
+//! The evidence table: one pure function from recorded runs to what they prove.
+
+use breaker_models::keywords;
+use breaker_personas::{Oracle, QuoteStanding, Subject};
+use breaker_runners::{Failure, FailureKind, Outcome, Run, Trace};
+use serde::{Deserialize, Serialize};
+
+use crate::Sides;
+
+/// How often a test must fail on head, and pass on base, before either is believed.
+pub const REPETITIONS: usize = 3;
+/// A timeout on head means little if base needs more than this share of the limit.
+const TIMEOUT_MARGIN: u64 = 3;
+
+/// Everything that was run for one candidate.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Experiment {
+    pub head: Vec<Run>,
+    pub base: Baseline,
+    /// A property's second test, on head.
+    pub control: Option<Run>,
+    /// Which changed functions the test entered on head, where that could be measured.
+    pub trace: Option<Trace<String>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Baseline {
+    #[default]
+    NotRun,
+    /// The change adds the whole project.
+    NoProject,
+    Runs(Vec<Run>),
+}
+
+keywords! {
+    pub enum Status { Verified, Unverified, Discarded }
+}
+
+keywords! {
+    pub enum Reason { Regression, NewCode, UnmetClaim, NoOracle, NoBaseline, Flaky, ApiChanged, NotRun, PreExisting, Refuted, Invalid }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Evidence {
+    Verified(VerifiedFailure),
+    Unverified(Reason),
+    Discarded(Reason),
+}
+
+/// The only thing that the Judge accepts, and only `classify` can make one.
+#[derive(Debug, Clone, PartialEq)]
+pub struct VerifiedFailure {
+    pub(crate) reason: Reason,
+    pub(crate) head: Run,
+    pub(crate) base: Option<Run>,
+}
+
+impl Evidence {
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Verified(_) => Status::Verified,
+            Self::Unverified(_) => Status::Unverified,
+            Self::Discarded(_) => Status::Discarded,
+        }
+    }
+
+    pub fn reason(&self) -> Reason {
+        match self {
+            Self::Verified(VerifiedFailure { reason, .. }) | Self::Unverified(reason) | Self::Discarded(reason) => {
+                *reason
+            }
+        }
+    }
+
+    /// Whether the test really ran against the project's code on head.
+    pub fn is_valid_test(&self) -> bool {
+        !matches!(self.reason(), Reason::Invalid | Reason::NotRun | Reason::ApiChanged)
+    }
+}
+
+impl Baseline {
+    pub fn runs(&self) -> &[Run] {
+        match self {
+            Self::Runs(runs) => runs,
+            _ => &[],
+        }
+    }
+}
+
+pub fn classify(oracle: Option<&Oracle>, subject: Subject, sides: Sides, experiment: &Experiment) -> Evidence {
+    let Experiment { head, base, .. } = experiment;
+    let Some(first) = head.first().filter(|_| sides.head_is_sound()) else {
+        return Evidence::Unverified(Reason::NotRun);
+    };
+    let base_runs = if sides.base_is_sound() { base.runs() } else { &[] };
+    let all_pass = |runs: &[Run]| !runs.is_empty() && runs.iter().all(Run::passed);
+    let reason = match &first.outcome {
+        _ if !subject.uses_project => Reason::Invalid,
+        Outcome::NotBuilt if all_pass(base_runs) => Reason::ApiChanged,
+        Outcome::NotBuilt | Outcome::NoResult { .. } => Reason::Invalid,
+        _ if all_pass(head) => Reason::Refuted,
+        Outcome::Failed(failure) if head.len() >= REPETITIONS && fails_alike(head) => {
+            let is_new = subject.is_new || *base == Baseline::NoProject;
+            let new_code =
+                if holds_up(oracle, subject, failure, experiment) { Reason::NewCode } else { Reason::NoOracle };
+            match on_base(base_runs, failure) {
+                _ if *base == Baseline::NoProject => new_code,
+                OnBase::Passes => Reason::Regression,
+                OnBase::NoResult | OnBase::FailsAnotherWay if is_new => new_code,
+                OnBase::FailsAlike | OnBase::FailsAnotherWay if subject.quote == QuoteStanding::Own => {
+                    Reason::UnmetClaim
+                }
+                OnBase::FailsAlike => Reason::PreExisting,
+                _ => Reason::NoBaseline,
+            }
+        }
+        _ => Reason::Flaky,
+    };
+    match reason {
+        Reason::Regression | Reason::NewCode | Reason::UnmetClaim => {
+            Evidence::Verified(VerifiedFailure { reason, head: first.clone(), base: base_runs.first().cloned() })
+        }
+        Reason::PreExisting | Reason::Refuted | Reason::Invalid => Evidence::Discarded(reason),
+        _ => Evidence::Unverified(reason),
+    }
+}
+
+/// Whether every run failed, with the same kind of failure at the same place in the test.
+pub fn fails_alike(runs: &[Run]) -> bool {
+    let first = runs.first().and_then(Run::failure);
+    first.is_some_and(|first| runs.iter().all(|run| run.failure().is_some_and(|failure| same_way(first, failure))))
+}
+
+/// Calling a function that base lacks raises in the test; the same type from inside the project is another failure.
+fn same_way(one: &Failure, other: &Failure) -> bool {
+    one.kind == other.kind && one.test_lines == other.test_lines && one.origin.is_some() == other.origin.is_some()
+}
+
+enum OnBase {
+    Passes,
+    FailsAlike,
+    FailsAnotherWay,
+    NoResult,
+    /// Not run, flaky, or too close to the time limit.
+    Unreliable,
+}
+
+fn on_base(runs: &[Run], on_head: &Failure) -> OnBase {
+    match runs.first().map(|run| &run.outcome) {
+        Some(Outcome::NotBuilt | Outcome::NoResult { .. }) => OnBase::NoResult,
+        _ if runs.len() < REPETITIONS => OnBase::Unreliable,
+        Some(Outcome::Failed(failure)) if fails_alike(runs) && same_way(failure, on_head) => OnBase::FailsAlike,
+        _ if fails_alike(runs) => OnBase::FailsAnotherWay,
+        _ if runs.iter().all(|run| passes_with_time_to_spare(run, on_head)) => OnBase::Passes,
+        _ => OnBase::Unreliable,
+    }
+}
+
+fn passes_with_time_to_spare(run: &Run, on_head: &Failure) -> bool {
+    let Outcome::Passed { test_millis } = run.outcome else { return false };
+    match on_head.kind {
+        FailureKind::Timeout { limit_millis } => run.millis * TIMEOUT_MARGIN < limit_millis,
+        FailureKind::RunnerTimeout { limit_millis } => {
+            test_millis.unwrap_or(run.millis) * TIMEOUT_MARGIN < limit_millis
+        }
+        _ => true,
+    }
+}
+
+/// For code that base lacks, so base cannot be the oracle.
+fn holds_up(oracle: Option<&Oracle>, subject: Subject, failure: &Failure, experiment: &Experiment) -> bool {
+    match oracle {
+        None | Some(Oracle::Base) => false,
+        Some(Oracle::Crash) => match failure.kind {
+            FailureKind::Raised { .. } => failure.origin.is_some(),
+            _ => experiment.trace.as_ref().is_some_and(|trace| !trace.unfinished.is_empty()),
+        },
+        Some(Oracle::Property { law, .. }) => {
+            !law.trim().is_empty() && experiment.control.as_ref().is_some_and(Run::passed)
+        }
+        Some(Oracle::Quote { .. }) => subject.quote != QuoteStanding::Missing,
+    }
+}
+
+#[cfg(test)]
+mod tests;

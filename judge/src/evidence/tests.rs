@@ -1,0 +1,177 @@
+use breaker_runners::{Canaries, ModuleLoad, Place};
+
+use super::*;
+
+fn run(outcome: Outcome) -> Run {
+    Run { outcome, command: String::new(), millis: 100, log: String::new() }
+}
+
+fn failing(kind: FailureKind, test_line: u32, in_project: bool) -> Run {
+    let origin = in_project.then(|| Place { file: "src/lib.rs".into(), line: 1 });
+    run(Outcome::Failed(Failure { kind, message: String::new(), test_lines: vec![test_line], origin }))
+}
+
+/// One letter for each run: `p`asses, fails an `a`ssertion, fails a `l`ater one, `c`rashes in the project, `t`imes
+/// out, is stopped by its `r`unner, passes `s`lowly, is `n`ot built, gives no result (`-`).
+fn runs(letters: &str) -> Vec<Run> {
+    let panic = || FailureKind::Raised { error: "panic".to_owned() };
+    let of = |letter| match letter {
+        'p' => run(Outcome::Passed { test_millis: Some(1) }),
+        's' => Run { millis: 1000, ..run(Outcome::Passed { test_millis: Some(10) }) },
+        'a' => failing(panic(), 3, false),
+        'l' => failing(panic(), 4, false),
+        'c' => failing(panic(), 3, true),
+        't' => failing(FailureKind::Timeout { limit_millis: 3000 }, 0, false),
+        'r' => failing(FailureKind::RunnerTimeout { limit_millis: 30 }, 0, false),
+        'n' => run(Outcome::NotBuilt),
+        _ => run(Outcome::NoResult { why: String::new() }),
+    };
+    letters.chars().map(of).collect()
+}
+
+fn canaries(letters: &str) -> Canaries {
+    let runs = runs(letters);
+    let loads = runs[2..].iter().map(|run| ModuleLoad { files: Vec::new(), run: run.clone() }).collect();
+    Canaries { passing: runs[0].clone(), failing: runs[1].clone(), loads }
+}
+
+struct Case {
+    oracle: Option<Oracle>,
+    subject: Subject,
+    canaries: [&'static str; 2],
+    experiment: Experiment,
+}
+
+fn case(head: &str, base: &str) -> Case {
+    Case {
+        oracle: Some(Oracle::Base),
+        subject: Subject { uses_project: true, is_new: false, quote: QuoteStanding::Missing },
+        canaries: ["pap", "pap"],
+        experiment: Experiment { head: runs(head), base: Baseline::Runs(runs(base)), ..Default::default() },
+    }
+}
+
+impl Case {
+    fn with(mut self, edit: impl FnOnce(&mut Self)) -> Self {
+        edit(&mut self);
+        self
+    }
+
+    fn new_code(self, oracle: Oracle) -> Self {
+        self.with(|case| (case.subject.is_new, case.oracle) = (true, Some(oracle)))
+    }
+
+    fn quoting(self, standing: QuoteStanding) -> Self {
+        self.with(|case| {
+            (case.subject.quote, case.oracle) =
+                (standing, Some(Oracle::Quote { quote: String::new(), source: String::new() }))
+        })
+    }
+
+    #[track_caller]
+    fn is(self, expected: &str) {
+        let [head, base] = self.canaries.map(canaries);
+        let evidence = classify(
+            self.oracle.as_ref(),
+            self.subject,
+            Sides { head: Some(&head), base: Some(&base) },
+            &self.experiment,
+        );
+        assert_eq!(format!("{} {}", evidence.status(), evidence.reason()), expected);
+    }
+}
+
+#[test]
+fn a_regression_fails_three_times_alike_and_passes_three_times() {
+    case("aaa", "ppp").is("verified regression");
+    case("aa", "ppp").is("unverified flaky");
+    case("aap", "ppp").is("unverified flaky");
+    case("ala", "ppp").is("unverified flaky");
+    case("aca", "ppp").is("unverified flaky");
+    case("pa", "ppp").is("unverified flaky");
+    case("aaa", "pp").is("unverified no-baseline");
+    case("aaa", "ppa").is("unverified no-baseline");
+}
+
+#[test]
+fn a_timeout_counts_only_if_base_is_far_from_the_limit() {
+    case("ttt", "ppp").is("verified regression");
+    case("ttt", "pps").is("unverified no-baseline");
+    case("rrr", "ppp").is("verified regression");
+    case("rrr", "pps").is("unverified no-baseline");
+    case("aaa", "sss").is("verified regression");
+}
+
+#[test]
+fn a_failure_on_base_too_is_old_unless_the_change_promised_otherwise() {
+    case("aaa", "aaa").is("discarded pre-existing");
+    case("aaa", "aaa").quoting(QuoteStanding::Old).is("discarded pre-existing");
+    case("aaa", "aaa").quoting(QuoteStanding::Own).is("verified unmet-claim");
+    case("aaa", "lll").quoting(QuoteStanding::Own).is("verified unmet-claim");
+    case("aaa", "lll").is("unverified no-baseline");
+    case("aaa", "aal").quoting(QuoteStanding::Own).is("unverified no-baseline");
+    case("aaa", "n").quoting(QuoteStanding::Own).is("unverified no-baseline");
+    case("ccc", "ccc").new_code(Oracle::Crash).is("discarded pre-existing");
+}
+
+#[test]
+fn new_code_needs_a_crash_in_the_project() {
+    case("ccc", "n").new_code(Oracle::Crash).is("verified new-code");
+    case("ccc", "aaa").new_code(Oracle::Crash).is("verified new-code");
+    case("aaa", "n").new_code(Oracle::Crash).is("unverified no-oracle");
+    case("ccc", "n").new_code(Oracle::Base).is("unverified no-oracle");
+    case("ccc", "n").with(|case| case.oracle = Some(Oracle::Crash)).is("unverified no-baseline");
+    case("ccc", "")
+        .with(|case| (case.oracle, case.experiment.base) = (Some(Oracle::Crash), Baseline::NoProject))
+        .is("verified new-code");
+}
+
+#[test]
+fn a_hang_in_new_code_must_be_inside_it() {
+    let hang = |unfinished: &[&str]| {
+        let trace = Trace {
+            entered: ["f".to_owned()].into(),
+            unfinished: unfinished.iter().map(ToString::to_string).collect(),
+        };
+        case("ttt", "n").new_code(Oracle::Crash).with(|case| case.experiment.trace = Some(trace))
+    };
+    hang(&["f"]).is("verified new-code");
+    hang(&[]).is("unverified no-oracle");
+}
+
+#[test]
+fn or_a_law_with_a_passing_control_or_a_real_quote() {
+    let property = |law: &str, control: &str| {
+        let oracle = Oracle::Property { law: law.to_owned(), control: "control".to_owned() };
+        case("aaa", "n").new_code(oracle).with(|case| case.experiment.control = runs(control).pop())
+    };
+    property("round trip", "p").is("verified new-code");
+    property("round trip", "a").is("unverified no-oracle");
+    property("round trip", "").is("unverified no-oracle");
+    property(" ", "p").is("unverified no-oracle");
+    case("aaa", "n").new_code(Oracle::Base).quoting(QuoteStanding::Old).is("verified new-code");
+    case("aaa", "n").new_code(Oracle::Base).quoting(QuoteStanding::Missing).is("unverified no-oracle");
+}
+
+#[test]
+fn tests_that_show_nothing() {
+    case("p", "").is("discarded refuted");
+    case("n", "p").is("unverified api-changed");
+    case("n", "n").is("discarded invalid");
+    case("-", "p").is("discarded invalid");
+    case("aaa", "aaa").with(|case| case.subject.uses_project = false).is("discarded invalid");
+    case("", "").is("unverified not-run");
+}
+
+#[test]
+fn nothing_is_verified_on_a_side_whose_canary_misbehaved() {
+    for misbehaving in ["aap", "ppp", "ptp", "pan", "paaa"] {
+        case("aaa", "ppp").with(|case| case.canaries[0] = misbehaving).is("unverified not-run");
+        case("aaa", "ppp").with(|case| case.canaries[1] = misbehaving).is("unverified no-baseline");
+        case("ccc", "n")
+            .new_code(Oracle::Crash)
+            .with(|case| case.canaries[1] = misbehaving)
+            .is("unverified no-baseline");
+    }
+    case("aaa", "ppp").with(|case| case.canaries = ["paap", "paap"]).is("verified regression");
+}

@@ -1,0 +1,18 @@
+//! Decides what is true: classifies recorded runs, and asks the Judge about the failures that are verified.
+//!
+//! This crate starts no sandbox and prints nothing. It is internal to `breaker` and has no stable interface.
+#![doc(hidden)]
+
+mod evidence;
+mod health;
+mod identity;
+mod request;
+mod verdict;
+
+pub use evidence::{
+    Baseline, Evidence, Experiment, REPETITIONS, Reason, Status, VerifiedFailure, classify, fails_alike,
+};
+pub use health::{Health, Sides, modules_broken_by_the_change};
+pub use identity::finding_id;
+pub use request::{Hearing, same_family};
+pub use verdict::{Category, Cost, Group, Verdict, group_by_cause};
