@@ -1,0 +1,92 @@
+//! `breaker.toml`, the repository's own settings. It never names a model, an address or a command for the host.
+
+use breaker_personas::Severity;
+use camino::{Utf8Path, Utf8PathBuf};
+use globset::{GlobBuilder, GlobSet};
+use serde::{Deserialize, Serialize};
+
+use crate::exit::Stop;
+
+pub(crate) const FILE_NAME: &str = "breaker.toml";
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Config {
+    critical: Globs,
+    ignore: Globs,
+    pub fail_on: Option<Severity>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(try_from = "Vec<String>", into = "Vec<String>")]
+struct Globs {
+    written: Vec<String>,
+    set: GlobSet,
+}
+
+impl Config {
+    /// `origin` says which version of the file this is.
+    pub(crate) fn parse(text: &str, origin: &str) -> Result<Self, Stop> {
+        toml::from_str(text)
+            .map_err(|error| Stop::Usage(format!("{FILE_NAME} {origin} is not valid; mend it there. {error}")))
+    }
+
+    pub(crate) fn has_critical_paths(&self) -> bool {
+        !self.critical.written.is_empty()
+    }
+
+    /// What decides how critical code is built, or whether it is reviewed, is critical too. `all_files` are the
+    /// repository's.
+    pub(crate) fn is_critical(&self, path: &Utf8Path, all_files: &[Utf8PathBuf]) -> bool {
+        let package = path.parent().filter(|_| breaker_runners::is_manifest_or_lock(path));
+        let holds_critical_code = |dir| all_files.iter().any(|file| file.starts_with(dir) && self.critical.cover(file));
+        self.critical.cover(path)
+            || self.has_critical_paths() && (path == FILE_NAME || package.is_some_and(holds_critical_code))
+    }
+
+    pub(crate) fn ignores(&self, path: &Utf8Path) -> bool {
+        self.ignore.cover(path) && path != FILE_NAME
+    }
+}
+
+impl Globs {
+    /// A glob that matches a folder covers everything in it.
+    fn cover(&self, path: &Utf8Path) -> bool {
+        path.ancestors().any(|path| !path.as_str().is_empty() && self.set.is_match(path))
+    }
+}
+
+impl TryFrom<Vec<String>> for Globs {
+    type Error = globset::Error;
+
+    fn try_from(written: Vec<String>) -> Result<Self, globset::Error> {
+        let mut set = GlobSet::builder();
+        for glob in &written {
+            set.add(GlobBuilder::new(glob.trim_start_matches("./").trim_matches('/')).build()?);
+        }
+        Ok(Self { set: set.build()?, written })
+    }
+}
+
+impl From<Globs> for Vec<String> {
+    fn from(globs: Globs) -> Self {
+        globs.written
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_gate_and_the_manifests_of_critical_code_are_critical() {
+        let config = Config::parse("critical = ['./api/src/auth/', '*.sql']", "").unwrap();
+        let files = ["api/src/auth/login.rs", "web/app.ts"].map(Utf8PathBuf::from);
+        for path in ["api/src/auth/login.rs", "db/1.sql", "breaker.toml", "api/Cargo.toml", "Cargo.lock"] {
+            assert!(config.is_critical(path.into(), &files), "{path}");
+        }
+        for path in ["api/src/author.rs", "web/package.json"] {
+            assert!(!config.is_critical(path.into(), &files), "{path}");
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! How a run ends. Scripts rely on these words and numbers.
+
+use std::fmt::Display;
+
+use breaker_models::keywords;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Exit {
+    Success = 0,
+    Blocked = 1,
+    Usage = 2,
+    Unjudged = 3,
+    Inconclusive = 4,
+    Fault = 70,
+    Interrupted = 130,
+    Terminated = 143,
+}
+
+keywords! {
+    /// A report's `result`.
+    pub(crate) enum Conclusion { Pass, Skipped, Written, Blocked, Unjudged, Inconclusive }
+}
+
+impl Conclusion {
+    pub(crate) fn exit(self) -> Exit {
+        match self {
+            Self::Pass | Self::Skipped | Self::Written => Exit::Success,
+            Self::Blocked => Exit::Blocked,
+            Self::Unjudged => Exit::Unjudged,
+            Self::Inconclusive => Exit::Inconclusive,
+        }
+    }
+}
+
+/// Why there is no report at all.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Stop {
+    /// The user can mend the command or a file that it names.
+    #[error("{0}")]
+    Usage(String),
+    /// The machine, the network or a service is in the way.
+    #[error("{0}")]
+    Unable(String),
+}
+
+impl Stop {
+    pub(crate) fn cannot(action: impl Display, cause: impl Display) -> Self {
+        Self::Unable(format!("cannot {action}: {cause}"))
+    }
+
+    pub(crate) fn exit(&self) -> Exit {
+        match self {
+            Self::Usage(_) => Exit::Usage,
+            Self::Unable(_) => Exit::Inconclusive,
+        }
+    }
+}
+
+/// Returns a usage error, with a formatted message.
+macro_rules! usage {
+    ($($message:tt)*) => {
+        return Err($crate::exit::Stop::Usage(format!($($message)*)))
+    };
+}
+pub(crate) use usage;

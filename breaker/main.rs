@@ -1,0 +1,71 @@
+//! The `breaker` command: reviews a change by trying to break it, and reports only what it can prove.
+
+mod cli;
+mod config;
+mod demo;
+mod exit;
+mod git;
+mod github;
+mod record;
+mod report;
+mod review;
+mod target;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::cli::{Cli, Command};
+use crate::exit::{Exit, Stop};
+
+fn main() -> ExitCode {
+    breaker_runners::serve_if_helper();
+    let cli = Cli::parse();
+    // A panic's usual status must not be mistaken for a verdict.
+    let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run_until_signalled(cli)));
+    let exit = match ended {
+        Ok(Ok(exit)) => exit,
+        Ok(Err(stop)) => {
+            terminal::error(&stop);
+            stop.exit()
+        }
+        Err(_) => {
+            terminal::error(&"this is a fault in breaker, not in the change. Please report it with the message above");
+            Exit::Fault
+        }
+    };
+    ExitCode::from(exit as u8)
+}
+
+/// A signal drops the work in progress, and dropping it ends its processes and removes its copies.
+#[tokio::main(flavor = "current_thread")]
+async fn run_until_signalled(cli: Cli) -> Result<Exit, Stop> {
+    let listen = |kind| signal(kind).map_err(|error| Stop::cannot("listen for signals", error));
+    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let work = async {
+        let result = run(cli).await;
+        if result.is_err() {
+            // Ctrl-C also kills a running git, and that error can arrive before the signal does.
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+        result
+    };
+    tokio::select! {
+        biased;
+        _ = interrupt.recv() => Ok(Exit::Interrupted),
+        _ = terminate.recv() => Ok(Exit::Terminated),
+        result = work => result,
+    }
+}
+
+async fn run(cli: Cli) -> Result<Exit, Stop> {
+    let (report, format) = match cli.command {
+        None => (review::start(".".into(), &cli.review).await?, cli.review.format),
+        Some(Command::Resume(arguments)) => (review::resume(&arguments).await?, arguments.format),
+        Some(Command::Demo(arguments)) => return demo::run(&arguments).await,
+    };
+    terminal::print(&report.render(format))?;
+    Ok(report.result.exit())
+}

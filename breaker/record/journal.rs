@@ -1,0 +1,129 @@
+//! The facts of a run, one event a line, and what they add up to. No conclusion is stored here.
+
+use std::collections::BTreeMap;
+
+use breaker_judge::{Experiment, Sides, Verdict};
+use breaker_models::Model;
+use breaker_personas::{Candidate, Persona};
+use breaker_runners::{Canaries, Project, Trace};
+use serde::{Deserialize, Serialize};
+
+use crate::cli::Settings;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+pub(crate) enum Event {
+    Configured {
+        settings: Settings,
+    },
+    Proposed {
+        source: Source,
+        candidates: Vec<Candidate>,
+    },
+    /// A side without canaries could not be set up.
+    Checked {
+        project: String,
+        sandbox: String,
+        head: Option<Box<Canaries>>,
+        base: Option<Box<Canaries>>,
+    },
+    /// `candidate` counts from zero, in the order of the journal.
+    Tested {
+        candidate: usize,
+        experiment: Box<Experiment>,
+    },
+    Traced {
+        candidate: usize,
+        trace: Option<Trace<String>>,
+    },
+    Judged {
+        candidate: usize,
+        verdict: Verdict,
+        model: Model,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub(crate) enum Source {
+    File { name: String },
+    Model { persona: Persona, model: Model },
+}
+
+/// One candidate, and all that is known about it.
+#[derive(Debug)]
+pub(crate) struct Entry {
+    pub source: Source,
+    pub candidate: Candidate,
+    pub experiment: Experiment,
+    pub is_traced: bool,
+    pub verdict: Option<(Verdict, Model)>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Journal {
+    pub settings: Settings,
+    /// Every source that has answered, even with no candidate.
+    pub sources: Vec<Source>,
+    pub entries: Vec<Entry>,
+    pub sandbox: Option<String>,
+    canaries: BTreeMap<String, [Option<Box<Canaries>>; 2]>,
+}
+
+impl Journal {
+    pub(super) fn replay(lines: &str) -> serde_json::Result<Self> {
+        let mut journal = Self::default();
+        for event in serde_json::Deserializer::from_str(lines).into_iter() {
+            journal.apply(event?);
+        }
+        Ok(journal)
+    }
+
+    pub(super) fn apply(&mut self, event: Event) {
+        match event {
+            Event::Configured { settings } => self.settings = settings,
+            Event::Proposed { source, candidates } => {
+                let entry = |candidate| Entry {
+                    source: source.clone(),
+                    candidate,
+                    experiment: Experiment::default(),
+                    is_traced: false,
+                    verdict: None,
+                };
+                self.entries.extend(candidates.into_iter().map(entry));
+                self.sources.push(source);
+            }
+            Event::Checked { project, sandbox, head, base } => {
+                self.sandbox = Some(sandbox);
+                self.canaries.insert(project, [head, base]);
+            }
+            // A verdict is about the runs that it was shown.
+            Event::Tested { candidate, experiment } => self.edit(candidate, |entry| {
+                (entry.experiment, entry.is_traced, entry.verdict) = (*experiment, false, None)
+            }),
+            Event::Traced { candidate, trace } => {
+                self.edit(candidate, |entry| (entry.experiment.trace, entry.is_traced) = (trace, true))
+            }
+            Event::Judged { candidate, verdict, model } => {
+                self.edit(candidate, |entry| entry.verdict = Some((verdict, model)))
+            }
+        }
+    }
+
+    fn edit(&mut self, candidate: usize, edit: impl FnOnce(&mut Entry)) {
+        self.entries.get_mut(candidate).map(edit);
+    }
+
+    pub(crate) fn author_of(&self, wanted: Persona) -> Option<&Model> {
+        self.sources.iter().find_map(|source| match source {
+            Source::Model { persona, model } if *persona == wanted => Some(model),
+            _ => None,
+        })
+    }
+
+    /// Canaries vouch for one command, so a project is known by that too.
+    pub(crate) fn sides(&self, project: &Project) -> Sides<'_> {
+        let canaries = self.canaries.get(&project.to_string());
+        canaries.map_or_else(Sides::default, |[head, base]| Sides { head: head.as_deref(), base: base.as_deref() })
+    }
+}

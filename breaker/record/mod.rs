@@ -1,0 +1,176 @@
+//! The run record: a folder from which a run can be read or resumed, even after a crash.
+
+mod journal;
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+
+use breaker_personas::Intent;
+use breaker_runners::{Folder, decode};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use journal::{Entry, Event, Journal, Source};
+
+use crate::config::Config;
+use crate::exit::{Stop, usage};
+use crate::target::Snapshot;
+
+/// Of the record and of the JSON report. It rises only if an older reader would misunderstand a newer file.
+pub(crate) const FORMAT: u32 = 1;
+
+const HEADER: &str = "run.json";
+const JOURNAL: &str = "journal.jsonl";
+const SEAL: &str = ".seal";
+const OUR_NAMES: &[&str] = &[HEADER, JOURNAL, SEAL, "candidates.json", "report.json", "report.md", "tests", "judge"];
+
+/// What is fixed when a run starts.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Header {
+    pub repository: Utf8PathBuf,
+    pub snapshot: Snapshot,
+    pub intent: Intent,
+    pub config: Config,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved<H> {
+    format: u32,
+    seal: String,
+    #[serde(flatten)]
+    header: H,
+}
+
+pub(crate) struct Record {
+    pub dir: Utf8PathBuf,
+    pub header: Header,
+    pub journal: Journal,
+    /// False for a record that was copied or downloaded. The models and paths that such a one names are not obeyed.
+    pub made_here: bool,
+    folder: Folder,
+    log: File,
+}
+
+impl Record {
+    /// A new folder's name, which sorts by time.
+    pub(crate) fn fresh_name() -> String {
+        format!("{}-{:04x}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), fastrand::u16(..))
+    }
+
+    pub(crate) fn create(dir: &Utf8Path, header: &Header) -> Result<Self, Stop> {
+        let unwritable = |error: io::Error| {
+            Stop::Usage(format!("cannot write the run record in {dir}: {error}. Name another folder with --out"))
+        };
+        let was_empty = dir.read_dir().map_or(true, |mut entries| entries.next().is_none());
+        let folder = Folder::create(dir).map_err(unwritable)?;
+        if folder.exists(SEAL) {
+            // Holding its lock shows that the earlier run is over.
+            let _earlier = lock(dir)?;
+            set_aside(dir).map_err(unwritable)?;
+        } else if let Some(name) = OUR_NAMES.iter().find(|name| folder.exists(name)) {
+            usage!("{dir} already has a {name} that is not breaker's; name a new or empty folder with --out");
+        }
+        let write = || {
+            if was_empty {
+                // Inside the working tree, the record must not become part of the next change.
+                folder.write(".gitignore", "*\n")?;
+            }
+            folder.write(SEAL, "")?;
+            folder.write(
+                HEADER,
+                serde_json::to_string_pretty(&Saved { format: FORMAT, seal: seal(dir)?, header })? + "\n",
+            )
+        };
+        write().map_err(unwritable)?;
+        Self::open(dir)
+    }
+
+    pub(crate) fn open(dir: &Utf8Path) -> Result<Self, Stop> {
+        let Ok(text) = fs::read(dir.join(HEADER)) else {
+            usage!("{dir} is not a run record; give the folder that the run printed")
+        };
+        let damaged = |error: &dyn std::fmt::Display| {
+            Stop::Usage(format!("the run record in {dir} is damaged ({error}); start a new run"))
+        };
+        let text = decode(&text);
+        let Saved::<serde::de::IgnoredAny> { format, .. } =
+            serde_json::from_str(&text).map_err(|error| damaged(&error))?;
+        if format > FORMAT {
+            usage!("the run record in {dir} has format {format}, from a newer breaker; upgrade to open it");
+        }
+        let saved: Saved<Header> = serde_json::from_str(&text).map_err(|error| damaged(&error))?;
+        let dir = dir.canonicalize_utf8().map_err(|error| damaged(&error))?;
+        let folder = Folder::create(&dir).map_err(|error| damaged(&error))?;
+        let log = lock(&dir)?;
+        let lines = fs::read(dir.join(JOURNAL)).map_err(|error| damaged(&error))?;
+        // A crash can leave half a line, which never counted.
+        let whole = lines.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
+        let journal = Journal::replay(&decode(&lines[..whole])).map_err(|error| damaged(&error))?;
+        log.set_len(whole as u64).map_err(|error| damaged(&error))?;
+        Ok(Self {
+            made_here: seal(&dir).is_ok_and(|seal| seal == saved.seal),
+            dir,
+            header: saved.header,
+            journal,
+            folder,
+            log,
+        })
+    }
+
+    pub(crate) fn append(&mut self, event: Event) -> Result<(), Stop> {
+        let line = serde_json::to_string(&event).expect("events serialise") + "\n";
+        self.log.write_all(line.as_bytes()).map_err(|error| Stop::cannot(format!("write to {}", self.dir), error))?;
+        self.journal.apply(event);
+        Ok(())
+    }
+
+    pub(crate) fn resume_command(&self) -> String {
+        resume_command(&self.dir)
+    }
+
+    /// Saves a file that is derived from the journal.
+    pub(crate) fn save(&self, path: impl AsRef<Utf8Path>, text: &str) -> Result<Utf8PathBuf, Stop> {
+        let (path, full) = (path.as_ref(), self.dir.join(&path));
+        self.folder.write(path, text).map_err(|error| Stop::cannot(format!("write {full}"), error))?;
+        Ok(full)
+    }
+}
+
+pub(crate) fn resume_command(dir: &Utf8Path) -> String {
+    shell_words::join(["breaker", "resume", dir.as_str()])
+}
+
+/// The moment at which the seal's file was made, to the nanosecond. No copy has it and no forger can foresee it.
+fn seal(dir: &Utf8Path) -> io::Result<String> {
+    let metadata = dir.join(SEAL).symlink_metadata()?;
+    Ok(format!("{}-{}-{}", metadata.ino(), metadata.ctime(), metadata.ctime_nsec()))
+}
+
+fn lock(dir: &Utf8Path) -> Result<File, Stop> {
+    let path = dir.join(JOURNAL);
+    if path.is_symlink() {
+        usage!("{path} is a link, which no run record holds");
+    }
+    let log = File::options()
+        .create(true)
+        .append(true)
+        .open(&path)
+        .map_err(|error| Stop::cannot(format!("open {path}"), error))?;
+    match log.try_lock() {
+        Err(fs::TryLockError::WouldBlock) => {
+            usage!("another breaker is using {dir}; wait for it, or name another folder")
+        }
+        _ => Ok(log),
+    }
+}
+
+/// A folder that is used again keeps its earlier runs.
+fn set_aside(dir: &Utf8Path) -> io::Result<()> {
+    let shelf = dir.join("earlier").join(Record::fresh_name());
+    fs::create_dir_all(&shelf)?;
+    OUR_NAMES
+        .iter()
+        .filter(|name| dir.join(name).exists())
+        .try_for_each(|name| fs::rename(dir.join(name), shelf.join(name)))
+}

@@ -1,0 +1,161 @@
+//! Adds a review up to one result. This is the only place that can say `pass`.
+
+use breaker_judge::{Health, Reason, Status, modules_broken_by_the_change};
+use breaker_models::Model;
+use breaker_personas::{Persona, Severity};
+use breaker_runners::{Run, excerpt};
+use itertools::Itertools;
+
+use super::coverage::Coverage;
+use super::{Casting, Finding, Report, Tally, finding};
+use crate::exit::Conclusion;
+use crate::record::{FORMAT, Journal, Record};
+use crate::review::{Assessment, Review};
+use crate::terminal::counted;
+
+const MAX_LOG_BYTES: usize = 1500;
+
+impl Report {
+    pub(crate) fn skipped(record: &Record, reason: &str) -> Self {
+        let snapshot = &record.header.snapshot;
+        Self {
+            format: FORMAT,
+            result: Conclusion::Skipped,
+            summary: reason.to_owned(),
+            sandbox: None,
+            run: record.dir.clone(),
+            target: snapshot.description.clone(),
+            base: snapshot.base.clone(),
+            head: snapshot.head.clone(),
+            fail_on: record.journal.settings.fail_on.or(record.header.config.fail_on).unwrap_or(Severity::Medium),
+            findings: Vec::new(),
+            gaps: Vec::new(),
+            notes: Vec::new(),
+            exercised: Vec::new(),
+            personas: Vec::new(),
+            models: Vec::new(),
+        }
+    }
+
+    pub(crate) fn of(review: &Review, assessments: &[Assessment]) -> Self {
+        let (journal, write_only) = (&review.record.journal, review.settings().write_only);
+        let mut report = Self::skipped(&review.record, "");
+        let coverage = Coverage::of(review, assessments);
+        report.sandbox = journal.sandbox.clone().or(review.sandbox.clone());
+        report.findings = finding::all(review, assessments, report.fail_on);
+        report.gaps = [review.gaps.clone(), canary_gaps(review, assessments), finding_gaps(&report.findings)].concat();
+        if !write_only {
+            report.gaps.extend(coverage.gaps(review, report.gaps.is_empty()));
+        } else if report.gaps.is_empty() && report.findings.iter().all(|finding| finding.test.is_none()) {
+            report.gaps.push("no test was written. Try --focus, or another model".to_owned());
+        }
+        report.notes = review.notes.clone();
+        report.exercised = coverage.items;
+        report.personas = tallies(review, &report.findings);
+        report.models = castings(journal);
+        (report.result, report.summary) = report.conclude(write_only);
+        report
+    }
+
+    fn conclude(&self, write_only: bool) -> (Conclusion, String) {
+        let count = |wanted: fn(&Finding) -> bool| self.findings.iter().filter(|finding| wanted(finding)).count();
+        let blocking = count(|finding| finding.blocks && finding.same_as.is_none());
+        let unjudged = count(Finding::awaits_judge);
+        if blocking > 0 {
+            (Conclusion::Blocked, format!("the Judge confirmed {}", counted(blocking, "true defect")))
+        } else if unjudged > 0 {
+            (Conclusion::Unjudged, format!("{} waiting for a Judge", counted(unjudged, "verified difference")))
+        } else if !self.gaps.is_empty() {
+            (Conclusion::Inconclusive, "the change could not be fully checked".to_owned())
+        } else if write_only {
+            (
+                Conclusion::Written,
+                format!(
+                    "{} in {}, not run",
+                    counted(count(|finding| finding.test.is_some()), "test"),
+                    self.run.join("tests")
+                ),
+            )
+        } else {
+            (Conclusion::Pass, "changed code was exercised, and nothing blocks".to_owned())
+        }
+    }
+}
+
+fn canary_gaps(review: &Review, assessments: &[Assessment]) -> Vec<String> {
+    let account = |run: &Run| {
+        format!("{}. It was run with `{}`:\n{}", run.outcome.describe(), run.command, excerpt(&run.log, MAX_LOG_BYTES))
+    };
+    let mut gaps = Vec::new();
+    for project in
+        assessments.iter().filter_map(|assessment| assessment.project.as_ref()).chain(&review.projects).unique()
+    {
+        let sides = review.record.journal.sides(project);
+        // Head's trouble is most often base's too, and is enough to read.
+        let misbehaved = [("head", sides.head), ("base", sides.base)].into_iter().find_map(|(side, canaries)| {
+            match Health::of(canaries?) {
+                Health::Misbehaved { canary, run } => Some(format!(
+                    "`{project}` does not work on {side}; mend the build or give another --test. There, {canary} {}",
+                    account(run)
+                )),
+                Health::Sound => None,
+            }
+        });
+        match misbehaved {
+            Some(gap) => gaps.push(gap),
+            None => gaps.extend(modules_broken_by_the_change(sides).into_iter().map(|load| {
+                format!(
+                    "{} cannot be loaded on head. A test that only loads it {}",
+                    load.files.iter().join(", "),
+                    account(&load.run)
+                )
+            })),
+        }
+    }
+    gaps
+}
+
+fn finding_gaps(findings: &[Finding]) -> Vec<String> {
+    let without_baseline = findings.iter().filter(|finding| finding.reason == Reason::NoBaseline);
+    let without_baseline = without_baseline.map(|finding| {
+        format!("{} fails on head, but base gives nothing to compare with: {}", finding.id, finding.title)
+    });
+    let all_invalid = Persona::ALL.into_iter().filter(|persona| {
+        let mut tests =
+            findings.iter().filter(|finding| finding.persona == *persona && finding.test.is_some()).peekable();
+        tests.peek().is_some() && tests.all(|finding| finding.reason == Reason::Invalid)
+    });
+    without_baseline
+        .chain(
+            all_invalid.map(|persona| {
+                format!("every test of the {persona} persona was invalid; the reasons are under Discarded")
+            }),
+        )
+        .collect()
+}
+
+fn tallies(review: &Review, findings: &[Finding]) -> Vec<Tally> {
+    let tally = |persona| {
+        let own = findings.iter().filter(|finding| finding.persona == persona);
+        Tally {
+            persona,
+            candidates: own.clone().count(),
+            verified: own.filter(|finding| finding.status == Status::Verified).count(),
+        }
+    };
+    let asked = review.settings().personas().collect_vec();
+    Persona::ALL.into_iter().map(tally).filter(|tally| tally.candidates > 0 || asked.contains(&tally.persona)).collect()
+}
+
+fn castings(journal: &Journal) -> Vec<Casting> {
+    let casting = |role: String, model: &Model| Casting {
+        role,
+        model: model.to_string(),
+        family: model.family().map_or("unknown".to_owned(), |family| family.to_string()),
+    };
+    let authors =
+        Persona::ALL.into_iter().filter_map(|persona| Some(casting(persona.role(), journal.author_of(persona)?)));
+    let judges =
+        journal.entries.iter().filter_map(|entry| Some(casting("judge".to_owned(), &entry.verdict.as_ref()?.1)));
+    authors.chain(judges).unique().collect()
+}

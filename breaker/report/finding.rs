@@ -1,0 +1,153 @@
+//! One candidate as the report gives it: the claim, the evidence and the verdict.
+
+use breaker_judge::{Baseline, Category, Group, Reason, Status, Verdict, group_by_cause};
+use breaker_personas::{Confidence, Oracle, Persona, Severity};
+use breaker_runners::{Run, Test};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::record::{Entry, Source};
+use crate::review::{Assessment, Review};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Finding {
+    pub id: String,
+    pub persona: Persona,
+    pub title: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub symbol: Option<String>,
+    pub status: Status,
+    pub reason: Reason,
+    pub conditions: Option<String>,
+    pub impact: Option<String>,
+    pub fix: Option<String>,
+    /// The Judge's if there is a verdict, else the persona's.
+    pub severity: Option<Severity>,
+    pub confidence: Confidence,
+    pub oracle: Option<Oracle>,
+    pub test: Option<Test>,
+    /// The statement of the test that failed on head.
+    pub input: Option<String>,
+    pub head: Option<Side>,
+    pub base: Option<Side>,
+    /// The worst verdict among the findings with this root cause.
+    pub verdict: Option<Verdict>,
+    pub blocks: bool,
+    /// The finding that stands for this one's root cause, if that is another.
+    pub same_as: Option<String>,
+    /// Every persona that found this root cause.
+    pub found_by: Vec<Persona>,
+    pub author: String,
+}
+
+/// What the test did on one side.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Side {
+    pub outcome: String,
+    pub runs: usize,
+    pub command: String,
+    pub log: String,
+}
+
+impl Finding {
+    pub(super) fn awaits_judge(&self) -> bool {
+        self.status == Status::Verified && self.verdict.is_none()
+    }
+
+    pub(super) fn category(&self) -> Option<Category> {
+        self.verdict.as_ref().map(|verdict| verdict.category)
+    }
+}
+
+pub(super) fn all(review: &Review, assessments: &[Assessment], fail_on: Severity) -> Vec<Finding> {
+    let mut findings = assessments
+        .iter()
+        .map(|assessment| finding(assessment, &review.record.journal.entries[assessment.index]))
+        .collect_vec();
+    let positions = findings.iter().positions(|finding| finding.verdict.is_some()).collect_vec();
+    let judged =
+        findings.iter().filter_map(|finding| Some((finding.id.as_str(), finding.verdict.as_ref()?))).collect_vec();
+    for Group(members) in group_by_cause(&judged) {
+        let members = members.iter().map(|member| positions[*member]).collect_vec();
+        let (leader, worst) = (findings[members[0]].id.clone(), findings[members[0]].verdict.clone());
+        let found_by = members.iter().map(|member| findings[*member].persona).sorted().dedup().collect_vec();
+        for member in members {
+            let finding = &mut findings[member];
+            finding.same_as = Some(leader.clone()).filter(|leader| *leader != finding.id);
+            finding.verdict = worst.clone().map(|worst| Verdict { same_as: finding.same_as.clone(), ..worst });
+            finding.severity = worst.as_ref().map(|worst| worst.severity);
+            finding.blocks = worst.as_ref().is_some_and(|worst| worst.blocks(fail_on));
+            finding.found_by = found_by.clone();
+        }
+    }
+    findings
+}
+
+fn finding(assessment: &Assessment, Entry { candidate, experiment, source, verdict, .. }: &Entry) -> Finding {
+    let is_verified = assessment.evidence.status() == Status::Verified;
+    let failing_line = experiment.head.first().and_then(Run::failure).and_then(|failure| failure.test_lines.last());
+    Finding {
+        id: assessment.id.clone(),
+        persona: candidate.persona(),
+        title: candidate.title.clone(),
+        file: assessment.file.clone(),
+        line: assessment.line,
+        symbol: assessment.symbol.clone(),
+        status: assessment.evidence.status(),
+        reason: assessment.evidence.reason(),
+        conditions: candidate.conditions.clone(),
+        impact: candidate.impact.clone(),
+        fix: candidate.fix.clone(),
+        severity: candidate.severity,
+        confidence: if is_verified {
+            Confidence::High
+        } else {
+            candidate.confidence.unwrap_or(Confidence::Low).min(Confidence::Medium)
+        },
+        oracle: candidate.oracle.clone(),
+        test: candidate.test.clone(),
+        input: candidate.test.as_ref().zip(failing_line).and_then(|(test, line)| statement_at(&test.code, *line)),
+        head: side(&experiment.head),
+        base: match &experiment.base {
+            Baseline::NoProject => Some(Side {
+                outcome: "has no such project".to_owned(),
+                runs: 0,
+                command: String::new(),
+                log: String::new(),
+            }),
+            baseline => side(baseline.runs()),
+        },
+        verdict: verdict.as_ref().filter(|_| is_verified).map(|(verdict, _)| verdict.clone()),
+        blocks: false,
+        same_as: None,
+        found_by: vec![candidate.persona()],
+        author: match source {
+            Source::File { name } => name.clone(),
+            Source::Model { model, .. } => model.to_string(),
+        },
+    }
+}
+
+fn side(runs: &[Run]) -> Option<Side> {
+    let (first, last) = (runs.first()?, runs.last()?);
+    let is_steady =
+        first.passed() && last.passed() || first.outcome == last.outcome || breaker_judge::fails_alike(runs);
+    let outcome = if is_steady {
+        first.outcome.describe()
+    } else {
+        format!("{}\nbut then {}", first.outcome.describe(), last.outcome.describe())
+    };
+    Some(Side { outcome, runs: runs.len(), command: first.command.clone(), log: first.log.clone() })
+}
+
+/// The line, and the few after it that close its brackets.
+fn statement_at(code: &str, line: u32) -> Option<String> {
+    const MAX_LINES: usize = 6;
+    let mut depth = 0;
+    let lines = code.lines().skip((line as usize).checked_sub(1)?).take(MAX_LINES).take_while_inclusive(|line| {
+        depth += line.matches(['(', '[']).count() as isize - line.matches([')', ']']).count() as isize;
+        depth > 0
+    });
+    Some(lines.map(str::trim).join(" ")).filter(|statement| !statement.is_empty())
+}

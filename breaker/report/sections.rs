@@ -1,0 +1,222 @@
+//! What a report says to a person, and in what order: first what broke, last what was and was not tried.
+
+use std::cmp::Reverse;
+
+use breaker_judge::{Category, Reason, Status};
+use breaker_runners::Language;
+use itertools::Itertools;
+
+use super::coverage::{Exercise, Reach};
+use super::document::{Block, Fact, Listing};
+use super::{Finding, Report};
+use crate::exit::Conclusion;
+use crate::record::resume_command;
+use crate::terminal::{counted, one_line};
+
+/// Longer lists of changed code are cut here; the JSON report has them whole.
+const MAX_NAMES: usize = 12;
+const MAX_OUTCOME_LINES: usize = 8;
+
+pub(super) fn of(report: &Report) -> Vec<Block> {
+    let short = |id: &str| id.chars().take(8).collect::<String>();
+    let target = format!("{} ({}..{})", report.target, short(&report.base), short(&report.head));
+    let headline = Block::Headline { result: report.result, summary: report.summary.clone(), target };
+    if report.result == Conclusion::Skipped {
+        return vec![headline];
+    }
+    let those = |wanted: &dyn Fn(&Finding) -> bool| {
+        report.findings.iter().filter(|finding| finding.same_as.is_none() && wanted(finding)).collect_vec()
+    };
+    let judged = |category| those(&|finding| finding.category() == Some(category));
+    let defects = judged(Category::Defect)
+        .into_iter()
+        .sorted_by_key(|finding| (Reverse(finding.severity), finding.verdict.as_ref().map(|verdict| verdict.cost)));
+    let defects = defects.collect_vec();
+    let cards = |findings: &[&Finding]| findings.iter().map(|finding| card(finding, report)).collect_vec();
+    let lines = |findings: Vec<&Finding>| list(findings.iter().map(|finding| brief(finding, report)));
+    let sections = [
+        ("True defects", cards(&defects)),
+        ("Verified differences, not yet judged", cards(&those(&Finding::awaits_judge))),
+        ("Could not check", list(report.gaps.iter().cloned())),
+        ("Questions for the spec", cards(&judged(Category::SpecUndefined))),
+        ("Low priority", lines(judged(Category::LowPriority))),
+        ("Noise", lines(judged(Category::Noise))),
+        ("Unverified", lines(those(&|finding| finding.status == Status::Unverified))),
+        ("Already failing before this change", lines(those(&|finding| finding.reason == Reason::PreExisting))),
+        ("Discarded", lines(those(&|finding| matches!(finding.reason, Reason::Refuted | Reason::Invalid)))),
+        (
+            "Fix order",
+            list(defects.iter().filter_map(|finding| {
+                Some(format!("{}: {} ({})", weight(finding)?, one_line(&finding.title), finding.id))
+            })),
+        ),
+        ("Exercised", list(exercised(&report.exercised).into_iter())),
+        ("Notes", list(report.notes.iter().cloned())),
+        ("This run", vec![Block::Facts(about_the_run(report))]),
+    ];
+    let present = sections.into_iter().filter(|(_, blocks)| !blocks.is_empty());
+    [headline]
+        .into_iter()
+        .chain(present.flat_map(|(heading, blocks)| [Block::Heading(heading.to_owned())].into_iter().chain(blocks)))
+        .collect()
+}
+
+fn list(items: impl Iterator<Item = String>) -> Vec<Block> {
+    Some(items.collect_vec()).filter(|items| !items.is_empty()).map(Block::List).into_iter().collect()
+}
+
+fn weight(finding: &Finding) -> Option<String> {
+    finding.verdict.as_ref().map(|verdict| format!("{} severity, cost {}", verdict.severity, verdict.cost))
+}
+
+fn place(finding: &Finding) -> Option<String> {
+    let line = finding.line.map_or(String::new(), |line| format!(":{line}"));
+    let symbol = finding.symbol.as_ref().map_or(String::new(), |symbol| format!(" in {symbol}"));
+    finding.file.as_ref().map(|file| format!("{file}{line}{symbol}"))
+}
+
+fn companions<'a>(finding: &'a Finding, report: &'a Report) -> impl Iterator<Item = String> {
+    let others = report.findings.iter().filter(|other| other.same_as.as_ref() == Some(&finding.id));
+    others.map(|other| format!("{} ({})", one_line(&other.title), other.id))
+}
+
+fn card(finding: &Finding, report: &Report) -> Block {
+    let given = |label, text: &Option<String>| Some(Fact::prose(label, text.as_deref().unwrap_or("not given")));
+    let outcome = |label, side: &Option<super::finding::Side>| {
+        side.as_ref().map(|side| {
+            Fact::literal(
+                label,
+                side.outcome.lines().filter(|line| !line.trim().is_empty()).take(MAX_OUTCOME_LINES).join("\n"),
+            )
+        })
+    };
+    let is_question = finding.category() == Some(Category::SpecUndefined);
+    let severity = match (weight(finding), finding.severity) {
+        (Some(weight), _) if finding.category() == Some(Category::Defect) && !finding.blocks => {
+            format!("{weight}; below --fail-on {}", report.fail_on)
+        }
+        (Some(weight), _) => weight,
+        (None, Some(claimed)) => format!("{claimed} severity claimed"),
+        (None, None) => "severity not judged".to_owned(),
+    };
+    let facts = [
+        finding.input.as_ref().map(|input| Fact::literal("input", input)),
+        if finding.reason == Reason::NewCode {
+            Some(Fact::prose("base", "does not have this code"))
+        } else {
+            outcome("base", &finding.base)
+        },
+        outcome("head", &finding.head),
+        place(finding).map(|place| Fact::literal("where", place)),
+        given("when", &finding.conditions),
+        given("impact", &finding.impact),
+        given("fix", &finding.fix),
+        finding
+            .verdict
+            .as_ref()
+            .map(|verdict| Fact::prose(if is_question { "assumes" } else { "judge" }, &verdict.reason)),
+        Some(Fact::prose("rating", format!("{severity}; {} confidence", finding.confidence))),
+        Some(Fact::prose(
+            "found",
+            format!("by {}, as {}; id {}", finding.found_by.iter().join(" and "), finding.reason, finding.id),
+        )),
+    ];
+    let also = companions(finding, report).map(|other| Fact::prose("also", other));
+    let test = finding.test.as_ref().map(|test| Listing {
+        caption: test.attach.as_ref().map_or(test.path.to_string(), |parent| {
+            format!("{}, as a module of {}", test.path.as_str(), parent.as_str())
+        }),
+        language: Language::of(&test.path).map_or("text".to_owned(), |language| language.to_string()),
+        code: test.code.clone(),
+    });
+    Block::Card { title: finding.title.clone(), facts: facts.into_iter().flatten().chain(also).collect(), test }
+}
+
+fn brief(finding: &Finding, report: &Report) -> String {
+    let tag = if finding.status == Status::Unverified { "[UNVERIFIED] " } else { "" };
+    let why = finding
+        .verdict
+        .as_ref()
+        .map_or_else(|| format!("{}: {}", finding.reason, explanation(finding)), |verdict| verdict.reason.clone());
+    let labels = [Some(finding.id.clone()), Some(finding.found_by.iter().join(" and ")), place(finding)]
+        .into_iter()
+        .flatten()
+        .join(", ");
+    let also: String = companions(finding, report).map(|other| format!(" Also: {other}.")).collect();
+    one_line(&format!("{tag}{} ({labels}). {why}{also}", finding.title))
+}
+
+fn explanation(finding: &Finding) -> String {
+    let first_line = |side: &Option<super::finding::Side>| {
+        side.as_ref().and_then(|side| side.outcome.lines().next()).unwrap_or("was not run").to_owned()
+    };
+    let first_error = finding
+        .head
+        .iter()
+        .flat_map(|head| head.log.lines())
+        .find(|line| line.starts_with("error") || line.contains("Error"));
+    match finding.reason {
+        Reason::NotRun if finding.test.is_none() => "there is no test for it".to_owned(),
+        Reason::NotRun => "its test was not executed".to_owned(),
+        Reason::Refuted => "the test passes on head".to_owned(),
+        Reason::Flaky => "the test does not fail the same way every time".to_owned(),
+        Reason::ApiChanged => "the test passes on base and does not build on head".to_owned(),
+        Reason::NoOracle => "the code is new, and nothing shows that the expected result is right".to_owned(),
+        Reason::NoBaseline => format!(
+            "the test fails on head, and on base it {}",
+            finding.base.as_ref().map_or("was not run", |base| &base.outcome)
+        ),
+        Reason::Invalid => match first_line(&finding.head).as_str() {
+            "does not build" => format!(
+                "the test does not build{}",
+                first_error.map_or(String::new(), |error| format!(" ({})", error.trim()))
+            ),
+            outcome if outcome.starts_with("gives no result") => format!("the test {outcome}"),
+            _ => "the test uses none of the project's code".to_owned(),
+        },
+        Reason::PreExisting | Reason::Regression | Reason::NewCode | Reason::UnmetClaim => {
+            format!("on base too the test {}", first_line(&finding.base))
+        }
+    }
+}
+
+fn exercised(items: &[Exercise]) -> Vec<String> {
+    let name = |item: &Exercise| match (&item.symbol, item.reach) {
+        (Some(symbol), Reach::Entered) => format!("{symbol} ({})", counted(item.tests, "test")),
+        (Some(symbol), _) => symbol.clone(),
+        (None, _) => item.file.to_string(),
+    };
+    let functions = items.iter().filter(|item| item.symbol.is_some()).count();
+    let groups =
+        items.iter().into_group_map_by(|item| (item.reach, &item.why_not)).into_iter().sorted_by_key(|(key, _)| *key);
+    let line = |((reach, why_not), items): ((Reach, &Option<String>), Vec<&Exercise>)| {
+        let label = match reach {
+            Reach::Entered => format!("Entered {} of {}", items.len(), counted(functions, "changed function")),
+            Reach::PackageTested => "No function to enter, but a test of the package ran (the weaker claim)".to_owned(),
+            Reach::NotExercised => format!("Not exercised, because {}", why_not.as_deref().unwrap_or_default()),
+        };
+        let more = items.len().checked_sub(MAX_NAMES + 1).map(|more| format!("and {} more", more + 1));
+        one_line(&format!("{label}: {}", items.iter().take(MAX_NAMES).map(|item| name(item)).chain(more).join(", ")))
+    };
+    groups.map(line).collect()
+}
+
+fn about_the_run(report: &Report) -> Vec<Fact> {
+    let tallies = report.personas.iter().map(|tally| {
+        format!("{}: {}, {} verified", tally.persona, counted(tally.candidates, "candidate"), tally.verified)
+    });
+    let mut facts = vec![Fact::prose("personas", tallies.collect_vec().join("; "))];
+    for ((model, family), castings) in &report.models.iter().chunk_by(|casting| (&casting.model, &casting.family)) {
+        facts.push(Fact::prose(
+            "model",
+            format!("{} by {model} (family: {family})", castings.map(|casting| &casting.role).join(", ")),
+        ));
+    }
+    facts.push(Fact::prose("sandbox", report.sandbox.as_deref().unwrap_or("none")));
+    facts.push(Fact::literal("record", report.run.as_str()));
+    if report.findings.iter().any(Finding::awaits_judge) {
+        let resume = resume_command(&report.run);
+        facts.push(Fact::prose("next", format!("The Judge's requests are saved in the record, under judge/. To have them judged: `{resume} --judge MODEL`")));
+    }
+    facts
+}

@@ -1,0 +1,138 @@
+//! Runs each candidate's test on head and on base, as often as the evidence table needs and no more.
+
+use breaker_judge::{Baseline, Experiment, REPETITIONS, fails_alike};
+use breaker_personas::{Candidate, Oracle};
+use breaker_runners::{Error, Outcome, Project, Run, Sandbox, Test};
+use itertools::Itertools;
+
+use super::Review;
+use super::laboratory::{Interruption, Laboratory};
+use crate::exit::Stop;
+use crate::record::{Entry, Event};
+use crate::terminal::Progress;
+
+/// A candidate that has a test and a project to run it in.
+struct Trial {
+    index: usize,
+    candidate: Candidate,
+    test: Test,
+    project: Project,
+    needs_runs: bool,
+}
+
+impl Review {
+    pub(super) async fn run_experiments(&mut self, sandbox: &Sandbox, progress: &Progress) -> Result<(), Stop> {
+        let trials = self.unfinished_trials();
+        let projects = trials.iter().map(|trial| trial.project.clone()).unique().collect_vec();
+        if projects.is_empty() {
+            return Ok(());
+        }
+        let work = async {
+            let mut laboratory = self.laboratory(sandbox, &projects)?;
+            self.prepare(&mut laboratory, &projects, progress).await?;
+            let trials = trials
+                .into_iter()
+                .filter(|trial| self.record.journal.sides(&trial.project).head_is_sound())
+                .collect_vec();
+            self.run_trials(&mut laboratory, &trials, progress).await?;
+            self.trace_trials(&mut laboratory, &trials, progress).await?;
+            laboratory.close().await;
+            Ok(())
+        };
+        match work.await {
+            Err(Interruption::Record(stop)) => return Err(stop),
+            Err(Interruption::Sandbox(error)) => {
+                self.gaps.push(format!("{error}, then run `{}`", self.record.resume_command()))
+            }
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+
+    fn unfinished_trials(&self) -> Vec<Trial> {
+        let trial = |(index, entry): (usize, &Entry)| {
+            let test = entry.candidate.test.clone()?;
+            let project = self.project_owning(test.attach.as_deref().unwrap_or(&test.path))?;
+            let sides = self.record.journal.sides(&project);
+            let was_set_up = sides.head_is_sound() && (sides.base_is_sound() || !self.is_on_base(&project));
+            let needs_runs = !was_set_up || entry.experiment.head.is_empty();
+            (needs_runs || !entry.is_traced).then(|| Trial {
+                index,
+                candidate: entry.candidate.clone(),
+                test,
+                project,
+                needs_runs,
+            })
+        };
+        self.record.journal.entries.iter().enumerate().filter_map(trial).collect()
+    }
+
+    async fn run_trials(
+        &mut self,
+        laboratory: &mut Laboratory,
+        trials: &[Trial],
+        progress: &Progress,
+    ) -> Result<(), Interruption> {
+        let trials = trials.iter().filter(|trial| trial.needs_runs).collect_vec();
+        for (number, trial) in (1..).zip(&trials) {
+            progress.step(format!("test {number} of {}: {}", trials.len(), trial.candidate.title));
+            let experiment = self.experiment(laboratory, trial).await?.into();
+            self.record.append(Event::Tested { candidate: trial.index, experiment })?;
+        }
+        Ok(())
+    }
+
+    /// The sides take turns, so that neither slows the other's clock.
+    async fn experiment(
+        &self,
+        laboratory: &mut Laboratory,
+        Trial { candidate, test, project, .. }: &Trial,
+    ) -> Result<Experiment, Error> {
+        if self.change.head.exists(&*test.path) {
+            let refusal =
+                Run::not_started(format!("{} exists already, and a test must be a new file", test.path.as_str()));
+            return Ok(Experiment { head: vec![refusal], ..Default::default() });
+        }
+        let head = laboratory.head.repeat(project, test, REPETITIONS, fails_alike).await?;
+        let is_steady = fails_alike(&head);
+        let base_runs = if is_steady { REPETITIONS } else { usize::from(head[0].outcome == Outcome::NotBuilt) };
+        let base = if !self.is_on_base(project) {
+            Baseline::NoProject
+        } else if base_runs > 0 && self.record.journal.sides(project).base_is_sound() {
+            let agree = |runs: &[Run]| fails_alike(runs) || runs.iter().all(Run::passed);
+            Baseline::Runs(laboratory.base.repeat(project, test, base_runs, agree).await?)
+        } else {
+            Baseline::NotRun
+        };
+        let control = match &candidate.oracle {
+            Some(Oracle::Property { control, .. }) if is_steady && !control.is_empty() => laboratory
+                .head
+                .repeat(project, &Test { name: control.clone(), ..test.clone() }, 1, |_| false)
+                .await?
+                .pop(),
+            _ => None,
+        };
+        Ok(Experiment { head, base, control, trace: None })
+    }
+
+    /// Comes last, so that no evidence is taken from code with markers in it.
+    async fn trace_trials(
+        &mut self,
+        laboratory: &mut Laboratory,
+        trials: &[Trial],
+        progress: &Progress,
+    ) -> Result<(), Interruption> {
+        let marked = self.change.marked_files();
+        laboratory.head.mark(&marked)?;
+        progress.step("measuring which changed functions the tests enter");
+        for Trial { index, test, project, .. } in trials {
+            let first = self.record.journal.entries[*index].experiment.head.first();
+            let has_run = first.is_some_and(|run| run.passed() || run.failure().is_some());
+            let trace = if has_run && !marked.is_empty() { laboratory.head.trace(project, test).await? } else { None };
+            let trace =
+                trace.map(|trace| trace.named(|number| self.change.symbols.get(number).map(|symbol| symbol.key())));
+            self.record.append(Event::Traced { candidate: *index, trace })?;
+        }
+        Ok(laboratory.head.unmark()?)
+    }
+}

@@ -1,0 +1,59 @@
+//! Reads the files that a review is given, before any work starts.
+
+use breaker_personas::{Candidates, Document, Intent};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::cli::ReviewArguments;
+use crate::config::{self, Config};
+use crate::exit::{Stop, usage};
+use crate::git::Repository;
+use crate::record::{Event, Source};
+use crate::target::Target;
+
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+pub(super) fn candidates(path: &Utf8Path) -> Result<Event, Stop> {
+    match serde_json::from_str(&read("--candidates", path)?) {
+        Ok(Candidates { candidates }) => Ok(Event::Proposed {
+            source: Source::File { name: path.file_name().unwrap_or_default().to_owned() },
+            candidates,
+        }),
+        Err(error) => usage!(
+            "{path} is not a valid candidates file: {error}. Its form is \
+             {{\"candidates\": [{{\"title\": \"...\", \"test\": {{\"name\": \"...\", \"path\": \"...\", \"code\": \"...\"}}}}]}}"
+        ),
+    }
+}
+
+pub(super) fn specs(paths: &[Utf8PathBuf]) -> Result<Vec<Document>, Stop> {
+    paths.iter().map(|path| Ok(Document { name: path.to_string(), text: read("--spec", path)? })).collect()
+}
+
+pub(super) fn intent(arguments: &ReviewArguments, specs: Vec<Document>, target: &Target) -> Intent {
+    Intent {
+        why: arguments.why.clone(),
+        specs,
+        pull_request: target.pull_request_text.clone(),
+        commits: target.commit_messages.clone(),
+    }
+}
+
+/// Where a review is a gate, its settings come from the branch that it guards, so a change cannot switch it off.
+pub(super) fn config(repository: &Repository, target: &Target) -> Result<Config, Stop> {
+    let is_gate = target.snapshot.pull_request.is_some()
+        || std::env::var("CI").is_ok_and(|ci| !matches!(ci.as_str(), "" | "0" | "false"));
+    let (tree, origin) =
+        if is_gate { (&target.destination, "on the base branch") } else { (&target.snapshot.head, "in the change") };
+    repository.file(tree, config::FILE_NAME).map_or(Ok(Config::default()), |text| Config::parse(&text, origin))
+}
+
+fn read(option: &str, path: &Utf8Path) -> Result<String, Stop> {
+    if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
+        usage!("{path} is larger than the {} MiB that {option} takes", MAX_FILE_BYTES >> 20);
+    }
+    match std::fs::read(path) {
+        Ok(bytes) if bytes.contains(&0) => usage!("{path} is not UTF-8 text, which {option} needs; save it as that"),
+        Ok(bytes) => Ok(breaker_runners::decode(&bytes)),
+        Err(error) => usage!("cannot read {path}: {error}. Check the path given to {option}"),
+    }
+}

@@ -1,0 +1,118 @@
+//! Sets up head and base in the sandbox, and checks both with canaries.
+
+use breaker_personas::Role;
+use breaker_runners::{Bench, Canaries, Error, Language, Project, Sandbox, Workshop};
+use camino::Utf8PathBuf;
+
+use super::Review;
+use crate::exit::Stop;
+use crate::record::Event;
+use crate::terminal::Progress;
+
+pub(super) struct Laboratory {
+    pub head: Bench,
+    pub base: Bench,
+}
+
+/// Why the sandbox's work ended early. What was finished by then still stands.
+pub(super) enum Interruption {
+    Sandbox(Error),
+    Record(Stop),
+}
+
+impl From<Error> for Interruption {
+    fn from(error: Error) -> Self {
+        Self::Sandbox(error)
+    }
+}
+
+impl From<Stop> for Interruption {
+    fn from(stop: Stop) -> Self {
+        Self::Record(stop)
+    }
+}
+
+impl Laboratory {
+    pub(super) async fn close(self) {
+        tokio::join!(self.head.close(), self.base.close());
+    }
+}
+
+impl Review {
+    pub(super) fn laboratory(&self, sandbox: &Sandbox, projects: &[Project]) -> Result<Laboratory, Error> {
+        let scratch = self.scratch.path();
+        let cache =
+            dirs::cache_dir().map(|cache| cache.join("breaker")).filter(|cache| std::fs::create_dir_all(cache).is_ok());
+        let downloads = cache.unwrap_or(scratch.to_owned()).join("downloads");
+        let workshop =
+            Workshop { sandbox, scratch, downloads: &downloads, time_limit: self.settings().test_time_limit() };
+        Ok(Laboratory {
+            head: workshop.bench("head", self.change.head.clone(), projects)?,
+            base: workshop.bench("base", self.change.base.clone(), projects)?,
+        })
+    }
+
+    pub(super) fn is_on_base(&self, project: &Project) -> bool {
+        project.is_also_in(&self.change.head, &self.change.base)
+    }
+
+    /// Every fetch comes before any code runs, because that code could redirect a later fetch.
+    pub(super) async fn prepare(
+        &mut self,
+        laboratory: &mut Laboratory,
+        projects: &[Project],
+        progress: &Progress,
+    ) -> Result<(), Interruption> {
+        let Laboratory { head, base } = laboratory;
+        let mut fetched = Vec::new();
+        for project in projects {
+            progress.step(format!("fetching dependencies for {project}"));
+            let on_base = self.is_on_base(project) && self.survives("base", base.fetch(project, None).await)?;
+            fetched.push((self.survives("head", head.fetch(project, Some(base)).await)?, on_base));
+        }
+        for (project, (on_head, on_base)) in projects.iter().zip(fetched) {
+            progress.step(format!("building both sides and running canaries with {project}"));
+            let modules = self.changed_modules(project);
+            let (head, base) = tokio::try_join!(
+                check(head, on_head, project, &modules),
+                check(base, on_head && on_base, project, &modules)
+            )?;
+            let sandbox = self.sandbox.clone().unwrap_or_default();
+            self.record.append(Event::Checked { project: project.to_string(), sandbox, head, base })?;
+        }
+        Ok(())
+    }
+
+    /// A project that cannot be set up costs only itself.
+    fn survives(&mut self, side: &str, fetched: Result<(), Error>) -> Result<bool, Error> {
+        match fetched {
+            Err(error @ Error::Setup { .. }) => {
+                self.gaps.push(format!("on {side}, {error}"));
+                Ok(false)
+            }
+            other => other.map(|()| true),
+        }
+    }
+
+    fn changed_modules(&self, project: &Project) -> Vec<Utf8PathBuf> {
+        let product =
+            self.change.files.iter().filter(|file| file.role() == Role::Product).flat_map(|file| file.paths());
+        product
+            .filter(|path| Language::of(path).is_some() && self.project_owning(path).as_ref() == Some(project))
+            .map(Into::into)
+            .collect()
+    }
+}
+
+async fn check(
+    bench: &mut Bench,
+    is_fetched: bool,
+    project: &Project,
+    modules: &[Utf8PathBuf],
+) -> Result<Option<Box<Canaries>>, Error> {
+    if !is_fetched {
+        return Ok(None);
+    }
+    bench.install(project).await?;
+    Ok(Some(bench.canaries(project, modules).await?.into()))
+}

@@ -1,0 +1,216 @@
+//! What the user asked to review, resolved to the two sides of a change.
+
+use std::sync::LazyLock;
+
+use camino::Utf8Path;
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::cli::ReviewArguments;
+use crate::exit::{Stop, usage};
+use crate::git::Repository;
+use crate::github::{Address, GitHub};
+use crate::terminal;
+
+const FORMS: &str = "A target is an existing path, a pull request (42, #42, PR-42 or its URL), a range (A..B or A...B), \
+                     or a local or origin/ branch. With none, breaker reviews your work on this branch";
+
+/// The two sides, by object id, so that a resumed run sees exactly what the first one saw.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Snapshot {
+    pub description: String,
+    /// The merge base.
+    pub base: String,
+    /// A commit, or a tree for uncommitted work.
+    pub head: String,
+    /// The only path whose changes count.
+    pub path: Option<String>,
+    pub pull_request: Option<u64>,
+}
+
+pub(crate) struct Target {
+    pub snapshot: Snapshot,
+    /// The tip of the branch that the change is meant for. Its settings are the ones to trust.
+    pub destination: String,
+    pub commit_messages: Vec<String>,
+    /// The pull request's title and description.
+    pub pull_request_text: Option<String>,
+}
+
+/// A revision as it was named, and its commit.
+type Named = (String, String);
+
+impl Target {
+    /// `dir` is where the user stands.
+    pub(crate) async fn resolve(
+        repository: &Repository,
+        dir: &Utf8Path,
+        arguments: &ReviewArguments,
+    ) -> Result<Self, Stop> {
+        let base = arguments.base.as_deref().map(|name| named(repository, name)).transpose()?;
+        let Some(text) = arguments.target.as_deref() else {
+            return Self::of_worktree(repository, None, base, arguments.uncommitted);
+        };
+        if let Some(path) = dir.join(text).canonicalize_utf8().ok().filter(|_| !text.is_empty()) {
+            let Ok(inside) = path.strip_prefix(&repository.root) else {
+                usage!("{text} is outside the repository at {}", repository.root)
+            };
+            return Self::of_worktree(
+                repository,
+                Some(inside.as_str()).filter(|path| !path.is_empty()),
+                base,
+                arguments.uncommitted,
+            );
+        }
+        if arguments.uncommitted {
+            usage!("--uncommitted goes with a path or with no target, and {text:?} is not a path");
+        }
+        if let Some((address, number)) = pull_request_in(text) {
+            return Self::of_pull_request(repository, address.as_ref(), number, base).await;
+        }
+        if let Some((from, to)) =
+            text.split_once("...").or(text.split_once("..")).filter(|(_, to)| !to.starts_with('/'))
+        {
+            if base.is_some() {
+                usage!("a range names its own base; leave out --base");
+            }
+            let [from, to] = [from, to].map(|end| named(repository, if end.is_empty() { "HEAD" } else { end }));
+            return Self::between(repository, text.to_owned(), &from?, &to?.1);
+        }
+        Self::of_branch(repository, text, base)
+    }
+
+    fn of_worktree(
+        repository: &Repository,
+        path: Option<&str>,
+        base: Option<Named>,
+        uncommitted: bool,
+    ) -> Result<Self, Stop> {
+        let Some(head) = repository.commit("HEAD") else {
+            usage!("this repository has no commit yet, so there is nothing to compare with; make one first")
+        };
+        let base = if uncommitted { ("HEAD".to_owned(), head.clone()) } else { or_default_branch(repository, base)? };
+        let branch = repository.current_branch().unwrap_or("HEAD".to_owned());
+        let work = if uncommitted {
+            "uncommitted work".to_owned()
+        } else {
+            format!("{branch} with uncommitted work, against {}", base.0)
+        };
+        let mut target =
+            Self::between(repository, path.map_or(work.clone(), |path| format!("{path} in {work}")), &base, &head)?;
+        let tree = repository.snapshot_worktree()?;
+        if repository.tree(&head).as_ref() != Some(&tree) {
+            target.snapshot.head = tree;
+        }
+        target.snapshot.path = path.map(str::to_owned);
+        Ok(target)
+    }
+
+    fn of_branch(repository: &Repository, name: &str, base: Option<Named>) -> Result<Self, Stop> {
+        let is_plain_name = !name.contains(['~', '^', ':', '{']);
+        let mut places = ["refs/heads", "refs/remotes", "refs/remotes/origin"].into_iter().filter(|_| is_plain_name);
+        let Some(head) = places.find_map(|place| repository.commit(&format!("{place}/{name}"))) else {
+            usage!("{name:?} is not a target. {FORMS}")
+        };
+        if repository.has_uncommitted_work() {
+            terminal::warning("uncommitted work is left out; run breaker with no target to include it");
+        }
+        let base = or_default_branch(repository, base)?;
+        Self::between(repository, format!("{name}, against {}", base.0), &base, &head)
+    }
+
+    async fn of_pull_request(
+        repository: &Repository,
+        address: Option<&Address>,
+        number: u64,
+        base: Option<Named>,
+    ) -> Result<Self, Stop> {
+        let github = GitHub::locate(repository, address)?;
+        let pull = github.pull_request(number).await?;
+        let (head_ref, base_ref) = (format!("refs/pull/{number}/head"), format!("refs/heads/{}", pull.base.r#ref));
+        let [head, tip] = repository.fetch(&github.remote, [&head_ref, &base_ref])?;
+        let Some(head) = head.filter(|head| *head == pull.head.sha) else {
+            let problem =
+                format!("GitHub says that it is at {}, and the remote {} does not", pull.head.sha, github.remote);
+            return Err(Stop::cannot(
+                format!("fetch pull request {number}"),
+                format!("{problem}. If it was just pushed to, try again"),
+            ));
+        };
+        // Once it is merged, the branch contains the head, and only GitHub remembers where the branch was.
+        let unmerged_tip = tip.filter(|tip| repository.merge_base(tip, &head).as_ref() != Some(&head));
+        let Some(base) = base
+            .or(unmerged_tip.or_else(|| repository.commit(&pull.base.sha)).map(|tip| (pull.base.r#ref.clone(), tip)))
+        else {
+            usage!(
+                "the base of pull request {number}, {}, is not here; fetch it with `git fetch {} {}`",
+                pull.base.r#ref,
+                github.remote,
+                pull.base.sha
+            );
+        };
+        let mut target =
+            Self::between(repository, format!("PR-{number} {:?}, against {}", pull.title, base.0), &base, &head)?;
+        target.snapshot.pull_request = Some(number);
+        target.pull_request_text = Some(format!("{}\n\n{}", pull.title, pull.body.unwrap_or_default()));
+        Ok(target)
+    }
+
+    fn between(
+        repository: &Repository,
+        description: String,
+        (base_name, destination): &Named,
+        head: &str,
+    ) -> Result<Self, Stop> {
+        let Some(base) = repository.merge_base(destination, head) else {
+            usage!(
+                "the change has no commit in common with {base_name}. {}",
+                remedy(repository, "Name another base with --base")
+            );
+        };
+        Ok(Self {
+            commit_messages: repository.commit_messages(&base, head),
+            snapshot: Snapshot { description, base, head: head.to_owned(), path: None, pull_request: None },
+            destination: destination.clone(),
+            pull_request_text: None,
+        })
+    }
+}
+
+fn pull_request_in(text: &str) -> Option<(Option<Address>, u64)> {
+    static PULL_REQUEST: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)^(?:(?:#|pr-)?([0-9]+)|(https?://[^/]+/[^/]+/[^/]+)/pull/([0-9]+)(?:[/?#].*)?)$").unwrap()
+    });
+    let found = PULL_REQUEST.captures(text)?;
+    let number = found.get(1).or(found.get(3))?.as_str().parse().ok()?;
+    Some((found.get(2).and_then(|url| Address::of_remote(url.as_str())), number))
+}
+
+fn named(repository: &Repository, name: &str) -> Result<Named, Stop> {
+    match repository.commit(name).or_else(|| repository.commit(&format!("refs/remotes/origin/{name}"))) {
+        Some(commit) => Ok((name.to_owned(), commit)),
+        None => usage!(
+            "{name:?} is not a commit in this repository. {}",
+            remedy(repository, "Check its spelling, or fetch it")
+        ),
+    }
+}
+
+fn or_default_branch(repository: &Repository, base: Option<Named>) -> Result<Named, Stop> {
+    match base.or_else(|| repository.default_branch()) {
+        Some(base) => Ok(base),
+        None => usage!(
+            "there is no origin/HEAD, main or master to compare with. {}",
+            remedy(repository, "Name the base with --base, or use --uncommitted")
+        ),
+    }
+}
+
+/// Deepening the clone ourselves would change the user's repository.
+fn remedy(repository: &Repository, otherwise: &'static str) -> &'static str {
+    if repository.is_shallow() {
+        "This clone is shallow; mend that with `git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`"
+    } else {
+        otherwise
+    }
+}

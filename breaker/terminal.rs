@@ -1,0 +1,112 @@
+//! Everything that is shown to the user. The report goes to standard output and the rest to standard error.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::time::Duration;
+
+use console::style;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::exit::Stop;
+
+/// Makes control characters visible, so that text from a change or a model can neither drive the terminal nor
+/// reorder what it shows.
+pub(crate) fn harmless(text: &str) -> String {
+    let is_active = |letter: char| {
+        letter.is_control() && letter != '\n' || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    let mut shown = String::with_capacity(text.len());
+    for letter in text.replace("\r\n", "\n").chars() {
+        match letter {
+            '\t' => shown.push_str("    "),
+            _ if is_active(letter) => shown.extend(letter.escape_default()),
+            _ => shown.push(letter),
+        }
+    }
+    shown
+}
+
+pub(crate) fn one_line(text: &str) -> String {
+    harmless(text).lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// Later lines get a gutter. CI systems obey commands at the start of a line, and so must never see foreign text there.
+pub(crate) fn hanging(text: &str, indent: usize) -> String {
+    harmless(text.trim_end()).replace('\n', &format!("\n{:indent$}| ", ""))
+}
+
+pub(crate) fn print(text: &str) -> Result<(), Stop> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Stop::cannot("write the report", error)),
+        _ => Ok(()),
+    }
+}
+
+/// A closed standard error is no reason to lose a review.
+fn say(line: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+pub(crate) fn error(message: &impl Display) {
+    say(format_args!("{} {}", style("error:").red().bold().for_stderr(), hanging(&message.to_string(), 2)));
+}
+
+pub(crate) fn warning(message: &str) {
+    say(format_args!("{} {}", style("warning:").yellow().bold().for_stderr(), hanging(message, 2)));
+}
+
+pub(crate) fn table(rows: &[(&str, String)]) {
+    for (label, value) in rows {
+        say(format_args!("{:>8}  {}", style(label).bold().for_stderr(), one_line(value)));
+    }
+    say("");
+}
+
+/// `None` if nobody is there to ask.
+pub(crate) fn ask(question: &str) -> Result<Option<String>, Stop> {
+    if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
+        return Ok(None);
+    }
+    let answer = dialoguer::Input::<String>::new().with_prompt(question).allow_empty(true).interact_text();
+    answer.map(Some).map_err(|error| Stop::cannot("read the answer", error))
+}
+
+/// A spinner on a terminal, and one plain line for each step anywhere else.
+pub(crate) struct Progress(Option<ProgressBar>);
+
+impl Progress {
+    pub(crate) fn start() -> Self {
+        let spinner = ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
+        if spinner.is_hidden() || std::env::var_os("CI").is_some() {
+            return Self(None);
+        }
+        spinner.set_style(
+            ProgressStyle::with_template("{spinner} {elapsed:>4} {wide_msg}").expect("the template is valid"),
+        );
+        spinner.enable_steady_tick(Duration::from_millis(100));
+        Self(Some(spinner))
+    }
+
+    pub(crate) fn step(&self, message: impl Display) {
+        let message = one_line(&message.to_string());
+        match &self.0 {
+            Some(spinner) => spinner.set_message(message),
+            None => say(format_args!("breaker: {message}")),
+        }
+    }
+}
+
+/// `1 test`, `2 tests`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn foreign_text_cannot_drive_a_terminal_or_a_ci_log() {
+        assert_eq!(hanging("a\x1b[2J\rb\u{202e}\r\n::error::c\n", 2), "a\\u{1b}[2J\\rb\\u{202e}\n  | ::error::c");
+    }
+}
