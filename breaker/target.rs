@@ -90,16 +90,18 @@ impl Target {
             usage!("this repository has no commit yet, so there is nothing to compare with; make one first")
         };
         let base = if uncommitted { ("HEAD".to_owned(), head.clone()) } else { or_default_branch(repository, base)? };
+        let changed_tree =
+            Some(repository.snapshot_worktree()?).filter(|tree| repository.tree(&head).as_ref() != Some(tree));
         let branch = repository.current_branch().unwrap_or("HEAD".to_owned());
-        let work = if uncommitted {
-            "uncommitted work".to_owned()
-        } else {
-            format!("{branch} with uncommitted work, against {}", base.0)
+        let work = match changed_tree {
+            _ if uncommitted => "uncommitted work".to_owned(),
+            Some(_) => format!("{branch} with uncommitted work, against {}", base.0),
+            None => format!("{branch}, against {}", base.0),
         };
         let mut target =
             Self::between(repository, path.map_or(work.clone(), |path| format!("{path} in {work}")), &base, &head)?;
-        let tree = repository.snapshot_worktree()?;
-        if repository.tree(&head).as_ref() != Some(&tree) {
+        if let Some(tree) = changed_tree {
+            repository.keep(&tree, &head)?;
             target.snapshot.head = tree;
         }
         target.snapshot.path = path.map(str::to_owned);

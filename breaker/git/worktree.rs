@@ -1,5 +1,6 @@
 //! Turns uncommitted work into a tree, through a copy of the index.
 
+use std::io::{Seek, Write};
 use std::path::Path;
 use std::{fs, io};
 
@@ -26,6 +27,23 @@ impl Repository {
         };
         run(&["add", "--all"])?;
         Ok(decode(&run(&["write-tree"])?).trim().to_owned())
+    }
+
+    /// Copies into our store what `tree` has beyond `commit`. Work that was staged is otherwise only in the user's
+    /// store, where nothing keeps it from being collected.
+    pub(crate) fn keep(&self, tree: &str, commit: &str) -> Result<(), Stop> {
+        let wanted = || -> io::Result<fs::File> {
+            let mut list = tempfile::tempfile()?;
+            writeln!(list, "{tree}\n^{commit}^{{tree}}")?;
+            list.rewind().map(|()| list)
+        };
+        let packs = self.store().join("pack");
+        let wanted = fs::create_dir_all(&packs).and_then(|()| wanted()).map_err(|error| Stop::cannot(ACTION, error))?;
+        output(
+            self.git(&["pack-objects", "--quiet", "--revs", "--no-sparse", packs.join("work").as_str()]).stdin(wanted),
+            ACTION,
+        )
+        .map(drop)
     }
 
     pub(crate) fn has_uncommitted_work(&self) -> bool {

@@ -171,7 +171,7 @@ fn explanation(finding: &Finding) -> String {
                 "the test does not build{}",
                 first_error.map_or(String::new(), |error| format!(" ({})", error.trim()))
             ),
-            outcome if outcome.starts_with("gives no result") => format!("the test {outcome}"),
+            outcome if let Some(why) = outcome.strip_prefix("gives no result: ") => why.to_owned(),
             _ => "the test uses none of the project's code".to_owned(),
         },
         Reason::PreExisting | Reason::Regression | Reason::NewCode | Reason::UnmetClaim => {

@@ -43,12 +43,16 @@ impl Review {
         let scratch = self.scratch.path();
         let cache =
             dirs::cache_dir().map(|cache| cache.join("breaker")).filter(|cache| std::fs::create_dir_all(cache).is_ok());
-        let downloads = cache.unwrap_or(scratch.to_owned()).join("downloads");
-        let workshop =
-            Workshop { sandbox, scratch, downloads: &downloads, time_limit: self.settings().test_time_limit() };
+        let workshop = Workshop::new(
+            sandbox,
+            projects,
+            scratch,
+            cache.as_deref().unwrap_or(scratch),
+            self.settings().test_time_limit(),
+        )?;
         Ok(Laboratory {
-            head: workshop.bench("head", self.change.head.clone(), projects)?,
-            base: workshop.bench("base", self.change.base.clone(), projects)?,
+            head: workshop.bench("head", self.change.head.clone())?,
+            base: workshop.bench("base", self.change.base.clone())?,
         })
     }
 

@@ -10,12 +10,14 @@ use crate::change::{Surroundings, is_front_door, looks_secret};
 use crate::syntax::Kind;
 use crate::{Change, ChangedFile, ChangedSymbol, Role};
 
-/// Together about 80,000 tokens.
+/// Together about 90,000 tokens.
 const DIFF_BYTES: usize = 160_000;
 const SYMBOL_BYTES: usize = 40_000;
 const SOURCE_BYTES: usize = 90_000;
 const EXAMPLE_BYTES: usize = 3_000;
 const DOCUMENT_BYTES: usize = 30_000;
+const MANUAL_BYTES: usize = 12_000;
+const MAX_MANUALS: usize = 3;
 const MAX_CALLERS: usize = 5;
 
 pub struct Briefing {
@@ -65,6 +67,7 @@ impl Briefing {
             "left_out": left_out,
             "symbols": symbols(change, &surroundings, &paths(&shown)),
             "sources": sources(change, &surroundings, &shown),
+            "manuals": manuals(change, projects),
             "projects": projects.iter().map(|project| how_to_test(change, &surroundings, project)).collect_vec(),
         });
         Self { text: render(include_str!("../prompts/briefing.md"), context), withheld, left_out }
@@ -114,20 +117,38 @@ fn sources(change: &Change, surroundings: &Surroundings, shown: &[&ChangedFile])
         .filter(|source| is_front_door(&source.path))
         .sorted_by_key(|source| source.path.iter().count());
     let mut room = Room(SOURCE_BYTES);
-    let entries = changed.chain(doors.take(2)).chain(callers).unique_by(|source| &source.path).filter_map(|source| {
-        let (whole, text) = if source.text.len() <= SOURCE_BYTES / 3 && room.admits(source.text.len()) {
-            (true, source.text.clone())
-        } else {
-            let offered =
-                source.symbols.iter().filter(|symbol| !symbol.is_test && (symbol.public || symbol.kind == Kind::Impl));
-            let outline = offered
-                .map(|symbol| format!("{}{}", if symbol.owner.is_some() { "    " } else { "" }, symbol.signature))
-                .join("\n");
-            (false, Some(outline).filter(|outline| !outline.is_empty() && room.admits(outline.len()))?)
-        };
-        Some(json!({"path": source.path, "language": source.language, "whole": whole, "text": text}))
-    });
+    let used = surroundings.files.iter().filter(|source| source.is_imported);
+    let entries =
+        changed.chain(doors.take(2)).chain(callers).chain(used).unique_by(|source| &source.path).filter_map(|source| {
+            let (whole, text) = if source.text.len() <= SOURCE_BYTES / 3 && room.admits(source.text.len()) {
+                (true, (1..).zip(source.text.lines()).map(|(number, line)| format!("{number} {line}")).join("\n"))
+            } else {
+                let offered = source
+                    .symbols
+                    .iter()
+                    .filter(|symbol| !symbol.is_test && (symbol.public || symbol.kind == Kind::Impl));
+                let outline = offered
+                    .map(|symbol| format!("{}{}", if symbol.owner.is_some() { "    " } else { "" }, symbol.signature))
+                    .join("\n");
+                (false, Some(outline).filter(|outline| !outline.is_empty() && room.admits(outline.len()))?)
+            };
+            Some(json!({"path": source.path, "language": source.language, "whole": whole, "text": text}))
+        });
     entries.collect()
+}
+
+/// What callers were promised outside the source: each project's README, and type declarations that are kept apart.
+fn manuals(change: &Change, projects: &[Project]) -> Vec<Value> {
+    let is_manual = |path: &Utf8PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
+        let is_unchanged_declaration = name.ends_with(".d.ts") && !change.files.iter().any(|file| file.path == *path);
+        projects.iter().any(|project| path.parent() == Some(project.dir()))
+            && (name.starts_with("readme") || is_unchanged_declaration)
+    };
+    let manuals = change.head.files().into_iter().filter(is_manual).take(MAX_MANUALS);
+    manuals
+        .filter_map(|path| Some(json!({"text": excerpt(&change.head.text(&path)?, MANUAL_BYTES), "path": path})))
+        .collect()
 }
 
 fn how_to_test(change: &Change, surroundings: &Surroundings, project: &Project) -> Value {

@@ -33,9 +33,7 @@ enum Stamp {
 
 impl Checkout {
     pub(crate) fn create(snapshot: Arc<Folder>, copy: Folder) -> io::Result<Self> {
-        for entry in WalkDir::new(snapshot.path()).min_depth(1) {
-            copy.copy_from(&snapshot, entry?.relative_path())?;
-        }
+        copy.copy_tree_from(&snapshot, Path::new(""))?;
         let mut checkout = Self { snapshot, copy, layers: Vec::new(), stamps: HashMap::new() };
         checkout.accept();
         Ok(checkout)

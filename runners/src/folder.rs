@@ -100,6 +100,15 @@ impl Folder {
         }
     }
 
+    /// Copies `path` and all below it.
+    pub(crate) fn copy_tree_from(&self, source: &Folder, path: &Path) -> io::Result<()> {
+        self.copy_from(source, if path.as_os_str().is_empty() { Path::new(".") } else { path })?;
+        for entry in WalkDir::new(source.path.join(path)).follow_root_links(false).min_depth(1) {
+            self.copy_from(source, &path.join(entry?.relative_path()))?;
+        }
+        Ok(())
+    }
+
     pub fn remove(&self, path: impl AsRef<Path>) -> io::Result<()> {
         match self.dir.symlink_metadata(&path) {
             Ok(metadata) if metadata.is_dir() => self.dir.remove_dir_all(path),

@@ -14,6 +14,7 @@ mod outcome;
 mod project;
 mod runner;
 mod sandbox;
+mod shelf;
 mod stack;
 mod test;
 mod test_command;

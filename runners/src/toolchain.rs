@@ -2,11 +2,15 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 
 use crate::Error;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize)]
 pub(crate) struct Toolchain {
+    executable: PathBuf,
+    /// Changes when it is upgraded in place.
+    modified: Option<SystemTime>,
     /// The folder to put on `PATH`.
     pub bin: PathBuf,
     pub mounts: Vec<PathBuf>,
@@ -49,7 +53,8 @@ impl Toolchain {
                 .chain(["lib", "lib64", "libexec", "include"].map(|part| prefix.join(part)))
                 .collect()
         };
-        Self { bin: bin.to_owned(), mounts }
+        let modified = executable.metadata().and_then(|metadata| metadata.modified()).ok();
+        Self { executable: executable.to_owned(), modified, bin: bin.to_owned(), mounts }
     }
 }
 

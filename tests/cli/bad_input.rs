@@ -46,7 +46,8 @@ fn bad_arguments() {
     ];
     let transcript: String =
         mistakes.iter().map(|mistake| format!("$ breaker {mistake}\n{}\n", refusal(repo.breaker(mistake)))).collect();
-    insta::assert_snapshot!(transcript.replace("\nFor more information, try '--help'.\n", ""));
+    let transcript = transcript.replace("\nFor more information, try '--help'.\n", "");
+    insta::assert_snapshot!(transcript);
     assert!(!repo.path().join(".git/breaker/runs").exists());
 }
 

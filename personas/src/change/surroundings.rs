@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use breaker_runners::{Language, Project, is_test_path};
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 
 use super::file::looks_secret;
 use super::{Change, ChangedSymbol};
@@ -17,9 +18,11 @@ pub(crate) struct SourceFile {
     pub language: Language,
     pub text: String,
     pub symbols: Vec<Symbol>,
+    /// Whether a changed file seems to import it.
+    pub is_imported: bool,
 }
 
-/// Head's source files that mention a changed symbol, or are the front door of a package.
+/// Head's source files that mention a changed symbol, are imported by a changed file, or are the front door of a package.
 pub(crate) struct Surroundings {
     pub files: Vec<SourceFile>,
 }
@@ -44,6 +47,17 @@ impl Surroundings {
             change.head.files().into_iter().filter_map(|path| Some((Language::of(&path)?, path))).collect();
         let in_a_project = |path: &Utf8Path| projects.iter().any(|project| path.starts_with(project.dir()));
         paths.sort_by_key(|(_, path)| !in_a_project(path));
+        let changed_code = change
+            .symbols
+            .iter()
+            .map(|changed| &changed.file)
+            .unique()
+            .filter_map(|file| change.head.text(file))
+            .join("\n");
+        let import_lines = changed_code
+            .lines()
+            .filter(|line| ["import", "from ", "require(", "use "].iter().any(|word| line.contains(word)));
+        let imported: HashSet<&str> = import_lines.flat_map(identifiers).collect();
         let mut spare_tests = 3;
         let files = paths.into_iter().filter_map(|(language, path)| {
             let text = change.head.text(&path).filter(|text| !looks_secret(&path, text))?;
@@ -51,12 +65,11 @@ impl Surroundings {
             // Any test is better to imitate than none.
             let is_spare = !mentions_change && spare_tests > 0 && is_test_path(&path) && in_a_project(&path);
             spare_tests -= usize::from(is_spare);
-            (mentions_change || is_spare || is_front_door(&path) && in_a_project(&path)).then(|| SourceFile {
-                symbols: syntax::symbols(language, &text),
-                path,
-                language,
-                text,
-            })
+            let is_imported = in_a_project(&path)
+                && !is_test_path(&path)
+                && path.file_stem().is_some_and(|stem| imported.contains(stem));
+            (mentions_change || is_spare || is_imported || is_front_door(&path) && in_a_project(&path))
+                .then(|| SourceFile { symbols: syntax::symbols(language, &text), path, language, text, is_imported })
         });
         Self { files: files.take(MAX_PARSED_FILES).collect() }
     }

@@ -1,17 +1,19 @@
 //! One side of the experiment: a copy of the code in a sandbox, in which tests are run one at a time.
 
 mod attempt;
-mod setup;
+mod dependencies;
+mod workshop;
 
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub use setup::Workshop;
+pub use workshop::Workshop;
 
 use crate::checkout::{Checkout, Layer};
 use crate::runner::Selection;
 use crate::sandbox::{Cell, Finished, Job, inside};
+use crate::shelf::Shelf;
 use crate::{Error, Folder, Outcome, Project, Run, Test, Trace};
 
 /// For fetching and compiling, which the limit on a test's time does not cover.
@@ -19,6 +21,8 @@ const BUILD_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 pub struct Bench {
     checkout: Checkout,
+    build: Folder,
+    shelf: Shelf,
     /// Where runners and markers write their reports.
     out: Folder,
     offline: Box<dyn Cell>,

@@ -1,8 +1,11 @@
 //! What a language's projects have in common, whichever runner they use: manifests, a toolchain and dependencies.
 
+pub(crate) mod cargo_manifest;
 pub(crate) mod node;
 pub(crate) mod python;
 pub(crate) mod rust;
+
+use std::path::PathBuf;
 
 use camino::Utf8Path;
 
@@ -13,6 +16,13 @@ pub(crate) const ALL: &[&dyn Ecosystem] = &[&rust::Rust, &node::Node, &python::P
 
 pub(crate) type Argv = Vec<String>;
 pub(crate) type Env = Vec<(String, String)>;
+
+#[derive(Default)]
+pub(crate) struct Installation {
+    pub inputs: serde_json::Value,
+    pub in_tree: Vec<PathBuf>,
+    pub in_build: Vec<PathBuf>,
+}
 
 /// Every `dir` is a project's folder in `tree`.
 pub(crate) trait Ecosystem: Sync {
@@ -34,6 +44,12 @@ pub(crate) trait Ecosystem: Sync {
 
     /// Commands that download the dependencies. They have the network, so they must run none of anybody's code.
     fn fetch(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Argv>;
+
+    /// What the fetch reads besides its commands, lock file and settings, and what it installs. `None` if that is
+    /// not worth keeping.
+    fn installation(&self, _tree: &Folder, _dir: &Utf8Path) -> Option<Installation> {
+        None
+    }
 
     /// Offline commands that run the hooks which the fetch left out. They may fail, as a hook that downloads will:
     /// the canaries tell whether that matters.

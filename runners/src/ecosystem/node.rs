@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use super::{Argv, Ecosystem, Env, argv, env, relative};
+use super::{Argv, Ecosystem, Env, Installation, argv, env, relative};
 use crate::sandbox::inside;
 use crate::toolchain::Toolchain;
 use crate::{Error, Folder, Language, is_test_path};
@@ -63,6 +63,35 @@ impl Ecosystem for Node {
             &cache,
         ];
         needs_packages(tree, dir).then(|| argv(install)).into_iter().collect()
+    }
+
+    /// Every manifest counts, since npm finds workspaces by itself; but not what no dependency is chosen by.
+    fn installation(&self, tree: &Folder, _: &Utf8Path) -> Option<Installation> {
+        let files = tree.files();
+        // A vendored archive is an input that no manifest vouches for.
+        if files
+            .iter()
+            .any(|file| matches!(file.extension(), Some("tgz" | "tar")) || file.as_str().ends_with(".tar.gz"))
+        {
+            return None;
+        }
+        let read = files
+            .iter()
+            .filter(|file| matches!(file.file_name(), Some("package.json" | "npm-shrinkwrap.json" | "yarn.lock")));
+        let essence = |file: &Utf8PathBuf| {
+            let text = tree.text(file).unwrap_or_default();
+            let Ok(mut manifest) = serde_json::from_str::<serde_json::Map<_, _>>(&text) else { return text.into() };
+            manifest
+                .retain(|key, _| !matches!(key.as_str(), "scripts" | "description" | "keywords" | "files" | "exports"));
+            serde_json::Value::from(manifest)
+        };
+        let in_tree = read
+            .clone()
+            .flat_map(|file| ["node_modules", "package-lock.json"].map(|name| file.with_file_name(name).into()));
+        let inputs = read.map(|file| (file.to_string(), essence(file))).collect();
+        // Committed packages would be part of what is kept.
+        let is_vendored = files.iter().any(|file| file.iter().any(|part| part == "node_modules"));
+        (!is_vendored).then(|| Installation { inputs, in_tree: in_tree.collect(), in_build: Vec::new() })
     }
 
     fn install(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Argv> {

@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::{Argv, Ecosystem, Env, argv, env};
+use super::{Argv, Ecosystem, Env, Installation, argv, env};
 use crate::sandbox::inside;
 use crate::toolchain::Toolchain;
 use crate::{Error, Folder, Language};
@@ -47,6 +47,11 @@ impl Ecosystem for Python {
         let mut install = pip_install(dir, &[&cache, "--only-binary=:all:", "--", "pytest"]);
         install.extend(requirements(tree, dir));
         vec![argv(["python3", "-I", "-m", "venv", "--without-pip", environment(dir).as_str()]), install]
+    }
+
+    fn installation(&self, _: &Folder, dir: &Utf8Path) -> Option<Installation> {
+        let environment = environment(dir).strip_prefix(inside::BUILD).ok()?.into();
+        Some(Installation { in_build: vec![environment], ..Default::default() })
     }
 
     /// Gives the project its metadata, its entry points and its compiled extensions.

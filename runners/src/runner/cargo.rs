@@ -10,6 +10,7 @@ use super::{Attempt, Reading, Runner, Selection, arguments_of, keeping, libtest}
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::checkout::Layer;
+use crate::ecosystem::cargo_manifest::without_unused_dev_dependencies;
 use crate::ecosystem::rust::{Manifest, Rust};
 use crate::ecosystem::{Argv, Ecosystem, argv};
 use crate::sandbox::{Finished, inside};
@@ -63,28 +64,35 @@ impl Runner for Cargo {
     }
 
     fn register(&self, tree: &Folder, dir: &Utf8Path, test: &Test) -> Result<Layer, String> {
-        let append = |file: &Utf8Path, addition: String| {
-            let content = tree.bytes(file).ok_or_else(|| format!("there is no file {file} to attach the test to"))?;
-            Ok(Layer::from([(file.into(), Some([content, addition.into_bytes()].concat()))]))
-        };
+        let manifest_path = dir.join("Cargo.toml");
+        let original = tree.text(&manifest_path).unwrap_or_default();
+        let mut manifest =
+            without_unused_dev_dependencies(&original, &compiled_with(tree, dir, test)).unwrap_or(original.clone());
+        let mut layer = Layer::new();
         if let Some(parent) = &test.attach {
-            // An unused import must not break a crate that denies warnings.
+            let source =
+                tree.text(&**parent).ok_or_else(|| format!("there is no file {} to attach it to", parent.as_str()))?;
             let path = Utf8Path::new(inside::REPO).join(&*test.path);
-            append(
-                parent,
-                format!("\n#[cfg(test)] #[allow(warnings, unused)] #[path = {path:?}] mod {ATTACHED_MODULE};\n"),
-            )
+            // An unused import must not break a crate that denies warnings.
+            let module =
+                format!("\n#[cfg(test)] #[allow(warnings, unused)] #[path = {path:?}] mod {ATTACHED_MODULE};\n");
+            layer.insert(parent.as_std_path().to_owned(), Some((source + &module).into_bytes()));
         } else if test.path.parent() != Some(&dir.join("tests")) || test.path.extension() != Some("rs") {
-            Err(format!(
+            return Err(format!(
                 "cargo runs a new file only if it is a .rs file directly in {} or is attached",
                 dir.join("tests")
-            ))
-        } else if Manifest::read(tree, dir).discovers_tests() {
-            Ok(Layer::new())
-        } else {
-            let name = toml::Value::from(test.path.file_stem().unwrap_or_default());
-            append(&dir.join("Cargo.toml"), format!("\n[[test]]\nname = {name}\n"))
+            ));
+        } else if !Manifest::read(tree, dir).discovers_tests() {
+            manifest +=
+                &format!("\n[[test]]\nname = {}\n", toml::Value::from(test.path.file_stem().unwrap_or_default()));
         }
+        if manifest != original {
+            layer.insert(manifest_path.into(), Some(manifest.into_bytes()));
+            // Cargo will drop the unused packages from the lock file; a layer has it put back.
+            let locks = dir.ancestors().map(|dir| dir.join("Cargo.lock"));
+            layer.extend(locks.filter_map(|lock| tree.bytes(&lock).map(|content| (lock.into(), Some(content)))));
+        }
+        Ok(layer)
     }
 
     /// Only the compiler knows an attached module's full path, so each target is asked to list its tests.
@@ -113,6 +121,18 @@ impl Runner for Cargo {
     fn read(&self, attempt: &Attempt) -> Reading {
         libtest::read(attempt)
     }
+}
+
+/// All the code that is compiled as a test along with this one, and so may use development dependencies.
+fn compiled_with(tree: &Folder, dir: &Utf8Path, test: &Test) -> String {
+    let has_modules = test.code.contains("mod ") || test.code.contains("include!");
+    let is_part = |file: &Utf8PathBuf| match file.strip_prefix(dir).ok().and_then(|file| file.iter().next()) {
+        Some("tests") => has_modules,
+        Some("benches" | "examples") | None => false,
+        Some(_) => test.attach.is_some(),
+    };
+    let files = tree.files().into_iter().filter(|file| file.extension() == Some("rs") && is_part(file));
+    files.filter_map(|file| tree.text(file)).chain([test.code.clone()]).join("\n")
 }
 
 fn invocation(project: &Project, target: &[String], rest: &[&str]) -> Argv {

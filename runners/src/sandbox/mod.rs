@@ -42,8 +42,8 @@ pub enum SandboxChoice {
 
 pub struct Sandbox {
     engine: Box<dyn Engine>,
-    /// Whether programs come from the host and not from an image.
-    lends_toolchain: bool,
+    /// Where programs come from, if not from the host.
+    image: Option<String>,
 }
 
 impl Sandbox {
@@ -57,7 +57,7 @@ impl Sandbox {
                 Err(error) => return Err(error),
             },
         };
-        Ok(Self { engine, lends_toolchain: image.is_none() })
+        Ok(Self { engine, image: image.map(str::to_owned) })
     }
 
     /// `docker` or `local`.
@@ -70,18 +70,18 @@ impl Sandbox {
         nix::unistd::geteuid().is_root().then_some(NOBODY)
     }
 
-    pub(crate) fn open(
-        &self,
-        mut layout: Layout,
-        toolchains: impl Iterator<Item = Result<Toolchain, Error>>,
-    ) -> Result<Box<dyn Cell>, Error> {
-        if self.lends_toolchain {
-            system::lend(&mut layout, &toolchains.collect::<Result<Vec<_>, _>>()?);
+    pub(crate) fn image(&self) -> Option<&str> {
+        self.image.as_deref()
+    }
+
+    pub(crate) fn open(&self, mut layout: Layout, toolchains: &[Toolchain]) -> Box<dyn Cell> {
+        if self.image.is_none() {
+            system::lend(&mut layout, toolchains);
         }
         if layout.network {
             system::lend_network_settings(&mut layout);
         }
-        Ok(self.engine.open(layout))
+        self.engine.open(layout)
     }
 }
 

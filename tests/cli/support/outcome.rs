@@ -46,8 +46,8 @@ impl Outcome {
     pub(crate) fn steady(&self, text: &str) -> String {
         let changing = [
             (r"\d{8}-\d{6}-[0-9a-f]{4}", "RUN"),
-            (r"test_[0-9a-f]{16}", "CANARY"),
-            (r"(?m)^ *\| .*(Compiling|Blocking|warning|could not compile).*\n", ""),
+            // A canary's log is the runner's own, and differs between its versions.
+            (r"(It was run with).*\n(?: +\|.*\n)*", "$1 COMMAND: LOG\n"),
             (r"127\.0\.0\.1:\d+", "LOOPBACK"),
         ];
         changing.iter().fold(text.replace(&self.home, "HOME"), |text, (pattern, name)| {

@@ -24,7 +24,7 @@ const INNER_OF_ROOT: &str = "--sandbox-helper=init-of-root";
 const INNER_OF_USER: &str = "--sandbox-helper=init-of-user";
 
 /// Only a control group could enforce the memory limit exactly, and most users cannot create one.
-const MEMORY_CHECK_INTERVAL: Duration = Duration::from_millis(25);
+const MEMORY_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(super) fn command(network: bool) -> Command {
     let mut command = own_executable(if network { OUTER_ONLINE } else { OUTER_OFFLINE });
@@ -116,9 +116,10 @@ fn watch(mut socket: UnixStream) -> ! {
 
 fn private_memory_bytes() -> u64 {
     let processes = procfs::process::all_processes().into_iter().flatten().flatten();
-    let kibibytes =
-        processes.filter_map(|process| process.status().ok()).flat_map(|status| [status.rssanon, status.rssshmem]);
-    kibibytes.flatten().sum::<u64>() * 1024
+    let pages = processes
+        .filter_map(|process| process.statm().ok())
+        .map(|memory| memory.resident.saturating_sub(memory.shared));
+    pages.sum::<u64>() * procfs::page_size()
 }
 
 fn connection() -> io::Result<UnixStream> {
