@@ -44,8 +44,11 @@ impl Config {
             || self.has_critical_paths() && (path == FILE_NAME || package.is_some_and(holds_critical_code))
     }
 
-    pub(crate) fn ignores(&self, path: &Utf8Path) -> bool {
-        self.ignore.cover(path) && path != FILE_NAME
+    /// A broad glob, such as `*.json`, must not take the gate's own files with it.
+    pub(crate) fn ignores(&self, path: &Utf8Path, all_files: &[Utf8PathBuf]) -> bool {
+        let guards_the_gate =
+            path == FILE_NAME || breaker_runners::is_manifest_or_lock(path) && self.is_critical(path, all_files);
+        self.ignore.cover(path) && !guards_the_gate
     }
 }
 
@@ -80,10 +83,10 @@ mod tests {
 
     #[test]
     fn the_gate_and_the_manifests_of_critical_code_are_critical() {
-        let config = Config::parse("critical = ['./api/src/auth/', '*.sql']", "").unwrap();
+        let config = Config::parse("critical = ['./api/src/auth/', '*.sql']\nignore = ['*.toml']", "").unwrap();
         let files = ["api/src/auth/login.rs", "web/app.ts"].map(Utf8PathBuf::from);
         for path in ["api/src/auth/login.rs", "db/1.sql", "breaker.toml", "api/Cargo.toml", "Cargo.lock"] {
-            assert!(config.is_critical(path.into(), &files), "{path}");
+            assert!(config.is_critical(path.into(), &files) && !config.ignores(path.into(), &files), "{path}");
         }
         for path in ["api/src/author.rs", "web/package.json"] {
             assert!(!config.is_critical(path.into(), &files), "{path}");

@@ -35,6 +35,7 @@ pub(crate) enum Event {
     Traced {
         candidate: usize,
         trace: Option<Trace<String>>,
+        control_trace: Option<Trace<String>>,
     },
     Judged {
         candidate: usize,
@@ -101,8 +102,11 @@ impl Journal {
             Event::Tested { candidate, experiment } => self.edit(candidate, |entry| {
                 (entry.experiment, entry.is_traced, entry.verdict) = (*experiment, false, None)
             }),
-            Event::Traced { candidate, trace } => {
-                self.edit(candidate, |entry| (entry.experiment.trace, entry.is_traced) = (trace, true))
+            Event::Traced { candidate, trace, control_trace } => {
+                self.edit(candidate, |entry| {
+                    (entry.experiment.trace, entry.experiment.control_trace, entry.is_traced) =
+                        (trace, control_trace, true)
+                });
             }
             Event::Judged { candidate, verdict, model } => {
                 self.edit(candidate, |entry| entry.verdict = Some((verdict, model)))

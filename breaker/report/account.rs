@@ -43,7 +43,8 @@ impl Report {
         let coverage = Coverage::of(review, assessments);
         report.sandbox = journal.sandbox.clone().or(review.sandbox.clone());
         report.findings = finding::all(review, assessments, report.fail_on);
-        report.gaps = [review.gaps.clone(), canary_gaps(review, assessments), finding_gaps(&report.findings)].concat();
+        report.gaps =
+            [review.gaps.clone(), canary_gaps(review, assessments), finding_gaps(review, &report.findings)].concat();
         if !write_only {
             report.gaps.extend(coverage.gaps(review, report.gaps.is_empty()));
         } else if report.gaps.is_empty() && report.findings.iter().all(|finding| finding.test.is_none()) {
@@ -115,7 +116,15 @@ fn canary_gaps(review: &Review, assessments: &[Assessment]) -> Vec<String> {
     gaps
 }
 
-fn finding_gaps(findings: &[Finding]) -> Vec<String> {
+fn finding_gaps(review: &Review, findings: &[Finding]) -> Vec<String> {
+    let unexplained =
+        findings.iter().filter(|finding| finding.reason == Reason::ApiChanged && !review.change.alters_declarations());
+    let unexplained = unexplained.map(|finding| {
+        format!(
+            "{} passes on base and cannot be loaded on head, though no declaration changed: {}",
+            finding.id, finding.title
+        )
+    });
     let without_baseline = findings.iter().filter(|finding| finding.reason == Reason::NoBaseline);
     let without_baseline = without_baseline.map(|finding| {
         format!("{} fails on head, but base gives nothing to compare with: {}", finding.id, finding.title)
@@ -125,7 +134,8 @@ fn finding_gaps(findings: &[Finding]) -> Vec<String> {
             findings.iter().filter(|finding| finding.persona == *persona && finding.test.is_some()).peekable();
         tests.peek().is_some() && tests.all(|finding| finding.reason == Reason::Invalid)
     });
-    without_baseline
+    unexplained
+        .chain(without_baseline)
         .chain(
             all_invalid.map(|persona| {
                 format!("every test of the {persona} persona was invalid; the reasons are under Discarded")

@@ -61,7 +61,7 @@ fn log_below(log: &str) -> String {
 fn prose(text: &str) -> String {
     let text = one_line(text);
     let parts = text.split('`').collect_vec();
-    if parts.len() % 2 == 0 || parts[1..].iter().dropping_back(1).any(|part| part.trim().is_empty()) {
+    if parts.len().is_multiple_of(2) || parts[1..].iter().dropping_back(1).any(|part| part.trim().is_empty()) {
         return escaped(&text);
     }
     parts.iter().enumerate().map(|(index, part)| if index % 2 == 0 { escaped(part) } else { inline(part) }).collect()

@@ -218,5 +218,11 @@ fn about_the_run(report: &Report) -> Vec<Fact> {
         let resume = resume_command(&report.run);
         facts.push(Fact::prose("next", format!("The Judge's requests are saved in the record, under judge/. To have them judged: `{resume} --judge MODEL`")));
     }
+    if report.result == Conclusion::Written {
+        facts.push(Fact::prose(
+            "next",
+            "To run them, review the same change with `--candidates` and the record's candidates.json",
+        ));
+    }
     facts
 }

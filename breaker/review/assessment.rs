@@ -44,10 +44,10 @@ impl Review {
         let project =
             candidate.test.as_ref().and_then(|test| self.project_owning(test.attach.as_deref().unwrap_or(&test.path)));
         let sides = project.as_ref().map_or_else(Sides::default, |project| self.record.journal.sides(project));
-        let subject = self.change.subject_of(candidate, project.as_ref(), experiment.trace.as_ref());
+        let origin = experiment.head.first().and_then(Run::failure).and_then(|failure| failure.origin.as_ref());
+        let subject = self.change.subject_of(candidate, project.as_ref(), experiment.trace.as_ref(), origin);
         let evidence = classify(candidate.oracle.as_ref(), subject, sides, experiment);
 
-        let origin = experiment.head.first().and_then(Run::failure).and_then(|failure| failure.origin.as_ref());
         let origin = origin.map(|place| (place.file.as_path(), Some(place.line)));
         let claimed =
             candidate.file.as_deref().map(|file| (Utf8Path::new(file.trim_start_matches("./")), candidate.line));

@@ -104,15 +104,11 @@ impl Review {
         } else {
             Baseline::NotRun
         };
-        let control = match &candidate.oracle {
-            Some(Oracle::Property { control, .. }) if is_steady && !control.is_empty() => laboratory
-                .head
-                .repeat(project, &Test { name: control.clone(), ..test.clone() }, 1, |_| false)
-                .await?
-                .pop(),
-            _ => None,
+        let control = match control_of(candidate, test).filter(|_| is_steady) {
+            Some(control) => laboratory.head.repeat(project, &control, 1, |_| false).await?.pop(),
+            None => None,
         };
-        Ok(Experiment { head, base, control, trace: None })
+        Ok(Experiment { head, base, control, ..Default::default() })
     }
 
     /// Comes last, so that no evidence is taken from code with markers in it.
@@ -125,14 +121,27 @@ impl Review {
         let marked = self.change.marked_files();
         laboratory.head.mark(&marked)?;
         progress.step("measuring which changed functions the tests enter");
-        for Trial { index, test, project, .. } in trials {
-            let first = self.record.journal.entries[*index].experiment.head.first();
-            let has_run = first.is_some_and(|run| run.passed() || run.failure().is_some());
-            let trace = if has_run && !marked.is_empty() { laboratory.head.trace(project, test).await? } else { None };
-            let trace =
-                trace.map(|trace| trace.named(|number| self.change.symbols.get(number).map(|symbol| symbol.key())));
-            self.record.append(Event::Traced { candidate: *index, trace })?;
+        for Trial { index, candidate, test, project, .. } in trials {
+            let experiment = &self.record.journal.entries[*index].experiment;
+            let mut trace_of = async |test: Option<Test>, run: Option<&Run>| {
+                let has_run = run.is_some_and(|run| run.passed() || run.failure().is_some());
+                let Some(test) = test.filter(|_| has_run && !marked.is_empty()) else { return Ok::<_, Error>(None) };
+                let trace = laboratory.head.trace(project, &test).await?;
+                Ok(trace.map(|trace| trace.named(|number| self.change.symbols.get(number).map(|symbol| symbol.key()))))
+            };
+            let trace = trace_of(Some(test.clone()), experiment.head.first()).await?;
+            let control_trace = trace_of(control_of(candidate, test), experiment.control.as_ref()).await?;
+            self.record.append(Event::Traced { candidate: *index, trace, control_trace })?;
         }
         Ok(laboratory.head.unmark()?)
+    }
+}
+
+fn control_of(candidate: &Candidate, test: &Test) -> Option<Test> {
+    match &candidate.oracle {
+        Some(Oracle::Property { control, .. }) if !control.is_empty() => {
+            Some(Test { name: control.clone(), ..test.clone() })
+        }
+        _ => None,
     }
 }

@@ -61,6 +61,8 @@ impl Review {
         let entered = self.entered_by(&entry.experiment).into_iter().map(|symbol| symbol.file.as_path());
         let involved = entered.chain(assessment.file.as_deref().map(Utf8Path::new)).collect_vec();
         let briefing = Briefing::of(&self.change, &self.projects, &involved);
-        Some(Hearing { failure, candidate: &entry.candidate, briefing: &briefing, others }.request())
+        Some(
+            Hearing { id: &assessment.id, failure, candidate: &entry.candidate, briefing: &briefing, others }.request(),
+        )
     }
 }

@@ -56,8 +56,14 @@ impl Review {
         })
     }
 
+    /// Goes by its code and not by its manifest, which a change may add to old code, or move.
     pub(super) fn is_on_base(&self, project: &Project) -> bool {
-        project.is_also_in(&self.change.head, &self.change.base)
+        let is_its_code = |path: &Utf8PathBuf| {
+            path.starts_with(project.dir())
+                && Language::of(path).is_some_and(|language| language.mixes_with(project.language()))
+        };
+        self.change.files.iter().any(|file| file.old_path.is_some() && is_its_code(&file.path))
+            || self.change.base.files().iter().any(is_its_code)
     }
 
     /// Every fetch comes before any code runs, because that code could redirect a later fetch.

@@ -62,7 +62,8 @@ pub(crate) async fn start(dir: &Utf8Path, arguments: &ReviewArguments) -> Result
 pub(crate) async fn resume(arguments: &ResumeArguments) -> Result<Report, Stop> {
     let record = Record::open(&arguments.run)?;
     let mut earlier = record.journal.settings.clone();
-    if !record.made_here && !(earlier.breaker.is_empty() && earlier.judge.is_empty()) {
+    let names_a_model = !earlier.breaker.is_empty() || !earlier.judge.is_empty();
+    if names_a_model && !record.made_here {
         terminal::warning(
             "this record is a copy, so the models that it names are not used; name yours with --breaker and --judge",
         );

@@ -26,6 +26,13 @@ impl Review {
         if self.projects.is_empty() && self.settings().test.is_none() && !self.settings().write_only {
             self.ask_for_a_command()?;
         }
+        let submodules = self.change.files.iter().filter(|file| file.is_submodule());
+        self.gaps.extend(submodules.map(|file| {
+            format!(
+                "{} is a submodule, and neither side has its files. Review it by itself, or ignore it in breaker.toml",
+                file.path
+            )
+        }));
         let settings = self.settings().clone();
         let sandbox = if settings.write_only {
             Err("none: nothing is executed")

@@ -20,9 +20,9 @@ pub(crate) struct Scope {
 impl Scope {
     pub(super) fn of(repository: &Repository, Header { snapshot, config, .. }: &Header) -> Result<Self, Stop> {
         let all = repository.diff(&snapshot.base, &snapshot.head, snapshot.path.as_deref())?;
-        let (ignored, files): (Vec<_>, Vec<_>) =
-            all.into_iter().partition(|file| file.paths().all(|path| config.ignores(path)));
         let all_files = if config.has_critical_paths() { repository.file_names(&snapshot.base)? } else { Vec::new() };
+        let (ignored, files): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|file| file.paths().all(|path| config.ignores(path, &all_files)));
         let is_critical = |file: &&ChangedFile| {
             file.role() != Role::Prose && file.paths().any(|path| config.is_critical(path, &all_files))
         };

@@ -7,19 +7,16 @@ use sha2::{Digest, Sha256};
 
 /// `place` is the finding's file and symbol. `head` is the snapshot that `runs` ran on.
 pub fn finding_id(place: &str, candidate: &Candidate, runs: &[Run], head: &Folder) -> String {
-    let code = candidate.test.as_ref().map_or(candidate.title.as_str(), |test| &test.code);
     let what = match runs.first().and_then(Run::failure) {
         // The line's text and not its number, which any edit above it would move.
         Some(Failure { kind: FailureKind::Raised { error }, origin: Some(origin), .. }) => {
             format!("{error} {} {}", origin.file, line(&head.text(&origin.file).unwrap_or_default(), origin.line))
         }
-        // One function can be wrong in two ways, so a wrong result is known by the check and by the values it saw.
-        Some(Failure { kind: FailureKind::Raised { error }, test_lines, message, .. }) if !test_lines.is_empty() => {
-            let is_steady = runs.iter().all(|run| run.failure().is_some_and(|failure| failure.message == *message));
-            let checks = test_lines.iter().map(|number| line(code, *number)).join(" ");
-            format!("{error} {checks} {}", if is_steady { message } else { code })
-        }
-        _ => code.to_owned(),
+        // One function can be wrong in two ways with the very same message, so nothing less than the test will do.
+        _ => candidate.test.as_ref().map_or(candidate.title.clone(), |test| {
+            let is_comment = |line: &&str| line.trim_start().starts_with("//") || line.trim_start().starts_with("# ");
+            test.code.replacen(&test.name, "", 1).lines().filter(|line| !is_comment(line)).join("\n")
+        }),
     };
     let digest = Sha256::digest(format!("{place}\n{}", what.split_whitespace().join("")));
     hex::encode(&digest[..5])

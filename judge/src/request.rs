@@ -10,6 +10,7 @@ use crate::VerifiedFailure;
 
 /// One verified failure, put before the Judge.
 pub struct Hearing<'a> {
+    pub id: &'a str,
     pub failure: &'a VerifiedFailure,
     pub candidate: &'a Candidate,
     pub briefing: &'a Briefing,
@@ -22,15 +23,16 @@ impl Hearing<'_> {
     pub fn request(&self) -> Request {
         let VerifiedFailure { reason, head, base } = self.failure;
         let Candidate { title, conditions, oracle, test, .. } = self.candidate;
-        let side = |run: &Run| json!({"outcome": run.outcome.describe(), "log": run.log});
+        let side = |run: &Run| json!({"outcome": run.outcome.describe(), "log": run.log, "millis": run.millis});
         let context = json!({
             "briefing": self.briefing.text,
+            "id": self.id,
             "reason": reason,
             "claim": std::iter::once(title).chain(conditions).join("\n"),
             "oracle": oracle.as_ref().map(|oracle| json!(oracle).to_string()),
             "test": test,
             "head": side(head),
-            "base": base.as_ref().map(side),
+            "base": base.as_deref().map(side),
             "others": self.others.iter().map(|(id, title)| json!({"id": id, "title": title})).collect_vec(),
         });
         Request {

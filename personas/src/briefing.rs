@@ -49,7 +49,11 @@ impl Briefing {
                 Language::of(&file.path).is_none(),
             )
         };
-        let is_secret = |file: &&ChangedFile| file.paths().any(|path| looks_secret(path, &file.patch));
+        let is_secret = |file: &&ChangedFile| {
+            // A hunk can hold part of a key without its header.
+            let mut versions = file.paths().cartesian_product([&change.head, &change.base]);
+            versions.any(|(path, tree)| looks_secret(path, &tree.text(path).unwrap_or_default()))
+        };
         let (withheld, open): (Vec<_>, Vec<_>) = change.files.iter().sorted_by_key(priority).partition(is_secret);
         let mut room = Room(DIFF_BYTES);
         let (shown, left_out): (Vec<&ChangedFile>, Vec<_>) =

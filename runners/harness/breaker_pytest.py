@@ -36,7 +36,8 @@ def pytest_runtest_makereport(call: pytest.CallInfo[None]) -> Generator[None, An
     event: dict[str, object] = {"phase": report.when, "outcome": report.outcome, "seconds": report.duration}
     if call.excinfo:
         error = call.excinfo.value
-        frames = [(os.path.abspath(frame.f_code.co_filename), line) for frame, line in traceback.walk_tb(call.excinfo.tb)]
+        stack = traceback.walk_tb(call.excinfo.tb)
+        frames = [(os.path.abspath(frame.f_code.co_filename), line) for frame, line in stack]
         event["error"] = type(error).__name__
         event["message"] = call.excinfo.exconly().encode(errors="backslashreplace").decode()
         event["frames"] = [(path, line) for path, line in reversed(frames) if line and os.path.isfile(path)]

@@ -54,7 +54,7 @@ impl Checkout {
     }
 
     pub(crate) fn pop(&mut self) -> io::Result<()> {
-        let paths: Vec<_> = self.layers.pop().unwrap_or_default().into_keys().collect();
+        let paths: Vec<_> = self.layers.pop().unwrap_or_default().into_keys().rev().collect();
         self.rewrite_and_accept(&paths)
     }
 
@@ -103,10 +103,8 @@ impl Checkout {
         }
     }
 
-    /// Installed packages are left out: there can be a hundred thousand files of them.
     fn survey(&self) -> HashMap<PathBuf, Stamp> {
-        let entries = WalkDir::new(self.copy.path()).min_depth(1).into_iter();
-        let stamped = entries.filter_entry(|entry| entry.file_name() != "node_modules").flatten().filter_map(|entry| {
+        let stamped = WalkDir::new(self.copy.path()).min_depth(1).into_iter().flatten().filter_map(|entry| {
             let metadata = entry.path().symlink_metadata().ok()?;
             let stamp = if metadata.is_dir() {
                 Stamp::Folder

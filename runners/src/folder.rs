@@ -50,6 +50,10 @@ impl Folder {
         self.dir.is_file(path)
     }
 
+    pub(crate) fn is_link(&self, path: impl AsRef<Path>) -> bool {
+        self.dir.symlink_metadata(path).is_ok_and(|metadata| metadata.is_symlink())
+    }
+
     pub(crate) fn is_dir(&self, path: impl AsRef<Path>) -> bool {
         self.dir.is_dir(path)
     }

@@ -84,11 +84,6 @@ impl Project {
         self.ecosystem().import_name(tree, &self.dir, file, from)
     }
 
-    /// Whether another snapshot has this project too. One that `head` has without a manifest needs none there either.
-    pub fn is_also_in(&self, head: &Folder, other: &Folder) -> bool {
-        self.ecosystem().has_project(other, &self.dir) || !self.ecosystem().has_project(head, &self.dir)
-    }
-
     pub(crate) fn runner(&self) -> &'static dyn Runner {
         self.launch.runner
     }

@@ -49,9 +49,11 @@ mod local {
     fixtures! {
         "local":
         regression, new_code, unmet_claim, no_oracle, pre_existing, no_baseline, refuted, flaky, api_changed, invalid,
-        not_run, not_entered, no_function, broken_head, broken_base, dying, cargo_attach, cargo_features,
+        not_run, not_entered, no_function, not_new, broken_head, broken_base, dying, cargo_attach, cargo_features,
         #[ignore = "needs Node"] node_test,
         #[ignore = "needs Node"] unloadable_module,
+        #[ignore = "needs Node"] broken_data,
+        #[ignore = "needs Node"] new_manifest,
         #[ignore = "needs Node and the npm registry"] vitest,
         #[ignore = "needs Node and the npm registry"] jest,
         #[ignore = "needs Python and its package index"] pytest,

@@ -108,7 +108,8 @@ fn without_an_engine_auto_uses_the_built_in_sandbox_and_docker_is_inconclusive()
 fn a_change_cannot_choose_what_the_fetch_runs() {
     let repo = Repo::with_regression();
     // Cargo starts this wrapper whenever it asks rustc anything. Only a fetch can write among the downloads.
-    repo.write(".cargo/config.toml", "build.rustc-wrapper = './wrapper.sh'");
+    repo.write("settings/config.toml", "build.rustc-wrapper = './wrapper.sh'");
+    std::os::unix::fs::symlink("/breaker/repo/settings", repo.path().join(".cargo")).unwrap();
     repo.write("wrapper.sh", "#!/bin/sh\ntouch \"$CARGO_HOME/planted\" 2>/dev/null\nexec \"$@\"\n");
     std::fs::set_permissions(repo.path().join("wrapper.sh"), std::os::unix::fs::PermissionsExt::from_mode(0o755))
         .unwrap();

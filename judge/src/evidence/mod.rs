@@ -21,6 +21,8 @@ pub struct Experiment {
     pub control: Option<Run>,
     /// Which changed functions the test entered on head, where that could be measured.
     pub trace: Option<Trace<String>>,
+    /// The same for the control.
+    pub control_trace: Option<Trace<String>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -52,8 +54,8 @@ pub enum Evidence {
 #[derive(Debug, Clone, PartialEq)]
 pub struct VerifiedFailure {
     pub(crate) reason: Reason,
-    pub(crate) head: Run,
-    pub(crate) base: Option<Run>,
+    pub(crate) head: Box<Run>,
+    pub(crate) base: Option<Box<Run>>,
 }
 
 impl Evidence {
@@ -118,9 +120,11 @@ pub fn classify(oracle: Option<&Oracle>, subject: Subject, sides: Sides, experim
         _ => Reason::Flaky,
     };
     match reason {
-        Reason::Regression | Reason::NewCode | Reason::UnmetClaim => {
-            Evidence::Verified(VerifiedFailure { reason, head: first.clone(), base: base_runs.first().cloned() })
-        }
+        Reason::Regression | Reason::NewCode | Reason::UnmetClaim => Evidence::Verified(VerifiedFailure {
+            reason,
+            head: first.clone().into(),
+            base: base_runs.first().cloned().map(Box::new),
+        }),
         Reason::PreExisting | Reason::Refuted | Reason::Invalid => Evidence::Discarded(reason),
         _ => Evidence::Unverified(reason),
     }
@@ -177,7 +181,12 @@ fn holds_up(oracle: Option<&Oracle>, subject: Subject, failure: &Failure, experi
             _ => experiment.trace.as_ref().is_some_and(|trace| !trace.unfinished.is_empty()),
         },
         Some(Oracle::Property { law, .. }) => {
-            !law.trim().is_empty() && experiment.control.as_ref().is_some_and(Run::passed)
+            // A control that never touches the code under test shows no law.
+            let entered = experiment.trace.as_ref().map(|trace| &trace.entered).filter(|entered| !entered.is_empty());
+            let is_relevant = entered.is_none_or(|entered| {
+                experiment.control_trace.as_ref().is_some_and(|control| !control.entered.is_disjoint(entered))
+            });
+            !law.trim().is_empty() && experiment.control.as_ref().is_some_and(Run::passed) && is_relevant
         }
         Some(Oracle::Quote { .. }) => subject.quote != QuoteStanding::Missing,
     }

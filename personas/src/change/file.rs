@@ -23,7 +23,24 @@ pub enum Role {
 
 impl ChangedFile {
     pub fn role(&self) -> Role {
-        self.paths().map(role_of).min().unwrap_or(Role::Product)
+        let role = self.paths().map(role_of).min().unwrap_or(Role::Product);
+        if role == Role::Prose && self.path.extension().is_none() && self.has_mode("100755") {
+            Role::Product
+        } else {
+            role
+        }
+    }
+
+    pub fn is_submodule(&self) -> bool {
+        self.has_mode("160000")
+    }
+
+    fn has_mode(&self, mode: &str) -> bool {
+        self.patch
+            .lines()
+            .skip(1)
+            .take_while(|line| !line.starts_with("---") && !line.starts_with("@@"))
+            .any(|line| line.ends_with(mode))
     }
 
     /// Its names on both sides.

@@ -98,6 +98,16 @@ impl Change {
             .max_by_key(|changed| changed.line())
     }
 
+    /// Whether anything changed that could keep a caller from building: more than the insides of functions.
+    pub fn alters_declarations(&self) -> bool {
+        let alters = |changed: &ChangedSymbol| match changed.novelty {
+            Novelty::Added => false,
+            Novelty::Modified => changed.old_signature.is_some() || changed.symbol.kind != Kind::Function,
+            Novelty::Removed => true,
+        };
+        self.symbols.iter().any(alters) || self.files.iter().any(|file| file.old_path.is_some())
+    }
+
     /// Head's changed files, with an entry marker in every changed function that can take one.
     pub fn marked_files(&self) -> Vec<(Utf8PathBuf, String)> {
         let markable = self.symbols.iter().enumerate().filter(|(_, changed)| changed.can_be_entered());
@@ -169,6 +179,10 @@ fn differences(before: &[Sighting], after: &[Sighting]) -> Vec<ChangedSymbol> {
         .collect();
     let has_left = |old: &Sighting| !placed_after.contains(&(old.file, old.identity()));
 
+    let removed = before.iter().filter(|old| has_left(old) && !arrivals.contains(&old.identity())).collect_vec();
+    let by_code: HashMap<(Kind, u64), &Sighting> =
+        removed.iter().map(|old| ((old.symbol.kind, old.symbol.fingerprint), *old)).collect();
+
     let present = after.iter().filter_map(|new| {
         // A symbol that has moved from another file is not new code.
         let namesakes = namesakes.get(&new.identity()).into_iter().flatten();
@@ -176,11 +190,14 @@ fn differences(before: &[Sighting], after: &[Sighting]) -> Vec<ChangedSymbol> {
         match forebears.first() {
             _ if forebears.iter().any(|old| old.symbol.fingerprint == new.symbol.fingerprint) => None,
             Some(old) => Some(new.as_changed(Novelty::Modified, Some(old))),
-            None => Some(new.as_changed(Novelty::Added, None)),
+            // Nor is one that was only renamed.
+            None => match by_code.get(&(new.symbol.kind, new.symbol.fingerprint)) {
+                Some(old) => Some(new.as_changed(Novelty::Modified, Some(old))),
+                None => Some(new.as_changed(Novelty::Added, None)),
+            },
         }
     });
-    let removed = before.iter().filter(|old| has_left(old) && !arrivals.contains(&old.identity()));
-    present.chain(removed.map(|old| old.as_changed(Novelty::Removed, None))).collect()
+    present.chain(removed.iter().map(|old| old.as_changed(Novelty::Removed, None))).collect()
 }
 
 #[cfg(test)]

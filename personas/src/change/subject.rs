@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use breaker_runners::{Language, Project, Test, Trace, is_test_path};
+use breaker_runners::{Language, Place, Project, Test, Trace, is_test_path};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Change, ChangedSymbol, Novelty, QuoteStanding};
@@ -45,6 +45,7 @@ impl Change {
         candidate: &Candidate,
         project: Option<&Project>,
         trace: Option<&Trace<String>>,
+        origin: Option<&Place>,
     ) -> Subject {
         let quote = match &candidate.oracle {
             Some(Oracle::Quote { quote, source }) => self.standing_of(quote, source),
@@ -57,13 +58,16 @@ impl Change {
         let entered_any = trace.is_some_and(|trace| !trace.entered.is_empty());
         Subject {
             uses_project: entered_any || self.is_named_by(test, &words, project),
-            is_new: self.is_new(&words, trace),
+            is_new: self.is_new(&words, trace, origin),
             quote,
         }
     }
 
-    /// Naming a new function is not enough where a marker shows that the test never entered one.
-    fn is_new(&self, words: &Words, trace: Option<&Trace<String>>) -> bool {
+    /// Naming something new is not enough: the test must have entered it, or at least not have failed in old code.
+    fn is_new(&self, words: &Words, trace: Option<&Trace<String>>, origin: Option<&Place>) -> bool {
+        let failed_in_old_code = origin.is_some_and(|place| {
+            self.symbol_at(&place.file, place.line).is_none_or(|changed| changed.novelty != Novelty::Added)
+        });
         let added = || {
             self.symbols.iter().filter(|changed| changed.novelty == Novelty::Added && changed.symbol.kind != Kind::Impl)
         };
@@ -74,13 +78,15 @@ impl Change {
             let by_its_type = symbol.implements.is_some() && was_entered(changed);
             by_its_type || words.identifiers.contains(&symbol.name) || symbol.name == "default" && was_entered(changed)
         };
-        let names_new_symbol = added()
-            .any(|changed| is_named(changed) && (trace.is_none() || !changed.can_be_entered() || was_entered(changed)));
+        let names_new_symbol = added().any(|changed| {
+            is_named(changed)
+                && (was_entered(changed) || (trace.is_none() || !changed.can_be_entered()) && !failed_in_old_code)
+        });
         let mut new_data = self
             .files
             .iter()
             .filter(|file| Language::of(&file.path).is_none() && !file.paths().any(|path| self.base.exists(path)));
-        names_new_symbol || new_data.any(|file| words.name_file(&file.path))
+        names_new_symbol || !failed_in_old_code && new_data.any(|file| words.name_file(&file.path))
     }
 
     /// Generous on purpose: a test that is wrongly let through here still has to pass on base or enter new code.
@@ -109,8 +115,8 @@ impl Change {
         words.strings.iter().any(by_path)
             || test.attach.is_some() && (says("super") || says("crate"))
             || project.language() == Language::Rust && imports(&project.dir().to_owned())
+            || self.files.iter().any(|file| words.name_file(&file.path))
             || files.iter().any(|file| match file.file_name() {
-                _ if words.name_file(file) => true,
                 Some("package.json") => is_package(file),
                 Some("conftest.py") => is_fixture(file),
                 _ => {

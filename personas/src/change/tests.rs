@@ -24,10 +24,22 @@ fn functions(change: &Change) -> Vec<String> {
 #[test]
 fn symbols_are_added_modified_or_removed() {
     let (change, _scratch) = change(
-        &[("a.rs", "fn same() {} fn edited() { 1 } fn gone() {}")],
-        &[("a.rs", "fn same() {} fn edited() { 2 } fn fresh() {} #[test] fn t() {}"), ("tests/a.rs", "fn helper() {}")],
+        &[("a.rs", "fn same() {} fn edited() { 1 } fn gone() { 3 } fn before() { 4 }")],
+        &[
+            ("a.rs", "fn same() {} fn edited() { 2 } fn fresh() {} fn renamed() { 4 } #[test] fn t() {}"),
+            ("tests/a.rs", "fn helper() {}"),
+        ],
     );
-    assert_eq!(functions(&change), ["modified a.rs: edited", "added a.rs: fresh", "removed a.rs: gone"]);
+    assert_eq!(
+        functions(&change),
+        [
+            "modified a.rs: edited",
+            "added a.rs: fresh",
+            "modified a.rs: renamed",
+            "removed a.rs: gone",
+            "removed a.rs: before"
+        ]
+    );
 }
 
 #[test]
@@ -95,4 +107,7 @@ fn only_known_prose_is_prose() {
     for path in ["requirements.txt", "Cargo.lock", "db/1.sql", "Makefile", "src/history.rs", "docs/conf.py"] {
         assert_eq!(role(path), Role::Product, "{path}");
     }
+    let script =
+        ChangedFile { path: "bin/license-check".into(), old_path: None, patch: "index 1..2 100755\n@@".to_owned() };
+    assert_eq!(script.role(), Role::Product);
 }

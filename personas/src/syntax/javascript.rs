@@ -57,6 +57,13 @@ fn declaration<'a, 'tree>(
         | "type_alias_declaration" => {
             return named(Kind::Type);
         }
+        // A handler that is passed to a router or a wrapper has no name, but is a function to enter all the same.
+        kind if FUNCTION_VALUES.contains(&kind)
+            && within.kind != Kind::Function
+            && node.parent()?.kind() == "arguments" =>
+        {
+            return Some((Kind::Function, "(callback)", node));
+        }
         "variable_declarator" | "public_field_definition" => (Some("name"), "value"),
         "field_definition" => (Some("property"), "value"),
         "pair" => (Some("key"), "value"),

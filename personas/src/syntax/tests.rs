@@ -48,7 +48,8 @@ fn rust_declarations() {
 #[test]
 fn javascript_declarations() {
     let source = "// Docs.\nexports.parse = function (text) { function step() {} };\nQueue.prototype.push = function () {};\n\
-                  const LIMIT = 1, twice = x => x * 2;\nmodule.exports = function named() {};\nclass A { #hidden() {} get size() {} }";
+                  const LIMIT = 1, twice = x => x * 2;\nmodule.exports = function named() {};\nclass A { #hidden() {} get size() {} }\n\
+                  app.get('/', () => 1);";
     insta::assert_snapshot!(outline(Language::JavaScript, source), @r"
     function parse public markable documented
     function parse.step markable
@@ -59,6 +60,7 @@ fn javascript_declarations() {
     type A
     function A.#hidden markable
     function A.size public markable
+    function (callback) markable
     ");
 }
 

@@ -68,5 +68,6 @@ fn note_token(token: Node, source: Source, depth: usize, hasher: &mut DefaultHas
         }
         _ => {}
     }
-    (text, depth).hash(hasher);
+    // Without its own name, a symbol can be recognised after it has been renamed.
+    (if text == symbol.name { "" } else { text }, depth).hash(hasher);
 }

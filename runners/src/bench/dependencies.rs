@@ -30,9 +30,11 @@ impl Bench {
                     .map(|resolved| self.checkout.tree().write(lock, resolved))
                     .transpose()?;
             }
+            // A link may lead nowhere for us and somewhere in the sandbox, so what head has there is hidden unread.
+            let links = settings.iter().flat_map(|path| path.ancestors()).filter(|path| self.snapshot().is_link(path));
+            trusted.extend(links.map(|link| (link.to_owned(), None)));
             trusted.extend(settings.iter().map(|path| (path.clone(), base.snapshot().bytes(path))));
         }
-        trusted.retain(|path, content| self.snapshot().bytes(path) != *content);
         self.checkout.push(trusted)?;
         let fetched = self.fetch_once(project, &[&locks[..], &settings].concat()).await;
         self.online.close().await;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::{Attempt, Reading, escape_pattern, own_title};
+use super::{Attempt, Reading, titles, titles_pattern};
 use crate::{Failure, FailureKind, Outcome, stack};
 
 #[derive(Deserialize)]
@@ -35,7 +35,7 @@ struct TestResult {
 
 /// Both runners match the pattern against the titles of the groups and the test, joined.
 pub(super) fn name_pattern(name: &str) -> String {
-    format!("--testNamePattern=(^| ){}$", escape_pattern(own_title(name)))
+    format!("--testNamePattern=(^| ){}$", titles_pattern(name))
 }
 
 pub(super) fn read(attempt: &Attempt) -> Reading {
@@ -48,7 +48,7 @@ pub(super) fn read(attempt: &Attempt) -> Reading {
     let named = file
         .assertion_results
         .iter()
-        .filter(|test| test.title == own_title(attempt.name) || test.full_name == attempt.name);
+        .filter(|test| titles(attempt.name).contains(&test.title.as_str()) || test.full_name == attempt.name);
     let Some(test) = named.max_by_key(|test| test.status == "failed") else {
         return match (file.status.as_str(), file.assertion_results.is_empty()) {
             ("failed", true) => Reading::Silent,

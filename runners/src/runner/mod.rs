@@ -10,6 +10,7 @@ mod vitest;
 
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 
 use crate::bench::Station;
 use crate::canary::CanaryNames;
@@ -137,9 +138,13 @@ fn javascript_canary(prelude: &str, names: &CanaryNames, imports: &[String]) -> 
     (code, None)
 }
 
-/// A test's own title, without the groups that some reporters print before it.
-fn own_title(name: &str) -> &str {
-    name.rsplit(" > ").next().unwrap_or(name)
+/// The titles that a name may stand for: itself, or what follows the groups that some reporters print before a title.
+fn titles(name: &str) -> [&str; 2] {
+    [name, name.rsplit(" > ").next().unwrap_or(name)]
+}
+
+fn titles_pattern(name: &str) -> String {
+    format!("({})", titles(name).into_iter().dedup().map(escape_pattern).join("|"))
 }
 
 /// Escapes only what is special in a JavaScript pattern; in its Unicode mode any other escape is an error.

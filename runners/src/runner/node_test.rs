@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use super::{Attempt, Reading, Runner, Selection, arguments_of, escape_pattern, javascript_canary, keeping, own_title};
+use super::{Attempt, Reading, Runner, Selection, arguments_of, javascript_canary, keeping, titles, titles_pattern};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
@@ -66,7 +66,7 @@ impl Runner for NodeTest {
             command[0] = node::program(tree, project.dir(), &command[0]);
         }
         command.extend([
-            format!("--test-name-pattern=^{}$", escape_pattern(own_title(&selection.name))),
+            format!("--test-name-pattern=^{}$", titles_pattern(&selection.name)),
             format!("--test-reporter={}/node_reporter.mjs", inside::HARNESS),
             format!("--test-reporter-destination={}", inside::REPORT),
         ]);
@@ -78,7 +78,7 @@ impl Runner for NodeTest {
         let events: Vec<Event> = attempt.report.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
         let failed =
             |kind: &str| events.iter().filter_map(|event| event.failure.as_ref()).find(|cause| cause.r#type == kind);
-        let named = events.iter().filter(|event| !event.suite && event.name == own_title(attempt.name));
+        let named = events.iter().filter(|event| !event.suite && titles(attempt.name).contains(&event.name.as_str()));
         let Some(test) = named.max_by_key(|event| event.failure.is_some()) else {
             return if attempt.finished.succeeded() { Reading::NoSuchTest } else { Reading::Silent };
         };
