@@ -13,6 +13,7 @@ use crate::exit::{Stop, usage};
 use crate::report::Format;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 30;
+const DEFAULT_PROBE_SECONDS: u64 = 10;
 const DEFAULT_MODEL_TIMEOUT_SECONDS: u64 = 600;
 
 /// Tries to break a change, and reports only what it can prove
@@ -116,6 +117,9 @@ pub(crate) struct Settings {
     /// Leave out the built-in probes
     #[arg(long)]
     pub no_probes: bool,
+    /// Roughly how long the probes search in each project [default: 10]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds(), conflicts_with = "no_probes")]
+    pub probe_time: Option<u64>,
     /// auto, docker or local [default: auto, which is Docker if an engine answers]
     #[arg(long, value_name = "KIND", env = "BREAKER_SANDBOX", hide_env_values = true, help_heading = "Sandbox")]
     pub sandbox: Option<SandboxKind>,
@@ -148,7 +152,8 @@ impl Settings {
             judge: list(self.judge, earlier.judge),
             model_timeout: self.model_timeout.or(earlier.model_timeout),
             persona: list(self.persona, earlier.persona),
-            no_probes: self.no_probes || earlier.no_probes,
+            no_probes: self.no_probes || earlier.no_probes && self.probe_time.is_none(),
+            probe_time: self.probe_time.or(earlier.probe_time),
             image: self.image.or(earlier.image.filter(|_| self.sandbox != Some(SandboxKind::Local))),
             sandbox: self.sandbox.or(earlier.sandbox),
             timeout: self.timeout.or(earlier.timeout),
@@ -183,6 +188,10 @@ impl Settings {
 
     pub(crate) fn test_time_limit(&self) -> Duration {
         Duration::from_secs(self.timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS))
+    }
+
+    pub(crate) fn probe_time(&self) -> Duration {
+        Duration::from_secs(self.probe_time.unwrap_or(DEFAULT_PROBE_SECONDS))
     }
 
     pub(crate) fn chain<'a>(&self, models: &'a [Model]) -> Chain<'a> {

@@ -87,6 +87,13 @@ impl Progress {
         Self(Some(spinner))
     }
 
+    /// Shows that a long step is getting on, and is left out of a log.
+    pub(crate) fn detail(&self, message: String) {
+        if let Some(spinner) = &self.0 {
+            spinner.set_message(message);
+        }
+    }
+
     pub(crate) fn step(&self, message: impl Display) {
         let message = one_line(&message.to_string());
         match &self.0 {

@@ -22,11 +22,10 @@ pub(crate) async fn run(arguments: &DemoArguments) -> Result<Exit, Stop> {
     make_repository(&home).map_err(|error| Stop::cannot(ACTION, error))?;
     terminal::print(&format!(
         "This demo made a repository with a regression in {home}.\n\
-         No model is asked: it starts from two bundled candidates, and runs their tests for real in a sandbox.\n\n"
+         No model is asked: the built-in probes look for it, in a sandbox.\n\n"
     ))?;
     let arguments = ReviewArguments {
         target: Some("main..faster-preview".to_owned()),
-        candidates: Some(home.join(".git/candidates.json")),
         settings: Settings { sandbox: arguments.sandbox, ..Default::default() },
         ..Default::default()
     };
@@ -37,7 +36,7 @@ pub(crate) async fn run(arguments: &DemoArguments) -> Result<Exit, Stop> {
     }
     terminal::print(
         "\nNext, install breaker with `cargo install --locked --path .` and run this in a repository of your own:\n\n    \
-         breaker --breaker MODEL --judge MODEL\n",
+         breaker\n",
     )?;
     Ok(Exit::Success)
 }
@@ -69,6 +68,5 @@ fn make_repository(home: &Utf8Path) -> std::io::Result<()> {
     git(&["commit", "--message=Add previews"])?;
     git(&["switch", "--create", "faster-preview"])?;
     folder.write("src/lib.rs", include_str!("head.rs"))?;
-    git(&["commit", "--all", "--message=Slice the text instead of collecting characters"])?;
-    folder.write(".git/candidates.json", include_str!("candidates.json"))
+    git(&["commit", "--all", "--message=Slice the text instead of collecting characters"])
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use breaker_judge::{Experiment, Sides, Verdict};
 use breaker_models::Model;
-use breaker_personas::{Candidate, Persona};
+use breaker_personas::{Candidate, Persona, ProbeAccount};
 use breaker_runners::{Canaries, Project, Trace};
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +49,7 @@ pub(crate) enum Event {
 pub(crate) enum Source {
     File { name: String },
     Model { persona: Persona, model: Model },
+    Probes { project: String, account: ProbeAccount },
 }
 
 /// One candidate, and all that is known about it.
@@ -121,6 +122,13 @@ impl Journal {
     pub(crate) fn author_of(&self, wanted: Persona) -> Option<&Model> {
         self.sources.iter().find_map(|source| match source {
             Source::Model { persona, model } if *persona == wanted => Some(model),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn probes_of(&self, wanted: &Project) -> Option<&ProbeAccount> {
+        self.sources.iter().find_map(|source| match source {
+            Source::Probes { project, account } if *project == wanted.to_string() => Some(account),
             _ => None,
         })
     }

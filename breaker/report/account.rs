@@ -7,9 +7,9 @@ use breaker_runners::{Run, excerpt};
 use itertools::Itertools;
 
 use super::coverage::Coverage;
-use super::{Casting, Finding, Report, Tally, finding};
+use super::{Casting, Finding, ProbeTotals, Report, Tally, finding};
 use crate::exit::Conclusion;
-use crate::record::{FORMAT, Journal, Record};
+use crate::record::{FORMAT, Journal, Record, Source};
 use crate::review::{Assessment, Review};
 use crate::terminal::counted;
 
@@ -33,6 +33,7 @@ impl Report {
             notes: Vec::new(),
             exercised: Vec::new(),
             personas: Vec::new(),
+            probes: None,
             models: Vec::new(),
         }
     }
@@ -53,8 +54,17 @@ impl Report {
         report.notes = review.notes.clone();
         report.exercised = coverage.items;
         report.personas = tallies(review, &report.findings);
+        let accounts = review.projects.iter().filter_map(|project| journal.probes_of(project));
+        let totals = accounts.map(|account| ProbeTotals { inputs: account.inputs, more: account.more });
+        report.probes =
+            totals.reduce(|sum, next| ProbeTotals { inputs: sum.inputs + next.inputs, more: sum.more + next.more });
         report.models = castings(journal);
         (report.result, report.summary) = report.conclude(write_only);
+        if report.result == Conclusion::Pass
+            && journal.entries.iter().all(|entry| matches!(entry.source, Source::Probes { .. }))
+        {
+            report.summary += " (probes only: no model wrote tests)";
+        }
         report
     }
 
@@ -130,8 +140,12 @@ fn finding_gaps(review: &Review, findings: &[Finding]) -> Vec<String> {
         format!("{} fails on head, but base gives nothing to compare with: {}", finding.id, finding.title)
     });
     let all_invalid = Persona::ALL.into_iter().filter(|persona| {
-        let mut tests =
-            findings.iter().filter(|finding| finding.persona == *persona && finding.test.is_some()).peekable();
+        let mut tests = findings
+            .iter()
+            .filter(|finding| {
+                finding.persona == *persona && finding.test.is_some() && finding.author != finding::PROBES
+            })
+            .peekable();
         tests.peek().is_some() && tests.all(|finding| finding.reason == Reason::Invalid)
     });
     unexplained

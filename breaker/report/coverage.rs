@@ -2,7 +2,7 @@
 
 use breaker_judge::Experiment;
 use breaker_models::keywords;
-use breaker_personas::{ChangedFile, ChangedSymbol};
+use breaker_personas::{ChangedFile, ChangedSymbol, ProbeAccount};
 use breaker_runners::{Language, Project};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
@@ -27,6 +27,8 @@ pub(super) struct Exercise {
     pub symbol: Option<String>,
     pub reach: Reach,
     pub tests: usize,
+    /// The probes' inputs.
+    pub inputs: usize,
     pub why_not: Option<String>,
 }
 
@@ -77,24 +79,37 @@ impl Coverage {
             let is_stand_in = project.is_none() && Language::of(&file.path).is_none();
             let of_package =
                 valid.iter().filter(|test| is_stand_in || Some(test.project) == project.as_ref()).collect_vec();
-            let untested = match project {
-                _ if review.settings().write_only => "nothing was executed",
-                None if !is_stand_in => "no test runner was found for it",
-                _ => "no valid test of its package ran",
+            let probed = review.projects.iter().filter(|probed| is_stand_in || Some(*probed) == project.as_ref());
+            let probes = probed.filter_map(|probed| review.record.journal.probes_of(probed)).collect_vec();
+            let inputs = probes.iter().map(|account| account.inputs).sum();
+            let untested = match (project, probes.iter().find_map(|account| account.obstacle.as_ref())) {
+                _ if review.settings().write_only => "nothing was executed".to_owned(),
+                (None, _) if !is_stand_in => "no test runner was found for it".to_owned(),
+                (_, Some(obstacle)) => format!("no valid test of its package ran, and as for the probes, {obstacle}"),
+                _ => "no valid test of its package ran".to_owned(),
             };
             if let Some(functions) = functions.get(&file.path) {
+                let why_not = match of_package[..] {
+                    _ if inputs > 0 => "no test and no probe entered it",
+                    [] => &untested,
+                    _ if of_package.iter().all(|test| test.experiment.trace.is_none()) => {
+                        "the tests could not be run with entry markers"
+                    }
+                    _ => "no test entered it",
+                };
                 items.extend(
                     functions
                         .iter()
                         .unique_by(|function| function.key())
-                        .map(|function| of_function(function, &valid, &of_package, untested)),
+                        .map(|function| of_function(function, &valid, &probes, why_not)),
                 );
             } else {
-                items.push(Exercise::new(file.path.clone(), None, of_package.len(), untested));
+                let item = Exercise::new(file.path.clone(), None, of_package.len(), inputs, &untested);
                 // A version bump beside a changed function must not stand in for entering that function.
                 let has_functions =
                     if is_stand_in { !with_functions.is_empty() } else { with_functions.contains(&project) };
-                is_enough |= !of_package.is_empty() && !has_functions;
+                is_enough |= item.reach == Reach::PackageTested && !has_functions;
+                items.push(item);
             }
         }
         Self { is_enough: is_enough || items.iter().any(|item| item.reach == Reach::Entered), items }
@@ -114,27 +129,21 @@ impl Coverage {
     }
 }
 
-fn of_function(function: &ChangedSymbol, valid: &[ValidTest], of_package: &[&ValidTest], untested: &str) -> Exercise {
+fn of_function(function: &ChangedSymbol, valid: &[ValidTest], probes: &[&ProbeAccount], why_not: &str) -> Exercise {
     let key = function.key();
     let entering =
         valid.iter().filter(|test| test.experiment.trace.as_ref().is_some_and(|trace| trace.entered.contains(&key)));
-    let why_not = match of_package {
-        [] => untested,
-        tests if tests.iter().all(|test| test.experiment.trace.is_none()) => {
-            "the tests could not be run with entry markers"
-        }
-        _ => "no test entered it",
-    };
-    Exercise::new(function.file.clone(), Some(function.name.clone()), entering.count(), why_not)
+    let inputs = probes.iter().filter_map(|account| account.entered.get(&key)).sum();
+    Exercise::new(function.file.clone(), Some(function.name.clone()), entering.count(), inputs, why_not)
 }
 
 impl Exercise {
-    fn new(file: Utf8PathBuf, symbol: Option<String>, tests: usize, why_not: &str) -> Self {
-        let reach = match (tests, &symbol) {
+    fn new(file: Utf8PathBuf, symbol: Option<String>, tests: usize, inputs: usize, why_not: &str) -> Self {
+        let reach = match (tests + inputs, &symbol) {
             (0, _) => Reach::NotExercised,
             (_, Some(_)) => Reach::Entered,
             (_, None) => Reach::PackageTested,
         };
-        Self { file, symbol, reach, tests, why_not: (tests == 0).then(|| why_not.to_owned()) }
+        Self { file, symbol, reach, tests, inputs, why_not: (reach == Reach::NotExercised).then(|| why_not.to_owned()) }
     }
 }

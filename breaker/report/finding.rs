@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::record::{Entry, Source};
 use crate::review::{Assessment, Review};
 
+/// The `author` of what the built-in probes found.
+pub(super) const PROBES: &str = "probes";
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Finding {
     pub id: String,
@@ -125,6 +128,7 @@ fn finding(assessment: &Assessment, Entry { candidate, experiment, source, verdi
         author: match source {
             Source::File { name } => name.clone(),
             Source::Model { model, .. } => model.to_string(),
+            Source::Probes { .. } => PROBES.to_owned(),
         },
     }
 }

@@ -41,7 +41,16 @@ pub(crate) struct Report {
     notes: Vec<String>,
     exercised: Vec<Exercise>,
     personas: Vec<Tally>,
+    /// `None` if they did not run.
+    probes: Option<ProbeTotals>,
     models: Vec<Casting>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct ProbeTotals {
+    inputs: usize,
+    /// Differences beyond those that are among the findings.
+    more: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

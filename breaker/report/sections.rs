@@ -118,7 +118,13 @@ fn card(finding: &Finding, report: &Report) -> Block {
         Some(Fact::prose("rating", format!("{severity}; {} confidence", finding.confidence))),
         Some(Fact::prose(
             "found",
-            format!("by {}, as {}; id {}", finding.found_by.iter().join(" and "), finding.reason, finding.id),
+            format!(
+                "by {}{}, as {}; id {}",
+                finding.found_by.iter().join(" and "),
+                if finding.author == super::finding::PROBES { " probes" } else { "" },
+                finding.reason,
+                finding.id
+            ),
         )),
     ];
     let also = companions(finding, report).map(|other| Fact::prose("also", other));
@@ -182,7 +188,10 @@ fn explanation(finding: &Finding) -> String {
 
 fn exercised(items: &[Exercise]) -> Vec<String> {
     let name = |item: &Exercise| match (&item.symbol, item.reach) {
-        (Some(symbol), Reach::Entered) => format!("{symbol} ({})", counted(item.tests, "test")),
+        (Some(symbol), Reach::Entered) => {
+            let counts = [(item.tests, "test"), (item.inputs, "input")].into_iter().filter(|(count, _)| *count > 0);
+            format!("{symbol} ({})", counts.map(|(count, noun)| counted(count, noun)).join(", "))
+        }
         (Some(symbol), _) => symbol.clone(),
         (None, _) => item.file.to_string(),
     };
@@ -206,6 +215,14 @@ fn about_the_run(report: &Report) -> Vec<Fact> {
         format!("{}: {}, {} verified", tally.persona, counted(tally.candidates, "candidate"), tally.verified)
     });
     let mut facts = vec![Fact::prose("personas", tallies.collect_vec().join("; "))];
+    facts.extend(report.probes.iter().map(|probes| {
+        let more = if probes.more > 0 {
+            format!("; {} not verified, since ten are the most", counted(probes.more, "more difference"))
+        } else {
+            String::new()
+        };
+        Fact::prose("probes", format!("{} on both sides{more}", counted(probes.inputs, "input")))
+    }));
     for ((model, family), castings) in &report.models.iter().chunk_by(|casting| (&casting.model, &casting.family)) {
         facts.push(Fact::prose(
             "model",

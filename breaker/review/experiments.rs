@@ -22,16 +22,21 @@ struct Trial {
 
 impl Review {
     pub(super) async fn run_experiments(&mut self, sandbox: &Sandbox, progress: &Progress) -> Result<(), Stop> {
-        let trials = self.unfinished_trials();
-        let projects = trials.iter().map(|trial| trial.project.clone()).unique().collect_vec();
+        let unfinished = self.unfinished_trials();
+        let with_trials = unfinished.iter().map(|trial| trial.project.clone());
+        let projects = with_trials.chain(self.unprobed_projects()).unique().collect_vec();
         if projects.is_empty() {
             return Ok(());
         }
         let work = async {
             let mut laboratory = self.laboratory(sandbox, &projects)?;
             self.prepare(&mut laboratory, &projects, progress).await?;
-            let trials = trials
+            let known = self.record.journal.entries.len();
+            self.probe(&mut laboratory, progress).await?;
+            let from_probes = self.unfinished_trials().into_iter().filter(|trial| trial.index >= known);
+            let trials = unfinished
                 .into_iter()
+                .chain(from_probes)
                 .filter(|trial| self.record.journal.sides(&trial.project).head_is_sound())
                 .collect_vec();
             self.run_trials(&mut laboratory, &trials, progress).await?;

@@ -8,6 +8,7 @@ mod hearings;
 mod inputs;
 mod laboratory;
 mod opening;
+mod probing;
 mod proposals;
 mod scope;
 

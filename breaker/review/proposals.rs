@@ -43,7 +43,7 @@ impl Review {
                 }
             }
             self.note_unanswered(unanswered);
-        } else if self.record.journal.sources.is_empty() {
+        } else if self.record.journal.sources.is_empty() && (settings.no_probes || settings.write_only) {
             self.gaps.push(
                 "nobody was asked to write tests. Name a model with --breaker, or give tests with --candidates"
                     .to_owned(),

@@ -3,21 +3,28 @@
 
 extern crate std;
 
+use self::std::cell::Cell;
 use self::std::io::Write;
-use self::std::sync::atomic::{AtomicUsize, Ordering};
 
 const MAX_LOGGED_CALLS: usize = 1000;
-static CALLS: AtomicUsize = AtomicUsize::new(0);
+
+self::std::thread_local! {
+    // A probe has a thread of its own, and only asks whether the function was entered at all.
+    static CALLS_TO_LOG: Cell<usize> = Cell::new(if is_probe() { 1 } else { MAX_LOGGED_CALLS });
+}
+
+fn is_probe() -> bool {
+    self::std::thread::current().name() == self::std::option::Option::Some("probe")
+}
 
 pub struct Mark(usize, bool);
 
 pub fn enter(function: usize) -> Mark {
-    let logged = CALLS.load(Ordering::Relaxed) < MAX_LOGGED_CALLS;
+    let logged = CALLS_TO_LOG.try_with(|left| left.replace(left.get().saturating_sub(1)) > 0).unwrap_or(false);
     if logged {
-        CALLS.fetch_add(1, Ordering::Relaxed);
         log('+', function);
     }
-    Mark(function, logged)
+    Mark(function, logged && !is_probe())
 }
 
 impl Drop for Mark {

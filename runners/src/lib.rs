@@ -21,7 +21,7 @@ mod test_command;
 mod toolchain;
 mod trace;
 
-pub use bench::{Bench, Workshop};
+pub use bench::{Bench, Resident, Workshop};
 pub use canary::{Canaries, ModuleLoad};
 pub use ecosystem::is_manifest_or_lock;
 pub use error::Error;

@@ -4,6 +4,7 @@ mod bad_input;
 mod fixtures;
 mod judging;
 mod models;
+mod probes;
 mod pull_requests;
 mod records;
 mod reports;

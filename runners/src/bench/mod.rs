@@ -2,15 +2,17 @@
 
 mod attempt;
 mod dependencies;
+mod resident;
 mod workshop;
 
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+pub use resident::Resident;
 pub use workshop::Workshop;
 
-use crate::checkout::{Checkout, Layer};
+use crate::checkout::Checkout;
 use crate::runner::Selection;
 use crate::sandbox::{Cell, Finished, Job, inside};
 use crate::shelf::Shelf;
@@ -117,28 +119,29 @@ impl Bench {
         refused: impl FnOnce(Run) -> T,
         body: impl AsyncFnOnce(&mut Station<'_>, Selection) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let mut layer = match self.registration(project, test) {
-            Ok(layer) => layer,
-            Err(why) => return Ok(refused(Run::not_started(why))),
-        };
-        layer.insert(test.path.as_std_path().to_owned(), Some(test.code.clone().into_bytes()));
-        self.checkout.push(layer)?;
+        if let Err(why) = self.place(project, test)? {
+            return Ok(refused(Run::not_started(why)));
+        }
         let mut station = Station { bench: self, project };
         let result = match project.runner().build(&mut station, test).await? {
             Ok(selection) => body(&mut station, selection).await?,
-            Err(run) => refused(run),
+            Err(refusal) => refused(refusal.run),
         };
         self.checkout.pop()?;
         Ok(result)
     }
 
-    fn registration(&self, project: &Project, test: &Test) -> Result<Layer, String> {
+    /// Pushes a layer with the test in it, or says why the test has no place.
+    fn place(&mut self, project: &Project, test: &Test) -> Result<Result<(), String>, Error> {
         let tree = self.checkout.tree();
         let mut folders = test.path.ancestors().skip(1).filter(|folder| tree.exists(folder));
-        match folders.find(|folder| !tree.is_dir(folder)) {
+        let registered = match folders.find(|folder| !tree.is_dir(folder)) {
             Some(obstacle) => Err(format!("{obstacle} is not a folder inside the repository")),
             None => project.runner().register(tree, project.dir(), test),
-        }
+        };
+        let Ok(mut layer) = registered else { return Ok(registered.map(drop)) };
+        layer.insert(test.path.as_std_path().to_owned(), Some(test.code.clone().into_bytes()));
+        Ok(Ok(self.checkout.push(layer)?))
     }
 
     fn job(&self, project: &Project, argv: &[String], time_limit: Duration) -> Job {

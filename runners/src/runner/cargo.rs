@@ -3,10 +3,10 @@
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Message;
-use cargo_metadata::diagnostic::DiagnosticLevel;
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use itertools::Itertools;
 
-use super::{Attempt, Reading, Runner, Selection, arguments_of, keeping, libtest};
+use super::{Attempt, Reading, Refusal, Runner, Selection, arguments_of, keeping, libtest};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::checkout::Layer;
@@ -96,14 +96,16 @@ impl Runner for Cargo {
     }
 
     /// Only the compiler knows an attached module's full path, so each target is asked to list its tests.
-    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, Run>, Error> {
+    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, Refusal>, Error> {
         let mut last = None;
         for target in targets(station.tree(), station.project.dir(), test) {
             let command = invocation(station.project, &target, &["--message-format=json", "--", "--list"]);
             let mut finished = station.build(&command).await?;
             if !finished.succeeded() {
-                finished.stdout = compiler_errors(&finished);
-                return Ok(Err(Run::of(&command, &finished, Outcome::NotBuilt)));
+                let errors = compiler_errors(&finished);
+                finished.stdout = errors.iter().filter_map(|error| error.rendered.as_deref()).collect();
+                let blamed_lines = errors.iter().flat_map(|error| lines_blamed(error, &test.path)).collect();
+                return Ok(Err(Refusal { run: Run::of(&command, &finished, Outcome::NotBuilt), blamed_lines }));
             }
             if let Some(name) = listed_name(&finished.stdout, test) {
                 return Ok(Ok(Selection { target, name }));
@@ -111,7 +113,9 @@ impl Runner for Cargo {
             finished.stdout.clear();
             last = Some(Run::of(&command, &finished, Outcome::no_such_test(&test.name)));
         }
-        Ok(Err(last.unwrap_or_else(|| Run::not_started("the package has no library or binary to attach the test to"))))
+        let run =
+            last.unwrap_or_else(|| Run::not_started("the package has no library or binary to attach the test to"));
+        Ok(Err(Refusal { run, blamed_lines: Default::default() }))
     }
 
     fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
@@ -161,12 +165,23 @@ fn listed_name(listing: &str, test: &Test) -> Option<String> {
         .map(str::to_owned)
 }
 
-fn compiler_errors(finished: &Finished) -> String {
-    let rendered = Message::parse_stream(finished.stdout.as_bytes()).flatten().filter_map(|message| match message {
+fn compiler_errors(finished: &Finished) -> Vec<Diagnostic> {
+    let errors = Message::parse_stream(finished.stdout.as_bytes()).flatten().filter_map(|message| match message {
         Message::CompilerMessage(compiler) if compiler.message.level == DiagnosticLevel::Error => {
-            compiler.message.rendered
+            Some(compiler.message)
         }
         _ => None,
     });
-    rendered.collect()
+    errors.collect()
+}
+
+/// An error inside a macro or a generic function names the line that caused it only in an expansion or a note.
+fn lines_blamed(error: &Diagnostic, file: &Utf8Path) -> Vec<u32> {
+    let spans = error.spans.iter().filter(|span| span.is_primary);
+    let expanded = spans.flat_map(|span| {
+        std::iter::successors(Some(span), |span| span.expansion.as_ref().map(|expansion| &expansion.span))
+    });
+    let lines =
+        expanded.filter(|span| file.ends_with(&span.file_name)).map(|span| span.line_start as u32).collect_vec();
+    if lines.is_empty() { error.children.iter().flat_map(|note| lines_blamed(note, file)).collect() } else { lines }
 }

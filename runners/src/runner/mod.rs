@@ -8,6 +8,8 @@ mod node_test;
 mod pytest;
 mod vitest;
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -50,8 +52,8 @@ pub(crate) trait Runner: Sync {
         Ok(Layer::new())
     }
 
-    /// Compiles the test where that is a step of its own. The inner error is a run that got no further.
-    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, Run>, Error> {
+    /// Compiles the test where that is a step of its own.
+    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, Refusal>, Error> {
         let file = format!("./{}", relative(station.project.dir(), &test.path));
         Ok(Ok(Selection { target: vec![file], name: test.name.clone() }))
     }
@@ -67,6 +69,13 @@ pub(crate) trait Runner: Sync {
 pub(crate) struct Selection {
     pub target: Argv,
     pub name: String,
+}
+
+/// A run that got no further than the build.
+pub(crate) struct Refusal {
+    pub run: Run,
+    /// The lines of the test's file that compile errors point at.
+    pub blamed_lines: BTreeSet<u32>,
 }
 
 pub(crate) struct Attempt<'a> {

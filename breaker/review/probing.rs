@@ -1,0 +1,50 @@
+//! Runs the built-in probes on each project.
+
+use breaker_personas::Probes;
+use breaker_runners::Project;
+use itertools::Itertools;
+
+use super::Review;
+use super::laboratory::{Interruption, Laboratory};
+use crate::record::{Event, Source};
+use crate::terminal::{Progress, counted};
+
+impl Review {
+    pub(super) fn unprobed_projects(&self) -> Vec<Project> {
+        let is_done = |project: &&Project| self.record.journal.probes_of(project).is_some();
+        self.projects.iter().filter(|project| !self.settings().no_probes && !is_done(project)).cloned().collect()
+    }
+
+    pub(super) async fn probe(&mut self, laboratory: &mut Laboratory, progress: &Progress) -> Result<(), Interruption> {
+        let personas = self.settings().personas().collect_vec();
+        for project in self.unprobed_projects() {
+            let (sides, is_on_base) = (self.record.journal.sides(&project), self.is_on_base(&project));
+            // Against a side that does not work, everything would look like a difference.
+            if !sides.head_is_sound() || is_on_base && !sides.base_is_sound() {
+                continue;
+            }
+            progress.step(format!("probing with {project}"));
+            let probes = Probes {
+                change: &self.change,
+                project: &project,
+                personas: &personas,
+                effort: self.settings().probe_time(),
+            };
+            laboratory.head.mark(&self.change.marked_files())?;
+            let base = is_on_base.then_some(&mut laboratory.base);
+            let (candidates, account) =
+                probes.run(&mut laboratory.head, base, &|stage| progress.detail(format!("probing: {stage}"))).await?;
+            laboratory.head.unmark()?;
+            progress.step(format!(
+                "the probes tried {} and found {}",
+                counted(account.inputs, "input"),
+                counted(candidates.len() + account.more, "difference")
+            ));
+            self.record.append(Event::Proposed {
+                source: Source::Probes { project: project.to_string(), account },
+                candidates,
+            })?;
+        }
+        Ok(self.save_tests()?)
+    }
+}

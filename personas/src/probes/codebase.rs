@@ -1,0 +1,152 @@
+//! One project's source on head, and how far each of its names is from the change.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use breaker_runners::{Language, Project, is_test_path};
+use camino::Utf8PathBuf;
+use itertools::Itertools;
+
+use super::harvest::Harvest;
+use crate::change::looks_secret;
+use crate::syntax::{self, Kind, Symbol};
+use crate::{Change, ChangedSymbol, Novelty};
+
+/// Beyond this many calls, a name is as likely to be a namesake as a way to the change.
+const MAX_DISTANCE: usize = 6;
+/// Larger files are tables or bundles.
+const MAX_FILE_BYTES: usize = 400_000;
+const MAX_FILES: usize = 1500;
+
+pub(super) struct Module {
+    pub path: Utf8PathBuf,
+    pub text: String,
+    pub symbols: Vec<Symbol>,
+    pub is_changed: bool,
+}
+
+pub(super) struct Codebase {
+    pub modules: Vec<Module>,
+    pub harvest: Harvest,
+    distances: BTreeMap<String, usize>,
+    added: BTreeSet<String>,
+    /// The functions whose docs gain a word about panics or exceptions with this change.
+    warned: BTreeSet<String>,
+}
+
+impl Codebase {
+    pub(super) fn read(change: &Change, project: &Project) -> Self {
+        let is_changed = |path: &Utf8PathBuf| change.symbols.iter().any(|changed| changed.file == *path);
+        let is_code =
+            |path: &Utf8PathBuf| Language::of(path).is_some_and(|language| language.mixes_with(project.language()));
+        let paths = change.head.files().into_iter().filter(|path| {
+            path.starts_with(project.dir()) && (is_code(path) || matches!(path.extension(), Some("md" | "rst")))
+        });
+        let files = paths.sorted_by_key(|path| !is_changed(path)).take(MAX_FILES).filter_map(|path| {
+            let text =
+                change.head.text(&path).filter(|text| text.len() <= MAX_FILE_BYTES && !looks_secret(&path, text))?;
+            Some((path, text))
+        });
+        let (product, examples): (Vec<_>, Vec<_>) = files.partition(|(path, _)| is_code(path) && !is_test_path(path));
+        let modules = product.into_iter().filter_map(|(path, text)| {
+            Some(Module {
+                symbols: syntax::symbols(Language::of(&path)?, &text),
+                is_changed: is_changed(&path),
+                path,
+                text,
+            })
+        });
+        let modules = modules.collect_vec();
+
+        let names: BTreeSet<&str> =
+            modules.iter().flat_map(|module| &module.symbols).map(|symbol| symbol.name.as_str()).collect();
+        let texts =
+            modules.iter().map(|module| (module.text.as_str(), module.symbols.iter().any(|symbol| symbol.is_test)));
+        let texts = examples.iter().map(|(_, text)| (text.as_str(), true)).chain(texts);
+        let harvest = Harvest::gather(&changed_code(change, &modules), texts, |name| names.contains(name));
+        let added = change
+            .symbols
+            .iter()
+            .filter(|changed| changed.novelty == Novelty::Added)
+            .map(|changed| changed.symbol.name.clone());
+        let gains_warning = |changed: &&ChangedSymbol| {
+            let patch = change.files.iter().find(|file| file.path == changed.file).map_or("", |file| &file.patch);
+            let is_new = |line: &str| {
+                patch.lines().filter_map(|added| added.strip_prefix('+')).any(|added| added.trim() == line.trim())
+            };
+            changed.symbol.docs.lines().any(|line| warns(line) && is_new(line))
+        };
+        let warned = change.symbols.iter().filter(gains_warning).map(|changed| changed.symbol.name.clone()).collect();
+        Self { warned, distances: distances(change, &modules), added: added.collect(), harvest, modules }
+    }
+
+    pub(super) fn symbols(&self) -> impl Iterator<Item = (&Module, &Symbol)> {
+        self.modules.iter().flat_map(|module| {
+            module.symbols.iter().filter(|symbol| !symbol.is_test).map(move |symbol| (module, symbol))
+        })
+    }
+
+    /// The fewest calls from anything of one of these names to changed code.
+    pub(super) fn distance(&self, names: &[String]) -> Option<usize> {
+        names.iter().filter_map(|name| self.distances.get(name)).min().copied()
+    }
+
+    pub(super) fn newly_warns(&self, name: &str) -> bool {
+        self.warned.contains(name)
+    }
+
+    pub(super) fn is_added(&self, names: &[String]) -> bool {
+        names.iter().any(|name| self.added.contains(name))
+    }
+}
+
+/// Whether docs own up to a panic or an exception.
+pub(super) fn warns(docs: &str) -> bool {
+    let docs = docs.to_lowercase();
+    ["panic", "raise", "throw"].iter().any(|word| {
+        docs.contains(word) && !docs.contains(&format!("never {word}")) && !docs.contains(&format!("not {word}"))
+    })
+}
+
+/// The changed functions whole, and the lines that the change removed.
+fn changed_code(change: &Change, modules: &[Module]) -> String {
+    let functions = change
+        .symbols
+        .iter()
+        .filter(|changed| changed.symbol.kind == Kind::Function && changed.novelty != Novelty::Removed);
+    let bodies = functions.filter_map(|changed| {
+        let text = &modules.iter().find(|module| module.path == changed.file)?.text;
+        Some(text.lines().skip(changed.line() as usize - 1).take(changed.symbol.lines.clone().count()))
+    });
+    let patches =
+        change.files.iter().filter(|file| modules.iter().any(|module| module.is_changed && module.path == file.path));
+    let edited = patches
+        .flat_map(|file| file.patch.lines().skip_while(|line| !line.starts_with("@@")))
+        .filter_map(|line| line.strip_prefix(['-', '+']));
+    bodies.flatten().chain(edited).filter(|line| !line.trim_start().starts_with(['/', '#', '*'])).join("\n")
+}
+
+/// Names are all that is followed, which is enough to weigh entry points: the markers then tell what really got there.
+fn distances(change: &Change, modules: &[Module]) -> BTreeMap<String, usize> {
+    let symbols = modules
+        .iter()
+        .flat_map(|module| &module.symbols)
+        .filter(|symbol| !symbol.is_test && symbol.kind != Kind::TopLevel)
+        .collect_vec();
+    let changed = change.symbols.iter().filter(|changed| modules.iter().any(|module| module.path == changed.file));
+    let mut reached = changed.map(|changed| &changed.symbol).collect_vec();
+    let mut distances = BTreeMap::new();
+    for distance in 0..=MAX_DISTANCE {
+        // A method is reached by making its owner, and a closure by calling it.
+        let names =
+            reached.iter().flat_map(|symbol| [(Some(&symbol.name), distance), (symbol.owner.as_ref(), distance + 1)]);
+        for (name, distance) in names.filter_map(|(name, distance)| Some((name?, distance))) {
+            distances
+                .entry(name.clone())
+                .and_modify(|known: &mut usize| *known = distance.min(*known))
+                .or_insert(distance);
+        }
+        let is_next = |symbol: &&Symbol| symbol.mentions.iter().any(|name| distances.get(name) == Some(&distance));
+        reached = symbols.iter().copied().filter(is_next).collect();
+    }
+    distances
+}

@@ -1,0 +1,368 @@
+//! Probes in JavaScript and TypeScript. The worker says what exists, and the source says what it takes.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use async_trait::async_trait;
+use breaker_runners::{Bench, Error};
+use camino::Utf8Path;
+use itertools::Itertools;
+use regex::Regex;
+use serde_json::json;
+
+use super::annotation::{Declared, guess};
+use super::{
+    Case, Check, DEADLINE_SECONDS, Dialect, Member, SIZE_MARK, Setting, Started, as_repetition, helper, imports_of,
+    indented, method, statements, variable,
+};
+use crate::probes::codebase::{Module, warns};
+use crate::probes::growth::{self, MAX_COST_RATIO, SCALE};
+use crate::probes::inputs::PLANTED;
+use crate::probes::notation::{bracketed, split};
+use crate::probes::program::{Operation, Parameter, Purpose};
+use crate::probes::value::{Callback, Carrier, Type, Value};
+use crate::probes::worker::Observation;
+use crate::syntax::{Kind, Symbol};
+
+const MAX_MODULES: usize = 8;
+const WORKER_MILLIS: u32 = 600_000;
+
+pub(super) struct JavaScript<'a> {
+    setting: Setting<'a>,
+    imports: Vec<Import>,
+    /// Jest without a transform takes only `require`.
+    is_common_js: bool,
+}
+
+struct Import {
+    alias: String,
+    path: String,
+    is_default: bool,
+}
+
+impl<'a> JavaScript<'a> {
+    pub(super) fn new(setting: Setting<'a>) -> Self {
+        let test_path = setting.project.test_path(setting.tree, "probe");
+        let modules = entry_modules(&setting);
+        let uses_import = modules.iter().any(|module| module.text.lines().any(|line| line.starts_with("export ")));
+        let is_common_js = setting.project.command().contains("jest") && !uses_import;
+        let paths =
+            modules.iter().filter_map(|module| setting.project.import_name(setting.tree, &module.path, &test_path));
+        let imports = paths.enumerate().flat_map(|(index, path)| {
+            let alias = if index == 0 { "lib".to_owned() } else { format!("lib{}", index + 1) };
+            let has_default = !is_common_js
+                && (!uses_import
+                    || modules[index].text.contains("export default")
+                    || modules[index].text.contains("as default"));
+            let namespace = Import {
+                alias: if has_default { format!("{alias}Exports") } else { alias.clone() },
+                path: path.clone(),
+                is_default: false,
+            };
+            has_default.then_some(Import { alias, path, is_default: true }).into_iter().chain([namespace])
+        });
+        Self { setting, imports: imports.collect(), is_common_js }
+    }
+
+    fn import_line(&self, alias: &str, path: &str, is_default: bool) -> String {
+        match (self.is_common_js, is_default) {
+            (true, _) => format!("const {alias} = require({path:?});"),
+            (false, true) => format!("import {alias} from {path:?};"),
+            (false, false) => format!("import * as {alias} from {path:?};"),
+        }
+    }
+
+    fn test_import(&self) -> Option<&'static str> {
+        match self.setting.project.command() {
+            command if command.contains("vitest") => Some("import { test } from \"vitest\";"),
+            command if command.contains("jest") => None,
+            _ => Some("import { test } from \"node:test\";"),
+        }
+    }
+
+    /// The function in the source that a member most likely is.
+    fn declaration(&self, member: &Member, owner: &str) -> Option<(&Module, &Symbol)> {
+        let is_it = |symbol: &Symbol| match member.kind.as_str() {
+            "class" if symbol.name == "constructor" => symbol.owner.as_ref() == Some(&member.own),
+            _ => {
+                symbol.name == member.own
+                    || symbol.name == member.name
+                    || symbol.name == "default" && member.path == "lib"
+            }
+        };
+        let functions =
+            self.setting.codebase.symbols().filter(|(_, symbol)| symbol.kind == Kind::Function && is_it(symbol));
+        functions.min_by_key(|(_, symbol)| {
+            (symbol.owner.as_deref().unwrap_or_default() != owner, symbol.name != member.own, !symbol.public)
+        })
+    }
+
+    fn parameters(&self, member: &Member, owner: &str) -> Vec<Parameter> {
+        let unknown = || {
+            (0..member.arity.clamp(usize::from(member.own.is_empty()), 4))
+                .map(|_| Declared::default().parameter(self.setting.codebase))
+                .collect()
+        };
+        let Some((module, symbol)) = self.declaration(member, owner) else { return unknown() };
+        let list = symbol.signature.find('(').and_then(|start| bracketed(&symbol.signature[start..]));
+        let Some((list, _)) = list else { return unknown() };
+        let declared =
+            split(list, ',', true).into_iter().map(Declared::parse).filter(|declared| declared.name != "this");
+        let is_typed = list.contains(':');
+        let mut parameters = declared.map(|declared| self.parameter(&declared, module)).collect_vec();
+        // Untyped code seldom says which arguments may be left out.
+        parameters.iter_mut().skip(1).filter(|parameter| !is_typed && !parameter.is_declared).for_each(|parameter| {
+            parameter.is_optional |= matches!(parameter.ty, Type::Record(_) | Type::Union(_));
+        });
+        parameters
+    }
+
+    fn parameter(&self, declared: &Declared, module: &Module) -> Parameter {
+        static OPTIONS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)^\{|opt|config|settings").unwrap());
+        let mut parameter = declared.parameter(self.setting.codebase);
+        if !parameter.is_declared && OPTIONS.is_match(&declared.name) {
+            let read = module
+                .text
+                .match_indices(&declared.name)
+                .filter_map(|(at, name)| module.text[at + name.len()..].trim_start_matches('?').strip_prefix('.'));
+            let destructured = bracketed(&declared.name).map_or(Vec::new(), |(keys, _)| split(keys, ',', false));
+            let keys = read
+                .chain(destructured)
+                .filter_map(|rest| rest.split(|letter: char| !letter.is_alphanumeric()).next())
+                .filter(|key| !key.is_empty());
+            parameter.ty = Type::Record(keys.unique().map(|key| (key.to_owned(), guess(key))).collect());
+        } else if let (true, Type::List(item)) = (declared.name.starts_with("..."), &parameter.ty) {
+            parameter.ty = (**item).clone();
+        }
+        parameter
+    }
+
+    fn body(&self, operations: &[Operation], Case { program, check, .. }: &Case) -> Vec<String> {
+        let size = growth::size_of(program);
+        let program =
+            if matches!(check, Check::GrowsGently) { growth::scaled(program, SIZE_MARK) } else { (*program).clone() };
+        let bind = |name: Option<usize>, _: &_, code: String| {
+            format!("{}{code};", name.map_or(String::new(), |step| format!("const {} = ", variable(step))))
+        };
+        let (mut lines, last) = statements(self, operations, &program, bind);
+        match check {
+            Check::Equals(Observation::Value { literal: Some(literal), .. }) => {
+                lines.push(format!("assert.deepStrictEqual({last}, {literal});"))
+            }
+            Check::Lacks(marker) => lines.push(format!("assert.ok(!JSON.stringify({last}).includes({marker:?}));")),
+            Check::Refuses => lines.push(format!("await assert.rejects(async () => {last});")),
+            Check::Finishes => {
+                lines.push(format!("const call = () => {last};"));
+                lines.push(format!(
+                    "vm.runInNewContext(\"call()\", {{ call }}, {{ timeout: {} }});",
+                    DEADLINE_SECONDS * 1000
+                ));
+            }
+            Check::GrowsGently => {
+                lines.push(format!(
+                    "{}{last};",
+                    if program.steps.last().is_some_and(|step| step.times > 1) {
+                        "for (let i = 0; i < n; i++) "
+                    } else {
+                        ""
+                    }
+                ));
+                let work = indented(&lines, "  ").replace(&SIZE_MARK.to_string(), "n");
+                lines = vec![format!(
+                    "const once = async (n) => {{\n  const start = performance.now();\n{work}  return performance.now() - start;\n}};\n\
+                     const cost = async (n) => Math.min(await once(n), await once(n), await once(n));\n\
+                     const [small, large] = [await cost({}), await cost({size})];\n\
+                     assert.ok(large < {MAX_COST_RATIO} * small + 5, \"{SCALE} times the input took far more than {SCALE} times as long\");",
+                    size / SCALE
+                )];
+            }
+            _ => lines.push(format!("{last};")),
+        }
+        lines
+    }
+}
+
+/// The package's front door, and the changed modules that nothing else in it imports.
+fn entry_modules<'a>(setting: &Setting<'a>) -> Vec<&'a Module> {
+    let modules = &setting.codebase.modules;
+    let manifest: serde_json::Value = setting
+        .tree
+        .text(setting.project.dir().join("package.json"))
+        .and_then(|text| serde_json::from_str(&text).ok())
+        .unwrap_or_default();
+    let declared = ["source", "main", "module", "exports"].iter().filter_map(|key| manifest[key].as_str());
+    let doors = declared
+        .chain(["src/index", "index", "lib/index", "source/index", "src/main"])
+        .map(|door| setting.project.dir().join(door.trim_start_matches("./")).with_extension(""));
+    let door = doors.filter_map(|door| modules.iter().find(|module| module.path.with_extension("") == door)).next();
+    let imported: BTreeSet<&str> = modules
+        .iter()
+        .flat_map(|module| &module.symbols)
+        .flat_map(|symbol| &symbol.strings)
+        .filter(|text| text.starts_with('.'))
+        .filter_map(|path| Utf8Path::new(path).file_stem())
+        .collect();
+    let is_root = |module: &&Module| {
+        module.is_changed
+            && (door.is_none()
+                || module.path.file_stem().is_some_and(|stem| stem != "index" && !imported.contains(stem)))
+    };
+    let importable = door
+        .into_iter()
+        .chain(modules.iter().filter(is_root))
+        .filter(|module| setting.project.import_name(setting.tree, &module.path, &module.path).is_some());
+    importable.unique_by(|module| &module.path).take(MAX_MODULES).collect()
+}
+
+#[async_trait(?Send)]
+impl Dialect for JavaScript<'_> {
+    async fn start<'a>(&'a self, head: &'a mut Bench, base: Option<&'a mut Bench>) -> Result<Started<'a>, Error> {
+        let imports = self.imports.iter().map(|import| json!({"alias": import.alias, "path": import.path, "binding": if import.is_default { "default" } else { "namespace" }}));
+        let prelude =
+            ["fs", "worker_threads"].map(|name| self.import_line(name, &format!("node:{name}"), false)).join("\n");
+        let code = format!(
+            "// @ts-nocheck\n{}\n{prelude}\n{}\ntest(\"probe\", () => serve({{ fs, worker_threads }}, (path) => {}(path), {}), {WORKER_MILLIS});\n",
+            self.test_import().unwrap_or_default(),
+            include_str!("../../../harness/probe_worker.mjs"),
+            if self.is_common_js { "require" } else { "import" },
+            json!(imports.collect_vec()),
+        );
+        let started =
+            self.setting.start_interpreter(self, &self.setting.worker_test("probe", code)?, head, base).await?;
+        let export = |member: &Member| {
+            let import = self.imports.iter().find(|import| member.path.split('.').next() == Some(&import.alias));
+            let declaration = self.declaration(member, "").map(|(_, symbol)| symbol);
+            Operation {
+                title: if member.path.contains('.') || member.own.is_empty() {
+                    member.name.clone()
+                } else {
+                    member.own.clone()
+                },
+                names: [&member.name, &member.own]
+                    .into_iter()
+                    .chain(declaration.filter(|_| member.kind != "class").map(|symbol| &symbol.name))
+                    .cloned()
+                    .collect(),
+                template: format!("{}{}({{*}})", if member.kind == "class" { "new " } else { "" }, member.path),
+                parameters: self.parameters(member, ""),
+                imports: import
+                    .map(|import| self.import_line(&import.alias, &import.path, import.is_default))
+                    .into_iter()
+                    .collect(),
+                may_raise: declaration.is_some_and(|symbol| warns(&symbol.docs)),
+                ..Default::default()
+            }
+        };
+        let helpers = [
+            helper(Purpose::Identity, "{0}"),
+            helper(Purpose::Await, "await {0}"),
+            helper(Purpose::Pause, "await new Promise((resolve) => setImmediate(resolve))"),
+            helper(Purpose::Planted, &format!("{{0}}?.{PLANTED}")),
+        ];
+        Ok(started.map(|(exports, workers)| (exports.iter().map(export).chain(helpers).collect(), workers)))
+    }
+
+    fn methods(&self, ty: &str, members: &[Member]) -> Vec<Operation> {
+        let operations = |member: &Member| {
+            let name = if member.name.is_empty() { &member.own } else { &member.name };
+            let access = if member.name.is_empty() { "{0}".to_owned() } else { format!("{{0}}.{name}") };
+            let assign = |value| {
+                method(
+                    ty,
+                    name,
+                    format!("{access} = {{1}}"),
+                    vec![Parameter { is_declared: false, ..Parameter::required(name, value) }],
+                )
+            };
+            match member.kind.as_str() {
+                "iterable" => vec![method(ty, "iterator", "Array.from({0}).slice(0, 50)".to_owned(), Vec::new())],
+                "field" => vec![method(ty, name, access, Vec::new())],
+                "accessor" => vec![assign(guess(name)), method(ty, name, access, Vec::new())],
+                // A function that has another's name is a placeholder, for the caller to replace with a hook.
+                _ if !member.name.is_empty()
+                    && self
+                        .declaration(member, ty)
+                        .is_some_and(|(_, symbol)| symbol.name != *name && symbol.mentions.len() <= 1) =>
+                {
+                    vec![assign(Type::Function)]
+                }
+                _ => vec![method(ty, name, format!("{access}({{*}})"), self.parameters(member, ty))],
+            }
+        };
+        members.iter().flat_map(operations).collect()
+    }
+
+    fn literal(&self, value: &Value, ty: &Type) -> String {
+        let ty = ty.narrowed(value);
+        let any = |value: &Value| self.literal(value, &Type::Any);
+        match value {
+            Value::Null => "null".to_owned(),
+            Value::Bool(truth) => truth.to_string(),
+            Value::Int(number) => number.to_string(),
+            Value::Float(number) => number.to_string(),
+            Value::Text(text) if *ty == Type::Bytes => format!("new TextEncoder().encode({})", any(&Value::text(text))),
+            Value::Text(text) => as_repetition(text)
+                .map_or_else(|| json!(text).to_string(), |(piece, times)| format!("{}.repeat({times})", json!(piece))),
+            Value::List(items) => format!(
+                "[{}]",
+                items.iter().enumerate().map(|(index, item)| self.literal(item, ty.part(index))).join(", ")
+            ),
+            Value::Record(fields) => {
+                // Only a computed key makes `__proto__` an own property, as it is in parsed JSON.
+                let key = |key: &String| {
+                    if key == "__proto__" { format!("[{}]", json!(key)) } else { json!(key).to_string() }
+                };
+                format!(
+                    "{{{}}}",
+                    fields.iter().map(|(name, value)| format!("{}: {}", key(name), any(value))).sorted().join(", ")
+                )
+            }
+            Value::Result(step) => variable(*step),
+            Value::Callback(Callback::Returns(value)) => format!("() => ({})", any(value)),
+            Value::Callback(Callback::Picks(0)) => "(first) => first".to_owned(),
+            Value::Callback(Callback::Picks(position)) => format!("(...args) => args[{position}] ?? args[0]"),
+            Value::Callback(Callback::Logs(step)) => format!("(...args) => void {}.push(args)", variable(*step)),
+            Value::Callback(Callback::Completes) => {
+                "(...args) => args.findLast((arg) => arg instanceof Function)?.()".to_owned()
+            }
+            Value::Carried(Carrier::Url, text) => format!("new URL({})", json!(format!("x:{text}"))),
+            Value::Carried(Carrier::Map, text) => format!("new Map([[1, {}]])", json!(text)),
+            Value::Carried(Carrier::Set, text) => format!("new Set([{}])", json!(text)),
+            Value::Carried(Carrier::Pattern, text) => format!("new RegExp({})", json!(text)),
+            Value::Carried(Carrier::Error, text) => format!("new Error({})", json!(text)),
+            Value::Repeated(value, times) if matches!(**value, Value::Text(_)) => {
+                format!("{}.repeat({times})", any(value))
+            }
+            Value::Repeated(value, times) => format!("Array({times}).fill({}).flat()", any(value)),
+            Value::Counter { stride, offset } => format!("{stride} * i + {offset}"),
+        }
+    }
+
+    fn gap(&self) -> &'static str {
+        "undefined"
+    }
+
+    fn test_name(&self, claim: &str) -> String {
+        claim.replace('_', " ")
+    }
+
+    fn test_file(&self, operations: &[Operation], cases: &[Case]) -> String {
+        let test = |case: &Case| {
+            let body = indented(&self.body(operations, case), "  ");
+            format!(
+                "test({}, {}() => {{\n{body}}});\n",
+                json!(case.name),
+                if body.contains("await ") { "async " } else { "" }
+            )
+        };
+        let tests = cases.iter().map(test).join("\n");
+        let builtins = ["assert", "vm"]
+            .into_iter()
+            .filter(|name| tests.contains(&format!(" {name}.")))
+            .map(|name| self.import_line(name, &format!("node:{name}"), true));
+        format!(
+            "{}\n\n{tests}",
+            builtins.chain(self.test_import().map(str::to_owned)).chain(imports_of(operations, cases)).join("\n")
+        )
+    }
+}

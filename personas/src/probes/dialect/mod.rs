@@ -1,0 +1,247 @@
+//! What the probes must know of each language: how to find what can be called, and how to write a call and a test.
+
+mod annotation;
+mod javascript;
+mod python;
+mod rust;
+
+use async_trait::async_trait;
+use breaker_runners::{Bench, Error, Folder, Language, Project, Test};
+use itertools::Itertools;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::codebase::Codebase;
+use super::program::{Operation, Parameter, Passing, Program, Purpose, Step};
+use super::value::{Type, Value};
+use super::worker::{BATCH_TIME_LIMIT, Observation, Worker, Workers};
+
+/// How long a written test waits for a call that should return at once.
+const DEADLINE_SECONDS: u64 = 2;
+
+#[derive(Clone, Copy)]
+pub(super) struct Setting<'a> {
+    pub project: &'a Project,
+    pub tree: &'a Folder,
+    pub codebase: &'a Codebase,
+}
+
+pub(super) fn of<'a>(setting: &Setting<'a>) -> Box<dyn Dialect + 'a> {
+    match setting.project.language() {
+        Language::Rust => Box::new(rust::Rust::new(*setting)),
+        Language::Python => Box::new(python::Python::new(*setting)),
+        _ => Box::new(javascript::JavaScript::new(*setting)),
+    }
+}
+
+/// The operations and the running workers, or why there are none.
+type Started<'a> = Result<(Vec<Operation>, Workers<'a>), String>;
+
+#[async_trait(?Send)]
+pub(super) trait Dialect {
+    async fn start<'a>(&'a self, head: &'a mut Bench, base: Option<&'a mut Bench>) -> Result<Started<'a>, Error>;
+
+    /// What can be done with an object of a type that a worker has met. Rust knows it all beforehand.
+    fn methods(&self, _ty: &str, _members: &[Member]) -> Vec<Operation> {
+        Vec::new()
+    }
+
+    /// The value as source code.
+    fn literal(&self, value: &Value, ty: &Type) -> String;
+
+    /// The line that has a worker run the program. Interpreters are sent the very code that a test would hold.
+    fn request(&self, operations: &[Operation], program: &Program, millis: u64) -> String {
+        let step = |step: &Step| {
+            let needs = step.needs().map(variable).collect_vec();
+            json!({"code": self.expression(operations, step), "is_statement": operations[step.operation].is_statement, "times": step.times, "needs": needs})
+        };
+        json!({"millis": millis, "steps": program.steps.iter().map(step).collect_vec()}).to_string()
+    }
+
+    fn argument(&self, parameter: &Parameter, value: &Value) -> String {
+        let keyword =
+            if parameter.passing == Passing::Keyword { format!("{}=", parameter.name) } else { String::new() };
+        keyword + &self.literal(value, &parameter.ty)
+    }
+
+    /// What stands for an omitted argument when a later one is given by position.
+    fn gap(&self) -> &'static str {
+        "None"
+    }
+
+    fn expression(&self, operations: &[Operation], step: &Step) -> String {
+        let Operation { template, parameters, .. } = &operations[step.operation];
+        let arguments = parameters.iter().zip(&step.arguments).map(|(parameter, value)| match value {
+            Some(value) => Some(self.argument(parameter, value)),
+            None => (parameter.passing != Passing::Keyword).then(|| self.gap().to_owned()),
+        });
+        let given = step.arguments.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+        let positional = step
+            .arguments
+            .iter()
+            .zip(parameters)
+            .rposition(|(value, parameter)| value.is_some() && parameter.passing != Passing::Keyword);
+        let needed = arguments
+            .take(given)
+            .enumerate()
+            .filter(|(index, _)| step.arguments[*index].is_some() || positional.is_some_and(|last| *index < last));
+        fill(template, &needed.filter_map(|(_, text)| text).collect_vec())
+    }
+
+    fn test_name(&self, claim: &str) -> String {
+        claim.to_owned()
+    }
+
+    fn test_file(&self, operations: &[Operation], cases: &[Case]) -> String;
+}
+
+/// One test: a program, and what must be true of its last step.
+pub(super) struct Case<'a> {
+    pub name: String,
+    pub program: &'a Program,
+    pub check: Check<'a>,
+}
+
+pub(super) enum Check<'a> {
+    Equals(&'a Observation),
+    Lacks(&'static str),
+    /// It may refuse, but not crash.
+    Survives,
+    Succeeds,
+    Refuses,
+    Finishes,
+    GrowsGently,
+}
+
+/// A function, a class or a member of an object, as an interpreter's worker describes it.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Member {
+    /// The expression that reaches it from the imports, for an export.
+    path: String,
+    name: String,
+    /// The name that it was defined under.
+    own: String,
+    owner: Option<String>,
+    kind: String,
+    arity: usize,
+    parameters: Vec<annotation::Declared>,
+}
+
+impl Setting<'_> {
+    fn worker_test(&self, name: &str, code: String) -> Result<Test, Error> {
+        let path = self
+            .project
+            .test_path(self.tree, "breaker_probes")
+            .into_string()
+            .try_into()
+            .map_err(std::io::Error::other)?;
+        Ok(Test { name: name.to_owned(), path, code, attach: None })
+    }
+
+    /// Starts an interpreter's worker on both sides, and has head's say what the project exports.
+    async fn start_interpreter<'a>(
+        &self,
+        dialect: &'a dyn Dialect,
+        test: &Test,
+        head: &'a mut Bench,
+        base: Option<&'a mut Bench>,
+    ) -> Result<Result<(Vec<Member>, Workers<'a>), String>, Error> {
+        let lodge = async |bench: &'a mut Bench| {
+            Ok::<_, Error>(bench.lodge(self.project, test).await?.ok().map(|resident| Worker { bench, resident }))
+        };
+        let Some(head) = lodge(head).await? else {
+            return Ok(Err("their worker has no place among the tests".to_owned()));
+        };
+        let base = match base {
+            Some(base) => lodge(base).await?,
+            None => None,
+        };
+        let workers = Workers { head, base, dialect };
+        match serde_json::from_str(
+            &workers.head.bench.exchange(&workers.head.resident, "survey", BATCH_TIME_LIMIT).await?,
+        ) {
+            Ok(exports) => Ok(Ok((exports, workers))),
+            Err(_) => workers.stop().map(|()| Err("their worker did not start".to_owned())),
+        }
+    }
+}
+
+fn variable(step: usize) -> String {
+    format!("v{step}")
+}
+
+/// Puts arguments into a template, in one pass, since an argument may itself hold braces.
+fn fill(template: &str, arguments: &[String]) -> String {
+    static PLACE: std::sync::LazyLock<regex::Regex> =
+        std::sync::LazyLock::new(|| regex::Regex::new(r"\{([0-9]+|\*)\}").unwrap());
+    let named = PLACE
+        .captures_iter(template)
+        .filter_map(|place| place[1].parse::<usize>().ok())
+        .max()
+        .map_or(0, |last| last + 1);
+    let argument = |place: &regex::Captures| match place[1].parse::<usize>() {
+        Ok(index) => arguments.get(index).cloned().unwrap_or_default(),
+        Err(_) => arguments.iter().skip(named).join(", "),
+    };
+    PLACE.replace_all(template, argument).into_owned()
+}
+
+/// One of our own operations on a value of any type.
+fn helper(purpose: Purpose, template: &str) -> Operation {
+    let parameters = template.contains("{0}").then(|| Parameter::required("value", Type::Any)).into_iter().collect();
+    Operation { template: template.to_owned(), parameters, purpose, ..Default::default() }
+}
+
+fn method(ty: &str, name: &str, template: String, parameters: Vec<Parameter>) -> Operation {
+    let receiver = Parameter::required("self", Type::Object(ty.to_owned()));
+    let owner = ty.split('{').next().filter(|owner| !matches!(*owner, "Object" | "Function"));
+    let title = owner.map_or(name.to_owned(), |owner| format!("{owner}.{name}"));
+    Operation {
+        title,
+        names: vec![name.to_owned()],
+        template,
+        parameters: [vec![receiver], parameters].concat(),
+        ..Default::default()
+    }
+}
+
+/// The lines of a test before its last step, and the last step's expression.
+///
+/// `bind` writes the statement for a step: given its position if a later step uses it, and its expression.
+fn statements(
+    dialect: &dyn Dialect,
+    operations: &[Operation],
+    program: &Program,
+    bind: impl Fn(Option<usize>, &Step, String) -> String,
+) -> (Vec<String>, String) {
+    let (last, earlier) = program.steps.split_last().expect("a program has a step");
+    let is_used = |index: &usize| program.steps.iter().any(|step| step.needs().contains(index));
+    let lines = earlier
+        .iter()
+        .enumerate()
+        .map(|(index, step)| bind(Some(index).filter(is_used), step, dialect.expression(operations, step)));
+    (lines.collect(), dialect.expression(operations, last))
+}
+
+fn imports_of(operations: &[Operation], cases: &[Case]) -> Vec<String> {
+    let steps = cases.iter().flat_map(|case| &case.program.steps);
+    steps.flat_map(|step| operations[step.operation].imports.clone()).sorted().dedup().collect()
+}
+
+fn indented(lines: &[String], indent: &str) -> String {
+    lines.iter().flat_map(|line| line.lines()).map(|line| format!("{indent}{line}\n")).collect()
+}
+
+/// Stands for the size in a growth test, until the test's variable is put in its place.
+const SIZE_MARK: usize = 987_654_321;
+
+/// A long text that is one piece many times over, as that piece and the number of times.
+fn as_repetition(text: &str) -> Option<(&str, usize)> {
+    let period = (1..=text.len().min(700) / 2).find(|period| {
+        text.len().is_multiple_of(*period)
+            && text.is_char_boundary(*period)
+            && text.as_bytes()[*period..] == text.as_bytes()[..text.len() - period]
+    });
+    period.filter(|_| text.len() > 100).map(|period| (&text[..period], text.len() / period))
+}

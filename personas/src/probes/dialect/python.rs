@@ -1,0 +1,248 @@
+//! Probes in Python. The worker reads signatures from the running code, so decorators and inheritance need no care.
+
+use async_trait::async_trait;
+use breaker_runners::{Bench, Error};
+use itertools::Itertools;
+use serde_json::json;
+
+use super::annotation::Declared;
+use super::{
+    Case, Check, DEADLINE_SECONDS, Dialect, Member, SIZE_MARK, Setting, Started, as_repetition, helper, imports_of,
+    indented, method, statements, variable,
+};
+use crate::probes::codebase::warns;
+use crate::probes::growth::{self, MAX_COST_RATIO, SCALE};
+use crate::probes::inputs::is_secret;
+use crate::probes::program::{Operation, Parameter, Purpose};
+use crate::probes::value::{Callback, Carrier, Type, Value};
+use crate::probes::worker::Observation;
+
+/// The special methods that callers reach through syntax.
+const OPERATORS: &[(&str, &str)] = &[
+    ("__getitem__", "{0}[{1}]"),
+    ("__setitem__", "{0}[{1}] = {2}"),
+    ("__delitem__", "del {0}[{1}]"),
+    ("__contains__", "{1} in {0}"),
+    ("__len__", "len({0})"),
+    ("__iter__", "[item for item, _ in zip({0}, range(50))]"),
+    ("__call__", "{0}({*})"),
+    ("__add__", "{0} + {1}"),
+    ("__repr__", "repr({0})"),
+];
+
+pub(super) struct Python<'a> {
+    setting: Setting<'a>,
+    /// Each changed module's package, then the changed modules that are public.
+    modules: Vec<String>,
+}
+
+impl<'a> Python<'a> {
+    pub(super) fn new(setting: Setting<'a>) -> Self {
+        let changed = setting.codebase.modules.iter().filter(|module| module.is_changed);
+        let names = changed
+            .filter_map(|module| setting.project.import_name(setting.tree, &module.path, &module.path))
+            .collect_vec();
+        let packages = names.iter().filter_map(|name| name.split('.').next());
+        let public = names.iter().map(String::as_str).filter(|name| !name.contains("._"));
+        Self { setting, modules: packages.chain(public).unique().map(str::to_owned).collect() }
+    }
+
+    fn parameters(&self, member: &Member) -> Vec<Parameter> {
+        let codebase = self.setting.codebase;
+        let mut declared =
+            member.parameters.iter().filter(|parameter| !parameter.name.starts_with('*')).cloned().collect_vec();
+        if member.parameters.iter().any(|parameter| parameter.name.starts_with("**")) {
+            // What `**kwargs` takes is seen in the project's own calls, and a secret may be passed on to anything.
+            let calls = codebase
+                .harvest
+                .calls
+                .get(&member.name)
+                .into_iter()
+                .flatten()
+                .flat_map(|call| &call.keywords)
+                .map(|(name, _)| name.as_str());
+            let secrets = codebase
+                .symbols()
+                .flat_map(|(_, symbol)| &symbol.mentions)
+                .map(String::as_str)
+                .filter(|name| is_secret(name))
+                .min_by_key(|name| name.len());
+            let extra = secrets
+                .into_iter()
+                .chain(calls)
+                .unique()
+                .filter(|name| declared.iter().all(|known| known.name != *name))
+                .take(8);
+            declared.extend(
+                extra
+                    .map(|name| Declared {
+                        name: name.to_owned(),
+                        default: Some("?".to_owned()),
+                        keyword: true,
+                        ..Default::default()
+                    })
+                    .collect_vec(),
+            );
+        }
+        declared.iter().map(|declared| declared.parameter(codebase)).collect()
+    }
+
+    fn documents_an_error(&self, name: &str) -> bool {
+        self.setting.codebase.symbols().any(|(_, symbol)| symbol.name == name && warns(&symbol.docs))
+    }
+
+    fn body(&self, operations: &[Operation], Case { program, check, .. }: &Case) -> Vec<String> {
+        let mut program = (*program).clone();
+        let size = growth::size_of(&program);
+        if matches!(check, Check::GrowsGently) {
+            program = growth::scaled(&program, SIZE_MARK);
+        }
+        let bind = |name: Option<usize>, _: &_, code: String| {
+            name.map_or(String::new(), |step| format!("{} = ", variable(step))) + &code
+        };
+        let (mut lines, last) = statements(self, operations, &program, bind);
+        match check {
+            Check::Equals(Observation::Value { literal: Some(literal), .. }) => {
+                let comparison = if matches!(literal.as_str(), "True" | "False" | "None") { "is" } else { "==" };
+                lines.push(if last.contains(" in ") { format!("assert ({last}) {comparison} {literal}") } else { format!("assert {last} {comparison} {literal}") });
+            }
+            Check::Lacks(marker) => lines.push(format!("assert {marker:?} not in str({last})")),
+            Check::Refuses => lines.push(format!("with pytest.raises(Exception):\n    {last}")),
+            Check::Finishes => lines.push(format!(
+                "signal.signal(signal.SIGALRM, lambda *_: pytest.fail(\"it did not return\"))\nsignal.alarm({DEADLINE_SECONDS})\n\
+                 try:\n    {last}\nfinally:\n    signal.alarm(0)"
+            )),
+            Check::GrowsGently => {
+                lines.push(if program.steps.last().is_some_and(|step| step.times > 1) { format!("for i in range(n):\n    {last}") } else { last });
+                let work = indented(&lines, "    ").replace(&SIZE_MARK.to_string(), "n");
+                lines = vec![format!(
+                    "def work(n):\n{work}\ndef cost(n):\n    return min(timeit.repeat(lambda: work(n), timer=time.process_time, number=1, repeat=3))\n\n\
+                     assert cost({size}) < {MAX_COST_RATIO} * cost({})",
+                    size / SCALE
+                )];
+            }
+            _ => lines.push(last),
+        }
+        lines
+    }
+}
+
+#[async_trait(?Send)]
+impl Dialect for Python<'_> {
+    async fn start<'a>(&'a self, head: &'a mut Bench, base: Option<&'a mut Bench>) -> Result<Started<'a>, Error> {
+        let code = format!(
+            "{}\n\ndef test_probe():\n    serve({})\n",
+            include_str!("../../../harness/probe_worker.py"),
+            json!(self.modules)
+        );
+        let started =
+            self.setting.start_interpreter(self, &self.setting.worker_test("test_probe", code)?, head, base).await?;
+        let export = |member: &Member| Operation {
+            title: member.owner.iter().chain([&member.name]).join("."),
+            names: [&member.name, &member.own].into_iter().chain(&member.owner).cloned().collect(),
+            template: format!("{}({{*}})", member.path),
+            parameters: self.parameters(member),
+            imports: self
+                .modules
+                .iter()
+                .filter(|module| member.path.starts_with(&format!("{module}.")))
+                .max_by_key(|module| module.len())
+                .map(|module| format!("import {module}"))
+                .into_iter()
+                .collect(),
+            may_raise: self.documents_an_error(&member.own),
+            ..Default::default()
+        };
+        Ok(started.map(|(exports, workers)| {
+            (exports.iter().map(export).chain([helper(Purpose::Identity, "{0}")]).collect(), workers)
+        }))
+    }
+
+    fn methods(&self, ty: &str, members: &[Member]) -> Vec<Operation> {
+        let operation = |member: &Member| {
+            let name = &member.name;
+            let template = match OPERATORS.iter().find(|(special, _)| special == name) {
+                Some((_, template)) => template.to_string(),
+                None if name.starts_with('_') => return None,
+                None if member.kind == "field" => format!("{{0}}.{name}"),
+                None => format!("{{0}}.{name}({{*}})"),
+            };
+            let mut parameters = self.parameters(member);
+            parameters.retain(|parameter| template.contains("{*}") || !parameter.is_optional);
+            Some(Operation {
+                is_statement: template.contains(" = ") || template.starts_with("del "),
+                purpose: if name == "__repr__" { Purpose::Debug } else { Purpose::Call },
+                may_raise: self.documents_an_error(name),
+                ..method(ty, name, template, parameters)
+            })
+        };
+        members.iter().filter_map(operation).collect()
+    }
+
+    fn literal(&self, value: &Value, ty: &Type) -> String {
+        let ty = ty.narrowed(value);
+        let any = |value: &Value| self.literal(value, &Type::Any);
+        match value {
+            Value::Null => "None".to_owned(),
+            Value::Bool(truth) => if *truth { "True" } else { "False" }.to_owned(),
+            Value::Int(number) => number.to_string(),
+            Value::Float(number) => format!("{number:?}"),
+            Value::Text(text) if *ty == Type::Bytes => format!("({}).encode()", any(&Value::text(text))),
+            Value::Text(text) => as_repetition(text)
+                .map_or_else(|| quoted(text), |(piece, times)| format!("{} * {times}", quoted(piece))),
+            Value::List(items) => {
+                let items =
+                    items.iter().enumerate().map(|(index, item)| self.literal(item, ty.part(index))).collect_vec();
+                if matches!(ty, Type::Tuple(_)) {
+                    format!("({})", items.iter().map(|item| format!("{item},")).join(" "))
+                } else {
+                    format!("[{}]", items.join(", "))
+                }
+            }
+            Value::Record(fields) => format!(
+                "{{{}}}",
+                fields.iter().map(|(key, value)| format!("{}: {}", quoted(key), any(value))).sorted().join(", ")
+            ),
+            Value::Result(step) => variable(*step),
+            Value::Callback(Callback::Returns(value)) => format!("lambda *args: {}", any(value)),
+            Value::Callback(Callback::Picks(position)) => format!("lambda *args: args[min({position}, len(args) - 1)]"),
+            Value::Callback(Callback::Logs(step)) => format!("lambda *args: {}.append(args)", variable(*step)),
+            Value::Callback(Callback::Completes) => "lambda *args: None".to_owned(),
+            Value::Carried(Carrier::Error, text) => format!("Exception({})", quoted(text)),
+            Value::Carried(Carrier::Set, text) => format!("{{{}}}", quoted(text)),
+            Value::Carried(Carrier::Map, text) => format!("{{{}: 1}}", quoted(text)),
+            Value::Carried(_, text) => format!("({},)", quoted(text)),
+            Value::Repeated(value, times) => format!("{} * {times}", self.literal(value, ty)),
+            Value::Counter { stride, offset } => format!("{stride} * i + {offset}"),
+        }
+    }
+
+    fn test_name(&self, claim: &str) -> String {
+        format!("test_{claim}")
+    }
+
+    fn test_file(&self, operations: &[Operation], cases: &[Case]) -> String {
+        let tests = cases
+            .iter()
+            .map(|case| format!("def {}():\n{}", case.name, indented(&self.body(operations, case), "    ")))
+            .join("\n\n");
+        let standard = ["signal", "time", "timeit", "pytest"]
+            .into_iter()
+            .filter(|module| [" ", "="].iter().any(|before| tests.contains(&format!("{before}{module}."))));
+        let imports = standard.map(|module| format!("import {module}")).chain(imports_of(operations, cases)).join("\n");
+        format!("{imports}\n\n\n{}", tests.replace("\n    \n", "\n\n"))
+    }
+}
+
+/// As `repr` writes it, so that it can be compared with what the worker reports.
+fn quoted(text: &str) -> String {
+    let quote = if text.contains('\'') && !text.contains('"') { '"' } else { '\'' };
+    let escaped = text.chars().map(|letter| match letter {
+        '\n' | '\r' | '\t' | '\\' => letter.escape_default().to_string(),
+        _ if letter == quote => format!("\\{letter}"),
+        _ if letter.is_control() => format!("\\x{:02x}", letter as u32),
+        '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202f}' | '\u{feff}' => format!("\\u{:04x}", letter as u32),
+        _ => letter.to_string(),
+    });
+    format!("{quote}{}{quote}", escaped.collect::<String>())
+}

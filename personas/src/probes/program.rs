@@ -1,0 +1,190 @@
+//! A probe: a short sequence of calls, as data.
+
+use super::value::{Callback, Type, Value};
+
+/// One thing that a caller can do with the project: call a function, construct, read a field, apply an operator.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Operation {
+    /// As the report names it.
+    pub title: String,
+    /// The names under which the source knows it, for finding its way to the change.
+    pub names: Vec<String>,
+    /// Source code, with `{0}`, `{1}` and so on for single arguments and `{*}` for all that follow them.
+    pub template: String,
+    /// A method's receiver comes first.
+    pub parameters: Vec<Parameter>,
+    pub purpose: Purpose,
+    pub is_statement: bool,
+    /// Lines that a test needs in order to use it.
+    pub imports: Vec<String>,
+    /// In Rust, the method that tells whether the result is a refusal: `is_err` or `is_none`.
+    pub refusal: Option<&'static str>,
+    /// Its docs own up to a panic or an exception.
+    pub may_raise: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(super) enum Purpose {
+    #[default]
+    Call,
+    /// Debug output, which promises nothing except to keep secrets.
+    Debug,
+    /// Gives a name to a value, or looks at it again. It is ours, not the project's.
+    Identity,
+    /// Waits for a promise.
+    Await,
+    /// Lets deferred callbacks run.
+    Pause,
+    /// Reads the property that a hostile `__proto__` key plants.
+    Planted,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Parameter {
+    pub name: String,
+    pub ty: Type,
+    /// False if the type is only a guess from the name or from the default.
+    pub is_declared: bool,
+    pub is_optional: bool,
+    pub default: Option<Value>,
+    pub passing: Passing,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Passing {
+    Position,
+    Keyword,
+    /// Rust's `&`, `&mut` and move, for objects.
+    Shared,
+    Exclusive,
+    Moved,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(super) struct Program {
+    pub steps: Vec<Step>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Step {
+    /// A position in the list of operations.
+    pub operation: usize,
+    /// One for each parameter; `None` leaves it out.
+    pub arguments: Vec<Option<Value>>,
+    pub times: usize,
+}
+
+impl Parameter {
+    pub(super) fn required(name: &str, ty: Type) -> Self {
+        Self {
+            name: name.to_owned(),
+            ty,
+            is_declared: true,
+            is_optional: false,
+            default: None,
+            passing: Passing::Position,
+        }
+    }
+
+    pub(super) fn object(&self) -> Option<&str> {
+        match &self.ty {
+            Type::Object(name) => Some(name),
+            _ => None,
+        }
+    }
+}
+
+impl Operation {
+    pub(super) fn receiver(&self) -> Option<&str> {
+        self.parameters.first()?.object()
+    }
+
+    /// Whether it only looks at its receiver, as far as its signature tells.
+    pub(super) fn observes(&self) -> bool {
+        let takes_nothing = self.parameters.iter().skip(1).all(|parameter| parameter.is_optional);
+        takes_nothing
+            && self
+                .parameters
+                .first()
+                .is_some_and(|receiver| !matches!(receiver.passing, Passing::Exclusive | Passing::Moved))
+    }
+}
+
+impl Step {
+    pub(super) fn new(operation: usize, arguments: impl IntoIterator<Item = Value>) -> Self {
+        Self { operation, arguments: arguments.into_iter().map(Some).collect(), times: 1 }
+    }
+
+    pub(super) fn values(&self) -> Vec<&Value> {
+        let mut values = Vec::new();
+        self.arguments.iter().flatten().for_each(|argument| argument.each(&mut |value| values.push(value)));
+        values
+    }
+
+    /// The earlier steps whose results it uses.
+    pub(super) fn needs(&self) -> impl Iterator<Item = usize> {
+        self.values().into_iter().filter_map(Value::reference)
+    }
+
+    fn renumber(&mut self, new_position: impl Fn(usize) -> usize) {
+        for argument in self.arguments.iter_mut().flatten() {
+            argument.each_mut(&mut |value| {
+                if let Value::Result(step) | Value::Callback(Callback::Logs(step)) = value {
+                    *step = new_position(*step);
+                }
+            });
+        }
+    }
+}
+
+impl Program {
+    /// Returns the step's position.
+    pub(super) fn push(&mut self, step: Step) -> usize {
+        self.steps.push(step);
+        self.steps.len() - 1
+    }
+
+    /// Returns the position of `other`'s first step.
+    pub(super) fn append(&mut self, other: &Self) -> usize {
+        let offset = self.steps.len();
+        self.steps.extend(other.steps.iter().cloned());
+        self.steps[offset..].iter_mut().for_each(|step| step.renumber(|position| position + offset));
+        offset
+    }
+
+    pub(super) fn up_to(&self, last: usize) -> Self {
+        Self { steps: self.steps.iter().take(last + 1).cloned().collect() }
+    }
+
+    /// Without the unwanted steps, and without those that use their results.
+    pub(super) fn retaining(&self, wanted: impl Fn(usize) -> bool) -> Self {
+        let (mut kept, mut positions) = (Self::default(), Vec::<Option<usize>>::new());
+        for (index, step) in self.steps.iter().enumerate() {
+            let stays = wanted(index) && step.needs().all(|needed| positions[needed].is_some());
+            positions.push(stays.then(|| {
+                let mut step = step.clone();
+                step.renumber(|position| positions[position].unwrap_or_default());
+                kept.push(step)
+            }));
+        }
+        kept
+    }
+
+    pub(super) fn values(&self) -> impl Iterator<Item = &Value> {
+        self.steps.iter().flat_map(Step::values)
+    }
+
+    pub(super) fn mentions(&self, marker: &str) -> bool {
+        self.values().any(|value| matches!(value, Value::Text(text) | Value::Carried(_, text) if text.contains(marker)))
+    }
+
+    /// Roughly how hard it is to read.
+    pub(super) fn size(&self) -> usize {
+        let size = |value: &Value| match value {
+            Value::Text(text) => 2 + text.len() + usize::from(text.is_empty()) * 2,
+            Value::Int(number) => 1 + number.to_string().len(),
+            _ => 4,
+        };
+        self.steps.len() * 20 + self.values().map(size).sum::<usize>()
+    }
+}

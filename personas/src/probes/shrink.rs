@@ -1,0 +1,82 @@
+//! Smaller versions of a program, any of which may still show its difference.
+
+use fastrand::Rng;
+use itertools::Itertools;
+
+use super::inputs::{MARKUP, SECRET};
+use super::program::{Operation, Program};
+use super::value::Value;
+
+/// Each has a few cuts at once, because a round trip to the sandbox costs far more than a program does.
+pub(super) fn variants(operations: &[Operation], program: &Program, count: usize, rng: &mut Rng) -> Vec<Program> {
+    let last = program.steps.len() - 1;
+    let one_step_less = (0..last).map(|dropped| program.retaining(|step| step != dropped));
+    let cut =
+        (0..count).map(|_| (0..rng.usize(1..5)).fold(program.clone(), |program, _| cut(operations, program, rng)));
+    let ends_alike =
+        |variant: &Program| variant.steps.last().is_some_and(|step| step.operation == program.steps[last].operation);
+    let all = [essential(program), program.up_to(last.saturating_sub(1))]
+        .into_iter()
+        .chain(one_step_less.chain(cut).filter(ends_alike));
+    all.filter(|variant| variant.size() < program.size()).unique_by(|variant| format!("{variant:?}")).collect()
+}
+
+/// Only the last step and those that make its arguments.
+fn essential(program: &Program) -> Program {
+    let mut needed = vec![program.steps.len() - 1];
+    for (index, step) in program.steps.iter().enumerate().rev() {
+        if needed.contains(&index) {
+            needed.extend(step.needs());
+        }
+    }
+    program.retaining(|step| needed.contains(&step))
+}
+
+fn cut(operations: &[Operation], mut program: Program, rng: &mut Rng) -> Program {
+    let Some(index) = rng.choice(0..program.steps.len()) else { return program };
+    if index + 1 < program.steps.len() && rng.u32(..3) == 0 {
+        return program.retaining(|step| step != index);
+    }
+    let step = &mut program.steps[index];
+    let Some(position) = rng.choice(step.arguments.iter().positions(Option::is_some).collect_vec()) else {
+        return program;
+    };
+    let parameter = &operations[step.operation].parameters[position];
+    let argument = &mut step.arguments[position];
+    if parameter.is_optional && rng.bool() {
+        *argument = None;
+    } else if let Some(smaller) =
+        argument.as_ref().map(|value| smaller(value, rng)).filter(|smaller| parameter.ty.admits(smaller))
+    {
+        *argument = Some(smaller);
+    }
+    program
+}
+
+fn smaller(value: &Value, rng: &mut Rng) -> Value {
+    let mut value = value.clone();
+    match &mut value {
+        Value::Text(text) if text.contains(MARKUP) && rng.bool() => *text = MARKUP.to_owned(),
+        Value::Text(text) if text != SECRET && !text.is_empty() => {
+            let length = 1 + rng.usize(..text.len()) / [1, 2, 8, usize::MAX][rng.usize(..4)];
+            let start =
+                text.floor_char_boundary([0, text.len() - length, rng.usize(..=text.len() - length)][rng.usize(..3)]);
+            text.replace_range(start..text.ceil_char_boundary(start + length), "");
+        }
+        Value::Int(number) => *number = [0, 1, 2, *number / 10, *number / 1000][rng.usize(..5)],
+        Value::List(items) if !items.is_empty() => match (rng.usize(..items.len()), rng.bool()) {
+            (at, true) => drop(items.remove(at)),
+            (at, false) => items[at] = smaller(&items[at], rng),
+        },
+        Value::Record(fields) if !fields.is_empty() => match (rng.usize(..fields.len()), rng.bool()) {
+            (at, true) => drop(fields.remove(at)),
+            (at, false) => fields[at].1 = smaller(&fields[at].1, rng),
+        },
+        // An ill-typed argument makes a real bug look like misuse.
+        Value::Float(_) | Value::Carried(..) | Value::Bool(_) => {
+            value = [Value::Int(1), Value::text("a")][rng.usize(..2)].clone()
+        }
+        _ => {}
+    }
+    value
+}

@@ -1,0 +1,51 @@
+//! A test that stays in place and is run many times, each time with a request to answer.
+//!
+//! It is how code of ours gets to call the project through the project's own runner, with its transforms, aliases
+//! and fixtures. What it reports is never evidence.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::{Bench, Station};
+use crate::ecosystem::Argv;
+use crate::{Error, Project, Test};
+
+pub struct Resident {
+    project: Project,
+    command: Argv,
+}
+
+impl Bench {
+    /// Puts the test in place and builds it. If it does not build, gives the lines of it that the compiler blames.
+    pub async fn lodge(&mut self, project: &Project, test: &Test) -> Result<Result<Resident, BTreeSet<u32>>, Error> {
+        if self.place(project, test)?.is_err() {
+            return Ok(Err(BTreeSet::new()));
+        }
+        match project.runner().build(&mut Station { bench: self, project }, test).await? {
+            Ok(selection) => Ok(Ok(Resident {
+                project: project.clone(),
+                command: project.runner().command(self.checkout.tree(), project, &selection),
+            })),
+            Err(refusal) => Ok(self.checkout.pop().map(|()| Err(refusal.blamed_lines))?),
+        }
+    }
+
+    /// The test finds `request` in `/breaker/out/request`. Returns what it wrote to `reply` there, however it ended.
+    pub async fn exchange(
+        &mut self,
+        resident: &Resident,
+        request: &str,
+        time_limit: Duration,
+    ) -> Result<String, Error> {
+        self.out.empty()?;
+        self.out.write("request", request)?;
+        let job = self.job(&resident.project, &resident.command, time_limit);
+        self.offline.run(&job).await?;
+        self.checkout.restore()?;
+        Ok(self.out.text("reply").unwrap_or_default())
+    }
+
+    pub fn evict(&mut self, _: Resident) -> Result<(), Error> {
+        Ok(self.checkout.pop()?)
+    }
+}

@@ -1,0 +1,72 @@
+//! Plain `breaker`, with no model and no candidates.
+
+use serde_json::Value;
+
+use crate::support::{Fixture, Repo};
+
+fn findings(report: &Value) -> impl Iterator<Item = &Value> {
+    report["findings"].as_array().unwrap().iter()
+}
+
+/// Each of the fixture's `probes-find` must be a verified finding, and where it lists none there must be none.
+fn check(name: &str) -> Value {
+    let fixture = Fixture::load(name);
+    let outcome = fixture.repo().breaker("--format json");
+    let (report, expected) = (outcome.json(), fixture.data["probes-find"].as_array().unwrap());
+    let verified: Vec<_> =
+        findings(&report).filter(|finding| finding["status"] == "verified").map(|finding| &finding["title"]).collect();
+    assert!(expected.iter().all(|title| verified.contains(&title)), "{verified:#?}\n{outcome}");
+    assert_eq!(verified.is_empty(), expected.is_empty(), "{outcome}");
+    assert_eq!(report["result"], fixture.data["result"], "{outcome}");
+    assert!(findings(&report).all(|finding| finding["reason"] != "invalid"), "{outcome}");
+    report
+}
+
+#[test]
+fn rust() {
+    check("probes-rust");
+}
+
+#[test]
+fn harmless_changes_pass_and_say_that_only_probes_ran() {
+    let report = check("probes-quiet");
+    assert!(report["summary"].as_str().unwrap().contains("probes only"));
+    let functions = report["exercised"].as_array().unwrap();
+    assert!(
+        functions.len() == 5 && functions.iter().all(|function| function["inputs"].as_u64() > Some(0)),
+        "{functions:#?}"
+    );
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn javascript() {
+    check("probes-javascript");
+}
+
+#[test]
+#[ignore = "needs Node and the npm registry"]
+fn typescript() {
+    check("probes-typescript");
+}
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn python() {
+    check("probes-python");
+}
+
+#[test]
+fn the_same_commits_give_the_same_findings_and_they_go_to_the_judge() {
+    let repo = Repo::with_regression();
+    let first = repo.breaker("--probe-time 1 --format json").exits(3).json();
+    let again =
+        repo.breaker(&format!("--probe-time 1 --format json --judge {}", repo.judge("defect", "high"))).exits(1).json();
+    let tests = |report| findings(report).map(|finding| (&finding["id"], &finding["test"])).collect::<Vec<_>>();
+    assert_eq!((tests(&first), &first["probes"]), (tests(&again), &again["probes"]));
+}
+
+#[test]
+fn code_that_the_probes_cannot_reach_is_inconclusive_and_says_why() {
+    Fixture::load("cargo-attach").repo().breaker("").exits(4).says("the package has no library");
+}
