@@ -48,7 +48,6 @@ impl Outcome {
             (r"\d{8}-\d{6}-[0-9a-f]{4}", "RUN"),
             // A canary's log is the runner's own, and differs between its versions.
             (r"(It was run with).*\n(?: +\|.*\n)*", "$1 COMMAND: LOG\n"),
-            (r"127\.0\.0\.1:\d+", "LOOPBACK"),
         ];
         changing.iter().fold(text.replace(&self.home, "HOME"), |text, (pattern, name)| {
             Regex::new(pattern).unwrap().replace_all(&text, *name).into_owned()

@@ -134,7 +134,10 @@ impl<'a> Explorer<'a> {
         }
         let result = self.call(&mut draft, focus, None)?;
         let returns = self.records[focus].returns.clone().unwrap_or_default();
-        if !self.methods.contains_key(&returns) && self.inputs.chance(35) {
+        if self.operations[focus].purpose == Purpose::Call
+            && !self.methods.contains_key(&returns)
+            && self.inputs.chance(35)
+        {
             let takers = (0..self.weights.len())
                 .filter(|taker| self.weights[*taker] > 0.0 && self.taking(*taker, &returns).is_some())
                 .collect_vec();
