@@ -107,7 +107,10 @@ fn only_known_prose_is_prose() {
     for path in ["requirements.txt", "Cargo.lock", "db/1.sql", "Makefile", "src/history.rs", "docs/conf.py"] {
         assert_eq!(role(path), Role::Product, "{path}");
     }
-    let script =
-        ChangedFile { path: "bin/license-check".into(), old_path: None, patch: "index 1..2 100755\n@@".to_owned() };
+    let script = ChangedFile {
+        path: "bin/license-check".into(),
+        old_path: None,
+        patch: "diff\nindex 1..2 100755\n@@".to_owned(),
+    };
     assert_eq!(script.role(), Role::Product);
 }

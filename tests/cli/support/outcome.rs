@@ -46,6 +46,7 @@ impl Outcome {
     pub(crate) fn steady(&self, text: &str) -> String {
         let changing = [
             (r"\d{8}-\d{6}-[0-9a-f]{4}", "RUN"),
+            (r"0x[0-9a-f]{8,}", "ADDRESS"),
             // A canary's log is the runner's own, and differs between its versions.
             (r"(It was run with).*\n(?: +\|.*\n)*", "$1 COMMAND: LOG\n"),
         ];
