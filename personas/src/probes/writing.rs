@@ -7,6 +7,7 @@ use super::growth::SCALE;
 use super::inputs::{MARKUP, SECRET};
 use super::oracle::{Difference, Kind};
 use super::program::{Operation, Purpose};
+use super::value::{Callback, Value};
 use super::worker::Observation;
 use crate::{Candidate, Oracle, Severity};
 
@@ -29,7 +30,7 @@ impl Writer<'_> {
             .rev()
             .map(|step| &self.operations[step.operation])
             .find(|operation| matches!(operation.purpose, Purpose::Call | Purpose::Debug))?;
-        let Wording { fault, claim, impact, fix, severity } = wording(*kind);
+        let Wording { fault, claim, impact, fix, severity } = wording(*kind, looks_at_a_log(difference));
         let words = subject.title.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let stem = format!("{}_{claim}", words.collect::<Vec<_>>().join("_").to_lowercase());
         let mut cases = vec![Case { name: self.dialect.test_name(&stem), program, check: check(*kind, base) }];
@@ -111,7 +112,13 @@ struct Wording {
     severity: Severity,
 }
 
-fn wording(kind: Kind) -> Wording {
+/// Whether the last step looks at the list that a callback wrote its calls to, and not at one that was handed over.
+fn looks_at_a_log(difference: &Difference) -> bool {
+    let is_logged_to = |list| difference.program.values().any(|value| *value == Value::Callback(Callback::Logs(list)));
+    difference.last_step().needs().any(is_logged_to)
+}
+
+fn wording(kind: Kind, looks_at_a_log: bool) -> Wording {
     const RESTORE: &str = "Handle this input as base did, or document the change.";
     let (fault, claim, impact, fix, severity) = match kind {
         Kind::LeaksSecret => (
@@ -176,6 +183,13 @@ fn wording(kind: Kind) -> Wording {
             "Data that is written cannot be read back as it was.",
             RESTORE,
             Severity::High,
+        ),
+        Kind::AltersArgument if looks_at_a_log => (
+            "now calls a callback that base did not",
+            "leaves_its_callback_alone",
+            "Existing callers get a call that they do not expect.",
+            RESTORE,
+            Severity::Medium,
         ),
         Kind::AltersArgument => (
             "now alters its argument",
