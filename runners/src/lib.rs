@@ -29,6 +29,7 @@ pub use folder::{Folder, decode};
 pub use language::{Language, is_test_path};
 pub use outcome::{Failure, FailureKind, Outcome, Place, Run, excerpt};
 pub use project::Project;
+pub use runner::Refusal;
 pub use sandbox::{Sandbox, SandboxChoice, serve_if_helper};
 pub use test::{RepoPath, Test};
 pub use test_command::TestCommand;

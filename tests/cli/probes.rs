@@ -33,7 +33,7 @@ fn harmless_changes_pass_and_say_that_only_probes_ran() {
     assert!(report["summary"].as_str().unwrap().contains("probes only"));
     let functions = report["exercised"].as_array().unwrap();
     assert!(
-        functions.len() == 5 && functions.iter().all(|function| function["inputs"].as_u64() > Some(0)),
+        functions.len() == 6 && functions.iter().all(|function| function["inputs"].as_u64() > Some(0)),
         "{functions:#?}"
     );
 }

@@ -147,7 +147,8 @@ impl ChangedSymbol {
 
     /// Whether an entry marker can show that a test entered it.
     pub fn can_be_entered(&self) -> bool {
-        self.novelty != Novelty::Removed && !self.symbol.marker.is_empty()
+        let is_build_script = self.file.file_name() == Some("build.rs") && !self.file.iter().contains(&"src");
+        self.novelty != Novelty::Removed && !self.symbol.marker.is_empty() && !is_build_script
     }
 }
 

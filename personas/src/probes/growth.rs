@@ -5,6 +5,7 @@
 use breaker_runners::Error;
 use itertools::Itertools;
 
+use super::explorer::Explorer;
 use super::oracle::{Difference, Kind};
 use super::program::{Operation, Passing, Program, Purpose};
 use super::value::{Type, Value};
@@ -17,20 +18,23 @@ pub(super) const MAX_COST_RATIO: u64 = 24;
 /// A difference is only worth a test if each side is well clear of that line.
 const CLEARLY_WORSE: u64 = 36;
 const CLEARLY_FINE: u64 = 14;
-const SIZES: [usize; 3] = [500, 4000, 32_000];
+const SIZES: [usize; 4] = [500, 4000, 32_000, 128_000];
 /// Shorter times are mostly noise.
 const MEASURABLE_MICROS: u64 = 25_000;
 const MILLIS: u64 = 700;
 const MAX_WORKLOADS: usize = 36;
 const REPEATS: usize = 3;
 
-/// `specimens` work on both sides and enter changed code.
-pub(super) async fn differences(
-    workers: &mut Workers<'_>,
-    operations: &[Operation],
-    specimens: &[&Program],
-) -> Result<Vec<Difference>, Error> {
-    let workloads = specimens.iter().take(400).flat_map(|program| workloads(operations, program));
+pub(super) async fn differences(workers: &mut Workers<'_>, explorer: &Explorer<'_>) -> Result<Vec<Difference>, Error> {
+    let (operations, alphabet) = (&explorer.operations, &explorer.inputs.alphabet);
+    let all = explorer.specimens().into_iter().take(400).flat_map(|program| workloads(operations, program));
+    let is_near =
+        |workload: &Program| workload.steps.last().is_some_and(|step| explorer.distance(step.operation).is_some());
+    let (near, far): (Vec<_>, Vec<_>) = all.partition(is_near);
+    let usual = if near.is_empty() { far } else { near };
+    let examples = usual.iter().unique_by(|workload| workload.steps.last().map(|step| (step.operation, step.times)));
+    let dense = examples.flat_map(|workload| alphabet.iter().filter_map(|letter| made_of(*letter, workload)));
+    let workloads = dense.collect_vec().into_iter().interleave(usual);
     let by_sort = workloads
         .into_group_map_by(|workload| workload.steps.last().map(|step| (step.operation, step.times > 1)))
         .into_iter()
@@ -48,10 +52,11 @@ pub(super) async fn differences(
             .filter_map(|(workload, trial)| Some((workload, cost(&trial.base)?, cost(&trial.head)?)));
         for (workload, base, head) in measured {
             if head >= MEASURABLE_MICROS && head > 3 * base {
-                // One that ran out of time is measured at a size that it can finish.
-                suspects
-                    .push((head / base.max(1), scaled(&workload, if head >= MILLIS * 500 { size / 2 } else { size })));
-            } else if head < MEASURABLE_MICROS {
+                // At a size where, if it is quadratic, that drowns the linear work and yet it can finish.
+                let size = [size * 2, size, size / 2]
+                    [usize::from(head > 4 * MEASURABLE_MICROS) + usize::from(head >= MILLIS * 500)];
+                suspects.push((head / base.max(1), scaled(&workload, size)));
+            } else if head < MEASURABLE_MICROS && (size < SIZES[2] || head > base + base / 2) {
                 climbing.push(workload);
             }
         }
@@ -135,6 +140,17 @@ fn workloads(operations: &[Operation], program: &Program) -> Vec<Program> {
     workloads
 }
 
+/// The same workload with its long text made of one character: the worst case for code that looks for it.
+fn made_of(letter: char, workload: &Program) -> Option<Program> {
+    let mut workload = workload.clone();
+    let piece = workload.steps.last_mut()?.arguments.iter_mut().flatten().find_map(|argument| match argument {
+        Value::Repeated(piece, _) if matches!(**piece, Value::Text(_)) => Some(piece),
+        _ => None,
+    })?;
+    **piece = Value::text(letter);
+    Some(workload)
+}
+
 pub(super) fn size_of(workload: &Program) -> usize {
     let repeated =
         workload.values().find_map(|value| if let Value::Repeated(_, times) = value { Some(*times) } else { None });
@@ -152,4 +168,27 @@ pub(super) fn scaled(workload: &Program, size: usize) -> Program {
         }
     }
     program
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each side's costs in milliseconds, for the small and the large input in turn.
+    fn is_confirmed(base: [u64; 6], head: [u64; 6]) -> bool {
+        let took =
+            |millis: u64| Behaviour { steps: vec![Observation::Refused], micros: millis * 1000, ..Default::default() };
+        let trial = |(base, head)| Trial { program: Program::default(), base: took(base), head: took(head) };
+        confirmed(&base.into_iter().zip(head).map(trial).collect_vec()).is_some()
+    }
+
+    #[test]
+    fn only_growth_counts_and_a_slow_moment_does_not() {
+        let (linear, quadratic) = ([1, 8, 1, 8, 1, 8], [1, 64, 1, 64, 1, 64]);
+        assert!(is_confirmed(linear, quadratic));
+        assert!(is_confirmed([1, 90, 1, 8, 1, 8], [9, 64, 1, 64, 1, 64]));
+        assert!(!is_confirmed(linear, [1, 90, 1, 90, 1, 8]));
+        assert!(!is_confirmed(linear, linear.map(|millis| millis * 50)));
+        assert!(!is_confirmed(quadratic, quadratic));
+    }
 }

@@ -73,7 +73,7 @@ pub(super) struct Inputs<'a> {
     pub rng: Rng,
     harvest: &'a Harvest,
     /// The single characters that the changed code cares about.
-    alphabet: Vec<char>,
+    pub alphabet: Vec<char>,
     /// Only a few small values, so that the calls of one program meet: the same key, neighbouring ranges.
     pub is_tiny: bool,
     /// The texts of the program so far.
@@ -218,7 +218,8 @@ impl<'a> Inputs<'a> {
             (..12, Some(related)) => related,
             (..35, Some(related)) => self.changed_text(&related),
             _ if self.is_tiny => (0..self.rng.usize(1..5)).map(|_| self.letter()).collect(),
-            (..60, _) => self.known_text(),
+            (..58, _) => self.known_text(),
+            (..64, _) => self.quantity(),
             _ => {
                 let known = self.known_text();
                 (0..self.rng.usize(1..3)).fold(known, |text, _| self.changed_text(&text))
@@ -226,6 +227,16 @@ impl<'a> Inputs<'a> {
         };
         self.related.push(text.clone());
         text
+    }
+
+    /// A number with a unit or a sign after it, as sizes, durations and prices are written.
+    fn quantity(&mut self) -> String {
+        let known = self.known_text();
+        let word =
+            known.rsplit(|letter: char| !letter.is_alphabetic()).next().filter(|word| (1..5).contains(&word.len()));
+        let unit = word.map_or_else(|| self.letter().to_string(), str::to_owned);
+        let number = NUMBERS[self.rng.usize(..NUMBERS.len()).max(self.rng.usize(..NUMBERS.len()))];
+        format!("{number}{}{unit}", if self.rng.bool() { " " } else { "" })
     }
 
     fn known_text(&mut self) -> String {
@@ -249,6 +260,7 @@ impl<'a> Inputs<'a> {
         let edge = if self.rng.bool() { 0 } else { text.len() };
         let number = self.rng.choice(DIGITS.find_iter(text).collect_vec());
         let (range, with) = match (self.rng.u32(..100), number) {
+            (..6, Some(digits)) => (digits.range(), (NUMBERS[NUMBERS.len() - self.rng.usize(1..4)]).to_string()),
             (..25, Some(digits)) => {
                 let neighbour = digits
                     .as_str()

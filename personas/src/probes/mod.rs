@@ -96,12 +96,12 @@ impl Probes<'_> {
         if self.personas.contains(&Persona::Performance) && search.workers.base.is_some() {
             progress("comparing growth".to_owned());
             let Search { explorer, workers, .. } = &mut search;
-            growth::differences(workers, &explorer.operations, &explorer.specimens())
+            growth::differences(workers, explorer)
                 .await?
                 .into_iter()
                 .for_each(|slower| found.add(&explorer.operations, slower));
         }
-        let mut ranked = found.ranked(&search.explorer.operations);
+        let mut ranked = found.ranked(&search.explorer.operations, &codebase.harvest);
         ranked.retain(|difference| self.personas.contains(&difference.kind.persona()));
         let unexamined = ranked.split_off(ranked.len().min(MAX_SHRUNK)).len();
         progress("shrinking differences".to_owned());
@@ -142,16 +142,17 @@ struct Search<'a, 'bench> {
 impl Search<'_, '_> {
     async fn explore(&mut self, effort: Duration, progress: &dyn Fn(String)) -> Result<Selection, Error> {
         let (started, rounds) = (Instant::now(), (effort.as_secs() * ROUNDS_PER_TEN_SECONDS).div_ceil(10));
-        let (mut found, mut laws, mut known_types) = (Selection::default(), Laws::default(), BTreeSet::new());
+        let (mut found, mut laws, mut known_methods) = (Selection::default(), Laws::default(), BTreeSet::new());
         for round in (1..=rounds).take_while(|_| started.elapsed() < effort * PATIENCE) {
             progress(format!("round {round} of {rounds}"));
             // The first rounds mostly learn how to make objects.
             let programs = self.explorer.round(if round <= 2 { PROGRAMS_PER_ROUND / 2 } else { PROGRAMS_PER_ROUND });
             let trials = self.workers.run(&self.explorer.operations, programs, HANG_MILLIS).await?;
-            for (ty, members) in
-                trials.iter().flat_map(|trial| &trial.head.types).filter(|(ty, _)| known_types.insert((*ty).clone()))
-            {
-                self.explorer.operations.extend(self.workers.dialect.methods(ty, members));
+            // Base's members count too, since head may have lost one.
+            for (ty, members) in trials.iter().flat_map(|trial| trial.head.types.iter().chain(&trial.base.types)) {
+                let methods = self.workers.dialect.methods(ty, members).into_iter();
+                let unknown = methods.filter(|method| known_methods.insert((ty.clone(), method.template.clone())));
+                self.explorer.operations.extend(unknown);
             }
             for trial in trials.iter().filter(|trial| !trial.head.steps.is_empty() && !trial.base.steps.is_empty()) {
                 self.inputs += 1;

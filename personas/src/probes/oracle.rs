@@ -8,7 +8,7 @@ use regex::Regex;
 use super::codebase::Codebase;
 use super::inputs::{MARKUP, SECRET};
 use super::program::{Operation, Program, Purpose, Step};
-use super::value::Value;
+use super::value::{Callback, Value};
 use super::worker::{Observation, Trial};
 use crate::Persona;
 
@@ -42,9 +42,11 @@ pub(super) enum Kind {
     Hangs,
     Crashes,
     BreaksRoundTrip,
+    StopsCalling,
     GrowsFaster,
     AcceptsMore,
     AltersArgument,
+    StartsCalling,
     Rejects,
     ReturnsOther,
     NewCodeCrashes,
@@ -132,7 +134,8 @@ impl Oracle<'_> {
         for (index, (base, head)) in
             trial.base.steps.iter().zip(&trial.head.steps).enumerate().take(trial.program.steps.len())
         {
-            let is_new = self.lacks(&trial.program.steps[index], base);
+            let step = &trial.program.steps[index];
+            let is_new = self.lacks(step, base) || base != head && self.reads_a_missing_field(step, base);
             is_on_new_ground |= is_new;
             if base == head && !is_new {
                 continue;
@@ -215,6 +218,14 @@ impl Oracle<'_> {
             }
     }
 
+    /// JavaScript has no error for that.
+    fn reads_a_missing_field(&self, step: &Step, base: &Observation) -> bool {
+        let Operation { template, purpose, .. } = &self.operations[step.operation];
+        *purpose == Purpose::Call
+            && !template.contains('(')
+            && matches!(base, Observation::Value { ty, .. } if ty == "undefined")
+    }
+
     fn changed_result(
         &self,
         program: &Program,
@@ -232,6 +243,8 @@ impl Oracle<'_> {
             Purpose::Planted => (after == "true").then_some(Kind::ChangesPrototype),
             _ if appears(MARKUP) => Some(Kind::StopsEscaping),
             _ if is_incidental(before, after, program) => None,
+            Purpose::Identity if looks_at_a_log(program) && after == "[]" => Some(Kind::StopsCalling),
+            Purpose::Identity if looks_at_a_log(program) && before == "[]" => Some(Kind::StartsCalling),
             Purpose::Identity if self.origin(program).as_deref() == Some(before) => Some(Kind::AltersArgument),
             Purpose::Call if self.origin(program).as_deref() == Some(before) && !repeats_a_call(program) => {
                 Some(Kind::BreaksRoundTrip)
@@ -249,6 +262,12 @@ impl Oracle<'_> {
         let earlier = program.steps.get(first_plain(program.steps.last()?)?.reference()?)?;
         Some((self.literal)(&first_plain(earlier).filter(|value| value.reference().is_none())?))
     }
+}
+
+/// Whether the last step looks at the list that a callback wrote its calls to, and not at one that was handed over.
+fn looks_at_a_log(program: &Program) -> bool {
+    let is_logged_to = |list| program.values().any(|value| *value == Value::Callback(Callback::Logs(list)));
+    program.steps.last().is_some_and(|last| last.needs().any(is_logged_to))
 }
 
 /// A function that leaves its own result alone is not undoing anything.

@@ -27,7 +27,7 @@ pub(super) struct Operation {
 pub(super) enum Purpose {
     #[default]
     Call,
-    /// Debug output, which promises nothing except to keep secrets.
+    /// Debug output or an error's wording, which promise nothing except to keep secrets.
     Debug,
     /// Gives a name to a value, or looks at it again. It is ours, not the project's.
     Identity,
@@ -126,7 +126,7 @@ impl Step {
         self.values().into_iter().filter_map(Value::reference)
     }
 
-    fn renumber(&mut self, new_position: impl Fn(usize) -> usize) {
+    pub(super) fn renumber(&mut self, new_position: impl Fn(usize) -> usize) {
         for argument in self.arguments.iter_mut().flatten() {
             argument.each_mut(&mut |value| {
                 if let Value::Result(step) | Value::Callback(Callback::Logs(step)) = value {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::inputs::{MARKUP, SECRET};
 use super::program::{Operation, Program};
-use super::value::Value;
+use super::value::{Value, as_repetition};
 
 /// Each has a few cuts at once, because a round trip to the sandbox costs far more than a program does.
 pub(super) fn variants(operations: &[Operation], program: &Program, count: usize, rng: &mut Rng) -> Vec<Program> {
@@ -15,10 +15,23 @@ pub(super) fn variants(operations: &[Operation], program: &Program, count: usize
         (0..count).map(|_| (0..rng.usize(1..5)).fold(program.clone(), |program, _| cut(operations, program, rng)));
     let ends_alike =
         |variant: &Program| variant.steps.last().is_some_and(|step| step.operation == program.steps[last].operation);
+    let direct = (0..last).filter_map(|step| bypassing(program, step));
+    let all_direct =
+        (0..last).rev().fold(program.clone(), |program, step| bypassing(&program, step).unwrap_or(program));
+    let cut = direct.chain([essential(&all_direct), all_direct]).chain(cut);
     let all = [essential(program), program.up_to(last.saturating_sub(1))]
         .into_iter()
         .chain(one_step_less.chain(cut).filter(ends_alike));
     all.filter(|variant| variant.size() < program.size()).unique_by(|variant| format!("{variant:?}")).collect()
+}
+
+/// Without a step that may only pass its receiver on, as a clone or a chained call does.
+fn bypassing(program: &Program, dropped: usize) -> Option<Program> {
+    let Some(Value::Result(receiver)) = program.steps[dropped].arguments.first()? else { return None };
+    let mut program = program.clone();
+    let receiver = *receiver;
+    program.steps.iter_mut().for_each(|step| step.renumber(|used| if used == dropped { receiver } else { used }));
+    Some(program.retaining(|step| step != dropped))
 }
 
 /// Only the last step and those that make its arguments.
@@ -35,7 +48,9 @@ fn essential(program: &Program) -> Program {
 fn cut(operations: &[Operation], mut program: Program, rng: &mut Rng) -> Program {
     let Some(index) = rng.choice(0..program.steps.len()) else { return program };
     if index + 1 < program.steps.len() && rng.u32(..3) == 0 {
-        return program.retaining(|step| step != index);
+        return bypassing(&program, index)
+            .filter(|_| rng.bool())
+            .unwrap_or_else(|| program.retaining(|step| step != index));
     }
     let step = &mut program.steps[index];
     let Some(position) = rng.choice(step.arguments.iter().positions(Option::is_some).collect_vec()) else {
@@ -57,6 +72,15 @@ fn smaller(value: &Value, rng: &mut Rng) -> Value {
     let mut value = value.clone();
     match &mut value {
         Value::Text(text) if text.contains(MARKUP) && rng.bool() => *text = MARKUP.to_owned(),
+        // Cutting it anywhere else would turn a short expression into a page of text.
+        Value::Text(text) if let Some((piece, times)) = as_repetition(text) => {
+            let times = [1, times / 8, times / 2, times * 3 / 4][rng.usize(..4)];
+            *text = if rng.bool() {
+                piece.repeat(times)
+            } else {
+                piece[..piece.ceil_char_boundary(1)].repeat(times * piece.len())
+            };
+        }
         Value::Text(text) if text != SECRET && !text.is_empty() => {
             let length = 1 + rng.usize(..text.len()) / [1, 2, 8, usize::MAX][rng.usize(..4)];
             let start =

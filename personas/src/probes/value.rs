@@ -180,3 +180,13 @@ impl Type {
         }
     }
 }
+
+/// A long text that is one piece many times over, as that piece and the number of times.
+pub(super) fn as_repetition(text: &str) -> Option<(&str, usize)> {
+    let period = (1..=text.len().min(700) / 2).find(|period| {
+        text.len().is_multiple_of(*period)
+            && text.is_char_boundary(*period)
+            && text.as_bytes()[*period..] == text.as_bytes()[..text.len() - period]
+    });
+    period.filter(|_| text.len() > 100).map(|period| (&text[..period], text.len() / period))
+}

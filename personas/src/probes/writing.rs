@@ -7,7 +7,6 @@ use super::growth::SCALE;
 use super::inputs::{MARKUP, SECRET};
 use super::oracle::{Difference, Kind};
 use super::program::{Operation, Purpose};
-use super::value::{Callback, Value};
 use super::worker::Observation;
 use crate::{Candidate, Oracle, Severity};
 
@@ -30,7 +29,7 @@ impl Writer<'_> {
             .rev()
             .map(|step| &self.operations[step.operation])
             .find(|operation| matches!(operation.purpose, Purpose::Call | Purpose::Debug))?;
-        let Wording { fault, claim, impact, fix, severity } = wording(*kind, looks_at_a_log(difference));
+        let Wording { fault, claim, impact, fix, severity } = wording(*kind);
         let words = subject.title.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let stem = format!("{}_{claim}", words.collect::<Vec<_>>().join("_").to_lowercase());
         let mut cases = vec![Case { name: self.dialect.test_name(&stem), program, check: check(*kind, base) }];
@@ -80,6 +79,7 @@ fn check(kind: Kind, base: &Observation) -> Check<'_> {
     match (kind, base) {
         (Kind::LeaksSecret, _) => Check::Lacks(SECRET),
         (Kind::StopsEscaping, _) => Check::Lacks(MARKUP),
+        (Kind::StopsCalling, _) => Check::IsNotEmpty,
         (Kind::Hangs, _) => Check::Finishes,
         (Kind::GrowsFaster, _) => Check::GrowsGently,
         (Kind::Crashes | Kind::NewCodeCrashes, _) => Check::Survives,
@@ -112,13 +112,7 @@ struct Wording {
     severity: Severity,
 }
 
-/// Whether the last step looks at the list that a callback wrote its calls to, and not at one that was handed over.
-fn looks_at_a_log(difference: &Difference) -> bool {
-    let is_logged_to = |list| difference.program.values().any(|value| *value == Value::Callback(Callback::Logs(list)));
-    difference.last_step().needs().any(is_logged_to)
-}
-
-fn wording(kind: Kind, looks_at_a_log: bool) -> Wording {
+fn wording(kind: Kind) -> Wording {
     const RESTORE: &str = "Handle this input as base did, or document the change.";
     let (fault, claim, impact, fix, severity) = match kind {
         Kind::LeaksSecret => (
@@ -184,7 +178,14 @@ fn wording(kind: Kind, looks_at_a_log: bool) -> Wording {
             RESTORE,
             Severity::High,
         ),
-        Kind::AltersArgument if looks_at_a_log => (
+        Kind::StopsCalling => (
+            "no longer calls a callback",
+            "calls_its_callback",
+            "A caller that waits for the call waits for ever.",
+            RESTORE,
+            Severity::High,
+        ),
+        Kind::StartsCalling => (
             "now calls a callback that base did not",
             "leaves_its_callback_alone",
             "Existing callers get a call that they do not expect.",

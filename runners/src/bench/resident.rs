@@ -3,12 +3,11 @@
 //! It is how code of ours gets to call the project through the project's own runner, with its transforms, aliases
 //! and fixtures. What it reports is never evidence.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::{Bench, Station};
 use crate::ecosystem::Argv;
-use crate::{Error, Project, Test};
+use crate::{Error, Project, Refusal, Run, Test};
 
 pub struct Resident {
     project: Project,
@@ -16,17 +15,17 @@ pub struct Resident {
 }
 
 impl Bench {
-    /// Puts the test in place and builds it. If it does not build, gives the lines of it that the compiler blames.
-    pub async fn lodge(&mut self, project: &Project, test: &Test) -> Result<Result<Resident, BTreeSet<u32>>, Error> {
-        if self.place(project, test)?.is_err() {
-            return Ok(Err(BTreeSet::new()));
+    /// Puts the test in place and builds it.
+    pub async fn lodge(&mut self, project: &Project, test: &Test) -> Result<Result<Resident, Refusal>, Error> {
+        if let Err(why) = self.place(project, test)? {
+            return Ok(Err(Refusal { run: Run::not_started(why), blamed_lines: Default::default() }));
         }
         match project.runner().build(&mut Station { bench: self, project }, test).await? {
             Ok(selection) => Ok(Ok(Resident {
                 project: project.clone(),
                 command: project.runner().command(self.checkout.tree(), project, &selection),
             })),
-            Err(refusal) => Ok(self.checkout.pop().map(|()| Err(refusal.blamed_lines))?),
+            Err(refusal) => Ok(self.checkout.pop().map(|()| Err(refusal))?),
         }
     }
 

@@ -19,6 +19,12 @@ pub(crate) fn without_unused_dev_dependencies(manifest: &str, code: &str) -> Opt
     (manifest != original).then(|| manifest.to_string())
 }
 
+/// No attribute can lift a lint that the manifest forbids, and one that it denies would have to be named.
+pub(crate) fn without_lints(manifest: &str) -> Option<String> {
+    let mut manifest: Table = manifest.parse().ok()?;
+    manifest.remove("lints").map(|_| manifest.to_string())
+}
+
 fn names(text: &str, name: &str) -> bool {
     text.split(|letter: char| !letter.is_alphanumeric() && letter != '_' && letter != '-').any(|word| word == name)
 }

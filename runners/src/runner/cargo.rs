@@ -10,7 +10,7 @@ use super::{Attempt, Reading, Refusal, Runner, Selection, arguments_of, keeping,
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::checkout::Layer;
-use crate::ecosystem::cargo_manifest::without_unused_dev_dependencies;
+use crate::ecosystem::cargo_manifest::{without_lints, without_unused_dev_dependencies};
 use crate::ecosystem::rust::{Manifest, Rust};
 use crate::ecosystem::{Argv, Ecosystem, argv};
 use crate::sandbox::{Finished, inside};
@@ -68,6 +68,9 @@ impl Runner for Cargo {
         let original = tree.text(&manifest_path).unwrap_or_default();
         let mut manifest =
             without_unused_dev_dependencies(&original, &compiled_with(tree, dir, test)).unwrap_or(original.clone());
+        if test.code.starts_with("#![allow(warnings") {
+            manifest = without_lints(&manifest).unwrap_or(manifest);
+        }
         let mut layer = Layer::new();
         if let Some(parent) = &test.attach {
             let source =

@@ -72,7 +72,7 @@ pub(crate) struct Selection {
 }
 
 /// A run that got no further than the build.
-pub(crate) struct Refusal {
+pub struct Refusal {
     pub run: Run,
     /// The lines of the test's file that compile errors point at.
     pub blamed_lines: BTreeSet<u32>,

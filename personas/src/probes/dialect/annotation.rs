@@ -16,6 +16,7 @@ const MAX_DEPTH: usize = 4;
 
 /// A parameter or a field, as it is written.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
 pub(super) struct Declared {
     pub name: String,
     pub annotation: String,

@@ -12,15 +12,15 @@ use serde_json::json;
 
 use super::annotation::{Declared, guess};
 use super::{
-    Case, Check, DEADLINE_SECONDS, Dialect, Member, SIZE_MARK, Setting, Started, as_repetition, helper, imports_of,
-    indented, method, statements, variable,
+    Case, Check, DEADLINE_SECONDS, Dialect, Member, SIZE_MARK, Setting, Started, helper, imports_of, indented, method,
+    statements, variable,
 };
 use crate::probes::codebase::{Module, warns};
 use crate::probes::growth::{self, MAX_COST_RATIO, SCALE};
 use crate::probes::inputs::PLANTED;
 use crate::probes::notation::{bracketed, split};
 use crate::probes::program::{Operation, Parameter, Purpose};
-use crate::probes::value::{Callback, Carrier, Type, Value};
+use crate::probes::value::{Callback, Carrier, Type, Value, as_repetition};
 use crate::probes::worker::Observation;
 use crate::syntax::{Kind, Symbol};
 
@@ -150,6 +150,9 @@ impl<'a> JavaScript<'a> {
                 lines.push(format!("assert.deepStrictEqual({last}, {literal});"))
             }
             Check::Lacks(marker) => lines.push(format!("assert.ok(!JSON.stringify({last}).includes({marker:?}));")),
+            Check::IsNotEmpty => {
+                lines.push(format!("assert.ok({last}.length > 0, \"the callback was never called\");"))
+            }
             Check::Refuses => lines.push(format!("await assert.rejects(async () => {last});")),
             Check::Finishes => {
                 lines.push(format!("const call = () => {last};"));

@@ -105,6 +105,7 @@ pub(super) struct Case<'a> {
 pub(super) enum Check<'a> {
     Equals(&'a Observation),
     Lacks(&'static str),
+    IsNotEmpty,
     /// It may refuse, but not crash.
     Survives,
     Succeeds,
@@ -199,7 +200,8 @@ fn method(ty: &str, name: &str, template: String, parameters: Vec<Parameter>) ->
     let title = owner.map_or(name.to_owned(), |owner| format!("{owner}.{name}"));
     Operation {
         title,
-        names: vec![name.to_owned()],
+        // A closure is called without a name, and is known by its own.
+        names: vec![owner.filter(|_| name == "__call__").unwrap_or(name).to_owned()],
         template,
         parameters: [vec![receiver], parameters].concat(),
         ..Default::default()
@@ -235,13 +237,3 @@ fn indented(lines: &[String], indent: &str) -> String {
 
 /// Stands for the size in a growth test, until the test's variable is put in its place.
 const SIZE_MARK: usize = 987_654_321;
-
-/// A long text that is one piece many times over, as that piece and the number of times.
-fn as_repetition(text: &str) -> Option<(&str, usize)> {
-    let period = (1..=text.len().min(700) / 2).find(|period| {
-        text.len().is_multiple_of(*period)
-            && text.is_char_boundary(*period)
-            && text.as_bytes()[*period..] == text.as_bytes()[..text.len() - period]
-    });
-    period.filter(|_| text.len() > 100).map(|period| (&text[..period], text.len() / period))
-}

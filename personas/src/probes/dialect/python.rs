@@ -7,14 +7,14 @@ use serde_json::json;
 
 use super::annotation::Declared;
 use super::{
-    Case, Check, DEADLINE_SECONDS, Dialect, Member, SIZE_MARK, Setting, Started, as_repetition, helper, imports_of,
-    indented, method, statements, variable,
+    Case, Check, DEADLINE_SECONDS, Dialect, Member, SIZE_MARK, Setting, Started, helper, imports_of, indented, method,
+    statements, variable,
 };
 use crate::probes::codebase::warns;
 use crate::probes::growth::{self, MAX_COST_RATIO, SCALE};
 use crate::probes::inputs::is_secret;
 use crate::probes::program::{Operation, Parameter, Purpose};
-use crate::probes::value::{Callback, Carrier, Type, Value};
+use crate::probes::value::{Callback, Carrier, Type, Value, as_repetition};
 use crate::probes::worker::Observation;
 
 /// The special methods that callers reach through syntax.
@@ -107,6 +107,7 @@ impl<'a> Python<'a> {
                 lines.push(if last.contains(" in ") { format!("assert ({last}) {comparison} {literal}") } else { format!("assert {last} {comparison} {literal}") });
             }
             Check::Lacks(marker) => lines.push(format!("assert {marker:?} not in str({last})")),
+            Check::IsNotEmpty => lines.push(format!("assert {last}, \"the callback was never called\"")),
             Check::Refuses => lines.push(format!("with pytest.raises(Exception):\n    {last}")),
             Check::Finishes => lines.push(format!(
                 "signal.signal(signal.SIGALRM, lambda *_: pytest.fail(\"it did not return\"))\nsignal.alarm({DEADLINE_SECONDS})\n\

@@ -93,6 +93,11 @@ impl<'a> Explorer<'a> {
             .collect()
     }
 
+    /// The fewest calls from an operation to changed code.
+    pub(super) fn distance(&self, operation: usize) -> Option<usize> {
+        self.codebase.distance(&self.operations[operation].names)
+    }
+
     fn weight(&self, index: usize) -> f64 {
         let (operation, record) = (&self.operations[index], &self.records[index]);
         let can_be_supplied = |parameter: &Parameter| {
@@ -104,7 +109,7 @@ impl<'a> Explorer<'a> {
         {
             return 0.0;
         }
-        let nearness = self.codebase.distance(&operation.names).map_or(0.03, |distance| 1.0 / (1 + distance) as f64);
+        let nearness = self.distance(index).map_or(0.03, |distance| 1.0 / (1 + distance) as f64);
         let tries = record.tries as f64 + 1.0;
         let hopeless = if record.successes == 0 { (100.0 / tries).min(1.0) } else { 1.0 };
         let choice = if operation.parameters.iter().all(|parameter| parameter.object().is_some()) { 0.4 } else { 1.0 };

@@ -102,8 +102,17 @@ impl<'a> Api<'a> {
         let (rest, bounds) = rest.split_once(" where ").unwrap_or((rest, ""));
         [declared, bounds].into_iter().for_each(|list| owner.generics.declare(list));
         let (implements, ty) = rest.split_once(" for ").map_or((None, rest), |(name, ty)| (Some(name), ty));
+        let (name, parameters) = applied(ty.trim());
+        // An alias names the very choice of parameters that the author meant callers to use.
+        let alias = self.alias_of(name).filter(|_| fallback == FALLBACKS[0] && !parameters.is_empty());
+        for (parameter, argument) in parameters.iter().zip(alias.iter().flat_map(|(_, arguments)| arguments)) {
+            owner.generics.bind(parameter, argument);
+        }
         owner.implements = implements.map(|name| owner.generics.instantiate(name, fallback));
-        owner.ty = self.without_defaults(&owner.generics.instantiate(ty.trim(), fallback));
+        owner.ty = alias.map_or_else(
+            || self.without_defaults(&owner.generics.instantiate(ty.trim(), fallback)),
+            |(alias, _)| alias.to_owned(),
+        );
         let path = self.qualified(&owner.ty)?;
 
         let own_trait =
@@ -141,6 +150,14 @@ impl<'a> Api<'a> {
             Some(guess)
         });
         Some(guesses.collect())
+    }
+
+    /// A public alias that fixes the type's parameters, and what it fixes them to.
+    fn alias_of(&self, name: &str) -> Option<(&str, Vec<&str>)> {
+        self.codebase.symbols().find_map(|(_, alias)| {
+            let (target, arguments) = applied(alias.signature.strip_prefix(&format!("pub type {} = ", alias.name))?);
+            (target.rsplit("::").next() == Some(name)).then_some((alias.name.as_str(), arguments))
+        })
     }
 
     /// Leaves out the type arguments that have a default, such as a hasher.
@@ -271,10 +288,17 @@ impl<'a> Api<'a> {
             });
             let mut guess = self.guess(function, ty, &converted, parameters, ty);
             guess.operation.refusal = (name == "FromStr").then_some("is_err");
-            guess.operation.purpose = if name == "Debug" { Purpose::Debug } else { Purpose::Call };
+            let is_wording = name == "Debug" || name == "Display" && self.is_error(applied(ty).0);
+            guess.operation.purpose = if is_wording { Purpose::Debug } else { Purpose::Call };
             guess
         };
         forms.into_iter().map(guess).collect()
+    }
+
+    fn is_error(&self, name: &str) -> bool {
+        let implements_error = |block: &Symbol| block.implements.as_ref().is_some_and(|name| name.ends_with("Error"));
+        name.ends_with("Error")
+            || self.codebase.symbols().any(|(_, block)| block.name == name && implements_error(block))
     }
 
     /// Like `lower`, but names an object's type, for calls where the compiler could not infer it.
@@ -301,6 +325,7 @@ impl<'a> Api<'a> {
             .map(|_| FALLBACKS[0])
             .join(", ");
         let ty = if parameters.is_empty() { symbol.name.clone() } else { format!("{}<{parameters}>", symbol.name) };
+        let ty = self.alias_of(&symbol.name).map_or(ty, |(alias, _)| alias.to_owned());
         let Some(path) = self.qualified(&ty) else { return Vec::new() };
         let derived = attributes
             .split(|letter: char| !letter.is_alphanumeric())

@@ -17,14 +17,14 @@ const MAX_BUILDS: usize = 7;
 const MAX_OPERATIONS: usize = 320;
 
 impl Rust<'_> {
-    /// Builds a test from `prelude` and as many `lines` as compile. Returns the positions of those.
+    /// Builds a test from as many `lines` as compile, and gives their positions; or else the compiler's first error.
     async fn build(
         &self,
         bench: &mut Bench,
         lines: &[String],
         rest: impl Fn(&BTreeSet<usize>) -> String,
-    ) -> Result<Option<(Resident, BTreeSet<usize>)>, Error> {
-        let mut kept: BTreeSet<usize> = (0..lines.len()).collect();
+    ) -> Result<Result<(Resident, BTreeSet<usize>), String>, Error> {
+        let (mut kept, mut log): (BTreeSet<usize>, _) = ((0..lines.len()).collect(), String::new());
         for _ in 0..MAX_BUILDS {
             let body = kept.iter().map(|index| &lines[*index]).join("\n");
             let code = format!(
@@ -32,19 +32,21 @@ impl Rust<'_> {
                 self.library,
                 rest(&kept)
             );
-            match bench.lodge(self.setting.project, &self.setting.worker_test("probe", code)?).await? {
-                Ok(resident) => return Ok(Some((resident, kept))),
-                Err(blamed) => {
-                    let survivors: BTreeSet<usize> =
-                        (2..).zip(&kept).filter(|(line, _)| !blamed.contains(line)).map(|(_, index)| *index).collect();
-                    if survivors.len() == kept.len() {
-                        break;
-                    }
-                    kept = survivors;
-                }
+            let refusal = match bench.lodge(self.setting.project, &self.setting.worker_test("probe", code)?).await? {
+                Ok(resident) => return Ok(Ok((resident, kept))),
+                Err(refusal) => refusal,
+            };
+            log = refusal.run.log;
+            let (count, mut line) = (kept.len(), 1);
+            kept.retain(|_| {
+                line += 1;
+                !refusal.blamed_lines.contains(&line)
+            });
+            if kept.len() == count {
+                break;
             }
         }
-        Ok(None)
+        Ok(Err(log.lines().next().unwrap_or_default().to_owned()))
     }
 
     /// Tries each item under every module from its own up to the crate's root, since any of them may re-export it.
@@ -78,7 +80,7 @@ impl Rust<'_> {
             .enumerate()
             .map(|(number, (_, path))| format!("mod m{number} {{ use {path}; }}"))
             .collect_vec();
-        let Some((resident, kept)) = self.build(head, &lines, |_| "#[test] fn probe() {}".to_owned()).await? else {
+        let Ok((resident, kept)) = self.build(head, &lines, |_| "#[test] fn probe() {}".to_owned()).await? else {
             return Ok(BTreeMap::new());
         };
         head.evict(resident)?;
@@ -120,7 +122,11 @@ impl Rust<'_> {
         ranked.sorted_by_key(|(rank, _)| *rank).take(MAX_OPERATIONS).map(|(_, guess)| guess.clone()).collect()
     }
 
-    pub(super) async fn build_worker(&self, bench: &mut Bench, guesses: &[Guess]) -> Result<Option<Resident>, Error> {
+    pub(super) async fn build_worker(
+        &self,
+        bench: &mut Bench,
+        guesses: &[Guess],
+    ) -> Result<Result<Resident, String>, Error> {
         let lines = guesses.iter().enumerate().map(|(number, guess)| registration(number, guess)).collect_vec();
         let enums = self
             .setting

@@ -10,12 +10,11 @@ use itertools::Itertools;
 
 use self::api::Api;
 use super::{
-    Case, Check, DEADLINE_SECONDS, Dialect, SIZE_MARK, Setting, Started, as_repetition, imports_of, indented,
-    statements, variable,
+    Case, Check, DEADLINE_SECONDS, Dialect, SIZE_MARK, Setting, Started, imports_of, indented, statements, variable,
 };
 use crate::probes::growth::{self, MAX_COST_RATIO, SCALE};
 use crate::probes::program::{Operation, Parameter, Passing, Program, Step};
-use crate::probes::value::{Type, Value};
+use crate::probes::value::{Type, Value, as_repetition};
 use crate::probes::worker::{BATCH_TIME_LIMIT, Observation, Worker, Workers};
 
 pub(super) struct Rust<'a> {
@@ -116,21 +115,21 @@ impl Dialect for Rust<'_> {
             return Ok(Err("the package has no library, and so nothing public to call".to_owned()));
         }
         let guesses = self.worthwhile(&Api { codebase: self.setting.codebase, paths: self.public_paths(head).await? });
-        let build = async |bench: Option<&'a mut Bench>| match bench {
-            Some(bench) => {
-                Ok::<_, Error>(self.build_worker(bench, &guesses).await?.map(|resident| Worker { bench, resident }))
-            }
-            None => Ok(None),
+        let build = async |bench: &'a mut Bench| {
+            Ok::<_, Error>(self.build_worker(bench, &guesses).await?.map(|resident| Worker { bench, resident }))
         };
-        let has_base = base.is_some();
-        let workers = match tokio::try_join!(build(Some(head)), build(base))? {
-            (Some(head), base) if base.is_some() == has_base => Workers { head, base, dialect: self },
+        let on_base = async {
+            match base {
+                Some(bench) => Ok(build(bench).await?.map(Some)),
+                None => Ok(Ok(None)),
+            }
+        };
+        let workers = match tokio::try_join!(build(head), on_base)? {
+            (Ok(head), Ok(base)) => Workers { head, base, dialect: self },
             (head, base) => {
-                return [head, base]
-                    .into_iter()
-                    .flatten()
-                    .try_for_each(Worker::stop)
-                    .map(|()| Err("their worker does not compile".to_owned()));
+                let error = head.as_ref().err().or(base.as_ref().err()).cloned().unwrap_or_default();
+                head.into_iter().chain(base.into_iter().flatten()).try_for_each(Worker::stop)?;
+                return Ok(Err(format!("their worker does not compile ({error})")));
             }
         };
         let survey = workers.head.bench.exchange(&workers.head.resident, "survey", BATCH_TIME_LIMIT).await?;
@@ -158,6 +157,9 @@ impl Dialect for Rust<'_> {
         match (ty, value) {
             (Type::Optional(_), Value::Null) => "None".to_owned(),
             (Type::Optional(inner), _) => format!("Some({})", self.literal(value, inner)),
+            (Type::Borrowed(inner), _) if matches!(**inner, Type::Range { .. }) => {
+                format!("&({})", self.literal(value, inner))
+            }
             (Type::Borrowed(inner), _) => format!("&{}", self.literal(value, inner)),
             (Type::Bytes, Value::Text(text)) if as_repetition(text).is_none() => {
                 format!("(&b\"{}\"[..])", text.as_bytes().escape_ascii())

@@ -123,7 +123,7 @@ pub(super) fn bare(text: &str) -> String {
     NOISE.replace_all(text, "").into_owned()
 }
 
-/// The type parameters of a function and of its `impl`, each with its bounds.
+/// The type parameters of a function and of its `impl`, each with its bounds, or with `=` and its value.
 #[derive(Clone, Default)]
 pub(super) struct Generics(BTreeMap<String, String>);
 
@@ -134,6 +134,10 @@ impl Generics {
             let (name, bounds) = entry.split_once(':').unwrap_or((entry, ""));
             *self.0.entry(name.trim().trim_start_matches("const ").to_owned()).or_default() += bounds;
         }
+    }
+
+    pub(super) fn bind(&mut self, parameter: &str, ty: &str) {
+        self.0.entry(parameter.to_owned()).and_modify(|bounds| *bounds = format!("={ty}"));
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -156,6 +160,9 @@ impl Generics {
 }
 
 fn suggested(bounds: &str, fallback: &str) -> String {
+    if let Some(bound) = bounds.strip_prefix('=') {
+        return bound.to_owned();
+    }
     let suggestion = split(bounds, '+', true).into_iter().find_map(|bound| match applied(bound) {
         ("AsRef" | "Into" | "Borrow", arguments) => Some(match *arguments.iter().exactly_one().ok()? {
             "str" | "String" | "Path" | "PathBuf" | "OsStr" | "Cow<str>" => "&str".to_owned(),
@@ -167,7 +174,8 @@ fn suggested(bounds: &str, fallback: &str) -> String {
             arguments.first().and_then(|item| item.split_once('=')).map_or(fallback, |(_, item)| item.trim())
         )),
         ("RangeBounds", arguments) => Some(format!("Range<{}>", arguments.first()?)),
-        ("usize", _) => Some("2".to_owned()),
+        ("usize" | "u8" | "u16" | "u32" | "u64", _) => Some("2".to_owned()),
+        ("bool", _) => Some("true".to_owned()),
         _ => None,
     });
     let is_unsized = bounds.contains("?Sized");
