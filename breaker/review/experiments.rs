@@ -1,9 +1,10 @@
 //! Runs each candidate's test on head and on base, as often as the evidence table needs and no more.
 
 use breaker_judge::{Baseline, Experiment, REPETITIONS, fails_alike};
-use breaker_personas::{Candidate, Oracle};
-use breaker_runners::{Error, Outcome, Project, Run, Sandbox, Test};
+use breaker_personas::{Candidate, Oracle, Persona};
+use breaker_runners::{Error, FailureKind, Outcome, Project, Run, Sandbox, Test};
 use itertools::Itertools;
+use tokio::sync::watch;
 
 use super::Review;
 use super::laboratory::{Interruption, Laboratory};
@@ -87,10 +88,9 @@ impl Review {
         Ok(())
     }
 
-    /// The sides take turns, so that neither slows the other's clock.
     async fn experiment(
         &self,
-        laboratory: &mut Laboratory,
+        Laboratory { head: on_head, base: on_base }: &mut Laboratory,
         Trial { candidate, test, project, .. }: &Trial,
     ) -> Result<Experiment, Error> {
         if self.change.head.exists(&*test.path) {
@@ -98,19 +98,38 @@ impl Review {
                 Run::not_started(format!("{} exists already, and a test must be a new file", test.path.as_str()));
             return Ok(Experiment { head: vec![refusal], ..Default::default() });
         }
-        let head = laboratory.head.repeat(project, test, REPETITIONS, fails_alike).await?;
-        let is_steady = fails_alike(&head);
-        let base_runs = if is_steady { REPETITIONS } else { usize::from(head[0].outcome == Outcome::NotBuilt) };
-        let base = if !self.is_on_base(project) {
-            Baseline::NoProject
-        } else if base_runs > 0 && self.record.journal.sides(project).base_is_sound() {
-            let agree = |runs: &[Run]| fails_alike(runs) || runs.iter().all(Run::passed);
-            Baseline::Runs(laboratory.base.repeat(project, test, base_runs, agree).await?)
-        } else {
-            Baseline::NotRun
+        let (is_on_base, base_is_sound) =
+            (self.is_on_base(project), self.record.journal.sides(project).base_is_sound());
+        let (ask_base, base_runs) = watch::channel(0);
+        let head = async move {
+            let again = |runs: &[Run]| {
+                let is_steady = fails_alike(runs);
+                if is_steady && !may_depend_on_the_clock(candidate, &runs[0]) {
+                    ask_base.send_replace(REPETITIONS);
+                }
+                is_steady
+            };
+            let head = on_head.repeat(project, test, REPETITIONS, again).await?;
+            ask_base.send_replace(if fails_alike(&head) {
+                REPETITIONS
+            } else {
+                usize::from(head[0].outcome == Outcome::NotBuilt)
+            });
+            Ok::<_, Error>((head, on_head))
         };
+        let base = async {
+            let times = base_runs.clone().wait_for(|times| *times > 0).await.map(|times| *times);
+            let agree = |runs: &[Run]| fails_alike(runs) || runs.iter().all(Run::passed);
+            Ok(match times {
+                _ if !is_on_base => Baseline::NoProject,
+                Ok(times) if base_is_sound => Baseline::Runs(on_base.repeat(project, test, times, agree).await?),
+                _ => Baseline::NotRun,
+            })
+        };
+        let ((head, on_head), base) = tokio::try_join!(head, base)?;
+        let is_steady = fails_alike(&head);
         let control = match control_of(candidate, test).filter(|_| is_steady) {
-            Some(control) => laboratory.head.repeat(project, &control, 1, |_| false).await?.pop(),
+            Some(control) => on_head.repeat(project, &control, 1, |_| false).await?.pop(),
             None => None,
         };
         Ok(Experiment { head, base, control, ..Default::default() })
@@ -140,6 +159,12 @@ impl Review {
         }
         Ok(laboratory.head.unmark()?)
     }
+}
+
+/// For such a test the sides take turns, so that neither slows the other.
+fn may_depend_on_the_clock(candidate: &Candidate, first: &Run) -> bool {
+    let was_raised = first.failure().is_some_and(|failure| matches!(failure.kind, FailureKind::Raised { .. }));
+    candidate.persona() == Persona::Performance || !was_raised
 }
 
 fn control_of(candidate: &Candidate, test: &Test) -> Option<Test> {
