@@ -4,13 +4,18 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use breaker_models::variable;
+use breaker_personas::Document;
+use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use crate::exit::{Stop, usage};
 use crate::git::Repository;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
+const MAX_ISSUES: usize = 8;
 
 /// Where a repository lives.
 #[derive(Debug, Clone, PartialEq)]
@@ -34,6 +39,12 @@ pub(crate) struct PullRequest {
     pub body: Option<String>,
     pub head: Tip,
     pub base: Tip,
+}
+
+#[derive(Deserialize)]
+struct Issue {
+    title: String,
+    body: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -92,7 +103,26 @@ impl GitHub {
     }
 
     pub(crate) async fn pull_request(&self, number: u64) -> Result<PullRequest, Stop> {
-        let action = format!("ask {} for pull request {number}", self.api);
+        self.get("pull request", "pulls", number).await
+    }
+
+    /// The issues of this repository that `text` refers to, other than `own`. One that cannot be read is an error.
+    pub(crate) async fn linked_issues(&self, text: &str, own: u64) -> Vec<Result<Document, Stop>> {
+        let slug = regex::escape(&self.slug);
+        let reference =
+            Regex::new(&format!(r"(?i)(?:^|[\s(,:\[])(?:(?:{slug})?#|https?://[^/\s]+/{slug}/issues/)([0-9]+)\b"))
+                .expect("the slug is escaped");
+        let numbers = reference.captures_iter(text).filter_map(|found| found[1].parse().ok());
+        let read = async |number: u64| {
+            let Issue { title, body } = self.get("issue", "issues", number).await?;
+            Ok(Document { name: format!("issue #{number}"), text: format!("{title}\n\n{}", body.unwrap_or_default()) })
+        };
+        futures_util::future::join_all(numbers.filter(|number| *number != own).unique().take(MAX_ISSUES).map(read))
+            .await
+    }
+
+    async fn get<T: DeserializeOwned>(&self, noun: &str, collection: &str, number: u64) -> Result<T, Stop> {
+        let action = format!("ask {} for {noun} {number}", self.api);
         let unreachable = |error: reqwest::Error| {
             Stop::cannot(
                 &action,
@@ -101,7 +131,7 @@ impl GitHub {
         };
         let mut request = breaker_models::http_client()
             .map_err(unreachable)?
-            .get(format!("{}/repos/{}/pulls/{number}", self.api, self.slug));
+            .get(format!("{}/repos/{}/{collection}/{number}", self.api, self.slug));
         if let Some(token) = &self.token {
             request = request.bearer_auth(token);
         }
@@ -115,7 +145,7 @@ impl GitHub {
         match response.status().as_u16() {
             200 => response.json().await.map_err(unreachable),
             404 => usage!(
-                "{} has no pull request {number}. If the repository is private, set GITHUB_TOKEN or run `gh auth login`",
+                "{} has no {noun} {number}. If the repository is private, set GITHUB_TOKEN or run `gh auth login`",
                 self.slug
             ),
             403 | 429 if is_limited => {
@@ -129,10 +159,6 @@ impl GitHub {
             _ => Err(Stop::cannot(action, format!("it answered {}. Try again later", response.status()))),
         }
     }
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 fn token_from_gh(host: &str) -> Option<String> {

@@ -6,11 +6,14 @@ mod demo;
 mod exit;
 mod git;
 mod github;
+mod init;
 mod record;
 mod report;
 mod review;
+mod settings;
 mod target;
 mod terminal;
+mod user_config;
 
 use std::process::ExitCode;
 
@@ -64,6 +67,7 @@ async fn run(cli: Cli) -> Result<Exit, Stop> {
     let (report, format) = match cli.command {
         None => (review::start(".".into(), &cli.review).await?, cli.review.format),
         Some(Command::Resume(arguments)) => (review::resume(&arguments).await?, arguments.format),
+        Some(Command::Init(arguments)) => return init::run(&arguments).await,
         Some(Command::Demo(arguments)) => return demo::run(&arguments).await,
     };
     terminal::print(&report.render(format))?;

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use breaker_personas::Document;
 use camino::Utf8Path;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,8 @@ pub(crate) struct Snapshot {
     /// The only path whose changes count.
     pub path: Option<String>,
     pub pull_request: Option<u64>,
+    /// What stays the same from one push to the next: the pull request, the branch or the range.
+    pub line_of_work: String,
 }
 
 pub(crate) struct Target {
@@ -35,6 +38,7 @@ pub(crate) struct Target {
     pub commit_messages: Vec<String>,
     /// The pull request's title and description.
     pub pull_request_text: Option<String>,
+    pub issues: Vec<Document>,
 }
 
 /// A revision as it was named, and its commit.
@@ -105,6 +109,7 @@ impl Target {
             target.snapshot.head = tree;
         }
         target.snapshot.path = path.map(str::to_owned);
+        target.snapshot.line_of_work = branch;
         Ok(target)
     }
 
@@ -118,7 +123,9 @@ impl Target {
             terminal::warning("uncommitted work is left out; run breaker with no target to include it");
         }
         let base = or_default_branch(repository, base)?;
-        Self::between(repository, format!("{name}, against {}", base.0), &base, &head)
+        let mut target = Self::between(repository, format!("{name}, against {}", base.0), &base, &head)?;
+        target.snapshot.line_of_work = name.to_owned();
+        Ok(target)
     }
 
     async fn of_pull_request(
@@ -154,7 +161,15 @@ impl Target {
         let mut target =
             Self::between(repository, format!("PR-{number} {:?}, against {}", pull.title, base.0), &base, &head)?;
         target.snapshot.pull_request = Some(number);
-        target.pull_request_text = Some(format!("{}\n\n{}", pull.title, pull.body.unwrap_or_default()));
+        target.snapshot.line_of_work = format!("PR-{number}");
+        let text = format!("{}\n\n{}", pull.title, pull.body.unwrap_or_default());
+        for issue in github.linked_issues(&format!("{text}\n{}", target.commit_messages.join("\n")), number).await {
+            match issue {
+                Ok(issue) => target.issues.push(issue),
+                Err(problem) => terminal::warning(&format!("a linked issue is left out: {problem}")),
+            }
+        }
+        target.pull_request_text = Some(text);
         Ok(target)
     }
 
@@ -172,9 +187,17 @@ impl Target {
         };
         Ok(Self {
             commit_messages: repository.commit_messages(&base, head),
-            snapshot: Snapshot { description, base, head: head.to_owned(), path: None, pull_request: None },
+            snapshot: Snapshot {
+                line_of_work: description.clone(),
+                description,
+                base,
+                head: head.to_owned(),
+                path: None,
+                pull_request: None,
+            },
             destination: destination.clone(),
             pull_request_text: None,
+            issues: Vec::new(),
         })
     }
 }

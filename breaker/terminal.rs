@@ -55,6 +55,10 @@ pub(crate) fn warning(message: &str) {
     say(format_args!("{} {}", style("warning:").yellow().bold().for_stderr(), hanging(message, 2)));
 }
 
+pub(crate) fn hint(message: &str) {
+    say(format_args!("{} {}", style("hint:").cyan().bold().for_stderr(), hanging(message, 2)));
+}
+
 pub(crate) fn table(rows: &[(&str, String)]) {
     for (label, value) in rows {
         say(format_args!("{:>8}  {}", style(label).bold().for_stderr(), one_line(value)));
@@ -64,11 +68,20 @@ pub(crate) fn table(rows: &[(&str, String)]) {
 
 /// `None` if nobody is there to ask.
 pub(crate) fn ask(question: &str) -> Result<Option<String>, Stop> {
-    if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
+    if !is_attended() {
         return Ok(None);
     }
     let answer = dialoguer::Input::<String>::new().with_prompt(question).allow_empty(true).interact_text();
     answer.map(Some).map_err(|error| Stop::cannot("read the answer", error))
+}
+
+/// `None` if nobody is there to ask.
+pub(crate) fn confirm(question: &str) -> Result<Option<bool>, Stop> {
+    Ok(ask(&format!("{question} [y/N]"))?.map(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")))
+}
+
+fn is_attended() -> bool {
+    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }
 
 /// A spinner on a terminal, and one plain line for each step anywhere else.
@@ -101,6 +114,17 @@ impl Progress {
             None => say(format_args!("breaker: {message}")),
         }
     }
+}
+
+/// The first few names, and how many more there are.
+pub(crate) fn some_of(names: impl IntoIterator<Item = impl Display>) -> String {
+    const MOST: usize = 12;
+    let mut names: Vec<String> = names.into_iter().map(|name| name.to_string()).collect();
+    if names.len() > MOST {
+        let more = names.split_off(MOST).len();
+        names.push(format!("and {more} more"));
+    }
+    names.join(", ")
 }
 
 /// `1 test`, `2 tests`.

@@ -6,9 +6,10 @@ use breaker_judge::Status;
 use breaker_runners::Folder;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::cli::{DemoArguments, ReviewArguments, Settings};
+use crate::cli::{DemoArguments, ReviewArguments};
 use crate::exit::{Exit, Stop};
 use crate::report::Format;
+use crate::settings::Settings;
 use crate::{review, terminal};
 
 const MANIFEST: &str = "[package]\nname = \"preview\"\nversion = \"0.1.0\"\nedition = \"2021\"\n\n[workspace]\n";
@@ -26,7 +27,7 @@ pub(crate) async fn run(arguments: &DemoArguments) -> Result<Exit, Stop> {
     ))?;
     let arguments = ReviewArguments {
         target: Some("main..faster-preview".to_owned()),
-        settings: Settings { sandbox: arguments.sandbox, ..Default::default() },
+        settings: Settings { sandbox: arguments.sandbox, no_user_config: true, ..Default::default() },
         ..Default::default()
     };
     let report = review::start(&home, &arguments).await?;

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use breaker_judge::{Experiment, Sides, Verdict};
-use breaker_models::Model;
+use breaker_models::{Model, Usage};
 use breaker_personas::{Candidate, Persona, ProbeAccount};
-use breaker_runners::{Canaries, Project, Trace};
+use breaker_runners::{Canaries, Project, Test, Trace};
 use serde::{Deserialize, Serialize};
 
-use crate::cli::Settings;
+use crate::settings::Settings;
+
+/// The `author` of what the built-in probes found.
+pub(crate) const PROBES: &str = "probes";
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
@@ -32,6 +35,16 @@ pub(crate) enum Event {
         candidate: usize,
         experiment: Box<Experiment>,
     },
+    /// Without a test, its author withdrew it.
+    Repaired {
+        candidate: usize,
+        test: Option<Test>,
+        model: Model,
+        last_resort: bool,
+    },
+    Spent {
+        usage: BTreeMap<String, Usage>,
+    },
     Traced {
         candidate: usize,
         trace: Option<Trace<String>>,
@@ -47,9 +60,25 @@ pub(crate) enum Event {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub(crate) enum Source {
-    File { name: String },
-    Model { persona: Persona, model: Model },
-    Probes { project: String, account: ProbeAccount },
+    File {
+        name: String,
+    },
+    /// `topics` are the digests of what it was asked about.
+    Model {
+        persona: Persona,
+        model: Model,
+        topics: Vec<String>,
+        last_resort: bool,
+    },
+    /// A review of an earlier commit verified it.
+    Earlier {
+        author: String,
+        models: Vec<Model>,
+    },
+    Probes {
+        project: String,
+        account: ProbeAccount,
+    },
 }
 
 /// One candidate, and all that is known about it.
@@ -59,6 +88,9 @@ pub(crate) struct Entry {
     pub candidate: Candidate,
     pub experiment: Experiment,
     pub is_traced: bool,
+    /// The model of each repair.
+    pub repairers: Vec<Model>,
+    pub is_withdrawn: bool,
     pub verdict: Option<(Verdict, Model)>,
 }
 
@@ -69,7 +101,41 @@ pub(crate) struct Journal {
     pub sources: Vec<Source>,
     pub entries: Vec<Entry>,
     pub sandbox: Option<String>,
+    /// By role.
+    pub usage: BTreeMap<String, Usage>,
+    /// Whether the last resort wrote any test.
+    pub is_degraded: bool,
     canaries: BTreeMap<String, [Option<Box<Canaries>>; 2]>,
+}
+
+impl Entry {
+    /// Every model that had a hand in its test.
+    pub(crate) fn authors(&self) -> Vec<Model> {
+        let first = match &self.source {
+            Source::Model { model, .. } => std::slice::from_ref(model),
+            Source::Earlier { models, .. } => models,
+            _ => &[],
+        };
+        [first, &self.repairers].concat()
+    }
+
+    /// As the report gives it.
+    pub(crate) fn author(&self) -> String {
+        match &self.source {
+            Source::File { name } | Source::Earlier { author: name, .. } => name.clone(),
+            Source::Model { model, .. } => model.to_string(),
+            Source::Probes { .. } => PROBES.to_owned(),
+        }
+    }
+
+    fn repair(&mut self, test: Option<Test>, model: Model) {
+        self.repairers.push(model);
+        self.is_withdrawn = test.is_none();
+        if test.is_some() && test != self.candidate.test {
+            (self.candidate.test, self.experiment, self.is_traced, self.verdict) =
+                (test, Experiment::default(), false, None);
+        }
+    }
 }
 
 impl Journal {
@@ -90,9 +156,12 @@ impl Journal {
                     candidate,
                     experiment: Experiment::default(),
                     is_traced: false,
+                    repairers: Vec::new(),
+                    is_withdrawn: false,
                     verdict: None,
                 };
                 self.entries.extend(candidates.into_iter().map(entry));
+                self.is_degraded |= matches!(source, Source::Model { last_resort: true, .. });
                 self.sources.push(source);
             }
             Event::Checked { project, sandbox, head, base } => {
@@ -103,6 +172,13 @@ impl Journal {
             Event::Tested { candidate, experiment } => self.edit(candidate, |entry| {
                 (entry.experiment, entry.is_traced, entry.verdict) = (*experiment, false, None)
             }),
+            Event::Repaired { candidate, test, model, last_resort } => {
+                self.is_degraded |= last_resort;
+                self.edit(candidate, |entry| entry.repair(test, model));
+            }
+            Event::Spent { usage } => {
+                usage.into_iter().for_each(|(role, more)| *self.usage.entry(role).or_default() += more)
+            }
             Event::Traced { candidate, trace, control_trace } => {
                 self.edit(candidate, |entry| {
                     (entry.experiment.trace, entry.experiment.control_trace, entry.is_traced) =
@@ -119,11 +195,8 @@ impl Journal {
         self.entries.get_mut(candidate).map(edit);
     }
 
-    pub(crate) fn author_of(&self, wanted: Persona) -> Option<&Model> {
-        self.sources.iter().find_map(|source| match source {
-            Source::Model { persona, model } if *persona == wanted => Some(model),
-            _ => None,
-        })
+    pub(crate) fn has_covered(&self, wanted: Persona, topic: &String) -> bool {
+        self.sources.iter().any(|source| matches!(source, Source::Model { persona, topics, .. } if *persona == wanted && topics.contains(topic)))
     }
 
     pub(crate) fn probes_of(&self, wanted: &Project) -> Option<&ProbeAccount> {

@@ -6,12 +6,13 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 
-use breaker_personas::Intent;
+use breaker_models::Model;
+use breaker_personas::{Candidate, Intent};
 use breaker_runners::{Folder, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use journal::{Entry, Event, Journal, Source};
+pub(crate) use journal::{Entry, Event, Journal, PROBES, Source};
 
 use crate::config::Config;
 use crate::exit::{Stop, usage};
@@ -32,6 +33,18 @@ pub(crate) struct Header {
     pub snapshot: Snapshot,
     pub intent: Intent,
     pub config: Config,
+    pub earlier: Vec<Counterexample>,
+}
+
+/// One that a review of an earlier commit of the same line of work verified.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Counterexample {
+    pub id: String,
+    /// The commit that it failed on.
+    pub head: String,
+    pub candidate: Candidate,
+    pub author: String,
+    pub models: Vec<Model>,
 }
 
 #[derive(Serialize, Deserialize)]

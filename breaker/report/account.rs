@@ -1,15 +1,14 @@
 //! Adds a review up to one result. This is the only place that can say `pass`.
 
 use breaker_judge::{Health, Reason, Status, modules_broken_by_the_change};
-use breaker_models::Model;
 use breaker_personas::{Persona, Severity};
 use breaker_runners::{Run, excerpt};
 use itertools::Itertools;
 
 use super::coverage::Coverage;
-use super::{Casting, Finding, ProbeTotals, Report, Tally, finding};
+use super::{Bill, Casting, Finding, ProbeTotals, Report, Tally, finding};
 use crate::exit::Conclusion;
-use crate::record::{FORMAT, Journal, Record, Source};
+use crate::record::{FORMAT, PROBES, Record};
 use crate::review::{Assessment, Review};
 use crate::terminal::counted;
 
@@ -35,6 +34,8 @@ impl Report {
             personas: Vec::new(),
             probes: None,
             models: Vec::new(),
+            usage: Bill::default(),
+            degraded: false,
         }
     }
 
@@ -58,12 +59,14 @@ impl Report {
         let totals = accounts.map(|account| ProbeTotals { inputs: account.inputs, more: account.more });
         report.probes =
             totals.reduce(|sum, next| ProbeTotals { inputs: sum.inputs + next.inputs, more: sum.more + next.more });
-        report.models = castings(journal);
+        (report.models, report.usage, report.degraded) =
+            (Casting::all(journal), Bill::of(journal), journal.is_degraded);
         (report.result, report.summary) = report.conclude(write_only);
-        if report.result == Conclusion::Pass
-            && journal.entries.iter().all(|entry| matches!(entry.source, Source::Probes { .. }))
-        {
+        if report.result == Conclusion::Pass && journal.entries.iter().all(|entry| entry.author() == PROBES) {
             report.summary += " (probes only: no model wrote tests)";
+        }
+        if report.degraded {
+            report.summary += " (degraded: the last resort wrote tests, and may find less)";
         }
         report
     }
@@ -143,7 +146,10 @@ fn finding_gaps(review: &Review, findings: &[Finding]) -> Vec<String> {
         let mut tests = findings
             .iter()
             .filter(|finding| {
-                finding.persona == *persona && finding.test.is_some() && finding.author != finding::PROBES
+                finding.persona == *persona
+                    && finding.test.is_some()
+                    && finding.author != PROBES
+                    && finding.earlier.is_none()
             })
             .peekable();
         tests.peek().is_some() && tests.all(|finding| finding.reason == Reason::Invalid)
@@ -169,17 +175,4 @@ fn tallies(review: &Review, findings: &[Finding]) -> Vec<Tally> {
     };
     let asked = review.settings().personas().collect_vec();
     Persona::ALL.into_iter().map(tally).filter(|tally| tally.candidates > 0 || asked.contains(&tally.persona)).collect()
-}
-
-fn castings(journal: &Journal) -> Vec<Casting> {
-    let casting = |role: String, model: &Model| Casting {
-        role,
-        model: model.to_string(),
-        family: model.family().map_or("unknown".to_owned(), |family| family.to_string()),
-    };
-    let authors =
-        Persona::ALL.into_iter().filter_map(|persona| Some(casting(persona.role(), journal.author_of(persona)?)));
-    let judges =
-        journal.entries.iter().filter_map(|entry| Some(casting("judge".to_owned(), &entry.verdict.as_ref()?.1)));
-    authors.chain(judges).unique().collect()
 }

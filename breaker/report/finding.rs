@@ -1,16 +1,18 @@
 //! One candidate as the report gives it: the claim, the evidence and the verdict.
 
 use breaker_judge::{Baseline, Category, Group, Reason, Status, Verdict, group_by_cause};
+use breaker_models::keywords;
 use breaker_personas::{Confidence, Oracle, Persona, Severity};
 use breaker_runners::{Run, Test};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::record::{Entry, Source};
+use crate::record::{Counterexample, Entry};
 use crate::review::{Assessment, Review};
 
-/// The `author` of what the built-in probes found.
-pub(super) const PROBES: &str = "probes";
+keywords! {
+    pub(super) enum State { Fixed, StillFailing, NotChecked }
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Finding {
@@ -42,6 +44,17 @@ pub(crate) struct Finding {
     /// Every persona that found this root cause.
     pub found_by: Vec<Persona>,
     pub author: String,
+    /// How often its author mended its test.
+    pub repairs: usize,
+    pub(super) earlier: Option<Earlier>,
+}
+
+/// What became of a counterexample that was verified on an earlier commit.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Earlier {
+    pub id: String,
+    pub head: String,
+    pub state: State,
 }
 
 /// What the test did on one side.
@@ -66,7 +79,9 @@ impl Finding {
 pub(super) fn all(review: &Review, assessments: &[Assessment], fail_on: Severity) -> Vec<Finding> {
     let mut findings = assessments
         .iter()
-        .map(|assessment| finding(assessment, &review.record.journal.entries[assessment.index]))
+        .map(|assessment| {
+            finding(assessment, &review.record.journal.entries[assessment.index], &review.record.header.earlier)
+        })
         .collect_vec();
     let positions = findings.iter().positions(|finding| finding.verdict.is_some()).collect_vec();
     let judged =
@@ -87,7 +102,13 @@ pub(super) fn all(review: &Review, assessments: &[Assessment], fail_on: Severity
     findings
 }
 
-fn finding(assessment: &Assessment, Entry { candidate, experiment, source, verdict, .. }: &Entry) -> Finding {
+fn finding(assessment: &Assessment, entry: &Entry, earlier: &[Counterexample]) -> Finding {
+    let Entry { candidate, experiment, verdict, .. } = entry;
+    let state = match assessment.evidence.reason() {
+        Reason::Refuted => State::Fixed,
+        Reason::NotRun | Reason::Invalid | Reason::ApiChanged => State::NotChecked,
+        _ => State::StillFailing,
+    };
     let is_verified = assessment.evidence.status() == Status::Verified;
     let failing_line = experiment.head.first().and_then(Run::failure).and_then(|failure| failure.test_lines.last());
     Finding {
@@ -125,11 +146,13 @@ fn finding(assessment: &Assessment, Entry { candidate, experiment, source, verdi
         blocks: false,
         same_as: None,
         found_by: vec![candidate.persona()],
-        author: match source {
-            Source::File { name } => name.clone(),
-            Source::Model { model, .. } => model.to_string(),
-            Source::Probes { .. } => PROBES.to_owned(),
-        },
+        author: entry.author(),
+        repairs: entry.repairers.len() - usize::from(entry.is_withdrawn),
+        earlier: earlier.iter().find(|old| old.is_in(entry)).map(|old| Earlier {
+            id: old.id.clone(),
+            head: old.head.clone(),
+            state,
+        }),
     }
 }
 

@@ -7,6 +7,7 @@ mod finding;
 mod markdown;
 mod sections;
 mod text;
+mod usage;
 
 use breaker_models::keywords;
 use breaker_personas::{Persona, Severity};
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use self::coverage::Exercise;
 pub(crate) use self::finding::Finding;
+use self::usage::{Bill, Casting};
 use crate::exit::{Conclusion, Stop};
 use crate::record::Record;
 
@@ -44,6 +46,9 @@ pub(crate) struct Report {
     /// `None` if they did not run.
     probes: Option<ProbeTotals>,
     models: Vec<Casting>,
+    usage: Bill,
+    /// Whether the last resort wrote tests.
+    degraded: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -58,14 +63,6 @@ struct Tally {
     persona: Persona,
     candidates: usize,
     verified: usize,
-}
-
-/// Which model answered for a role.
-#[derive(Debug, PartialEq, Eq, Hash, Clone, Serialize, Deserialize)]
-struct Casting {
-    role: String,
-    model: String,
-    family: String,
 }
 
 impl Report {

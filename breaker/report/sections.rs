@@ -8,17 +8,15 @@ use itertools::Itertools;
 
 use super::coverage::{Exercise, Reach};
 use super::document::{Block, Fact, Listing};
-use super::{Finding, Report};
+use super::finding::State;
+use super::{Casting, Finding, Report};
 use crate::exit::Conclusion;
-use crate::record::resume_command;
-use crate::terminal::{counted, one_line};
+use crate::record::{PROBES, resume_command};
+use crate::terminal::{counted, one_line, some_of};
 
-/// Longer lists of changed code are cut here; the JSON report has them whole.
-const MAX_NAMES: usize = 12;
 const MAX_OUTCOME_LINES: usize = 8;
 
 pub(super) fn of(report: &Report) -> Vec<Block> {
-    let short = |id: &str| id.chars().take(8).collect::<String>();
     let target = format!("{} ({}..{})", report.target, short(&report.base), short(&report.head));
     let headline = Block::Headline { result: report.result, summary: report.summary.clone(), target };
     if report.result == Conclusion::Skipped {
@@ -38,12 +36,18 @@ pub(super) fn of(report: &Report) -> Vec<Block> {
         ("True defects", cards(&defects)),
         ("Verified differences, not yet judged", cards(&those(&Finding::awaits_judge))),
         ("Could not check", list(report.gaps.iter().cloned())),
+        ("Earlier counterexamples", list(report.findings.iter().filter_map(since))),
         ("Questions for the spec", cards(&judged(Category::SpecUndefined))),
         ("Low priority", lines(judged(Category::LowPriority))),
         ("Noise", lines(judged(Category::Noise))),
         ("Unverified", lines(those(&|finding| finding.status == Status::Unverified))),
         ("Already failing before this change", lines(those(&|finding| finding.reason == Reason::PreExisting))),
-        ("Discarded", lines(those(&|finding| matches!(finding.reason, Reason::Refuted | Reason::Invalid)))),
+        (
+            "Discarded",
+            lines(those(&|finding| {
+                matches!(finding.reason, Reason::Refuted | Reason::Invalid) && finding.earlier.is_none()
+            })),
+        ),
         (
             "Fix order",
             list(defects.iter().filter_map(|finding| {
@@ -59,6 +63,20 @@ pub(super) fn of(report: &Report) -> Vec<Block> {
         .into_iter()
         .chain(present.flat_map(|(heading, blocks)| [Block::Heading(heading.to_owned())].into_iter().chain(blocks)))
         .collect()
+}
+
+fn short(id: &str) -> String {
+    id.chars().take(8).collect()
+}
+
+fn since(finding: &Finding) -> Option<String> {
+    let earlier = finding.earlier.as_ref()?;
+    let state = match earlier.state {
+        State::Fixed => "Fixed".to_owned(),
+        State::StillFailing => "Still failing".to_owned(),
+        State::NotChecked => format!("Not checked, since {}", explanation(finding)),
+    };
+    Some(one_line(&format!("{state}: {} ({}, found on {})", finding.title, earlier.id, short(&earlier.head))))
 }
 
 fn list(items: impl Iterator<Item = String>) -> Vec<Block> {
@@ -121,7 +139,7 @@ fn card(finding: &Finding, report: &Report) -> Block {
             format!(
                 "by {}{}, as {}; id {}",
                 finding.found_by.iter().join(" and "),
-                if finding.author == super::finding::PROBES { " probes" } else { "" },
+                if finding.author == PROBES { " probes" } else { "" },
                 finding.reason,
                 finding.id
             ),
@@ -204,8 +222,7 @@ fn exercised(items: &[Exercise]) -> Vec<String> {
             Reach::PackageTested => "No function to enter, but a test of the package ran (the weaker claim)".to_owned(),
             Reach::NotExercised => format!("Not exercised, because {}", why_not.as_deref().unwrap_or_default()),
         };
-        let more = items.len().checked_sub(MAX_NAMES + 1).map(|more| format!("and {} more", more + 1));
-        one_line(&format!("{label}: {}", items.iter().take(MAX_NAMES).map(|item| name(item)).chain(more).join(", ")))
+        one_line(&format!("{label}: {}", some_of(items.iter().map(|item| name(item)))))
     };
     groups.map(line).collect()
 }
@@ -223,12 +240,7 @@ fn about_the_run(report: &Report) -> Vec<Fact> {
         };
         Fact::prose("probes", format!("{} on both sides{more}", counted(probes.inputs, "input")))
     }));
-    for ((model, family), castings) in &report.models.iter().chunk_by(|casting| (&casting.model, &casting.family)) {
-        facts.push(Fact::prose(
-            "model",
-            format!("{} by {model} (family: {family})", castings.map(|casting| &casting.role).join(", ")),
-        ));
-    }
+    facts.extend(Casting::facts(&report.models).into_iter().chain(report.usage.facts()));
     facts.push(Fact::prose("sandbox", report.sandbox.as_deref().unwrap_or("none")));
     facts.push(Fact::literal("record", report.run.as_str()));
     if report.findings.iter().any(Finding::awaits_judge) {

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use breaker_judge::{Evidence, Experiment, Sides, classify, finding_id};
-use breaker_personas::ChangedSymbol;
+use breaker_personas::{Briefer, Candidate, ChangedSymbol, Topic};
 use breaker_runners::{Project, Run};
 use camino::Utf8Path;
 use itertools::Itertools;
 
 use super::Review;
-use crate::record::Entry;
+use crate::record::{Entry, PROBES, Source};
 
 pub(crate) struct Assessment {
     /// The candidate's position in the journal.
@@ -20,13 +20,29 @@ pub(crate) struct Assessment {
     pub file: Option<String>,
     pub line: Option<u32>,
     pub symbol: Option<String>,
+    /// The changed symbols that its test entered, by their positions in the change.
+    entered: Vec<usize>,
+}
+
+impl Assessment {
+    /// What it is about. Where nothing says, that is the whole change.
+    pub(super) fn topics<'a>(&self, briefer: &'a Briefer) -> Vec<&'a Topic> {
+        let named = self.file.as_deref().and_then(|file| briefer.topic_at(file, self.line));
+        let topics =
+            named.into_iter().chain(briefer.topics_of(&self.entered)).unique_by(|topic| &topic.digest).collect_vec();
+        if topics.is_empty() { briefer.topics.iter().collect() } else { topics }
+    }
 }
 
 impl Review {
-    /// In an order that does not depend on which persona answered first.
+    /// In an order that depends neither on which persona answered first nor on what was remembered. Written tests
+    /// explain themselves better than generated ones, and come before them.
     pub(super) fn assess(&self) -> Vec<Assessment> {
-        let entries =
-            self.record.journal.entries.iter().enumerate().sorted_by_key(|(_, entry)| entry.candidate.persona());
+        let entries = self.record.journal.entries.iter().enumerate().sorted_by_cached_key(|(_, entry)| {
+            let Candidate { file, line, title, .. } = &entry.candidate;
+            let place = matches!(entry.source, Source::Model { .. }).then_some((file, line, title));
+            (entry.author() == PROBES, entry.candidate.persona(), place)
+        });
         let mut assessments = entries.map(|(index, entry)| self.assess_one(index, entry)).collect_vec();
         // Two tests that show the very same failure still need a name each.
         let mut seen = HashMap::<String, usize>::new();
@@ -41,8 +57,7 @@ impl Review {
 
     fn assess_one(&self, index: usize, entry: &Entry) -> Assessment {
         let Entry { candidate, experiment, .. } = entry;
-        let project =
-            candidate.test.as_ref().and_then(|test| self.project_owning(test.attach.as_deref().unwrap_or(&test.path)));
+        let project = self.project_of(candidate);
         let sides = project.as_ref().map_or_else(Sides::default, |project| self.record.journal.sides(project));
         let origin = experiment.head.first().and_then(Run::failure).and_then(|failure| failure.origin.as_ref());
         let subject = self.change.subject_of(candidate, project.as_ref(), experiment.trace.as_ref(), origin);
@@ -53,7 +68,8 @@ impl Review {
             candidate.file.as_deref().map(|file| (Utf8Path::new(file.trim_start_matches("./")), candidate.line));
         let symbol_at = |(file, line): (&Utf8Path, Option<u32>)| self.change.symbol_at(file, line?);
         // Measured facts come before the candidate's word, which differs from one model to the next.
-        let entered = self.entered_by(experiment);
+        let positions = self.entered_by(experiment);
+        let entered = positions.iter().map(|position| &self.change.symbols[*position]).collect_vec();
         let only_entered = entered.iter().copied().exactly_one().ok();
         let symbol =
             origin.and_then(symbol_at).or(only_entered).or(claimed.and_then(symbol_at)).or(entered.first().copied());
@@ -67,13 +83,14 @@ impl Review {
             file: place.map(|(file, _)| file.to_string()),
             line: place.and_then(|(_, line)| line),
             symbol: place.and_then(symbol_at).or(symbol).map(|symbol| symbol.name.clone()),
+            entered: positions,
         }
     }
 
-    pub(super) fn entered_by(&self, experiment: &Experiment) -> Vec<&ChangedSymbol> {
-        let entered = |symbol: &&ChangedSymbol| {
+    fn entered_by(&self, experiment: &Experiment) -> Vec<usize> {
+        let entered = |symbol: &ChangedSymbol| {
             experiment.trace.as_ref().is_some_and(|trace| trace.entered.contains(&symbol.key()))
         };
-        self.change.symbols.iter().filter(entered).collect()
+        self.change.symbols.iter().positions(entered).collect()
     }
 }

@@ -1,13 +1,15 @@
 //! Runs each candidate's test on head and on base, as often as the evidence table needs and no more.
 
+use std::collections::HashSet;
+
 use breaker_judge::{Baseline, Experiment, REPETITIONS, fails_alike};
 use breaker_personas::{Candidate, Oracle, Persona};
-use breaker_runners::{Error, FailureKind, Outcome, Project, Run, Sandbox, Test};
+use breaker_runners::{Error, FailureKind, Outcome, Project, Run, Test};
 use itertools::Itertools;
 use tokio::sync::watch;
 
-use super::Review;
 use super::laboratory::{Interruption, Laboratory};
+use super::{Review, Site};
 use crate::exit::Stop;
 use crate::record::{Entry, Event};
 use crate::terminal::Progress;
@@ -22,51 +24,43 @@ struct Trial {
 }
 
 impl Review {
-    pub(super) async fn run_experiments(&mut self, sandbox: &Sandbox, progress: &Progress) -> Result<(), Stop> {
-        let unfinished = self.unfinished_trials();
-        let with_trials = unfinished.iter().map(|trial| trial.project.clone());
-        let projects = with_trials.chain(self.unprobed_projects()).unique().collect_vec();
-        if projects.is_empty() {
-            return Ok(());
-        }
-        let work = async {
-            let mut laboratory = self.laboratory(sandbox, &projects)?;
-            self.prepare(&mut laboratory, &projects, progress).await?;
-            let known = self.record.journal.entries.len();
-            self.probe(&mut laboratory, progress).await?;
-            let from_probes = self.unfinished_trials().into_iter().filter(|trial| trial.index >= known);
-            let trials = unfinished
-                .into_iter()
-                .chain(from_probes)
-                .filter(|trial| self.record.journal.sides(&trial.project).head_is_sound())
-                .collect_vec();
-            self.run_trials(&mut laboratory, &trials, progress).await?;
-            self.trace_trials(&mut laboratory, &trials, progress).await?;
-            laboratory.close().await;
-            Ok(())
-        };
-        match work.await {
-            Err(Interruption::Record(stop)) => return Err(stop),
-            Err(Interruption::Sandbox(error)) => {
-                self.gaps.push(format!("{error}, then run `{}`", self.record.resume_command()))
-            }
-            Ok(()) => {}
-        }
-        Ok(())
+    pub(super) async fn run_experiments(&mut self, site: &mut Site, progress: &Progress) -> Result<(), Stop> {
+        let mut trials = self.unfinished_trials(&std::mem::take(&mut site.stale));
+        let projects = trials.iter().map(|trial| trial.project.clone()).collect();
+        self.work_on(site, projects, progress, async |review, laboratory| {
+            trials.retain(|trial| review.record.journal.sides(&trial.project).head_is_sound());
+            review.run_trials(laboratory, &trials, progress).await?;
+            review.trace_trials(laboratory, &trials, progress).await
+        })
+        .await
     }
 
-    fn unfinished_trials(&self) -> Vec<Trial> {
+    /// What can be done while the personas think.
+    pub(super) async fn build_ahead(&mut self, site: &mut Site, progress: &Progress) -> Result<(), Stop> {
+        self.work_on(site, self.projects.clone(), progress, async |_, _| Ok(())).await?;
+        self.run_experiments(site, progress).await
+    }
+
+    /// The candidates that were run, or passed over, while a side of their project did not work.
+    pub(super) fn stale_candidates(&self) -> HashSet<usize> {
+        let is_stale = |entry: &Entry| {
+            self.project_of(&entry.candidate).is_some_and(|project| {
+                let sides = self.record.journal.sides(&project);
+                !sides.head_is_sound() || !sides.base_is_sound() && self.is_on_base(&project)
+            })
+        };
+        self.record.journal.entries.iter().positions(is_stale).collect()
+    }
+
+    fn unfinished_trials(&self, stale: &HashSet<usize>) -> Vec<Trial> {
         let trial = |(index, entry): (usize, &Entry)| {
-            let test = entry.candidate.test.clone()?;
-            let project = self.project_owning(test.attach.as_deref().unwrap_or(&test.path))?;
-            let sides = self.record.journal.sides(&project);
-            let was_set_up = sides.head_is_sound() && (sides.base_is_sound() || !self.is_on_base(&project));
-            let needs_runs = !was_set_up || entry.experiment.head.is_empty();
-            (needs_runs || !entry.is_traced).then(|| Trial {
+            let needs_runs = stale.contains(&index) || entry.experiment.head.is_empty();
+            let test = entry.candidate.test.clone().filter(|_| needs_runs || !entry.is_traced)?;
+            Some(Trial {
                 index,
                 candidate: entry.candidate.clone(),
                 test,
-                project,
+                project: self.project_of(&entry.candidate)?,
                 needs_runs,
             })
         };
@@ -142,6 +136,9 @@ impl Review {
         trials: &[Trial],
         progress: &Progress,
     ) -> Result<(), Interruption> {
+        if trials.is_empty() {
+            return Ok(());
+        }
         let marked = self.change.marked_files();
         laboratory.head.mark(&marked)?;
         progress.step("measuring which changed functions the tests enter");

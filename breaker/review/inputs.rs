@@ -34,6 +34,7 @@ pub(super) fn intent(arguments: &ReviewArguments, specs: Vec<Document>, target: 
         why: arguments.why.clone(),
         specs,
         pull_request: target.pull_request_text.clone(),
+        issues: target.issues.clone(),
         commits: target.commit_messages.clone(),
     }
 }

@@ -39,8 +39,19 @@ impl Laboratory {
 }
 
 impl Review {
-    pub(super) fn laboratory(&self, sandbox: &Sandbox, projects: &[Project]) -> Result<Laboratory, Error> {
-        let scratch = self.scratch.path();
+    pub(super) async fn prepared_laboratory(
+        &mut self,
+        sandbox: &Sandbox,
+        projects: &[Project],
+        progress: &Progress,
+    ) -> Result<Laboratory, Interruption> {
+        let mut laboratory = self.laboratory(sandbox, projects)?;
+        self.prepare(&mut laboratory, projects, progress).await.map(|()| laboratory)
+    }
+
+    fn laboratory(&self, sandbox: &Sandbox, projects: &[Project]) -> Result<Laboratory, Error> {
+        // A later laboratory has more projects, and must inherit nothing.
+        let scratch = &self.scratch.path().join(projects.len().to_string());
         let cache =
             dirs::cache_dir().map(|cache| cache.join("breaker")).filter(|cache| std::fs::create_dir_all(cache).is_ok());
         let workshop = Workshop::new(
@@ -67,7 +78,7 @@ impl Review {
     }
 
     /// Every fetch comes before any code runs, because that code could redirect a later fetch.
-    pub(super) async fn prepare(
+    async fn prepare(
         &mut self,
         laboratory: &mut Laboratory,
         projects: &[Project],

@@ -3,36 +3,47 @@
 //! Every stage does only what the journal lacks, so resuming a run is the same as starting one.
 
 mod assessment;
+mod commission;
 mod experiments;
 mod hearings;
+mod history;
 mod inputs;
 mod laboratory;
 mod opening;
 mod probing;
 mod proposals;
+mod repairs;
 mod scope;
+mod site;
 
+use std::cell::OnceCell;
 use std::os::unix::fs::PermissionsExt;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use breaker_personas::Change;
+use breaker_models::{Memory, Switchboard};
+use breaker_personas::{Briefer, Candidate, Change};
 use breaker_runners::{Folder, Project};
 use camino::Utf8Path;
+use itertools::Itertools;
 
 pub(crate) use assessment::Assessment;
 pub(crate) use scope::Scope;
+use site::Site;
 
-use crate::cli::{ResumeArguments, ReviewArguments, Settings};
+use crate::cli::{ResumeArguments, ReviewArguments};
 use crate::exit::{Stop, usage};
 use crate::git::Repository;
-use crate::record::{Event, Header, Record};
+use crate::record::{Entry, Event, Header, Record};
 use crate::report::Report;
+use crate::settings::Settings;
 use crate::target::Target;
 use crate::terminal::{self, Progress};
+use crate::user_config;
 
 pub(crate) struct Review {
     pub record: Record,
-    pub change: Change,
+    pub change: Rc<Change>,
     pub scope: Scope,
     /// The projects that the changed files belong to.
     pub projects: Vec<Project>,
@@ -41,11 +52,14 @@ pub(crate) struct Review {
     pub gaps: Vec<String>,
     /// What the reader should know, though it does not change the result.
     pub notes: Vec<String>,
+    switchboard: Rc<Switchboard>,
+    briefer: OnceCell<Rc<Briefer>>,
     scratch: tempfile::TempDir,
 }
 
 pub(crate) async fn start(dir: &Utf8Path, arguments: &ReviewArguments) -> Result<Report, Stop> {
-    arguments.settings.check()?;
+    let settings = user_config::under(arguments.settings.clone())?;
+    settings.check(&[])?;
     let repository = Repository::discover(dir)?;
     let candidates = arguments.candidates.as_deref().map(inputs::candidates).transpose()?;
     let specs = inputs::specs(&arguments.spec)?;
@@ -54,25 +68,25 @@ pub(crate) async fn start(dir: &Utf8Path, arguments: &ReviewArguments) -> Result
         repository: repository.root.clone(),
         config: inputs::config(&repository, &target)?,
         intent: inputs::intent(arguments, specs, &target),
+        earlier: history::earlier(&history::memory(&repository), &target.snapshot),
         snapshot: target.snapshot,
     };
     let dir = arguments.out.clone().unwrap_or_else(|| repository.private.join("runs").join(Record::fresh_name()));
-    conduct(&repository, Record::create(&dir, &header)?, arguments.settings.clone(), candidates).await
+    conduct(&repository, Record::create(&dir, &header)?, settings, candidates).await
 }
 
 pub(crate) async fn resume(arguments: &ResumeArguments) -> Result<Report, Stop> {
     let record = Record::open(&arguments.run)?;
     let mut earlier = record.journal.settings.clone();
-    let names_a_model = !earlier.breaker.is_empty() || !earlier.judge.is_empty();
+    let names_a_model = !earlier.breaker.is_empty() || !earlier.judge.is_empty() || earlier.last_resort.is_some();
     if names_a_model && !record.made_here {
         terminal::warning(
             "this record is a copy, so the models that it names are not used; name yours with --breaker and --judge",
         );
-        (earlier.breaker, earlier.judge) = (Vec::new(), Vec::new());
+        (earlier.breaker, earlier.judge, earlier.last_resort) = (Vec::new(), Vec::new(), None);
     }
-    let settings = arguments.settings.clone().over(earlier);
-    let authors = settings.personas().filter_map(|persona| record.journal.author_of(persona).cloned());
-    Settings { breaker: authors.chain(settings.breaker.clone()).collect(), ..settings.clone() }.check()?;
+    let settings = user_config::under(arguments.settings.clone().over(earlier))?;
+    settings.check(&record.journal.entries.iter().flat_map(Entry::authors).collect_vec())?;
     let candidates = arguments.candidates.as_deref().map(inputs::candidates).transpose()?;
 
     let home = Some(record.header.repository.as_path()).filter(|home| record.made_here && home.is_dir());
@@ -106,14 +120,18 @@ async fn conduct(
         return Report::skipped(&record, reason).saved_in(&record);
     }
     let mut review = Review::open(repository, record, scope)?;
-    let sandbox = review.begin().await?;
+    let mut site = Site::new(review.begin().await?, review.stale_candidates());
     let progress = Progress::start();
-    review.gather_proposals(&progress).await?;
-    if let Some(sandbox) = &sandbox {
-        review.run_experiments(sandbox, &progress).await?;
-    }
+    review.gather_evidence(&mut site, &progress).await?;
+    site.close().await;
+    review.save_tests()?;
     let assessments = review.assess();
     review.hold_hearings(&assessments, &progress).await?;
+    review.settle_accounts()?;
+    // A copied record's tests are somebody else's, and must not turn up in the user's own reviews.
+    if review.record.made_here {
+        review.bequeath(&history::memory(repository), &assessments);
+    }
     Report::of(&review, &assessments).saved_in(&review.record)
 }
 
@@ -132,9 +150,13 @@ impl Review {
         let Header { snapshot, intent, .. } = &record.header;
         let (head, base) = (export("head-snapshot", &snapshot.head)?, export("base-snapshot", &snapshot.base)?);
         let change = Change::read(head, base, std::mem::take(&mut scope.files), intent.clone());
+        let settings = &record.journal.settings;
+        let memory = Memory { dir: repository.private.join("answers"), recalls: !settings.no_cache };
         Ok(Self {
+            switchboard: settings.switchboard(Some(memory)).into(),
+            briefer: OnceCell::new(),
             record,
-            change,
+            change: change.into(),
             scope,
             projects: Vec::new(),
             sandbox: None,
@@ -142,6 +164,47 @@ impl Review {
             notes: Vec::new(),
             scratch,
         })
+    }
+
+    /// The probes come first, because what they find gives the personas their leads.
+    async fn gather_evidence(&mut self, site: &mut Site, progress: &Progress) -> Result<(), Stop> {
+        self.run_probes(site, progress).await?;
+        self.gather_proposals(site, progress).await?;
+        self.settle_accounts()?;
+        self.run_experiments(site, progress).await?;
+        let mut unanswered = Vec::new();
+        while self.repair(&mut unanswered, progress).await? {
+            self.run_experiments(site, progress).await?;
+        }
+        if !self.settings().write_only {
+            self.inherit()?;
+        }
+        self.run_experiments(site, progress).await
+    }
+
+    fn settle_accounts(&mut self) -> Result<(), Stop> {
+        let passed_over =
+            self.switchboard.take_passed_over().into_iter().map(|failure| format!("Passed over: {failure}"));
+        self.notes = self.notes.drain(..).chain(passed_over).unique().collect();
+        let usage = self.switchboard.take_usage();
+        if usage.is_empty() { Ok(()) } else { self.record.append(Event::Spent { usage }) }
+    }
+
+    /// Notes gaps that `resume` can close. Each problem ends with its remedy.
+    fn note_resumable(&mut self, problems: impl IntoIterator<Item = String>) {
+        let resume = self.record.resume_command();
+        let gaps = problems.into_iter().sorted().map(|problem| format!("{problem}, then run `{resume}`"));
+        self.gaps = self.gaps.drain(..).chain(gaps).unique().collect();
+    }
+
+    fn briefer(&self) -> Rc<Briefer> {
+        self.briefer
+            .get_or_init(|| Briefer::new(self.change.clone(), &self.projects, &self.scope.critical).into())
+            .clone()
+    }
+
+    fn project_of(&self, candidate: &Candidate) -> Option<Project> {
+        candidate.test.as_ref().and_then(|test| self.project_owning(test.attach.as_deref().unwrap_or(&test.path)))
     }
 
     pub(crate) fn settings(&self) -> &Settings {

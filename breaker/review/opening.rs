@@ -6,9 +6,9 @@ use breaker_runners::{Project, Sandbox, is_manifest_or_lock};
 use itertools::Itertools;
 
 use super::{Review, Scope};
-use crate::cli::Settings;
 use crate::exit::Stop;
 use crate::record::{Event, Record};
+use crate::settings::Settings;
 use crate::terminal::{self, counted};
 
 const KNOWN_RUNNERS: &str = "cargo test, vitest, jest, node --test or pytest";
@@ -107,10 +107,23 @@ impl Review {
             ("size", format!("{}, {}", self.scope.size, counted(functions, "changed function"))),
             ("tests", or_none(self.projects.iter().join("; "))),
             ("sandbox", sandbox),
-            ("breaker", chain(&settings.breaker)),
+            (
+                "breaker",
+                chain(&settings.breaker)
+                    + &settings
+                        .last_resort
+                        .as_ref()
+                        .map_or(String::new(), |model| format!(", or as a last resort {model}")),
+            ),
             ("judge", chain(&settings.judge)),
             ("focus", or_none(settings.focus.clone().unwrap_or_default())),
             ("record", self.record.dir.to_string()),
         ]);
+        let found = breaker_models::offers().iter().map(|offer| offer.found).join(", ");
+        if settings.breaker.is_empty() && settings.judge.is_empty() && !settings.no_user_config && !found.is_empty() {
+            terminal::hint(&format!(
+                "this machine has {found}, but no model is used until you name one. Run `breaker init`"
+            ));
+        }
     }
 }

@@ -4,18 +4,26 @@ use breaker_personas::Probes;
 use breaker_runners::Project;
 use itertools::Itertools;
 
-use super::Review;
 use super::laboratory::{Interruption, Laboratory};
+use super::{Review, Site};
+use crate::exit::Stop;
 use crate::record::{Event, Source};
 use crate::terminal::{Progress, counted};
 
 impl Review {
-    pub(super) fn unprobed_projects(&self) -> Vec<Project> {
+    pub(super) async fn run_probes(&mut self, site: &mut Site, progress: &Progress) -> Result<(), Stop> {
+        self.work_on(site, self.unprobed_projects(), progress, async |review, laboratory| {
+            review.probe(laboratory, progress).await
+        })
+        .await
+    }
+
+    fn unprobed_projects(&self) -> Vec<Project> {
         let is_done = |project: &&Project| self.record.journal.probes_of(project).is_some();
         self.projects.iter().filter(|project| !self.settings().no_probes && !is_done(project)).cloned().collect()
     }
 
-    pub(super) async fn probe(&mut self, laboratory: &mut Laboratory, progress: &Progress) -> Result<(), Interruption> {
+    async fn probe(&mut self, laboratory: &mut Laboratory, progress: &Progress) -> Result<(), Interruption> {
         let personas = self.settings().personas().collect_vec();
         for project in self.unprobed_projects() {
             let (sides, is_on_base) = (self.record.journal.sides(&project), self.is_on_base(&project));
@@ -45,6 +53,6 @@ impl Review {
                 candidates,
             })?;
         }
-        Ok(self.save_tests()?)
+        Ok(())
     }
 }

@@ -1,90 +1,108 @@
 //! Has the personas write their counterexamples, and saves every test as a file.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 
-use breaker_models::{Answer, Unanswered};
-use breaker_personas::{Briefing, Candidate, Candidates, Persona};
+use breaker_models::Answer;
+use breaker_personas::{Candidate, Context, Library, Persona, Topic};
 use camino::Utf8Path;
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::Review;
+use super::commission::{Commission, Delivery};
+use super::{Review, Site};
 use crate::exit::Stop;
 use crate::record::{Event, Source};
-use crate::terminal::{Progress, counted};
+use crate::terminal::{Progress, some_of};
 
 impl Review {
-    pub(super) async fn gather_proposals(&mut self, progress: &Progress) -> Result<(), Stop> {
+    pub(super) async fn gather_proposals(&mut self, site: &mut Site, progress: &Progress) -> Result<(), Stop> {
         let settings = self.settings().clone();
-        if !settings.breaker.is_empty() {
-            let briefing = Briefing::of(
-                &self.change,
-                &self.projects,
-                &self.scope.critical.iter().map(|path| path.as_path()).collect_vec(),
-            );
-            self.note_omissions(&briefing);
-            let personas =
-                settings.personas().filter(|persona| self.record.journal.author_of(*persona).is_none()).collect_vec();
-            if !personas.is_empty() {
-                progress.step(format!("asking the personas: {}", personas.iter().join(", ")));
+        if settings.breaker.is_empty() {
+            if self.record.journal.sources.is_empty() && (settings.no_probes || settings.write_only) {
+                let gap =
+                    "nobody was asked to write tests. Name a model with --breaker, or give tests with --candidates";
+                self.gaps.push(gap.to_owned());
             }
-            let chain = settings.chain(&settings.breaker);
-            let ask = async |persona: Persona| {
-                (persona, chain.ask(&persona.request(&briefing, settings.focus.as_deref())).await)
-            };
-            let mut answers: FuturesUnordered<_> = personas.into_iter().map(ask).collect();
-            let mut unanswered = Vec::new();
-            while let Some((persona, answer)) = answers.next().await {
-                match answer {
-                    Ok(answer) => self.accept(persona, answer, progress)?,
-                    Err(failure) => unanswered.push((persona, failure)),
-                }
-            }
-            self.note_unanswered(unanswered);
-        } else if self.record.journal.sources.is_empty() && (settings.no_probes || settings.write_only) {
-            self.gaps.push(
-                "nobody was asked to write tests. Name a model with --breaker, or give tests with --candidates"
-                    .to_owned(),
-            );
+            return Ok(());
         }
-        self.save_tests()
-    }
-
-    fn accept(
-        &mut self,
-        persona: Persona,
-        Answer { value, model }: Answer<Candidates>,
-        progress: &Progress,
-    ) -> Result<(), Stop> {
-        progress.step(format!("the {persona} persona proposed {}", counted(value.candidates.len(), "counterexample")));
-        let candidates =
-            value.candidates.into_iter().map(|candidate| Candidate { persona: Some(persona), ..candidate }).collect();
-        self.record.append(Event::Proposed { source: Source::Model { persona, model }, candidates })
-    }
-
-    fn note_omissions(&mut self, briefing: &Briefing) {
-        for (files, why) in [
-            (&briefing.withheld, "Withheld from the models, as possible secrets"),
-            (&briefing.left_out, "Too large to show to the models"),
-        ] {
-            if !files.is_empty() {
-                self.notes.push(format!("{why}: {}", files.iter().join(", ")));
-            }
-        }
-    }
-
-    /// Three personas that fail for one reason get one message.
-    fn note_unanswered(&mut self, mut unanswered: Vec<(Persona, Unanswered)>) {
-        unanswered.sort_by_key(|(persona, _)| *persona);
-        let problem = |failure: &Unanswered| match failure.waiting_for().and_then(Utf8Path::parent) {
-            Some(dir) => format!("the requests in {dir} are waiting for answers. Put one beside each"),
-            None => format!("{failure}. Mend that or name another model with --breaker"),
+        let commission = Commission {
+            briefer: self.briefer(),
+            switchboard: self.switchboard.clone(),
+            library: Library::of(&self.change),
+            context: Context { tokens: self.switchboard.context_tokens(&settings.authors()).await },
+            chain: settings.authors(),
+            focus: settings.focus.clone(),
+            leads: self.leads(),
         };
-        for (problem, group) in &unanswered.iter().chunk_by(|(_, failure)| problem(failure)) {
-            let personas = group.map(|(persona, _)| persona).join(", ");
-            self.gaps.push(format!("no tests from {personas}: {problem}, then run `{}`", self.record.resume_command()));
+        let uncovered = |persona| {
+            let topics = commission.briefer.topics.iter();
+            (persona, topics.filter(|topic| !self.record.journal.has_covered(persona, &topic.digest)).collect())
+        };
+        let (open, is_answered) = (settings.personas().map(uncovered).collect_vec(), Cell::new(false));
+        let asking = async {
+            let deliveries = commission.carry_out(&open, progress).await;
+            is_answered.set(true);
+            deliveries
+        };
+        // Answers that are remembered or handed off come at once, and may leave nothing to build for.
+        let meanwhile = async { if is_answered.get() { Ok(()) } else { self.build_ahead(site, progress).await } };
+        let (deliveries, built) = tokio::join!(biased; asking, meanwhile);
+        built?;
+        self.note_omissions(&commission, &deliveries);
+        self.accept(deliveries, commission.briefer.topics.len())
+    }
+
+    pub(super) fn leads(&self) -> Vec<Candidate> {
+        let from_probes =
+            self.record.journal.entries.iter().filter(|entry| matches!(entry.source, Source::Probes { .. }));
+        from_probes.map(|entry| entry.candidate.clone()).collect()
+    }
+
+    /// Personas that fail for one reason get one message.
+    fn accept(&mut self, deliveries: Vec<Delivery>, all_topics: usize) -> Result<(), Stop> {
+        let mut unanswered = Vec::<(String, (Persona, Vec<Topic>))>::new();
+        for Delivery { persona, topics, answer, .. } in deliveries {
+            match answer {
+                Ok(Answer { value, model, is_last_resort }) => {
+                    let topics = topics.into_iter().map(|topic| topic.digest).collect();
+                    let source = Source::Model { persona, model, topics, last_resort: is_last_resort };
+                    self.record.append(Event::Proposed { source, candidates: value })?;
+                }
+                Err(failure) => unanswered.push((failure.advice("--breaker"), (persona, topics))),
+            }
+        }
+        for (advice, group) in unanswered.into_iter().into_group_map().into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
+            let personas = group.iter().map(|(persona, _)| persona).sorted().dedup().join(", ");
+            let topics = group.iter().flat_map(|(_, topics)| topics).unique_by(|topic| &topic.digest).collect_vec();
+            let about = if topics.len() < all_topics {
+                format!(" about {}", some_of(topics.iter().map(|topic| &topic.name)))
+            } else {
+                String::new()
+            };
+            self.gaps.push(format!(
+                "no tests from {personas}{about}: {advice}, then run `{}`",
+                self.record.resume_command()
+            ));
+        }
+        Ok(())
+    }
+
+    fn note_omissions(&mut self, Commission { briefer, library, context, .. }: &Commission, deliveries: &[Delivery]) {
+        let (parts, too_large) = briefer.parts(briefer.topics.iter(), *context);
+        let withheld = briefer.withheld.iter().cloned().chain(library.withheld.take()).unique();
+        let cut = deliveries.iter().flat_map(|delivery| delivery.cut.clone()).unique();
+        for (names, why) in [
+            (withheld.map(String::from).collect_vec(), "Withheld from the models, as possible secrets"),
+            (too_large.iter().map(|topic| topic.name.clone()).collect(), "Too large to show to the models"),
+            (cut.collect(), "Too large to show whole beside the code"),
+        ] {
+            self.notes.extend((!names.is_empty()).then(|| format!("{why}: {}", names.join(", "))));
+        }
+        let essential = too_large.iter().filter(|topic| topic.is_critical || parts.is_empty()).collect_vec();
+        if !essential.is_empty() {
+            let names = some_of(essential.iter().map(|topic| &topic.name));
+            self.gaps.push(format!("no model saw {names}, for lack of room. Raise --context if the models hold more"));
         }
     }
 

@@ -14,5 +14,5 @@ pub use evidence::{
 };
 pub use health::{Health, Sides, modules_broken_by_the_change};
 pub use identity::finding_id;
-pub use request::{Hearing, same_family};
+pub use request::{Hearing, are_kin, independent_of};
 pub use verdict::{Category, Cost, Group, Verdict, group_by_cause};

@@ -2,11 +2,14 @@
 
 use breaker_models::{Model, Request, render};
 use breaker_personas::{Briefing, Candidate};
-use breaker_runners::Run;
+use breaker_runners::{Run, excerpt};
 use itertools::Itertools;
 use serde_json::json;
 
 use crate::VerifiedFailure;
+
+const INSTRUCTIONS: &str = include_str!("../prompts/judge.md");
+const HEARING: &str = include_str!("../prompts/hearing.md");
 
 /// One verified failure, put before the Judge.
 pub struct Hearing<'a> {
@@ -14,6 +17,8 @@ pub struct Hearing<'a> {
     pub failure: &'a VerifiedFailure,
     pub candidate: &'a Candidate,
     pub briefing: &'a Briefing,
+    /// Stands for the code that the test ran and for all that is said of it. A verdict lasts as long as this does.
+    pub grounds: &'a str,
     /// The ids and titles of the other verified failures.
     pub others: Vec<(&'a str, &'a str)>,
 }
@@ -23,10 +28,10 @@ impl Hearing<'_> {
     pub fn request(&self) -> Request {
         let VerifiedFailure { reason, head, base } = self.failure;
         let Candidate { title, conditions, oracle, test, .. } = self.candidate;
-        let side = |run: &Run| json!({"outcome": run.outcome.describe(), "log": run.log, "millis": run.millis});
+        let bytes = self.briefing.context.extra_bytes() / 3;
+        let side = |run: &Run| json!({"outcome": run.outcome.describe(), "log": excerpt(&run.log, bytes), "millis": run.millis});
         let context = json!({
-            "briefing": self.briefing.text,
-            "id": self.id,
+                        "id": self.id,
             "reason": reason,
             "claim": std::iter::once(title).chain(conditions).join("\n"),
             "oracle": oracle.as_ref().map(|oracle| json!(oracle).to_string()),
@@ -35,18 +40,23 @@ impl Hearing<'_> {
             "base": base.as_deref().map(side),
             "others": self.others.iter().map(|(id, title)| json!({"id": id, "title": title})).collect_vec(),
         });
-        Request {
-            role: "judge".to_owned(),
-            prompt: render(include_str!("../prompts/judge.md"), context),
-            schema: include_str!("../prompts/verdict.schema.json"),
-        }
+        let shared = render(INSTRUCTIONS, json!({"briefing": self.briefing.text}));
+        // Logs and timings differ from run to run, and so can a message that holds a measurement.
+        let failure = head.failure().map(|failure| {
+            let words = failure.message.replace(|letter: char| letter.is_ascii_hexdigit() || letter == '.', "");
+            (&failure.kind, &failure.test_lines, words)
+        });
+        Request::new("judge", &shared, render(HEARING, context), include_str!("../prompts/verdict.schema.json"))
+            .known_by(&(INSTRUCTIONS, HEARING, reason, title, oracle, test, failure, self.grounds))
     }
 }
 
-/// An author and a Judge that are known to be of one family. An unknown family matches none.
-pub fn same_family<'a>(authors: &'a [Model], judges: &'a [Model]) -> Option<(&'a Model, &'a Model)> {
-    authors
-        .iter()
-        .cartesian_product(judges)
-        .find(|(author, judge)| author.family().is_some() && author.family() == judge.family())
+/// Whether the two are known to be of one family. An unknown family matches none.
+pub fn are_kin(one: &Model, other: &Model) -> bool {
+    one.family().is_some() && one.family() == other.family()
+}
+
+/// The Judges that may rule on what these authors wrote.
+pub fn independent_of(authors: &[Model], judges: &[Model]) -> Vec<Model> {
+    judges.iter().filter(|judge| !authors.iter().any(|author| are_kin(author, judge))).cloned().collect()
 }

@@ -4,6 +4,11 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
+use crate::Model;
+use crate::secrets::redacted;
+
+const MAX_MESSAGE_BYTES: usize = 600;
+
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Failure {
     /// No program, key, login or such model. Asking again will not help.
@@ -24,4 +29,59 @@ pub enum Failure {
     /// A `handoff:` request has been written and has no answer yet.
     #[error("has not answered {0} yet")]
     Waiting(Utf8PathBuf),
+    /// It names the option that raises the budget.
+    #[error("was not asked, or not waited for: the budget is spent; raise {0}")]
+    OverBudget(&'static str),
+    #[error("is no longer asked, since it failed in two rounds running")]
+    Retired,
+}
+
+/// How each model of a chain failed.
+#[derive(Debug, Clone)]
+pub struct Unanswered(pub Vec<(Model, Failure)>);
+
+impl Failure {
+    pub(crate) fn cut_off() -> Self {
+        Self::Truncated("it was cut off at the model's limit".to_owned())
+    }
+
+    pub(crate) fn transient(problem: impl Into<String>) -> Self {
+        Self::Transient { problem: problem.into(), retry_after: None }
+    }
+
+    pub(crate) fn without_keys(mut self) -> Self {
+        if let Self::Unavailable(text)
+        | Self::Transient { problem: text, .. }
+        | Self::Refused(text)
+        | Self::Truncated(text)
+        | Self::Quota(text) = &mut self
+        {
+            *text = redacted(text, 4);
+            text.truncate(text.floor_char_boundary(MAX_MESSAGE_BYTES));
+        }
+        self
+    }
+}
+
+impl Unanswered {
+    /// What is wrong, and what to do before resuming. `option` is the one that names this chain's models.
+    pub fn advice(&self, option: &str) -> String {
+        match self.0.last() {
+            Some((_, Failure::Waiting(request))) => {
+                format!(
+                    "the requests in {} are waiting for answers. Put one beside each",
+                    request.parent().unwrap_or(request)
+                )
+            }
+            Some((_, Failure::OverBudget(option))) => format!("the budget is spent. Raise {option}"),
+            _ => format!("{self}. Mend that or name another model with {option}"),
+        }
+    }
+}
+
+impl std::fmt::Display for Unanswered {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let failures: Vec<_> = self.0.iter().map(|(model, failure)| format!("{model} {failure}")).collect();
+        out.write_str(&failures.join("; "))
+    }
 }

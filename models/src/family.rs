@@ -20,6 +20,10 @@ const FAMILIES: &[(&str, &[&str])] = &[
 ];
 
 impl Family {
+    pub(crate) const ANTHROPIC: Self = Self("anthropic");
+    pub(crate) const OPENAI: Self = Self("openai");
+    pub(crate) const GOOGLE: Self = Self("google");
+
     /// The first known word of the name decides, with or without a version number after it.
     pub(crate) fn of(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase();

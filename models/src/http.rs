@@ -1,11 +1,46 @@
 //! The one HTTP client. It honours the proxy variables and the system's certificates.
 
+use std::time::{Duration, SystemTime};
+
+use reqwest::header::HeaderMap;
+
+/// It follows no redirect to another host, which would be sent a key that is not a bearer token.
 pub fn http_client() -> reqwest::Result<reqwest::Client> {
-    reqwest::Client::builder().user_agent(concat!("breaker/", env!("CARGO_PKG_VERSION"))).build()
+    let redirects = reqwest::redirect::Policy::custom(|attempt| match attempt.previous() {
+        [first, later @ ..] if later.len() < 5 && first.origin() == attempt.url().origin() => attempt.follow(),
+        _ => attempt.stop(),
+    });
+    reqwest::Client::builder().redirect(redirects).user_agent(concat!("breaker/", env!("CARGO_PKG_VERSION"))).build()
 }
 
 /// The outer errors say only that a request failed; the innermost says why.
 pub fn root_cause(error: &reqwest::Error) -> String {
     let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| (*error).source());
     causes.last().map(ToString::to_string).unwrap_or_default()
+}
+
+/// How long a server asks us to wait, in any of the three ways that servers say it.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name: &str| headers.get(name)?.to_str().ok();
+    let seconds = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
+    let until =
+        |date| Some(httpdate::parse_http_date(date).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
+    let exact = header("retry-after-ms").and_then(seconds).map(|wait| wait / 1000);
+    exact.or_else(|| header("retry-after").and_then(|text| seconds(text).or_else(|| until(text))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_is_read_in_every_form() {
+        let wait = |headers: &[(&'static str, &str)]| {
+            retry_after(&headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect())
+        };
+        assert_eq!(wait(&[("retry-after", "2"), ("retry-after-ms", "1500")]), Some(Duration::from_millis(1500)));
+        assert_eq!(wait(&[("retry-after", "2")]), Some(Duration::from_secs(2)));
+        assert_eq!(wait(&[("retry-after", "Wed, 21 Oct 2015 07:28:00 GMT")]), Some(Duration::ZERO));
+        assert_eq!(wait(&[("retry-after", "-1")]), None);
+    }
 }

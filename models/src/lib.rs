@@ -5,17 +5,26 @@
 
 mod answer;
 mod backend;
-mod chain;
 mod failure;
 mod family;
 mod http;
 mod keywords;
+mod ledger;
+mod memory;
 mod model;
 mod prompt;
+mod request;
+mod secrets;
+mod switchboard;
 
-pub use chain::{Answer, Chain, Unanswered};
-pub use failure::Failure;
+pub use backend::{Offer, offers};
+pub use failure::{Failure, Unanswered};
 pub use family::Family;
-pub use http::{http_client, root_cause};
+pub use http::{http_client, retry_after, root_cause};
+pub use ledger::{Budget, Usage};
+pub use memory::{Memory, digest};
 pub use model::Model;
-pub use prompt::{Request, fenced, inline, render};
+pub use prompt::{fenced, inline, render};
+pub use request::{BYTES_PER_TOKEN, Request};
+pub use secrets::variable;
+pub use switchboard::{Answer, Chain, Switchboard, Terms};

@@ -16,7 +16,26 @@ pub struct Model {
 
 impl Model {
     pub fn family(&self) -> Option<Family> {
-        self.backend.model_name().and_then(Family::of)
+        self.backend.family()
+    }
+
+    /// What its answers are remembered under. `None` if they must not be.
+    pub fn identity(&self) -> Option<String> {
+        self.backend.identity()
+    }
+}
+
+impl PartialEq for Model {
+    fn eq(&self, other: &Self) -> bool {
+        self.to_string() == other.to_string()
+    }
+}
+
+impl Eq for Model {}
+
+impl std::hash::Hash for Model {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        self.to_string().hash(hasher);
     }
 }
 

@@ -5,16 +5,6 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde::Serialize;
 
-#[derive(Debug, Clone)]
-pub struct Request {
-    /// Such as `persona:spec` or `judge`.
-    pub role: String,
-    /// Complete in itself, including the form of the answer.
-    pub prompt: String,
-    /// A JSON Schema for the answer, for servers that can enforce one.
-    pub schema: &'static str,
-}
-
 /// Fills in one of our own templates. It passes foreign text through `fenced`, or through `inline` for a name.
 ///
 /// # Panics

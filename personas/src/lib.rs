@@ -6,12 +6,15 @@
 mod briefing;
 mod candidate;
 mod change;
+mod investigation;
+mod library;
 mod persona;
 mod probes;
 mod syntax;
 
-pub use briefing::Briefing;
+pub use briefing::{Briefer, Briefing, Context};
 pub use candidate::{Candidate, Candidates, Confidence, Oracle, Severity};
-pub use change::{Change, ChangedFile, ChangedSymbol, Document, Intent, Novelty, QuoteStanding, Role, Subject};
-pub use persona::Persona;
+pub use change::{Change, ChangedFile, ChangedSymbol, Document, Intent, Novelty, QuoteStanding, Role, Subject, Topic};
+pub use library::Library;
+pub use persona::{Dossier, Flaw, MAX_REPAIRS, Persona};
 pub use probes::{ProbeAccount, Probes};

@@ -1,12 +1,35 @@
-//! The three personas, and the request that has a model play one.
+//! The three personas, and the requests that have a model play one.
 
-use breaker_models::{Request, keywords, render};
+use breaker_models::{Request, digest, keywords, render};
+use breaker_runners::{Run, Test, excerpt};
+use itertools::Itertools;
 use serde_json::json;
 
-use crate::Briefing;
+use crate::investigation::MAX_LOOKS;
+use crate::{Briefing, Candidate, Candidates, Context};
+
+/// Enough to mend an import or a type, and too few to grope for a failure.
+pub const MAX_REPAIRS: usize = 2;
+
+const RULES: &str = include_str!("../prompts/rules.md");
+const TASK: &str = include_str!("../prompts/persona.md");
+const SCHEMA: &str = include_str!("../prompts/candidates.schema.json");
 
 keywords! {
     pub enum Persona { Security, Performance, Spec }
+}
+
+/// What every persona is told about one part of a change. Each request starts with it, so a provider can cache it.
+pub struct Dossier {
+    text: String,
+    pub(crate) context: Context,
+}
+
+/// A run that shows nothing, because of a mistake in the test.
+pub struct Flaw<'a> {
+    /// `head` or `base`.
+    pub side: &'static str,
+    pub run: &'a Run,
 }
 
 impl Persona {
@@ -16,19 +39,66 @@ impl Persona {
         format!("persona:{self}")
     }
 
-    /// What all personas are told comes first, so that a server can reuse it between them.
-    pub fn request(self, briefing: &Briefing, focus: Option<&str>) -> Request {
-        let character = match self {
+    /// Differs when its instructions do.
+    pub fn version(self) -> String {
+        digest(&(RULES, TASK, self.character()))
+    }
+
+    fn character(self) -> &'static str {
+        match self {
             Self::Security => include_str!("../prompts/security.md"),
             Self::Performance => include_str!("../prompts/performance.md"),
             Self::Spec => include_str!("../prompts/spec.md"),
-        };
-        let context =
-            json!({"briefing": briefing.text, "focus": focus, "persona": self, "character": character.trim_end()});
-        Request {
-            role: self.role(),
-            prompt: render(include_str!("../prompts/persona.md"), context),
-            schema: include_str!("../prompts/candidates.schema.json"),
         }
+    }
+}
+
+impl Dossier {
+    /// `leads` are the differences that the probes found.
+    pub fn new(briefing: &Briefing, leads: &[Candidate], focus: Option<&str>) -> Self {
+        let mut room = briefing.context.extra_bytes() / 4;
+        // Without `conditions`, which can hold what the clock said.
+        let leads = leads
+            .iter()
+            .filter_map(|lead| Some(format!("{}\n\n{}", lead.title, excerpt(&lead.test.as_ref()?.code, 1000))));
+        let leads =
+            leads.take_while(|lead| room.checked_sub(lead.len()).map(|left| room = left).is_some()).collect_vec();
+        let text = render(RULES, json!({"briefing": briefing.text, "leads": leads, "focus": focus}));
+        Self { text, context: briefing.context }
+    }
+
+    pub(crate) fn request(&self, persona: Persona) -> Request {
+        let task = json!({"persona": persona, "character": persona.character().trim_end(), "looks": MAX_LOOKS});
+        Request::new(persona.role(), &self.text, render(TASK, task), SCHEMA)
+    }
+
+    /// `attempt` counts from one. `grounds` stands for the code under test.
+    pub fn repair_request(&self, candidate: &Candidate, flaw: &Flaw, attempt: usize, grounds: &str) -> Request {
+        let claim = Candidate { test: None, persona: None, ..candidate.clone() };
+        let task = json!({
+            "persona": candidate.persona(),
+            "claim": format!("{:#}", json!(claim)),
+            "test": candidate.test,
+            "side": flaw.side,
+            "outcome": if flaw.run.passed() { "uses none of the project's code".to_owned() } else { flaw.run.outcome.describe() },
+            "log": excerpt(&flaw.run.log, self.context.extra_bytes() / 2),
+            "attempt": attempt,
+            "attempts": MAX_REPAIRS,
+        });
+        let request = Request::new("repair", &self.text, render(include_str!("../prompts/repair.md"), task), SCHEMA);
+        request.known_by(&(&candidate.title, &candidate.test, flaw.side, attempt, grounds))
+    }
+}
+
+impl Candidate {
+    /// The mended test in an answer to a repair request. All else in the answer is ignored, so the claim cannot drift.
+    pub fn repair_in(&self, Candidates { candidates: answer }: Candidates) -> Option<Test> {
+        let path = |candidate: &Self| candidate.test.as_ref().map(|test| test.path.clone());
+        let same = answer
+            .iter()
+            .position(|other| other.title == self.title)
+            .or_else(|| answer.iter().position(|other| path(other) == path(self)));
+        let position = same.or((answer.len() == 1).then_some(0))?;
+        answer.into_iter().nth(position)?.test
     }
 }

@@ -6,30 +6,35 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use camino::Utf8PathBuf;
-use sha2::{Digest, Sha256};
 
-use super::{Backend, Kind, MAX_ANSWER_BYTES, too_long};
+use super::{Backend, Kind, MAX_ANSWER_BYTES, Reply, Sign, too_long};
 use crate::{Failure, Request};
 
 pub(super) const KIND: Kind = Kind {
     form: "handoff:DIR",
     parse: |dir| Ok(Arc::new(Handoff(camino::absolute_utf8(dir).map_err(|_| "the folder is missing")?))),
+    sign: Sign::None,
 };
 
 struct Handoff(Utf8PathBuf);
 
 #[async_trait]
 impl Backend for Handoff {
-    async fn ask(&self, request: &Request) -> Result<String, Failure> {
+    /// The files are its memory, and whoever wrote an answer may correct it.
+    fn identity(&self) -> Option<String> {
+        None
+    }
+
+    async fn ask(&self, request: &Request, _: usize) -> Result<Reply, Failure> {
         // Named by content, so that an answer to an older version of the request is never taken for this one's.
-        let stem = format!("{}-{}", request.role.replace(':', "-"), hex::encode(&Sha256::digest(&request.prompt)[..6]));
+        let stem = format!("{}-{}", request.role.replace(':', "-"), &request.identity[..12]);
         let (request_file, answer_name) = (self.0.join(format!("{stem}.request.md")), format!("{stem}.answer.json"));
         let unavailable = |error: std::io::Error| Failure::Unavailable(format!("{}: {error}", self.0));
         match fs::read(self.0.join(&answer_name)) {
             Ok(answer) if answer.len() > MAX_ANSWER_BYTES => Err(too_long()),
-            Ok(answer) => Ok(String::from_utf8_lossy(&answer).into_owned()),
+            Ok(answer) => Ok(Reply { text: Ok(String::from_utf8_lossy(&answer).into_owned()), tokens: None }),
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                let text = format!("{}\n\nSave the answer beside this file, as `{answer_name}`.\n", request.prompt);
+                let text = format!("{}\n\nSave the answer beside this file, as `{answer_name}`.\n", request.prompt());
                 fs::create_dir_all(&self.0).and_then(|()| fs::write(&request_file, text)).map_err(unavailable)?;
                 Err(Failure::Waiting(request_file))
             }

@@ -15,6 +15,8 @@ pub struct Intent {
     pub specs: Vec<Document>,
     /// Its title and description.
     pub pull_request: Option<String>,
+    /// The issues that it links, each named like `issue #12`.
+    pub issues: Vec<Document>,
     pub commits: Vec<String>,
 }
 
@@ -27,7 +29,7 @@ pub struct Document {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum QuoteStanding {
     Missing,
-    /// In a file, where it already was before the change.
+    /// In an issue, or in a file where it already was before the change.
     Old,
     /// Added by the change, or said about it.
     Own,
@@ -40,7 +42,11 @@ impl Intent {
         let why = self.why.iter().map(|text| document("--why", text));
         let pull_request = self.pull_request.iter().map(|text| document("pull request", text));
         let commits = self.commits.iter().map(|text| document("commit", text));
-        why.chain(self.specs.iter().cloned()).chain(pull_request).chain(commits).collect()
+        why.chain(self.specs.iter().cloned())
+            .chain(pull_request)
+            .chain(self.issues.iter().cloned())
+            .chain(commits)
+            .collect()
     }
 
     fn texts_from(&self, source: &str) -> Vec<&String> {
@@ -72,6 +78,10 @@ impl Change {
         let file = source.split_once(':').map_or(source, |(file, _line)| file);
         if !source.is_empty() && self.intent.texts_from(source).into_iter().any(|text| holds(text)) {
             return QuoteStanding::Own;
+        }
+        let names_an_issue = source.starts_with('#') || source.to_lowercase().contains("issue");
+        if names_an_issue && self.intent.issues.iter().any(|issue| holds(&issue.text)) {
+            return QuoteStanding::Old;
         }
         if !self.head.text(file).is_some_and(|text| holds(&text)) {
             return QuoteStanding::Missing;

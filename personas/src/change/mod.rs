@@ -2,8 +2,11 @@
 
 mod file;
 mod intent;
+mod patch;
 mod subject;
 mod surroundings;
+mod topic;
+mod writings;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -17,6 +20,8 @@ pub use file::{ChangedFile, Role};
 pub use intent::{Document, Intent, QuoteStanding};
 pub use subject::Subject;
 pub(crate) use surroundings::{Surroundings, is_front_door};
+pub use topic::Topic;
+pub(crate) use writings::{Mentions, Writings};
 
 use crate::syntax::{self, Kind, Symbol};
 

@@ -128,6 +128,6 @@ pub(crate) fn is_front_door(path: &Utf8Path) -> bool {
     matches!(path.file_stem(), Some("lib" | "index" | "__init__")) && !is_test_path(path)
 }
 
-fn identifiers(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && letter != '_' && letter != '$')
 }

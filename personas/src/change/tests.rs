@@ -1,6 +1,6 @@
 use super::*;
 
-/// A change from the files `before` to the files `after`. Its patches are stand-ins that hold the new text.
+/// A change from the files `before` to the files `after`. Its patches replace each file whole.
 pub(crate) fn change(before: &[(&str, &str)], after: &[(&str, &str)]) -> (Change, tempfile::TempDir) {
     let scratch = tempfile::tempdir().unwrap();
     let [base, head] = [("base", before), ("head", after)].map(|(name, files)| {
@@ -8,11 +8,15 @@ pub(crate) fn change(before: &[(&str, &str)], after: &[(&str, &str)]) -> (Change
         files.iter().for_each(|(path, text)| folder.write(path, text).unwrap());
         Arc::new(folder)
     });
+    let patch = |path: &str| {
+        let lines = |tree: &Folder, sign| {
+            tree.text(path).unwrap_or_default().lines().map(|line| format!("{sign}{line}\n")).join("")
+        };
+        format!("+++ b/{path}\n@@ -1 +1 @@\n{}{}", lines(&base, '-'), lines(&head, '+'))
+    };
     let paths =
         before.iter().chain(after).map(|(path, _)| *path).unique().filter(|path| base.text(path) != head.text(path));
-    let files = paths
-        .map(|path| ChangedFile { path: path.into(), old_path: None, patch: head.text(path).unwrap_or_default() })
-        .collect();
+    let files = paths.map(|path| ChangedFile { path: path.into(), old_path: None, patch: patch(path) }).collect();
     (Change::read(head, base, files, Intent::default()), scratch)
 }
 

@@ -1,0 +1,117 @@
+//! What the personas are still to be asked, and the asking. It borrows nothing of the review, so tests run meanwhile.
+
+use std::rc::Rc;
+
+use breaker_models::{Answer, Chain, Model, Switchboard, Unanswered};
+use breaker_personas::{Briefer, Candidate, Context, Dossier, Library, Persona, Topic};
+use futures_util::future::join_all;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::terminal::{Progress, counted};
+
+const PARTS_AT_ONCE: usize = 2;
+
+pub(super) struct Commission {
+    pub briefer: Rc<Briefer>,
+    pub switchboard: Rc<Switchboard>,
+    pub library: Library,
+    pub chain: Chain,
+    pub context: Context,
+    pub focus: Option<String>,
+    pub leads: Vec<Candidate>,
+}
+
+/// One persona's answer about some topics.
+pub(super) struct Delivery {
+    pub persona: Persona,
+    pub topics: Vec<Topic>,
+    pub answer: Result<Answer<Vec<Candidate>>, Unanswered>,
+    /// What it was not shown whole.
+    pub cut: Vec<String>,
+}
+
+/// What a model proposed about one topic, when that started at `line`.
+#[derive(Serialize, Deserialize)]
+struct Proposal {
+    line: u32,
+    candidates: Vec<Candidate>,
+}
+
+impl Commission {
+    /// What is remembered is not asked again. The rest is asked part by part, the riskiest first.
+    pub(super) async fn carry_out(&self, open: &[(Persona, Vec<&Topic>)], progress: &Progress) -> Vec<Delivery> {
+        let (mut deliveries, mut assignments) = (Vec::new(), Vec::new());
+        for (persona, topics) in open {
+            let (recalled, unknown): (Vec<_>, Vec<_>) =
+                topics.iter().map(|topic| self.recall(*persona, topic).ok_or(*topic)).partition_result();
+            if !recalled.is_empty() {
+                self.switchboard.note_remembered(&persona.role());
+            }
+            deliveries.extend(recalled);
+            let parts = self.briefer.parts(unknown.into_iter(), self.context).0;
+            assignments.extend(parts.into_iter().enumerate().map(|(number, part)| (number, *persona, part)));
+        }
+        assignments.sort_by_key(|(number, persona, _)| (*number, *persona));
+        if let Some((last, ..)) = assignments.last() {
+            let parts = if *last > 0 { format!(", about {} parts of the change", last + 1) } else { String::new() };
+            progress.step(format!(
+                "asking the personas: {}{parts}",
+                assignments.iter().map(|(_, persona, _)| persona).unique().join(", ")
+            ));
+        }
+        // A part's briefing is made only when its turn comes, and an earlier part has first call on the budget.
+        for (_, round) in &assignments.into_iter().chunk_by(|(number, ..)| number / PARTS_AT_ONCE) {
+            deliveries.extend(join_all(round.map(|(_, persona, part)| self.ask(persona, part, progress))).await);
+            self.switchboard.end_round();
+        }
+        deliveries
+    }
+
+    async fn ask(&self, persona: Persona, part: Vec<&Topic>, progress: &Progress) -> Delivery {
+        let briefing = self.briefer.on(&part, self.context);
+        let dossier = Dossier::new(&briefing, &self.leads, self.focus.as_deref());
+        let mut answer = dossier.investigate(persona, &self.switchboard, &self.chain, &self.library).await;
+        if let Ok(answer) = &mut answer {
+            progress.step(format!("the {persona} persona proposed {}", counted(answer.value.len(), "counterexample")));
+            answer.value.iter_mut().for_each(|candidate| candidate.persona = Some(persona));
+            self.remember(persona, &part, answer);
+        }
+        Delivery { persona, topics: part.into_iter().cloned().collect(), answer, cut: briefing.cut }
+    }
+
+    fn key(&self, persona: Persona, topic: &Topic, model: &Model) -> Option<impl Serialize> {
+        Some((persona.version(), model.identity()?, &self.focus, self.briefer.grounds(&[topic])))
+    }
+
+    /// Topic by topic, so that the next push pays only for those that it changes.
+    fn remember(&self, persona: Persona, part: &[&Topic], answer: &Answer<Vec<Candidate>>) {
+        let home = |candidate: &Candidate| {
+            let named = self.briefer.topic_at(candidate.file.as_deref().unwrap_or_default(), candidate.line);
+            named.and_then(|named| part.iter().position(|topic| topic.digest == named.digest)).unwrap_or(0)
+        };
+        let mut by_topic = answer.value.iter().cloned().into_group_map_by(home);
+        for (position, topic) in part.iter().enumerate() {
+            if let Some((memory, key)) =
+                self.switchboard.terms.memory.as_ref().zip(self.key(persona, topic, &answer.model))
+            {
+                memory.keep(
+                    &key,
+                    &Proposal { line: topic.line, candidates: by_topic.remove(&position).unwrap_or_default() },
+                );
+            }
+        }
+    }
+
+    /// A last resort's work is not recalled, so that a better model gets another chance.
+    fn recall(&self, persona: Persona, topic: &Topic) -> Option<Delivery> {
+        let memory = self.switchboard.terms.memory.as_ref()?;
+        let recall = |model| Some((memory.recall(&self.key(persona, topic, model)?)?, model));
+        let (Proposal { line: then, mut candidates }, model) = self.chain.models.iter().find_map(recall)?;
+        for line in candidates.iter_mut().filter_map(|candidate| candidate.line.as_mut()) {
+            *line = line.saturating_add(topic.line).saturating_sub(then);
+        }
+        let answer = Ok(Answer { value: candidates, model: model.clone(), is_last_resort: false });
+        Some(Delivery { persona, topics: vec![topic.clone()], answer, cut: Vec::new() })
+    }
+}

@@ -1,0 +1,93 @@
+//! Shows a persona a test of its own that does not work as a test, and takes the mended one.
+//!
+//! A test that ran is never sent back, whatever it showed: asking until something fails would only breed wrong tests.
+
+use breaker_judge::{Experiment, Reason};
+use breaker_models::{Answer, Request};
+use breaker_personas::{Context, Dossier, Flaw, MAX_REPAIRS};
+use breaker_runners::{FailureKind, Outcome, Run};
+use futures_util::future::join_all;
+use itertools::Itertools;
+
+use super::{Assessment, Review};
+use crate::exit::Stop;
+use crate::record::{Event, Source};
+use crate::terminal::{Progress, counted};
+
+/// Raised by the test's own lines, these are what a compiler would have caught.
+const SLIPS: &[&str] = &[
+    "NameError",
+    "ImportError",
+    "ModuleNotFoundError",
+    "AttributeError",
+    "ReferenceError",
+    "SyntaxError",
+    "TypeError",
+];
+
+impl Review {
+    /// Returns whether any test came back. `unanswered` collects the candidates that are not to be asked about again.
+    pub(super) async fn repair(&mut self, unanswered: &mut Vec<usize>, progress: &Progress) -> Result<bool, Stop> {
+        let chain = self.settings().authors();
+        if chain.models.is_empty() {
+            return Ok(false);
+        }
+        let context = Context { tokens: self.switchboard.context_tokens(&chain).await };
+        let assessments = self.assess().into_iter().filter(|assessment| !unanswered.contains(&assessment.index));
+        let requests = assessments
+            .filter_map(|assessment| Some((assessment.index, self.repair_request(&assessment, context)?)))
+            .collect_vec();
+        if requests.is_empty() {
+            return Ok(false);
+        }
+        progress.step(format!("asking for {} to be repaired", counted(requests.len(), "test")));
+        let answers = join_all(requests.iter().map(|(_, request)| self.switchboard.ask(&chain, request))).await;
+        self.switchboard.end_round();
+        let (mut problems, mut came_back) = (Vec::new(), false);
+        for (&(candidate, _), answer) in requests.iter().zip(answers) {
+            match answer {
+                Ok(Answer { value, model, is_last_resort }) => {
+                    let test = self.record.journal.entries[candidate].candidate.repair_in(value);
+                    came_back |= test.is_some();
+                    self.record.append(Event::Repaired { candidate, test, model, last_resort: is_last_resort })?;
+                }
+                Err(failure) => {
+                    unanswered.push(candidate);
+                    problems.push(format!("a test was not repaired: {}", failure.advice("--breaker")));
+                }
+            }
+        }
+        self.note_resumable(problems);
+        Ok(came_back)
+    }
+
+    fn repair_request(&self, assessment: &Assessment, context: Context) -> Option<Request> {
+        let entry = &self.record.journal.entries[assessment.index];
+        let may_repair =
+            matches!(entry.source, Source::Model { .. }) && !entry.is_withdrawn && entry.repairers.len() < MAX_REPAIRS;
+        let flaw = flaw(assessment.evidence.reason(), &entry.experiment).filter(|_| may_repair)?;
+        let briefer = self.briefer();
+        let topics = assessment.topics(&briefer);
+        let dossier = Dossier::new(&briefer.around(&topics, context), &self.leads(), self.settings().focus.as_deref());
+        Some(dossier.repair_request(&entry.candidate, &flaw, entry.repairers.len() + 1, &briefer.grounds(&topics)))
+    }
+}
+
+fn flaw(reason: Reason, experiment: &Experiment) -> Option<Flaw<'_>> {
+    let is_a_slip = |run: &Run| match &run.outcome {
+        Outcome::Failed(failure) => {
+            failure.origin.is_none()
+                && matches!(&failure.kind, FailureKind::Raised { error } if SLIPS.contains(&error.as_str()))
+        }
+        outcome => !matches!(outcome, Outcome::Passed { .. }),
+    };
+    let on_head = Flaw { side: "head", run: experiment.head.first()? };
+    match reason {
+        Reason::Invalid => Some(on_head),
+        Reason::PreExisting | Reason::NoOracle | Reason::NoBaseline if is_a_slip(on_head.run) => Some(on_head),
+        Reason::NoBaseline => {
+            experiment.base.runs().first().filter(|run| is_a_slip(run)).map(|run| Flaw { side: "base", run })
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,121 @@
+//! What the HTTP back ends share: one request, and the class of its failure.
+
+use std::time::Duration;
+
+use reqwest::StatusCode;
+use serde_json::Value;
+
+use super::{MAX_ANSWER_BYTES, too_long};
+use crate::{Failure, Request, http_client, retry_after, root_cause, variable};
+
+pub(super) struct Api {
+    pub url: String,
+    pub headers: Vec<(&'static str, String)>,
+    /// The variable that the key comes from.
+    pub key_variable: String,
+    /// Reads the `error` of a reply for what its status cannot say.
+    pub detail: fn(&Value) -> Detail,
+}
+
+#[derive(Default)]
+pub(super) struct Detail {
+    /// A 429 is also how spent money is reported, and so is a 400.
+    pub is_spent: bool,
+    pub wait: Option<Duration>,
+}
+
+struct Rejection {
+    status: StatusCode,
+    wait: Option<Duration>,
+    error: Value,
+}
+
+pub(super) fn key(names: &[&str]) -> Result<String, Failure> {
+    let missing = || Failure::Unavailable(format!("there is no key. Put one in {}", names[0]));
+    names.iter().find_map(|name| variable(name)).ok_or_else(missing)
+}
+
+/// The address in the variable that the maker's own SDK reads, else the maker's.
+pub(super) fn address(name: &str, usual: &str) -> String {
+    variable(name).as_deref().unwrap_or(usual).trim_end_matches('/').to_owned()
+}
+
+impl Api {
+    /// `body` is given the answer's schema. Not every model takes one, and the prompt gives the form too.
+    pub(super) async fn ask(&self, request: &Request, body: impl Fn(Option<Value>) -> Value) -> Result<Value, Failure> {
+        let reply = match self.send(&body(Some(request.schema()))).await? {
+            Err(rejection) if self.may_be_about_the_schema(&rejection) => self.send(&body(None)).await?,
+            reply => reply,
+        };
+        reply.map_err(|rejection| self.classify(&rejection))
+    }
+
+    pub(super) async fn post(&self, body: &Value) -> Result<Value, Failure> {
+        self.send(body).await?.map_err(|rejection| self.classify(&rejection))
+    }
+
+    async fn send(&self, body: &Value) -> Result<Result<Value, Rejection>, Failure> {
+        let mut post = http_client().map_err(|error| network(&error))?.post(&self.url).json(body);
+        for (name, value) in &self.headers {
+            post = post.header(*name, value);
+        }
+        let mut response = post.send().await.map_err(|error| network(&error))?;
+        let mut bytes = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| network(&error))? {
+            bytes.extend(chunk);
+            if bytes.len() > MAX_ANSWER_BYTES {
+                return Err(too_long());
+            }
+        }
+        let (status, reply) = (response.status(), serde_json::from_slice::<Value>(&bytes).unwrap_or_default());
+        if status.is_success() {
+            return Ok(Ok(reply));
+        }
+        let error = reply.get("error").filter(|error| !error.is_null()).unwrap_or(&reply).clone();
+        Ok(Err(Rejection { status, wait: retry_after(response.headers()), error }))
+    }
+
+    fn may_be_about_the_schema(&self, rejection: &Rejection) -> bool {
+        matches!(rejection.status.as_u16(), 400 | 422)
+            && rejection.mentions(&["schema", "format", "output_config", "structured", "json", "grammar"])
+            && !(self.detail)(&rejection.error).is_spent
+    }
+
+    fn classify(&self, rejection: &Rejection) -> Failure {
+        let Rejection { status, wait, error } = rejection;
+        let message = error["message"].as_str().or(error.as_str());
+        let problem = format!("{}{}", status.as_u16(), message.map_or(String::new(), |message| format!(": {message}")));
+        let remedy = |remedy: &str| Failure::Unavailable(format!("{}. {remedy}", problem.trim_end_matches('.')));
+        let detail = (self.detail)(error);
+        match status.as_u16() {
+            code if code == 402 || detail.is_spent => Failure::Quota(problem),
+            408 | 409 | 429 | 500.. => Failure::Transient { problem, retry_after: wait.or(detail.wait) },
+            code if code == 413 || rejection.mentions(&["context", "too long", "input token count"]) => {
+                remedy("Say with --context how many tokens the model holds")
+            }
+            _ if rejection.mentions(&["_policy", "content_filter", "invalid_prompt"]) => Failure::Refused(problem),
+            code if matches!(code, 401 | 403) || rejection.mentions(&["api key"]) => {
+                remedy(&format!("Put a key that may use this model in {}", self.key_variable))
+            }
+            404 => remedy("Check the model's name and the server's address"),
+            _ => Failure::Unavailable(problem),
+        }
+    }
+}
+
+impl Rejection {
+    fn mentions(&self, words: &[&str]) -> bool {
+        let text = self.error.to_string().to_lowercase();
+        words.iter().any(|word| text.contains(word))
+    }
+}
+
+fn network(error: &reqwest::Error) -> Failure {
+    match root_cause(error) {
+        cause if cause.contains("certificate") => {
+            Failure::Unavailable(format!("{cause}. Name your company's certificates with SSL_CERT_FILE"))
+        }
+        cause if error.is_builder() => Failure::Unavailable(format!("its address or key is malformed: {cause}")),
+        cause => Failure::transient(cause),
+    }
+}

@@ -1,0 +1,85 @@
+//! `gemini:NAME`: the Gemini API's `generateContent`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use super::api::{Api, Detail, address, key};
+use super::{Backend, Kind, Reply, Sign, items, named, tokens};
+use crate::{Failure, Family, Request};
+
+const KEYS: &[&str] = &["GEMINI_API_KEY", "GOOGLE_API_KEY"];
+const REFUSALS: &[&str] = &["SAFETY", "RECITATION", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "MODEL_ARMOR"];
+
+pub(super) const KIND: Kind = Kind {
+    form: "gemini:NAME",
+    parse: |name| Ok(Arc::new(Gemini(named(name.trim_start_matches("models/"))?))),
+    sign: Sign::Key(KEYS),
+};
+
+struct Gemini(String);
+
+#[async_trait]
+impl Backend for Gemini {
+    fn family(&self) -> Option<Family> {
+        Some(Family::GOOGLE)
+    }
+
+    fn account(&self) -> String {
+        address("GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com") + "/v1beta"
+    }
+
+    async fn ask(&self, request: &Request, _: usize) -> Result<Reply, Failure> {
+        let api = Api {
+            url: format!("{}/models/{}:generateContent", self.account(), self.0),
+            headers: vec![("x-goog-api-key", key(KEYS)?)],
+            key_variable: KEYS[0].to_owned(),
+            detail,
+        };
+        let body = |schema: Option<Value>| {
+            let mut body = json!({"contents": [{"role": "user", "parts": [{"text": request.prompt()}]}]});
+            if let Some(schema) = schema {
+                body["generationConfig"] =
+                    json!({"responseMimeType": "application/json", "responseJsonSchema": schema});
+            }
+            body
+        };
+        let response = api.ask(request, body).await?;
+        let output = ["/candidatesTokenCount", "/thoughtsTokenCount"];
+        let tokens = tokens(&response["usageMetadata"], &["/promptTokenCount"], &["/cachedContentTokenCount"], &output);
+        Ok(Reply { text: text(&response), tokens })
+    }
+}
+
+fn detail(error: &Value) -> Detail {
+    let mut quotas = items(&error["details"]).flat_map(|detail| items(&detail["violations"]));
+    let delay =
+        items(&error["details"]).find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s')?.parse().ok());
+    Detail {
+        is_spent: quotas.any(|quota| quota["quotaId"].as_str().is_some_and(|id| id.contains("PerDay"))),
+        wait: delay.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+    }
+}
+
+fn text(response: &Value) -> Result<String, Failure> {
+    let candidate = &response["candidates"][0];
+    let spoken = items(&candidate["content"]["parts"]).filter(|part| part["thought"] != true);
+    match (response["promptFeedback"]["blockReason"].as_str(), candidate["finishReason"].as_str()) {
+        (Some(reason), _) => Err(Failure::Refused(format!("the prompt was blocked for {reason}"))),
+        (_, Some("STOP")) => Ok(spoken.filter_map(|part| part["text"].as_str()).collect()),
+        (_, Some("MAX_TOKENS")) => Err(Failure::cut_off()),
+        (_, Some(reason)) if REFUSALS.contains(&reason) => {
+            Err(Failure::Refused(format!("it was stopped for {reason}")))
+        }
+        (_, Some(other)) => Err(Failure::Truncated(format!("it stopped with {other}"))),
+        _ => Err(Failure::Truncated("the server's reply has no candidate".to_owned())),
+    }
+}
+
+impl std::fmt::Display for Gemini {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "gemini:{}", self.0)
+    }
+}

@@ -1,0 +1,100 @@
+//! `ollama:NAME`, through Ollama's own API. Its Chat Completions one drops the start of a long prompt without a word.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use tokio::sync::OnceCell;
+
+use super::api::{Api, Detail, address};
+use super::{Backend, Kind, Reply, Sign, named, tokens};
+use crate::{Failure, Family, Request, variable};
+
+/// The context takes memory on the user's own machine, so more is used only if they ask.
+const MAX_CONTEXT_TOKENS: usize = 32_768;
+const SHOW_LIMIT: Duration = Duration::from_secs(10);
+const KEY: &str = "OLLAMA_API_KEY";
+
+pub(super) const KIND: Kind = Kind {
+    form: "ollama:NAME",
+    parse: |name| Ok(Arc::new(Ollama { name: named(name)?, context_tokens: OnceCell::new() })),
+    sign: Sign::Program,
+};
+
+struct Ollama {
+    name: String,
+    context_tokens: OnceCell<usize>,
+}
+
+impl Ollama {
+    fn api(&self, path: &str) -> Api {
+        Api {
+            url: format!("{}/api/{path}", self.account()),
+            headers: variable(KEY).map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect(),
+            key_variable: KEY.to_owned(),
+            detail: |_| Detail::default(),
+        }
+    }
+
+    async fn trained_context(&self) -> Option<usize> {
+        let shown =
+            tokio::time::timeout(SHOW_LIMIT, self.api("show").post(&json!({"model": self.name}))).await.ok()?.ok()?;
+        let facts = &shown["model_info"];
+        facts[format!("{}.context_length", facts["general.architecture"].as_str()?)].as_u64()?.try_into().ok()
+    }
+}
+
+#[async_trait]
+impl Backend for Ollama {
+    fn family(&self) -> Option<Family> {
+        Family::of(&self.name)
+    }
+
+    /// Ollama lets the scheme and the port be left out.
+    fn account(&self) -> String {
+        match address("OLLAMA_HOST", "127.0.0.1") {
+            host if host.contains("://") => host,
+            host if host.rsplit(']').next().is_some_and(|end| end.contains(':')) => format!("http://{host}"),
+            host => format!("http://{host}:11434"),
+        }
+    }
+
+    async fn context_tokens(&self) -> usize {
+        let ask = async || self.trained_context().await.unwrap_or(usize::MAX).min(MAX_CONTEXT_TOKENS);
+        *self.context_tokens.get_or_init(ask).await
+    }
+
+    async fn ask(&self, request: &Request, context_tokens: usize) -> Result<Reply, Failure> {
+        let body = |schema: Option<Value>| {
+            json!({
+                "model": self.name,
+                "messages": [{"role": "user", "content": request.prompt()}],
+                "format": schema.unwrap_or("json".into()),
+                "stream": false,
+                "truncate": false,
+                "shift": false,
+                // A small model can repeat itself until something stops it.
+                "options": {"num_ctx": context_tokens, "num_predict": context_tokens / 4},
+            })
+        };
+        let reply = self.api("chat").ask(request, body).await.map_err(|failure| match failure {
+            Failure::Transient { problem, .. } if problem.contains("refused") => {
+                Failure::Unavailable(format!("{problem}. Start `ollama serve`, or set OLLAMA_HOST"))
+            }
+            other => other,
+        })?;
+        let text = match (reply["done_reason"].as_str(), reply["message"]["content"].as_str()) {
+            (Some("length"), _) => Err(Failure::cut_off()),
+            (_, Some(content)) if reply["done"] == true => Ok(content.to_owned()),
+            _ => Err(Failure::Truncated("the server's reply is not a finished chat".to_owned())),
+        };
+        Ok(Reply { text, tokens: tokens(&reply, &["/prompt_eval_count"], &[], &["/eval_count"]) })
+    }
+}
+
+impl std::fmt::Display for Ollama {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "ollama:{}", self.name)
+    }
+}

@@ -1,0 +1,135 @@
+//! Runs a program that stands for a model: the prompt on its input, and nothing of it left afterwards.
+
+use std::io::ErrorKind;
+use std::process::{ExitStatus, Stdio};
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use tempfile::TempDir;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
+
+use super::{MAX_ANSWER_BYTES, too_long};
+use crate::Failure;
+
+/// What any agent needs in order to find its login and reach its maker.
+const COMMON_VARIABLES: &[&str] = &[
+    "HOME",
+    "PATH",
+    "USER",
+    "LANG",
+    "TMPDIR",
+    "XDG_",
+    "DBUS_",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "SSL_CERT_",
+    "NODE_EXTRA_CA_CERTS",
+];
+
+pub(super) struct Output {
+    pub status: ExitStatus,
+    pub stdout: String,
+    stderr: String,
+}
+
+/// Ends the program and everything that it started, after a timeout or Ctrl-C as well.
+struct ProcessGroup(Option<u32>);
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        if let Some(id) = self.0 {
+            let _ = killpg(Pid::from_raw(id as i32), Signal::SIGKILL);
+        }
+    }
+}
+
+/// An agent starts in an empty folder, so that the change cannot configure its own reviewer.
+pub(super) struct Agent {
+    program: &'static str,
+    /// The starts of the names of the variables that are its own.
+    variables: &'static [&'static str],
+    folder: TempDir,
+}
+
+impl Agent {
+    pub(super) fn new(program: &'static str, variables: &'static [&'static str]) -> Result<Self, Failure> {
+        Ok(Self { program, variables, folder: tempfile::tempdir().map_err(|error| unavailable(&error))? })
+    }
+
+    pub(super) fn command(&self) -> Command {
+        let is_needed = |name: &str| COMMON_VARIABLES.iter().chain(self.variables).any(|start| name.starts_with(start));
+        let needed = std::env::vars_os().filter(|(name, _)| is_needed(&name.to_string_lossy().to_uppercase()));
+        let mut command = Command::new(self.program);
+        command.env_clear().envs(needed).current_dir(&self.folder);
+        command
+    }
+}
+
+pub(super) async fn run(command: &mut Command, input: &str) -> Result<Output, Failure> {
+    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn();
+    let mut child = spawned.map_err(|error| match error.kind() {
+        ErrorKind::NotFound => {
+            Failure::Unavailable(format!("`{}` is not on PATH. Install it", command.as_std().get_program().display()))
+        }
+        _ => unavailable(&error),
+    })?;
+    let _group = ProcessGroup(child.id());
+    let stdin = child.stdin.take();
+    let write = async {
+        if let Some(mut stdin) = stdin {
+            // A program may answer without reading.
+            let _ = stdin.write_all(input.as_bytes()).await;
+        }
+        Ok(())
+    };
+    let ((), stdout, stderr) = tokio::try_join!(write, read(child.stdout.take()), read(child.stderr.take()))?;
+    Ok(Output { status: child.wait().await.map_err(|error| unavailable(&error))?, stdout, stderr })
+}
+
+impl Output {
+    pub(super) fn complaint(&self) -> Failure {
+        let is_error = |line: &&str| line.to_lowercase().starts_with("error");
+        let line = self.stderr.lines().rfind(is_error).or(self.stderr.trim().lines().last());
+        Failure::Unavailable(format!("{}: {}", self.status, line.unwrap_or("no message")))
+    }
+}
+
+/// An agent gives only words, and has done its own retrying. `login` is the command that logs it in.
+pub(super) fn classify(message: &str, login: &str) -> Failure {
+    let mentions = |words: &[&str]| words.iter().any(|word| message.to_lowercase().contains(word));
+    if mentions(&["usage limit", "hit your", "quota", "credit", "spend limit"]) {
+        Failure::Quota(message.to_owned())
+    } else if mentions(&["log in", "login", "logged", "401", "unauthorized", "api key"]) {
+        Failure::Unavailable(format!("{message}. Log in with `{login}`"))
+    } else if mentions(&["policy", "flagged", "refus"]) && !mentions(&["connection refused", "econnrefused"]) {
+        Failure::Refused(message.to_owned())
+    } else if mentions(&[
+        "429",
+        "rate limit",
+        "overloaded",
+        "status 5",
+        "error: 5",
+        "connect",
+        "timed out",
+        "high demand",
+    ]) {
+        Failure::transient(message)
+    } else {
+        Failure::Unavailable(message.to_owned())
+    }
+}
+
+pub(super) fn unavailable(error: &std::io::Error) -> Failure {
+    Failure::Unavailable(error.to_string())
+}
+
+async fn read(pipe: Option<impl AsyncRead + Unpin>) -> Result<String, Failure> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        pipe.take(MAX_ANSWER_BYTES as u64 + 1).read_to_end(&mut bytes).await.map_err(|error| unavailable(&error))?;
+    }
+    if bytes.len() > MAX_ANSWER_BYTES { Err(too_long()) } else { Ok(String::from_utf8_lossy(&bytes).into_owned()) }
+}

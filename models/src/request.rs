@@ -1,0 +1,50 @@
+//! One question for a model. It is complete in itself, so any model of a chain can answer it.
+
+use serde_json::Value;
+
+use crate::digest;
+
+/// Low for prose and about right for code, so estimates err on the safe side.
+pub const BYTES_PER_TOKEN: usize = 3;
+
+#[derive(Debug, Clone)]
+pub struct Request {
+    /// Such as `persona:spec` or `judge`.
+    pub role: String,
+    /// The start of the prompt, which other requests have too and a provider can cache.
+    pub(crate) shared: String,
+    pub(crate) rest: String,
+    /// A JSON Schema for the answer, for servers that can enforce one.
+    pub(crate) schema: &'static str,
+    /// Requests with one identity have one answer.
+    pub(crate) identity: String,
+}
+
+impl Request {
+    pub fn new(role: impl Into<String>, shared: &str, rest: String, schema: &'static str) -> Self {
+        let (role, shared) = (role.into(), format!("{}\n\n", shared.trim_end()));
+        Self { identity: digest(&(&role, &shared, &rest, schema)), role, shared, rest, schema }
+    }
+
+    /// For a prompt that holds timings or other details that differ between runs and cannot change the answer.
+    pub fn known_by(self, essence: &impl serde::Serialize) -> Self {
+        Self { identity: digest(&(&self.role, essence, self.schema)), ..self }
+    }
+
+    /// The next turn of the same conversation.
+    pub fn followed_by(&self, more: &str) -> Self {
+        Self::new(&self.role, &self.shared, format!("{}\n\n{more}", self.rest), self.schema)
+    }
+
+    pub fn prompt(&self) -> String {
+        format!("{}{}", self.shared, self.rest)
+    }
+
+    pub fn estimated_tokens(&self) -> usize {
+        (self.shared.len() + self.rest.len()).div_ceil(BYTES_PER_TOKEN)
+    }
+
+    pub(crate) fn schema(&self) -> Value {
+        serde_json::from_str(self.schema).expect("our schemas are JSON")
+    }
+}

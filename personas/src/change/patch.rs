@@ -1,0 +1,67 @@
+//! One file's unified diff, line by line, so that any part of it can be shown by itself.
+
+use itertools::Itertools;
+
+const CONTEXT_LINES: usize = 3;
+
+pub(super) struct Patch<'a> {
+    header: &'a str,
+    pub lines: Vec<Line<'a>>,
+}
+
+pub(super) struct Line<'a> {
+    /// With its sign.
+    pub text: &'a str,
+    /// Its number on that side, or the number of the next line that the side has.
+    pub head: u32,
+    base: u32,
+    hunk: usize,
+}
+
+impl<'a> Patch<'a> {
+    pub(super) fn parse(text: &'a str) -> Self {
+        let (header, body) = text.split_at(text.find("\n@@").map_or(text.len(), |end| end + 1));
+        let (mut lines, mut base, mut head, mut hunk) = (Vec::new(), 0, 0, 0);
+        for text in body.lines() {
+            if text.starts_with("@@") {
+                let start = |sign| text.split_once(sign)?.1.split([',', ' ']).next()?.parse().ok();
+                (base, head, hunk) = (start('-').unwrap_or(0), start('+').unwrap_or(0), hunk + 1);
+                continue;
+            }
+            lines.push(Line { text, head, base, hunk });
+            base += u32::from(text.starts_with([' ', '-']));
+            head += u32::from(text.starts_with([' ', '+']));
+        }
+        Self { header, lines }
+    }
+
+    /// The lines at these positions, and a few around each.
+    pub(super) fn excerpt(&self, positions: impl Iterator<Item = usize>) -> String {
+        let around = |at: usize| {
+            let near = at.saturating_sub(CONTEXT_LINES)..self.lines.len().min(at + CONTEXT_LINES + 1);
+            near.filter(move |near| self.lines[*near].hunk == self.lines[at].hunk)
+        };
+        let (mut text, mut previous) = (self.header.to_owned(), None);
+        for at in positions.flat_map(around).sorted().dedup() {
+            let line = &self.lines[at];
+            if previous != Some((at.wrapping_sub(1), line.hunk)) {
+                text += &format!("@@ -{} +{} @@\n", line.base, line.head);
+            }
+            text.extend([line.text, "\n"]);
+            previous = Some((at, line.hunk));
+        }
+        text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_excerpt_says_where_it_starts() {
+        let patch =
+            Patch::parse("+++ b/a\n@@ -1,9 +1,9 @@\n-a\n+A\n b\n c\n d\n e\n f\n-g\n+G\n@@ -40 +40 @@\n-y\n+Y\n");
+        assert_eq!(patch.excerpt([7, 8].into_iter()), "+++ b/a\n@@ -4 +4 @@\n d\n e\n f\n-g\n+G\n");
+    }
+}

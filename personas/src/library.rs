@@ -1,0 +1,140 @@
+//! Serves the files and searches that a model asks for, from the snapshots and from nowhere else.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::sync::{Arc, LazyLock};
+
+use breaker_runners::Folder;
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use regex::Regex;
+use serde::Serialize;
+
+use crate::Change;
+use crate::change::looks_secret;
+
+const MAX_ITEMS: usize = 12;
+const MAX_HITS: usize = 40;
+const MAX_LINE_BYTES: usize = 400;
+
+pub struct Library {
+    head: Arc<Folder>,
+    base: Arc<Folder>,
+    /// Files that were asked for and look like secrets.
+    pub withheld: RefCell<BTreeSet<Utf8PathBuf>>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Served {
+    asked: String,
+    text: String,
+}
+
+impl Library {
+    pub fn of(change: &Change) -> Self {
+        Self { head: change.head.clone(), base: change.base.clone(), withheld: RefCell::default() }
+    }
+
+    /// Each item gets an even share of the bytes that the earlier ones left.
+    pub(crate) fn serve(&self, need: &[String], search: &[String], mut bytes: usize) -> Vec<Served> {
+        let items = search.iter().map(|text| (text, true)).chain(need.iter().map(|path| (path, false))).collect_vec();
+        let mut served = Vec::new();
+        for (waiting, (asked, is_search)) in (1..=items.len().min(MAX_ITEMS)).rev().zip(&items) {
+            let lines = if *is_search { self.search(asked) } else { self.read(asked) };
+            let text = fitted(&lines, bytes / waiting);
+            bytes = bytes.saturating_sub(text.len());
+            served.push(Served { asked: shortened(asked).to_owned(), text });
+        }
+        let unserved = (items.len() > MAX_ITEMS).then(|| format!("Ask for {MAX_ITEMS} things at most."));
+        served.into_iter().chain(unserved.map(|text| Served { asked: "the rest".to_owned(), text })).collect()
+    }
+
+    fn read(&self, asked: &str) -> Vec<String> {
+        static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?s)^(?:(base:)|head:)?(?:\./|\.$)?(.*?)(?::(\d{1,9})(?:-(\d{1,9}))?)?$").unwrap()
+        });
+        let place = PLACE.captures(asked.trim()).expect("every part is optional");
+        let (tree, path) = (if place.get(1).is_some() { &self.base } else { &self.head }, Utf8Path::new(&place[2]));
+        // Only what the listing has: a link could give a secret file a harmless name.
+        let files = tree.files();
+        let Some(text) = files.iter().any(|file| file == path).then(|| tree.text(path)).flatten() else {
+            let inside =
+                files.iter().filter_map(|file| Some(path.join(file.strip_prefix(path).ok()?.iter().next()?).into()));
+            let listing: Vec<String> = inside.dedup().collect();
+            return if listing.is_empty() { vec!["[there is no such file]".to_owned()] } else { listing };
+        };
+        if looks_secret(path, &text) {
+            self.withheld.borrow_mut().insert(path.to_owned());
+            return vec!["[withheld, because it looks like a secret]".to_owned()];
+        } else if text.contains('\0') {
+            return vec!["[not text]".to_owned()];
+        }
+        let number = |group| place.get(group).and_then(|digits| digits.as_str().parse::<usize>().ok());
+        let wanted = number(3).unwrap_or(1)..=number(4).unwrap_or(usize::MAX);
+        let lines = (1..).zip(text.lines()).filter(|(number, _)| wanted.contains(number));
+        lines.map(|(number, line)| format!("{number} {}", shortened(line))).collect()
+    }
+
+    fn search(&self, wanted: &str) -> Vec<String> {
+        let mut hits = Vec::new();
+        for path in self.head.files() {
+            let text = self
+                .head
+                .text(&path)
+                .filter(|text| !text.contains('\0') && !looks_secret(&path, text))
+                .unwrap_or_default();
+            let found = (1..).zip(text.lines()).filter(|(_, line)| line.contains(wanted));
+            hits.extend(
+                found.map(|(number, line)| format!("{path}:{number} {}", shortened(line.trim()))).take(MAX_HITS + 1),
+            );
+            if hits.len() > MAX_HITS {
+                hits.truncate(MAX_HITS);
+                hits.push("[and more; search for something longer]".to_owned());
+                break;
+            }
+        }
+        if hits.is_empty() { vec!["[not found]".to_owned()] } else { hits }
+    }
+}
+
+fn shortened(line: &str) -> &str {
+    &line[..line.floor_char_boundary(MAX_LINE_BYTES)]
+}
+
+fn fitted(lines: &[String], mut bytes: usize) -> String {
+    let count =
+        lines.iter().take_while(|line| bytes.checked_sub(line.len() + 1).map(|left| bytes = left).is_some()).count();
+    let cut =
+        (count < lines.len()).then(|| format!("[{} more lines do not fit; ask for a range]", lines.len() - count));
+    lines[..count].iter().chain(&cut).join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::change::tests::change;
+
+    #[test]
+    fn only_the_snapshots_ordinary_files_are_served() {
+        let (change, _scratch) =
+            change(&[("src/a.py", "old")], &[("src/a.py", "one\ntwo\nthree"), (".env", "two=hunter2")]);
+        change.head.link("notes.txt", ".env").unwrap();
+        let library = Library::of(&change);
+        for (asked, text) in [
+            ("./src/a.py:2-3", "2 two\n3 three"),
+            ("base:src/a.py", "1 old"),
+            (".", ".env\nsrc"),
+            (".env", "[withheld, because it looks like a secret]"),
+            ("notes.txt", "[there is no such file]"),
+            ("../base/src/a.py", "[there is no such file]"),
+            ("/etc/passwd", "[there is no such file]"),
+        ] {
+            assert_eq!(library.serve(&[asked.to_owned()], &[], 1000)[0].text, text, "{asked}");
+        }
+        assert_eq!(library.serve(&[], &["two".to_owned()], 1000)[0].text, "src/a.py:2 two");
+        assert_eq!(
+            library.serve(&["src/a.py".to_owned()], &[], 8)[0].text,
+            "1 one\n[2 more lines do not fit; ask for a range]"
+        );
+    }
+}
