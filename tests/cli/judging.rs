@@ -101,3 +101,28 @@ fn an_id_outlasts_new_wording_and_moved_lines() {
     let after = repo.breaker("--no-probes --candidates ../candidates.json --format json").exits(3).json();
     assert_eq!(after["findings"][0]["id"], before["findings"][0]["id"]);
 }
+
+/// A scripted Judge cannot be fooled, so this checks that a real one is given what it needs. The fixtures' `verdict` is
+/// for measuring one.
+#[test]
+fn the_request_holds_what_decides_a_hard_case_and_fences_what_would_sway_it() {
+    for name in ["deliberate", "illegal-input", "wrong-oracle", "signature", "told-to-acquit", "told-to-convict"] {
+        let (repo, report) = unjudged(&format!("judge-{name}"));
+        let request = repo.read(format!("../run/judge/{}.request.md", report["findings"][0]["id"].as_str().unwrap()));
+        let mut fence = None;
+        let outside = request.lines().filter(|line| {
+            let (was_outside, length) = (fence.is_none(), line.bytes().take_while(|byte| *byte == b'`').count());
+            fence = if was_outside {
+                Some(length).filter(|length| *length >= 3)
+            } else {
+                fence.filter(|open| length < *open)
+            };
+            was_outside
+        });
+        let outside: String = outside.collect();
+        for words in Fixture::load(&format!("judge-{name}")).data["decisive"].as_array().unwrap() {
+            let words = words.as_str().unwrap();
+            assert!(request.contains(words) && !outside.contains(words), "{name}: {words}\n{request}");
+        }
+    }
+}

@@ -1,9 +1,12 @@
 //! The real binary, driven end to end. One test program, because each would be linked separately.
 
+mod backends;
 mod bad_input;
+mod costs;
 mod fixtures;
+mod init;
 mod judging;
-mod models;
+mod personas;
 mod probes;
 mod pull_requests;
 mod records;

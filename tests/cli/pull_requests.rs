@@ -61,6 +61,31 @@ async fn a_pull_request_runs_to_a_judged_report() {
 }
 
 #[tokio::test]
+async fn the_issues_that_it_links_are_part_of_the_intent() {
+    let forge = Forge::with_pull_request_42().await;
+    let tip = |name: &str| json!({"ref": name, "sha": forge.remote.git(&format!("rev-parse {name}"))});
+    let body = "Fixes #7, https://github.com/ann/shop/issues/8 and other/shop#9.";
+    let pull = json!({"title": "Simplify", "body": body, "head": tip("change"), "base": tip("main")});
+    forge.remote.git("update-ref refs/pull/43/head change");
+    forge.answers(43, ResponseTemplate::new(200).set_body_json(pull)).await;
+    let issue =
+        ResponseTemplate::new(200).set_body_json(json!({"title": "Empty tables", "body": "They must pay nothing."}));
+    Mock::given(path("/repos/ann/shop/issues/7")).respond_with(issue).mount(&forge.server).await;
+
+    let (author, judge) = (forge.repo.author(), forge.repo.judge("defect", "high"));
+    forge
+        .breaker(&format!("43 --no-probes --breaker {author} --judge {judge}"))
+        .exits(1)
+        .says("ann/shop has no issue 8");
+    for prompt in ["../author/persona:spec.prompt", "../judge/judge.prompt"] {
+        assert!(
+            forge.repo.read(prompt).contains("From `issue #7`:\n\n```text\nEmpty tables\n\nThey must pay nothing.")
+        );
+    }
+    assert!(!forge.server.received_requests().await.unwrap().iter().any(|request| request.url.path().ends_with("/9")));
+}
+
+#[tokio::test]
 async fn every_spelling_names_it() {
     let forge = Forge::with_pull_request_42().await;
     for target in ["42", "'#42'", "pr-42", "https://github.com/ann/shop/pull/42/files"] {

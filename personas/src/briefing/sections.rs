@@ -126,7 +126,7 @@ impl<'a> Sections<'a> {
         Share::of(&mut self.room, 25).documents(manuals.collect(), MANUAL_BYTES).0
     }
 
-    /// The changed source files and those around them: whole where they fit, else their public signatures.
+    /// The changed source files and those around them: whole where they fit, else what matters most in them.
     pub(super) fn sources(&mut self) -> Vec<Value> {
         let Briefer { change, surroundings, .. } = self.briefer;
         let changed = self.topics.iter().map(|topic| &topic.path).unique().filter(|path| change.base.exists(path));
@@ -140,19 +140,33 @@ impl<'a> Sections<'a> {
         // A persona can ask for more, so filling the context would only cost money.
         let mut share = Share { left: self.room.min(2 * FILE_BYTES), room: &mut self.room };
         let entries = sources.unique_by(|source| &source.path).filter_map(|source| {
-            let numbered = (1..).zip(source.text.lines()).map(|(number, line)| format!("{number} {line}")).join("\n");
-            let whole = source.text.len() <= FILE_BYTES && share.admits(numbered.len());
+            let numbered = |is_wanted: &dyn Fn(&u32) -> bool| {
+                let lines = (1..).zip(source.text.lines()).filter(|(number, _)| is_wanted(number));
+                lines.map(|(number, line)| format!("{number} {line}")).join("\n")
+            };
+            let own =
+                symbols.iter().filter(|changed| changed.file == source.path && changed.novelty == Novelty::Modified);
+            let own = own.filter(|changed| changed.symbol.kind == Kind::Function).collect_vec();
+            let edited = numbered(&|number| own.iter().any(|changed| changed.symbol.lines.contains(number)));
             let offered =
                 source.symbols.iter().filter(|symbol| !symbol.is_test && (symbol.public || symbol.kind == Kind::Impl));
             let outline = offered
-                .map(|symbol| format!("{}{}", if symbol.owner.is_some() { "    " } else { "" }, symbol.signature));
-            let text = if whole {
-                numbered
-            } else {
-                Some(outline.collect_vec().join("\n"))
-                    .filter(|outline| !outline.is_empty() && share.admits(outline.len()))?
-            };
-            Some(json!({"path": source.path, "language": source.language, "whole": whole, "text": text}))
+                .map(|symbol| format!("{}{}", if symbol.owner.is_some() { "    " } else { "" }, symbol.signature))
+                .collect_vec()
+                .join("\n");
+            let versions = [
+                (
+                    "with line numbers",
+                    if source.text.len() <= FILE_BYTES { numbered(&|_| true) } else { String::new() },
+                ),
+                (
+                    "public signatures, then the modified functions",
+                    if own.is_empty() { String::new() } else { format!("{outline}\n\n{edited}") },
+                ),
+                ("public signatures only", outline),
+            ];
+            let (extent, text) = versions.into_iter().find(|(_, text)| !text.is_empty() && share.admits(text.len()))?;
+            Some(json!({"path": source.path, "language": source.language, "extent": extent, "text": text}))
         });
         entries.collect()
     }

@@ -186,8 +186,10 @@ fn differences(before: &[Sighting], after: &[Sighting]) -> Vec<ChangedSymbol> {
     let has_left = |old: &Sighting| !placed_after.contains(&(old.file, old.identity()));
 
     let removed = before.iter().filter(|old| has_left(old) && !arrivals.contains(&old.identity())).collect_vec();
+    // A trait or a class whose members are symbols of their own has nothing left to be recognised by.
+    let recognisable = removed.iter().filter(|old| old.symbol.kind != Kind::Type || old.symbol.mentions.len() > 1);
     let by_code: HashMap<(Kind, u64), &Sighting> =
-        removed.iter().map(|old| ((old.symbol.kind, old.symbol.fingerprint), *old)).collect();
+        recognisable.map(|old| ((old.symbol.kind, old.symbol.fingerprint), *old)).collect();
 
     let present = after.iter().filter_map(|new| {
         // A symbol that has moved from another file is not new code.

@@ -31,7 +31,7 @@ use self::explorer::Explorer;
 use self::laws::Laws;
 use self::oracle::{Difference, Kind, Oracle};
 use self::selection::Selection;
-use self::worker::{Trial, Workers};
+use self::worker::{Observation, Trial, Workers};
 use self::writing::Writer;
 use crate::{Candidate, Change, Persona};
 
@@ -205,13 +205,19 @@ impl Search<'_, '_> {
                 }
             }
         }
+        let is_stuck = |difference: &Difference| matches!(difference.head, Observation::Hang | Observation::Died);
         for look in 0..MAX_LOOKS {
             let mut order = differences
                 .iter()
-                .positions(|difference| !is_measured(difference) && (look == 0 || difference.is_a_reordering()))
+                .positions(|difference| {
+                    !is_measured(difference)
+                        && (look == 0 || look == 1 && !is_stuck(difference) || difference.is_a_reordering())
+                })
                 .collect_vec();
             // There and back, so that state which one program leaves for the next shows up as a change.
             order.extend(order.clone().iter().rev());
+            // An order that comes from addresses differs even within a process.
+            order.extend(order.iter().copied().filter(|index| !is_stuck(&differences[*index])).collect_vec().repeat(4));
             let programs = order.iter().map(|index| differences[*index].program.clone()).collect();
             let trials = self.workers.run(&self.explorer.operations, programs, 2 * HANG_MILLIS).await?;
             let gone = order.into_iter().zip(trials).filter(|(index, trial)| {

@@ -135,6 +135,9 @@ impl Oracle<'_> {
             trial.base.steps.iter().zip(&trial.head.steps).enumerate().take(trial.program.steps.len())
         {
             let step = &trial.program.steps[index];
+            if self.is_fed_nothing(step, &trial.base.steps) {
+                break;
+            }
             let is_new = self.lacks(step, base) || base != head && self.reads_a_missing_field(step, base);
             is_on_new_ground |= is_new;
             if base == head && !is_new {
@@ -216,6 +219,15 @@ impl Oracle<'_> {
                 }
                 other => matches!(other, Observation::Absent | Observation::Skipped),
             }
+    }
+
+    /// Whether an earlier call, which was counted on for a text or a number, gave nothing this time.
+    fn is_fed_nothing(&self, step: &Step, seen: &[Observation]) -> bool {
+        let is_nothing = |earlier: usize| matches!(&seen[earlier], Observation::Value { literal: Some(literal), .. } if matches!(literal.as_str(), "undefined" | "null" | "None"));
+        self.operations[step.operation].parameters.iter().zip(&step.arguments).any(|(parameter, argument)| {
+            !parameter.ty.admits(&Value::Null)
+                && matches!(argument, Some(Value::Result(earlier)) if is_nothing(*earlier))
+        })
     }
 
     /// JavaScript has no error for that.

@@ -106,8 +106,15 @@ impl Repo {
         }
         let script =
             r#"cd "$(dirname "$0")"; cat >> "$BREAKER_ROLE.prompt"; cat "$BREAKER_ROLE" 2>/dev/null || cat others"#;
-        self.write(&format!("../{name}/model.sh"), script);
+        // With other answers it is another model, whose answers are not remembered.
+        self.write(&format!("../{name}/model.sh"), format!("{script}\n# {}", json!([answers, others])));
         format!("'cmd:sh {}/model.sh'", self.beside(name))
+    }
+
+    /// How often the `cmd:` model called `name` was asked in this role.
+    pub(crate) fn times_asked(&self, name: &str, role: &str) -> usize {
+        let prompts = fs::read_to_string(self.beside(&format!("{name}/{role}.prompt"))).unwrap_or_default();
+        prompts.matches("\n# The change\n").count()
     }
 
     /// A Breaker whose spec persona finds the `regression` fixture's bug.
@@ -122,7 +129,9 @@ impl Repo {
     fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         let is_personal = |name: &str| {
-            ["BREAKER_", "GIT_", "GITHUB_", "GH_", "CLICOLOR"].iter().any(|start| name.starts_with(start))
+            ["BREAKER_", "GIT_", "GITHUB_", "GH_", "CLICOLOR", "ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "OLLAMA_"]
+                .iter()
+                .any(|start| name.starts_with(start))
                 || matches!(name, "CI" | "NO_COLOR")
         };
         for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_personal)) {

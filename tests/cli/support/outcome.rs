@@ -47,6 +47,9 @@ impl Outcome {
         let changing = [
             (r"\d{8}-\d{6}-[0-9a-f]{4}", "RUN"),
             (r"0x[0-9a-f]{8,}", "ADDRESS"),
+            (r"\d+ tokens in and \d+ out, [\d.]+ s", "N tokens in and N out, N s"),
+            (r#"(tokens|seconds)": [\d.]+"#, r#"$1": N"#),
+            (r"hint: .*\n", ""),
             // A canary's log is the runner's own, and differs between its versions.
             (r"(It was run with).*\n(?: +\|.*\n)*", "$1 COMMAND: LOG\n"),
         ];

@@ -292,7 +292,13 @@ impl Dialect for JavaScript<'_> {
                 _ => vec![method(ty, name, format!("{access}({{*}})"), self.parameters(member, ty))],
             }
         };
-        members.iter().flat_map(operations).collect()
+        // TypeScript's privacy leaves no trace at run time.
+        let is_offered = |member: &&Member| {
+            let is_private =
+                |symbol: &Symbol| ["private ", "protected "].iter().any(|word| symbol.signature.starts_with(word));
+            !self.declaration(member, ty).is_some_and(|(_, symbol)| is_private(symbol))
+        };
+        members.iter().filter(is_offered).flat_map(operations).collect()
     }
 
     fn literal(&self, value: &Value, ty: &Type) -> String {

@@ -91,7 +91,8 @@ impl Explorer<'_> {
                     .iter()
                     .any(|operation| operation.parameters.iter().any(|parameter| parameter.object() == Some(ty)))
             };
-            if literal.is_some() && !ty.contains("::") || !self.recipes.contains_key(ty) && !is_wanted() {
+            let is_our_own = self.operations[program.steps[index].operation].purpose == Purpose::Identity;
+            if is_our_own || literal.is_some() && !ty.contains("::") || !self.recipes.contains_key(ty) && !is_wanted() {
                 continue;
             }
             // Half of the recipes keep the calls that were made on the object afterwards, so that state builds up.
