@@ -205,9 +205,11 @@ async function serve({ fs, worker_threads }, load, imports) {
     /** @type {Record<string, Member[]>} */
     const met = {};
     entered.clear();
-    const started = performance.now();
+    const started = process.cpuUsage();
     const observations = await runProgram(steps, { ...modules }, pulse, met);
-    const micros = Math.round((performance.now() - started) * 1000);
+    // Not the wall clock, which a busy machine stretches.
+    const { user, system } = process.cpuUsage(started);
+    const micros = user + system;
     const types = Object.fromEntries(Object.entries(met).filter(([type]) => !reported.has(type) && reported.add(type)));
     fs.writeSync(reply, `${JSON.stringify({ steps: observations, entered: [...entered], micros, types })}\n`);
   }

@@ -47,7 +47,8 @@ fn javascript() {
 #[test]
 #[ignore = "needs Node and the npm registry"]
 fn typescript() {
-    check("probes-typescript");
+    let report = check("probes-typescript");
+    assert!(findings(&report).all(|finding| !finding["title"].as_str().unwrap().contains("measure")), "{report:#}");
 }
 
 #[test]

@@ -29,6 +29,8 @@ pub(super) struct Codebase {
     pub harvest: Harvest,
     distances: BTreeMap<String, usize>,
     added: BTreeSet<String>,
+    /// What only base declares.
+    pub removed: Vec<Symbol>,
     /// The functions whose docs gain a word about panics or exceptions with this change.
     warned: BTreeSet<String>,
 }
@@ -76,7 +78,9 @@ impl Codebase {
             changed.symbol.docs.lines().any(|line| warns(line) && is_new(line))
         };
         let warned = change.symbols.iter().filter(gains_warning).map(|changed| changed.symbol.name.clone()).collect();
-        Self { warned, distances: distances(change, &modules), added: added.collect(), harvest, modules }
+        let removed = change.symbols.iter().filter(|changed| changed.novelty == Novelty::Removed);
+        let removed = removed.map(|changed| changed.symbol.clone()).collect();
+        Self { warned, removed, distances: distances(change, &modules), added: added.collect(), harvest, modules }
     }
 
     pub(super) fn symbols(&self) -> impl Iterator<Item = (&Module, &Symbol)> {

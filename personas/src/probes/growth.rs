@@ -65,13 +65,21 @@ pub(super) async fn differences(workers: &mut Workers<'_>, explorer: &Explorer<'
         .into_iter()
         .sorted_by_key(|(excess, _)| std::cmp::Reverse(*excess))
         .take(3)
-        .map(|(_, program)| program)
+        .map(|(_, program)| without_bystanders(&program))
         .collect_vec();
     let pairs = suspects
         .iter()
         .flat_map(|large| (0..REPEATS).flat_map(|_| [scaled(large, size_of(large) / SCALE), large.clone()]));
     let trials = workers.run(operations, pairs.collect(), 3 * MILLIS).await?;
     Ok(trials.chunks(2 * REPEATS).filter_map(confirmed).collect())
+}
+
+/// Measuring is too slow to shrink by, but a step that neither uses a result nor is used can go unseen.
+fn without_bystanders(workload: &Program) -> Program {
+    let is_used = |index| workload.steps.iter().any(|step| step.needs().contains(&index));
+    workload.retaining(|index| {
+        index + 1 == workload.steps.len() || is_used(index) || workload.steps[index].needs().next().is_some()
+    })
 }
 
 fn confirmed(trials: &[Trial]) -> Option<Difference> {

@@ -41,7 +41,6 @@ const MAX_CANDIDATES: usize = 10;
 const MAX_SHRUNK: usize = 16;
 /// The amount of work is fixed by count and not by the clock, so that the same commits give the same findings.
 const ROUNDS_PER_TEN_SECONDS: u64 = 6;
-const PROGRAMS_PER_ROUND: usize = 1200;
 /// The clock only stops a project whose calls are this many times slower than is usual.
 const PATIENCE: u32 = 3;
 const SHRINKING_ROUNDS: usize = 3;
@@ -146,7 +145,8 @@ impl Search<'_, '_> {
         for round in (1..=rounds).take_while(|_| started.elapsed() < effort * PATIENCE) {
             progress(format!("round {round} of {rounds}"));
             // The first rounds mostly learn how to make objects.
-            let programs = self.explorer.round(if round <= 2 { PROGRAMS_PER_ROUND / 2 } else { PROGRAMS_PER_ROUND });
+            let programs =
+                self.explorer.round(self.workers.dialect.programs_per_round() / if round <= 2 { 2 } else { 1 });
             let trials = self.workers.run(&self.explorer.operations, programs, HANG_MILLIS).await?;
             // Base's members count too, since head may have lost one.
             for (ty, members) in trials.iter().flat_map(|trial| trial.head.types.iter().chain(&trial.base.types)) {

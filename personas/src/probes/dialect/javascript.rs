@@ -172,7 +172,7 @@ impl<'a> JavaScript<'a> {
                 ));
                 let work = indented(&lines, "  ").replace(&SIZE_MARK.to_string(), "n");
                 lines = vec![format!(
-                    "const once = async (n) => {{\n  const start = performance.now();\n{work}  return performance.now() - start;\n}};\n\
+                    "const once = async (n) => {{\n  const start = process.cpuUsage();\n{work}  const {{ user, system }} = process.cpuUsage(start);\n  return (user + system) / 1000;\n}};\n\
                      const cost = async (n) => Math.min(await once(n), await once(n), await once(n));\n\
                      const [small, large] = [await cost({}), await cost({size})];\n\
                      assert.ok(large < {MAX_COST_RATIO} * small + 5, \"{SCALE} times the input took far more than {SCALE} times as long\");",
@@ -296,7 +296,8 @@ impl Dialect for JavaScript<'_> {
         let is_offered = |member: &&Member| {
             let is_private =
                 |symbol: &Symbol| ["private ", "protected "].iter().any(|word| symbol.signature.starts_with(word));
-            !self.declaration(member, ty).is_some_and(|(_, symbol)| is_private(symbol))
+            let on_base = || self.setting.codebase.removed.iter().find(|symbol| symbol.name == member.name);
+            !self.declaration(member, ty).map(|(_, symbol)| symbol).or_else(on_base).is_some_and(is_private)
         };
         members.iter().filter(is_offered).flat_map(operations).collect()
     }

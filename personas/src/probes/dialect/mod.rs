@@ -46,6 +46,10 @@ pub(super) trait Dialect {
         Vec::new()
     }
 
+    fn programs_per_round(&self) -> usize {
+        1200
+    }
+
     /// The value as source code.
     fn literal(&self, value: &Value, ty: &Type) -> String;
 

@@ -150,6 +150,11 @@ impl Dialect for Rust<'_> {
         Ok(Ok((operations, workers)))
     }
 
+    /// The builds are what takes the time, and a program costs next to nothing.
+    fn programs_per_round(&self) -> usize {
+        3000
+    }
+
     fn literal(&self, value: &Value, ty: &Type) -> String {
         let list = |items: &[Value]| {
             items.iter().enumerate().map(|(index, item)| self.literal(item, ty.part(index))).collect_vec()
