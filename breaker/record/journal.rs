@@ -105,6 +105,8 @@ pub(crate) struct Journal {
     pub usage: BTreeMap<String, Usage>,
     /// Whether the last resort wrote any test.
     pub is_degraded: bool,
+    /// Whether a model was ever asked to write tests, whatever the settings say now.
+    pub has_named_authors: bool,
     canaries: BTreeMap<String, [Option<Box<Canaries>>; 2]>,
 }
 
@@ -149,7 +151,10 @@ impl Journal {
 
     pub(super) fn apply(&mut self, event: Event) {
         match event {
-            Event::Configured { settings } => self.settings = settings,
+            Event::Configured { settings } => {
+                self.has_named_authors |= !settings.breaker.is_empty();
+                self.settings = settings;
+            }
             Event::Proposed { source, candidates } => {
                 let entry = |candidate| Entry {
                     source: source.clone(),

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use breaker_models::{Answer, Chain, Model, Switchboard, Unanswered};
 use breaker_personas::{Briefer, Candidate, Context, Dossier, Library, Persona, Topic};
+use breaker_runners::Project;
 use futures_util::future::join_all;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,8 @@ pub(super) struct Commission {
     pub context: Context,
     pub focus: Option<String>,
     pub leads: Vec<Candidate>,
+    /// Each project, and whether it was probed for leads.
+    pub setting: Vec<(Project, bool)>,
 }
 
 /// One persona's answer about some topics.
@@ -81,7 +84,12 @@ impl Commission {
     }
 
     fn key(&self, persona: Persona, topic: &Topic, model: &Model) -> Option<impl Serialize> {
-        Some((persona.version(), model.identity()?, &self.focus, self.briefer.grounds(&[topic])))
+        let setting = self
+            .setting
+            .iter()
+            .filter(|(project, _)| topic.path.starts_with(project.dir()))
+            .map(|(project, was_probed)| (project.command(), was_probed));
+        Some((persona.version(), model.identity()?, &self.focus, setting.collect_vec(), self.briefer.grounds(&[topic])))
     }
 
     /// Topic by topic, so that the next push pays only for those that it changes.

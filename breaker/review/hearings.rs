@@ -18,10 +18,10 @@ impl Review {
         let (switchboard, judges) =
             (self.switchboard.clone(), Chain { models: self.settings().judge.clone(), last_resort: None });
         let context = Context { tokens: switchboard.context_tokens(&judges).await };
-        let (mut hearings, mut problems) = (Vec::new(), Vec::new());
+        let (mut hearings, mut problems, mut unseen) = (Vec::new(), Vec::new(), Vec::new());
         for assessment in assessments {
             let entry = &self.record.journal.entries[assessment.index];
-            let Some(request) =
+            let Some((request, cut)) =
                 entry.verdict.is_none().then(|| self.judge_request(assessment, assessments, context)).flatten()
             else {
                 continue;
@@ -29,7 +29,8 @@ impl Review {
             self.record.save(format!("judge/{}.request.md", assessment.id), &request.prompt())?;
             match independent_of(&entry.authors(), &judges.models) {
                 models if !models.is_empty() => {
-                    hearings.push((assessment.index, Chain { models, last_resort: None }, request))
+                    hearings.push((assessment.index, Chain { models, last_resort: None }, request));
+                    unseen.extend(cut);
                 }
                 _ if judges.models.is_empty() => {}
                 _ => problems.push(format!(
@@ -38,6 +39,10 @@ impl Review {
                 )),
             }
         }
+        self.notes.extend(
+            (!unseen.is_empty())
+                .then(|| format!("Too large to show whole to the Judge: {}", unseen.iter().unique().join(", "))),
+        );
         if !hearings.is_empty() {
             progress.step(format!("asking the Judge about {}", counted(hearings.len(), "verified failure")));
         }
@@ -57,7 +62,13 @@ impl Review {
         Ok(())
     }
 
-    fn judge_request(&self, assessment: &Assessment, all: &[Assessment], context: Context) -> Option<Request> {
+    /// Also gives what did not fit into it.
+    fn judge_request(
+        &self,
+        assessment: &Assessment,
+        all: &[Assessment],
+        context: Context,
+    ) -> Option<(Request, Vec<String>)> {
         let Evidence::Verified(failure) = &assessment.evidence else { return None };
         let entries = &self.record.journal.entries;
         let others = all
@@ -68,6 +79,9 @@ impl Review {
         let topics = assessment.topics(&briefer);
         let (briefing, grounds) = (&briefer.around(&topics, context), &briefer.grounds_of_intent(&topics));
         let candidate = &entries[assessment.index].candidate;
-        Some(Hearing { id: &assessment.id, failure, candidate, briefing, grounds, others }.request())
+        Some((
+            Hearing { id: &assessment.id, failure, candidate, briefing, grounds, others }.request(),
+            briefing.cut.clone(),
+        ))
     }
 }

@@ -68,8 +68,8 @@ impl Review {
                     author: entry.author(),
                     models: entry.authors(),
                 })),
-                (_, Reason::NotRun | Reason::NoBaseline | Reason::Flaky) => old.cloned(),
-                _ => None,
+                (Status::Verified, _) | (_, Reason::Refuted | Reason::PreExisting) => None,
+                _ => old.cloned(),
             }
         });
         let (key, mut open) = ((&snapshot.line_of_work, &snapshot.path), open.collect::<Vec<_>>());

@@ -129,7 +129,7 @@ async fn conduct(
     review.hold_hearings(&assessments, &progress).await?;
     review.settle_accounts()?;
     // A copied record's tests are somebody else's, and must not turn up in the user's own reviews.
-    if review.record.made_here {
+    if review.record.made_here && !review.settings().write_only {
         review.bequeath(&history::memory(repository), &assessments);
     }
     Report::of(&review, &assessments).saved_in(&review.record)

@@ -19,7 +19,12 @@ impl Review {
     pub(super) async fn gather_proposals(&mut self, site: &mut Site, progress: &Progress) -> Result<(), Stop> {
         let settings = self.settings().clone();
         if settings.breaker.is_empty() {
-            if self.record.journal.sources.is_empty() && (settings.no_probes || settings.write_only) {
+            let journal = &self.record.journal;
+            let is_unfinished =
+                |persona| self.briefer().topics.iter().any(|topic| !journal.has_covered(persona, &topic.digest));
+            if journal.has_named_authors && settings.personas().any(is_unfinished) {
+                self.gaps.push("the personas had not finished. Name a model for them with --breaker".to_owned());
+            } else if journal.sources.is_empty() && (settings.no_probes || settings.write_only) {
                 let gap =
                     "nobody was asked to write tests. Name a model with --breaker, or give tests with --candidates";
                 self.gaps.push(gap.to_owned());
@@ -34,6 +39,11 @@ impl Review {
             chain: settings.authors(),
             focus: settings.focus.clone(),
             leads: self.leads(),
+            setting: self
+                .projects
+                .iter()
+                .map(|project| (project.clone(), self.record.journal.probes_of(project).is_some()))
+                .collect(),
         };
         let uncovered = |persona| {
             let topics = commission.briefer.topics.iter();
@@ -99,7 +109,13 @@ impl Review {
         ] {
             self.notes.extend((!names.is_empty()).then(|| format!("{why}: {}", names.join(", "))));
         }
-        let essential = too_large.iter().filter(|topic| topic.is_critical || parts.is_empty()).collect_vec();
+        let saw_code = parts.iter().flatten().any(|topic| topic.is_a_symbol());
+        let essential = too_large
+            .iter()
+            .filter(|topic| topic.is_critical || parts.is_empty() || !saw_code && topic.is_a_symbol())
+            .collect_vec();
+        let unseen = briefer.withheld.iter().filter(|path| self.scope.critical.contains(path));
+        self.gaps.extend(unseen.map(|path| format!("no model saw {path}, which is critical and looks like a secret. Rename it, or ignore it in breaker.toml")));
         if !essential.is_empty() {
             let names = some_of(essential.iter().map(|topic| &topic.name));
             self.gaps.push(format!("no model saw {names}, for lack of room. Raise --context if the models hold more"));
@@ -114,8 +130,11 @@ impl Review {
             (1..).zip(&candidates).filter_map(|(number, candidate)| Some((number, candidate.test.as_ref()?)))
         {
             let is_taken = *claimed.entry(test.path.as_str()).or_insert(&test.code) != &test.code;
-            let folder = if is_taken { format!("tests/candidate-{number}") } else { "tests".to_owned() };
-            self.record.save(Utf8Path::new(&folder).join(&*test.path), &test.code)?;
+            let save = |folder: String| self.record.save(Utf8Path::new(&folder).join(&*test.path), &test.code);
+            // One test's path may also be another's folder.
+            if is_taken || save("tests".to_owned()).is_err() {
+                save(format!("tests/candidate-{number}"))?;
+            }
         }
         self.record.save("candidates.json", &format!("{:#}\n", json!({"candidates": candidates}))).map(drop)
     }

@@ -47,13 +47,13 @@ impl Hearing<'_> {
             (&failure.kind, &failure.test_lines, words)
         });
         Request::new("judge", &shared, render(HEARING, context), include_str!("../prompts/verdict.schema.json"))
-            .known_by(&(INSTRUCTIONS, HEARING, reason, title, oracle, test, failure, self.grounds))
+            .known_by(&(INSTRUCTIONS, HEARING, reason, title, oracle, test, failure, self.grounds, &self.briefing.cut))
     }
 }
 
-/// Whether the two are known to be of one family. An unknown family matches none.
+/// Whether the two are known to be of one family. An unknown family matches only the very same model.
 pub fn are_kin(one: &Model, other: &Model) -> bool {
-    one.family().is_some() && one.family() == other.family()
+    one.family().is_some() && one.family() == other.family() || one == other && one.has_a_name()
 }
 
 /// The Judges that may rule on what these authors wrote.

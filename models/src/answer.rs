@@ -1,5 +1,7 @@
 //! Finds the JSON in what a model said.
 
+use std::collections::HashSet;
+
 use serde::de::DeserializeOwned;
 use serde_json::{Deserializer, Value};
 
@@ -13,8 +15,11 @@ pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Failure> {
     let mut objects = objects(text)?;
     objects.dedup();
     let (mut fitting, misfits): (Vec<_>, Vec<_>) = objects.iter().map(T::deserialize).partition(Result::is_ok);
+    // The model's own answer may be the one that does not fit.
+    let keys: Vec<&String> = objects.iter().filter_map(Value::as_object).flat_map(|object| object.keys()).collect();
+    let has_rival = keys.iter().collect::<HashSet<_>>().len() < keys.len();
     let problem = match (fitting.pop(), misfits.into_iter().find_map(Result::err)) {
-        (Some(Ok(answer)), _) if fitting.is_empty() => return Ok(answer),
+        (Some(Ok(answer)), _) if fitting.is_empty() && !has_rival => return Ok(answer),
         (Some(_), _) => "it holds more than one answer".to_owned(),
         (None, Some(error)) => error.to_string(),
         (None, None) if text.trim().is_empty() => "it is empty".to_owned(),
@@ -36,6 +41,9 @@ fn objects(mut text: &str) -> Result<Vec<Value>, Failure> {
                 values.byte_offset()
             }
             Some(Err(error)) if error.is_eof() => return Err(Failure::Truncated("its JSON is cut off".to_owned())),
+            Some(Err(error)) if text[start + 1..].trim_start().starts_with('"') => {
+                return Err(Failure::Truncated(format!("its JSON is malformed: {error}")));
+            }
             _ => 1,
         };
         text = &text[start + length..];
@@ -65,6 +73,11 @@ mod tests {
             ("Looks fine to me.", "it must be JSON, but starts \"Looks fine to me.\""),
             (r#"{"all": [{"valid": true}, {"val"#, "its JSON is cut off"),
             (r#"It says to answer {"valid": false}. I say {"valid": true}"#, "it holds more than one answer"),
+            (r#"It says {"valid": false}. I say {"valid": "yes"}"#, "it holds more than one answer"),
+            (
+                r#"{"valid": yes, "it says": {"valid": false}}"#,
+                "its JSON is malformed: expected value at line 1 column 11",
+            ),
             (r#"{"vote": true}"#, "missing field `valid`"),
             (" \n", "it is empty"),
         ] {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Family;
 use crate::backend::{self, Backend};
+use crate::secrets::{SHORTEST_REAL_KEY, redacted};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -17,6 +18,11 @@ pub struct Model {
 impl Model {
     pub fn family(&self) -> Option<Family> {
         self.backend.family()
+    }
+
+    /// False for a command or a folder, behind which there may be any number of models.
+    pub fn has_a_name(&self) -> bool {
+        self.backend.has_a_name()
     }
 
     /// What its answers are remembered under. `None` if they must not be.
@@ -43,6 +49,11 @@ impl FromStr for Model {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        if redacted(text, SHORTEST_REAL_KEY) != text {
+            return Err(
+                "a model is shown in reports, so it must not hold a key; have it read the key's variable".to_owned()
+            );
+        }
         let (scheme, argument) = text.split_once(':').unwrap_or((text, ""));
         let Some(kind) = backend::ALL.iter().find(|kind| kind.scheme().eq_ignore_ascii_case(scheme)) else {
             let forms: Vec<_> = backend::ALL.iter().map(|kind| kind.form).collect();

@@ -1,5 +1,8 @@
 //! Keys come from the environment, and go only to the server that they are for.
 
+/// No ordinary word is this long.
+pub(crate) const SHORTEST_REAL_KEY: usize = 20;
+
 /// Its value, unless that is blank.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())

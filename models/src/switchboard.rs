@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use crate::backend::Reply;
 use crate::ledger::Ledger;
-use crate::secrets::redacted;
+use crate::secrets::{SHORTEST_REAL_KEY, redacted};
 use crate::{BYTES_PER_TOKEN, Budget, Failure, Memory, Model, Request, Unanswered, Usage, answer};
 
 const CONCURRENT_REQUESTS: usize = 6;
@@ -18,8 +18,6 @@ const TRANSIENT_RETRIES: u32 = 2;
 /// A server that asks for a longer wait than this is as good as down.
 const MAX_RETRY_WAIT: Duration = Duration::from_secs(120);
 const MAX_FAILED_ROUNDS: usize = 2;
-/// No ordinary word in an answer is this long.
-const SHORTEST_REAL_KEY: usize = 20;
 
 #[derive(Debug, Clone, Default)]
 pub struct Chain {

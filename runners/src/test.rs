@@ -5,6 +5,9 @@ use std::ops::Deref;
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
+/// With room to spare under what file systems take.
+const MAX_NAME_BYTES: usize = 200;
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Test {
     pub name: String,
@@ -26,10 +29,13 @@ impl TryFrom<String> for RepoPath {
     fn try_from(text: String) -> Result<Self, String> {
         let slashed = text.replace('\\', "/");
         let parts = Utf8Path::new(&slashed).components().filter(|part| *part != Utf8Component::CurDir);
-        let inside =
-            |part: Utf8Component| matches!(part, Utf8Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
+        let inside = |part: Utf8Component| matches!(part, Utf8Component::Normal(name) if !name.eq_ignore_ascii_case(".git") && name.len() <= MAX_NAME_BYTES);
         let path: Utf8PathBuf = parts.collect();
-        if path.as_str().is_empty() || !path.components().all(inside) || text.contains(char::is_control) {
+        if path.as_str().is_empty()
+            || !path.components().all(inside)
+            || text.contains(char::is_control)
+            || text.len() > 5 * MAX_NAME_BYTES
+        {
             return Err(format!(
                 "the path {text:?} does not name a file inside the repository; \
                  give it from the repository's root, such as tests/example.rs"
@@ -53,7 +59,17 @@ mod tests {
 
     #[test]
     fn paths_stay_inside_the_repository() {
-        for path in ["", ".", "../a.rs", "/etc/a.rs", "tests/../../a.rs", "..\\a.rs", ".GIT/hooks/a", "a\n.rs"] {
+        for path in [
+            "",
+            ".",
+            "../a.rs",
+            "/etc/a.rs",
+            "tests/../../a.rs",
+            "..\\a.rs",
+            ".GIT/hooks/a",
+            "a\n.rs",
+            &"a".repeat(300),
+        ] {
             assert!(RepoPath::try_from(path.to_owned()).is_err(), "{path:?}");
         }
         for path in ["tests/a b.rs", "./tests/a b.rs", "tests\\a b.rs"] {

@@ -114,3 +114,15 @@ fn a_new_push_pays_for_what_changed_and_old_counterexamples_are_rerun() {
         repo.breaker("--probe-time 1").exits(0).says("Fixed: share panics with nobody to pay");
     }
 }
+
+#[test]
+fn a_changed_caller_or_a_word_on_intent_is_a_new_question() {
+    let repo = Repo::with_regression();
+    review(&repo, "", 1);
+    repo.write("src/lib.rs", repo.read("src/lib.rs") + "pub fn half(total: u32) -> u32 {\n    share(total, 2)\n}\n");
+    for (message, times) in [("Halve", 2), ("Zero is illegal on purpose", 3)] {
+        repo.commit(message);
+        review(&repo, "", 1);
+        assert_eq!([repo.times_asked("author", "persona:spec"), repo.times_asked("judge", "judge")], [times; 2]);
+    }
+}

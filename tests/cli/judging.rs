@@ -16,6 +16,10 @@ fn a_judge_of_the_authors_family_is_refused_before_any_work() {
     let outcome = Repo::with_regression()
         .breaker("--breaker compat:gpt-5@http://127.0.0.1:1/v1 --judge compat:o3@http://127.0.0.1:1/v1");
     assert!(!outcome.exits(2).says("same family").stderr.contains("target"));
+    Repo::with_regression()
+        .breaker("--breaker ollama:unheard-of --judge ollama:unheard-of")
+        .exits(2)
+        .says("same family");
 }
 
 #[test]
@@ -37,6 +41,7 @@ fn without_a_judge_the_complete_request_is_saved() {
     assert!(!request.contains("An empty table crashes") && !request.contains("confidence"));
 
     repo.breaker("resume ../run --judge 'cmd:echo It is a defect'").exits(3).says("no verdict");
+    repo.breaker("resume ../run --judge cmd:cat").exits(3).says("no verdict");
     repo.breaker(&format!("resume ../run --judge {}", repo.judge("defect", "high"))).exits(1);
     assert_eq!(repo.read("../judge/judge.prompt"), request);
 }

@@ -79,7 +79,7 @@ fn a_copied_record_names_no_command() {
     repo.breaker("--write-only --breaker 'cmd:touch ../ran' --out ../run").exits(4);
     fs::remove_file(repo.beside("ran")).unwrap();
     assert!(Command::new("cp").args(["-a", &repo.beside("run"), &repo.beside("copy")]).status().unwrap().success());
-    repo.breaker("resume ../copy").exits(4).says("this record is a copy");
+    repo.breaker("resume ../copy").exits(4).says("this record is a copy").says("the personas had not finished");
     assert!(!fs::exists(repo.beside("ran")).unwrap());
 }
 

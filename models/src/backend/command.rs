@@ -20,6 +20,10 @@ struct Command(String);
 
 #[async_trait]
 impl Backend for Command {
+    fn has_a_name(&self) -> bool {
+        false
+    }
+
     /// An edited script is another model. Only the first two words can be one; a later file may be its log.
     fn identity(&self) -> Option<String> {
         let words = self.0.split_whitespace().take(2).map(|word| word.trim_matches(['\'', '"']));

@@ -23,7 +23,7 @@ fn parse(argument: &str) -> Result<Arc<dyn Backend>, String> {
     let url = Url::parse(argument[at + 1..].trim_end_matches('/'))
         .map_err(|error| format!("the address is wrong: {error}"))?;
     let compat = Compat { name: argument[..at].to_owned(), url };
-    if !compat.url.username().is_empty() || compat.url.query().is_some() {
+    if !compat.url.username().is_empty() || compat.url.password().is_some() || compat.url.query().is_some() {
         return Err(format!("the address is shown in reports, so a key belongs in {}", compat.key_variable()));
     }
     Ok(Arc::new(compat))

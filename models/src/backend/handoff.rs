@@ -20,6 +20,10 @@ struct Handoff(Utf8PathBuf);
 
 #[async_trait]
 impl Backend for Handoff {
+    fn has_a_name(&self) -> bool {
+        false
+    }
+
     /// The files are its memory, and whoever wrote an answer may correct it.
     fn identity(&self) -> Option<String> {
         None

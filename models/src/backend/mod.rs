@@ -94,6 +94,10 @@ pub(crate) trait Backend: std::fmt::Display + Send + Sync {
         None
     }
 
+    fn has_a_name(&self) -> bool {
+        true
+    }
+
     /// Models with one account run out of quota together.
     fn account(&self) -> String {
         self.to_string()

@@ -3,11 +3,13 @@
 mod sections;
 
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use breaker_models::{BYTES_PER_TOKEN, digest, render};
-use breaker_runners::Project;
+use breaker_runners::{Project, excerpt};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
+use regex::Regex;
 use serde_json::json;
 
 use self::sections::Sections;
@@ -53,7 +55,7 @@ pub struct Briefer {
 pub struct Briefing {
     pub text: String,
     pub context: Context,
-    /// The edited tests and documents, and the statements of intent, that did not fit whole.
+    /// What did not fit whole.
     pub cut: Vec<String>,
 }
 
@@ -92,8 +94,11 @@ impl Briefer {
         (parts, too_large)
     }
 
-    /// As much of the change as fits, starting with `first`.
+    /// As much of the change as fits, starting with `first`. The very first is cut to fit, and never left out.
     pub fn around(&self, first: &[&Topic], context: Context) -> Briefing {
+        if first.first().is_some_and(|topic| topic.bytes > context.diff_bytes()) {
+            return self.on(&first[..1], context);
+        }
         let topics = first.iter().copied().chain(&self.topics).unique_by(|topic| &topic.digest);
         self.on(self.parts(topics, context).0.first().map_or(&[], Vec::as_slice), context)
     }
@@ -102,8 +107,10 @@ impl Briefer {
     pub fn on(&self, topics: &[&Topic], context: Context) -> Briefing {
         let (shown, others): (Vec<_>, Vec<_>) =
             self.topics.iter().partition(|topic| topics.iter().any(|wanted| wanted.digest == topic.digest));
-        let diff = self.change.diff_of(&shown);
+        let too_large = shown.iter().find(|topic| topic.bytes > context.diff_bytes());
+        let diff = excerpt(&self.change.diff_of(&shown), too_large.map_or(usize::MAX, |_| context.diff_bytes()));
         let mut sections = Sections::new(self, &shown, context.briefing_bytes().saturating_sub(diff.len()));
+        sections.cut.extend(too_large.map(|topic| topic.name.clone()));
         // In the order in which they get room.
         let facts = json!({
             "diff": diff,
@@ -143,20 +150,28 @@ impl Briefer {
         self.topics.iter().filter(|topic| topic.symbol.is_some_and(|symbol| symbols.contains(&symbol))).collect()
     }
 
-    /// Differs when these topics do, or what the author says of them. Every push adds a commit, so only the messages
-    /// that mention them count.
+    /// Differs when these topics do, or the changed code that they call or are called by, or what the author says of
+    /// them. Every push adds a commit, so only a message that mentions them or speaks of intent counts.
     pub fn grounds(&self, topics: &[&Topic]) -> String {
+        static OF_INTENT: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?i)purpose|inten[dt]|deliberate|by design|breaking|no longer|illegal|expected").unwrap()
+        });
         let Intent { why, specs, pull_request, issues, commits } = &self.change.intent;
         let mentions = Mentions::of(&self.change, topics);
-        let commits = commits.iter().filter(|message| mentions.are_in(message)).collect_vec();
-        digest(&(
-            topics.iter().map(|topic| &topic.digest).sorted().collect_vec(),
-            why,
-            specs,
-            pull_request,
-            issues,
-            commits,
-        ))
+        let commits =
+            commits.iter().filter(|message| mentions.are_in(message) || OF_INTENT.is_match(message)).collect_vec();
+        let symbol = |topic: &Topic| topic.symbol.map(|symbol| &self.change.symbols[symbol].symbol);
+        let own = topics.iter().filter_map(|topic| symbol(topic)).collect_vec();
+        let neighbours = self.topics.iter().filter(|other| {
+            symbol(other).is_some_and(|other| {
+                own.iter().any(|own| own.mentions.contains(&other.name) || other.mentions.contains(&own.name))
+            })
+        });
+        let digests =
+            topics.iter().copied().chain(neighbours).map(|topic| &topic.digest).sorted().dedup().collect_vec();
+        // Its own come apart from the rest, or two neighbours would be taken for each other.
+        let first = topics.iter().map(|topic| &topic.digest).min();
+        digest(&(first, digests, why, specs, pull_request, issues, commits))
     }
 
     /// Like `grounds`, with all else that can show a behaviour to be intended.

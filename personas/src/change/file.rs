@@ -1,7 +1,10 @@
 //! One changed file, and what part it plays in its project.
 
+use std::sync::LazyLock;
+
 use breaker_runners::{Language, is_test_path};
 use camino::{Utf8Path, Utf8PathBuf};
+use regex::Regex;
 
 #[derive(Debug, Clone, Default)]
 pub struct ChangedFile {
@@ -78,26 +81,62 @@ fn role_of(path: &Utf8Path) -> Role {
 
 /// Whether a file should be kept out of prompts, going by its name and by `text` from it.
 pub(crate) fn looks_secret(path: &Utf8Path, text: &str) -> bool {
-    const EXTENSIONS: &[&str] = &["env", "pem", "key", "p12", "pfx", "jks", "keystore", "tfvars", "tfstate"];
-    const STARTS: &[&str] = &[
-        ".env",
-        ".netrc",
-        ".npmrc",
-        ".pypirc",
-        ".pgpass",
-        "id_rsa",
-        "id_ed25519",
-        "id_ecdsa",
-        "credentials",
+    const PARTS: &[&str] = &[
+        "env",
+        "pem",
+        "key",
+        "p12",
+        "pfx",
+        "jks",
+        "keystore",
+        "tfvars",
+        "tfstate",
+        "netrc",
+        "npmrc",
+        "pypirc",
+        "pgpass",
+        "htpasswd",
+        "vars",
         "secret",
+        "secrets",
+        "credentials",
+        "git-credentials",
     ];
-    let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
+    const STARTS: &[&str] = &[".env", "id_rsa", "id_ed25519", "id_ecdsa", "credentials", "secret"];
+    let lowered = Utf8PathBuf::from(path.as_str().to_ascii_lowercase());
+    let name = lowered.file_name().unwrap_or_default();
     let by_name = STARTS.iter().any(|start| name.starts_with(start))
-        || name.rsplit_once('.').is_some_and(|(_, end)| EXTENSIONS.contains(&end));
+        || name.split('.').skip(1).any(|part| PARTS.contains(&part))
+        || lowered.iter().any(|folder| matches!(folder, "secrets" | ".secrets" | ".ssh" | ".aws" | ".gnupg"));
     // Code that handles keys mentions the header too, but is not followed by one.
-    let holds_key = text.split("PRIVATE KEY-----").skip(1).any(|rest| {
-        let body = rest.trim_start_matches("\\n").trim_start_matches(['\n', '+', '-', ' ']);
-        body.chars().take_while(|letter| letter.is_ascii_alphanumeric() || "+/".contains(*letter)).count() >= 40
-    });
+    static KEY: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)PRIVATE KEY( BLOCK)?-----.{0,150}?[A-Za-z0-9+/]{40}").unwrap());
+    let holds_key = KEY.is_match(text);
     by_name && Language::of(path).is_none() || holds_key
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_known_by_any_part_of_their_path_or_by_a_key() {
+        for path in [
+            ".git-credentials",
+            "secrets/prod.yaml",
+            "prod.secrets.json",
+            "terraform.tfstate.backup",
+            ".dev.vars",
+            "a.PEM",
+        ] {
+            assert!(looks_secret(path.into(), ""), "{path}");
+        }
+        for path in ["secrets/store.py", "key.json", "src/env.ts"] {
+            assert!(!looks_secret(path.into(), "starts_with('-----BEGIN PRIVATE KEY-----')"), "{path}");
+        }
+        assert!(looks_secret(
+            "a.txt".into(),
+            &format!("-----BEGIN PGP PRIVATE KEY BLOCK-----\nVersion: 2\n\n{}", "A".repeat(64))
+        ));
+    }
 }

@@ -38,6 +38,12 @@ pub struct Topic {
     risk: u32,
 }
 
+impl Topic {
+    pub fn is_a_symbol(&self) -> bool {
+        self.symbol.is_some()
+    }
+}
+
 impl Change {
     /// The critical ones first, then the riskiest.
     pub(crate) fn topics(&self, is_wanted: impl Fn(&ChangedFile) -> bool, critical: &[Utf8PathBuf]) -> Vec<Topic> {

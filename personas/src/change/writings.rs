@@ -27,7 +27,7 @@ impl<'a> Mentions<'a> {
         let symbols = topics.iter().filter_map(|topic| Some(&change.symbols[topic.symbol?].symbol));
         let names = symbols.flat_map(|symbol| symbol.owner.iter().chain([&symbol.name])).map(String::as_str);
         let paths = topics.iter().map(|topic| topic.path.as_str()).unique();
-        Self { names: names.filter(|name| name.len() > 3).collect(), paths: paths.collect() }
+        Self { names: names.filter(|name| name.len() > 2).collect(), paths: paths.collect() }
     }
 
     pub(crate) fn are_in(&self, text: &str) -> bool {
