@@ -22,7 +22,11 @@ pub enum Health<'a> {
 impl<'a> Health<'a> {
     /// One module that loads is enough, since another may need an optional dependency on both sides.
     pub fn of(canaries: &'a Canaries) -> Self {
-        let Canaries { passing, failing, loads } = canaries;
+        let Canaries { passing, failing, loads, is_blank, .. } = canaries;
+        if *is_blank {
+            let invented = [passing, failing].into_iter().find(|run| run.passed() || run.failure().is_some());
+            return invented.map_or(Self::Sound, |run| Self::Misbehaved { canary: "a test that does not exist", run });
+        }
         let failed_as_told =
             failing.failure().is_some_and(|failure| matches!(failure.kind, FailureKind::Raised { .. }));
         match loads.first() {
@@ -50,7 +54,11 @@ impl Sides<'_> {
 /// review that finds nothing else must not pass.
 pub fn modules_broken_by_the_change(sides: Sides<'_>) -> Vec<&ModuleLoad> {
     fn broken(canaries: Option<&Canaries>) -> impl Iterator<Item = &ModuleLoad> {
-        canaries.into_iter().flat_map(|canaries| &canaries.loads).filter(|load| !load.run.passed())
+        canaries
+            .into_iter()
+            .filter(|canaries| !canaries.is_blank)
+            .flat_map(|canaries| &canaries.loads)
+            .filter(|load| !load.run.passed())
     }
     broken(sides.head).filter(|load| !broken(sides.base).any(|before| before.files == load.files)).collect()
 }

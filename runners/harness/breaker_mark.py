@@ -10,6 +10,8 @@ calls: Counter[int] = Counter()
 # Opened and bound now, because the test may replace the functions in `os`.
 trace = os.open("/breaker/out/trace", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
 write = os.write
+# Set where several tests share the log.
+owner = os.fsencode(os.environ.get("BREAKER_TRACE_OWNER", ""))
 
 
 class Mark:
@@ -18,8 +20,8 @@ class Mark:
         self.logged = calls[function] < MAX_LOGGED_CALLS
         if self.logged:
             calls[function] += 1
-            write(trace, b"+%d\n" % function)
+            write(trace, b"+%d%s\n" % (function, owner))
 
     def __del__(self) -> None:
         if getattr(self, "logged", False):
-            write(trace, b"-%d\n" % self.function)
+            write(trace, b"-%d%s\n" % (self.function, owner))

@@ -5,7 +5,7 @@
 const { appendFileSync } = require("node:fs");
 
 const MAX_LOGGED_CALLS = 1000;
-/** @type {Map<number, number>} */
+/** @type {Map<string, number>} */
 const calls = new Map();
 
 /**
@@ -14,11 +14,14 @@ const calls = new Map();
  * @returns {(() => void) | undefined}
  */
 function breakerMark(id) {
-  const count = calls.get(id) ?? 0;
+  // Vitest may be running several test files at once.
+  const file = Reflect.get(globalThis, "__vitest_worker__")?.filepath;
+  const entry = file ? `${id} ${file}` : `${id}`;
+  const count = calls.get(entry) ?? 0;
   if (count >= MAX_LOGGED_CALLS) return undefined;
-  calls.set(id, count + 1);
-  appendFileSync("/breaker/out/trace", `+${id}\n`);
-  return () => appendFileSync("/breaker/out/trace", `-${id}\n`);
+  calls.set(entry, count + 1);
+  appendFileSync("/breaker/out/trace", `+${entry}\n`);
+  return () => appendFileSync("/breaker/out/trace", `-${entry}\n`);
 }
 
 Object.assign(process, { breakerMark });

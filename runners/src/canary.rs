@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bench, Error, Project, RepoPath, Run, Test};
+use crate::{Bench, Error, Outcome, Project, RepoPath, Run, Test};
 
 /// When the changed modules do not load together, this many are tried one by one.
 const MAX_SEPARATE_LOADS: usize = 20;
@@ -15,6 +15,13 @@ pub struct Canaries {
     pub failing: Run,
     /// One run for all the changed modules if they load together, else one for each.
     pub loads: Vec<ModuleLoad>,
+    /// No test can be written for a runner that breaker does not know. `passing` and `failing` are then runs of a
+    /// file with no test in it, which must do neither.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_blank: bool,
+    /// Install hooks and builds of siblings that failed. They matter only if a canary misbehaves.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_hooks: Vec<Run>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -28,22 +35,29 @@ pub(crate) struct CanaryNames {
     pub passes: String,
     pub fails: String,
     pub loads: String,
+    /// The file's name without its extension, for a language in which that must be a class's.
+    pub class: String,
 }
 
 impl Bench {
     /// `changed` are the project's changed source files; the third canary loads those that this side has.
     pub async fn canaries(&mut self, project: &Project, changed: &[Utf8PathBuf]) -> Result<Canaries, Error> {
         let [stem, passes, fails, loads] = std::array::from_fn(|_| format!("test_{:016x}", fastrand::u64(..)));
-        let names = CanaryNames { passes, fails, loads };
-        let path = project.test_path(self.snapshot(), &stem);
+        let path = project.runner().canary_path(self.snapshot(), project.dir(), &stem);
+        let [passes, fails, loads] = [passes, fails, loads].map(|name| project.runner().test_name(name));
+        let names = CanaryNames { passes, fails, loads, class: path.file_stem().unwrap_or_default().to_owned() };
         let present = changed.iter().filter(|file| self.snapshot().is_file(file));
         let modules =
             present.filter_map(|file| Some((project.import_name(self.snapshot(), file, &path)?, file.clone())));
         let modules: Vec<(String, Vec<Utf8PathBuf>)> = modules.into_group_map().into_iter().sorted().collect();
 
         let all = self.canary_file(project, &path, &names, &modules)?;
-        let [passing, failing, together] =
-            self.run_each(project, &all, [&names.passes, &names.fails, &names.loads]).await?;
+        let [together, failing] = self.run_each(project, &all, [&names.loads, &names.fails]).await?;
+        // One that loads the modules and passes has shown all that the first canary could.
+        let [passing] = match together.outcome {
+            Outcome::Failed(_) => self.run_each(project, &all, [&names.passes]).await?,
+            _ => [together.clone()],
+        };
         let mut loads = Vec::new();
         if together.passed() || !passing.passed() || modules.len() < 2 {
             loads.push(ModuleLoad { files: modules.into_iter().flat_map(|(_, files)| files).collect(), run: together });
@@ -54,7 +68,13 @@ impl Bench {
                 loads.push(ModuleLoad { files: module[0].1.clone(), run });
             }
         }
-        Ok(Canaries { passing, failing, loads })
+        Ok(Canaries {
+            passing,
+            failing,
+            loads,
+            is_blank: all.code.is_empty(),
+            failed_hooks: std::mem::take(&mut self.failed_hooks),
+        })
     }
 
     fn canary_file(

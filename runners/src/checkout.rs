@@ -1,14 +1,12 @@
 //! One side's working copy. Whatever a test does to it is undone before the next test runs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use walkdir::WalkDir;
-
 use crate::Folder;
+use crate::survey::Survey;
 
 /// Files laid over the snapshot: `None` hides a file.
 pub(crate) type Layer = BTreeMap<PathBuf, Option<Vec<u8>>>;
@@ -18,23 +16,13 @@ pub(crate) struct Checkout {
     copy: Folder,
     layers: Vec<Layer>,
     /// What the copy looked like when it was last known to be good.
-    stamps: HashMap<PathBuf, Stamp>,
-}
-
-#[derive(PartialEq)]
-enum Stamp {
-    Folder,
-    /// The change time, which a process cannot set back.
-    File {
-        inode: u64,
-        changed: (i64, i64),
-    },
+    stamps: Survey,
 }
 
 impl Checkout {
     pub(crate) fn create(snapshot: Arc<Folder>, copy: Folder) -> io::Result<Self> {
         copy.copy_tree_from(&snapshot, Path::new(""))?;
-        let mut checkout = Self { snapshot, copy, layers: Vec::new(), stamps: HashMap::new() };
+        let mut checkout = Self { snapshot, copy, layers: Vec::new(), stamps: Survey::default() };
         checkout.accept();
         Ok(checkout)
     }
@@ -64,24 +52,21 @@ impl Checkout {
     }
 
     /// Removes the files that were added since `accept`, and puts back those that were changed or removed.
-    pub(crate) fn restore(&mut self) -> io::Result<()> {
+    /// Returns whether there was any such file.
+    pub(crate) fn restore(&mut self) -> io::Result<bool> {
         let now = self.survey();
         if now == self.stamps {
-            return Ok(());
+            return Ok(false);
         }
-        let mut touched: Vec<_> =
-            now.keys().chain(self.stamps.keys()).filter(|path| now.get(*path) != self.stamps.get(*path)).collect();
-        touched.sort();
-        for path in touched {
+        for path in now.differences(&self.stamps) {
             // A generated file that a test has changed is the best copy that there is.
-            let generated =
-                self.stamps.contains_key(path) && self.layered(path).is_none() && !self.snapshot.exists(path);
+            let generated = self.stamps.has(path) && self.layered(path).is_none() && !self.snapshot.exists(path);
             if !generated {
                 self.rewrite(path)?;
             }
         }
         self.accept();
-        Ok(())
+        Ok(true)
     }
 
     fn rewrite_and_accept(&mut self, paths: &[PathBuf]) -> io::Result<()> {
@@ -103,17 +88,9 @@ impl Checkout {
         }
     }
 
-    fn survey(&self) -> HashMap<PathBuf, Stamp> {
-        let stamped = WalkDir::new(self.copy.path()).min_depth(1).into_iter().flatten().filter_map(|entry| {
-            let metadata = entry.path().symlink_metadata().ok()?;
-            let stamp = if metadata.is_dir() {
-                Stamp::Folder
-            } else {
-                Stamp::File { inode: metadata.ino(), changed: (metadata.ctime(), metadata.ctime_nsec()) }
-            };
-            Some((entry.relative_path().to_owned(), stamp))
-        });
-        stamped.collect()
+    /// Installed packages are too many to look at after every run, and could not be put back anyway.
+    fn survey(&self) -> Survey {
+        Survey::of(self.copy.path(), |path| !path.ends_with("node_modules"))
     }
 }
 

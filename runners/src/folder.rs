@@ -1,11 +1,13 @@
 //! A folder that untrusted code has had its hands on. No link inside it can lead a read or a write outside.
 
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::lchown;
+use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use cap_std::fs::{Dir, Permissions, PermissionsExt};
+use itertools::Itertools;
 use walkdir::WalkDir;
 
 const MAX_READ_BYTES: u64 = 64 << 20;
@@ -15,10 +17,10 @@ pub fn decode(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Folder {
     path: PathBuf,
-    dir: Dir,
+    dir: Arc<Dir>,
     /// The user that is given whatever is created here, when the sandbox runs as someone other than us.
     owner: Option<u32>,
 }
@@ -32,7 +34,7 @@ impl Folder {
     pub(crate) fn create_for(path: impl AsRef<Path>, owner: Option<u32>) -> io::Result<Self> {
         std::fs::create_dir_all(&path)?;
         let path = std::fs::canonicalize(path)?;
-        let dir = Dir::open_ambient_dir(&path, cap_std::ambient_authority())?;
+        let dir = Dir::open_ambient_dir(&path, cap_std::ambient_authority())?.into();
         let folder = Self { path, dir, owner };
         folder.hand_over(Path::new(""))?;
         Ok(folder)
@@ -79,9 +81,19 @@ impl Folder {
             .collect()
     }
 
+    /// The names of what is directly in `dir`, sorted.
+    pub(crate) fn names(&self, dir: impl AsRef<Path>) -> Vec<String> {
+        let entries = self.dir.read_dir(Path::new(".").join(dir)).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).sorted().collect()
+    }
+
     /// Replaces whatever is at `path` with a file.
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> io::Result<()> {
         self.replace(path.as_ref(), |path| self.dir.write(path, content))
+    }
+
+    pub(crate) fn write_from(&self, path: &Path, content: &mut impl io::Read) -> io::Result<()> {
+        self.replace(path, |path| io::copy(content, &mut self.dir.create(path)?).map(drop))
     }
 
     pub fn link(&self, path: impl AsRef<Path>, target: impl AsRef<Path>) -> io::Result<()> {
@@ -104,11 +116,33 @@ impl Folder {
         }
     }
 
-    /// Copies `path` and all below it.
+    /// Copies `path` and all below it, with the times by which compilers know that their work is fresh.
     pub(crate) fn copy_tree_from(&self, source: &Folder, path: &Path) -> io::Result<()> {
-        self.copy_from(source, if path.as_os_str().is_empty() { Path::new(".") } else { path })?;
-        for entry in WalkDir::new(source.path.join(path)).follow_root_links(false).min_depth(1) {
-            self.copy_from(source, &path.join(entry?.relative_path()))?;
+        self.copy_some_from(source, path, |_| true)
+    }
+
+    /// The same, for what this folder does not have yet.
+    pub(crate) fn fill_from(&self, source: &Folder) -> io::Result<()> {
+        self.copy_some_from(source, Path::new(""), |path| !self.exists(path))
+    }
+
+    fn copy_some_from(&self, source: &Folder, top: &Path, wanted: impl Fn(&Path) -> bool) -> io::Result<()> {
+        for entry in WalkDir::new(source.path.join(top)).follow_root_links(false) {
+            let entry = entry?;
+            let (kind, path) = (entry.file_type(), entry.path().strip_prefix(&source.path).map_err(io::Error::other)?);
+            if path.as_os_str().is_empty() || !wanted(path) {
+                continue;
+            } else if kind.is_file() {
+                self.replace(path, |path| {
+                    let (mut from, mut to) = (source.dir.open(path)?.into_std(), self.dir.create(path)?.into_std());
+                    let metadata = from.metadata()?;
+                    io::copy(&mut from, &mut to)?;
+                    to.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(metadata.mode() & 0o755 | 0o600))?;
+                    to.set_modified(metadata.modified()?)
+                })?;
+            } else if kind.is_dir() || kind.is_symlink() {
+                self.copy_from(source, path)?;
+            }
         }
         Ok(())
     }
@@ -133,7 +167,7 @@ impl Folder {
         self.hand_over(path)
     }
 
-    fn create_dirs(&self, path: &Path) -> io::Result<()> {
+    pub(crate) fn create_dirs(&self, path: &Path) -> io::Result<()> {
         if path.as_os_str().is_empty() || self.dir.is_dir(path) {
             return Ok(());
         }

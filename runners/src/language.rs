@@ -12,6 +12,15 @@ pub enum Language {
     Tsx,
     JavaScript,
     Python,
+    Go,
+    Ruby,
+    Php,
+    Elixir,
+    /// And the other languages of its virtual machine.
+    Java,
+    CSharp,
+    /// That of a project which is known only by its test command. No file is in it.
+    Other,
 }
 
 impl Language {
@@ -22,14 +31,20 @@ impl Language {
             "tsx" => Some(Self::Tsx),
             "js" | "mjs" | "cjs" | "jsx" => Some(Self::JavaScript),
             "py" => Some(Self::Python),
+            "go" => Some(Self::Go),
+            "rb" => Some(Self::Ruby),
+            "php" => Some(Self::Php),
+            "ex" | "exs" => Some(Self::Elixir),
+            "java" | "kt" | "scala" | "groovy" => Some(Self::Java),
+            "cs" => Some(Self::CSharp),
             _ => None,
         }
     }
 
-    /// Whether code in the one language can call code in the other.
+    /// Whether code in this language can be part of a project in the other.
     pub fn mixes_with(self, other: Self) -> bool {
         let on_node = |language| matches!(language, Self::TypeScript | Self::Tsx | Self::JavaScript);
-        self == other || (on_node(self) && on_node(other))
+        self == other || other == Self::Other || (on_node(self) && on_node(other))
     }
 }
 
@@ -38,10 +53,11 @@ impl Language {
 /// This guesses wrong for a product whose own modules are called `tests` or `examples`.
 pub fn is_test_path(path: &Utf8Path) -> bool {
     const FOLDERS: &[&str] = &["test", "tests", "__tests__", "__mocks__", "benches", "benchmarks", "examples"];
-    const ENDINGS: &[&str] = &[".test", ".tests", ".spec", ".bench", ".test-d", "_test", "_tests"];
+    const ENDINGS: &[&str] = &[".test", ".tests", ".spec", ".bench", ".test-d", "_test", "_tests", "_spec"];
     let stem = path.file_stem().unwrap_or_default();
-    path.parent().is_some_and(|parent| parent.iter().any(|folder| FOLDERS.contains(&folder)))
-        || matches!(stem, "test" | "tests" | "conftest")
+    path.parent()
+        .is_some_and(|parent| parent.iter().any(|folder| FOLDERS.contains(&folder) || folder.ends_with(".Tests")))
+        || matches!(stem, "test" | "tests" | "conftest" | "spec_helper")
         || stem.starts_with("test_")
         || ENDINGS.iter().any(|ending| stem.ends_with(ending))
 }

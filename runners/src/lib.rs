@@ -4,6 +4,7 @@
 #![doc(hidden)]
 
 mod bench;
+mod cache;
 mod canary;
 mod checkout;
 mod ecosystem;
@@ -12,16 +13,20 @@ mod folder;
 mod language;
 mod outcome;
 mod project;
+mod remedy;
 mod runner;
 mod sandbox;
+mod settings;
 mod shelf;
 mod stack;
+mod survey;
 mod test;
 mod test_command;
 mod toolchain;
 mod trace;
 
-pub use bench::{Bench, Resident, Workshop};
+pub use bench::{Bench, Pass, Resident, Terms, Workshop};
+pub use cache::{Cache, CacheEntry, Store};
 pub use canary::{Canaries, ModuleLoad};
 pub use ecosystem::is_manifest_or_lock;
 pub use error::Error;
@@ -29,8 +34,10 @@ pub use folder::{Folder, decode};
 pub use language::{Language, is_test_path};
 pub use outcome::{Failure, FailureKind, Outcome, Place, Run, excerpt};
 pub use project::Project;
+pub use remedy::remedy_for;
 pub use runner::Refusal;
-pub use sandbox::{Sandbox, SandboxChoice, serve_if_helper};
+pub use sandbox::{Pull, Sandbox, SandboxChoice, serve_if_helper};
+pub use settings::{Instructions, ProjectSettings, Service};
 pub use test::{RepoPath, Test};
 pub use test_command::TestCommand;
 pub use trace::Trace;

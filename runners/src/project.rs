@@ -3,61 +3,48 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
+use crate::ecosystem::bare::Bare;
 use crate::ecosystem::{self, Ecosystem, Env};
 use crate::runner::{self, Runner};
 use crate::test_command::Launch;
-use crate::{Folder, Language, TestCommand};
+use crate::{Folder, Instructions, Language, ProjectSettings, TestCommand};
 
 #[derive(Clone)]
 pub struct Project {
     dir: Utf8PathBuf,
+    ecosystem: &'static dyn Ecosystem,
     launch: Launch,
+    settings: ProjectSettings,
 }
 
 impl Project {
     /// The project with the manifest nearest to `file`, among those that can hold its language.
-    /// `command` overrides detection for the projects that its runner can test.
-    pub fn owning(tree: &Folder, file: &Utf8Path, command: Option<&TestCommand>) -> Option<Self> {
+    /// A command overrides detection for the projects that its runner can test.
+    pub fn owning(tree: &Folder, file: &Utf8Path, instructions: Instructions) -> Option<Self> {
         let language = Language::of(file);
         let can_hold =
             |ecosystem: &dyn Ecosystem| language.is_none_or(|language| language.mixes_with(ecosystem.language()));
-        let nearest = file.ancestors().skip(1).find_map(|dir| {
+        file.ancestors().skip(1).find_map(|dir| {
+            let settings = instructions.for_dir(dir);
+            let asked = match instructions.command {
+                Some(command) => Some((command, Utf8Path::new(""))),
+                None => settings.test.as_ref().map(|command| (command, settings.dir.as_path())),
+            };
+            let project =
+                |ecosystem, launch| Self { dir: dir.to_owned(), ecosystem, launch, settings: settings.clone() };
             let ecosystems =
                 ecosystem::ALL.iter().filter(|ecosystem| can_hold(**ecosystem) && ecosystem.has_project(tree, dir));
-            let projects = ecosystems.filter_map(|ecosystem| Self::at(tree, dir, *ecosystem, command));
-            projects.min_by_key(|(_, asked_for)| !asked_for).map(|(project, _)| project)
-        });
-        // A command needs no manifest: loose scripts can be tested from the root.
-        nearest.or_else(|| {
-            let launch = command?.resolve(tree, "".into())?;
-            let loose = language.is_some() && can_hold(launch.runner.ecosystem());
-            loose.then(|| Self { dir: Utf8PathBuf::new(), launch })
+            let launches =
+                ecosystems.filter_map(|ecosystem| Some((*ecosystem, launch_at(tree, dir, *ecosystem, asked)?)));
+            if let Some((ecosystem, (launch, _))) = launches.min_by_key(|(_, (_, asked_for))| !asked_for) {
+                return Some(project(ecosystem, launch));
+            }
+            // A command needs no manifest: loose scripts can be tested from where it is typed.
+            let launch = asked.filter(|(_, typed_in)| *typed_in == dir)?.0.resolve(tree, dir, dir)?;
+            let ecosystem = launch.runner.ecosystem();
+            (can_hold(ecosystem) && (language.is_some() || ecosystem.language() == Bare.language()))
+                .then(|| project(ecosystem, launch))
         })
-    }
-
-    /// The project, and whether its runner is the one that `command` asks for.
-    fn at(
-        tree: &Folder,
-        dir: &Utf8Path,
-        ecosystem: &dyn Ecosystem,
-        command: Option<&TestCommand>,
-    ) -> Option<(Self, bool)> {
-        let fits = |runner: &dyn Runner| runner.ecosystem().language() == ecosystem.language();
-        let resolve = |command: &TestCommand| dir.ancestors().find_map(|dir| command.resolve(tree, dir));
-        let asked = match command {
-            // Running something other than what the user asked for would be a silent substitution.
-            Some(command) => Some(resolve(command)?).filter(|launch| fits(launch.runner)),
-            None => None,
-        };
-        let asked_for = asked.is_some();
-        let scripted =
-            || "npm test".parse::<TestCommand>().ok()?.resolve(tree, dir).filter(|launch| fits(launch.runner));
-        let detected = || {
-            let mut runners = runner::ALL.iter().filter(|runner| fits(**runner));
-            runners
-                .find_map(|runner| Some(Launch { runner: *runner, argv: runner.detect(tree, dir)?, env: Env::new() }))
-        };
-        Some((Self { dir: dir.to_owned(), launch: asked.or_else(scripted).or_else(detected)? }, asked_for))
     }
 
     /// From the repository's root; empty for the root itself.
@@ -84,21 +71,53 @@ impl Project {
         self.ecosystem().import_name(tree, &self.dir, file, from)
     }
 
+    /// Such as `vitest`.
+    pub fn runner_name(&self) -> &'static str {
+        self.runner().name()
+    }
+
+    /// The file that declares its dependencies.
+    pub fn manifest(&self, tree: &Folder) -> Option<Utf8PathBuf> {
+        self.ecosystem.dependency_files().iter().map(|name| self.dir.join(name)).find(|path| tree.is_file(path))
+    }
+
+    /// Only what can be no more than a version is taken, since it becomes part of an image's name.
+    pub(crate) fn pin(&self, tree: &Folder) -> Option<String> {
+        let is_plain = |pin: &String| {
+            !pin.is_empty() && pin.chars().all(|letter| letter.is_ascii_alphanumeric() || ".-".contains(letter))
+        };
+        self.ecosystem.pin(tree, &self.dir).filter(is_plain)
+    }
+
+    pub(crate) fn settings(&self) -> &ProjectSettings {
+        &self.settings
+    }
+
     pub(crate) fn runner(&self) -> &'static dyn Runner {
         self.launch.runner
     }
 
     pub(crate) fn ecosystem(&self) -> &'static dyn Ecosystem {
-        self.launch.runner.ecosystem()
+        self.ecosystem
+    }
+
+    /// The folder in which the command that gave the runner is typed.
+    pub(crate) fn launch_dir(&self) -> &Utf8Path {
+        &self.launch.typed_in
     }
 
     pub(crate) fn launch(&self) -> &[String] {
         &self.launch.argv
     }
 
-    /// The ecosystem's variables, then the command's. Node's options add up, because the markers need ours.
+    /// The ecosystem's variables, then the repository's, then the command's. Node's options add up, because the markers need ours.
     pub(crate) fn env(&self, tree: &Folder) -> Env {
-        let all = self.ecosystem().env(tree, &self.dir).into_iter().chain(self.launch.env.iter().cloned());
+        let all = self
+            .ecosystem()
+            .env(tree, &self.dir)
+            .into_iter()
+            .chain(self.settings.env.clone())
+            .chain(self.launch.env.iter().cloned());
         let merged = all.into_group_map().into_iter().map(|(name, values)| {
             let value = match name.as_str() {
                 "NODE_OPTIONS" => values.join(" "),
@@ -107,8 +126,32 @@ impl Project {
             };
             (name, value)
         });
-        merged.collect()
+        merged.sorted().collect()
     }
+}
+
+/// How the project in `dir` is tested, and whether that is what was asked for. With a command comes where it is typed.
+fn launch_at(
+    tree: &Folder,
+    dir: &Utf8Path,
+    ecosystem: &dyn Ecosystem,
+    asked: Option<(&TestCommand, &Utf8Path)>,
+) -> Option<(Launch, bool)> {
+    let is_native = |runner: &dyn Runner| runner.ecosystem().language() == ecosystem.language();
+    let asked = match asked {
+        // Running something other than what the user asked for would be a silent substitution.
+        Some((command, typed_in)) => Some(dir.ancestors().find_map(|dir| command.resolve(tree, dir, typed_in))?),
+        None => None,
+    };
+    let asked = asked.filter(|launch| ecosystem.language().mixes_with(launch.runner.ecosystem().language()));
+    let asked_for = asked.is_some();
+    let scripted =
+        || "npm test".parse::<TestCommand>().ok()?.resolve(tree, dir, dir).filter(|launch| is_native(launch.runner));
+    let detected = || {
+        let mut runners = runner::ALL.iter().filter(|runner| is_native(**runner));
+        runners.find_map(|runner| Some(Launch::new(*runner, runner.detect(tree, dir)?)))
+    };
+    Some((asked.or_else(scripted).or_else(detected)?, asked_for))
 }
 
 impl PartialEq for Project {
@@ -144,7 +187,7 @@ mod tests {
         let tree = Folder::create(scratch.path()).unwrap();
         files.iter().for_each(|(path, content)| tree.write(path, content).unwrap());
         let command = command.map(|command| command.parse().unwrap());
-        let project = Project::owning(&tree, file.into(), command.as_ref());
+        let project = Project::owning(&tree, file.into(), Instructions { command: command.as_ref(), projects: &[] });
         assert_eq!(project.map(|project| project.to_string()).as_deref(), expected);
     }
 
@@ -183,6 +226,41 @@ mod tests {
             Some("tsx --test"),
         );
         check(&[], "a.py", Some("uv run python -m pytest -x tests"), Some("pytest"));
+    }
+
+    #[test]
+    fn every_marker_leads_to_its_runner() {
+        for (marker, content, file, runner) in [
+            (".config/nextest.toml", "", "src/lib.rs", "cargo nextest run"),
+            ("package.json", r#"{"devDependencies": {"mocha": "11"}}"#, "a.js", "mocha"),
+            ("package.json", r#"{"scripts": {"test": "bun test"}}"#, "a.ts", "bun test"),
+            ("tox.ini", "", "a.py", "pytest"),
+            ("setup.py", "", "a.py", "python -m unittest"),
+            ("go.mod", "", "a.go", "go test"),
+            ("pom.xml", "", "A.java", "mvn test"),
+            ("settings.gradle.kts", "", "A.kt", "gradle test"),
+            ("Gemfile", "gem 'rspec'", "a.rb", "bundle exec rspec"),
+            ("Gemfile", "", "a.rb", "bundle exec rake test"),
+            ("composer.json", "", "a.php", "phpunit"),
+            ("Shop.sln", "", "Shop/A.cs", "dotnet test"),
+            ("mix.exs", "", "lib/a.ex", "mix test"),
+        ] {
+            check(&[("Cargo.toml", CRATE), (marker, content)], file, None, Some(runner));
+        }
+    }
+
+    #[test]
+    fn a_root_script_leads_to_each_package_and_its_own_runner() {
+        let files = [
+            ("package.json", r#"{"scripts": {"test": "turbo run test --continue"}}"#),
+            (
+                "web/package.json",
+                r#"{"scripts": {"test": "npm run seed && c8 npm run unit", "seed": "tsx seed.ts", "unit": "glob -c 'tsx --test' *.ts"}}"#,
+            ),
+        ];
+        for command in ["pnpm --filter web test", "turbo test", "bun run test"] {
+            check(&files, "web/a.ts", Some(command), Some("tsx --test in web"));
+        }
     }
 
     #[test]

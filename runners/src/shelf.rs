@@ -6,50 +6,35 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
 use crate::Folder;
 
-pub(crate) struct Shelf {
-    pub dir: PathBuf,
-}
-
 /// Some paths of one of a bench's folders.
-pub(crate) struct Goods<'a> {
+#[derive(Clone)]
+pub(crate) struct Goods {
     pub label: &'static str,
-    pub folder: &'a Folder,
+    pub folder: Folder,
     pub paths: Vec<PathBuf>,
 }
 
-impl Shelf {
-    pub(crate) fn key(inputs: &impl serde::Serialize) -> String {
-        hex::encode(Sha256::digest(serde_json::to_vec(inputs).expect("plain data serialises")))
+/// Returns whether there was such an entry.
+pub(crate) fn take(entry: &Path, into: &[Goods]) -> io::Result<bool> {
+    if !entry.is_dir() {
+        return Ok(false);
     }
+    for goods in into {
+        goods.folder.copy_tree_from(&Folder::create(entry.join(goods.label))?, Path::new(""))?;
+    }
+    Ok(true)
+}
 
-    /// Returns whether there was such an entry.
-    pub(crate) fn take(&self, key: &str, into: &[Goods]) -> io::Result<bool> {
-        let entry = self.dir.join(key);
-        if !entry.is_dir() {
-            return Ok(false);
-        }
-        for goods in into {
-            goods.folder.copy_tree_from(&Folder::create(entry.join(goods.label))?, Path::new(""))?;
-        }
-        Ok(true)
+/// An entry appears whole or not at all, so two runs at once do no harm.
+pub(crate) fn put(entry: &Path, from: &[Goods]) -> io::Result<()> {
+    let shelf = Folder::create(entry.parent().unwrap_or(entry))?;
+    let draft = tempfile::Builder::new().prefix("draft-").tempdir_in(shelf.path())?;
+    for goods in from {
+        let copy = Folder::create(draft.path().join(goods.label))?;
+        let mut present = goods.paths.iter().filter(|path| goods.folder.exists(path));
+        present.try_for_each(|path| copy.copy_tree_from(&goods.folder, path))?;
     }
-
-    /// An entry appears whole or not at all, so two runs at once do no harm.
-    pub(crate) fn put(&self, key: &str, from: &[Goods]) -> io::Result<()> {
-        std::fs::create_dir_all(&self.dir)?;
-        let draft = tempfile::Builder::new().prefix("draft-").tempdir_in(&self.dir)?;
-        for goods in from {
-            let copy = Folder::create(draft.path().join(goods.label))?;
-            goods
-                .paths
-                .iter()
-                .filter(|path| goods.folder.exists(path))
-                .try_for_each(|path| copy.copy_tree_from(goods.folder, path))?;
-        }
-        std::fs::rename(draft.path(), self.dir.join(key))
-    }
+    std::fs::rename(draft.path(), entry)
 }

@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use regex::Regex;
 
+use crate::runner::Attempt;
 use crate::sandbox::inside;
 use crate::{Failure, FailureKind, Place, excerpt, is_test_path};
 
@@ -30,7 +31,7 @@ pub(crate) fn raised(
 fn in_repository(file: &Utf8Path, line: u32) -> Option<Place> {
     let file = if file.is_absolute() { file.strip_prefix(inside::REPO).ok()? } else { file };
     let file: Utf8PathBuf = file.iter().filter(|part| *part != ".").collect();
-    let installed = file.iter().any(|part| part == "node_modules");
+    let installed = file.iter().any(|part| matches!(part, "node_modules" | "vendor"));
     (!installed).then_some(Place { file, line })
 }
 
@@ -50,6 +51,26 @@ pub(crate) fn from_v8(stack: &str, test_path: &Utf8Path) -> Failure {
         Some((Utf8PathBuf::from(&*file), frame[3].parse().ok()?))
     });
     raised(error, message, frames, test_path)
+}
+
+/// A failure from a stack in which each frame gives `FILE:LINE`, innermost first. Some give only the file's name.
+pub(crate) fn from_text(error: &str, message: &str, stack: &str, attempt: &Attempt) -> Failure {
+    static FRAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([\w@+./-]+\.\w+)(?::line |:| line )(\d+)").unwrap());
+    let Attempt { test_path, dir, tree, .. } = *attempt;
+    let files = tree.files();
+    let locate = |path: &Utf8Path| {
+        let known = files.iter().map(Utf8PathBuf::as_path).chain([test_path]);
+        let mut alike = known.filter(|file| file.starts_with(dir) && file.ends_with(path));
+        let found = alike
+            .clone()
+            .find(|file| *file == dir.join(path) || *file == test_path)
+            .or_else(|| alike.next().filter(|_| alike.next().is_none()));
+        found.or(path.is_absolute().then_some(path)).map(Utf8Path::to_owned)
+    };
+    let frames = FRAME
+        .captures_iter(stack)
+        .filter_map(|frame| Some((locate(frame[1].trim_start_matches("./").into())?, frame[2].parse().ok()?)));
+    raised(error, message.trim(), frames, test_path)
 }
 
 #[cfg(test)]

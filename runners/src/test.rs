@@ -45,6 +45,14 @@ impl TryFrom<String> for RepoPath {
     }
 }
 
+impl std::str::FromStr for RepoPath {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.to_owned().try_into()
+    }
+}
+
 impl Deref for RepoPath {
     type Target = Utf8Path;
 

@@ -5,14 +5,16 @@
 
 use std::str::FromStr;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::Folder;
 use crate::ecosystem::{Argv, Env, node};
 use crate::runner::{self, Runner};
 
-const PACKAGE_MANAGERS: &[&str] = &["npm", "pnpm", "yarn"];
+const SCRIPT_STARTERS: &[&str] = &["npm", "pnpm", "yarn", "turbo", "lerna", "bun"];
+/// Each is followed by the name of a package, which is no script's.
+const PACKAGE_OPTIONS: &[&str] = &["--filter", "-F", "--workspace", "workspace", "--scope", "--dir", "-C"];
 /// Scripts can call each other in a circle.
 const MAX_SCRIPT_DEPTH: usize = 4;
 
@@ -28,25 +30,37 @@ pub(crate) struct Launch {
     pub runner: &'static dyn Runner,
     pub argv: Argv,
     pub env: Env,
+    pub typed_in: Utf8PathBuf,
+}
+
+impl Launch {
+    pub(crate) fn new(runner: &'static dyn Runner, argv: Argv) -> Self {
+        Self { runner, argv, env: Env::new(), typed_in: Utf8PathBuf::new() }
+    }
 }
 
 impl TestCommand {
-    /// The runner that this command starts when it is typed in `dir`.
-    pub(crate) fn resolve(&self, tree: &Folder, dir: &Utf8Path) -> Option<Launch> {
-        resolve(&self.words, &node::Manifest::read(tree, dir), 0)
+    /// The runner that this command starts, going by the scripts of the package in `dir`.
+    pub(crate) fn resolve(&self, tree: &Folder, dir: &Utf8Path, typed_in: &Utf8Path) -> Option<Launch> {
+        match runner::Wrapper.recognise(&self.words) {
+            Some(argv) => Some(Launch { typed_in: typed_in.to_owned(), ..Launch::new(&runner::Wrapper, argv) }),
+            None => resolve(&self.words, &node::Manifest::read(tree, dir), 0),
+        }
     }
 }
 
 fn resolve(words: &[String], package: &node::Manifest, depth: usize) -> Option<Launch> {
+    let nested = |line: &String| {
+        resolve(&shell_words::split(line).ok().filter(|_| depth < MAX_SCRIPT_DEPTH)?, package, depth + 1)
+    };
     words.split(|word| matches!(word.as_str(), "&&" | "||" | ";" | "|")).find_map(|words| {
         let words = words.iter().skip_while(|word| matches!(word.as_str(), "env" | "cross-env"));
         let env: Env = words.clone().map_while(|word| assignment(word)).collect();
         let words: Vec<String> = words.skip(env.len()).cloned().collect();
         let mut launch = match script(&words, package) {
-            Some(script) if depth < MAX_SCRIPT_DEPTH => resolve(&shell_words::split(script).ok()?, package, depth + 1)?,
-            _ => runner::ALL.iter().find_map(|runner| {
-                Some(Launch { runner: *runner, argv: runner.recognise(&words)?, env: Env::new() })
-            })?,
+            Some(script) => nested(script)?,
+            None => (runner::ALL.iter().find_map(|runner| Some(Launch::new(*runner, runner.recognise(&words)?))))
+                .or_else(|| words.iter().filter(|word| word.contains(' ')).find_map(nested))?,
         };
         launch.env.splice(0..0, env);
         Some(launch)
@@ -60,9 +74,15 @@ fn assignment(word: &str) -> Option<(String, String)> {
 }
 
 fn script<'a>(words: &[String], package: &'a node::Manifest) -> Option<&'a String> {
-    let (program, arguments) = words.split_first()?;
-    let name = arguments.iter().find(|word| *word != "run" && !word.starts_with('-'))?;
-    package.scripts.get(name).filter(|_| PACKAGE_MANAGERS.contains(&program.as_str()))
+    let words = &words[words.iter().position(|word| SCRIPT_STARTERS.contains(&word.as_str()))?..];
+    let is_name = |pair: &&[String]| {
+        !PACKAGE_OPTIONS.contains(&pair[0].as_str())
+            && !pair[1].starts_with('-')
+            && !matches!(pair[1].as_str(), "run" | "workspace")
+    };
+    // `bun test` is a runner, whatever script has that name.
+    let pair = words.windows(2).find(is_name).filter(|pair| *pair != ["bun", "test"])?;
+    package.scripts.get(&pair[1])
 }
 
 impl FromStr for TestCommand {
@@ -71,6 +91,10 @@ impl FromStr for TestCommand {
     fn from_str(text: &str) -> Result<Self, String> {
         match shell_words::split(text) {
             Ok(words) if words.is_empty() => Err("the command is empty; give one such as \"cargo test\"".to_owned()),
+            Ok(_) if (text.contains("{file}") || text.contains("{name}")) && !text.contains("{report}") => {
+                Err("a command with {file} or {name} needs {report} too, the path at which it writes JUnit XML"
+                    .to_owned())
+            }
             Ok(words) => Ok(Self { text: text.trim().to_owned(), words }),
             Err(error) => Err(error.to_string()),
         }

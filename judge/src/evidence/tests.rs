@@ -32,7 +32,7 @@ fn runs(letters: &str) -> Vec<Run> {
 fn canaries(letters: &str) -> Canaries {
     let runs = runs(letters);
     let loads = runs[2..].iter().map(|run| ModuleLoad { files: Vec::new(), run: run.clone() }).collect();
-    Canaries { passing: runs[0].clone(), failing: runs[1].clone(), loads }
+    Canaries { passing: runs[0].clone(), failing: runs[1].clone(), loads, is_blank: false, failed_hooks: Vec::new() }
 }
 
 struct Case {

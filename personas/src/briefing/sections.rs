@@ -210,14 +210,13 @@ fn how_to_test(change: &Change, surroundings: &Surroundings, project: &Project, 
     });
     let imports =
         modules.filter_map(|file| project.import_name(&change.head, &file.path, &test_path)).unique().take(20);
-    let manifests = ["Cargo.toml", "package.json", "pyproject.toml"].map(|name| project.dir().join(name));
     let example = surroundings.nearby_test(change, project);
     json!({
         "command": project.to_string(),
         "language": project.language(),
         "test_path": test_path,
         "imports": imports.collect_vec(),
-        "manifest": manifests.iter().find_map(|path| Some(json!({"path": path, "text": excerpt(&change.head.text(path)?, bytes)}))),
+        "manifest": project.manifest(&change.head).and_then(|path| Some(json!({"text": excerpt(&change.head.text(&path)?, bytes), "path": path}))),
         "example": example.map(|(path, code)| json!({"path": path, "code": &code[..code.floor_char_boundary(bytes)]})),
     })
 }

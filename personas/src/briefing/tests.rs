@@ -16,7 +16,7 @@ fn a_briefing_has_docs_callers_decisions_and_a_test_to_imitate() {
         &[&around[..], &[("shop/tax.py", "def rate():\n    return 1\n")]].concat(),
         &[&around[..], &[("shop/tax.py", "def rate(zone=None):\n    'Never zero.'\n    return 0\n")]].concat(),
     );
-    let project = Project::owning(&change.head, "shop/tax.py".into(), None).unwrap();
+    let project = Project::owning(&change.head, "shop/tax.py".into(), Default::default()).unwrap();
     insta::assert_snapshot!(Briefer::new(change.into(), &[project], &[]).around(&[], ROOMY).text);
 }
 

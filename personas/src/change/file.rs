@@ -34,10 +34,6 @@ impl ChangedFile {
         }
     }
 
-    pub fn is_submodule(&self) -> bool {
-        self.has_mode("160000")
-    }
-
     fn has_mode(&self, mode: &str) -> bool {
         self.patch
             .lines()

@@ -117,25 +117,27 @@ impl Change {
     pub fn marked_files(&self) -> Vec<(Utf8PathBuf, String)> {
         let markable = self.symbols.iter().enumerate().filter(|(_, changed)| changed.can_be_entered());
         let by_file = markable.into_group_map_by(|(_, changed)| &changed.file).into_iter();
-        by_file
-            .filter_map(|(file, symbols)| {
-                let mut text = self.head.text(file)?;
-                let insertions = symbols.iter().flat_map(|(id, changed)| {
-                    // Where two meet, an outer function's opening goes first and its closing last.
-                    let order = |part: usize| if part == 0 { *id as isize } else { -(*id as isize) };
-                    changed
-                        .symbol
-                        .marker
-                        .iter()
-                        .enumerate()
-                        .map(move |(part, (at, code))| (*at, order(part), code.replace("{id}", &id.to_string())))
-                });
-                for (at, _, code) in insertions.sorted().rev() {
-                    text.insert_str(at, &code);
-                }
-                Some((file.clone(), text))
-            })
-            .collect()
+        let mut marked =
+            by_file
+                .filter_map(|(file, symbols)| {
+                    let mut text = self.head.text(file)?;
+                    let insertions =
+                        symbols.iter().flat_map(|(id, changed)| {
+                            // Where two meet, an outer function's opening goes first and its closing last.
+                            let order = |part: usize| if part == 0 { *id as isize } else { -(*id as isize) };
+                            changed.symbol.marker.iter().enumerate().map(move |(part, (at, code))| {
+                                (*at, order(part), code.replace("{id}", &id.to_string()))
+                            })
+                        });
+                    for (at, _, code) in insertions.sorted().rev() {
+                        text.insert_str(at, &code);
+                    }
+                    Some((file.clone(), text))
+                })
+                .collect_vec();
+        let in_go = marked.iter().filter(|(file, _)| Language::of(file) == Some(Language::Go));
+        marked.extend(in_go.filter_map(|(file, code)| syntax::go_marker_file(file, code)).collect_vec());
+        marked
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use breaker_runners::{Language, Place, Project, Test, Trace, is_test_path};
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::surroundings::identifiers;
 use super::{Change, ChangedSymbol, Novelty, QuoteStanding};
 use crate::syntax::{self, Kind};
 use crate::{Candidate, Oracle};
@@ -27,6 +28,10 @@ struct Words {
 impl Words {
     fn of(path: &Utf8Path, code: &str) -> Self {
         let mut words = Self::default();
+        if !syntax::has_grammar(path) {
+            words.identifiers = identifiers(code).map(str::to_owned).collect();
+            words.strings = code.split(['"', '\'']).map(str::to_owned).collect();
+        }
         for symbol in Language::of(path).map_or_else(Vec::new, |language| syntax::symbols(language, code)) {
             words.identifiers.extend(symbol.mentions);
             words.strings.extend(symbol.strings);
@@ -34,8 +39,17 @@ impl Words {
         words
     }
 
+    /// By its name in a string or, where a file holds the class or module of its name, by that.
     fn name_file(&self, file: &Utf8Path) -> bool {
+        let holds_its_namesake = Language::of(file).is_some() && !syntax::has_grammar(file);
         self.strings.iter().any(|text| Utf8Path::new(text).file_name() == file.file_name())
+            || holds_its_namesake && self.name_stem_of(file)
+    }
+
+    fn name_stem_of(&self, file: &Utf8Path) -> bool {
+        let plain = |word: &str| word.replace(['_', '-'], "").to_lowercase();
+        let stem = plain(file.file_stem().unwrap_or_default());
+        self.identifiers.iter().any(|word| plain(word) == stem)
     }
 }
 
@@ -85,7 +99,7 @@ impl Change {
         let mut new_data = self
             .files
             .iter()
-            .filter(|file| Language::of(&file.path).is_none() && !file.paths().any(|path| self.base.exists(path)));
+            .filter(|file| !syntax::has_grammar(&file.path) && !file.paths().any(|path| self.base.exists(path)));
         names_new_symbol || !failed_in_old_code && new_data.any(|file| words.name_file(&file.path))
     }
 
@@ -112,7 +126,15 @@ impl Change {
         let by_path = |text: &String| {
             ["./", "../", "@/", "~/", "CARGO_BIN_EXE_"].iter().any(|start| text.starts_with(start)) || text == ".."
         };
+        // Go's tests are part of the package that they test.
+        let is_beside = |file: &Utf8PathBuf| project.language() == Language::Go && file.parent() == test.path.parent();
+        let is_product = |file: &&Utf8PathBuf| {
+            file.starts_with(project.dir()) && !is_test_path(file) && !breaker_runners::is_manifest_or_lock(file)
+        };
+        let is_loosely_read = !syntax::has_grammar(&test.path) || project.language() == Language::Go;
         words.strings.iter().any(by_path)
+            || is_loosely_read
+                && files.iter().filter(is_product).any(|file| is_beside(file) || words.name_stem_of(file))
             || test.attach.is_some() && (says("super") || says("crate"))
             || project.language() == Language::Rust && imports(&project.dir().to_owned())
             || self.files.iter().any(|file| words.name_file(&file.path))

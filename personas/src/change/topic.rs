@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use breaker_models::digest;
-use breaker_runners::Language;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
@@ -123,7 +122,7 @@ fn risk(path: &Utf8Path, changed: Option<&ChangedSymbol>, edits: usize) -> u32 {
     let by_kind = match changed {
         Some(changed) if changed.novelty == Novelty::Modified => 6 + 2 * u32::from(changed.old_signature.is_some()),
         Some(_) => 2,
-        None => 1 + 2 * u32::from(Language::of(path).is_none()),
+        None => 1 + 2 * u32::from(!crate::syntax::has_grammar(path)),
     };
     let names = format!("{path} {}", changed.map_or("", |changed| &changed.name)).to_lowercase();
     let is_sensitive = SENSITIVE_WORDS.iter().any(|word| names.contains(word));

@@ -80,10 +80,11 @@ impl Probes<'_> {
     ) -> Result<(Vec<Candidate>, ProbeAccount), Error> {
         let codebase = Codebase::read(self.change, self.project);
         let setting = Setting { project: self.project, tree: &self.change.head, codebase: &codebase };
-        let dialect = dialect::of(&setting);
+        let stopped = |obstacle| Ok((Vec::new(), ProbeAccount { obstacle: Some(obstacle), ..Default::default() }));
+        let Some(dialect) = dialect::of(&setting) else { return stopped("there are none for its runner".to_owned()) };
         let (operations, mut workers) = match dialect.start(head, base).await? {
             Ok(started) => started,
-            Err(obstacle) => return Ok((Vec::new(), ProbeAccount { obstacle: Some(obstacle), ..Default::default() })),
+            Err(obstacle) => return stopped(obstacle),
         };
         let mut search = Search {
             explorer: Explorer::new(operations, &codebase, SEED),

@@ -1,5 +1,6 @@
 //! The functions and types of one source file, whatever its language.
 
+mod go;
 mod javascript;
 mod python;
 mod rust;
@@ -9,7 +10,10 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use breaker_runners::Language;
+use camino::Utf8Path;
 use tree_sitter::Node;
+
+pub(crate) use self::go::marker_file as go_marker_file;
 
 /// Larger files are generated or bundled, and are treated as having no grammar.
 const MAX_SOURCE_BYTES: usize = 2 << 20;
@@ -76,20 +80,30 @@ impl Symbol {
     }
 }
 
-/// Every symbol of a file in source order, starting with the top level.
-pub(crate) fn symbols(language: Language, source: &str) -> Vec<Symbol> {
+pub(crate) fn has_grammar(path: &Utf8Path) -> bool {
+    Language::of(path).and_then(grammar).is_some()
+}
+
+fn grammar(language: Language) -> Option<(&'static dyn Grammar, tree_sitter::Language)> {
     let (grammar, parser): (&dyn Grammar, _) = match language {
         Language::Rust => (&rust::Rust, tree_sitter_rust::LANGUAGE),
         Language::TypeScript => (&javascript::JavaScript, tree_sitter_typescript::LANGUAGE_TYPESCRIPT),
         Language::Tsx => (&javascript::JavaScript, tree_sitter_typescript::LANGUAGE_TSX),
         Language::JavaScript => (&javascript::JavaScript, tree_sitter_javascript::LANGUAGE),
         Language::Python => (&python::Python, tree_sitter_python::LANGUAGE),
+        Language::Go => (&go::Go, tree_sitter_go::LANGUAGE),
+        _ => return None,
     };
-    if source.len() > MAX_SOURCE_BYTES {
+    Some((grammar, parser.into()))
+}
+
+/// Every symbol of a file in source order, starting with the top level.
+pub(crate) fn symbols(language: Language, source: &str) -> Vec<Symbol> {
+    let Some((grammar, parser)) = grammar(language).filter(|_| source.len() <= MAX_SOURCE_BYTES) else {
         return Vec::new();
-    }
+    };
     let mut reader = tree_sitter::Parser::new();
-    reader.set_language(&parser.into()).expect("the grammars are built for this version of tree-sitter");
+    reader.set_language(&parser).expect("the grammars are built for this version of tree-sitter");
     reader.parse(source, None).map_or_else(Vec::new, |tree| walk::symbols(grammar, tree.root_node(), Source(source)))
 }
 

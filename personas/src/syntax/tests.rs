@@ -118,3 +118,12 @@ fn deep_nesting_does_not_overflow_the_stack() {
     let source = format!("function f() {{ return {}1{} }}", "[".repeat(50_000), "]".repeat(50_000));
     assert_eq!(outline(Language::JavaScript, &source), "function f markable");
 }
+
+#[test]
+fn go_has_methods_with_owners_and_docs() {
+    let code = "package a\n\n// Rope is text.\ntype Rope[T any] struct{}\n\n// Cut cuts.\nfunc (r *Rope[T]) Cut() {}\n\nfunc helper() {}\n";
+    let describe =
+        |symbol: &Symbol| format!("{} {} {:?}", symbol.qualified_name(Language::Go), symbol.public, symbol.docs);
+    let found: Vec<_> = symbols(Language::Go, code).iter().skip(1).map(describe).collect();
+    assert_eq!(found, [r#"Rope true "// Rope is text.""#, r#"Rope.Cut true "// Cut cuts.""#, r#"helper false """#]);
+}

@@ -59,7 +59,9 @@ fn note_token(token: Node, source: Source, depth: usize, hasher: &mut DefaultHas
     match token.kind() {
         kind if LAYOUT.contains(&kind) => return,
         "string_start" => return text.trim_end_matches(['"', '\'']).hash(hasher),
-        "string_content" | "string_fragment" => symbol.strings.push(text.to_owned()),
+        "string_content" | "string_fragment" | "interpreted_string_literal_content" => {
+            symbol.strings.push(text.to_owned())
+        }
         kind if kind.ends_with("identifier")
             || kind.ends_with("identifier_pattern")
             || matches!(kind, "super" | "crate") =>

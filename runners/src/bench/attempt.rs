@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Station;
+use super::{Purpose, Station};
 use crate::ecosystem::Argv;
 use crate::runner::{Attempt, Reading, Selection};
 use crate::sandbox::{Ending, Finished};
@@ -40,18 +40,26 @@ impl Station<'_> {
     async fn execute(&mut self, test: &Test, selection: &Selection) -> Result<(Argv, Finished, Reading), Error> {
         let (runner, dir) = (self.project.runner(), self.project.dir());
         let command = runner.command(self.tree(), self.project, selection);
-        let job = self.bench.job(self.project, &command, self.bench.time_limit);
         self.bench.out.remove("report.json")?;
-        let finished = self.bench.offline.run(&job).await?;
+        let time_limit = self.bench.time_limit();
+        let mut finished = self.bench.run(self.project, &command, Purpose::Test { time_limit }).await?;
+        let report = match runner.report_file(dir, selection) {
+            Some(path) => self.tree().text(path),
+            None => self.bench.out.text("report.json"),
+        };
         self.bench.checkout.restore()?;
-        let report = self.bench.out.text("report.json").unwrap_or_default();
+        if let Some(trouble) = self.bench.service_trouble() {
+            finished.stderr += &trouble;
+            return Ok((command, finished, Reading::Clear(Outcome::no_result("a service did not start"))));
+        }
         let reading = match finished.ending {
             Ending::Exited(_) => runner.read(&Attempt {
                 finished: &finished,
-                report: &report,
+                report: &report.unwrap_or_default(),
                 name: &selection.name,
                 test_path: &test.path,
                 dir,
+                tree: self.bench.snapshot(),
             }),
             _ => Reading::Silent,
         };
@@ -60,9 +68,10 @@ impl Station<'_> {
 
     fn death(&self, finished: &Finished) -> Failure {
         static LAST_WORDS: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?m)^(fatal runtime error|memory allocation of|Fatal Python error|FATAL ERROR).*").unwrap()
+            Regex::new(r"(?m)^(fatal runtime error|memory allocation of|Fatal Python error|FATAL ERROR|fatal error:).*")
+                .unwrap()
         });
-        let limit = self.bench.time_limit;
+        let limit = self.bench.time_limit();
         match finished.ending {
             Ending::TimedOut => {
                 let kind = FailureKind::Timeout { limit_millis: limit.as_millis() as u64 };

@@ -2,14 +2,19 @@
 
 use std::path::PathBuf;
 
+use camino::Utf8Path;
 use itertools::Itertools;
 
-use super::{BUILD_TIME_LIMIT, Bench, Station};
+use super::{BUILD_TIME_LIMIT, Bench, Purpose, in_background};
+use crate::cache::{self, Store};
 use crate::checkout::Layer;
-use crate::ecosystem::{Argv, Installation};
-use crate::shelf::{Goods, Shelf};
-use crate::{Error, Project, excerpt};
+use crate::ecosystem::{Step, overriding};
+use crate::sandbox::{Job, inside};
+use crate::shelf::{self, Goods};
+use crate::{Error, Outcome, Project, Run, excerpt};
 
+/// A file among the downloads, which is new whenever they are.
+const GENERATION: &str = "generation";
 const MAX_LOG_BYTES: usize = 2000;
 
 impl Bench {
@@ -19,11 +24,17 @@ impl Bench {
     /// so does the lock file where the project commits none: both sides must get the same dependencies.
     pub async fn fetch(&mut self, project: &Project, base: Option<&Bench>) -> Result<(), Error> {
         let ecosystem = project.ecosystem();
+        // Head's manifest would be head's code with a network. Head makes do with what base has downloaded.
+        if base.is_some() && ecosystem.fetch_runs_the_manifest() {
+            return Ok(());
+        }
         let (locks, settings) =
-            (upwards(project, ecosystem.lock_file().as_slice()), upwards(project, ecosystem.fetch_settings()));
+            (upwards(project, ecosystem.lock_files()), upwards(project, ecosystem.fetch_settings()));
         let mut trusted = Layer::new();
         if let Some(base) = base {
-            for lock in locks.iter().filter(|lock| !self.checkout.tree().exists(lock)) {
+            // A lock file that base commits and head has deleted stays deleted.
+            for lock in locks.iter().filter(|lock| !self.checkout.tree().exists(lock) && !base.snapshot().exists(lock))
+            {
                 base.checkout
                     .tree()
                     .bytes(lock)
@@ -33,11 +44,12 @@ impl Bench {
             // A link may lead nowhere for us and somewhere in the sandbox, so what head has there is hidden unread.
             let links = settings.iter().flat_map(|path| path.ancestors()).filter(|path| self.snapshot().is_link(path));
             trusted.extend(links.map(|link| (link.to_owned(), None)));
-            trusted.extend(settings.iter().map(|path| (path.clone(), base.snapshot().bytes(path))));
+            let setting = |path: &PathBuf| ecosystem.setting_for_head(path, base.snapshot(), self.snapshot());
+            trusted.extend(settings.iter().map(|path| (path.clone(), setting(path))));
         }
         self.checkout.push(trusted)?;
         let fetched = self.fetch_once(project, &[&locks[..], &settings].concat()).await;
-        self.online.close().await;
+        self.post(project).online.close().await;
         self.checkout.pop()?;
         // Builds rewrite a lock file, and each must start from the one that was fetched for.
         let resolved =
@@ -48,48 +60,105 @@ impl Bench {
 
     async fn fetch_once(&mut self, project: &Project, read: &[PathBuf]) -> Result<(), Error> {
         let commands = project.ecosystem().fetch(self.snapshot(), project.dir());
-        let Some(installation) =
-            project.ecosystem().installation(self.snapshot(), project.dir()).filter(|_| !commands.is_empty())
+        let installation = project.ecosystem().installation(self.snapshot(), project.dir());
+        let Some(installation) = installation.filter(|_| !commands.is_empty() && self.workshop.sandbox.shares_files())
         else {
             return self.run_online(project, &commands).await;
         };
-        let contents = read.iter().map(|path| self.checkout.tree().text(path)).collect_vec();
-        let key = Shelf::key(&(project.dir(), &commands, contents, &installation.inputs));
-        if !self.shelf.take(&key, &self.goods(&installation))? {
+        let post = &self.posts[project];
+        if !post.downloads.exists(GENERATION) {
+            post.downloads.write(GENERATION, fastrand::u64(..).to_string())?;
+        }
+        let contents =
+            read.iter().map(|path| self.checkout.tree().bytes(path).map(|bytes| cache::key(&bytes))).collect_vec();
+        let inputs = (&commands, contents, &installation.inputs, &post.programs, post.downloads.text(GENERATION));
+        let key = cache::key(&inputs);
+        if self.done.contains(&key) {
+            return Ok(());
+        }
+        let entry = self.workshop.cache.entry(Store::Installed, &key);
+        let goods = [
+            Goods { label: "repo", folder: self.checkout.tree().clone(), paths: installation.in_tree },
+            Goods { label: "build", folder: self.build.clone(), paths: installation.in_build },
+        ];
+        let (from, into) = (entry.clone(), goods.clone());
+        if !in_background(move || shelf::take(&from, &into)).await? {
             self.run_online(project, &commands).await?;
             // A cache that is full or read-only costs time, not the review.
-            let _ = self.shelf.put(&key, &self.goods(&installation));
+            let _ = in_background(move || shelf::put(&entry, &goods)).await;
         }
+        self.done.insert(key);
         Ok(())
     }
 
-    fn goods(&self, installation: &Installation) -> [Goods<'_>; 2] {
-        [
-            Goods { label: "repo", folder: self.checkout.tree(), paths: installation.in_tree.clone() },
-            Goods { label: "build", folder: &self.build, paths: installation.in_build.clone() },
-        ]
-    }
-
-    async fn run_online(&mut self, project: &Project, commands: &[Argv]) -> Result<(), Error> {
-        for argv in commands {
-            let mut job = self.job(project, argv, BUILD_TIME_LIMIT);
-            // The test command's variables come from the change's own scripts, and could preload its code.
-            job.env = project.ecosystem().env(self.snapshot(), project.dir());
-            let finished = self.online.run(&job).await?;
+    async fn run_online(&mut self, project: &Project, commands: &[Step]) -> Result<(), Error> {
+        for Step { dir, argv, env } in commands {
+            self.workshop.cache.note_growth();
+            let job = Job {
+                argv: argv.clone(),
+                dir: Utf8Path::new(inside::REPO).join(dir),
+                // Not the project's own variables, which come from the change and could preload its code.
+                env: overriding(project.ecosystem().env(self.snapshot(), project.dir()), env),
+                time_limit: BUILD_TIME_LIMIT,
+            };
+            let finished = self.post(project).online.run(&job).await?;
             if !finished.succeeded() {
-                let log = excerpt(&format!("{}\n{}", finished.output().trim(), finished.ending), MAX_LOG_BYTES);
-                return Err(Error::Setup { step: "fetching dependencies", command: shell_words::join(argv), log });
+                let log = self.workshop.terms.without_credentials(format!(
+                    "{}\n{}",
+                    finished.output().trim(),
+                    finished.ending
+                ));
+                let (command, log) = (shell_words::join(argv), excerpt(&log, MAX_LOG_BYTES));
+                return Err(Error::Setup { step: "fetching dependencies", command, log });
             }
         }
         Ok(())
     }
 
-    /// Runs, offline, the install hooks that the fetch left out.
+    /// Runs, offline, the install hooks that the fetch left out, and then the project's own `setup`.
     pub async fn install(&mut self, project: &Project) -> Result<(), Error> {
-        for argv in project.ecosystem().install(self.snapshot(), project.dir()) {
-            Station { bench: self, project }.build(&argv).await?;
+        for step in project.ecosystem().install(self.checkout.tree(), project.dir()) {
+            if self.done.insert(cache::key(&step)) {
+                let finished = self.run(project, &step.argv, Purpose::Install(&step)).await?;
+                self.checkout.accept();
+                self.failed_hooks
+                    .extend((!finished.succeeded()).then(|| Run::of(&step.argv, &finished, Outcome::NotBuilt)));
+            }
         }
+        let settings = project.settings();
+        let key = cache::key(settings);
+        if settings.setup.is_empty() && settings.services.is_empty() || self.done.contains(&key) {
+            return Ok(());
+        }
+        let finished = self.run(project, &settings.setup, Purpose::Setup).await?;
+        self.checkout.accept();
+        if !finished.succeeded() {
+            let (step, command, log) = match self.service_trouble() {
+                Some(trouble) => {
+                    ("starting `services`", settings.services.iter().map(|service| &service.start).join("; "), trouble)
+                }
+                None => (
+                    "`setup`",
+                    settings.setup.join(" && "),
+                    format!("{}\n{}", finished.output().trim(), finished.ending),
+                ),
+            };
+            return Err(Error::Setup { step, command, log: excerpt(&log, MAX_LOG_BYTES) });
+        }
+        self.done.insert(key);
         Ok(())
+    }
+}
+
+impl super::Terms {
+    /// Package managers repeat addresses and headers when they fail. Any long word of a credential is masked.
+    fn without_credentials(&self, log: String) -> String {
+        let files = self.fetch_files.iter().map(|(_, content)| crate::decode(content));
+        let texts = self.fetch_env.iter().map(|(_, value)| value.clone()).chain(files).collect_vec();
+        let words = texts
+            .iter()
+            .flat_map(|text| text.split(|letter: char| letter.is_whitespace() || "=:@/\"'".contains(letter)));
+        words.filter(|word| word.len() >= 8).fold(log, |log, word| log.replace(word, "[masked]"))
     }
 }
 

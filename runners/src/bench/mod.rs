@@ -2,34 +2,56 @@
 
 mod attempt;
 mod dependencies;
+mod jobs;
 mod resident;
+mod screening;
+mod stock;
 mod workshop;
 
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 
 pub use resident::Resident;
-pub use workshop::Workshop;
+pub use screening::Pass;
+pub(crate) use stock::Recipe;
+pub use workshop::{Terms, Workshop};
 
-use crate::checkout::Checkout;
+use self::jobs::Purpose;
+use crate::checkout::{Checkout, Layer};
 use crate::runner::Selection;
-use crate::sandbox::{Cell, Finished, Job, inside};
-use crate::shelf::Shelf;
+use crate::sandbox::{Cell, Finished, Layout, Programs};
 use crate::{Error, Folder, Outcome, Project, Run, Test, Trace};
 
 /// For fetching and compiling, which the limit on a test's time does not cover.
 const BUILD_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 pub struct Bench {
+    workshop: Arc<Workshop>,
+    /// Holds its folders.
+    dir: PathBuf,
     checkout: Checkout,
     build: Folder,
-    shelf: Shelf,
     /// Where runners and markers write their reports.
     out: Folder,
+    posts: HashMap<Project, Post>,
+    /// The keys of steps that several projects or tests share, and that are taken once.
+    done: HashSet<String>,
+    /// Since the last canaries, which they may explain.
+    pub(crate) failed_hooks: Vec<Run>,
+}
+
+/// One project's sandboxes on a bench. Neither exists until it is given a job.
+struct Post {
     offline: Box<dyn Cell>,
     online: Box<dyn Cell>,
-    time_limit: Duration,
+    /// The offline one's.
+    layout: Layout,
+    programs: Programs,
+    downloads: Folder,
 }
 
 /// A bench, as one project uses it.
@@ -108,7 +130,10 @@ impl Bench {
 
     /// Waits until the sandbox is gone.
     pub async fn close(mut self) {
-        self.offline.close().await;
+        for post in self.posts.values_mut() {
+            post.online.close().await;
+            post.offline.close().await;
+        }
     }
 
     /// Puts the test in place and builds it, then either calls `body` or hands the refusal to `refused`.
@@ -133,20 +158,29 @@ impl Bench {
 
     /// Pushes a layer with the test in it, or says why the test has no place.
     fn place(&mut self, project: &Project, test: &Test) -> Result<Result<(), String>, Error> {
-        let tree = self.checkout.tree();
-        let mut folders = test.path.ancestors().skip(1).filter(|folder| tree.exists(folder));
-        let registered = match folders.find(|folder| !tree.is_dir(folder)) {
-            Some(obstacle) => Err(format!("{obstacle} is not a folder inside the repository")),
-            None => project.runner().register(tree, project.dir(), test),
-        };
-        let Ok(mut layer) = registered else { return Ok(registered.map(drop)) };
-        layer.insert(test.path.as_std_path().to_owned(), Some(test.code.clone().into_bytes()));
-        Ok(Ok(self.checkout.push(layer)?))
+        match self.layer_for(project, test) {
+            Ok(layer) => Ok(Ok(self.checkout.push(layer)?)),
+            Err(why) => Ok(Err(why)),
+        }
     }
 
-    fn job(&self, project: &Project, argv: &[String], time_limit: Duration) -> Job {
-        let dir = Utf8Path::new(inside::REPO).join(project.dir());
-        Job { argv: argv.to_vec(), dir, env: project.env(self.snapshot()), time_limit }
+    fn layer_for(&self, project: &Project, test: &Test) -> Result<Layer, String> {
+        let tree = self.checkout.tree();
+        let mut folders = test.path.ancestors().skip(1).filter(|folder| tree.exists(folder));
+        if let Some(obstacle) = folders.find(|folder| !tree.is_dir(folder)) {
+            return Err(format!("{obstacle} is not a folder inside the repository"));
+        }
+        let mut layer = project.runner().register(tree, project.dir(), test)?;
+        layer.insert(test.path.as_std_path().to_owned(), Some(test.code.clone().into_bytes()));
+        Ok(layer)
+    }
+
+    fn post(&mut self, project: &Project) -> &mut Post {
+        self.posts.get_mut(project).expect("only projects that the workshop has equipped are worked on")
+    }
+
+    fn time_limit(&self) -> Duration {
+        self.workshop.terms.time_limit
     }
 }
 
@@ -155,11 +189,22 @@ impl Station<'_> {
         self.bench.checkout.tree()
     }
 
+    /// The side as it was committed, which no code has touched.
+    pub(crate) fn snapshot(&self) -> &Folder {
+        self.bench.snapshot()
+    }
+
     /// Runs an offline step whose products are kept.
     pub(crate) async fn build(&mut self, argv: &[String]) -> Result<Finished, Error> {
-        let job = self.bench.job(self.project, argv, BUILD_TIME_LIMIT);
-        let finished = self.bench.offline.run(&job).await?;
+        let finished = self.bench.run(self.project, argv, Purpose::Build).await?;
         self.bench.checkout.accept();
         Ok(finished)
     }
+}
+
+/// Lets the other side get on meanwhile.
+async fn in_background<T: Send + 'static>(
+    work: impl FnOnce() -> std::io::Result<T> + Send + 'static,
+) -> std::io::Result<T> {
+    tokio::task::spawn_blocking(work).await?
 }

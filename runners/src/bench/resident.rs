@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::{Bench, Station};
+use super::{Bench, Purpose, Station};
 use crate::ecosystem::Argv;
 use crate::{Error, Project, Refusal, Run, Test};
 
@@ -38,8 +38,7 @@ impl Bench {
     ) -> Result<String, Error> {
         self.out.empty()?;
         self.out.write("request", request)?;
-        let job = self.job(&resident.project, &resident.command, time_limit);
-        self.offline.run(&job).await?;
+        self.run(&resident.project, &resident.command, Purpose::Test { time_limit }).await?;
         self.checkout.restore()?;
         Ok(self.out.text("reply").unwrap_or_default())
     }

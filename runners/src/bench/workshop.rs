@@ -1,86 +1,158 @@
 //! Makes benches: their folders and their sandboxes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::Bench;
+use super::{Bench, Post};
+use crate::cache::{self, Cache, Store};
 use crate::checkout::Checkout;
-use crate::sandbox::{Layout, Mount, inside};
-use crate::shelf::Shelf;
-use crate::toolchain::Toolchain;
-use crate::{Error, Folder, Project, Sandbox};
+use crate::ecosystem::Env;
+use crate::sandbox::{Keeping, Layout, Mount, Programs, Pull, inside, network_settings};
+use crate::{Error, Folder, Project, RepoPath, Sandbox};
 
-const HARNESS_FILES: &[(&str, &str)] = &[
-    ("mark.rs", include_str!("../../harness/mark.rs")),
-    ("mark.cjs", include_str!("../../harness/mark.cjs")),
-    ("breaker_mark.py", include_str!("../../harness/breaker_mark.py")),
-    ("breaker_pytest.py", include_str!("../../harness/breaker_pytest.py")),
-    ("node_reporter.mjs", include_str!("../../harness/node_reporter.mjs")),
-];
-const COMMON_ENV: [(&str, &str); 5] =
-    [("HOME", "/tmp"), ("LANG", "C.UTF-8"), ("TZ", "UTC"), ("CI", "true"), ("NO_COLOR", "1")];
-
-/// What the benches of one review have in common.
-pub struct Workshop<'a> {
-    sandbox: &'a Sandbox,
-    toolchains: Vec<Toolchain>,
-    scratch: &'a Path,
-    cache: &'a Path,
-    time_limit: Duration,
+macro_rules! harness {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../harness/", $name)))),*] };
 }
 
-impl<'a> Workshop<'a> {
-    /// `scratch` is a private folder that the caller removes afterwards, and `cache` one that lasts between reviews.
-    /// `time_limit` is for one run of one test.
-    pub fn new(
-        sandbox: &'a Sandbox,
-        projects: &[Project],
-        scratch: &'a Path,
-        cache: &'a Path,
-        time_limit: Duration,
-    ) -> Result<Self, Error> {
-        let from_host = projects.iter().unique_by(|project| project.language()).filter(|_| sandbox.image().is_none());
-        let toolchains = from_host.map(|project| project.ecosystem().toolchain()).try_collect()?;
-        Ok(Self { sandbox, toolchains, scratch, cache, time_limit })
+const HARNESS_FILES: &[(&str, &str)] = harness!(
+    "launch.sh",
+    "mark.rs",
+    "mark.cjs",
+    "breaker_events.py",
+    "breaker_mark.py",
+    "breaker_pytest.py",
+    "breaker_pytest_batch.py",
+    "breaker_unittest.py",
+    "node_reporter.mjs"
+);
+const COMMON_ENV: [(&str, &str); 4] = [("LANG", "C.UTF-8"), ("TZ", "UTC"), ("CI", "true"), ("NO_COLOR", "1")];
+
+/// What the user lends to a review.
+#[derive(Clone)]
+pub struct Terms {
+    /// For one run of one test.
+    pub time_limit: Duration,
+    /// The user's working tree.
+    pub repository: PathBuf,
+    /// Variables that only a fetch sees.
+    pub fetch_env: Vec<(String, String)>,
+    /// The same for files, by their paths in the home folder.
+    pub fetch_files: Vec<(PathBuf, Vec<u8>)>,
+    /// What both sides get from the working tree, though git does not have it.
+    pub included: Vec<RepoPath>,
+}
+
+/// What the benches of one review have in common.
+pub struct Workshop {
+    pub(super) sandbox: Sandbox,
+    pub(super) cache: Arc<Cache>,
+    pub(super) terms: Terms,
+    scratch: PathBuf,
+    projects: Vec<(Project, Programs)>,
+}
+
+impl Workshop {
+    /// `scratch` is a private folder that the caller removes afterwards.
+    pub fn new(sandbox: &Sandbox, cache: Arc<Cache>, scratch: &Path, terms: Terms) -> Self {
+        Self { sandbox: sandbox.clone(), cache, terms, scratch: scratch.to_owned(), projects: Vec::new() }
+    }
+
+    /// Finds the project's toolchain, without which no bench takes it. Returns what the report should say of that.
+    pub async fn equip(
+        &mut self,
+        project: &Project,
+        tree: &Folder,
+        progress: &dyn Fn(Pull),
+    ) -> Result<Option<String>, Error> {
+        let (programs, note) = self.sandbox.programs_for(project, tree, progress).await?;
+        self.projects.push((project.clone(), programs));
+        Ok(note)
     }
 
     /// A bench with a copy of `snapshot`. It shares nothing writable with any other.
-    pub fn bench(&self, name: &str, snapshot: Arc<Folder>) -> Result<Bench, Error> {
-        let guest = self.sandbox.guest();
-        let folder = |part: &str| Folder::create_for(self.scratch.join(name).join(part), guest);
+    pub fn bench(self: &Arc<Self>, name: &str, snapshot: Arc<Folder>) -> Result<Bench, Error> {
+        let dir = self.scratch.join(name);
+        let folder = |part: &str| Folder::create_for(dir.join(part), self.sandbox.guest());
         let (copy, build, out, harness) = (folder("repo")?, folder("build")?, folder("out")?, folder("harness")?);
+        let (home, cargo) = (folder("home")?, folder("cargo")?);
         HARNESS_FILES.iter().try_for_each(|(name, content)| harness.write(name, content))?;
-        let downloads = Folder::create_for(self.cache.join("downloads"), guest)?;
+        cargo.write("config.toml", include_str!("../../harness/cargo.toml"))?;
+        self.terms.fetch_files.iter().try_for_each(|(path, content)| home.write(path, content))?;
+        for path in &self.terms.included {
+            copy.copy_tree_from(&Folder::create(&self.terms.repository)?, path.as_std_path())?;
+        }
+        let online_env = [env(inside::HOME), network_settings(&home)?, self.terms.fetch_env.clone()].concat();
 
-        let [online, offline] = [true, false].map(|network| {
-            let mount = |folder: &Folder, target: &str, writable| Mount {
-                source: folder.path().into(),
-                target: target.into(),
-                writable,
-            };
-            let mounts = vec![
-                mount(&copy, inside::REPO, true),
-                mount(&build, inside::BUILD, true),
-                mount(&out, inside::OUT, true),
-                mount(&harness, inside::HARNESS, false),
-                mount(&downloads, inside::DOWNLOADS, network),
+        let mut plans = Vec::new();
+        for (project, programs) in &self.projects {
+            let downloads = self.downloads(project)?;
+            let mut offline = Layout { env: env("/tmp"), ..Default::default() };
+            offline.mounts = vec![
+                mount(&copy, inside::REPO, true, Keeping::InStep),
+                mount(&build, inside::BUILD, true, Keeping::Apart),
+                mount(&out, inside::OUT, true, Keeping::InStep),
+                mount(&harness, inside::HARNESS, false, Keeping::InStep),
+                mount(&cargo, "/breaker/.cargo", false, Keeping::InStep),
             ];
-            let env = COMMON_ENV.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
-            self.sandbox.open(Layout { mounts, env, network }, &self.toolchains)
-        });
-        let shelf =
-            Shelf { dir: self.cache.join("installed").join(Shelf::key(&(self.sandbox.image(), &self.toolchains))) };
+            let mut online = Layout { env: online_env.clone(), network: true, ..offline.clone() };
+            offline.mounts.push(mount(&downloads, inside::DOWNLOADS, false, Keeping::Cached));
+            online.mounts.push(mount(&downloads, inside::DOWNLOADS, true, Keeping::Cached));
+            online.mounts.push(mount(&home, inside::HOME, true, Keeping::InStep));
+            plans.push((project, programs, self.with_neighbours(programs), [offline, online], downloads));
+        }
+        let layouts = plans.iter().flat_map(|(_, _, lent, layouts, _)| layouts.clone().map(|layout| (layout, lent)));
+        let cells = self.sandbox.open(layouts).into_iter().tuples();
+        let posts =
+            plans.into_iter().zip(cells).map(|((project, programs, _, [layout, _], downloads), (offline, online))| {
+                (project.clone(), Post { offline, online, layout, programs: programs.clone(), downloads })
+            });
         Ok(Bench {
             checkout: Checkout::create(snapshot, copy)?,
+            posts: posts.collect(),
+            workshop: self.clone(),
+            dir,
             build,
             out,
-            shelf,
-            offline,
-            online,
-            time_limit: self.time_limit,
+            done: Default::default(),
+            failed_hooks: Vec::new(),
         })
     }
+
+    /// What one repository fetched with its credentials, or with its own code, is kept from every other.
+    fn downloads(&self, project: &Project) -> std::io::Result<Folder> {
+        let Terms { repository, fetch_env, fetch_files, .. } = &self.terms;
+        let is_private =
+            !fetch_env.is_empty() || !fetch_files.is_empty() || project.ecosystem().fetch_runs_the_manifest();
+        // Likewise what an image's own programs fetched.
+        let image = self.projects.iter().find_map(|(known, programs)| match programs {
+            Programs::Image { name, .. } if known == project => Some(name),
+            _ => None,
+        });
+        let name = match (is_private.then_some(repository), image) {
+            (None, None) => "public".to_owned(),
+            owner => cache::key(&owner),
+        };
+        Folder::create_for(self.cache.entry(Store::Downloads, &name), self.sandbox.guest())
+    }
+
+    /// A project's build may call on another language of the same change.
+    fn with_neighbours(&self, own: &Programs) -> Programs {
+        let Programs::Host(own) = own else { return own.clone() };
+        let others = self.projects.iter().flat_map(|(_, programs)| match programs {
+            Programs::Host(toolchains) => toolchains.as_slice(),
+            Programs::Image { .. } => &[],
+        });
+        Programs::Host(own.iter().chain(others).cloned().collect())
+    }
+}
+
+fn env(home: &str) -> Env {
+    COMMON_ENV.into_iter().chain([("HOME", home)]).map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+fn mount(folder: &Folder, target: &str, writable: bool, keeping: Keeping) -> Mount {
+    Mount { source: folder.path().into(), target: target.into(), writable, keeping }
 }

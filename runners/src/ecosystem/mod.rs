@@ -1,21 +1,67 @@
 //! What a language's projects have in common, whichever runner they use: manifests, a toolchain and dependencies.
 
+pub(crate) mod bare;
 pub(crate) mod cargo_manifest;
+pub(crate) mod dotnet;
+pub(crate) mod elixir;
+pub(crate) mod go;
+pub(crate) mod jvm;
 pub(crate) mod node;
+pub(crate) mod php;
 pub(crate) mod python;
+pub(crate) mod ruby;
 pub(crate) mod rust;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::toolchain::Toolchain;
-use crate::{Error, Folder, Language};
+use crate::sandbox::inside;
+use crate::toolchain::Kit;
+use crate::{Folder, Language};
 
-pub(crate) const ALL: &[&dyn Ecosystem] = &[&rust::Rust, &node::Node, &python::Python];
+pub(crate) const ALL: &[&dyn Ecosystem] = &[
+    &rust::Rust,
+    &node::Node,
+    &python::Python,
+    &go::Go,
+    &jvm::Jvm,
+    &ruby::Ruby,
+    &php::Php,
+    &dotnet::Dotnet,
+    &elixir::Elixir,
+];
 
 pub(crate) type Argv = Vec<String>;
 pub(crate) type Env = Vec<(String, String)>;
+
+/// One command of a fetch or an installation.
+#[derive(serde::Serialize)]
+pub(crate) struct Step {
+    pub dir: Utf8PathBuf,
+    pub argv: Argv,
+    pub env: Env,
+}
+
+impl Step {
+    fn new<'a>(dir: &Utf8Path, words: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { dir: dir.to_owned(), argv: argv(words), env: Env::new() }
+    }
+
+    fn shell(dir: &Utf8Path, line: &str) -> Self {
+        Self::new(dir, ["sh", "-c", line])
+    }
+
+    /// For a tool that writes among its downloads even when it is offline.
+    fn copying_downloads(name: &str) -> Self {
+        Self::new("".into(), ["cp", "-a", &format!("{}/{name}", inside::DOWNLOADS), inside::BUILD])
+    }
+
+    fn with<const N: usize>(mut self, variables: [(&str, &str); N]) -> Self {
+        self.env.extend(env(variables));
+        self
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Installation {
@@ -27,10 +73,26 @@ pub(crate) struct Installation {
 /// Every `dir` is a project's folder in `tree`.
 pub(crate) trait Ecosystem: Sync {
     fn language(&self) -> Language;
-    /// The names of the files that declare or pin a project's dependencies.
+    /// The names of the files that declare or pin a project's dependencies. A `*` at the start stands for any stem.
     fn dependency_files(&self) -> &'static [&'static str];
-    fn has_project(&self, tree: &Folder, dir: &Utf8Path) -> bool;
-    fn toolchain(&self) -> Result<Toolchain, Error>;
+
+    fn has_project(&self, tree: &Folder, dir: &Utf8Path) -> bool {
+        tree.is_file(dir.join(self.dependency_files()[0]))
+    }
+
+    fn kit(&self) -> Kit;
+
+    /// Other programs of the host's that the project needs.
+    fn programs(&self, _tree: &Folder, _dir: &Utf8Path) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The toolchain's version as the project pins it, as exactly as that matters.
+    fn pin(&self, _tree: &Folder, _dir: &Utf8Path) -> Option<String> {
+        None
+    }
+
+    /// `BREAKER_PATH` is put before `PATH` for all but a fetch.
     fn env(&self, tree: &Folder, dir: &Utf8Path) -> Env;
 
     /// The files that say where a fetch goes and what it runs. A change must not choose those.
@@ -38,12 +100,22 @@ pub(crate) trait Ecosystem: Sync {
         &[]
     }
 
-    fn lock_file(&self) -> Option<&'static str> {
-        None
+    /// What head's fetch finds in one of those files.
+    fn setting_for_head(&self, path: &Path, base: &Folder, _head: &Folder) -> Option<Vec<u8>> {
+        base.bytes(path)
     }
 
-    /// Commands that download the dependencies. They have the network, so they must run none of anybody's code.
-    fn fetch(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Argv>;
+    fn lock_files(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether the manifest is a program, or names plug-ins, which no fetch can do without. Only base then fetches.
+    fn fetch_runs_the_manifest(&self) -> bool {
+        false
+    }
+
+    /// Commands that download the dependencies. They have the network, so they must run none of the change's code.
+    fn fetch(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Step>;
 
     /// What the fetch reads besides its commands, lock file and settings, and what it installs. `None` if that is
     /// not worth keeping.
@@ -53,16 +125,43 @@ pub(crate) trait Ecosystem: Sync {
 
     /// Offline commands that run the hooks which the fetch left out. They may fail, as a hook that downloads will:
     /// the canaries tell whether that matters.
-    fn install(&self, _tree: &Folder, _dir: &Utf8Path) -> Vec<Argv> {
+    fn install(&self, _tree: &Folder, _dir: &Utf8Path) -> Vec<Step> {
         Vec::new()
     }
 
     /// What a test at `from` writes to import `file`. `None` if it is not a module that a test can import.
-    fn import_name(&self, tree: &Folder, dir: &Utf8Path, file: &Utf8Path, from: &Utf8Path) -> Option<String>;
+    fn import_name(&self, _tree: &Folder, _dir: &Utf8Path, _file: &Utf8Path, _from: &Utf8Path) -> Option<String> {
+        None
+    }
 }
 
 pub fn is_manifest_or_lock(path: &Utf8Path) -> bool {
-    path.file_name().is_some_and(|name| ALL.iter().any(|ecosystem| ecosystem.dependency_files().contains(&name)))
+    let mut known = ALL.iter().flat_map(|ecosystem| ecosystem.dependency_files());
+    path.file_name().is_some_and(|name| {
+        known.any(|known| known.strip_prefix('*').map_or(name == *known, |end| name.ends_with(end)))
+    })
+}
+
+/// The nearest file of one of these names, in `dir` or above it.
+pub(crate) fn nearest(tree: &Folder, dir: &Utf8Path, names: &[&str]) -> Option<Utf8PathBuf> {
+    dir.ancestors().flat_map(|dir| names.iter().map(|name| dir.join(name))).find(|path| tree.is_file(path))
+}
+
+/// The first `parts` numbers of the version in such a file.
+fn version_in(tree: &Folder, dir: &Utf8Path, names: &[&str], parts: usize) -> Option<String> {
+    let text = tree.text(nearest(tree, dir, names)?)?;
+    let version = text.split_whitespace().next()?.trim_start_matches("ruby-").trim_start_matches('v');
+    version.starts_with(char::is_numeric).then(|| version.split('.').take(parts).collect::<Vec<_>>().join("."))
+}
+
+/// The project's files, from the repository's root.
+pub(crate) fn files_in(tree: &Folder, dir: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> {
+    tree.files().into_iter().filter(move |file| file.starts_with(dir))
+}
+
+/// `dir` as a job sees it.
+fn inside_repo(dir: &Utf8Path) -> Utf8PathBuf {
+    Utf8Path::new(inside::REPO).iter().chain(dir).collect()
 }
 
 pub(crate) fn argv<'a>(words: impl IntoIterator<Item = &'a str>) -> Argv {
@@ -71,6 +170,11 @@ pub(crate) fn argv<'a>(words: impl IntoIterator<Item = &'a str>) -> Argv {
 
 fn env<const N: usize>(pairs: [(&str, &str); N]) -> Env {
     pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
+}
+
+pub(crate) fn overriding(mut env: Env, later: &Env) -> Env {
+    env.retain(|(name, _)| later.iter().all(|(other, _)| name != other));
+    [&env[..], later].concat()
 }
 
 /// The way from the folder `from` to `to`, both given from the repository's root.

@@ -3,10 +3,10 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use super::{Argv, Ecosystem, Env, argv, env};
+use super::{Ecosystem, Env, Installation, Step, env, nearest};
 use crate::sandbox::inside;
-use crate::toolchain::Toolchain;
-use crate::{Error, Folder, Language};
+use crate::toolchain::Kit;
+use crate::{Folder, Language};
 
 pub(crate) struct Rust;
 
@@ -25,8 +25,22 @@ impl Ecosystem for Rust {
         manifest.is_some_and(|text| text.parse::<toml::Table>().map_or(true, |table| table.contains_key("package")))
     }
 
-    fn toolchain(&self) -> Result<Toolchain, Error> {
-        Toolchain::locate("rustc", &["--print", "sysroot"], Some("bin/rustc"))
+    fn kit(&self) -> Kit {
+        Kit {
+            program: "rustc",
+            whereabouts: &["--print", "sysroot"],
+            to_executable: Some("bin/rustc"),
+            image: Some("rust:1"),
+            ..Default::default()
+        }
+    }
+
+    fn pin(&self, tree: &Folder, dir: &Utf8Path) -> Option<String> {
+        let text = tree.text(nearest(tree, dir, &["rust-toolchain", "rust-toolchain.toml"])?)?;
+        match text.parse::<toml::Table>() {
+            Ok(table) => table.get("toolchain")?.get("channel")?.as_str().map(str::to_owned),
+            Err(_) => Some(text.trim().to_owned()),
+        }
     }
 
     fn env(&self, _: &Folder, _: &Utf8Path) -> Env {
@@ -44,12 +58,22 @@ impl Ecosystem for Rust {
         &[".cargo/config.toml", ".cargo/config", "rust-toolchain", "rust-toolchain.toml"]
     }
 
-    fn lock_file(&self) -> Option<&'static str> {
-        Some("Cargo.lock")
+    fn lock_files(&self) -> &'static [&'static str] {
+        &["Cargo.lock"]
     }
 
-    fn fetch(&self, _: &Folder, _: &Utf8Path) -> Vec<Argv> {
-        vec![argv(["cargo", "fetch", "--target", "host-tuple"])]
+    fn fetch(&self, _: &Folder, dir: &Utf8Path) -> Vec<Step> {
+        vec![Step::shell(dir, r#"cargo fetch --target "$(rustc -vV | sed -n 's/^host: //p')""#)]
+    }
+
+    /// The packages stay among the downloads, so all that is kept is the lock file, and that they were fetched.
+    fn installation(&self, tree: &Folder, dir: &Utf8Path) -> Option<Installation> {
+        let manifests = tree.files().into_iter().filter(|file| file.file_name() == Some("Cargo.toml"));
+        Some(Installation {
+            inputs: manifests.map(|file| (file.to_string(), tree.text(file))).collect(),
+            in_tree: dir.ancestors().map(|dir| dir.join("Cargo.lock").into()).collect(),
+            in_build: Vec::new(),
+        })
     }
 
     fn import_name(&self, tree: &Folder, dir: &Utf8Path, _: &Utf8Path, _: &Utf8Path) -> Option<String> {

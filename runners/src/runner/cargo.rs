@@ -6,7 +6,7 @@ use cargo_metadata::Message;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use itertools::Itertools;
 
-use super::{Attempt, Reading, Refusal, Runner, Selection, arguments_of, keeping, libtest};
+use super::{Attempt, Batch, Code, Reading, Refusal, Runner, Selection, arguments_of, cargo_stock, keeping, libtest};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::checkout::Layer;
@@ -16,7 +16,7 @@ use crate::ecosystem::{Argv, Ecosystem, argv};
 use crate::sandbox::{Finished, inside};
 use crate::{Error, Folder, Outcome, Project, Run, Test};
 
-const KEPT_OPTIONS: &[&str] =
+pub(super) const KEPT_OPTIONS: &[&str] =
     &["--features=", "-F=", "--all-features", "--no-default-features", "--release", "-r", "--profile="];
 const ATTACHED_MODULE: &str = "breaker_attached";
 
@@ -24,6 +24,10 @@ pub(super) struct Cargo;
 
 #[async_trait]
 impl Runner for Cargo {
+    fn name(&self) -> &'static str {
+        "cargo"
+    }
+
     fn ecosystem(&self) -> &'static dyn Ecosystem {
         &Rust
     }
@@ -43,14 +47,8 @@ impl Runner for Cargo {
     }
 
     /// Building a test compiles the whole crate, so naming the library is all the loading that there is to do.
-    fn canary(
-        &self,
-        tree: &Folder,
-        dir: &Utf8Path,
-        names: &CanaryNames,
-        _: &[String],
-    ) -> (String, Option<Utf8PathBuf>) {
-        let CanaryNames { passes, fails, loads } = names;
+    fn canary(&self, tree: &Folder, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
+        let CanaryNames { passes, fails, loads, .. } = names;
         let manifest = Manifest::read(tree, dir);
         let (import, attach) = match manifest.library(tree, dir) {
             Some(library) => (format!("extern crate {library};"), None),
@@ -100,6 +98,10 @@ impl Runner for Cargo {
 
     /// Only the compiler knows an attached module's full path, so each target is asked to list its tests.
     async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, Refusal>, Error> {
+        let code = compiled_with(station.snapshot(), station.project.dir(), test);
+        if let Some(recipe) = cargo_stock::recipe(station, &code) {
+            station.stock(recipe).await?;
+        }
         let mut last = None;
         for target in targets(station.tree(), station.project.dir(), test) {
             let command = invocation(station.project, &target, &["--message-format=json", "--", "--list"]);
@@ -128,11 +130,36 @@ impl Runner for Cargo {
     fn read(&self, attempt: &Attempt) -> Reading {
         libtest::read(attempt)
     }
+
+    /// Linking is most of what a test costs.
+    fn batch(&self, tree: &Folder, project: &Project, tests: &[&Test]) -> Option<Batch> {
+        let module = |(number, test): (usize, &&Test)| {
+            format!("#[path = {:?}] mod test{number};\n", Utf8Path::new(inside::REPO).join(&*test.path))
+        };
+        // So that the development dependencies which they name are kept.
+        let words = tests
+            .iter()
+            .flat_map(|test| test.code.split(|letter: char| !letter.is_alphanumeric() && letter != '_'))
+            .unique()
+            .join(" ");
+        let names = tests.iter().enumerate().map(|(number, test)| format!("test{number}::{}", test.name)).collect_vec();
+        let whole = Test {
+            name: "whole".to_owned(),
+            path: self.test_path(tree, project.dir(), "breaker_batch").into_string().try_into().ok()?,
+            code: format!(
+                "#![allow(warnings)]\n{}#[test] fn whole() {{}}\n// {words}\n",
+                tests.iter().enumerate().map(module).join("")
+            ),
+            attach: None,
+        };
+        Some(Batch::OneBuild { whole, names })
+    }
 }
 
 /// All the code that is compiled as a test along with this one, and so may use development dependencies.
 fn compiled_with(tree: &Folder, dir: &Utf8Path, test: &Test) -> String {
-    let has_modules = test.code.contains("mod ") || test.code.contains("include!");
+    let has_modules = test.code.lines().any(|line| line.contains("mod ") && !line.starts_with("#[path = \"/"))
+        || test.code.contains("include!");
     let is_part = |file: &Utf8PathBuf| match file.strip_prefix(dir).ok().and_then(|file| file.iter().next()) {
         Some("tests") => has_modules,
         Some("benches" | "examples") | None => false,
@@ -142,8 +169,15 @@ fn compiled_with(tree: &Folder, dir: &Utf8Path, test: &Test) -> String {
     files.filter_map(|file| tree.text(file)).chain([test.code.clone()]).join("\n")
 }
 
+/// The toolchain may be older than the one that the project pins, and the compiler knows best whether that matters.
 fn invocation(project: &Project, target: &[String], rest: &[&str]) -> Argv {
-    [project.launch(), &argv(["--offline"]), target, &argv(rest.iter().copied())].concat()
+    let start = argv(["cargo", "test", "--offline", "--ignore-rust-version"]);
+    [&start, options(project), target, &argv(rest.iter().copied())].concat()
+}
+
+/// The features and the profile.
+pub(super) fn options(project: &Project) -> &[String] {
+    &project.launch()[project.launch().iter().take_while(|word| !word.starts_with('-')).count()..]
 }
 
 /// The targets that the test may be part of, likeliest first.

@@ -2,11 +2,11 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Attempt, Reading, Runner, Selection, arguments_of, javascript_canary, jest_report, keeping};
+use super::{Attempt, Batch, Code, Reading, Runner, Selection, arguments_of, javascript_canary, jest_report, keeping};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
-use crate::{Folder, Project};
+use crate::{Folder, Outcome, Project, Test};
 
 const KEPT_OPTIONS: &[&str] = &["--config=", "-c=", "--env=", "--testEnvironment=", "--preset=", "--rootDir="];
 /// Jest loads ES modules only when Node is started with this.
@@ -15,6 +15,10 @@ const ES_MODULES: &str = "--experimental-vm-modules";
 pub(super) struct Jest;
 
 impl Runner for Jest {
+    fn name(&self) -> &'static str {
+        "jest"
+    }
+
     fn ecosystem(&self) -> &'static dyn Ecosystem {
         &node::Node
     }
@@ -33,13 +37,7 @@ impl Runner for Jest {
         node::test_path(tree, dir, stem)
     }
 
-    fn canary(
-        &self,
-        _: &Folder,
-        _: &Utf8Path,
-        names: &CanaryNames,
-        imports: &[String],
-    ) -> (String, Option<Utf8PathBuf>) {
+    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         javascript_canary(
             "const load = (path) => typeof require === 'function' ? require(path) : import(path);",
             names,
@@ -47,23 +45,33 @@ impl Runner for Jest {
         )
     }
 
-    fn command(&self, tree: &Folder, project: &Project, selection: &Selection) -> Argv {
-        let installed =
-            |word: &String| if word == "jest" { node::program(tree, project.dir(), word) } else { word.clone() };
-        let mut command: Argv = project.launch().iter().map(installed).collect();
-        command.extend([jest_report::name_pattern(&selection.name), format!("--outputFile={}", inside::REPORT)]);
-        command.extend(argv([
-            "--json",
-            "--ci",
-            "--runInBand",
-            "--coverage=false",
-            "--watchman=false",
-            "--runTestsByPath",
-        ]));
-        [command, selection.target.clone()].concat()
+    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+        invocation(project, std::slice::from_ref(selection))
+    }
+
+    fn batch(&self, _: &Folder, project: &Project, tests: &[&Test]) -> Option<Batch> {
+        let selections: Vec<_> = tests.iter().map(|test| Selection::of_file(project, test)).collect();
+        Some(Batch::OneProcess(invocation(project, &selections)))
+    }
+
+    fn pass_among_others(&self, attempt: &Attempt) -> Option<Outcome> {
+        jest_report::pass_among_others(attempt)
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {
         jest_report::read(attempt)
     }
+}
+
+fn invocation(project: &Project, selections: &[Selection]) -> Argv {
+    let mut command = project.launch().to_vec();
+    if command[0] == "node" {
+        // What is installed as `jest` may be a shell script, which passes only the environment on.
+        command
+            .splice(..2, argv(["sh", "-c", &format!(r#"NODE_OPTIONS="$NODE_OPTIONS {ES_MODULES}" exec "$@""#), "sh"]));
+    }
+    command.extend([jest_report::name_pattern(selections), format!("--outputFile={}", inside::REPORT)]);
+    command.extend(argv(["--json", "--ci", "--runInBand", "--coverage=false", "--watchman=false", "--runTestsByPath"]));
+    command.extend(selections.iter().flat_map(|selection| selection.target.clone()));
+    command
 }

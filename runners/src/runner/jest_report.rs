@@ -2,10 +2,11 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::{Attempt, Reading, titles, titles_pattern};
+use super::{Attempt, Reading, Selection, titles, titles_pattern};
 use crate::{Failure, FailureKind, Outcome, stack};
 
 #[derive(Deserialize)]
@@ -34,21 +35,38 @@ struct TestResult {
 }
 
 /// Both runners match the pattern against the titles of the groups and the test, joined.
-pub(super) fn name_pattern(name: &str) -> String {
-    format!("--testNamePattern=(^| ){}$", titles_pattern(name))
+pub(super) fn name_pattern(selections: &[Selection]) -> String {
+    let patterns = selections.iter().map(|selection| format!("(^| ){}$", titles_pattern(&selection.name)));
+    format!("--testNamePattern={}", patterns.unique().join("|"))
+}
+
+fn parse(report: &str) -> Option<Report> {
+    static LONE_SURROGATE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\ud[89a-f][0-9a-f]{2}").unwrap());
+    serde_json::from_str(&LONE_SURROGATE.replace_all(report, r"\ufffd")).ok()
+}
+
+/// The run as a whole may have failed, if some other file accounts for that.
+pub(super) fn pass_among_others(attempt: &Attempt) -> Option<Outcome> {
+    let report = parse(attempt.report)?;
+    let all_passed = report.test_results.iter().all(|file| file.status != "failed");
+    let own = format!("{}/{}", crate::sandbox::inside::REPO, attempt.test_path);
+    let file = report.test_results.iter().find(|file| file.name == own && file.status != "failed")?;
+    let mut named = file.assertion_results.iter().filter(|test| is_named(test, attempt));
+    let test = named.next().filter(|test| test.status == "passed" && named.next().is_none())?;
+    let all_agree = all_passed == report.success && all_passed == attempt.finished.succeeded();
+    all_agree.then(|| Outcome::Passed { test_millis: test.duration.map(|millis| millis as u64) })
+}
+
+fn is_named(test: &TestResult, attempt: &Attempt) -> bool {
+    titles(attempt.name).contains(&test.title.as_str()) || test.full_name == attempt.name
 }
 
 pub(super) fn read(attempt: &Attempt) -> Reading {
-    static LONE_SURROGATE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\ud[89a-f][0-9a-f]{2}").unwrap());
-    let report = LONE_SURROGATE.replace_all(attempt.report, r"\ufffd");
-    let Ok(report) = serde_json::from_str::<Report>(&report) else { return Reading::Silent };
+    let Some(report) = parse(attempt.report) else { return Reading::Silent };
     let Some(file) = report.test_results.iter().find(|file| file.name.ends_with(attempt.test_path.as_str())) else {
         return Reading::Clear(Outcome::no_result("the runner's settings do not take this file for a test"));
     };
-    let named = file
-        .assertion_results
-        .iter()
-        .filter(|test| titles(attempt.name).contains(&test.title.as_str()) || test.full_name == attempt.name);
+    let named = file.assertion_results.iter().filter(|test| is_named(test, attempt));
     let Some(test) = named.max_by_key(|test| test.status == "failed") else {
         return match (file.status.as_str(), file.assertion_results.is_empty()) {
             ("failed", true) => Reading::Silent,

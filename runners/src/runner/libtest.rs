@@ -11,8 +11,6 @@ use super::{Attempt, Reading};
 use crate::sandbox::Ending;
 use crate::{Failure, Outcome, stack};
 
-const TESTS_FAILED: Ending = Ending::Exited(101);
-
 static SUMMARY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored;.*\s*\z").unwrap());
 static PANIC: LazyLock<Regex> =
@@ -20,13 +18,23 @@ static PANIC: LazyLock<Regex> =
 static FRAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^ +at (.+?):(\d+)(?::\d+)?$").unwrap());
 
 pub(super) fn read(attempt: &Attempt) -> Reading {
+    let captured = attempt.finished.stdout.split_once(" stdout ----\n").map_or("", |(_, rest)| rest);
+    read_with(
+        attempt,
+        Ending::Exited(101),
+        captured.rsplit_once("\nfailures:\n").map_or(captured, |(before, _)| before),
+    )
+}
+
+/// `on_failure` is the runner's status for a failed test, and `printed` is what the test wrote.
+pub(super) fn read_with(attempt: &Attempt, on_failure: Ending, printed: &str) -> Reading {
     let Attempt { finished, name, .. } = attempt;
     let Some(summary) = SUMMARY.captures(&finished.stdout) else { return Reading::Silent };
     let named = finished.stdout.contains(&format!("test {name} "));
     match summary.extract().1 {
         ["1", "0", "0"] => Reading::passed(named && finished.succeeded(), None),
-        ["0", "1", "0"] if named && finished.ending == TESTS_FAILED => {
-            Reading::Clear(Outcome::Failed(failure(attempt)))
+        ["0", "1", "0"] if named && finished.ending == on_failure => {
+            Reading::Clear(Outcome::Failed(failure(attempt, printed)))
         }
         ["0", "0", "1"] => Reading::skipped(),
         ["0", "0", "0"] => Reading::NoSuchTest,
@@ -35,10 +43,7 @@ pub(super) fn read(attempt: &Attempt) -> Reading {
 }
 
 /// The last panic is the one that failed the test; earlier ones were caught, or were on other threads.
-fn failure(attempt: &Attempt) -> Failure {
-    let stdout = &attempt.finished.stdout;
-    let captured = stdout.split_once(" stdout ----\n").map_or("", |(_, rest)| rest);
-    let captured = captured.rsplit_once("\nfailures:\n").map_or(captured, |(before, _)| before);
+fn failure(attempt: &Attempt, captured: &str) -> Failure {
     let Some(panic) = PANIC.captures_iter(captured).last() else {
         return stack::raised("error", captured, [], attempt.test_path);
     };
@@ -89,6 +94,7 @@ mod tests {
             name: "cuts",
             test_path: "crates/a/tests/cut.rs".into(),
             dir: "crates/a".into(),
+            tree: &crate::Folder::create(std::env::temp_dir()).unwrap(),
         })
     }
 

@@ -1,12 +1,28 @@
 //! The test runners: how each is recognised, asked for one test, and understood.
 
+mod bun;
 mod cargo;
+mod cargo_stock;
+mod dotnet;
+mod go;
+mod gradle;
 mod jest;
 mod jest_report;
+mod junit;
 mod libtest;
+mod maven;
+mod mix;
+mod mocha;
+mod nextest;
 mod node_test;
+mod phpunit;
 mod pytest;
+mod python_report;
+mod rake;
+mod rspec;
+mod unittest;
 mod vitest;
+mod wrapper;
 
 use std::collections::BTreeSet;
 
@@ -14,19 +30,47 @@ use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
+pub(crate) use self::wrapper::Wrapper;
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::checkout::Layer;
 use crate::ecosystem::{Argv, Ecosystem, relative};
 use crate::sandbox::Finished;
-use crate::{Error, Folder, Outcome, Project, Run, Test};
+use crate::{Error, Failure, Folder, Outcome, Project, Run, Test};
 
 /// Within an ecosystem, detection takes the first that suits.
-pub(crate) const ALL: &[&dyn Runner] =
-    &[&cargo::Cargo, &vitest::Vitest, &jest::Jest, &node_test::NodeTest, &pytest::Pytest];
+pub(crate) const ALL: &[&dyn Runner] = &[
+    &nextest::Nextest,
+    &cargo::Cargo,
+    &vitest::Vitest,
+    &jest::Jest,
+    &mocha::Mocha,
+    &bun::Bun,
+    &node_test::NodeTest,
+    &unittest::Unittest,
+    &pytest::Pytest,
+    &go::GoTest,
+    &maven::Maven,
+    &gradle::Gradle,
+    &rspec::RSpec,
+    &rake::Rake,
+    &phpunit::PhpUnit,
+    &dotnet::DotnetTest,
+    &mix::MixTest,
+];
+
+/// A test's code, and the file to attach it to.
+type Code = (String, Option<Utf8PathBuf>);
 
 #[async_trait]
 pub(crate) trait Runner: Sync {
+    fn name(&self) -> &'static str;
+
+    /// Programs of the host's that it needs beyond its ecosystem's.
+    fn programs(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     fn ecosystem(&self) -> &'static dyn Ecosystem;
 
     /// If the words of a command start this runner: the start of that command, with the options worth keeping.
@@ -38,14 +82,17 @@ pub(crate) trait Runner: Sync {
     /// Where a new test file called `stem` belongs.
     fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf;
 
-    /// The code of the three canaries, and the file to attach it to. `imports` are what the third one loads.
-    fn canary(
-        &self,
-        tree: &Folder,
-        dir: &Utf8Path,
-        names: &CanaryNames,
-        imports: &[String],
-    ) -> (String, Option<Utf8PathBuf>);
+    fn canary_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+        self.test_path(tree, dir, stem)
+    }
+
+    /// A name that starts with `test_`, as the runner wants it.
+    fn test_name(&self, name: String) -> String {
+        name
+    }
+
+    /// The three canaries. `imports` are what the third one loads.
+    fn canary(&self, tree: &Folder, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code;
 
     /// Edits to other files without which the runner would not see the test, or why it never will.
     fn register(&self, _tree: &Folder, _dir: &Utf8Path, _test: &Test) -> Result<Layer, String> {
@@ -54,14 +101,35 @@ pub(crate) trait Runner: Sync {
 
     /// Compiles the test where that is a step of its own.
     async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, Refusal>, Error> {
-        let file = format!("./{}", relative(station.project.dir(), &test.path));
-        Ok(Ok(Selection { target: vec![file], name: test.name.clone() }))
+        Ok(Ok(Selection::of_file(station.project, test)))
     }
 
     fn command(&self, tree: &Folder, project: &Project, selection: &Selection) -> Argv;
 
     /// Interprets a process that ended by itself.
     fn read(&self, attempt: &Attempt) -> Reading;
+
+    /// Where the report is in the repository, for a runner that cannot be told where to write it.
+    fn report_file(&self, _dir: &Utf8Path, _selection: &Selection) -> Option<Utf8PathBuf> {
+        None
+    }
+
+    /// A way to run these tests, which are in place, that is quicker than one by one.
+    fn batch(&self, _tree: &Folder, _project: &Project, _tests: &[&Test]) -> Option<Batch> {
+        None
+    }
+
+    /// The test's outcome in a `Batch::OneProcess`, if that is a pass.
+    fn pass_among_others(&self, _attempt: &Attempt) -> Option<Outcome> {
+        None
+    }
+}
+
+pub(crate) enum Batch {
+    /// The command keeps the tests apart by itself.
+    OneProcess(Argv),
+    /// A file that takes them all in, and their names there.
+    OneBuild { whole: Test, names: Vec<String> },
 }
 
 /// The arguments that pick a test's file, and the test's name as the runner spells it.
@@ -71,6 +139,19 @@ pub(crate) struct Selection {
     pub name: String,
 }
 
+impl Selection {
+    fn of_file(project: &Project, test: &Test) -> Self {
+        Self { target: vec![format!("./{}", relative(project.dir(), &test.path))], name: test.name.clone() }
+    }
+
+    /// The selection, if `command` compiles the test.
+    async fn after(self, station: &mut Station<'_>, command: &[String]) -> Result<Result<Self, Refusal>, Error> {
+        let finished = station.build(command).await?;
+        let refusal = || Refusal { run: Run::of(command, &finished, Outcome::NotBuilt), blamed_lines: BTreeSet::new() };
+        Ok(if finished.succeeded() { Ok(self) } else { Err(refusal()) })
+    }
+}
+
 /// A run that got no further than the build.
 pub struct Refusal {
     pub run: Run,
@@ -78,6 +159,7 @@ pub struct Refusal {
     pub blamed_lines: BTreeSet<u32>,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Attempt<'a> {
     pub finished: &'a Finished,
     /// What the runner wrote to `inside::REPORT`.
@@ -86,6 +168,7 @@ pub(crate) struct Attempt<'a> {
     pub test_path: &'a Utf8Path,
     /// The project's folder.
     pub dir: &'a Utf8Path,
+    pub tree: &'a Folder,
 }
 
 #[derive(Debug, PartialEq)]
@@ -104,6 +187,14 @@ impl Reading {
             Outcome::Passed { test_millis }
         } else {
             Outcome::no_result("the test is reported as passed, but the run as a whole failed")
+        })
+    }
+
+    fn failed(failure: Failure, all_agree: bool) -> Self {
+        Self::Clear(if all_agree {
+            Outcome::Failed(failure)
+        } else {
+            Outcome::no_result("the test is reported as failed, but the run as a whole passed")
         })
     }
 
@@ -135,8 +226,8 @@ fn keeping(start: &[&str], arguments: &[String], options: &[&str]) -> Argv {
 }
 
 /// The canaries for a JavaScript runner. `prelude` must define `test` and `load`.
-fn javascript_canary(prelude: &str, names: &CanaryNames, imports: &[String]) -> (String, Option<Utf8PathBuf>) {
-    let CanaryNames { passes, fails, loads } = names;
+fn javascript_canary(prelude: &str, names: &CanaryNames, imports: &[String]) -> Code {
+    let CanaryNames { passes, fails, loads, .. } = names;
     let imports = serde_json::json!(imports);
     let code = format!(
         "// @ts-nocheck\n{prelude}\n\
@@ -161,4 +252,23 @@ fn escape_pattern(text: &str) -> String {
     text.chars()
         .flat_map(|letter| r"\^$.*+?()[]{}|/".contains(letter).then_some('\\').into_iter().chain([letter]))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sandbox::Ending;
+
+    /// What `read` makes of a run of the test `cuts`.
+    pub(super) fn reading(read: impl Fn(&Attempt) -> Reading, status: i32, report: &str) -> Reading {
+        let finished = &Finished {
+            ending: Ending::Exited(status),
+            stdout: String::new(),
+            stderr: String::new(),
+            duration: Default::default(),
+        };
+        let scratch = tempfile::tempdir().unwrap();
+        let tree = &Folder::create(scratch.path()).unwrap();
+        read(&Attempt { finished, report, name: "cuts", test_path: "tests/cut.x".into(), dir: "".into(), tree })
+    }
 }

@@ -3,7 +3,9 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use super::{Attempt, Reading, Runner, Selection, arguments_of, javascript_canary, keeping, titles, titles_pattern};
+use super::{
+    Attempt, Code, Reading, Runner, Selection, arguments_of, javascript_canary, keeping, titles, titles_pattern,
+};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
@@ -31,6 +33,10 @@ struct Cause {
 }
 
 impl Runner for NodeTest {
+    fn name(&self) -> &'static str {
+        "node"
+    }
+
     fn ecosystem(&self) -> &'static dyn Ecosystem {
         &node::Node
     }
@@ -50,21 +56,12 @@ impl Runner for NodeTest {
         node::test_path(tree, dir, stem).with_extension("mjs")
     }
 
-    fn canary(
-        &self,
-        _: &Folder,
-        _: &Utf8Path,
-        names: &CanaryNames,
-        imports: &[String],
-    ) -> (String, Option<Utf8PathBuf>) {
+    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         javascript_canary("import { test } from 'node:test';\nconst load = (path) => import(path);", names, imports)
     }
 
-    fn command(&self, tree: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
         let mut command = project.launch().to_vec();
-        if command[0] != "node" {
-            command[0] = node::program(tree, project.dir(), &command[0]);
-        }
         command.extend([
             format!("--test-name-pattern=^{}$", titles_pattern(&selection.name)),
             format!("--test-reporter={}/node_reporter.mjs", inside::HARNESS),

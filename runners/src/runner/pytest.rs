@@ -3,30 +3,30 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use super::{Attempt, Reading, Runner, Selection, arguments_of, keeping};
+use super::{Attempt, Batch, Code, Reading, Runner, Selection, arguments_of, keeping, python_report};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, python};
-use crate::sandbox::{Ending, inside};
-use crate::{Folder, Outcome, Project, stack};
+use crate::sandbox::{Ending, Finished, inside};
+use crate::{Folder, Outcome, Project, Test};
 
 const KEPT_OPTIONS: &[&str] = &["-c=", "-o=", "-p=", "-W=", "--import-mode=", "--asyncio-mode=", "--ds=", "--rootdir="];
-const NO_TESTS_COLLECTED: Ending = Ending::Exited(5);
+const OPTIONS: [&str; 7] = ["-q", "-x", "--tb=short", "-p", "no:cacheprovider", "-p", "breaker_pytest"];
 
 pub(super) struct Pytest;
 
-/// One line from `harness/breaker_pytest.py`.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Event {
-    phase: String,
-    outcome: String,
-    seconds: f64,
-    error: String,
-    message: String,
-    frames: Vec<(Utf8PathBuf, u32)>,
+/// One run from `harness/breaker_pytest_batch.py`.
+#[derive(Deserialize)]
+struct Child {
+    file: Utf8PathBuf,
+    status: i32,
+    events: String,
 }
 
 impl Runner for Pytest {
+    fn name(&self) -> &'static str {
+        "pytest"
+    }
+
     fn ecosystem(&self) -> &'static dyn Ecosystem {
         &python::Python
     }
@@ -49,14 +49,8 @@ impl Runner for Pytest {
         neighbour.with_file_name(format!("test_{stem}.py"))
     }
 
-    fn canary(
-        &self,
-        _: &Folder,
-        _: &Utf8Path,
-        names: &CanaryNames,
-        imports: &[String],
-    ) -> (String, Option<Utf8PathBuf>) {
-        let CanaryNames { passes, fails, loads } = names;
+    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+        let CanaryNames { passes, fails, loads, .. } = names;
         let (imports, repo) = (serde_json::json!(imports), inside::REPO);
         // An installed copy of the project would be the same on both sides.
         let code = format!(
@@ -69,27 +63,28 @@ impl Runner for Pytest {
 
     fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
         let only = format!("--only={}", selection.name.replace('.', "::"));
-        let options = argv(["-q", "-x", "--tb=short", "-p", "no:cacheprovider", "-p", "breaker_pytest", &only]);
-        [&[python::interpreter(project.dir()), "-m".to_owned()], project.launch(), &options, &selection.target].concat()
+        [&argv(["python", "-m"]), project.launch(), &argv(OPTIONS), &[only], &selection.target].concat()
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {
-        let events: Vec<Event> = attempt.report.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
-        let with = |outcome: &'static str| events.iter().filter(move |event| event.outcome == outcome);
-        if let Some(Event { phase, error, message, frames, .. }) = with("failed").next() {
-            return Reading::Clear(match phase.as_str() {
-                "collect" => Outcome::NotBuilt,
-                "call" => Outcome::Failed(stack::raised(error, message, frames.clone(), attempt.test_path)),
-                _ => Outcome::no_result(format!("a fixture failed during {phase}: {error}")),
-            });
-        }
-        let count = |phase: &str| events.iter().filter(|event| event.phase == phase).count();
-        let seconds = with("passed").filter(|event| event.phase == "call").map(|event| event.seconds).reduce(f64::max);
-        match seconds {
-            _ if events.is_empty() && attempt.finished.ending == NO_TESTS_COLLECTED => Reading::NoSuchTest,
-            _ if events.is_empty() || count("setup") != count("teardown") => Reading::Silent,
-            Some(seconds) => Reading::passed(attempt.finished.succeeded(), Some((seconds * 1000.0) as u64)),
-            None => Reading::skipped(),
+        python_report::read(attempt)
+    }
+
+    fn batch(&self, _: &Folder, project: &Project, tests: &[&Test]) -> Option<Batch> {
+        let selections = tests.iter().map(|test| Selection::of_file(project, test));
+        let tests =
+            selections.flat_map(|Selection { mut target, name }| [target.remove(0), name.replace('.', "::")]).collect();
+        let (start, options) = (argv(["python", "-m", "breaker_pytest_batch"]), project.launch()[1..].to_vec());
+        Some(Batch::OneProcess([start, options, argv(OPTIONS), argv(["--"]), tests].concat()))
+    }
+
+    fn pass_among_others(&self, attempt: &Attempt) -> Option<Outcome> {
+        let children: Vec<Child> = serde_json::from_str(attempt.report).ok()?;
+        let child = children.iter().find(|child| child.file == Utf8Path::new(inside::REPO).join(attempt.test_path))?;
+        let finished = &Finished { ending: Ending::Exited(child.status), ..attempt.finished.clone() };
+        match self.read(&Attempt { finished, report: &child.events, ..*attempt }) {
+            Reading::Clear(outcome @ Outcome::Passed { .. }) => Some(outcome),
+            _ => None,
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Attempt, Reading, Runner, Selection, arguments_of, javascript_canary, jest_report, keeping};
+use super::{Attempt, Batch, Code, Reading, Runner, Selection, arguments_of, javascript_canary, jest_report, keeping};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
-use crate::{Folder, Project};
+use crate::{Folder, Outcome, Project, Test};
 
 const KEPT_OPTIONS: &[&str] =
     &["--config=", "-c=", "--environment=", "--mode=", "--pool=", "--project=", "--globals", "--dom"];
@@ -14,6 +14,10 @@ const KEPT_OPTIONS: &[&str] =
 pub(super) struct Vitest;
 
 impl Runner for Vitest {
+    fn name(&self) -> &'static str {
+        "vitest"
+    }
+
     fn ecosystem(&self) -> &'static dyn Ecosystem {
         &node::Node
     }
@@ -30,25 +34,32 @@ impl Runner for Vitest {
         node::test_path(tree, dir, stem)
     }
 
-    fn canary(
-        &self,
-        _: &Folder,
-        _: &Utf8Path,
-        names: &CanaryNames,
-        imports: &[String],
-    ) -> (String, Option<Utf8PathBuf>) {
+    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         javascript_canary("import { test } from 'vitest';\nconst load = (path) => import(path);", names, imports)
     }
 
-    fn command(&self, tree: &Folder, project: &Project, selection: &Selection) -> Argv {
-        let mut command = [project.launch(), &selection.target].concat();
-        command[0] = node::program(tree, project.dir(), "vitest");
-        command.extend([jest_report::name_pattern(&selection.name), format!("--outputFile.json={}", inside::REPORT)]);
-        command.extend(argv(["--reporter=json", "--reporter=dot", "--coverage.enabled=false", "--retry=0"]));
-        command
+    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+        invocation(project, std::slice::from_ref(selection))
+    }
+
+    fn batch(&self, _: &Folder, project: &Project, tests: &[&Test]) -> Option<Batch> {
+        let selections: Vec<_> = tests.iter().map(|test| Selection::of_file(project, test)).collect();
+        Some(Batch::OneProcess([invocation(project, &selections), argv(["--isolate", "--maxWorkers=100%"])].concat()))
+    }
+
+    fn pass_among_others(&self, attempt: &Attempt) -> Option<Outcome> {
+        jest_report::pass_among_others(attempt)
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {
         jest_report::read(attempt)
     }
+}
+
+fn invocation(project: &Project, selections: &[Selection]) -> Argv {
+    let mut command = project.launch().to_vec();
+    command.extend(selections.iter().flat_map(|selection| selection.target.clone()));
+    command.extend([jest_report::name_pattern(selections), format!("--outputFile.json={}", inside::REPORT)]);
+    command.extend(argv(["--reporter=json", "--reporter=dot", "--coverage.enabled=false", "--retry=0"]));
+    command
 }

@@ -1,20 +1,30 @@
 //! The one interface to both sandboxes. Every process that runs a change's code starts behind it.
 
 mod docker;
+#[cfg(target_os = "linux")]
 mod local;
+mod provision;
 mod system;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+#[cfg(target_os = "linux")]
 pub use local::serve_if_helper;
+pub(crate) use provision::Programs;
+pub use provision::Pull;
+pub(crate) use system::network_settings;
 
 use crate::Error;
-use crate::toolchain::Toolchain;
+
+/// Only the built-in sandbox has a helper.
+#[cfg(not(target_os = "linux"))]
+pub fn serve_if_helper() {}
 
 /// Paths as a sandboxed process sees them. They are the same for head and base, so output cannot differ by a path.
 pub(crate) mod inside {
@@ -22,6 +32,8 @@ pub(crate) mod inside {
     pub(crate) const BUILD: &str = "/breaker/build";
     pub(crate) const DOWNLOADS: &str = "/breaker/downloads";
     pub(crate) const HARNESS: &str = "/breaker/harness";
+    /// Only a fetch has it.
+    pub(crate) const HOME: &str = "/breaker/home";
     pub(crate) const OUT: &str = "/breaker/out";
     pub(crate) const REPORT: &str = "/breaker/out/report.json";
 }
@@ -40,20 +52,28 @@ pub enum SandboxChoice {
     Local,
 }
 
+#[derive(Clone)]
 pub struct Sandbox {
-    engine: Box<dyn Engine>,
-    /// Where programs come from, if not from the host.
+    engine: Arc<dyn Engine>,
+    /// The image for every project, if the user named one.
     image: Option<String>,
 }
 
 impl Sandbox {
     /// Finds a sandbox that works. There is no falling back to the bare host.
     pub async fn connect(choice: SandboxChoice, image: Option<&str>) -> Result<Self, Error> {
-        let engine: Box<dyn Engine> = match choice {
-            SandboxChoice::Local => Box::new(local::Local::connect().await?),
-            _ => match docker::Docker::connect(image).await {
-                Ok(docker) => Box::new(docker),
-                Err(_) if choice == SandboxChoice::Auto && image.is_none() => Box::new(local::Local::connect().await?),
+        let engine: Arc<dyn Engine> = match choice {
+            #[cfg(target_os = "linux")]
+            SandboxChoice::Local => Arc::new(local::Local::connect().await?),
+            #[cfg(not(target_os = "linux"))]
+            SandboxChoice::Local => {
+                let problem = "the built-in sandbox exists only on Linux".to_owned();
+                return Err(Error::Sandbox { problem, remedy: "Start Docker, and leave out --sandbox local" });
+            }
+            _ => match docker::Docker::connect().await {
+                Ok(docker) => Arc::new(docker),
+                #[cfg(target_os = "linux")]
+                Err(_) if choice == SandboxChoice::Auto && image.is_none() => Arc::new(local::Local::connect().await?),
                 Err(error) => return Err(error),
             },
         };
@@ -65,29 +85,36 @@ impl Sandbox {
         self.engine.name()
     }
 
+    /// Whether the engine sees this machine's files, and so can be lent its toolchains and its cache.
+    pub fn shares_files(&self) -> bool {
+        self.engine.shares_files()
+    }
+
     /// The user that must own writable mounts, if it is not us.
     pub(crate) fn guest(&self) -> Option<u32> {
         nix::unistd::geteuid().is_root().then_some(NOBODY)
     }
 
-    pub(crate) fn image(&self) -> Option<&str> {
-        self.image.as_deref()
-    }
-
-    pub(crate) fn open(&self, mut layout: Layout, toolchains: &[Toolchain]) -> Box<dyn Cell> {
-        if self.image.is_none() {
-            system::lend(&mut layout, toolchains);
-        }
-        if layout.network {
-            system::lend_network_settings(&mut layout);
-        }
-        self.engine.open(layout)
+    /// Cells that are opened together see each other's writes to a folder that they both mount.
+    pub(crate) fn open<'a>(&self, plans: impl IntoIterator<Item = (Layout, &'a Programs)>) -> Vec<Box<dyn Cell>> {
+        let layouts = plans.into_iter().map(|(mut layout, programs)| {
+            match programs {
+                Programs::Host(toolchains) => system::lend(&mut layout, toolchains),
+                Programs::Image { id, .. } => layout.image = Some(id.clone()),
+            }
+            layout
+        });
+        self.engine.open(layouts.collect())
     }
 }
 
+#[async_trait(?Send)]
 trait Engine: Send + Sync {
     fn name(&self) -> &'static str;
-    fn open(&self, layout: Layout) -> Box<dyn Cell>;
+    fn shares_files(&self) -> bool;
+    /// The image's id. It is pulled if the engine lacks it.
+    async fn obtain(&self, image: &str, progress: &dyn Fn(Pull)) -> Result<String, Error>;
+    fn open(&self, layouts: Vec<Layout>) -> Vec<Box<dyn Cell>>;
 }
 
 /// A place to run jobs, one at a time. Nothing but its writable mounts lasts from one job to the next, and no
@@ -104,6 +131,8 @@ pub(crate) struct Layout {
     pub mounts: Vec<Mount>,
     pub env: Vec<(String, String)>,
     pub network: bool,
+    /// `None` for an empty root, which the mounts fill.
+    pub image: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -111,6 +140,18 @@ pub(crate) struct Mount {
     pub source: PathBuf,
     pub target: PathBuf,
     pub writable: bool,
+    pub keeping: Keeping,
+}
+
+/// What an engine that cannot see a folder has to do in its place.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Keeping {
+    /// breaker reads or writes it between jobs.
+    InStep,
+    /// Only jobs use it.
+    Apart,
+    /// Only jobs use it, and it lasts between reviews.
+    Cached,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::{Layout, Mount};
+use super::{Keeping, Layout, Mount, inside};
+use crate::Folder;
+use crate::ecosystem::Env;
 use crate::toolchain::Toolchain;
 
 /// Real folders on older systems and links into `/usr` on newer ones.
@@ -20,7 +22,7 @@ const CERTIFICATE_VARIABLES: &[&str] =
 #[derive(Debug, Hash)]
 pub(super) enum Entry {
     Dir,
-    File(&'static str),
+    File(String),
     Link(PathBuf),
 }
 
@@ -28,11 +30,16 @@ pub(super) enum Entry {
 pub(super) fn skeleton() -> Vec<(&'static str, Entry)> {
     // `sbin` is a real folder because Docker mounts its init process there.
     let dirs = ["dev", "etc", "proc", "sbin", "tmp", "usr"].map(|name| (name, Entry::Dir));
+    // Some programs, PostgreSQL among them, refuse a user who has no name.
+    let (user, group) = (nix::unistd::geteuid(), nix::unistd::getegid());
+    let users =
+        format!("root:x:0:0::/tmp:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\nuser:x:{user}:{group}::/tmp:/bin/sh\n");
     let files = [
-        ("etc/passwd", Entry::File("root:x:0:0::/tmp:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n")),
-        ("etc/group", Entry::File("root:x:0:\nnogroup:x:65534:\n")),
-        ("etc/hosts", Entry::File("127.0.0.1 localhost breaker\n::1 localhost\n")),
-    ];
+        ("etc/passwd", users.as_str()),
+        ("etc/group", "root:x:0:\nnogroup:x:65534:\n"),
+        ("etc/hosts", "127.0.0.1 localhost breaker\n::1 localhost\n"),
+    ]
+    .map(|(path, text)| (path, Entry::File(text.to_owned())));
     let links = MERGED_FOLDERS.iter().filter_map(|name| Some((*name, Entry::Link(host(name).read_link().ok()?))));
     dirs.into_iter().chain(files).chain(links).collect()
 }
@@ -50,20 +57,21 @@ pub(super) fn lend(layout: &mut Layout, toolchains: &[Toolchain]) {
     }
     let bins = toolchains.iter().map(|toolchain| toolchain.bin.to_string_lossy());
     // The system's folders go last, or its Python would hide the one that was asked for.
-    let mut path = bins.filter(|bin| bin != "/usr/bin").chain(["/usr/local/bin", "/usr/bin", "/bin"].map(Into::into));
+    let system = ["/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin"].map(Into::into);
+    let mut path = bins.filter(|bin| bin != "/usr/bin").chain(system).unique();
     layout.env.push(("PATH".to_owned(), path.join(":")));
 }
 
-/// Lets a fetch through the user's proxy and trust the user's certificates.
-pub(super) fn lend_network_settings(layout: &mut Layout) {
-    const BUNDLE: &str = "/breaker/certificates.pem";
-    layout.env.extend(PROXY_VARIABLES.iter().filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?))));
-    if let Some(source) =
-        CERTIFICATE_VARIABLES.iter().find_map(|name| std::fs::canonicalize(std::env::var_os(name)?).ok())
-    {
-        layout.mounts.push(Mount { source, target: BUNDLE.into(), writable: false });
-        layout.env.extend(CERTIFICATE_VARIABLES.iter().map(|name| (name.to_string(), BUNDLE.to_owned())));
+/// The variables that let a fetch through the user's proxy and trust the user's certificates, which go into `home`.
+pub(crate) fn network_settings(home: &Folder) -> std::io::Result<Env> {
+    const BUNDLE: &str = "certificates.pem";
+    let mut env: Env =
+        PROXY_VARIABLES.iter().filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?))).collect();
+    if let Some(bundle) = CERTIFICATE_VARIABLES.iter().find_map(|name| std::fs::read(std::env::var_os(name)?).ok()) {
+        home.write(BUNDLE, bundle)?;
+        env.extend(CERTIFICATE_VARIABLES.iter().map(|name| (name.to_string(), format!("{}/{BUNDLE}", inside::HOME))));
     }
+    Ok(env)
 }
 
 /// Mounts, read-only and in the same place, those of the paths that exist.
@@ -73,7 +81,7 @@ pub(super) fn lend_paths(layout: &mut Layout, paths: impl IntoIterator<Item = im
         if let Ok(source) = target.canonicalize()
             && !layout.mounts.iter().any(|mount| mount.target == target)
         {
-            layout.mounts.push(Mount { source, target, writable: false });
+            layout.mounts.push(Mount { source, target, writable: false, keeping: Keeping::Apart });
         }
     }
 }

@@ -45,7 +45,7 @@ impl<'a> JavaScript<'a> {
         let test_path = setting.project.test_path(setting.tree, "probe");
         let modules = entry_modules(&setting);
         let uses_import = modules.iter().any(|module| module.text.lines().any(|line| line.starts_with("export ")));
-        let is_common_js = setting.project.command().contains("jest") && !uses_import;
+        let is_common_js = setting.project.runner_name() == "jest" && !uses_import;
         let paths =
             modules.iter().filter_map(|module| setting.project.import_name(setting.tree, &module.path, &test_path));
         let imports = paths.enumerate().flat_map(|(index, path)| {
@@ -73,9 +73,11 @@ impl<'a> JavaScript<'a> {
     }
 
     fn test_import(&self) -> Option<&'static str> {
-        match self.setting.project.command() {
-            command if command.contains("vitest") => Some("import { test } from \"vitest\";"),
-            command if command.contains("jest") => None,
+        match self.setting.project.runner_name() {
+            "vitest" => Some("import { test } from \"vitest\";"),
+            "bun" => Some("import { test } from \"bun:test\";"),
+            "mocha" => Some("const test = it;"),
+            "jest" => None,
             _ => Some("import { test } from \"node:test\";"),
         }
     }

@@ -26,12 +26,15 @@ pub(super) struct Setting<'a> {
     pub codebase: &'a Codebase,
 }
 
-pub(super) fn of<'a>(setting: &Setting<'a>) -> Box<dyn Dialect + 'a> {
-    match setting.project.language() {
+/// `None` for a language that has no probes, or a runner whose tests breaker cannot write.
+pub(super) fn of<'a>(setting: &Setting<'a>) -> Option<Box<dyn Dialect + 'a>> {
+    Some(match setting.project.language() {
+        _ if setting.project.runner_name() == "wrapper" => return None,
         Language::Rust => Box::new(rust::Rust::new(*setting)),
         Language::Python => Box::new(python::Python::new(*setting)),
-        _ => Box::new(javascript::JavaScript::new(*setting)),
-    }
+        Language::JavaScript => Box::new(javascript::JavaScript::new(*setting)),
+        _ => return None,
+    })
 }
 
 /// The operations and the running workers, or why there are none.

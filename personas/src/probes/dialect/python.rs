@@ -87,6 +87,22 @@ impl<'a> Python<'a> {
         declared.iter().map(|declared| declared.parameter(codebase)).collect()
     }
 
+    /// `tests` are written for pytest.
+    fn as_the_runner_wants(&self, tests: String) -> String {
+        if self.setting.project.runner_name() != "unittest" {
+            return tests;
+        }
+        let method = |line: &str| match line.strip_suffix("():").filter(|_| line.starts_with("def test_")) {
+            Some(heading) => format!("    {heading}(self):"),
+            None => format!(
+                "    {}",
+                line.replace("with pytest.raises(", "with self.assertRaises(")
+                    .replace(": pytest.fail(", ": self.fail(")
+            ),
+        };
+        format!("import unittest\n\n\nclass Test(unittest.TestCase):\n{}\n", tests.lines().map(method).join("\n"))
+    }
+
     fn documents_an_error(&self, name: &str) -> bool {
         self.setting.codebase.symbols().any(|(_, symbol)| symbol.name == name && warns(&symbol.docs))
     }
@@ -132,9 +148,9 @@ impl<'a> Python<'a> {
 impl Dialect for Python<'_> {
     async fn start<'a>(&'a self, head: &'a mut Bench, base: Option<&'a mut Bench>) -> Result<Started<'a>, Error> {
         let code = format!(
-            "{}\n\ndef test_probe():\n    serve({})\n",
+            "{}\n\n{}",
             include_str!("../../../harness/probe_worker.py"),
-            json!(self.modules)
+            self.as_the_runner_wants(format!("def test_probe():\n    serve({})\n", json!(self.modules)))
         );
         let started =
             self.setting.start_interpreter(self, &self.setting.worker_test("test_probe", code)?, head, base).await?;
@@ -227,6 +243,7 @@ impl Dialect for Python<'_> {
             .iter()
             .map(|case| format!("def {}():\n{}", case.name, indented(&self.body(operations, case), "    ")))
             .join("\n\n");
+        let tests = self.as_the_runner_wants(tests);
         let standard = ["signal", "time", "timeit", "pytest"]
             .into_iter()
             .filter(|module| [" ", "="].iter().any(|before| tests.contains(&format!("{before}{module}."))));

@@ -1,77 +1,39 @@
 //! One container, and the jobs that are executed in it.
 
+use std::io::Write;
 use std::time::{Duration, Instant};
 
-use async_trait::async_trait;
 use bollard::container::{AttachContainerResults, LogOutput};
 use bollard::exec::StartExecResults;
 use bollard::models::{ContainerCreateBody, ExecConfig, HostConfig, HostConfigLogConfig, Mount, MountType};
 use bollard::query_parameters::{AttachContainerOptionsBuilder, RemoveContainerOptionsBuilder};
 use futures_util::TryStreamExt;
 
-use super::{Docker, engine_failed};
+use super::{Docker, engine_failed, image};
 use crate::Error;
 use crate::sandbox::{
-    Cell, Ending, Finished, Job, Layout, MEMORY_LIMIT_BYTES, NOBODY, OUTPUT_LIMIT_BYTES, PROCESS_LIMIT, TMPFS_OPTIONS,
+    self, Ending, Finished, Job, Layout, MEMORY_LIMIT_BYTES, OUTPUT_LIMIT_BYTES, PROCESS_LIMIT, TMPFS_OPTIONS,
 };
 
 /// The container's own processes belong to another user than its jobs, which therefore cannot signal them.
 const KEEPER: &str = "65533:65533";
 
-pub(super) struct ContainerCell {
-    docker: Docker,
-    layout: Layout,
-    container: Option<Container>,
-}
-
-struct Container {
-    client: bollard::Docker,
-    id: String,
+pub(super) struct Container {
+    pub client: bollard::Docker,
+    pub id: String,
+    pub job_user: String,
     /// The container's main process reads this connection. However breaker ends, even by `kill -9`, the connection
     /// closes, the process exits and the engine removes the container.
     _lifeline: std::sync::Mutex<AttachContainerResults>,
 }
 
-#[async_trait]
-impl Cell for ContainerCell {
-    async fn run(&mut self, job: &Job) -> Result<Finished, Error> {
-        let container = match self.container.take() {
-            Some(container) => container,
-            None => Container::start(&self.docker, &self.layout).await?,
-        };
-        let mut finished = container.execute(job).await?;
-        if matches!(finished.ending, Ending::Exited(1..)) && container.ran_out_of_memory().await? {
-            finished.ending = Ending::OutOfMemory;
-        }
-        // The engine cannot stop an exec, and a job that was killed has not cleaned up after itself.
-        match finished.ending {
-            Ending::Exited(..128) => self.container = Some(container),
-            _ => container.remove().await,
-        }
-        Ok(finished)
-    }
-
-    async fn close(&mut self) {
-        if let Some(container) = self.container.take() {
-            container.remove().await;
-        }
-    }
-}
-
-impl ContainerCell {
-    pub(super) fn new(docker: Docker, layout: Layout) -> Self {
-        Self { docker, layout, container: None }
-    }
-}
-
 impl Container {
-    async fn start(docker: &Docker, layout: &Layout) -> Result<Self, Error> {
+    pub(super) async fn start(docker: &Docker, configuration: ContainerCreateBody) -> Result<Self, Error> {
         let client = docker.client.clone();
-        let created =
-            client.create_container(None, configuration(&docker.image, layout)).await.map_err(engine_failed)?;
+        let created = client.create_container(None, configuration).await.map_err(engine_failed)?;
         let attach = AttachContainerOptionsBuilder::new().stdin(true).stdout(true).stream(true).build();
         let lifeline = client.attach_container(&created.id, Some(attach)).await.map_err(engine_failed)?;
-        let container = Self { client, id: created.id, _lifeline: lifeline.into() };
+        let container = Self { client, id: created.id, job_user: docker.job_user(), _lifeline: lifeline.into() };
         match container.launch().await {
             Ok(()) => Ok(container),
             Err(error) => {
@@ -93,21 +55,20 @@ impl Container {
         self.client.start_container(&self.id, None).await.map_err(engine_failed)
     }
 
-    async fn execute(&self, job: &Job) -> Result<Finished, Error> {
+    pub(super) async fn execute(&self, job: &Job) -> Result<Finished, Error> {
         let wrapper = ["sh", "-c", include_str!("job.sh"), "sh"].map(String::from);
         let config = ExecConfig {
             cmd: Some(wrapper.into_iter().chain(job.argv.iter().cloned()).collect()),
             env: Some(assignments(&job.env)),
             working_dir: Some(job.dir.to_string()),
-            user: Some(job_user()),
-            attach_stdout: Some(true),
-            attach_stderr: Some(true),
+            user: Some(self.job_user.clone()),
             ..Default::default()
         };
-        let exec = self.client.create_exec(&self.id, config).await.map_err(engine_failed)?.id;
         let started = Instant::now();
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        let ending = tokio::time::timeout(job.time_limit, self.follow(&exec, &mut stdout, &mut stderr)).await;
+        let ending =
+            tokio::time::timeout(job.time_limit, self.follow(config, &mut stdout, &mut stderr, OUTPUT_LIMIT_BYTES))
+                .await;
         let duration = started.elapsed();
         // A job that was cut off by the engine going away must not look like a test that crashed or hung.
         let state = self.client.inspect_container(&self.id, None).await.map_err(engine_failed)?.state;
@@ -117,14 +78,29 @@ impl Container {
         Ok(Finished::new(ending.unwrap_or(Ok(Ending::TimedOut))?, &stdout, &stderr, duration))
     }
 
-    async fn follow(&self, exec: &str, stdout: &mut Vec<u8>, stderr: &mut Vec<u8>) -> Result<Ending, Error> {
+    /// Runs a process until it ends, or has written more than `limit` bytes to one stream.
+    pub(super) async fn follow(
+        &self,
+        config: ExecConfig,
+        stdout: &mut (dyn Write + Send),
+        stderr: &mut (dyn Write + Send),
+        limit: usize,
+    ) -> Result<Ending, Error> {
+        let config = ExecConfig { attach_stdout: Some(true), attach_stderr: Some(true), ..config };
+        let exec = &self.client.create_exec(&self.id, config).await.map_err(engine_failed)?.id;
         if let StartExecResults::Attached { mut output, .. } =
             self.client.start_exec(exec, None).await.map_err(engine_failed)?
         {
+            let mut written = [0; 2];
             while let Some(chunk) = output.try_next().await.map_err(engine_failed)? {
-                let sink = if matches!(chunk, LogOutput::StdErr { .. }) { &mut *stderr } else { &mut *stdout };
-                sink.extend_from_slice(chunk.as_ref());
-                if sink.len() > OUTPUT_LIMIT_BYTES {
+                let (bytes, is_error): (&[u8], _) = (chunk.as_ref(), matches!(chunk, LogOutput::StdErr { .. }));
+                if is_error {
+                    stderr.write_all(bytes)?
+                } else {
+                    stdout.write_all(bytes)?
+                }
+                written[usize::from(is_error)] += bytes.len();
+                if written.iter().any(|bytes| *bytes > limit) {
                     return Ok(Ending::TooMuchOutput);
                 }
             }
@@ -140,7 +116,7 @@ impl Container {
     }
 
     /// Asks the kernel, because older engines set `OOMKilled` only when the main process is the victim.
-    async fn ran_out_of_memory(&self) -> Result<bool, Error> {
+    pub(super) async fn ran_out_of_memory(&self) -> Result<bool, Error> {
         let counters = ["/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control"];
         let argv = ["grep", "-qs", "^oom_kill [1-9]"].into_iter().chain(counters).map(String::from).collect();
         let job = Job { argv, dir: "/".into(), env: Vec::new(), time_limit: Duration::from_secs(30) };
@@ -148,32 +124,30 @@ impl Container {
     }
 
     /// Failure is ignored, since the lifeline closes here too.
-    async fn remove(self) {
+    pub(super) async fn remove(self) {
         let options = RemoveContainerOptionsBuilder::new().force(true).v(true).build();
         let _ = self.client.remove_container(&self.id, Some(options)).await;
     }
-}
-
-/// Files in the mounts must end up belonging to someone whose files we can remove.
-fn job_user() -> String {
-    let (user, group) = (nix::unistd::geteuid(), nix::unistd::getegid());
-    if user.is_root() { format!("{NOBODY}:{NOBODY}") } else { format!("{user}:{group}") }
 }
 
 fn assignments(env: &[(String, String)]) -> Vec<String> {
     env.iter().map(|(name, value)| format!("{name}={value}")).collect()
 }
 
-fn configuration(image: &str, layout: &Layout) -> ContainerCreateBody {
-    let mounts = layout.mounts.iter().map(|mount| Mount {
+pub(super) fn bound(mount: &sandbox::Mount) -> Mount {
+    Mount {
         typ: Some(MountType::BIND),
         source: Some(mount.source.to_string_lossy().into_owned()),
         target: Some(mount.target.to_string_lossy().into_owned()),
         read_only: Some(!mount.writable),
         ..Default::default()
-    });
+    }
+}
+
+/// `mounts` stand for the layout's.
+pub(super) fn configuration(layout: &Layout, mounts: Vec<Mount>) -> ContainerCreateBody {
     let host_config = HostConfig {
-        mounts: Some(mounts.collect()),
+        mounts: Some(mounts),
         tmpfs: Some([("/tmp".to_owned(), format!("exec,{TMPFS_OPTIONS}"))].into()),
         readonly_rootfs: Some(true),
         // Only a fetch has the network, and the host's is the one that reaches the user's proxy and registries.
@@ -189,7 +163,7 @@ fn configuration(image: &str, layout: &Layout) -> ContainerCreateBody {
         ..Default::default()
     };
     ContainerCreateBody {
-        image: Some(image.to_owned()),
+        image: Some(layout.image.clone().unwrap_or_else(image::skeleton_name)),
         entrypoint: Some(vec!["cat".to_owned()]),
         cmd: Some(Vec::new()),
         user: Some(KEEPER.to_owned()),

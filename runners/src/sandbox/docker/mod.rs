@@ -1,15 +1,20 @@
-//! The Docker sandbox: reaching the engine and having an image on it.
+//! The Docker sandbox: reaching the engine, and learning what kind it is.
 
+mod cell;
 mod container;
+mod endpoint;
+mod image;
+mod mirror;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use bollard::query_parameters::CreateImageOptionsBuilder;
-use futures_util::TryStreamExt;
+use async_trait::async_trait;
+use bollard::query_parameters::RemoveContainerOptions;
 
-use super::system::{self, Entry};
-use super::{Cell, Engine, Layout};
+use self::cell::ContainerCell;
+use self::endpoint::Endpoint;
+use self::mirror::Mirror;
+use super::{Cell, Engine, Keeping, Layout, Mount, NOBODY, Pull};
 use crate::Error;
 
 const PING_LIMIT: Duration = Duration::from_secs(10);
@@ -17,47 +22,81 @@ const PING_LIMIT: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub(super) struct Docker {
     client: bollard::Docker,
-    image: String,
+    shares_files: bool,
+    /// Its containers' root is the user who runs it.
+    is_rootless: bool,
 }
 
 impl Docker {
-    pub(super) async fn connect(image: Option<&str>) -> Result<Self, Error> {
-        let client = bollard::Docker::connect_with_defaults().map_err(engine_failed)?;
-        client.clone().with_timeout(PING_LIMIT).ping().await.map_err(engine_failed)?;
-        let docker = Self { client, image: image.map_or_else(skeleton_name, str::to_owned) };
-        if docker.client.inspect_image(&docker.image).await.is_err() {
-            if image.is_some() { docker.pull().await? } else { docker.import_skeleton().await? }
+    pub(super) async fn connect() -> Result<Self, Error> {
+        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let mut first_error = None;
+        for endpoint in Endpoint::all(variable).map_err(engine_failed)? {
+            match Self::at(&endpoint).await {
+                Ok(docker) => return Ok(docker),
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
         }
+        Err(first_error.unwrap_or_else(|| engine_failed("no engine's socket was found")))
+    }
+
+    async fn at(endpoint: &Endpoint) -> Result<Self, Error> {
+        let failed = |error| engine_failed(format!("{error} (at {})", endpoint.host));
+        let client = endpoint.client().map_err(failed)?;
+        let info = client.clone().with_timeout(PING_LIMIT).info().await.map_err(failed)?;
+        let is_rootless = info.security_options.iter().flatten().any(|option| option.contains("name=rootless"));
+        // Its machine is given some of our folders, but not our programs.
+        let is_desktop = info.operating_system.is_some_and(|name| name.contains("Docker Desktop"));
+        let mut docker = Self { client, shares_files: false, is_rootless };
+        docker.shares_files = cfg!(target_os = "linux") && !is_desktop && docker.sees_a_new_folder().await?;
         Ok(docker)
     }
 
-    async fn pull(&self) -> Result<(), Error> {
-        // Without a tag the engine would pull every tag that the image has.
-        let tagged = self.image.rsplit('/').next().is_some_and(|name| name.contains([':', '@']));
-        let name = if tagged { self.image.clone() } else { format!("{}:latest", self.image) };
-        let options = CreateImageOptionsBuilder::new().from_image(&name).build();
-        let pulled = self.client.create_image(Some(options), None, None).try_collect::<Vec<_>>().await;
-        pulled.map(drop).map_err(|error| Error::Sandbox {
-            problem: format!("cannot pull the image {name}: {error}"),
-            remedy: "Check the name given to --image, or pull it first with `docker pull`",
-        })
+    /// An address says little: a socket may have been passed into a container, and a port may be this machine's.
+    async fn sees_a_new_folder(&self) -> Result<bool, Error> {
+        self.import_skeleton().await?;
+        let folder = tempfile::tempdir()?;
+        let mount =
+            Mount { source: folder.path().into(), target: "/usr".into(), writable: false, keeping: Keeping::Apart };
+        let configuration = container::configuration(&Layout::default(), vec![container::bound(&mount)]);
+        let Ok(created) = self.client.create_container(None, configuration).await else { return Ok(false) };
+        self.client.remove_container(&created.id, None::<RemoveContainerOptions>).await.map_err(engine_failed)?;
+        Ok(true)
     }
 
-    async fn import_skeleton(&self) -> Result<(), Error> {
-        let options = CreateImageOptionsBuilder::new().from_src("-").repo(&self.image).build();
-        let archive = bollard::body_full(skeleton_archive()?.into());
-        let imported = self.client.create_image(Some(options), Some(archive), None).try_collect::<Vec<_>>().await;
-        imported.map(drop).map_err(engine_failed)
+    /// Files in our folders must end up belonging to someone whose files we can remove.
+    fn job_user(&self) -> String {
+        let (user, group) = (nix::unistd::geteuid(), nix::unistd::getegid());
+        match () {
+            () if !self.shares_files || user.is_root() => format!("{NOBODY}:{NOBODY}"),
+            () if self.is_rootless => "0:0".to_owned(),
+            () => format!("{user}:{group}"),
+        }
     }
 }
 
+#[async_trait(?Send)]
 impl Engine for Docker {
     fn name(&self) -> &'static str {
         "docker"
     }
 
-    fn open(&self, layout: Layout) -> Box<dyn Cell> {
-        Box::new(container::ContainerCell::new(self.clone(), layout))
+    fn shares_files(&self) -> bool {
+        self.shares_files
+    }
+
+    async fn obtain(&self, image: &str, progress: &dyn Fn(Pull)) -> Result<String, Error> {
+        if let Some(id) = self.image_id(image).await {
+            return Ok(id);
+        }
+        self.pull(image, progress).await?;
+        self.image_id(image).await.ok_or_else(|| engine_failed(format!("it pulled {image}, and does not have it")))
+    }
+
+    fn open(&self, layouts: Vec<Layout>) -> Vec<Box<dyn Cell>> {
+        let mirror = (!self.shares_files).then(|| Mirror::shared_by(self, &layouts));
+        let cell = |layout| Box::new(ContainerCell::new(self.clone(), layout, mirror.clone())) as Box<dyn Cell>;
+        layouts.into_iter().map(cell).collect()
     }
 }
 
@@ -66,30 +105,4 @@ fn engine_failed(error: impl std::fmt::Display) -> Error {
         problem: format!("the Docker engine is not usable: {error}"),
         remedy: "Start Docker, point DOCKER_HOST at a running engine, or use --sandbox local",
     }
-}
-
-fn skeleton_name() -> String {
-    let mut hasher = DefaultHasher::new();
-    system::skeleton().hash(&mut hasher);
-    format!("breaker-empty:{:x}", hasher.finish())
-}
-
-fn skeleton_archive() -> std::io::Result<Vec<u8>> {
-    let mut archive = tar::Builder::new(Vec::new());
-    for (path, entry) in system::skeleton() {
-        let (kind, content) = match entry {
-            Entry::Dir => (tar::EntryType::Directory, ""),
-            Entry::File(content) => (tar::EntryType::Regular, content),
-            Entry::Link(_) => (tar::EntryType::Symlink, ""),
-        };
-        let mut header = tar::Header::new_gnu();
-        header.set_entry_type(kind);
-        header.set_mode(if path == "tmp" { 0o1777 } else { 0o755 });
-        header.set_size(content.len() as u64);
-        if let Entry::Link(target) = &entry {
-            header.set_link_name(target)?;
-        }
-        archive.append_data(&mut header, path, content.as_bytes())?;
-    }
-    archive.into_inner()
 }

@@ -19,7 +19,7 @@ use tokio::sync::Notify;
 
 pub use helper::serve_if_helper;
 
-use super::{Cell, Ending, Engine, Finished, Job, Layout, OUTPUT_LIMIT_BYTES, system};
+use super::{Cell, Ending, Engine, Finished, Job, Layout, OUTPUT_LIMIT_BYTES, Pull, system};
 use crate::Error;
 
 #[derive(Serialize, Deserialize)]
@@ -49,16 +49,31 @@ impl Local {
     }
 }
 
+#[async_trait(?Send)]
 impl Engine for Local {
     fn name(&self) -> &'static str {
         "local"
     }
 
-    fn open(&self, mut layout: Layout) -> Box<dyn Cell> {
-        if layout.network {
-            system::lend_paths(&mut layout, ["/etc/resolv.conf", "/etc/hosts"]);
-        }
-        Box::new(LocalCell(layout))
+    fn shares_files(&self) -> bool {
+        true
+    }
+
+    async fn obtain(&self, image: &str, _: &dyn Fn(Pull)) -> Result<String, Error> {
+        Err(Error::Sandbox {
+            problem: format!("the built-in sandbox cannot run the image {image}"),
+            remedy: "Start Docker and use --sandbox docker, or take `image` out of breaker.toml",
+        })
+    }
+
+    fn open(&self, layouts: Vec<Layout>) -> Vec<Box<dyn Cell>> {
+        let cell = |mut layout: Layout| -> Box<dyn Cell> {
+            if layout.network {
+                system::lend_paths(&mut layout, ["/etc/resolv.conf", "/etc/hosts"]);
+            }
+            Box::new(LocalCell(layout))
+        };
+        layouts.into_iter().map(cell).collect()
     }
 }
 

@@ -31,7 +31,7 @@ pub(super) fn enter(mounts: &[Mount]) -> io::Result<()> {
     fresh("proc", "proc", None)?;
     fresh("tmpfs", "tmp", Some(TMPFS_OPTIONS))?;
     add_devices()?;
-    for Mount { source, target, writable } in mounts {
+    for Mount { source, target, writable, .. } in mounts {
         let staged = Path::new(STAGE).join(target.strip_prefix("/").unwrap_or(target));
         bind(source, &staged)?;
         if !writable {

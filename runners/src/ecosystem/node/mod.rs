@@ -1,14 +1,20 @@
 //! npm packages, in JavaScript or TypeScript.
 
+mod manager;
+mod workspace;
+
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use serde::Deserialize;
 
-use super::{Argv, Ecosystem, Env, Installation, argv, env, relative};
+use self::manager::Manager;
+use super::{Ecosystem, Env, Installation, Step, env, inside_repo, relative, version_in};
 use crate::sandbox::inside;
-use crate::toolchain::Toolchain;
-use crate::{Error, Folder, Language, is_test_path};
+use crate::toolchain::Kit;
+use crate::{Folder, Language, is_test_path};
 
 pub(crate) struct Node;
 
@@ -18,7 +24,7 @@ impl Ecosystem for Node {
     }
 
     fn dependency_files(&self) -> &'static [&'static str] {
-        &["package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"]
+        &["package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"]
     }
 
     /// A `package.json` that only sets `type` for a folder of modules is not a package.
@@ -28,41 +34,51 @@ impl Ecosystem for Node {
         tree.is_file(dir.join("package.json")) && (is_package || dir.as_str().is_empty())
     }
 
-    fn toolchain(&self) -> Result<Toolchain, Error> {
-        Toolchain::locate("node", &["--print", "process.execPath"], None)
+    fn kit(&self) -> Kit {
+        Kit {
+            program: "node",
+            whereabouts: &["--print", "process.execPath"],
+            image: Some("node:lts"),
+            ..Default::default()
+        }
     }
 
-    fn env(&self, _: &Folder, _: &Utf8Path) -> Env {
+    fn programs(&self, tree: &Folder, dir: &Utf8Path) -> &'static [&'static str] {
+        if Manager::of(tree, dir).is_bun() { &["bun"] } else { &[] }
+    }
+
+    fn pin(&self, tree: &Folder, dir: &Utf8Path) -> Option<String> {
+        version_in(tree, dir, &[".nvmrc", ".node-version"], 1)
+    }
+
+    fn env(&self, tree: &Folder, dir: &Utf8Path) -> Env {
+        let installed = dir.ancestors().map(|dir| inside_repo(dir).join("node_modules/.bin").into_string());
         env([
+            ("BREAKER_PATH", &installed.chain(Manager::of(tree, dir).bin()).join(":")),
             ("npm_config_update_notifier", "false"),
             ("npm_config_logs_max", "0"),
+            // Neither manager may hand over to a program that the project names.
+            ("npm_config_manage_package_manager_versions", "false"),
+            ("YARN_IGNORE_PATH", "1"),
             // The default of ten frames often ends before it reaches the test.
             ("NODE_OPTIONS", &format!("--stack-trace-limit=100 --require {}/mark.cjs", inside::HARNESS)),
         ])
     }
 
     fn fetch_settings(&self) -> &'static [&'static str] {
-        &[".npmrc"]
+        &[".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", "bunfig.toml"]
     }
 
-    fn lock_file(&self) -> Option<&'static str> {
-        Some("package-lock.json")
+    fn setting_for_head(&self, path: &Path, base: &Folder, head: &Folder) -> Option<Vec<u8>> {
+        manager::setting_for_head(path, base, head)
     }
 
-    fn fetch(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Argv> {
-        // Through the environment, the ban also reaches the npm that npm starts for a git dependency.
-        let cache = format!("--cache={}/npm", inside::DOWNLOADS);
-        let install = [
-            "env",
-            "npm_config_ignore_scripts=true",
-            "npm",
-            "install",
-            "--prefer-offline",
-            "--no-audit",
-            "--no-fund",
-            &cache,
-        ];
-        needs_packages(tree, dir).then(|| argv(install)).into_iter().collect()
+    fn lock_files(&self) -> &'static [&'static str] {
+        &["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"]
+    }
+
+    fn fetch(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Step> {
+        if needs_packages(tree, dir) { Manager::of(tree, dir).fetch(dir) } else { Vec::new() }
     }
 
     /// Every manifest counts, since npm finds workspaces by itself; but not what no dependency is chosen by.
@@ -75,9 +91,10 @@ impl Ecosystem for Node {
         {
             return None;
         }
-        let read = files
-            .iter()
-            .filter(|file| matches!(file.file_name(), Some("package.json" | "npm-shrinkwrap.json" | "yarn.lock")));
+        let read = files.iter().filter(|file| {
+            matches!(file.file_name(), Some("package.json" | "npm-shrinkwrap.json"))
+                || file.extension() == Some("patch")
+        });
         let essence = |file: &Utf8PathBuf| {
             let text = tree.text(file).unwrap_or_default();
             let Ok(mut manifest) = serde_json::from_str::<serde_json::Map<_, _>>(&text) else { return text.into() };
@@ -85,17 +102,26 @@ impl Ecosystem for Node {
                 .retain(|key, _| !matches!(key.as_str(), "scripts" | "description" | "keywords" | "files" | "exports"));
             serde_json::Value::from(manifest)
         };
-        let in_tree = read
-            .clone()
-            .flat_map(|file| ["node_modules", "package-lock.json"].map(|name| file.with_file_name(name).into()));
+        let in_tree = read.clone().flat_map(|file| {
+            ["node_modules", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", ".yarn/install-state.gz"]
+                .map(|name| file.with_file_name(name).into())
+        });
         let inputs = read.map(|file| (file.to_string(), essence(file))).collect();
         // Committed packages would be part of what is kept.
         let is_vendored = files.iter().any(|file| file.iter().any(|part| part == "node_modules"));
         (!is_vendored).then(|| Installation { inputs, in_tree: in_tree.collect(), in_build: Vec::new() })
     }
 
-    fn install(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Argv> {
-        needs_packages(tree, dir).then(|| argv(["npm", "rebuild", "--offline"])).into_iter().collect()
+    /// The dependencies' hooks, the project's own, and then the siblings that it imports through their build output.
+    fn install(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Step> {
+        let manager = Manager::of(tree, dir);
+        let script = |dir: &Utf8Path, name| {
+            Manifest::read(tree, dir).scripts.contains_key(name).then(|| Step::new(dir, ["npm", "run", name]))
+        };
+        let hooks = manager.rebuild(tree).filter(|_| needs_packages(tree, dir));
+        let own = [manager.root.as_path(), dir].into_iter().dedup().filter_map(|dir| script(dir, "postinstall"));
+        let siblings = workspace::siblings_needed_by(tree, &manager.root, dir);
+        hooks.into_iter().chain(own).chain(siblings.iter().filter_map(|sibling| script(sibling, "build"))).collect()
     }
 
     fn import_name(&self, tree: &Folder, _: &Utf8Path, file: &Utf8Path, from: &Utf8Path) -> Option<String> {
@@ -118,6 +144,8 @@ fn needs_packages(tree: &Folder, dir: &Utf8Path) -> bool {
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Manifest {
     name: Option<String>,
+    package_manager: Option<String>,
+    workspaces: serde_json::Value,
     pub scripts: BTreeMap<String, String>,
     dependencies: BTreeMap<String, String>,
     dev_dependencies: BTreeMap<String, String>,
@@ -140,13 +168,6 @@ impl Manifest {
 
 pub(crate) fn depends_on(tree: &Folder, dir: &Utf8Path, package: &str) -> bool {
     dir.ancestors().any(|dir| Manifest::read(tree, dir).dependency_names().any(|name| name == package))
-}
-
-/// An installed package's program, found as Node would, from the project's folder upwards.
-pub(crate) fn program(tree: &Folder, dir: &Utf8Path, name: &str) -> String {
-    let in_folder = |folder: &Utf8Path| folder.join("node_modules/.bin").join(name);
-    let found = dir.ancestors().map(in_folder).find(|path| tree.exists(path));
-    found.map_or_else(|| name.to_owned(), |path| relative(dir, &path))
 }
 
 /// A path beside one of the project's own tests and named like it, since a runner's settings may admit no other.

@@ -1,0 +1,66 @@
+//! Turns a project's commands into jobs for the sandbox, with its variables and its services.
+
+use std::time::Duration;
+
+use camino::Utf8Path;
+use itertools::Itertools;
+
+use super::{BUILD_TIME_LIMIT, Bench};
+use crate::ecosystem::{Env, Step, argv, overriding};
+use crate::sandbox::{Finished, Job, inside};
+use crate::{Error, Project, cache, excerpt};
+
+/// What `harness/launch.sh` leaves if the services never became ready, with what they printed.
+const SERVICES_STARTING: &str = "services-starting";
+
+pub(super) enum Purpose<'a> {
+    Install(&'a Step),
+    Build,
+    Setup,
+    Test { time_limit: Duration },
+}
+
+impl Bench {
+    /// Runs `words` with no network. For `Setup`, each is a line for the shell.
+    pub(super) async fn run(
+        &mut self,
+        project: &Project,
+        words: &[String],
+        purpose: Purpose<'_>,
+    ) -> Result<Finished, Error> {
+        let dir = if let Purpose::Install(step) = purpose { &step.dir } else { project.dir() };
+        let (mode, env, time_limit) = match purpose {
+            Purpose::Install(step) => ("run", step.env.clone(), BUILD_TIME_LIMIT),
+            Purpose::Build => ("run", Env::new(), BUILD_TIME_LIMIT),
+            Purpose::Setup => ("setup", services(project), BUILD_TIME_LIMIT),
+            Purpose::Test { time_limit } => ("run", services(project), time_limit),
+        };
+        let job = Job {
+            argv: [&argv(["sh", &format!("{}/launch.sh", inside::HARNESS), mode]), words].concat(),
+            dir: Utf8Path::new(inside::REPO).join(dir),
+            env: overriding(project.env(self.snapshot()), &env),
+            time_limit,
+        };
+        self.post(project).offline.run(&job).await
+    }
+
+    /// What the services printed, if the last job ended before they were ready.
+    pub(super) fn service_trouble(&self) -> Option<String> {
+        let log = self.out.text(SERVICES_STARTING)?;
+        Some(format!("a service did not start:\n{}", excerpt(&log.lines().dedup().join("\n"), 2000)))
+    }
+}
+
+fn services(project: &Project) -> Env {
+    let settings = project.settings();
+    let commands = settings.services.iter().enumerate().flat_map(|(number, service)| {
+        [("INIT", &service.init), ("START", &service.start), ("READY", &service.ready)]
+            .map(|(part, command)| (format!("BREAKER_{part}_{number}"), command.clone()))
+    });
+    let common = [
+        ("BREAKER_SERVICES", (0..settings.services.len()).join(" ")),
+        ("BREAKER_DIR", Utf8Path::new(inside::REPO).join(&settings.dir).into()),
+        ("BREAKER_TEMPLATE", format!("{}/services/{}", inside::BUILD, cache::key(&settings.dir))),
+    ];
+    commands.chain(common.map(|(name, value)| (name.to_owned(), value))).collect()
+}

@@ -1,0 +1,110 @@
+//! Runs many tests for the price of one build and one start of the runner.
+//!
+//! Only a pass is taken from here. A test that does anything else is run by itself, so no failure rests on a neighbour.
+
+use itertools::Itertools;
+
+use super::{Bench, Purpose, Station};
+use crate::checkout::Layer;
+use crate::runner::{Attempt, Batch, Selection};
+use crate::sandbox::{Ending, inside};
+use crate::{Error, Project, Run, Test, Trace};
+
+/// Fewer are as quick one by one.
+const MIN_TESTS: usize = 3;
+
+pub struct Pass {
+    pub run: Run,
+    /// What it entered of the marked code, if that can be told from what its neighbours did.
+    pub trace: Option<Trace>,
+}
+
+impl Bench {
+    /// One answer for each test: `None` if it did not pass, or could not take part.
+    pub async fn screen(&mut self, project: &Project, tests: &[&Test]) -> Result<Vec<Option<Pass>>, Error> {
+        let has_a_place = |test: &&Test| {
+            let is_free = test.attach.is_none() && !self.checkout.tree().exists(&*test.path);
+            // Its path must not be a folder of another's.
+            let is_alone = tests.iter().filter(|other| other.path.starts_with(&*test.path)).count() == 1;
+            is_free && is_alone && self.layer_for(project, test).is_ok()
+        };
+        let mut party = tests.iter().copied().filter(has_a_place).collect_vec();
+        let mut passes = Vec::new();
+        // Neighbours would share one service.
+        while party.len() >= MIN_TESTS && project.settings().services.is_empty() {
+            let Some(batch) = project.runner().batch(self.snapshot(), project, &party) else { break };
+            let files =
+                party.iter().map(|test| (test.path.as_std_path().to_owned(), Some(test.code.clone().into_bytes())));
+            self.checkout.push(files.collect::<Layer>())?;
+            let screened = match batch {
+                Batch::OneProcess(command) => Ok(self.in_one_process(project, &command, &party).await?),
+                Batch::OneBuild { whole, names } => self.in_one_build(project, &whole, &names).await?,
+            };
+            self.checkout.pop()?;
+            match screened {
+                Ok(results) => {
+                    passes = party.iter().map(|test| &test.path).zip(results).collect();
+                    break;
+                }
+                Err(refusal) => {
+                    let before = party.len();
+                    party.retain(|test| !refusal.contains(&format!("/{}", test.path.file_name().unwrap_or_default())));
+                    if party.len() == before {
+                        break;
+                    }
+                }
+            }
+        }
+        let pass_of =
+            |test: &&Test| passes.iter_mut().find(|(path, _)| **path == test.path).and_then(|(_, pass)| pass.take());
+        Ok(tests.iter().map(pass_of).collect())
+    }
+
+    /// Each runs in a process of its own. `Err` holds the compiler's complaints.
+    async fn in_one_build(
+        &mut self,
+        project: &Project,
+        whole: &Test,
+        names: &[String],
+    ) -> Result<Result<Vec<Option<Pass>>, String>, Error> {
+        let each = async |station: &mut Station<'_>, selection: Selection| {
+            let mut passes = Vec::new();
+            for name in names {
+                let run = station.attempt(whole, &Selection { name: name.clone(), ..selection.clone() }).await?;
+                let trace = Some(Trace::parse(&station.bench.out.text("trace").unwrap_or_default()));
+                passes.push(run.passed().then_some(Pass { run, trace }));
+            }
+            Ok(Ok(passes))
+        };
+        self.with_test(project, whole, |refusal| Err(refusal.log), each).await
+    }
+
+    async fn in_one_process(
+        &mut self,
+        project: &Project,
+        command: &[String],
+        party: &[&Test],
+    ) -> Result<Vec<Option<Pass>>, Error> {
+        self.out.empty()?;
+        let mut finished = self.run(project, command, Purpose::Test { time_limit: self.time_limit() }).await?;
+        // What one wrote, another may have passed by.
+        let is_clean = !self.checkout.restore()? && matches!(finished.ending, Ending::Exited(_));
+        let [report, log] = ["report.json", "trace"].map(|name| self.out.text(name).unwrap_or_default());
+        // The output is about its neighbours too.
+        (finished.stdout, finished.stderr) = Default::default();
+        let pass = |test: &&Test| {
+            let attempt = Attempt {
+                finished: &finished,
+                report: &report,
+                name: &test.name,
+                test_path: &test.path,
+                dir: project.dir(),
+                tree: self.snapshot(),
+            };
+            let outcome = project.runner().pass_among_others(&attempt).filter(|_| is_clean)?;
+            let trace = Trace::of_one_among_others(&log, &format!("{}/{}", inside::REPO, test.path.as_str()));
+            Some(Pass { run: Run::of(command, &finished, outcome), trace })
+        };
+        Ok(party.iter().map(pass).collect())
+    }
+}

@@ -1,0 +1,80 @@
+//! Builds dependencies once for each lock file, and keeps them between reviews.
+//!
+//! No change can poison what is kept. It is built in a sandbox of its own, from a skeleton of the project that holds
+//! none of its code, and under a hash of all else that the skeleton holds. A side only ever gets a copy.
+
+use std::fs::File;
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{BUILD_TIME_LIMIT, Station, in_background};
+use crate::cache::{self, Store};
+use crate::ecosystem::Argv;
+use crate::sandbox::{Ending, Job, inside};
+use crate::{Error, Folder};
+
+const LOCK_POLL: Duration = Duration::from_millis(20);
+
+pub(crate) struct Recipe {
+    /// The project's manifests, lock file and settings.
+    pub manifests: Vec<(Utf8PathBuf, String)>,
+    /// Laid over those. They may only leave dependencies out, since they are no part of the hash.
+    pub narrowed: Vec<(Utf8PathBuf, String)>,
+    /// Source files of our own, in place of the project's.
+    pub stand_ins: Vec<(Utf8PathBuf, &'static str)>,
+    pub command: Argv,
+}
+
+impl Station<'_> {
+    /// Gives the side what the recipe builds. Whatever is missing afterwards, the side's own build makes.
+    pub(crate) async fn stock(&mut self, recipe: Recipe) -> Result<(), Error> {
+        let (workshop, post) = (self.bench.workshop.clone(), &self.bench.posts[self.project]);
+        let env = self.project.env(self.snapshot());
+        let key = cache::key(&(&recipe.manifests, &env, &post.programs, post.downloads.path()));
+        let variant = cache::key(&(&key, self.project.dir(), &recipe.narrowed, &recipe.command));
+        if !workshop.sandbox.shares_files() || !self.bench.done.insert(variant.clone()) {
+            return Ok(());
+        }
+        let entry = Folder::create(workshop.cache.entry(Store::Built, &key))?;
+        let products = Folder::create_for(entry.path().join("products"), workshop.sandbox.guest())?;
+        let lock = File::create(entry.path().join("lock"))?;
+        while let Err(std::fs::TryLockError::WouldBlock) = lock.try_lock() {
+            tokio::time::sleep(LOCK_POLL).await;
+        }
+        if !entry.exists(&variant) {
+            workshop.cache.note_growth();
+            let job = Job {
+                argv: recipe.command.clone(),
+                dir: Utf8Path::new(inside::REPO).join(self.project.dir()),
+                env,
+                time_limit: BUILD_TIME_LIMIT,
+            };
+            if matches!(self.build_skeleton(&recipe, &products, &job).await?, Ending::Exited(..128)) {
+                entry.write(&variant, "")?;
+            }
+        }
+        // The other side may copy meanwhile, but nobody may build.
+        lock.lock_shared()?;
+        let build = self.bench.build.clone();
+        Ok(in_background(move || build.fill_from(&products).map(|()| drop(lock))).await?)
+    }
+
+    async fn build_skeleton(&self, recipe: &Recipe, products: &Folder, job: &Job) -> Result<Ending, Error> {
+        let (sandbox, post) = (&self.bench.workshop.sandbox, &self.bench.posts[self.project]);
+        let skeleton = Folder::create_for(self.bench.dir.join("skeleton"), sandbox.guest())?;
+        skeleton.empty()?;
+        recipe.stand_ins.iter().try_for_each(|(path, text)| skeleton.write(path, text))?;
+        recipe.manifests.iter().chain(&recipe.narrowed).try_for_each(|(path, text)| skeleton.write(path, text))?;
+        let mut layout = post.layout.clone();
+        layout.mounts.retain(|mount| mount.target != Utf8Path::new(inside::OUT));
+        for (target, source) in [(inside::REPO, &skeleton), (inside::BUILD, products)] {
+            let mounts = layout.mounts.iter_mut().filter(|mount| mount.target == Utf8Path::new(target));
+            mounts.for_each(|mount| mount.source = source.path().into());
+        }
+        let mut cell = sandbox.open([(layout, &post.programs)]).remove(0);
+        let finished = cell.run(job).await;
+        cell.close().await;
+        Ok(finished?.ending)
+    }
+}

@@ -1,0 +1,52 @@
+//! .NET solutions. Tests are a project of their own there, so the code under test belongs to its solution.
+
+use camino::Utf8Path;
+
+use super::{Ecosystem, Env, Step, env};
+use crate::sandbox::inside;
+use crate::toolchain::Kit;
+use crate::{Folder, Language};
+
+pub(crate) struct Dotnet;
+
+impl Ecosystem for Dotnet {
+    fn language(&self) -> Language {
+        Language::CSharp
+    }
+
+    fn dependency_files(&self) -> &'static [&'static str] {
+        &["*.sln", "*.slnx", "*.csproj", "packages.lock.json", "Directory.Packages.props"]
+    }
+
+    fn kit(&self) -> Kit {
+        Kit { program: "dotnet", ..Default::default() }
+    }
+
+    fn has_project(&self, tree: &Folder, dir: &Utf8Path) -> bool {
+        let has = |dir: &Utf8Path, endings: &[&str]| {
+            tree.names(dir).iter().any(|name| endings.iter().any(|ending| name.ends_with(ending)))
+        };
+        let is_solution = |dir: &Utf8Path| has(dir, &[".sln", ".slnx"]);
+        is_solution(dir) || has(dir, &[".csproj"]) && !dir.ancestors().any(is_solution)
+    }
+
+    fn env(&self, _: &Folder, _: &Utf8Path) -> Env {
+        env([
+            ("NUGET_PACKAGES", &format!("{}/nuget", inside::DOWNLOADS)),
+            ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
+            ("DOTNET_NOLOGO", "1"),
+        ])
+    }
+
+    fn fetch_runs_the_manifest(&self) -> bool {
+        true
+    }
+
+    fn fetch(&self, _: &Folder, dir: &Utf8Path) -> Vec<Step> {
+        vec![Step::new(dir, ["dotnet", "restore"])]
+    }
+
+    fn install(&self, _: &Folder, dir: &Utf8Path) -> Vec<Step> {
+        vec![Step::new(dir, ["dotnet", "restore", "--source", &format!("{}/nuget", inside::DOWNLOADS)])]
+    }
+}

@@ -1,0 +1,61 @@
+//! Mix projects.
+
+use camino::Utf8Path;
+
+use super::{Ecosystem, Env, Step, env, nearest};
+use crate::sandbox::inside;
+use crate::toolchain::Kit;
+use crate::{Folder, Language};
+
+pub(crate) struct Elixir;
+
+impl Ecosystem for Elixir {
+    fn language(&self) -> Language {
+        Language::Elixir
+    }
+
+    fn dependency_files(&self) -> &'static [&'static str] {
+        &["mix.exs", "mix.lock"]
+    }
+
+    fn kit(&self) -> Kit {
+        Kit { program: "mix", image: Some("elixir:latest"), ..Default::default() }
+    }
+
+    fn programs(&self, _: &Folder, _: &Utf8Path) -> &'static [&'static str] {
+        &["erl"]
+    }
+
+    fn env(&self, _: &Folder, _: &Utf8Path) -> Env {
+        [
+            folders_in(inside::BUILD),
+            env([("MIX_ENV", "test"), ("MIX_BUILD_ROOT", &format!("{}/mix-build", inside::BUILD))]),
+        ]
+        .concat()
+    }
+
+    fn fetch_runs_the_manifest(&self) -> bool {
+        true
+    }
+
+    /// A project with no lock file has nothing to download.
+    fn fetch(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Step> {
+        let get = Step::shell(
+            dir,
+            "mix local.hex --force --if-missing && mix local.rebar --force --if-missing && mix deps.get",
+        );
+        nearest(tree, dir, &["mix.lock"])
+            .map(|_| Step { env: folders_in(inside::DOWNLOADS), ..get })
+            .into_iter()
+            .collect()
+    }
+
+    fn install(&self, _: &Folder, dir: &Utf8Path) -> Vec<Step> {
+        vec![Step::copying_downloads("mix"), Step::new(dir, ["mix", "compile"])]
+    }
+}
+
+fn folders_in(place: &str) -> Env {
+    let folders = [("MIX_HOME", "home"), ("HEX_HOME", "hex"), ("MIX_DEPS_PATH", "deps")];
+    folders.map(|(variable, name)| (variable.to_owned(), format!("{place}/mix/{name}"))).into()
+}

@@ -1,0 +1,188 @@
+//! npm, pnpm, Yarn and Bun: which one a project uses, and how it installs without running anybody's code.
+
+use std::path::Path;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+
+use super::{Manifest, workspace};
+use crate::Folder;
+use crate::ecosystem::{Step, relative};
+use crate::sandbox::inside;
+
+/// The keys of `pnpm-workspace.yaml` that say what is installed. The rest may say from where, or with which plug-ins.
+const PNPM_MANIFEST_KEYS: &[&str] =
+    &["packages", "catalog", "catalogs", "overrides", "packageExtensions", "patchedDependencies"];
+/// node-gyp would download Node's headers, which lie beside Node.
+const WITH_HEADERS: &str = r#"npm_config_nodedir=$(dirname "$(dirname "$(command -v node)")") exec "$@""#;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Npm,
+    Pnpm,
+    YarnClassic,
+    Yarn,
+    Bun,
+}
+
+pub(super) struct Manager {
+    kind: Kind,
+    version: Option<String>,
+    pub root: Utf8PathBuf,
+}
+
+impl Manager {
+    pub(super) fn of(tree: &Folder, dir: &Utf8Path) -> Self {
+        let root = workspace::root_of(tree, dir);
+        let declared = Manifest::read(tree, &root).package_manager.unwrap_or_default();
+        let (name, version) =
+            declared.split('+').next().and_then(|declared| declared.split_once('@')).unwrap_or_default();
+        // Anything but a version could name a program to download.
+        let is_version = version.starts_with(char::is_numeric)
+            && version.chars().all(|letter| letter.is_ascii_digit() || letter == '.');
+        let has = |name: &str| tree.is_file(root.join(name));
+        let kind = match name {
+            _ if has("pnpm-lock.yaml") || has("pnpm-workspace.yaml") || name == "pnpm" => Kind::Pnpm,
+            _ if has("bun.lock") || has("bun.lockb") || name == "bun" => Kind::Bun,
+            "yarn" if !version.starts_with("1.") => Kind::Yarn,
+            _ if has("yarn.lock") && has(".yarnrc.yml") => Kind::Yarn,
+            _ if has("yarn.lock") && !has("package-lock.json") || name == "yarn" => Kind::YarnClassic,
+            _ => Kind::Npm,
+        };
+        Self { kind, version: is_version.then(|| version.to_owned()), root }
+    }
+
+    pub(super) fn is_bun(&self) -> bool {
+        self.kind == Kind::Bun
+    }
+
+    /// The npm package that the manager comes in, and the folder that it is installed in.
+    fn package(&self) -> Option<(String, String)> {
+        let (name, usual) = match self.kind {
+            Kind::Npm | Kind::Bun => return None,
+            Kind::Pnpm => ("pnpm", "10"),
+            Kind::YarnClassic => ("yarn", "1"),
+            Kind::Yarn => ("@yarnpkg/cli-dist", "4"),
+        };
+        let package = format!("{name}@{}", self.version.as_deref().unwrap_or(usual));
+        Some((package.clone(), format!("{}/tools/{}", inside::DOWNLOADS, package.replace(['/', '@'], "_"))))
+    }
+
+    pub(super) fn bin(&self) -> Option<String> {
+        self.package().map(|(_, folder)| format!("{folder}/node_modules/.bin"))
+    }
+
+    pub(super) fn fetch(&self, dir: &Utf8Path) -> Vec<Step> {
+        let cache = |name: &str| format!("{}/{name}", inside::DOWNLOADS);
+        let program = |name: &str| format!("{}/{name}", self.bin().unwrap_or_default());
+        let npm = |more: &[&str]| {
+            let words = ["npm", "install", "--prefer-offline", "--no-audit", "--no-fund"];
+            Step::new(&self.root, words.iter().chain(more).copied()).with([("npm_config_cache", &cache("npm"))])
+        };
+        let install = match self.kind {
+            Kind::Npm => npm(&[]),
+            Kind::Pnpm => {
+                let (store, member) = (
+                    format!("--store-dir={}", cache("pnpm")),
+                    format!("--filter={{./{}}}...", relative(&self.root, dir)),
+                );
+                let options = [
+                    "--ignore-scripts",
+                    "--ignore-pnpmfile",
+                    "--no-frozen-lockfile",
+                    "--config.engine-strict=false",
+                    "--config.pm-on-fail=ignore",
+                ];
+                Step::new(
+                    &self.root,
+                    [&program("pnpm"), "install", "--prefer-offline", "--filter=.", &member, &store]
+                        .into_iter()
+                        .chain(options),
+                )
+            }
+            Kind::YarnClassic => Step::new(
+                &self.root,
+                [&program("yarn"), "install", "--ignore-scripts", "--ignore-engines", "--prefer-offline"],
+            )
+            .with([("YARN_CACHE_FOLDER", &cache("yarn"))]),
+            Kind::Yarn => Step::new(&self.root, [&program("yarn"), "install", "--mode=skip-build", "--no-immutable"])
+                .with([
+                    ("YARN_GLOBAL_FOLDER", &cache("yarn-berry")),
+                    ("YARN_NODE_LINKER", "node-modules"),
+                    ("YARN_ENABLE_TELEMETRY", "0"),
+                ]),
+            Kind::Bun => Step::new(&self.root, ["bun", "install", "--ignore-scripts", "--backend=copyfile"])
+                .with([("BUN_INSTALL_CACHE_DIR", &cache("bun"))]),
+        };
+        let manager = self.package().map(|(package, folder)| npm(&[&format!("--prefix={folder}"), &package]));
+        // Through the environment, the ban also reaches the npm that is started for a git dependency.
+        manager.into_iter().chain([install]).map(|step| step.with([("npm_config_ignore_scripts", "true")])).collect()
+    }
+
+    /// Runs the hooks of what is installed in `tree`.
+    pub(super) fn rebuild(&self, tree: &Folder) -> Option<Step> {
+        let command: &[&str] = match self.kind {
+            Kind::Npm if !self.has_hooks(tree) => return None,
+            Kind::Pnpm => {
+                &["pnpm", "rebuild", "--recursive", "--pending", "--store-dir=/tmp/store", "--config.pm-on-fail=ignore"]
+            }
+            _ => &["npm", "rebuild", "--offline"],
+        };
+        Some(Step::new(&self.root, ["sh", "-c", WITH_HEADERS, "sh"].iter().chain(command).copied()))
+    }
+
+    fn has_hooks(&self, tree: &Folder) -> bool {
+        let installed = tree.text(self.root.join("node_modules/.package-lock.json"));
+        installed.is_none_or(|packages| packages.contains("hasInstallScript"))
+    }
+}
+
+/// Base's file, but for what in it belongs to the manifest or would load head's code.
+pub(super) fn setting_for_head(path: &Path, base: &Folder, head: &Folder) -> Option<Vec<u8>> {
+    let blocks = |text: Option<String>, wanted: &dyn Fn(&str, &str) -> bool| {
+        text.map(|text| {
+            yaml_blocks(&text).into_iter().filter(|(key, block)| wanted(key, block)).map(|(_, block)| block).join("")
+        })
+    };
+    let text = match path.file_name()?.to_str()? {
+        "pnpm-workspace.yaml" => {
+            let steering = blocks(base.text(path), &|key, _| !PNPM_MANIFEST_KEYS.contains(&key));
+            // A variable could carry a credential off in an address.
+            let manifest =
+                blocks(head.text(path), &|key, block| PNPM_MANIFEST_KEYS.contains(&key) && !block.contains("${"))?;
+            steering.unwrap_or_default() + &manifest
+        }
+        ".yarnrc.yml" => blocks(base.text(path), &|key, _| key != "plugins")?,
+        _ => return base.bytes(path),
+    };
+    Some(text.into_bytes())
+}
+
+/// Each top-level key, with all its lines.
+pub(super) fn yaml_blocks(text: &str) -> Vec<(&str, String)> {
+    let mut blocks = Vec::<(&str, String)>::new();
+    for line in text.split(['\n', '\r']) {
+        if !line.is_empty() && !line.starts_with([' ', '#']) && !line.starts_with("- ") {
+            blocks.push((line.split(':').next().unwrap_or_default(), String::new()));
+        }
+        if let Some((_, block)) = blocks.last_mut() {
+            block.extend([line, "\n"]);
+        }
+    }
+    blocks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn head_chooses_versions_but_not_where_they_come_from() {
+        let scratch = tempfile::tempdir().unwrap();
+        let [base, head] = ["base", "head"].map(|side| Folder::create(scratch.path().join(side)).unwrap());
+        let path = Path::new("pnpm-workspace.yaml");
+        base.write(path, "registry: ours\ncatalog:\n  a: 1").unwrap();
+        head.write(path, "catalog:\n  a: 2\rregistry: theirs\noverrides:\n  b: theirs/${TOKEN}").unwrap();
+        assert_eq!(crate::decode(&setting_for_head(path, &base, &head).unwrap()), "registry: ours\ncatalog:\n  a: 2\n");
+    }
+}

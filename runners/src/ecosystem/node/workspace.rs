@@ -1,0 +1,90 @@
+//! Which packages are installed together, and which of them one package needs.
+
+use std::collections::BTreeMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::Manifest;
+use super::manager::yaml_blocks;
+use crate::Folder;
+
+/// The folder in which the package's dependencies are installed.
+pub(super) fn root_of(tree: &Folder, dir: &Utf8Path) -> Utf8PathBuf {
+    let workspace = dir.ancestors().skip(1).find(|root| is_member(&patterns(tree, root), root, dir));
+    let installer = || dir.ancestors().find(|dir| Manifest::read(tree, dir).has_dependencies());
+    workspace.or_else(installer).unwrap_or(dir).to_owned()
+}
+
+/// The members that the package depends on, directly or not, each after those that it depends on.
+pub(super) fn siblings_needed_by(tree: &Folder, root: &Utf8Path, dir: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let patterns = patterns(tree, root);
+    if patterns.is_empty() {
+        return Vec::new();
+    }
+    let manifests = tree.files().into_iter().filter(|file| file.file_name() == Some("package.json"));
+    let dirs = manifests.filter_map(|file| file.parent().map(Utf8Path::to_owned));
+    let members = dirs.filter(|member| {
+        is_member(&patterns, root, member) && member != dir && member.iter().all(|part| part != "node_modules")
+    });
+    let mut unvisited = members.filter_map(|member| Some((Manifest::read(tree, &member).name?, member))).collect();
+    let mut order = Vec::new();
+    visit(tree, dir, &mut unvisited, &mut order);
+    order
+}
+
+fn visit(tree: &Folder, dir: &Utf8Path, unvisited: &mut BTreeMap<String, Utf8PathBuf>, order: &mut Vec<Utf8PathBuf>) {
+    for name in Manifest::read(tree, dir).dependency_names() {
+        if let Some(sibling) = unvisited.remove(name) {
+            visit(tree, &sibling, unvisited, order);
+            order.push(sibling);
+        }
+    }
+}
+
+fn patterns(tree: &Folder, root: &Utf8Path) -> Vec<String> {
+    let yaml = tree.text(root.join("pnpm-workspace.yaml")).unwrap_or_default();
+    let listed = yaml_blocks(&yaml).into_iter().filter(|(key, _)| *key == "packages").flat_map(|(_, block)| {
+        let items = block["packages:".len().min(block.len())..].lines().filter_map(|line| line.split('#').next());
+        let items = items.flat_map(|line| line.trim().trim_start_matches("- ").trim_matches(['[', ']']).split(", "));
+        items.map(|item| item.trim_matches(['"', '\'', ' ']).to_owned()).collect::<Vec<_>>()
+    });
+    let declared = Manifest::read(tree, root).workspaces;
+    let declared = declared.get("packages").unwrap_or(&declared).as_array().into_iter().flatten();
+    listed
+        .chain(declared.filter_map(|pattern| pattern.as_str().map(str::to_owned)))
+        .filter(|pattern| !pattern.is_empty())
+        .collect()
+}
+
+fn is_member(patterns: &[String], root: &Utf8Path, dir: &Utf8Path) -> bool {
+    let matches = |pattern: &str| {
+        let glob = globset::GlobBuilder::new(pattern.trim_start_matches("./").trim_end_matches('/'))
+            .literal_separator(true)
+            .build();
+        glob.is_ok_and(|glob| dir.strip_prefix(root).is_ok_and(|inner| glob.compile_matcher().is_match(inner)))
+    };
+    patterns.iter().any(|pattern| matches(pattern))
+        && !patterns.iter().filter_map(|pattern| pattern.strip_prefix('!')).any(matches)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn siblings_come_after_what_they_need_even_in_a_circle() {
+        let scratch = tempfile::tempdir().unwrap();
+        let tree = Folder::create(scratch.path()).unwrap();
+        tree.write(
+            "pnpm-workspace.yaml",
+            "packages:\r\n  - 'libs/*' # ours\r\n  - '!libs/old'\r\ncatalog:\r\n  a: 1\r\n",
+        )
+        .unwrap();
+        for (name, needs) in [("app", "mid"), ("mid", "low"), ("low", "app"), ("idle", "low"), ("old", "low")] {
+            let manifest = format!(r#"{{"name": "{name}", "dependencies": {{"{needs}": "*"}}}}"#);
+            tree.write(format!("libs/{name}/package.json"), manifest).unwrap();
+        }
+        assert_eq!(siblings_needed_by(&tree, "".into(), "libs/app".into()), ["libs/low", "libs/mid"]);
+        assert_eq!(["libs/app", "libs/old"].map(|dir| root_of(&tree, dir.into())), ["", "libs/old"]);
+    }
+}

@@ -1,0 +1,48 @@
+//! PHP projects, through Composer.
+
+use camino::Utf8Path;
+
+use super::{Ecosystem, Env, Step, env, inside_repo};
+use crate::sandbox::inside;
+use crate::toolchain::Kit;
+use crate::{Folder, Language};
+
+pub(crate) struct Php;
+
+impl Ecosystem for Php {
+    fn language(&self) -> Language {
+        Language::Php
+    }
+
+    fn dependency_files(&self) -> &'static [&'static str] {
+        &["composer.json", "composer.lock"]
+    }
+
+    fn kit(&self) -> Kit {
+        Kit { program: "php", system_paths: &["/etc/php*"], image: Some("composer:2"), ..Default::default() }
+    }
+
+    fn programs(&self, _: &Folder, _: &Utf8Path) -> &'static [&'static str] {
+        &["composer"]
+    }
+
+    fn env(&self, _: &Folder, dir: &Utf8Path) -> Env {
+        env([("BREAKER_PATH", inside_repo(dir).join("vendor/bin").as_str())])
+    }
+
+    fn lock_files(&self) -> &'static [&'static str] {
+        &["composer.lock"]
+    }
+
+    fn fetch(&self, _: &Folder, dir: &Utf8Path) -> Vec<Step> {
+        let install = Step::new(
+            dir,
+            ["composer", "install", "--no-scripts", "--no-plugins", "--no-autoloader", "--no-interaction"],
+        );
+        vec![install.with([("COMPOSER_CACHE_DIR", &format!("{}/composer", inside::DOWNLOADS))])]
+    }
+
+    fn install(&self, _: &Folder, dir: &Utf8Path) -> Vec<Step> {
+        vec![Step::new(dir, ["composer", "dump-autoload", "--no-interaction"])]
+    }
+}

@@ -1,0 +1,251 @@
+//! What a Python project depends on, whether it tells pip, uv or Poetry. None of its files is executed to learn that.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use regex::Regex;
+use toml::Value;
+
+use crate::Folder;
+use crate::ecosystem::nearest;
+
+/// The usual names for what the tests need, most exact first. Only the first that exists is installed, because
+/// `dev` tends to bring linters and documentation builders as well.
+const TEST_GROUPS: &[&str] = &["test", "tests", "testing", "dev"];
+/// Files and groups can include each other in a circle.
+const MAX_INCLUDE_DEPTH: usize = 4;
+
+#[derive(Default)]
+pub(super) struct Requirements {
+    pub published: Vec<String>,
+    /// The folders of the repository's packages that are to be installed, the project's own included.
+    pub local: Vec<Utf8PathBuf>,
+    /// The lock file's versions.
+    pub pins: Vec<String>,
+}
+
+struct Package<'a> {
+    tree: &'a Folder,
+    dir: Utf8PathBuf,
+    pyproject: Value,
+}
+
+impl Requirements {
+    pub(super) fn of(tree: &Folder, dir: &Utf8Path) -> Self {
+        let own = Package::read(tree, dir);
+        let mut found = Self { pins: pins(tree, dir), ..Default::default() };
+        let for_tests = dir.ancestors().find_map(|dir| Package::read(tree, dir).for_tests());
+        let mut wanted = [own.dependencies(), for_tests.unwrap_or_default()].concat();
+        if own.at(&["build-system"]).is_some() {
+            wanted.extend(own.build_tools());
+            found.local.push(dir.to_owned());
+        }
+        let mut siblings = siblings(tree);
+        while let Some(requirement) = wanted.pop() {
+            match siblings.get_mut(&name_of(&requirement)) {
+                _ if Some(name_of(&requirement)) == own.name() => {}
+                Some(sibling) => {
+                    if let Some(sibling) = sibling.take() {
+                        wanted.extend([sibling.dependencies(), sibling.build_tools()].concat());
+                        found.local.push(sibling.dir);
+                    }
+                }
+                None => found.published.extend(Some(requirement).filter(|requirement| is_published(requirement))),
+            }
+        }
+        found.published = found.published.into_iter().sorted().dedup().collect();
+        found
+    }
+}
+
+impl<'a> Package<'a> {
+    fn read(tree: &'a Folder, dir: &Utf8Path) -> Self {
+        let table = tree.text(dir.join("pyproject.toml")).and_then(|text| text.parse().ok()).unwrap_or_default();
+        Self { tree, dir: dir.to_owned(), pyproject: Value::Table(table) }
+    }
+
+    fn at(&self, keys: &[&str]) -> Option<&Value> {
+        keys.iter().try_fold(&self.pyproject, |value, key| value.get(key))
+    }
+
+    fn name(&self) -> Option<String> {
+        self.at(&["project", "name"]).or(self.at(&["tool", "poetry", "name"]))?.as_str().map(name_of)
+    }
+
+    fn dependencies(&self) -> Vec<String> {
+        let poetry = self.poetry(&["tool", "poetry", "dependencies"]);
+        let all = [
+            self.list(&["project", "dependencies"], 0),
+            poetry,
+            self.file("requirements.txt", 0),
+            self.in_setup_script(),
+        ];
+        all.into_iter().flatten().flatten().collect()
+    }
+
+    /// Hatchling asks for `editables` only once it runs, and by then there is no network.
+    fn build_tools(&self) -> Vec<String> {
+        let tools = self.list(&["build-system", "requires"], 0).unwrap_or_else(|| vec!["setuptools".to_owned()]);
+        let editables = tools.iter().any(|tool| matches!(name_of(tool).as_str(), "hatchling" | "pdm-backend"));
+        tools.into_iter().chain(editables.then(|| "editables".to_owned())).collect()
+    }
+
+    fn for_tests(&self) -> Option<Vec<String>> {
+        let named = TEST_GROUPS.iter().find_map(|group| {
+            self.list(&["dependency-groups", group], 0)
+                .or_else(|| self.list(&["project", "optional-dependencies", group], 0))
+                .or_else(|| self.poetry(&["tool", "poetry", "group", group, "dependencies"]))
+                .or_else(|| {
+                    ["requirements-{}.txt", "{}-requirements.txt", "requirements/{}.txt"]
+                        .iter()
+                        .find_map(|name| self.file(&name.replace("{}", group), 0))
+                })
+        });
+        named
+            .or_else(|| self.list(&["tool", "uv", "dev-dependencies"], 0))
+            .or_else(|| self.poetry(&["tool", "poetry", "dev-dependencies"]))
+    }
+
+    fn list(&self, keys: &[&str], depth: usize) -> Option<Vec<String>> {
+        let item = |item: &Value| match item.get("include-group").and_then(Value::as_str) {
+            Some(group) if depth < MAX_INCLUDE_DEPTH => self.list(&["dependency-groups", group], depth + 1),
+            _ => item.as_str().map(|requirement| vec![requirement.trim().to_owned()]),
+        };
+        Some(self.at(keys)?.as_array()?.iter().filter_map(item).flatten().collect())
+    }
+
+    fn file(&self, name: &str, depth: usize) -> Option<Vec<String>> {
+        let line = |line: &str| {
+            let requirement = line.split(['#', '\\']).next()?.split(" --").next()?.trim();
+            match requirement.strip_prefix("-r ") {
+                Some(other) if depth < MAX_INCLUDE_DEPTH => {
+                    self.file(Utf8Path::new(name).with_file_name(other.trim()).as_str(), depth + 1)
+                }
+                _ => Some(vec![requirement.to_owned()]),
+            }
+        };
+        Some(self.tree.text(self.dir.join(name))?.lines().filter_map(line).flatten().collect())
+    }
+
+    /// Only a lower bound is kept of Poetry's ranges; its lock file has the exact versions.
+    fn poetry(&self, keys: &[&str]) -> Option<Vec<String>> {
+        let requirement = |(name, entry): (&String, &Value)| {
+            let range = entry.get("version").unwrap_or(entry).as_str().unwrap_or("*");
+            let range = match range.trim_start_matches(['^', '~']) {
+                _ if range.contains(['|', '*']) => String::new(),
+                lowest if lowest.starts_with(char::is_numeric) => {
+                    format!("{}{lowest}", if lowest == range { "==" } else { ">=" })
+                }
+                _ => range.to_owned(),
+            };
+            let extras =
+                entry.get("extras").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str).join(",");
+            let is_wanted = name != "python" && entry.get("optional").and_then(Value::as_bool) != Some(true);
+            is_wanted
+                .then(|| if extras.is_empty() { format!("{name}{range}") } else { format!("{name}[{extras}]{range}") })
+        };
+        Some(self.at(keys)?.as_table()?.iter().filter_map(requirement).collect())
+    }
+
+    /// Where they are written out in `setup.py` or `setup.cfg`.
+    fn in_setup_script(&self) -> Option<Vec<String>> {
+        static IN_SCRIPT: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"install_requires\s*=\s*\[((?:\s*(?:"[^"]*"|'[^']*'),?)*)"#).unwrap());
+        static QUOTED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""([^"]*)"|'([^']*)'"#).unwrap());
+        static IN_SETTINGS: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?m)^install_requires *=(.*(?:\n[ \t]+.*)*)").unwrap());
+        let listed =
+            |name: &str, pattern: &Regex| Some(pattern.captures(&self.tree.text(self.dir.join(name))?)?[1].to_owned());
+        match listed("setup.py", &IN_SCRIPT) {
+            Some(list) => Some(QUOTED.captures_iter(&list).map(|found| found.extract::<1>().1[0].to_owned()).collect()),
+            None => Some(listed("setup.cfg", &IN_SETTINGS)?.lines().map(|line| line.trim().to_owned()).collect()),
+        }
+    }
+}
+
+/// The repository's packages that some manifest takes from the repository, by name.
+fn siblings(tree: &Folder) -> BTreeMap<String, Option<Package<'_>>> {
+    let manifests = tree.files().into_iter().filter(|file| file.file_name() == Some("pyproject.toml"));
+    let packages = manifests.filter_map(|file| Some(Package::read(tree, file.parent()?))).collect_vec();
+    let tables = packages.iter().flat_map(|package| {
+        [["tool", "uv", "sources"], ["tool", "poetry", "dependencies"]].map(|keys| package.at(&keys))
+    });
+    let entries = tables.flatten().filter_map(Value::as_table).flatten();
+    let local = entries
+        .filter(|(_, entry)| entry.get("workspace").or(entry.get("path")).is_some())
+        .map(|(name, _)| name_of(name))
+        .collect_vec();
+    packages
+        .into_iter()
+        .filter_map(|package| Some((package.name().filter(|name| local.contains(name))?, Some(package))))
+        .collect()
+}
+
+/// A package that is locked at several versions, for different Pythons, is left to pip.
+fn pins(tree: &Folder, dir: &Utf8Path) -> Vec<String> {
+    let lock =
+        nearest(tree, dir, &["uv.lock", "poetry.lock"]).and_then(|path| tree.text(path)?.parse::<toml::Table>().ok());
+    let packages = lock.iter().filter_map(|lock| lock.get("package")?.as_array()).flatten();
+    let versions =
+        packages.filter_map(|package| Some((package.get("name")?.as_str()?, package.get("version")?.as_str()?)));
+    let single = versions.into_group_map().into_iter().filter(|(_, versions)| versions.len() == 1);
+    single
+        .map(|(name, versions)| format!("{name}=={}", versions[0]))
+        .filter(|pin| is_published(pin) && !pin.contains(char::is_whitespace))
+        .sorted()
+        .collect()
+}
+
+fn name_of(requirement: &str) -> String {
+    let name = requirement.split(|letter: char| !letter.is_alphanumeric() && !"-_.".contains(letter)).next();
+    name.unwrap_or_default().to_ascii_lowercase().replace(['_', '.'], "-")
+}
+
+/// A path, an address or an option would have pip build something, with the network on.
+fn is_published(requirement: &str) -> bool {
+    const ARCHIVES: &[&str] = &[".zip", ".tar", ".tgz", ".tbz", ".txz", ".tlz", ".whl"];
+    let wanted = requirement.split(';').next().unwrap_or_default().to_ascii_lowercase();
+    wanted.starts_with(char::is_alphanumeric)
+        && !wanted.contains(['/', '@', ':'])
+        && !ARCHIVES.iter().any(|archive| wanted.contains(archive))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_published_packages_are_fetched() {
+        let scratch = tempfile::tempdir().unwrap();
+        let tree = Folder::create(scratch.path()).unwrap();
+        let pyproject = "[project]\ndependencies = ['attrs>=22', 'own @ file:///own']\n\
+                         [dependency-groups]\ndev = ['sphinx']\ntest = ['freezegun']";
+        tree.write("pyproject.toml", pyproject).unwrap();
+        tree.write(
+            "requirements.txt",
+            "\u{feff}six==1.16.0 \\\r\n  --hash=sha256:0\r\n-e .\r\n./vendored\r\nown.tar.gz\r\n# note",
+        )
+        .unwrap();
+        assert_eq!(Requirements::of(&tree, "".into()).published, ["attrs>=22", "freezegun", "six==1.16.0"]);
+    }
+
+    #[test]
+    fn poetry_and_setuptools_are_read_too() {
+        let scratch = tempfile::tempdir().unwrap();
+        let tree = Folder::create(scratch.path()).unwrap();
+        let pyproject = "[tool.poetry.dependencies]\npython = '^3.9'\na = '^1.2'\nb = { version = '2', extras = ['x'] }\n\
+                         c = { version = '*', optional = true }\n[tool.poetry.group.test.dependencies]\nd = '*'";
+        tree.write("pyproject.toml", pyproject).unwrap();
+        tree.write("setup.py", "setup(install_requires=[\n 'e[y]>1',\n \"f\"], name='g')").unwrap();
+        tree.write(
+            "poetry.lock",
+            "package = [{ name = 'a', version = '1.3' }, { name = 'b', version = '1' }, { name = 'b', version = '2' }]",
+        )
+        .unwrap();
+        let Requirements { published, pins, .. } = Requirements::of(&tree, "".into());
+        assert_eq!(published, ["a>=1.2", "b[x]==2", "d", "e[y]>1", "f"]);
+        assert_eq!(pins, ["a==1.3"]);
+    }
+}

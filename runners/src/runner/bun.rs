@@ -1,0 +1,77 @@
+//! `bun test`.
+
+use std::sync::LazyLock;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use regex::Regex;
+
+use super::{
+    Attempt, Code, Reading, Runner, Selection, arguments_of, javascript_canary, junit, keeping, titles_pattern,
+};
+use crate::canary::CanaryNames;
+use crate::ecosystem::{Argv, Ecosystem, argv, nearest, node};
+use crate::sandbox::inside;
+use crate::{Folder, Outcome, Project, stack};
+
+pub(super) struct Bun;
+
+impl Runner for Bun {
+    fn name(&self) -> &'static str {
+        "bun"
+    }
+
+    fn ecosystem(&self) -> &'static dyn Ecosystem {
+        &node::Node
+    }
+
+    fn programs(&self) -> &'static [&'static str] {
+        &["bun"]
+    }
+
+    fn recognise(&self, words: &[String]) -> Option<Argv> {
+        let (subcommand, arguments) = arguments_of("bun", words)?.split_first()?;
+        (subcommand == "test")
+            .then(|| keeping(&["bun", "test"], arguments, &["--preload=", "--env-file=", "--conditions="]))
+    }
+
+    fn detect(&self, tree: &Folder, dir: &Utf8Path) -> Option<Argv> {
+        nearest(tree, dir, &["bun.lock", "bun.lockb", "bunfig.toml"]).map(|_| argv(["bun", "test"]))
+    }
+
+    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+        node::test_path(tree, dir, stem)
+    }
+
+    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+        javascript_canary("import { test } from 'bun:test';\nconst load = (path) => import(path);", names, imports)
+    }
+
+    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+        let options = [
+            format!("--preload={}/mark.cjs", inside::HARNESS),
+            format!("--test-name-pattern=(^| ){}$", titles_pattern(&selection.name)),
+            format!("--reporter-outfile={}", inside::REPORT),
+        ];
+        [project.launch(), &options, &argv(["--reporter=junit", "--timeout=0"]), &selection.target].concat()
+    }
+
+    /// Its report says that a test failed, and only its console says how.
+    fn read(&self, attempt: &Attempt) -> Reading {
+        static ERROR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^\w*[eE]rror: ").unwrap());
+        let console = &attempt.finished.stderr;
+        match junit::read(attempt) {
+            Reading::Clear(Outcome::Failed(_)) => {
+                let stack = console[ERROR.find(console).map_or(0, |found| found.start())..]
+                    .split("\n(fail)")
+                    .next()
+                    .unwrap_or_default();
+                Reading::Clear(Outcome::Failed(stack::from_v8(
+                    &stack.replace("\n      at ", "\n    at "),
+                    attempt.test_path,
+                )))
+            }
+            Reading::Silent if console.contains("matched 0 tests") => Reading::NoSuchTest,
+            reading => reading,
+        }
+    }
+}

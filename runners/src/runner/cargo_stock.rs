@@ -1,0 +1,36 @@
+//! How a Cargo package's dependencies are built without the package.
+
+use camino::Utf8PathBuf;
+
+use super::cargo::options;
+use crate::bench::{Recipe, Station};
+use crate::ecosystem::cargo_manifest::without_unused_dev_dependencies;
+use crate::ecosystem::rust::Rust;
+use crate::ecosystem::{Ecosystem, argv, nearest};
+
+/// Since it never builds, nothing of it can be taken for the project's own code afterwards.
+const STAND_IN: &str = "compile_error!(\"a stand-in\");\n";
+
+/// For a test that is compiled with `code`. `None` if the package has no dependency from outside the repository.
+pub(super) fn recipe(station: &Station, code: &str) -> Option<Recipe> {
+    let (snapshot, dir) = (station.snapshot(), station.project.dir());
+    let lock = nearest(station.tree(), dir, &["Cargo.lock"])?;
+    let locked = station.tree().text(&lock).filter(|text| text.contains("\nsource = "))?;
+    let files = snapshot.files();
+    let settings = dir.ancestors().flat_map(|dir| Rust.fetch_settings().iter().map(|name| dir.join(name)));
+    let manifests = files.iter().filter(|file| file.file_name() == Some("Cargo.toml")).cloned().chain(settings);
+    let with_text = |path: Utf8PathBuf| snapshot.text(&path).map(|text| (path, text));
+    let own = dir.join("Cargo.toml");
+    let narrowed = without_unused_dev_dependencies(&snapshot.text(&own)?, code).map(|manifest| (own, manifest));
+    let build = argv(["cargo", "build", "--offline", "--ignore-rust-version", "--keep-going", "--tests"]);
+    Some(Recipe {
+        manifests: manifests.filter_map(with_text).chain([(lock, locked)]).collect(),
+        narrowed: narrowed.into_iter().collect(),
+        stand_ins: files
+            .into_iter()
+            .filter(|file| file.extension() == Some("rs"))
+            .map(|file| (file, STAND_IN))
+            .collect(),
+        command: [&build, options(station.project)].concat(),
+    })
+}

@@ -1,0 +1,75 @@
+//! Gradle.
+
+use async_trait::async_trait;
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::maven::{Maven, class_of};
+use super::{Attempt, Code, Reading, Refusal, Runner, Selection, arguments_of, junit, keeping};
+use crate::bench::Station;
+use crate::canary::CanaryNames;
+use crate::ecosystem::{Argv, Ecosystem, argv, jvm};
+use crate::{Error, Folder, Project, Test};
+
+pub(super) struct Gradle;
+
+#[async_trait]
+impl Runner for Gradle {
+    fn name(&self) -> &'static str {
+        "gradle"
+    }
+
+    fn ecosystem(&self) -> &'static dyn Ecosystem {
+        &jvm::Jvm
+    }
+
+    fn recognise(&self, words: &[String]) -> Option<Argv> {
+        Some(keeping(
+            &["gradle", "test"],
+            arguments_of("gradle", words).or(arguments_of("gradlew", words))?,
+            &["-P*", "-D*"],
+        ))
+    }
+
+    fn detect(&self, _: &Folder, _: &Utf8Path) -> Option<Argv> {
+        Some(argv(["gradle", "test"]))
+    }
+
+    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+        Maven.test_path(tree, dir, stem)
+    }
+
+    fn canary(&self, tree: &Folder, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+        Maven.canary(tree, dir, names, imports)
+    }
+
+    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, Refusal>, Error> {
+        let compile = invocation(station.snapshot(), station.project, &["testClasses"]);
+        Selection { target: vec![class_of(test)], name: test.name.clone() }.after(station, &compile).await
+    }
+
+    /// Without `cleanTest` a second run would be "up to date", and not happen.
+    fn command(&self, tree: &Folder, project: &Project, selection: &Selection) -> Argv {
+        invocation(
+            tree,
+            project,
+            &["cleanTest", "test", "--tests", &format!("{}.{}", selection.target[0], selection.name)],
+        )
+    }
+
+    fn report_file(&self, dir: &Utf8Path, selection: &Selection) -> Option<Utf8PathBuf> {
+        Some(dir.join(format!("build/test-results/test/TEST-{}.xml", selection.target[0])))
+    }
+
+    fn read(&self, attempt: &Attempt) -> Reading {
+        if attempt.finished.stderr.contains("No tests found for given includes") {
+            Reading::NoSuchTest
+        } else {
+            junit::read(attempt)
+        }
+    }
+}
+
+fn invocation(tree: &Folder, project: &Project, tasks: &[&str]) -> Argv {
+    let start = argv([&jvm::program(tree, project.dir()), "--offline", "--no-daemon", "--no-build-cache"]);
+    [&start, &project.launch()[2..], &argv(tasks.iter().copied())].concat()
+}

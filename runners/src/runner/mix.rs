@@ -1,0 +1,82 @@
+//! `mix test`, which has no report but what it prints.
+
+use std::sync::LazyLock;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use regex::Regex;
+
+use super::{Attempt, Code, Reading, Runner, Selection, arguments_of};
+use crate::canary::CanaryNames;
+use crate::ecosystem::{Argv, Ecosystem, argv, elixir};
+use crate::{Folder, Project, stack};
+
+pub(super) struct MixTest;
+
+impl Runner for MixTest {
+    fn name(&self) -> &'static str {
+        "mix"
+    }
+
+    fn ecosystem(&self) -> &'static dyn Ecosystem {
+        &elixir::Elixir
+    }
+
+    fn recognise(&self, words: &[String]) -> Option<Argv> {
+        arguments_of("mix", words)?.iter().any(|word| word == "test").then(|| argv(["mix", "test"]))
+    }
+
+    fn detect(&self, _: &Folder, _: &Utf8Path) -> Option<Argv> {
+        Some(argv(["mix", "test"]))
+    }
+
+    fn test_path(&self, _: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+        dir.join(format!("test/{stem}_test.exs"))
+    }
+
+    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
+        let CanaryNames { passes, fails, loads, .. } = names;
+        let test = |name: &str, body: &str| format!("  test \"{name}\", do: {body}\n");
+        (
+            format!(
+                "defmodule CanariesTest do\n  use ExUnit.Case\n{}{}{}end\n",
+                test(passes, ":ok"),
+                test(fails, "raise(\"as it should\")"),
+                test(loads, ":ok")
+            ),
+            None,
+        )
+    }
+
+    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+        let only = format!("test:test {}", selection.name);
+        [project.launch(), &argv(["--no-color", "--no-deps-check", "--trace", "--only", &only]), &selection.target]
+            .concat()
+    }
+
+    fn read(&self, attempt: &Attempt) -> Reading {
+        static RAISED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\*\* \(([\w.]+)\)").unwrap());
+        let (stdout, succeeded) = (&attempt.finished.stdout, attempt.finished.succeeded());
+        let Some((before, summary)) = stdout.rsplit_once("\nFinished in ") else { return Reading::Silent };
+        let count = |noun: &str| {
+            summary
+                .split([',', '\n'])
+                .find_map(|part| part.trim().split_once(&format!(" {noun}"))?.0.parse().ok())
+                .unwrap_or(0_u32)
+        };
+        // The line that `--trace` prints for a test that ran ends with its time.
+        let has_run = before
+            .split(['\r', '\n'])
+            .any(|line| line.contains(&format!("* test {} (", attempt.name)) && line.contains("ms)"));
+        match before.rsplit_once(&format!("1) test {} (", attempt.name)) {
+            Some((_, account)) if count("failure") == 1 => {
+                let (message, stack) = account.split_once("stacktrace:").unwrap_or((account, ""));
+                let error = RAISED.captures(message).map_or("ExUnit.AssertionError", |found| found.extract::<1>().1[0]);
+                let message = message.lines().skip(2).map(str::trim).collect::<Vec<_>>().join("\n");
+                Reading::failed(stack::from_text(error, &message, stack, attempt), !succeeded)
+            }
+            _ if count("skipped") + count("invalid") > 0 => Reading::skipped(),
+            _ if has_run => Reading::passed(succeeded && count("failure") == 0, None),
+            _ => Reading::NoSuchTest,
+        }
+    }
+}

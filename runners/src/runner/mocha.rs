@@ -1,0 +1,109 @@
+//! Mocha.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Deserialize;
+
+use super::{
+    Attempt, Code, Reading, Runner, Selection, arguments_of, javascript_canary, keeping, titles, titles_pattern,
+};
+use crate::canary::CanaryNames;
+use crate::ecosystem::{Argv, Ecosystem, argv, node};
+use crate::sandbox::inside;
+use crate::{Folder, Outcome, Project, stack};
+
+const KEPT_OPTIONS: &[&str] =
+    &["--config=", "--require=", "-r=", "--import=", "--loader=", "--file=", "--node-option=", "-n="];
+
+#[derive(Deserialize)]
+struct Report {
+    passes: Vec<Entry>,
+    failures: Vec<Entry>,
+    pending: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    title: String,
+    full_title: String,
+    file: Option<String>,
+    duration: Option<u64>,
+    err: Thrown,
+}
+
+#[derive(Deserialize)]
+struct Thrown {
+    #[serde(default)]
+    stack: String,
+}
+
+pub(super) struct Mocha;
+
+impl Runner for Mocha {
+    fn name(&self) -> &'static str {
+        "mocha"
+    }
+
+    fn ecosystem(&self) -> &'static dyn Ecosystem {
+        &node::Node
+    }
+
+    fn recognise(&self, words: &[String]) -> Option<Argv> {
+        Some(keeping(&["mocha"], arguments_of("mocha", words).or(arguments_of("_mocha", words))?, KEPT_OPTIONS))
+    }
+
+    fn detect(&self, tree: &Folder, dir: &Utf8Path) -> Option<Argv> {
+        node::depends_on(tree, dir, "mocha").then(|| argv(["mocha"]))
+    }
+
+    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+        let path = node::test_path(tree, dir, stem);
+        if path.extension() == Some("js") { path.with_extension("mjs") } else { path }
+    }
+
+    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+        javascript_canary(
+            "const test = it;\nconst load = (path) => typeof require === 'function' ? require(path) : import(path);",
+            names,
+            imports,
+        )
+    }
+
+    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+        let (pattern, output) = (
+            format!("--grep=(^| ){}$", titles_pattern(&selection.name)),
+            format!("--reporter-option=output={}", inside::REPORT),
+        );
+        // Its own limit of two seconds would fail a test for a busy machine.
+        let options = argv([
+            "--reporter=json",
+            &output,
+            &pattern,
+            "--timeout=0",
+            "--retries=0",
+            "--no-parallel",
+            "--full-trace",
+            "--exit",
+        ]);
+        [project.launch(), &options, &selection.target].concat()
+    }
+
+    fn read(&self, attempt: &Attempt) -> Reading {
+        let Ok(Report { passes, failures, pending }) = serde_json::from_str(attempt.report) else {
+            return Reading::Silent;
+        };
+        let is_named = |test: &&Entry| {
+            let is_in_file = test.file.as_ref().is_none_or(|file| file.ends_with(attempt.test_path.as_str()));
+            is_in_file && (titles(attempt.name).contains(&test.title.as_str()) || test.full_title == attempt.name)
+        };
+        match (failures.iter().find(is_named), passes.iter().find(is_named)) {
+            (Some(test), _) => {
+                Reading::failed(stack::from_v8(&test.err.stack, attempt.test_path), !attempt.finished.succeeded())
+            }
+            (None, Some(test)) => Reading::passed(failures.is_empty() && attempt.finished.succeeded(), test.duration),
+            _ if !failures.is_empty() => Reading::Clear(Outcome::no_result("a hook around the test failed")),
+            _ if pending.iter().any(|test| is_named(&test)) => Reading::skipped(),
+            _ => Reading::NoSuchTest,
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! cargo-nextest. Cargo builds the test, and the harness's own output says what it did: nextest would take an early
+//! exit for a pass.
+
+use async_trait::async_trait;
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::cargo::Cargo;
+use super::{Attempt, Batch, Code, Reading, Refusal, Runner, Selection, arguments_of, cargo, keeping, libtest};
+use crate::bench::Station;
+use crate::canary::CanaryNames;
+use crate::checkout::Layer;
+use crate::ecosystem::rust::Rust;
+use crate::ecosystem::{Argv, Ecosystem, argv, nearest};
+use crate::sandbox::Ending;
+use crate::{Error, Folder, Project, Test};
+
+const START: &[&str] = &["cargo", "nextest", "run"];
+const NO_TESTS: Ending = Ending::Exited(4);
+const TESTS_FAILED: Ending = Ending::Exited(100);
+
+pub(super) struct Nextest;
+
+#[async_trait]
+impl Runner for Nextest {
+    fn name(&self) -> &'static str {
+        "nextest"
+    }
+
+    fn ecosystem(&self) -> &'static dyn Ecosystem {
+        &Rust
+    }
+
+    fn programs(&self) -> &'static [&'static str] {
+        &["cargo-nextest"]
+    }
+
+    fn recognise(&self, words: &[String]) -> Option<Argv> {
+        // Its `--profile` is its own, and not Cargo's.
+        let kept: Vec<_> = cargo::KEPT_OPTIONS.iter().copied().filter(|option| *option != "--profile=").collect();
+        Some(keeping(START, arguments_of("nextest", arguments_of("cargo", words)?)?, &kept))
+    }
+
+    fn detect(&self, tree: &Folder, dir: &Utf8Path) -> Option<Argv> {
+        nearest(tree, dir, &[".config/nextest.toml"]).map(|_| argv(START.iter().copied()))
+    }
+
+    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+        Cargo.test_path(tree, dir, stem)
+    }
+
+    fn canary(&self, tree: &Folder, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+        Cargo.canary(tree, dir, names, imports)
+    }
+
+    fn register(&self, tree: &Folder, dir: &Utf8Path, test: &Test) -> Result<Layer, String> {
+        Cargo.register(tree, dir, test)
+    }
+
+    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, Refusal>, Error> {
+        Cargo.build(station, test).await
+    }
+
+    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+        let options =
+            argv(["--offline", "--ignore-rust-version", "--no-capture", "--retries=0", "--ignore-default-filter"]);
+        [project.launch(), &options, &selection.target, &argv(["--", "--exact", &selection.name])].concat()
+    }
+
+    fn read(&self, attempt: &Attempt) -> Reading {
+        match attempt.finished.ending {
+            NO_TESTS => Reading::NoSuchTest,
+            _ => libtest::read_with(attempt, TESTS_FAILED, &attempt.finished.stderr),
+        }
+    }
+
+    fn batch(&self, tree: &Folder, project: &Project, tests: &[&Test]) -> Option<Batch> {
+        Cargo.batch(tree, project, tests)
+    }
+}

@@ -1,0 +1,65 @@
+//! PHPUnit.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{Attempt, Code, Reading, Runner, Selection, arguments_of, junit, keeping};
+use crate::canary::CanaryNames;
+use crate::ecosystem::{Argv, Ecosystem, argv, php};
+use crate::sandbox::inside;
+use crate::{Folder, Project};
+
+pub(super) struct PhpUnit;
+
+impl Runner for PhpUnit {
+    fn name(&self) -> &'static str {
+        "phpunit"
+    }
+
+    fn ecosystem(&self) -> &'static dyn Ecosystem {
+        &php::Php
+    }
+
+    fn recognise(&self, words: &[String]) -> Option<Argv> {
+        Some(keeping(
+            &["phpunit"],
+            arguments_of("phpunit", words)?,
+            &["--configuration=", "-c=", "--bootstrap=", "-d="],
+        ))
+    }
+
+    fn detect(&self, _: &Folder, _: &Utf8Path) -> Option<Argv> {
+        Some(argv(["phpunit"]))
+    }
+
+    fn test_path(&self, _: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+        dir.join(format!("tests/{stem}Test.php"))
+    }
+
+    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
+        let CanaryNames { passes, fails, loads, class } = names;
+        let method = |name: &str, body: &str| format!("  public function {name}(): void {{ {body} }}\n");
+        let (holds, throws) = ("$this->assertTrue(true);", "throw new Exception('as it should');");
+        (
+            format!(
+                "<?php\nfinal class {class} extends PHPUnit\\Framework\\TestCase {{\n{}{}{}}}\n",
+                method(passes, holds),
+                method(fails, throws),
+                method(loads, holds)
+            ),
+            None,
+        )
+    }
+
+    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+        let (filter, report) = (
+            format!("--filter=/::{}( |$)/", regex::escape(&selection.name)),
+            format!("--log-junit={}", inside::REPORT),
+        );
+        [project.launch(), &argv([&filter, &report, "--do-not-cache-result", "--no-coverage"]), &selection.target]
+            .concat()
+    }
+
+    fn read(&self, attempt: &Attempt) -> Reading {
+        junit::read(attempt)
+    }
+}

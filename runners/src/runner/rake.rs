@@ -1,0 +1,96 @@
+//! `rake test`, with Minitest, which has no report but what it prints.
+
+use std::sync::LazyLock;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use regex::Regex;
+
+use super::{Attempt, Code, Reading, Runner, Selection, arguments_of};
+use crate::canary::CanaryNames;
+use crate::ecosystem::{Argv, Ecosystem, argv, ruby};
+use crate::{Folder, Outcome, Project, stack};
+
+const START: [&str; 4] = ["bundle", "exec", "rake", "test"];
+
+pub(super) struct Rake;
+
+impl Runner for Rake {
+    fn name(&self) -> &'static str {
+        "rake"
+    }
+
+    fn ecosystem(&self) -> &'static dyn Ecosystem {
+        &ruby::Ruby
+    }
+
+    fn recognise(&self, words: &[String]) -> Option<Argv> {
+        arguments_of("rake", words).or(arguments_of("rails", words)).map(|_| argv(START))
+    }
+
+    fn detect(&self, _: &Folder, _: &Utf8Path) -> Option<Argv> {
+        Some(argv(START))
+    }
+
+    fn test_path(&self, _: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+        dir.join(format!("test/{stem}_test.rb"))
+    }
+
+    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+        let CanaryNames { passes, fails, loads, .. } = names;
+        let code = format!(
+            "require 'minitest/autorun'\nclass Canaries < Minitest::Test\n  def {passes}; end\n  def {fails}; raise 'as it should'; end\n  def {loads}; {}; end\nend\n",
+            requiring(imports)
+        );
+        (code, None)
+    }
+
+    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+        let options = shell_words::join(["--verbose", &format!("--name={}", selection.name)]);
+        [project.launch(), &[format!("TEST={}", selection.target[0]), format!("TESTOPTS={options}")]].concat()
+    }
+
+    fn read(&self, attempt: &Attempt) -> Reading {
+        static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?m)^(\d+) runs, \d+ assertions, (\d+) failures, (\d+) errors, (\d+) skips").unwrap()
+        });
+        let (stdout, succeeded) = (&attempt.finished.stdout, attempt.finished.succeeded());
+        let Some(summary) = SUMMARY.captures_iter(stdout).last() else { return Reading::Silent };
+        let named = stdout.contains(&format!("#{} = ", attempt.name));
+        let account = |heading: &str| {
+            let (_, account) = stdout[..summary.get_match().start()].rsplit_once(heading).unwrap_or_default();
+            (account, account.lines().nth(1).unwrap_or_default())
+        };
+        match summary.extract::<4>().1 {
+            ["0", ..] => Reading::NoSuchTest,
+            ["1", "0", "0", "0"] => Reading::passed(named && succeeded, None),
+            ["1", "0", "0", "1"] => Reading::skipped(),
+            ["1", "1", "0", "0"] if named => {
+                let (account, _) = account(") Failure:\n");
+                Reading::failed(
+                    stack::from_text(
+                        "Minitest::Assertion",
+                        account.split_once('\n').unwrap_or_default().1,
+                        account,
+                        attempt,
+                    ),
+                    !succeeded,
+                )
+            }
+            ["1", "0", "1", "0"] if named => {
+                let (account, message) = account(") Error:\n");
+                Reading::failed(
+                    stack::from_text(message.split(": ").next().unwrap_or_default(), message, account, attempt),
+                    !succeeded,
+                )
+            }
+            _ => Reading::Clear(Outcome::no_result("the test's result and the summary disagree")),
+        }
+    }
+}
+
+/// Ruby that loads those of the libraries that are files of their own.
+pub(super) fn requiring(imports: &[String]) -> String {
+    let quoted =
+        imports.iter().map(|name| format!("'{}'", name.replace(['\\', '\''], ""))).collect::<Vec<_>>().join(", ");
+    format!("[{quoted}].each {{ |name| require name if File.exist?(\"lib/#{{name}}.rb\") }}")
+}

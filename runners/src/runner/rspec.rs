@@ -1,0 +1,115 @@
+//! RSpec.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Deserialize;
+
+use super::{Attempt, Code, Reading, Runner, Selection, arguments_of, keeping};
+use crate::canary::CanaryNames;
+use crate::ecosystem::{Argv, Ecosystem, argv, ruby};
+use crate::sandbox::inside;
+use crate::{Folder, Outcome, Project, stack};
+
+const START: [&str; 3] = ["bundle", "exec", "rspec"];
+
+#[derive(Deserialize)]
+struct Report {
+    examples: Vec<Example>,
+    summary: Summary,
+}
+
+#[derive(Deserialize)]
+struct Summary {
+    example_count: usize,
+    errors_outside_of_examples_count: usize,
+}
+
+#[derive(Deserialize)]
+struct Example {
+    description: String,
+    full_description: String,
+    status: String,
+    run_time: Option<f64>,
+    exception: Option<Exception>,
+}
+
+#[derive(Deserialize)]
+struct Exception {
+    class: String,
+    message: String,
+    backtrace: Option<Vec<String>>,
+}
+
+pub(super) struct RSpec;
+
+impl Runner for RSpec {
+    fn name(&self) -> &'static str {
+        "rspec"
+    }
+
+    fn ecosystem(&self) -> &'static dyn Ecosystem {
+        &ruby::Ruby
+    }
+
+    fn recognise(&self, words: &[String]) -> Option<Argv> {
+        Some(keeping(&START, arguments_of("rspec", words)?, &["--require=", "-r=", "-I=", "--options="]))
+    }
+
+    fn detect(&self, tree: &Folder, dir: &Utf8Path) -> Option<Argv> {
+        let is_named = ["Gemfile", "Gemfile.lock"]
+            .iter()
+            .filter_map(|name| tree.text(dir.join(name)))
+            .any(|text| text.contains("rspec"));
+        (is_named || tree.is_file(dir.join(".rspec"))).then(|| argv(START))
+    }
+
+    fn test_path(&self, _: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+        dir.join(format!("spec/{stem}_spec.rb"))
+    }
+
+    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+        let CanaryNames { passes, fails, loads, .. } = names;
+        let loading = super::rake::requiring(imports);
+        (
+            format!(
+                "RSpec.describe 'canaries' do\n  it('{passes}') {{}}\n  it('{fails}') {{ raise 'as it should' }}\n  it('{loads}') {{ {loading} }}\nend\n"
+            ),
+            None,
+        )
+    }
+
+    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+        let options = argv([
+            "--format=progress",
+            "--format=json",
+            "--out",
+            inside::REPORT,
+            "--backtrace",
+            "--example",
+            &selection.name,
+        ]);
+        [project.launch(), &options, &selection.target].concat()
+    }
+
+    fn read(&self, attempt: &Attempt) -> Reading {
+        let Ok(Report { examples, summary }) = serde_json::from_str(attempt.report) else { return Reading::Silent };
+        let named = examples.iter().filter(|example| {
+            [&example.description, &example.full_description].iter().any(|name| *name == attempt.name)
+        });
+        match named.max_by_key(|example| example.status == "failed") {
+            None if summary.errors_outside_of_examples_count > 0 => Reading::Clear(Outcome::NotBuilt),
+            // It writes its report even when the test ends the process.
+            None if summary.example_count == 0 && attempt.finished.succeeded() => Reading::NoSuchTest,
+            None => Reading::Silent,
+            Some(Example { status, exception: Some(Exception { class, message, backtrace }), .. })
+                if status == "failed" =>
+            {
+                let stack = backtrace.iter().flatten().cloned().collect::<Vec<_>>().join("\n");
+                Reading::failed(stack::from_text(class, message, &stack, attempt), !attempt.finished.succeeded())
+            }
+            Some(example) if example.status == "passed" => {
+                Reading::passed(attempt.finished.succeeded(), example.run_time.map(|seconds| (seconds * 1000.0) as u64))
+            }
+            Some(_) => Reading::skipped(),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Python's own unittest.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::pytest::Pytest;
+use super::{Attempt, Code, Reading, Runner, Selection, arguments_of, python_report};
+use crate::canary::CanaryNames;
+use crate::ecosystem::{Argv, Ecosystem, argv, files_in, python};
+use crate::{Folder, Project};
+
+const START: [&str; 3] = ["python", "-m", "unittest"];
+
+pub(super) struct Unittest;
+
+impl Runner for Unittest {
+    fn name(&self) -> &'static str {
+        "unittest"
+    }
+
+    fn ecosystem(&self) -> &'static dyn Ecosystem {
+        &python::Python
+    }
+
+    fn recognise(&self, words: &[String]) -> Option<Argv> {
+        arguments_of("unittest", words).map(|_| argv(START))
+    }
+
+    /// pytest runs these tests too, so it is passed over only where there is no sign of it.
+    fn detect(&self, tree: &Folder, dir: &Utf8Path) -> Option<Argv> {
+        let has_only_setup = python::MARKERS.iter().all(|name| tree.is_file(dir.join(name)) == (*name == "setup.py"));
+        let is_for_pytest =
+            |file| tree.text(file).is_some_and(|code| code.contains("pytest") || code.contains("\ndef test_"));
+        (has_only_setup && !files_in(tree, dir).filter(|file| file.extension() == Some("py")).any(is_for_pytest))
+            .then(|| argv(START))
+    }
+
+    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+        Pytest.test_path(tree, dir, stem)
+    }
+
+    fn canary(&self, tree: &Folder, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+        let (functions, _) = Pytest.canary(tree, dir, names, imports);
+        let (imports, functions) = functions.split_once("\n\n").unwrap_or_default();
+        let methods = functions.replace("():", "(self):").replace('\n', "\n    ");
+        (format!("{imports}\nimport unittest\n\nclass Canaries(unittest.TestCase):\n    {methods}\n"), None)
+    }
+
+    fn command(&self, _: &Folder, _: &Project, selection: &Selection) -> Argv {
+        argv(["python", "-m", "breaker_unittest", &selection.target[0], &selection.name.replace("::", ".")])
+    }
+
+    fn read(&self, attempt: &Attempt) -> Reading {
+        python_report::read(attempt)
+    }
+}

@@ -1,0 +1,75 @@
+//! Has an image on the engine: one that is pulled, or the empty one that the host's programs are lent to.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use bollard::query_parameters::CreateImageOptionsBuilder;
+use futures_util::TryStreamExt;
+
+use super::{Docker, engine_failed};
+use crate::Error;
+use crate::sandbox::Pull;
+use crate::sandbox::system::{self, Entry};
+
+impl Docker {
+    pub(super) async fn image_id(&self, name: &str) -> Option<String> {
+        self.client.inspect_image(name).await.ok()?.id
+    }
+
+    pub(super) async fn pull(&self, image: &str, progress: &dyn Fn(Pull)) -> Result<(), Error> {
+        // Without a tag the engine would pull every tag that the image has.
+        let tagged = image.rsplit('/').next().is_some_and(|name| name.contains([':', '@']));
+        let name = if tagged { image.to_owned() } else { format!("{image}:latest") };
+        let failed = |error| Error::Sandbox {
+            problem: format!("cannot pull the image {name}: {error}"),
+            remedy: "Check `image` in breaker.toml or --image. If it needs a login, pull it first with `docker pull`",
+        };
+        let mut events =
+            self.client.create_image(Some(CreateImageOptionsBuilder::new().from_image(&name).build()), None, None);
+        let mut layers = HashMap::new();
+        while let Some(event) = events.try_next().await.map_err(failed)? {
+            if let Some(detail) = event.progress_detail.filter(|_| event.status.as_deref() == Some("Downloading")) {
+                layers.insert(event.id, [detail.current, detail.total].map(|bytes| bytes.unwrap_or(0) as u64));
+            }
+            let [done, total] = [0, 1].map(|part| layers.values().map(|bytes| bytes[part]).sum());
+            progress(Pull { image, done, total });
+        }
+        Ok(())
+    }
+
+    pub(super) async fn import_skeleton(&self) -> Result<(), Error> {
+        if self.image_id(&skeleton_name()).await.is_some() {
+            return Ok(());
+        }
+        let options = CreateImageOptionsBuilder::new().from_src("-").repo(&skeleton_name()).build();
+        let archive = bollard::body_full(skeleton_archive()?.into());
+        let imported = self.client.create_image(Some(options), Some(archive), None).try_collect::<Vec<_>>().await;
+        imported.map(drop).map_err(engine_failed)
+    }
+}
+
+pub(super) fn skeleton_name() -> String {
+    let mut hasher = DefaultHasher::new();
+    system::skeleton().hash(&mut hasher);
+    format!("breaker-empty:{:x}", hasher.finish())
+}
+
+fn skeleton_archive() -> std::io::Result<Vec<u8>> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for (path, entry) in system::skeleton() {
+        let (kind, content) = match &entry {
+            Entry::Dir => (tar::EntryType::Directory, ""),
+            Entry::File(content) => (tar::EntryType::Regular, content.as_str()),
+            Entry::Link(_) => (tar::EntryType::Symlink, ""),
+        };
+        let mut header = tar::Header::new_gnu();
+        header.set_entry_type(kind);
+        header.set_mode(if path == "tmp" { 0o1777 } else { 0o755 });
+        header.set_size(content.len() as u64);
+        if let Entry::Link(target) = &entry {
+            header.set_link_name(target)?;
+        }
+        archive.append_data(&mut header, path, content.as_bytes())?;
+    }
+    archive.into_inner()
+}

@@ -1,0 +1,219 @@
+//! Keeps our folders in step with volumes, for an engine that shares no file system with us.
+//!
+//! The volumes belong to a container of their own that runs no job, so they outlast a cell's container and go when
+//! breaker does. What comes back from them is untrusted, and is written only through `Folder`.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bollard::models::{self, ExecConfig, MountType};
+use bollard::query_parameters::UploadToContainerOptionsBuilder;
+use itertools::Itertools;
+use tokio::sync::Mutex;
+use tokio_util::io::ReaderStream;
+
+use super::container::{self, Container};
+use super::{Docker, engine_failed};
+use crate::sandbox::{Ending, Keeping, Layout, Mount};
+use crate::survey::Survey;
+use crate::{Error, Folder, cache, decode};
+
+/// For what one job adds to the folders that breaker reads.
+const MAX_RECEIVED_BYTES: usize = 2 << 30;
+
+pub(super) struct Mirror {
+    docker: Docker,
+    image: Option<String>,
+    /// Each is known on the engine by its position here.
+    volumes: Vec<Volume>,
+    holder: Option<Container>,
+}
+
+struct Volume {
+    source: PathBuf,
+    keeping: Keeping,
+    /// The engine chooses it, unless the volume is to last.
+    name: Option<String>,
+    /// Our folder as it was when the two last agreed.
+    agreed: Survey,
+}
+
+impl Mirror {
+    pub(super) fn shared_by(docker: &Docker, layouts: &[Layout]) -> Arc<Mutex<Self>> {
+        let mounts = layouts.iter().flat_map(|layout| &layout.mounts).unique_by(|mount| &mount.source);
+        let volumes = mounts.map(|Mount { source, keeping, .. }| Volume {
+            source: source.clone(),
+            keeping: *keeping,
+            name: (*keeping == Keeping::Cached).then(|| format!("breaker-{}", &cache::key(source)[..16])),
+            agreed: Survey::default(),
+        });
+        let image = layouts.iter().find_map(|layout| layout.image.clone());
+        Arc::new(Mutex::new(Self { docker: docker.clone(), image, volumes: volumes.collect(), holder: None }))
+    }
+
+    /// Sends what has changed here. Returns the volumes that stand for `mounts`.
+    pub(super) async fn send(&mut self, mounts: &[Mount]) -> Result<Vec<models::Mount>, Error> {
+        if self.holder.is_none() {
+            self.start_holder().await?;
+        }
+        let parcel = ReaderStream::new(tokio::fs::File::from_std(self.pack()?));
+        let options = UploadToContainerOptionsBuilder::new().path("/exchange").build();
+        let Container { client, id, job_user, .. } = self.holder();
+        client.upload_to_container(id, Some(options), bollard::body_try_stream(parcel)).await.map_err(engine_failed)?;
+        self.order(job_user, ["take".to_owned()], &mut io::sink()).await?;
+        let volume = |mount: &Mount| models::Mount {
+            typ: Some(MountType::VOLUME),
+            source: self
+                .volumes
+                .iter()
+                .find(|volume| volume.source == mount.source)
+                .and_then(|volume| volume.name.clone()),
+            ..container::bound(mount)
+        };
+        Ok(mounts.iter().map(volume).collect())
+    }
+
+    /// Takes over what a job has changed there.
+    pub(super) async fn receive(&mut self) -> Result<(), Error> {
+        let mut parcel = tempfile::tempfile()?;
+        let numbers = self.volumes.iter().positions(|volume| volume.keeping == Keeping::InStep);
+        let words = ["give".to_owned()].into_iter().chain(numbers.map(|number| number.to_string())).collect_vec();
+        self.order(&self.holder().job_user, words, &mut parcel).await?;
+        parcel.rewind()?;
+        Ok(self.unpack(parcel)?)
+    }
+
+    pub(super) async fn close(self) {
+        if let Some(holder) = self.holder {
+            holder.remove().await;
+        }
+    }
+
+    fn holder(&self) -> &Container {
+        self.holder.as_ref().expect("the first thing that is sent starts it")
+    }
+
+    async fn start_holder(&mut self) -> Result<(), Error> {
+        let places =
+            self.volumes.iter().enumerate().map(|(number, volume)| (format!("/volumes/{number}"), volume.name.clone()));
+        let mounts = places.chain([("/exchange".to_owned(), None)]).map(|(target, source)| models::Mount {
+            typ: Some(MountType::VOLUME),
+            source,
+            target: Some(target),
+            ..Default::default()
+        });
+        let layout = Layout { image: self.image.clone(), ..Default::default() };
+        let holder = Container::start(&self.docker, container::configuration(&layout, mounts.collect())).await?;
+        let mounted = holder.client.inspect_container(&holder.id, None).await.map_err(engine_failed)?.mounts;
+        for point in mounted.into_iter().flatten() {
+            let number = point.destination.and_then(|path| path.strip_prefix("/volumes/")?.parse::<usize>().ok());
+            if let Some(volume) = number.and_then(|number| self.volumes.get_mut(number)) {
+                volume.name = point.name;
+            }
+        }
+        self.holder = Some(holder);
+        self.order("0:0", ["open".to_owned()], &mut io::sink()).await
+    }
+
+    async fn order(
+        &self,
+        user: &str,
+        words: impl IntoIterator<Item = String>,
+        output: &mut (dyn Write + Send),
+    ) -> Result<(), Error> {
+        let script = ["sh", "-c", include_str!("mirror.sh"), "sh"].map(String::from);
+        let config = ExecConfig {
+            cmd: Some(script.into_iter().chain(words).collect()),
+            user: Some(user.to_owned()),
+            ..Default::default()
+        };
+        let mut complaint = Vec::new();
+        match self.holder().follow(config, output, &mut complaint, MAX_RECEIVED_BYTES).await? {
+            Ending::Exited(0) => Ok(()),
+            _ => Err(Error::Sandbox {
+                problem: format!(
+                    "cannot copy files to or from the engine: {}",
+                    crate::excerpt(&decode(&complaint), 500)
+                ),
+                remedy: "Set `image` to one that has GNU tar and find, as those built on Debian do",
+            }),
+        }
+    }
+
+    /// An archive that holds a list of what to remove, and an archive of what to put there.
+    fn pack(&mut self) -> io::Result<File> {
+        let (mut removed, mut changed) = (tempfile::tempfile()?, tar::Builder::new(tempfile::tempfile()?));
+        changed.follow_symlinks(false);
+        for (number, volume) in
+            self.volumes.iter_mut().enumerate().filter(|(_, volume)| volume.keeping == Keeping::InStep)
+        {
+            let now = Survey::of(&volume.source, |_| true);
+            for path in now.differences(&volume.agreed) {
+                let there = Path::new(&number.to_string()).join(path);
+                removed.write_all(&[there.as_os_str().as_bytes(), b"\0"].concat())?;
+                if now.has(path) {
+                    changed.append_path_with_name(volume.source.join(path), there)?;
+                }
+            }
+            volume.agreed = now;
+        }
+        let mut parcel = tar::Builder::new(tempfile::tempfile()?);
+        for (name, mut file) in [("removed", removed), ("changed.tar", changed.into_inner()?)] {
+            let mut header = tar::Header::new_gnu();
+            header.set_mode(0o644);
+            header.set_size(file.stream_position()?);
+            file.rewind()?;
+            parcel.append_data(&mut header, name, file)?;
+        }
+        let mut parcel = parcel.into_inner()?;
+        parcel.rewind().map(|()| parcel)
+    }
+
+    /// Its first entry lists all that is there, and the rest are what was touched.
+    fn unpack(&mut self, parcel: File) -> io::Result<()> {
+        let mut archive = tar::Archive::new(parcel);
+        let (mut entries, mut listing) = (archive.entries()?, Vec::new());
+        entries.next().ok_or(io::ErrorKind::UnexpectedEof)??.read_to_end(&mut listing)?;
+        let present: HashSet<&Path> =
+            listing.split(|byte| *byte == 0).map(|path| Path::new(OsStr::from_bytes(path))).collect();
+        let mut folders = Vec::new();
+        for (number, volume) in self.volumes.iter().enumerate().filter(|(_, volume)| volume.keeping == Keeping::InStep)
+        {
+            let (prefix, folder) = (PathBuf::from(number.to_string()), Folder::create(&volume.source)?);
+            let is_listed = |path: &Path| path.iter().all(|part| part != "node_modules");
+            let mut gone =
+                volume.agreed.paths().filter(|path| is_listed(path) && !present.contains(&*prefix.join(path)));
+            gone.try_for_each(|path| folder.remove(path))?;
+            folders.push((prefix, folder));
+        }
+        for entry in entries {
+            let entry = entry?;
+            let path = entry.path()?.into_owned();
+            if let Some((inside, folder)) =
+                folders.iter().find_map(|(prefix, folder)| Some((path.strip_prefix(prefix).ok()?, folder)))
+            {
+                write(entry, inside, folder)?;
+            }
+        }
+        for volume in self.volumes.iter_mut().filter(|volume| volume.keeping == Keeping::InStep) {
+            volume.agreed = Survey::of(&volume.source, |_| true);
+        }
+        Ok(())
+    }
+}
+
+fn write(mut entry: tar::Entry<File>, path: &Path, folder: &Folder) -> io::Result<()> {
+    match entry.header().entry_type() {
+        tar::EntryType::Directory if !path.as_os_str().is_empty() && (folder.is_link(path) || !folder.is_dir(path)) => {
+            folder.remove(path).and_then(|()| folder.create_dirs(path))
+        }
+        tar::EntryType::Symlink => folder.link(path, entry.link_name()?.unwrap_or_default()),
+        tar::EntryType::Regular => folder.write_from(path, &mut entry),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,51 @@
+//! What a folder looks like at one moment, so that a later look shows what has been touched.
+
+use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use walkdir::WalkDir;
+
+#[derive(Default, PartialEq)]
+pub(crate) struct Survey(HashMap<PathBuf, Stamp>);
+
+#[derive(PartialEq)]
+enum Stamp {
+    Folder,
+    /// The change time, which a process cannot set back.
+    File {
+        inode: u64,
+        changed: (i64, i64),
+    },
+}
+
+impl Survey {
+    /// Leaves out each path that is not `wanted`, and all below it.
+    pub(crate) fn of(folder: &Path, wanted: impl Fn(&Path) -> bool) -> Self {
+        let entries = WalkDir::new(folder).min_depth(1).into_iter().filter_entry(|entry| wanted(entry.path()));
+        let stamped = entries.flatten().filter_map(|entry| {
+            let stamp = if entry.file_type().is_dir() {
+                Stamp::Folder
+            } else {
+                let metadata = entry.path().symlink_metadata().ok()?;
+                Stamp::File { inode: metadata.ino(), changed: (metadata.ctime(), metadata.ctime_nsec()) }
+            };
+            Some((entry.relative_path().to_owned(), stamp))
+        });
+        Self(stamped.collect())
+    }
+
+    pub(crate) fn has(&self, path: &Path) -> bool {
+        self.0.contains_key(path)
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.0.keys()
+    }
+
+    /// What was added, changed or removed, each folder before what is in it.
+    pub(crate) fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a PathBuf> {
+        self.paths().chain(other.paths()).filter(|path| self.0.get(*path) != other.0.get(*path)).sorted().dedup()
+    }
+}
