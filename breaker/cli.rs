@@ -1,9 +1,11 @@
 //! The command line.
 
 use breaker_models::Model;
+use breaker_runners::{RepoPath, TestCommand};
 use camino::Utf8PathBuf;
 use clap::{Args, Parser, Subcommand};
 
+use crate::loans::Loans;
 use crate::report::Format;
 use crate::settings::{SandboxKind, Settings};
 
@@ -24,6 +26,10 @@ pub(crate) enum Command {
     Resume(Box<ResumeArguments>),
     /// Choose a Breaker and a Judge, try them, and save them in your own config
     Init(InitArguments),
+    /// Check git, the sandbox, each project and the named models, and say how to mend what fails
+    Doctor(Box<DoctorArguments>),
+    /// Show the cache of dependencies, and free it
+    Clean(CleanArguments),
     /// Make a small repository with a regression, and review it
     Demo(DemoArguments),
 }
@@ -89,4 +95,34 @@ pub(crate) struct InitArguments {
     /// Try both models and save them without asking
     #[arg(long)]
     pub yes: bool,
+}
+
+#[derive(Debug, Clone, Args)]
+pub(crate) struct DoctorArguments {
+    /// Check only the projects in this folder, given from the repository's root
+    pub path: Option<RepoPath>,
+    /// The test command; overrides detection
+    #[arg(long, value_name = "CMD", env = "BREAKER_TEST", hide_env_values = true)]
+    pub test: Option<TestCommand>,
+    /// A model that writes tests [default: from your own config]
+    #[arg(long, value_name = "MODEL", env = "BREAKER_BREAKER", hide_env_values = true)]
+    pub breaker: Vec<Model>,
+    /// A model that judges [default: from your own config]
+    #[arg(long, value_name = "MODEL", env = "BREAKER_JUDGE", hide_env_values = true)]
+    pub judge: Vec<Model>,
+    /// auto, docker or local
+    #[arg(long, value_name = "KIND", env = "BREAKER_SANDBOX", hide_env_values = true, help_heading = "Sandbox")]
+    pub sandbox: Option<SandboxKind>,
+    /// A Docker image with the project's toolchain
+    #[arg(long, value_name = "NAME", help_heading = "Sandbox")]
+    pub image: Option<String>,
+    #[command(flatten)]
+    pub loans: Loans,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct CleanArguments {
+    /// Only show it
+    #[arg(long)]
+    pub dry_run: bool,
 }

@@ -1,8 +1,10 @@
 //! `breaker.toml`, the repository's own settings. It never names a model, an address or a command for the host.
 
 use breaker_personas::Severity;
+use breaker_runners::ProjectSettings;
 use camino::{Utf8Path, Utf8PathBuf};
 use globset::{GlobBuilder, GlobSet};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::exit::Stop;
@@ -15,6 +17,8 @@ pub(crate) struct Config {
     critical: Globs,
     ignore: Globs,
     pub fail_on: Option<Severity>,
+    #[serde(rename = "project", skip_serializing_if = "Vec::is_empty")]
+    pub projects: Vec<ProjectSettings>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -27,8 +31,19 @@ struct Globs {
 impl Config {
     /// `origin` says which version of the file this is.
     pub(crate) fn parse(text: &str, origin: &str) -> Result<Self, Stop> {
-        toml::from_str(text)
-            .map_err(|error| Stop::Usage(format!("{FILE_NAME} {origin} is not valid; mend it there. {error}")))
+        let invalid = |problem| Stop::Usage(format!("{FILE_NAME} {origin} is not valid; mend it there. {problem}"));
+        let config: Self = toml::from_str(text).map_err(|error| invalid(error.to_string()))?;
+        match config.projects.iter().map(|project| &project.dir).duplicates().next() {
+            Some(dir) => Err(invalid(format!("Two [[project]] tables have dir = {dir:?}"))),
+            None => Ok(config),
+        }
+    }
+
+    /// An image's programs run the fetch, with the network and the user's credentials. So a change cannot choose one.
+    /// Returns whether it had tried to.
+    pub(crate) fn take_images_from(&mut self, trusted: &Self) -> bool {
+        let is_trusted = |image: &String| trusted.projects.iter().any(|project| project.image.as_ref() == Some(image));
+        self.projects.iter_mut().filter_map(|project| project.image.take_if(|image| !is_trusted(image))).count() > 0
     }
 
     pub(crate) fn has_critical_paths(&self) -> bool {

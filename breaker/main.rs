@@ -1,12 +1,15 @@
 //! The `breaker` command: reviews a change by trying to break it, and reports only what it can prove.
 
+mod cache;
 mod cli;
 mod config;
 mod demo;
+mod doctor;
 mod exit;
 mod git;
 mod github;
 mod init;
+mod loans;
 mod record;
 mod report;
 mod review;
@@ -68,6 +71,8 @@ async fn run(cli: Cli) -> Result<Exit, Stop> {
         None => (review::start(".".into(), &cli.review).await?, cli.review.format),
         Some(Command::Resume(arguments)) => (review::resume(&arguments).await?, arguments.format),
         Some(Command::Init(arguments)) => return init::run(&arguments).await,
+        Some(Command::Doctor(arguments)) => return doctor::run(&arguments).await,
+        Some(Command::Clean(arguments)) => return cache::clean(&arguments),
         Some(Command::Demo(arguments)) => return demo::run(&arguments).await,
     };
     terminal::print(&report.render(format))?;

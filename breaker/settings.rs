@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use crate::exit::{Stop, usage};
+use crate::loans::Loans;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 30;
 const DEFAULT_PROBE_SECONDS: u64 = 10;
@@ -87,6 +88,9 @@ pub(crate) struct Settings {
     /// The limit for one run of one test [default: 30]
     #[arg(long, value_name = "SECONDS", value_parser = seconds(), help_heading = "Sandbox")]
     pub timeout: Option<u64>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub loans: Loans,
     /// The lowest severity of a true defect that blocks: low, medium, high or critical [default: medium]
     #[arg(long, value_name = "SEVERITY")]
     pub fail_on: Option<Severity>,
@@ -122,6 +126,7 @@ impl Settings {
             image: self.image.or(earlier.image.filter(|_| self.sandbox != Some(SandboxKind::Local))),
             sandbox: self.sandbox.or(earlier.sandbox),
             timeout: self.timeout.or(earlier.timeout),
+            loans: self.loans.or(earlier.loans),
             fail_on: self.fail_on.or(earlier.fail_on),
         }
     }

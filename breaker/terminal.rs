@@ -1,11 +1,13 @@
 //! Everything that is shown to the user. The report goes to standard output and the rest to standard error.
 
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::time::Duration;
 
+use breaker_runners::Pull;
 use console::style;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 
 use crate::exit::Stop;
 
@@ -85,31 +87,54 @@ fn is_attended() -> bool {
 }
 
 /// A spinner on a terminal, and one plain line for each step anywhere else.
-pub(crate) struct Progress(Option<ProgressBar>);
+#[derive(Default)]
+pub(crate) struct Progress {
+    spinner: Option<ProgressBar>,
+    pulling: RefCell<String>,
+}
 
 impl Progress {
     pub(crate) fn start() -> Self {
         let spinner = ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
         if spinner.is_hidden() || std::env::var_os("CI").is_some() {
-            return Self(None);
+            return Self::default();
         }
         spinner.set_style(
             ProgressStyle::with_template("{spinner} {elapsed:>4} {wide_msg}").expect("the template is valid"),
         );
         spinner.enable_steady_tick(Duration::from_millis(100));
-        Self(Some(spinner))
+        Self { spinner: Some(spinner), ..Self::default() }
     }
 
     /// Shows that a long step is getting on, and is left out of a log.
     pub(crate) fn detail(&self, message: String) {
-        if let Some(spinner) = &self.0 {
+        if let Some(spinner) = &self.spinner {
             spinner.set_message(message);
+        }
+    }
+
+    /// A bar on a terminal. A log gets a line only when the download starts.
+    pub(crate) fn pull(&self, Pull { image, done, total }: &Pull) {
+        const WIDTH: u64 = 24;
+        if self.pulling.replace(image.to_string()) != *image {
+            self.step(format!("pulling {image}"));
+        }
+        let filled = (done * WIDTH / total.max(&1)).min(WIDTH) as usize;
+        let bar = format!("{:#<filled$}{:.<rest$}", "", "", rest = WIDTH as usize - filled);
+        self.detail(one_line(&format!("pulling {image} [{bar}] {} of {}", HumanBytes(*done), HumanBytes(*total))));
+    }
+
+    /// Keeps the spinner out of the way of what `print` prints.
+    pub(crate) fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
+        match &self.spinner {
+            Some(spinner) => spinner.suspend(print),
+            None => print(),
         }
     }
 
     pub(crate) fn step(&self, message: impl Display) {
         let message = one_line(&message.to_string());
-        match &self.0 {
+        match &self.spinner {
             Some(spinner) => spinner.set_message(message),
             None => say(format_args!("breaker: {message}")),
         }

@@ -59,16 +59,27 @@ impl Repository {
     }
 
     fn git(&self, arguments: &[&str]) -> Command {
+        self.git_with(&[], arguments)
+    }
+
+    /// Git also finds the objects in `stores`.
+    fn git_with(&self, stores: &[std::path::PathBuf], arguments: &[&str]) -> Command {
         let mut command = Command::new("git");
         command
             .current_dir(&self.root)
             .stdin(Stdio::null())
             .env("GIT_OPTIONAL_LOCKS", "0")
             .env("GIT_LITERAL_PATHSPECS", "1");
+        let mut alternates = stores.iter().map(|store| store.to_string_lossy()).collect::<Vec<_>>();
         if self.store().is_dir() {
+            command.env("GIT_OBJECT_DIRECTORY", self.store());
+            alternates.push(self.objects.as_str().into());
+        }
+        if !alternates.is_empty() {
             // Quoted, because a colon would split the path.
-            let theirs = format!("\"{}\"", self.objects.as_str().replace('\\', r"\\").replace('"', "\\\""));
-            command.env("GIT_OBJECT_DIRECTORY", self.store()).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", theirs);
+            let quoted =
+                alternates.iter().map(|store| format!("\"{}\"", store.replace('\\', r"\\").replace('"', "\\\"")));
+            command.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", quoted.collect::<Vec<_>>().join(":"));
         }
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments);
         command

@@ -1,6 +1,6 @@
 //! `breaker init`: chooses a Breaker and a Judge from what the machine has, tries them, and saves them.
 
-use breaker_models::{Chain, Family, Model, Offer, Request, offers};
+use breaker_models::{Chain, Family, Model, Offer, Request, Unanswered, offers};
 use itertools::Itertools;
 use serde::Deserialize;
 
@@ -73,18 +73,21 @@ fn propose(option: &str, offer: Option<&Offer>, is_unattended: bool) -> Result<M
     model.map_err(|problem| Stop::Usage(format!("no model for --{option}: {problem}")))
 }
 
-async fn try_out(models: [&Model; 2]) -> Result<(), Stop> {
+pub(crate) async fn try_one(model: &Model) -> Result<(), Unanswered> {
     let switchboard = Settings { model_timeout: Some(TRIAL_SECONDS), ..Default::default() }.switchboard(None);
+    let request = Request::new(
+        "init",
+        include_str!("trial.md"),
+        r#"{"ready": true}"#.to_owned(),
+        include_str!("trial.schema.json"),
+    );
+    switchboard.ask::<Trial>(&Chain { models: vec![model.clone()], last_resort: None }, &request).await.map(drop)
+}
+
+async fn try_out(models: [&Model; 2]) -> Result<(), Stop> {
     let mut problems = Vec::new();
     for model in models {
-        let request = Request::new(
-            "init",
-            include_str!("trial.md"),
-            r#"{"ready": true}"#.to_owned(),
-            include_str!("trial.schema.json"),
-        );
-        let chain = Chain { models: vec![model.clone()], last_resort: None };
-        problems.extend(switchboard.ask::<Trial>(&chain, &request).await.err());
+        problems.extend(try_one(model).await.err());
     }
     if problems.is_empty() {
         Ok(())

@@ -2,7 +2,7 @@
 
 use breaker_judge::{Health, Reason, Status, modules_broken_by_the_change};
 use breaker_personas::{Persona, Severity};
-use breaker_runners::{Run, excerpt};
+use breaker_runners::{Canaries, Run, excerpt, remedy_for};
 use itertools::Itertools;
 
 use super::coverage::Coverage;
@@ -96,10 +96,23 @@ impl Report {
     }
 }
 
+/// Which canary misbehaved, the setting that may mend it, and the logs.
+pub(crate) fn canary_trouble(canary: &str, run: &Run, canaries: &Canaries) -> String {
+    let hooks: String = (canaries.failed_hooks.iter())
+        .map(|hook| format!("\nBefore that, `{}` had failed:\n{}", hook.command, excerpt(&hook.log, MAX_LOG_BYTES)))
+        .collect();
+    format!(
+        "{}. There, {canary} {}{hooks}",
+        remedy_for(&format!("{}\n{}", run.outcome.describe(), run.log)),
+        account(run)
+    )
+}
+
+fn account(run: &Run) -> String {
+    format!("{}. It was run with `{}`:\n{}", run.outcome.describe(), run.command, excerpt(&run.log, MAX_LOG_BYTES))
+}
+
 fn canary_gaps(review: &Review, assessments: &[Assessment]) -> Vec<String> {
-    let account = |run: &Run| {
-        format!("{}. It was run with `{}`:\n{}", run.outcome.describe(), run.command, excerpt(&run.log, MAX_LOG_BYTES))
-    };
     let mut gaps = Vec::new();
     for project in
         assessments.iter().filter_map(|assessment| assessment.project.as_ref()).chain(&review.projects).unique()
@@ -108,10 +121,9 @@ fn canary_gaps(review: &Review, assessments: &[Assessment]) -> Vec<String> {
         // Head's trouble is most often base's too, and is enough to read.
         let misbehaved = [("head", sides.head), ("base", sides.base)].into_iter().find_map(|(side, canaries)| {
             match Health::of(canaries?) {
-                Health::Misbehaved { canary, run } => Some(format!(
-                    "`{project}` does not work on {side}; mend the build or give another --test. There, {canary} {}",
-                    account(run)
-                )),
+                Health::Misbehaved { canary, run } => {
+                    Some(format!("`{project}` does not work on {side}. {}", canary_trouble(canary, run, canaries?)))
+                }
                 Health::Sound => None,
             }
         });

@@ -14,6 +14,7 @@ use breaker_personas::{Persona, Severity};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::account::canary_trouble;
 use self::coverage::Exercise;
 pub(crate) use self::finding::Finding;
 use self::usage::{Bill, Casting};

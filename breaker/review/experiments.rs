@@ -1,17 +1,17 @@
 //! Runs each candidate's test on head and on base, as often as the evidence table needs and no more.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use breaker_judge::{Baseline, Experiment, REPETITIONS, fails_alike};
 use breaker_personas::{Candidate, Oracle, Persona};
-use breaker_runners::{Error, FailureKind, Outcome, Project, Run, Test};
+use breaker_runners::{Bench, Error, FailureKind, Outcome, Pass, Project, Run, Test, Trace};
 use itertools::Itertools;
 use tokio::sync::watch;
 
 use super::laboratory::{Interruption, Laboratory};
 use super::{Review, Site};
 use crate::exit::Stop;
-use crate::record::{Entry, Event};
+use crate::record::{Entry, Event, PROBES};
 use crate::terminal::Progress;
 
 /// A candidate that has a test and a project to run it in.
@@ -74,9 +74,23 @@ impl Review {
         progress: &Progress,
     ) -> Result<(), Interruption> {
         let trials = trials.iter().filter(|trial| trial.needs_runs).collect_vec();
+        // What the probes propose is known to fail, and a performance test must have the machine to itself.
+        let is_by_probes = |trial: &Trial| self.record.journal.entries[trial.index].author() == PROBES;
+        let unknown = trials
+            .iter()
+            .copied()
+            .filter(|trial| !is_by_probes(trial) && trial.candidate.persona() != Persona::Performance);
+        let mut passes = screen(&mut laboratory.head, unknown.collect()).await?;
         for (number, trial) in (1..).zip(&trials) {
             progress.step(format!("test {number} of {}: {}", trials.len(), trial.candidate.title));
-            let experiment = self.experiment(laboratory, trial).await?.into();
+            let experiment = match passes.remove(&trial.index) {
+                Some(Pass { run, .. }) => {
+                    let base = if self.is_on_base(&trial.project) { Baseline::NotRun } else { Baseline::NoProject };
+                    Experiment { head: vec![run], base, ..Default::default() }
+                }
+                None => self.experiment(laboratory, trial).await?,
+            };
+            let experiment = experiment.into();
             self.record.append(Event::Tested { candidate: trial.index, experiment })?;
         }
         Ok(())
@@ -142,20 +156,39 @@ impl Review {
         let marked = self.change.marked_files();
         laboratory.head.mark(&marked)?;
         progress.step("measuring which changed functions the tests enter");
+        let has_passed = |trial: &&Trial| {
+            !marked.is_empty()
+                && self.record.journal.entries[trial.index].experiment.head.first().is_some_and(Run::passed)
+        };
+        let mut passes = screen(&mut laboratory.head, trials.iter().filter(has_passed).collect()).await?;
+        let named = |trace: Trace| trace.named(|number| self.change.symbols.get(number).map(|symbol| symbol.key()));
         for Trial { index, candidate, test, project, .. } in trials {
             let experiment = &self.record.journal.entries[*index].experiment;
             let mut trace_of = async |test: Option<Test>, run: Option<&Run>| {
                 let has_run = run.is_some_and(|run| run.passed() || run.failure().is_some());
                 let Some(test) = test.filter(|_| has_run && !marked.is_empty()) else { return Ok::<_, Error>(None) };
-                let trace = laboratory.head.trace(project, &test).await?;
-                Ok(trace.map(|trace| trace.named(|number| self.change.symbols.get(number).map(|symbol| symbol.key()))))
+                Ok(laboratory.head.trace(project, &test).await?.map(named))
             };
-            let trace = trace_of(Some(test.clone()), experiment.head.first()).await?;
+            let trace = match passes.remove(index).and_then(|pass| pass.trace) {
+                Some(trace) => Some(named(trace)),
+                None => trace_of(Some(test.clone()), experiment.head.first()).await?,
+            };
             let control_trace = trace_of(control_of(candidate, test), experiment.control.as_ref()).await?;
             self.record.append(Event::Traced { candidate: *index, trace, control_trace })?;
         }
         Ok(laboratory.head.unmark()?)
     }
+}
+
+/// Those that pass when each project's tests are run together, by their positions in the journal.
+async fn screen(bench: &mut Bench, trials: Vec<&Trial>) -> Result<HashMap<usize, Pass>, Error> {
+    let mut passes = HashMap::new();
+    for project in trials.iter().map(|trial| &trial.project).unique() {
+        let own = trials.iter().filter(|trial| trial.project == *project).collect_vec();
+        let results = bench.screen(project, &own.iter().map(|trial| &trial.test).collect_vec()).await?;
+        passes.extend(own.iter().zip(results).filter_map(|(trial, pass)| Some((trial.index, pass?))));
+    }
+    Ok(passes)
 }
 
 /// For such a test the sides take turns, so that neither slows the other.

@@ -43,9 +43,20 @@ pub(super) fn intent(arguments: &ReviewArguments, specs: Vec<Document>, target: 
 pub(super) fn config(repository: &Repository, target: &Target) -> Result<Config, Stop> {
     let is_gate = target.snapshot.pull_request.is_some()
         || std::env::var("CI").is_ok_and(|ci| !matches!(ci.as_str(), "" | "0" | "false"));
-    let (tree, origin) =
-        if is_gate { (&target.destination, "on the base branch") } else { (&target.snapshot.head, "in the change") };
-    repository.file(tree, config::FILE_NAME).map_or(Ok(Config::default()), |text| Config::parse(&text, origin))
+    let read = |tree, origin| {
+        repository.file(tree, config::FILE_NAME).map_or(Ok(Config::default()), |text| Config::parse(&text, origin))
+    };
+    let trusted = read(&target.destination, "on the base branch");
+    if is_gate {
+        return trusted;
+    }
+    let mut config = read(&target.snapshot.head, "in the change")?;
+    if config.take_images_from(&trusted.unwrap_or_default()) {
+        crate::terminal::warning(
+            "an `image` that the base branch's breaker.toml lacks is not used; try it with --image",
+        );
+    }
+    Ok(config)
 }
 
 fn read(option: &str, path: &Utf8Path) -> Result<String, Stop> {

@@ -1,5 +1,7 @@
 //! Sets up head and base in the sandbox, and checks both with canaries.
 
+use std::sync::Arc;
+
 use breaker_personas::Role;
 use breaker_runners::{Bench, Canaries, Error, Language, Project, Sandbox, Workshop};
 use camino::Utf8PathBuf;
@@ -45,33 +47,35 @@ impl Review {
         projects: &[Project],
         progress: &Progress,
     ) -> Result<Laboratory, Interruption> {
-        let mut laboratory = self.laboratory(sandbox, projects)?;
-        self.prepare(&mut laboratory, projects, progress).await.map(|()| laboratory)
-    }
-
-    fn laboratory(&self, sandbox: &Sandbox, projects: &[Project]) -> Result<Laboratory, Error> {
         // A later laboratory has more projects, and must inherit nothing.
-        let scratch = &self.scratch.path().join(projects.len().to_string());
-        let cache =
-            dirs::cache_dir().map(|cache| cache.join("breaker")).filter(|cache| std::fs::create_dir_all(cache).is_ok());
-        let workshop = Workshop::new(
-            sandbox,
-            projects,
-            scratch,
-            cache.as_deref().unwrap_or(scratch),
-            self.settings().test_time_limit(),
-        )?;
-        Ok(Laboratory {
+        let scratch = self.scratch.path().join(projects.len().to_string());
+        let (mut workshop, mut equipped) =
+            (Workshop::new(sandbox, self.cache.clone(), &scratch, self.terms.clone()), Vec::new());
+        for project in projects {
+            match workshop.equip(project, &self.change.head, &|pull| progress.pull(&pull)).await {
+                Ok(note) => {
+                    self.notes.extend(note);
+                    equipped.push(project.clone());
+                }
+                Err(error) => {
+                    self.note_resumable([format!("`{project}` has no toolchain: {error}")]);
+                    self.record_canaries(project, None, None)?;
+                }
+            }
+        }
+        let workshop = Arc::new(workshop);
+        let mut laboratory = Laboratory {
             head: workshop.bench("head", self.change.head.clone())?,
             base: workshop.bench("base", self.change.base.clone())?,
-        })
+        };
+        self.prepare(&mut laboratory, &equipped, progress).await.map(|()| laboratory)
     }
 
     /// Goes by its code and not by its manifest, which a change may add to old code, or move.
     pub(super) fn is_on_base(&self, project: &Project) -> bool {
         let is_its_code = |path: &Utf8PathBuf| {
             path.starts_with(project.dir())
-                && Language::of(path).is_some_and(|language| language.mixes_with(project.language()))
+                && Language::of(path).unwrap_or(Language::Other).mixes_with(project.language())
         };
         self.change.files.iter().any(|file| file.old_path.is_some() && is_its_code(&file.path))
             || self.change.base.files().iter().any(is_its_code)
@@ -88,30 +92,45 @@ impl Review {
         let mut fetched = Vec::new();
         for project in projects {
             progress.step(format!("fetching dependencies for {project}"));
-            let on_base = self.is_on_base(project) && self.survives("base", base.fetch(project, None).await)?;
-            fetched.push((self.survives("head", head.fetch(project, Some(base)).await)?, on_base));
+            let on_base = self.is_on_base(project) && self.survives("base", base.fetch(project, None).await)?.is_some();
+            fetched.push((self.survives("head", head.fetch(project, Some(base)).await)?.is_some(), on_base));
         }
         for (project, (on_head, on_base)) in projects.iter().zip(fetched) {
             progress.step(format!("building both sides and running canaries with {project}"));
             let modules = self.changed_modules(project);
-            let (head, base) = tokio::try_join!(
+            let (head, base) = tokio::join!(
                 check(head, on_head, project, &modules),
                 check(base, on_head && on_base, project, &modules)
-            )?;
-            let sandbox = self.sandbox.clone().unwrap_or_default();
-            self.record.append(Event::Checked { project: project.to_string(), sandbox, head, base })?;
+            );
+            let head = self.survives("head", head)?.flatten();
+            // Head's trouble is most often base's too, and is enough to read.
+            let base = if head.is_some() { self.survives("base", base)?.flatten() } else { None };
+            self.record_canaries(project, head, base)?;
         }
         Ok(())
     }
 
+    fn record_canaries(
+        &mut self,
+        project: &Project,
+        head: Option<Box<Canaries>>,
+        base: Option<Box<Canaries>>,
+    ) -> Result<(), Stop> {
+        if head.as_ref().is_some_and(|canaries| canaries.is_blank) {
+            self.notes.push(format!("breaker can write no test for `{project}`, so its only canary was that a test which does not exist has no result"));
+        }
+        let sandbox = self.sandbox.clone().unwrap_or_default();
+        self.record.append(Event::Checked { project: project.to_string(), sandbox, head, base })
+    }
+
     /// A project that cannot be set up costs only itself.
-    fn survives(&mut self, side: &str, fetched: Result<(), Error>) -> Result<bool, Error> {
-        match fetched {
+    fn survives<T>(&mut self, side: &str, step: Result<T, Error>) -> Result<Option<T>, Error> {
+        match step {
             Err(error @ Error::Setup { .. }) => {
                 self.gaps.push(format!("on {side}, {error}"));
-                Ok(false)
+                Ok(None)
             }
-            other => other.map(|()| true),
+            other => other.map(Some),
         }
     }
 

@@ -23,8 +23,8 @@ use std::sync::Arc;
 
 use breaker_models::{Memory, Switchboard};
 use breaker_personas::{Briefer, Candidate, Change};
-use breaker_runners::{Folder, Project};
-use camino::Utf8Path;
+use breaker_runners::{Cache, Folder, Instructions, Project, Terms};
+use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 pub(crate) use assessment::Assessment;
@@ -39,7 +39,7 @@ use crate::report::Report;
 use crate::settings::Settings;
 use crate::target::Target;
 use crate::terminal::{self, Progress};
-use crate::user_config;
+use crate::{cache, user_config};
 
 pub(crate) struct Review {
     pub record: Record,
@@ -54,6 +54,8 @@ pub(crate) struct Review {
     pub notes: Vec<String>,
     switchboard: Rc<Switchboard>,
     briefer: OnceCell<Rc<Briefer>>,
+    terms: Terms,
+    cache: Arc<Cache>,
     scratch: tempfile::TempDir,
 }
 
@@ -61,6 +63,8 @@ pub(crate) async fn start(dir: &Utf8Path, arguments: &ReviewArguments) -> Result
     let settings = user_config::under(arguments.settings.clone())?;
     settings.check(&[])?;
     let repository = Repository::discover(dir)?;
+    cache::limit_bytes()?;
+    settings.loans.terms(&repository.root, settings.test_time_limit())?;
     let candidates = arguments.candidates.as_deref().map(inputs::candidates).transpose()?;
     let specs = inputs::specs(&arguments.spec)?;
     let target = Target::resolve(&repository, dir, arguments).await?;
@@ -76,7 +80,7 @@ pub(crate) async fn start(dir: &Utf8Path, arguments: &ReviewArguments) -> Result
 }
 
 pub(crate) async fn resume(arguments: &ResumeArguments) -> Result<Report, Stop> {
-    let record = Record::open(&arguments.run)?;
+    let mut record = Record::open(&arguments.run)?;
     let mut earlier = record.journal.settings.clone();
     let names_a_model = !earlier.breaker.is_empty() || !earlier.judge.is_empty() || earlier.last_resort.is_some();
     if names_a_model && !record.made_here {
@@ -84,6 +88,11 @@ pub(crate) async fn resume(arguments: &ResumeArguments) -> Result<Report, Stop> 
             "this record is a copy, so the models that it names are not used; name yours with --breaker and --judge",
         );
         (earlier.breaker, earlier.judge, earlier.last_resort) = (Vec::new(), Vec::new(), None);
+    }
+    if !record.made_here {
+        // Nor may it help itself to the user's credentials, or choose the image that would see them.
+        (earlier.loans, earlier.image) = Default::default();
+        record.header.config.take_images_from(&Default::default());
     }
     let settings = user_config::under(arguments.settings.clone().over(earlier))?;
     settings.check(&record.journal.entries.iter().flat_map(Entry::authors).collect_vec())?;
@@ -124,6 +133,7 @@ async fn conduct(
     let progress = Progress::start();
     review.gather_evidence(&mut site, &progress).await?;
     site.close().await;
+    cache::keep_within_limit(&review.cache)?;
     review.save_tests()?;
     let assessments = review.assess();
     review.hold_hearings(&assessments, &progress).await?;
@@ -135,33 +145,47 @@ async fn conduct(
     Report::of(&review, &assessments).saved_in(&review.record)
 }
 
+fn no_room(error: std::io::Error) -> Stop {
+    Stop::cannot("make a temporary folder (see TMPDIR)", error)
+}
+
+/// A private folder, which goes when it is dropped.
+pub(crate) fn scratch() -> Result<tempfile::TempDir, Stop> {
+    tempfile::Builder::new().prefix("breaker-").permissions(PermissionsExt::from_mode(0o700)).tempdir().map_err(no_room)
+}
+
 impl Review {
     fn open(repository: &Repository, record: Record, mut scope: Scope) -> Result<Self, Stop> {
-        let no_room = |error| Stop::cannot("make a temporary folder (see TMPDIR)", error);
-        let scratch = tempfile::Builder::new()
-            .prefix("breaker-")
-            .permissions(PermissionsExt::from_mode(0o700))
-            .tempdir()
-            .map_err(no_room)?;
-        let export = |name: &str, tree: &str| {
+        let (scratch, mut absent_submodules) = (scratch()?, Vec::new());
+        let mut export = |name: &str, tree: &str| {
             let folder = Folder::create(scratch.path().join(name)).map_err(no_room)?;
-            repository.export(tree, &folder).map(|()| Arc::new(folder))
+            absent_submodules.extend(repository.export(tree, &folder)?);
+            Ok::<_, Stop>(Arc::new(folder))
         };
         let Header { snapshot, intent, .. } = &record.header;
         let (head, base) = (export("head-snapshot", &snapshot.head)?, export("base-snapshot", &snapshot.base)?);
+        let absence = |path: Utf8PathBuf| {
+            let words = format!(
+                "the submodule {path} is not here at the commit that a side needs. Run `git submodule update --init`, and `git fetch` in it"
+            );
+            if scope.files.iter().any(|file| file.path == path) { Ok(words) } else { Err(words) }
+        };
+        let (gaps, notes) = absent_submodules.into_iter().unique().map(absence).partition_result();
         let change = Change::read(head, base, std::mem::take(&mut scope.files), intent.clone());
         let settings = &record.journal.settings;
         let memory = Memory { dir: repository.private.join("answers"), recalls: !settings.no_cache };
         Ok(Self {
             switchboard: settings.switchboard(Some(memory)).into(),
             briefer: OnceCell::new(),
+            terms: settings.loans.terms(&repository.root, settings.test_time_limit())?,
+            cache: cache::open(scratch.path())?,
             record,
             change: change.into(),
             scope,
             projects: Vec::new(),
             sandbox: None,
-            gaps: Vec::new(),
-            notes: Vec::new(),
+            gaps,
+            notes,
             scratch,
         })
     }
@@ -212,6 +236,8 @@ impl Review {
     }
 
     pub(crate) fn project_owning(&self, file: &Utf8Path) -> Option<Project> {
-        Project::owning(&self.change.head, file, self.settings().test.as_ref())
+        let instructions =
+            Instructions { command: self.settings().test.as_ref(), projects: &self.record.header.config.projects };
+        Project::owning(&self.change.head, file, instructions)
     }
 }

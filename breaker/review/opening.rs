@@ -11,7 +11,7 @@ use crate::record::{Event, Record};
 use crate::settings::Settings;
 use crate::terminal::{self, counted};
 
-const KNOWN_RUNNERS: &str = "cargo test, vitest, jest, node --test or pytest";
+const REMEDY: &str = "Give --test, or `test` in breaker.toml, a command that starts a usual runner, or one that takes {file} and {name} and writes JUnit XML to {report}";
 /// For a change that lies in no project, such as a workspace's lock file, this many stand in.
 const MAX_STAND_IN_PROJECTS: usize = 3;
 
@@ -26,20 +26,15 @@ impl Review {
         if self.projects.is_empty() && self.settings().test.is_none() && !self.settings().write_only {
             self.ask_for_a_command()?;
         }
-        let submodules = self.change.files.iter().filter(|file| file.is_submodule());
-        self.gaps.extend(submodules.map(|file| {
-            format!(
-                "{} is a submodule, and neither side has its files. Review it by itself, or ignore it in breaker.toml",
-                file.path
-            )
-        }));
         let settings = self.settings().clone();
         let sandbox = if settings.write_only {
             Err("none: nothing is executed")
         } else if self.projects.is_empty() {
             self.gaps.push(match &settings.test {
-                Some(command) => format!("`{command}` starts no runner that breaker knows for the changed files. Give --test a command that starts {KNOWN_RUNNERS}"),
-                None => format!("no test runner was detected for the changed files. Give --test a command that starts {KNOWN_RUNNERS}, or use --write-only"),
+                Some(command) => {
+                    format!("`{command}` starts no runner that breaker knows for the changed files. {REMEDY}")
+                }
+                None => format!("no test runner was detected for the changed files. {REMEDY}; or use --write-only"),
             });
             Err("none: there is no test runner")
         } else {
@@ -49,7 +44,13 @@ impl Review {
             })
         };
         self.sandbox = sandbox.as_ref().ok().map(|sandbox| sandbox.name().to_owned());
-        let with = settings.image.as_deref().unwrap_or("this machine's toolchain");
+        let has_images = self.record.header.config.projects.iter().any(|project| project.image.is_some())
+            || sandbox.as_ref().is_ok_and(|sandbox| !sandbox.shares_files());
+        let with = settings.image.as_deref().unwrap_or(if has_images {
+            "each project's image"
+        } else {
+            "this machine's toolchain"
+        });
         self.announce(
             &settings,
             sandbox.as_ref().map_or_else(ToString::to_string, |sandbox| format!("{}, with {with}", sandbox.name())),

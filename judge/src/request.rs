@@ -31,7 +31,8 @@ impl Hearing<'_> {
         let bytes = self.briefing.context.extra_bytes() / 3;
         let side = |run: &Run| json!({"outcome": run.outcome.describe(), "log": excerpt(&run.log, bytes), "millis": run.millis});
         let context = json!({
-                        "id": self.id,
+            "id": self.id,
+            "stubs": test.iter().flat_map(|test| stubbing_lines(&test.code)).join("\n"),
             "reason": reason,
             "claim": std::iter::once(title).chain(conditions).join("\n"),
             "oracle": oracle.as_ref().map(|oracle| json!(oracle).to_string()),
@@ -49,6 +50,13 @@ impl Hearing<'_> {
         Request::new("judge", &shared, render(HEARING, context), include_str!("../prompts/verdict.schema.json"))
             .known_by(&(INSTRUCTIONS, HEARING, reason, title, oracle, test, failure, self.grounds, &self.briefing.cut))
     }
+}
+
+/// A stub can make a failure out of a state that the real collaborators never produce.
+fn stubbing_lines(code: &str) -> impl Iterator<Item = &str> {
+    const SIGNS: &[&str] =
+        &["mock", "stub", "spyon", "patch(", "patch.", "fake", "sinon", "vi.fn", "jest.fn", "double(", "to receive("];
+    code.lines().map(str::trim).filter(|line| SIGNS.iter().any(|sign| line.to_lowercase().contains(sign)))
 }
 
 /// Whether the two are known to be of one family. An unknown family matches only the very same model.

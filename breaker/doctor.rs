@@ -1,0 +1,168 @@
+//! `breaker doctor`: tries all that a review relies on, and gives the remedy for what does not work.
+
+use std::sync::Arc;
+
+use breaker_judge::Health;
+use breaker_runners::{
+    Error, Folder, Instructions, Language, Project, Sandbox, Workshop, is_manifest_or_lock, is_test_path,
+};
+use camino::Utf8PathBuf;
+use console::style;
+use itertools::Itertools;
+
+use crate::cli::DoctorArguments;
+use crate::config::{self, Config};
+use crate::exit::{Exit, Stop};
+use crate::git::Repository;
+use crate::report::canary_trouble;
+use crate::settings::Settings;
+use crate::terminal::{self, Progress, hanging};
+use crate::{cache, init, user_config};
+
+/// The third canary loads this many of a project's modules, the nearest to its folder.
+const MODULES_TO_LOAD: usize = 3;
+
+struct Examination {
+    settings: Settings,
+    progress: Progress,
+    is_healthy: bool,
+}
+
+pub(crate) async fn run(arguments: &DoctorArguments) -> Result<Exit, Stop> {
+    let DoctorArguments { path, test, sandbox, image, breaker, judge, loans } = arguments.clone();
+    let settings = user_config::under(Settings { test, sandbox, image, breaker, judge, loans, ..Default::default() })?;
+    let mut examination = Examination { settings, progress: Progress::start(), is_healthy: true };
+    let repository = Repository::discover(".".into());
+    examination.note("git", repository.as_ref().map(|repository| repository.root.to_string()))?;
+    let sandbox = Sandbox::connect(examination.settings.sandbox_choice(), examination.settings.image.as_deref()).await;
+    examination.note("sandbox", sandbox.as_ref().map(describe))?;
+    if let (Ok(repository), Ok(sandbox)) = (&repository, &sandbox) {
+        let folder = path.map_or(Utf8PathBuf::new(), |path| path.to_path_buf());
+        if let Err(stop) = examination.projects(repository, sandbox, &folder).await {
+            examination.note("projects", Err(stop))?;
+        }
+    }
+    examination.models().await?;
+    Ok(if examination.is_healthy { Exit::Success } else { Exit::Inconclusive })
+}
+
+fn describe(sandbox: &Sandbox) -> String {
+    format!("{}{}", sandbox.name(), if sandbox.shares_files() { "" } else { ", on an engine with files of its own" })
+}
+
+impl Examination {
+    fn note(&mut self, what: &str, found: Result<String, impl ToString>) -> Result<(), Stop> {
+        self.is_healthy &= found.is_ok();
+        let (mark, text) = match found {
+            Ok(text) => (style("ok  ").green(), text),
+            Err(problem) => (style("FAIL").red().bold(), problem.to_string()),
+        };
+        self.progress.aside(|| terminal::print(&format!("{mark}  {}\n", hanging(&format!("{what}: {text}"), 6))))
+    }
+
+    /// Those at or under `folder`, as they are in the working tree.
+    async fn projects(&mut self, repository: &Repository, sandbox: &Sandbox, folder: &Utf8PathBuf) -> Result<(), Stop> {
+        let scratch = crate::review::scratch()?;
+        let tree = Arc::new(
+            Folder::create(scratch.path().join("snapshot")).map_err(|error| Stop::cannot("copy the project", error))?,
+        );
+        for submodule in repository.export(&repository.snapshot_worktree()?, &tree)? {
+            self.note(
+                "submodule",
+                Err(format!("{submodule} is not here. Run `git submodule update --init --recursive`")),
+            )?;
+        }
+        let config = tree
+            .text(config::FILE_NAME)
+            .map_or(Ok(Config::default()), |text| Config::parse(&text, "in the working tree"))?;
+        let command = self.settings.test.clone();
+        let owning = |file: &Utf8PathBuf| {
+            Project::owning(&tree, file, Instructions { command: command.as_ref(), projects: &config.projects })
+        };
+        let files = tree
+            .files()
+            .into_iter()
+            .filter(|file| file.starts_with(folder) && !is_test_path(file) && !config.ignores(file, &[]));
+        let files = files.sorted_by_key(|file| file.iter().count()).collect_vec();
+        let samples = files.iter().unique_by(|file| (file.parent(), file.extension()));
+        let samples = samples.filter(|file| {
+            Language::of(file).is_some()
+                || is_manifest_or_lock(file)
+                || command.is_some()
+                || !config.projects.is_empty()
+        });
+        let projects = samples.filter_map(owning).unique().collect_vec();
+        if projects.is_empty() {
+            return self.note("projects", Err("no test runner was detected. Give --test, or `test` in breaker.toml"));
+        }
+        let (cache, terms) = (
+            cache::open(scratch.path())?,
+            self.settings.loans.terms(&repository.root, self.settings.test_time_limit())?,
+        );
+        for (number, project) in projects.iter().enumerate() {
+            let own = files.iter().filter(|file| file.starts_with(project.dir()) && Language::of(file).is_some());
+            let importable = own.filter(|file| {
+                project.import_name(&tree, file, file).is_some() && owning(file).as_ref() == Some(project)
+            });
+            let modules = importable.take(MODULES_TO_LOAD).cloned().collect_vec();
+            let dir = scratch.path().join(number.to_string());
+            let found = self
+                .project(Workshop::new(sandbox, cache.clone(), &dir, terms.clone()), project, &tree, &modules)
+                .await;
+            self.note(&project.to_string(), found.map_err(|error| error.to_string()).and_then(|found| found))?;
+            let _ = std::fs::remove_dir_all(dir);
+        }
+        cache::keep_within_limit(&cache)
+    }
+
+    async fn project(
+        &self,
+        mut workshop: Workshop,
+        project: &Project,
+        tree: &Arc<Folder>,
+        modules: &[Utf8PathBuf],
+    ) -> Result<Result<String, String>, Error> {
+        self.progress.step(format!("trying {project}"));
+        let note = workshop.equip(project, tree, &|pull| self.progress.pull(&pull)).await?;
+        let mut bench = Arc::new(workshop).bench("own", tree.clone())?;
+        bench.fetch(project, None).await?;
+        bench.install(project).await?;
+        let canaries = bench.canaries(project, modules).await?;
+        bench.close().await;
+        let works = if canaries.is_blank {
+            "it invents no result; no more can be checked of a command with {report}"
+        } else {
+            "the canaries behave"
+        };
+        Ok(match Health::of(&canaries) {
+            Health::Sound => Ok([works.to_owned()].into_iter().chain(note).join(". ")),
+            Health::Misbehaved { canary, run } => Err(canary_trouble(canary, run, &canaries)),
+        })
+    }
+
+    /// Each gets one small request, with none of the user's code.
+    async fn models(&mut self) -> Result<(), Stop> {
+        let Settings { breaker, judge, last_resort, .. } = self.settings.clone();
+        if let Err(stop) = self.settings.check(&[]) {
+            self.note("settings", Err(stop))?;
+        }
+        let named = breaker.iter().chain(&last_resort).chain(&judge).unique_by(ToString::to_string).collect_vec();
+        if named.is_empty() {
+            return self.note(
+                "models",
+                Ok::<_, String>("none is named, so only the probes will run. `breaker init` chooses two".to_owned()),
+            );
+        }
+        for model in named {
+            let answered = match model.to_string() {
+                name if name.starts_with("handoff:") => Ok("not tried, since its answers come later".to_owned()),
+                _ => init::try_one(model).await.map(|()| "it answers".to_owned()),
+            };
+            self.note(
+                &model.to_string(),
+                answered.map_err(|failure| failure.advice(if judge.contains(model) { "--judge" } else { "--breaker" })),
+            )?;
+        }
+        Ok(())
+    }
+}

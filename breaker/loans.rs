@@ -1,0 +1,74 @@
+//! What the user lends to the sandbox. Only they can: no repository's config names any of it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use breaker_runners::{RepoPath, Terms};
+use camino::Utf8Path;
+use clap::Args;
+use serde::{Deserialize, Serialize};
+
+use crate::exit::{Stop, usage};
+
+#[derive(Debug, Clone, Default, PartialEq, Args, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Loans {
+    /// A variable of yours that only the fetch of dependencies sees, such as a registry's token; repeatable
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Sandbox")]
+    fetch_env: Vec<String>,
+    /// The same for a file in your home folder, such as ~/.npmrc; repeatable
+    #[arg(long, value_name = "FILE", help_heading = "Sandbox")]
+    fetch_file: Vec<PathBuf>,
+    /// A file or folder that git ignores and the build needs, from the repository's root; repeatable
+    #[arg(long, value_name = "PATH", help_heading = "Sandbox")]
+    include: Vec<RepoPath>,
+}
+
+impl Loans {
+    pub(crate) fn or(self, earlier: Self) -> Self {
+        fn list<T>(later: Vec<T>, earlier: Vec<T>) -> Vec<T> {
+            if later.is_empty() { earlier } else { later }
+        }
+        Self {
+            fetch_env: list(self.fetch_env, earlier.fetch_env),
+            fetch_file: list(self.fetch_file, earlier.fetch_file),
+            include: list(self.include, earlier.include),
+        }
+    }
+
+    /// `time_limit` is for one run of one test.
+    pub(crate) fn terms(&self, repository: &Utf8Path, time_limit: Duration) -> Result<Terms, Stop> {
+        let variable = |name: &String| match std::env::var(name) {
+            Ok(value) => Ok((name.clone(), value)),
+            Err(_) => usage!("--fetch-env takes the name of a variable that is set, and one that you gave is not"),
+        };
+        let file = |path: &PathBuf| {
+            let home = std::env::home_dir().unwrap_or_default();
+            let inner = path
+                .strip_prefix("~")
+                .or(path.strip_prefix(&home))
+                .ok()
+                .filter(|inner| !inner.iter().any(|part| part == ".."));
+            let Some(inner) = inner else {
+                usage!("--fetch-file takes a file in your home folder, such as ~/.npmrc; {} is not", path.display())
+            };
+            match std::fs::read(home.join(inner)) {
+                Ok(content) => Ok((inner.to_owned(), content)),
+                Err(error) => usage!("cannot read {}: {error}. Check the path given to --fetch-file", path.display()),
+            }
+        };
+        if let Some(missing) = self.include.iter().find(|path| repository.join(&***path).symlink_metadata().is_err()) {
+            usage!(
+                "there is no {} in {repository}. Give --include a path from the repository's root",
+                missing.as_str()
+            );
+        }
+        Ok(Terms {
+            time_limit,
+            repository: repository.into(),
+            fetch_env: self.fetch_env.iter().map(variable).collect::<Result<_, _>>()?,
+            fetch_files: self.fetch_file.iter().map(file).collect::<Result<_, _>>()?,
+            included: self.include.clone(),
+        })
+    }
+}
