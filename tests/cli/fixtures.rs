@@ -1,15 +1,16 @@
 //! Every row of the evidence table and every runner, each on its fixture, in both sandboxes.
 
+use std::process::Command;
+
 use serde_json::Value;
 
-use crate::support::Fixture;
+use crate::support::{Fixture, Outcome, Repo};
 
-fn check(name: &str, sandbox: &str) {
-    let fixture = Fixture::load(name);
-    let repo = fixture.repo();
+/// Reviews the repository with the fixture's candidates, and checks all that the fixture expects.
+pub(crate) fn review(fixture: &Fixture, repo: &Repo, sandbox: &str, adjust: impl FnOnce(&mut Command)) -> Outcome {
     let mut command = repo
         .command(&format!("main..change --no-probes --candidates ../candidates.json --out ../run --sandbox {sandbox}"));
-    command.args(fixture.data["args"].as_array().into_iter().flatten().filter_map(Value::as_str));
+    adjust(command.args(fixture.words("args")));
     let outcome = repo.run(&mut command);
     let report: Value = serde_json::from_str(&repo.read("../run/report.json")).unwrap();
 
@@ -28,18 +29,28 @@ fn check(name: &str, sandbox: &str) {
     assert_eq!(report["sandbox"], sandbox);
     let exit =
         [("pass", 0), ("unjudged", 3), ("inconclusive", 4)].into_iter().find(|(result, _)| report["result"] == *result);
-    let outcome = outcome.exits(exit.unwrap().1);
-    // One snapshot serves both sandboxes, which must not differ in anything else.
-    insta::assert_snapshot!(name, outcome.report().replace(&format!("sandbox  {sandbox}"), "sandbox  SANDBOX"));
+    fixture.words("says").fold(outcome.exits(exit.unwrap().1), Outcome::says)
+}
+
+/// One snapshot serves both sandboxes, which must not differ in anything else.
+fn with_snapshot(name: &str, sandbox: &str) {
+    let report = without_snapshot(name, sandbox).report();
+    insta::assert_snapshot!(name, report.replace(&format!("sandbox  {sandbox}"), "sandbox  SANDBOX"));
+}
+
+/// For a fixture whose report holds the words of a toolchain that comes from the system.
+fn without_snapshot(name: &str, sandbox: &str) -> Outcome {
+    let fixture = Fixture::load(name);
+    review(&fixture, &fixture.repo(), sandbox, |_| {})
 }
 
 macro_rules! fixtures {
-    ($sandbox:literal: $($(#[$attribute:meta])* $name:ident),+ $(,)?) => {
+    ($check:ident in $sandbox:literal: $($(#[$attribute:meta])* $name:ident),+ $(,)?) => {
         $(
             #[test]
             $(#[$attribute])*
             fn $name() {
-                super::check(&stringify!($name).replace('_', "-"), $sandbox);
+                super::$check(&stringify!($name).replace('_', "-"), $sandbox);
             }
         )+
     };
@@ -47,7 +58,7 @@ macro_rules! fixtures {
 
 mod local {
     fixtures! {
-        "local":
+        with_snapshot in "local":
         regression, new_code, unmet_claim, no_oracle, pre_existing, no_baseline, refuted, flaky, api_changed, invalid,
         not_run, not_entered, no_function, not_new, broken_head, broken_base, dying, cargo_attach, cargo_features,
         #[ignore = "needs Node"] node_test,
@@ -58,11 +69,33 @@ mod local {
         #[ignore = "needs Node and the npm registry"] jest,
         #[ignore = "needs Python and its package index"] pytest,
     }
+
+    fixtures! {
+        without_snapshot in "local":
+        wrapper, wrapper_lies, cargo_workspace, failing_setup, failing_service,
+        #[ignore = "needs Cargo's registry"] unused_dev_dependency,
+        #[ignore = "needs cargo-nextest"] nextest,
+        #[ignore = "needs Node"] install_hook,
+        #[ignore = "needs Node"] missing_variable,
+        #[ignore = "needs Node and the npm registry"] dependency_only,
+        #[ignore = "needs Node and the npm registry"] mocha,
+        #[ignore = "needs Bun"] bun,
+        #[ignore = "needs Python and its package index"] unittest,
+        #[ignore = "needs Python and its package index"] uv_workspace,
+        #[ignore = "needs Python and its package index"] poetry,
+        #[ignore = "needs PostgreSQL, Python and its package index"] postgres,
+        #[ignore = "needs Go"] go,
+        #[ignore = "needs Bundler and RSpec"] rspec,
+        #[ignore = "needs Bundler, rake and Minitest"] rake,
+        #[ignore = "needs Composer and PHPUnit"] phpunit,
+        #[ignore = "needs Elixir"] mix,
+        #[ignore = "needs Maven and Debian's Maven repository"] maven,
+    }
 }
 
 mod docker {
     fixtures! {
-        "docker":
+        with_snapshot in "docker":
         #[ignore = "needs Docker"] regression,
         #[ignore = "needs Docker"] dying,
         #[ignore = "needs Docker"] cargo_attach,
@@ -70,5 +103,10 @@ mod docker {
         #[ignore = "needs Docker, Node and the npm registry"] vitest,
         #[ignore = "needs Docker, Node and the npm registry"] jest,
         #[ignore = "needs Docker, Python and its package index"] pytest,
+    }
+
+    fixtures! {
+        without_snapshot in "docker":
+        #[ignore = "needs Docker, PostgreSQL, Python and its package index"] postgres,
     }
 }

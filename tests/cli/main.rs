@@ -2,12 +2,17 @@
 
 mod backends;
 mod bad_input;
+mod batches;
 mod costs;
+mod dependencies;
+mod doctor;
+mod engines;
 mod fixtures;
 mod init;
 mod judging;
 mod personas;
 mod probes;
+mod projects;
 mod pull_requests;
 mod records;
 mod reports;

@@ -21,10 +21,20 @@ impl Fixture {
         json!({"candidates": self.data["candidates"].as_array().cloned().unwrap_or_default()})
     }
 
+    pub(crate) fn words(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.data[key].as_array().into_iter().flatten().filter_map(Value::as_str)
+    }
+
     /// Has the candidates beside it, in `../candidates.json`.
     pub(crate) fn repo(&self) -> Repo {
+        self.repo_with(|_| {})
+    }
+
+    /// `adjust` may edit base before it is committed.
+    pub(crate) fn repo_with(&self, adjust: impl FnOnce(&Repo)) -> Repo {
         let repo = Repo::empty();
         self.lay_out("base", &repo);
+        adjust(&repo);
         repo.commit("Open the shop");
         repo.git("switch --create change");
         self.lay_out("head", &repo);

@@ -126,7 +126,7 @@ impl Repo {
         self.model("judge", &[], &verdict(category, severity))
     }
 
-    fn program(&self, program: &str) -> Command {
+    pub(crate) fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         let is_personal = |name: &str| {
             ["BREAKER_", "GIT_", "GITHUB_", "GH_", "CLICOLOR", "ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "OLLAMA_"]

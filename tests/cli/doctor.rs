@@ -1,0 +1,37 @@
+//! `breaker doctor`.
+
+use serde_json::json;
+
+use crate::support::{Fixture, Repo};
+
+#[test]
+fn all_is_tried() {
+    let repo = Repo::with_regression();
+    let model = repo.model("model", &[], &json!({"ready": true}));
+    let outcome = repo.breaker(&format!("doctor --breaker {model}")).exits(0);
+    outcome
+        .says("ok    git")
+        .says("ok    sandbox: local")
+        .says("ok    cargo test: the canaries behave")
+        .says("it answers");
+}
+
+#[test]
+fn each_failure_has_its_remedy() {
+    let repo = Fixture::load("failing-service").repo();
+    repo.write("tool/Cargo.toml", "[package]\nname = 'tool'\nversion = '1.0.0'");
+    repo.write("tool/src/lib.rs", "include!(\"generated.rs\");");
+    repo.write("breaker.toml", repo.read("breaker.toml") + "[[project]]\ndir = 'tool'");
+    let outcome = repo.breaker("doctor --judge cmd:false").exits(4);
+    let outcome = outcome.says("FAIL  cargo test: starting `services` failed").says("the port is taken");
+    outcome.says("FAIL  cargo test in tool: If a file has to be generated").says("FAIL  cmd:false");
+
+    let no_engine = format!("unix://{}", repo.beside("none.sock"));
+    repo.run(repo.command("doctor --sandbox docker").env("DOCKER_HOST", no_engine))
+        .exits(4)
+        .says("FAIL  sandbox")
+        .says("Start Docker");
+    repo.run(repo.command("doctor").current_dir(repo.beside("tmp")))
+        .exits(4)
+        .says("FAIL  git: run breaker inside a git working tree");
+}

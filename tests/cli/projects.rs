@@ -1,0 +1,141 @@
+//! Repositories as teams have them: workspaces, submodules, links, worktrees and files that git ignores.
+
+use serde_json::{Value, json};
+
+use crate::fixtures::review;
+use crate::support::{Fixture, Repo};
+
+const CANDIDATES: &str = "--no-probes --candidates ../candidates.json";
+
+fn workspace_with(manager: &str, files: &[(&str, &str)]) {
+    let fixture = Fixture::load("node-workspace");
+    let repo = fixture.repo_with(|repo| {
+        let mut manifest: Value = serde_json::from_str(&repo.read("package.json")).unwrap();
+        manifest["packageManager"] = json!(manager);
+        repo.write("package.json", manifest.to_string());
+        files.iter().for_each(|(path, content)| repo.write(path, content));
+    });
+    // With this, the regression would not show.
+    repo.write("packages/money/dist/index.js", "export const share = () => 0;");
+    review(&fixture, &repo, "local", |_| {}).says("node --test in packages/till");
+}
+
+#[test]
+#[ignore = "needs Node and the npm registry"]
+fn npm_workspace() {
+    workspace_with("npm@10.9.0", &[]);
+}
+
+#[test]
+#[ignore = "needs Node and the npm registry"]
+fn pnpm_workspace() {
+    let hook = (".pnpmfile.cjs", "throw new Error('the fetch ran code of the project');");
+    workspace_with(
+        "pnpm@10.18.0",
+        &[("pnpm-workspace.yaml", "packages: ['packages/*']\nlinkWorkspacePackages: true\n"), hook],
+    );
+}
+
+#[test]
+#[ignore = "needs Node and the npm registry"]
+fn yarn_classic_workspace() {
+    workspace_with("yarn@1.22.22", &[]);
+}
+
+#[test]
+#[ignore = "needs Node and the npm registry"]
+fn yarn_workspace() {
+    workspace_with("yarn@4.10.3", &[]);
+}
+
+#[test]
+#[ignore = "needs Node, Bun and the npm registry"]
+fn bun_workspace() {
+    workspace_with("bun@1.3.0", &[]);
+}
+
+/// The regression fixture, whose build needs `data/rates`.
+fn needing_data(provide: impl FnOnce(&Repo)) -> Repo {
+    Fixture::load("regression").repo_with(|repo| {
+        repo.write("build.rs", "const _: &str = include_str!(\"data/rates\");\nfn main() {}\n");
+        provide(repo);
+    })
+}
+
+#[test]
+fn an_ignored_file_is_there_only_when_the_user_names_it() {
+    let repo = needing_data(|repo| {
+        repo.write(".gitignore", "data/");
+        repo.write("data/rates", "7");
+    });
+    repo.breaker(CANDIDATES).exits(4).says("name it with --include");
+    repo.breaker(&format!("{CANDIDATES} --include date")).exits(2).says("there is no date");
+    repo.breaker(&format!("{CANDIDATES} --include data")).exits(3);
+}
+
+#[test]
+fn a_link_inside_the_repository_is_followed() {
+    let repo = needing_data(|repo| {
+        repo.write("shared/rates", "7");
+        std::os::unix::fs::symlink("shared", repo.path().join("data")).unwrap();
+    });
+    repo.breaker(CANDIDATES).exits(3);
+}
+
+#[test]
+fn a_submodule_is_there_in_a_worktree_too_and_its_absence_is_named() {
+    let rates = Repo::empty();
+    rates.write("rates", "7");
+    rates.commit("Set the rates");
+    let repo = needing_data(|repo| {
+        drop(repo.git(&format!("-c protocol.file.allow=always submodule add {} data", rates.path().display())))
+    });
+    repo.breaker(CANDIDATES).exits(3);
+
+    repo.git("worktree add --detach ../worktree");
+    repo.run(repo.command(CANDIDATES).current_dir(repo.beside("worktree"))).exits(3);
+
+    repo.git("clone --branch change . ../clone");
+    repo.run(repo.command(&format!("{CANDIDATES} --base HEAD~")).current_dir(repo.beside("clone")))
+        .exits(4)
+        .says("git submodule update --init");
+}
+
+#[test]
+fn a_change_cannot_choose_an_image() {
+    let repo = Repo::with_regression();
+    repo.write("breaker.toml", "[[project]]\nimage = 'theirs'");
+    repo.breaker(CANDIDATES).exits(3).says("is not used; try it with --image");
+
+    let trusted =
+        Fixture::load("regression").repo_with(|repo| repo.write("breaker.toml", "[[project]]\nimage = 'ours'"));
+    trusted.breaker(CANDIDATES).exits(4).says("the built-in sandbox cannot run the image ours");
+}
+
+#[test]
+fn bad_settings_are_refused_by_name() {
+    let repo = Repo::with_regression();
+    for (config, words) in [
+        ("[[project]]\ndir = '../other'", "not a folder inside the repository"),
+        ("[[project]]\n[[project]]\ndir = '.'", "Two [[project]] tables"),
+        ("[[project]]\nservices = [{ start = 'serve' }]", "missing field `ready`"),
+        ("[[project]]\ntest = 'check {file}'", "needs {report} too"),
+    ] {
+        repo.write("breaker.toml", config);
+        repo.breaker("").exits(2).says(words);
+    }
+}
+
+#[test]
+fn the_judge_is_told_what_a_test_stubbed() {
+    let repo = Repo::with_regression();
+    let code = "fn mock_guests() -> u32 { 0 }\n#[test]\nfn nobody() {\n    shop::share(1, mock_guests());\n}\n";
+    repo.write(
+        "../candidates.json",
+        json!({"candidates": [{"title": "t", "test": {"name": "nobody", "path": "tests/a.rs", "code": code}}]})
+            .to_string(),
+    );
+    repo.breaker(&format!("{CANDIDATES} --judge {}", repo.judge("noise", "low"))).exits(0);
+    let prompt = repo.read("../judge/judge.prompt");
+    assert!(prompt.split_once("seem to replace real code").unwrap().1.contains("fn mock_guests()"), "{prompt}");
+}
