@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use breaker_judge::Health;
 use breaker_runners::{
-    Error, Folder, Instructions, Language, Project, Sandbox, Workshop, is_manifest_or_lock, is_test_path,
+    Error, Folder, Instructions, Language, Project, Sandbox, Terms, Workshop, is_manifest_or_lock, is_test_path,
 };
 use camino::Utf8PathBuf;
 use console::style;
@@ -107,7 +107,12 @@ impl Examination {
             let modules = importable.take(MODULES_TO_LOAD).cloned().collect_vec();
             let dir = scratch.path().join(number.to_string());
             let found = self
-                .project(Workshop::new(sandbox, cache.clone(), &dir, terms.clone()), project, &tree, &modules)
+                .project(
+                    Workshop::new(sandbox, cache.clone(), &dir, Terms { has_no_base: true, ..terms.clone() }),
+                    project,
+                    &tree,
+                    &modules,
+                )
                 .await;
             self.note(&project.to_string(), found.map_err(|error| error.to_string()).and_then(|found| found))?;
             let _ = std::fs::remove_dir_all(dir);
@@ -127,6 +132,7 @@ impl Examination {
         let mut bench = Arc::new(workshop).bench("own", tree.clone())?;
         bench.fetch(project, None).await?;
         bench.install(project).await?;
+        bench.set_up(project).await?;
         let canaries = bench.canaries(project, modules).await?;
         bench.close().await;
         let works = if canaries.is_blank {

@@ -17,7 +17,7 @@ pub(crate) const PROBES: &str = "probes";
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub(crate) enum Event {
     Configured {
-        settings: Settings,
+        settings: Box<Settings>,
     },
     Proposed {
         source: Source,
@@ -153,7 +153,7 @@ impl Journal {
         match event {
             Event::Configured { settings } => {
                 self.has_named_authors |= !settings.breaker.is_empty();
-                self.settings = settings;
+                self.settings = *settings;
             }
             Event::Proposed { source, candidates } => {
                 let entry = |candidate| Entry {
@@ -209,6 +209,10 @@ impl Journal {
             Source::Probes { project, account } if *project == wanted.to_string() => Some(account),
             _ => None,
         })
+    }
+
+    pub(crate) fn has_checked(&self, project: &Project) -> bool {
+        self.canaries.contains_key(&project.to_string())
     }
 
     /// Canaries vouch for one command, so a project is known by that too.

@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use breaker_personas::Role;
-use breaker_runners::{Bench, Canaries, Error, Language, Project, Sandbox, Workshop};
+use breaker_runners::{Bench, Canaries, Error, Language, Project, Pull, Run, Sandbox, Workshop, excerpt};
 use camino::Utf8PathBuf;
+use itertools::Itertools;
 
 use super::Review;
 use crate::exit::Stop;
 use crate::record::Event;
 use crate::terminal::Progress;
+
+const MAX_LOG_BYTES: usize = 2000;
 
 pub(super) struct Laboratory {
     pub head: Bench,
@@ -49,12 +52,20 @@ impl Review {
     ) -> Result<Laboratory, Interruption> {
         // A later laboratory has more projects, and must inherit nothing.
         let scratch = self.scratch.path().join(projects.len().to_string());
-        let (mut workshop, mut equipped) =
-            (Workshop::new(sandbox, self.cache.clone(), &scratch, self.terms.clone()), Vec::new());
+        let workshop = || Workshop::new(sandbox, self.cache.clone(), &scratch, self.terms.clone());
+        let (mut head, mut base, mut equipped) = (workshop(), workshop(), Vec::new());
+        let pulling = |pull: Pull| progress.pull(&pull);
         for project in projects {
-            match workshop.equip(project, &self.change.head, &|pull| progress.pull(&pull)).await {
-                Ok(note) => {
-                    self.notes.extend(note);
+            // Each by its own pin, or a change to that would be compared with itself.
+            let both = async {
+                Ok::<_, Error>([
+                    head.equip(project, &self.change.head, &pulling).await?,
+                    base.equip(project, &self.change.base, &pulling).await?,
+                ])
+            };
+            match both.await {
+                Ok(notes) => {
+                    self.notes.extend(notes.into_iter().flatten().dedup());
                     equipped.push(project.clone());
                 }
                 Err(error) => {
@@ -63,12 +74,21 @@ impl Review {
                 }
             }
         }
-        let workshop = Arc::new(workshop);
         let mut laboratory = Laboratory {
-            head: workshop.bench("head", self.change.head.clone())?,
-            base: workshop.bench("base", self.change.base.clone())?,
+            head: Arc::new(head).bench("head", self.change.head.clone())?,
+            base: Arc::new(base).bench("base", self.change.base.clone())?,
         };
         self.prepare(&mut laboratory, &equipped, progress).await.map(|()| laboratory)
+    }
+
+    /// Those that an earlier part of this run could not set up. Why is not recorded, and it may have been mended.
+    pub(super) fn projects_to_retry(&self) -> Vec<Project> {
+        let journal = &self.record.journal;
+        let failed = |project: &&Project| {
+            let sides = journal.sides(project);
+            journal.has_checked(project) && (sides.head.is_none() || sides.base.is_none() && self.is_on_base(project))
+        };
+        self.projects.iter().filter(failed).cloned().collect()
     }
 
     /// Goes by its code and not by its manifest, which a change may add to old code, or move.
@@ -95,6 +115,11 @@ impl Review {
             let on_base = self.is_on_base(project) && self.survives("base", base.fetch(project, None).await)?.is_some();
             fetched.push((self.survives("head", head.fetch(project, Some(base)).await)?.is_some(), on_base));
         }
+        for (project, &(on_head, on_base)) in projects.iter().zip(&fetched) {
+            let install =
+                async |bench: &mut Bench, is_fetched| if is_fetched { bench.install(project).await } else { Ok(()) };
+            tokio::try_join!(install(head, on_head), install(base, on_head && on_base))?;
+        }
         for (project, (on_head, on_base)) in projects.iter().zip(fetched) {
             progress.step(format!("building both sides and running canaries with {project}"));
             let modules = self.changed_modules(project);
@@ -105,9 +130,24 @@ impl Review {
             let head = self.survives("head", head)?.flatten();
             // Head's trouble is most often base's too, and is enough to read.
             let base = if head.is_some() { self.survives("base", base)?.flatten() } else { None };
+            let head = head.filter(|head| self.is_as_well_installed(head, base.as_deref()));
             self.record_canaries(project, head, base)?;
         }
         Ok(())
+    }
+
+    /// What the sandbox kept from being installed on head alone would fail a test as if the change had broken it.
+    fn is_as_well_installed(&mut self, head: &Canaries, base: Option<&Canaries>) -> bool {
+        let is_new =
+            |hook: &&Run| base.is_some_and(|base| base.failed_hooks.iter().all(|old| old.command != hook.command));
+        let Some(Run { command, log, .. }) = head.failed_hooks.iter().find(is_new) else { return true };
+        let error = Error::Setup {
+            step: "installing without a network",
+            command: command.clone(),
+            log: excerpt(log, MAX_LOG_BYTES),
+        };
+        self.gaps.push(format!("on head but not on base, {error}"));
+        false
     }
 
     fn record_canaries(
@@ -153,6 +193,6 @@ async fn check(
     if !is_fetched {
         return Ok(None);
     }
-    bench.install(project).await?;
+    bench.set_up(project).await?;
     Ok(Some(bench.canaries(project, modules).await?.into()))
 }

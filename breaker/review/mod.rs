@@ -119,7 +119,7 @@ async fn conduct(
     settings: Settings,
     candidates: Option<Event>,
 ) -> Result<Report, Stop> {
-    record.append(Event::Configured { settings })?;
+    record.append(Event::Configured { settings: settings.into() })?;
     if let Some(candidates) = candidates {
         record.append(candidates)?;
     }
@@ -192,6 +192,9 @@ impl Review {
 
     /// The probes come first, because what they find gives the personas their leads.
     async fn gather_evidence(&mut self, site: &mut Site, progress: &Progress) -> Result<(), Stop> {
+        if !self.projects_to_retry().is_empty() {
+            self.work_on(site, self.projects.clone(), progress, async |_, _| Ok(())).await?;
+        }
         self.run_probes(site, progress).await?;
         self.gather_proposals(site, progress).await?;
         self.settle_accounts()?;

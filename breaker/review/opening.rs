@@ -94,7 +94,7 @@ impl Review {
                     Some(command.parse().map_err(|problem| Stop::Usage(format!("that is not a command: {problem}")))?)
             }
         }
-        self.record.append(Event::Configured { settings })?;
+        self.record.append(Event::Configured { settings: settings.into() })?;
         self.projects = self.find_projects();
         Ok(())
     }

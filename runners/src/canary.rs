@@ -19,7 +19,7 @@ pub struct Canaries {
     /// file with no test in it, which must do neither.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_blank: bool,
-    /// Install hooks and builds of siblings that failed. They matter only if a canary misbehaves.
+    /// Install hooks and builds of siblings that failed. They matter if a canary misbehaves, or if base's did not fail.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failed_hooks: Vec<Run>,
 }
@@ -73,7 +73,7 @@ impl Bench {
             failing,
             loads,
             is_blank: all.code.is_empty(),
-            failed_hooks: std::mem::take(&mut self.failed_hooks),
+            failed_hooks: self.failed_hooks(project),
         })
     }
 

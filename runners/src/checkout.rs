@@ -52,7 +52,7 @@ impl Checkout {
     }
 
     /// Removes the files that were added since `accept`, and puts back those that were changed or removed.
-    /// Returns whether there was any such file.
+    /// Returns whether there was any such file, other than a tool's cache.
     pub(crate) fn restore(&mut self) -> io::Result<bool> {
         let now = self.survey();
         if now == self.stamps {
@@ -65,8 +65,9 @@ impl Checkout {
                 self.rewrite(path)?;
             }
         }
+        let was_touched = now.differences(&self.stamps).any(|path| path.iter().all(|part| part != "node_modules"));
         self.accept();
-        Ok(true)
+        Ok(was_touched)
     }
 
     fn rewrite_and_accept(&mut self, paths: &[PathBuf]) -> io::Result<()> {
@@ -88,9 +89,16 @@ impl Checkout {
         }
     }
 
-    /// Installed packages are too many to look at after every run, and could not be put back anyway.
+    /// The insides of installed packages are too many to look at after every run, and could not be put back anyway.
+    /// Tools keep their caches beside them, in folders that start with a dot.
     fn survey(&self) -> Survey {
-        Survey::of(self.copy.path(), |path| !path.ends_with("node_modules"))
+        Survey::of(self.copy.path(), |path| {
+            let package =
+                path.parent().filter(|folder| folder.parent().is_some_and(|above| above.ends_with("node_modules")));
+            package
+                .and_then(|package| package.file_name()?.to_str())
+                .is_none_or(|name| name.starts_with('.') && name != ".pnpm")
+        })
     }
 }
 

@@ -81,6 +81,12 @@ impl Folder {
             .collect()
     }
 
+    /// The links that lead outside, or nowhere.
+    pub(crate) fn stray_links(&self) -> Vec<PathBuf> {
+        let links = WalkDir::new(&self.path).into_iter().flatten().filter(|entry| entry.file_type().is_symlink());
+        links.map(|link| link.relative_path().to_owned()).filter(|link| self.dir.metadata(link).is_err()).collect()
+    }
+
     /// The names of what is directly in `dir`, sorted.
     pub(crate) fn names(&self, dir: impl AsRef<Path>) -> Vec<String> {
         let entries = self.dir.read_dir(Path::new(".").join(dir)).into_iter().flatten().flatten();

@@ -170,10 +170,12 @@ impl std::hash::Hash for Project {
 
 impl std::fmt::Display for Project {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self.dir.as_str() {
-            "" => write!(out, "{}", self.command()),
-            dir => write!(out, "{} in {dir}", self.command()),
+        write!(out, "{}", self.command())?;
+        // One command may serve two languages in one folder, and a run record must tell them apart.
+        if self.language() != self.runner().ecosystem().language() {
+            write!(out, " for {}", self.language())?;
         }
+        if self.dir.as_str().is_empty() { Ok(()) } else { write!(out, " in {}", self.dir) }
     }
 }
 

@@ -137,3 +137,13 @@ fn the_cache_is_shown_freed_and_kept_within_its_limit() {
     run(REVIEW, "0").exits(3);
     run("clean --dry-run", "0").says("installed dependencies, in 0 sets");
 }
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn the_fetch_loads_none_of_the_projects_python() {
+    let repo = Fixture::load("poetry").repo();
+    repo.write("sitecustomize.py", "import os\nif os.path.isdir('/breaker/home'):\n    os._exit(1)\n");
+    // Or head would be given what was fetched for base.
+    repo.write("requirements.txt", format!("iniconfig; python_version != '{}'", fastrand::u32(..)));
+    repo.breaker(REVIEW).exits(3);
+}

@@ -139,3 +139,21 @@ fn the_judge_is_told_what_a_test_stubbed() {
     let prompt = repo.read("../judge/judge.prompt");
     assert!(prompt.split_once("seem to replace real code").unwrap().1.contains("fn mock_guests()"), "{prompt}");
 }
+
+#[test]
+fn a_project_that_could_not_be_set_up_still_counts_when_the_run_is_resumed() {
+    let repo = Fixture::load("refuted").repo();
+    repo.write("tool/Cargo.toml", "[package]\nname = 'tool'\nversion = '1.0.0'");
+    repo.write("tool/src/lib.rs", "");
+    repo.write("breaker.toml", "[[project]]\ndir = 'tool'\nsetup = ['false']");
+    repo.breaker(&format!("{CANDIDATES} --out ../run")).exits(4).says("`setup` failed");
+    repo.breaker("resume ../run").exits(4).says("`setup` failed");
+}
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn what_only_head_cannot_install_is_no_regression() {
+    let repo = Fixture::load("poetry").repo();
+    repo.write("requirements.txt", "ours @ git+https://example.invalid/ours");
+    repo.breaker(CANDIDATES).exits(4).says("on head but not on base").says("only a package from an index can be");
+}

@@ -32,7 +32,7 @@ fn a_handoff_resumes_on_its_snapshot_without_redoing_work() {
         if path.contains("persona-spec") { Fixture::load("regression").candidates() } else { json!({"candidates": []}) }
     };
     assert_eq!(answer_requests(&repo, found), 3);
-    repo.breaker("resume ../run").exits(3).says("the Judge's requests");
+    repo.breaker("resume ../run").exits(3).says("waiting for answers");
 
     assert_eq!(answer_requests(&repo, |_| verdict("defect", "high")), 1);
     let elsewhere = repo.run(repo.command("resume ../run").current_dir(repo.beside("tmp"))).exits(1);

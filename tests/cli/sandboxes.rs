@@ -115,6 +115,6 @@ fn a_change_cannot_choose_what_the_fetch_runs() {
         .unwrap();
     repo.run(repo.command("--no-probes --candidates ../candidates.json").env("XDG_CACHE_HOME", repo.beside("cache")))
         .exits(3);
-    let cargo_home = repo.path().join("../cache/breaker/downloads/cargo");
+    let cargo_home = repo.path().join("../cache/breaker/downloads/public-rust/cargo");
     assert!(cargo_home.is_dir() && !cargo_home.join("planted").exists());
 }

@@ -17,7 +17,7 @@ fn busy_repo() -> Repo {
 #[track_caller]
 pub(crate) fn reviewed(repo: &Repo, run: impl FnOnce(&str) -> Outcome) -> (Vec<String>, Outcome) {
     repo.write("../author/persona:spec.prompt", "");
-    let outcome = run(&format!("--write-only --persona spec --breaker {}", repo.author())).exits(0);
+    let outcome = run(&format!("--write-only --no-cache --persona spec --breaker {}", repo.author())).exits(0);
     let prompt = repo.read("../author/persona:spec.prompt");
     let mut files: Vec<_> = prompt
         .lines()

@@ -46,7 +46,9 @@ fn without_a_terminal_nobody_is_asked() {
 fn progress_is_a_spinner_and_colour_obeys_no_color() {
     let repo = Repo::with_regression();
     let shown = |variables| {
-        on_a_terminal(&repo, &format!("--write-only --breaker {}", repo.author()), variables).exp_eof().unwrap()
+        on_a_terminal(&repo, &format!("--write-only --no-cache --breaker {}", repo.author()), variables)
+            .exp_eof()
+            .unwrap()
     };
     let (plain_step, fancy) = ("breaker: asking the personas", shown(&[]));
     assert!(fancy.contains(GREEN) && fancy.contains("asking the personas") && !fancy.contains(plain_step), "{fancy:?}");

@@ -80,7 +80,8 @@ impl Change {
     /// Naming something new is not enough: the test must have entered it, or at least not have failed in old code.
     fn is_new(&self, words: &Words, trace: Option<&Trace<String>>, origin: Option<&Place>) -> bool {
         let failed_in_old_code = origin.is_some_and(|place| {
-            self.symbol_at(&place.file, place.line).is_none_or(|changed| changed.novelty != Novelty::Added)
+            let is_old_file = syntax::has_grammar(&place.file) || self.base.exists(&place.file);
+            self.symbol_at(&place.file, place.line).map_or(is_old_file, |changed| changed.novelty != Novelty::Added)
         });
         let added = || {
             self.symbols.iter().filter(|changed| changed.novelty == Novelty::Added && changed.symbol.kind != Kind::Impl)

@@ -32,11 +32,11 @@ const PLAIN_TEXTS: &[&str] = &[
     "1.2.3",
     "0.1.0",
 ];
-const ODD_TEXTS: &[&str] = &[
+pub(super) const ODD_TEXTS: &[&str] = &[
     "", " ", "0", "-1", "é", "\u{200d}", "\u{ff01}", "語", "😀", "e\u{301}", "ß", "\r\n", "\0", "\t", "%", "\\", "'",
     "\"",
 ];
-const HOSTILE_TEXTS: &[&str] =
+pub(super) const HOSTILE_TEXTS: &[&str] =
     &["<b>x</b>", "../a", "a\r\nb: c", "' OR '1'='1", "$(a)", "__proto__", "constructor", "%2e%2e"];
 const PUNCTUATION: &str = " .,-_/:;!?*+=@#&%|^~()[]{}<>\n019";
 const NUMBERS: &[i128] = &[

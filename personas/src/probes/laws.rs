@@ -73,7 +73,7 @@ impl Laws {
     }
 }
 
-fn undoes(there: &str, back: &str) -> bool {
+pub(super) fn undoes(there: &str, back: &str) -> bool {
     let (there, back) = (there.to_lowercase(), back.to_lowercase());
     INVERSES.iter().any(|(forward, backward)| there.contains(forward) && there.replacen(forward, backward, 1) == back)
 }

@@ -143,11 +143,15 @@ impl Search<'_, '_> {
     async fn explore(&mut self, effort: Duration, progress: &dyn Fn(String)) -> Result<Selection, Error> {
         let (started, rounds) = (Instant::now(), (effort.as_secs() * ROUNDS_PER_TEN_SECONDS).div_ceil(10));
         let (mut found, mut laws, mut known_methods) = (Selection::default(), Laws::default(), BTreeSet::new());
-        for round in (1..=rounds).take_while(|_| started.elapsed() < effort * PATIENCE) {
-            progress(format!("round {round} of {rounds}"));
+        for round in (1..=rounds).take_while(|_| started.elapsed() < effort * PATIENCE).map(Some).chain([None]) {
+            progress(round.map_or("every odd input".to_owned(), |round| format!("round {round} of {rounds}")));
             // The first rounds mostly learn how to make objects.
-            let programs =
-                self.explorer.round(self.workers.dialect.programs_per_round() / if round <= 2 { 2 } else { 1 });
+            let programs = match round {
+                Some(round) => {
+                    self.explorer.round(self.workers.dialect.programs_per_round() / if round <= 2 { 2 } else { 1 })
+                }
+                None => self.explorer.sweep(),
+            };
             let trials = self.workers.run(&self.explorer.operations, programs, HANG_MILLIS).await?;
             // Base's members count too, since head may have lost one.
             for (ty, members) in trials.iter().flat_map(|trial| trial.head.types.iter().chain(&trial.base.types)) {

@@ -112,6 +112,7 @@ struct Wording {
     severity: Severity,
 }
 
+#[expect(clippy::too_many_lines, reason = "it is a table")]
 fn wording(kind: Kind) -> Wording {
     const RESTORE: &str = "Handle this input as base did, or document the change.";
     let (fault, claim, impact, fix, severity) = match kind {

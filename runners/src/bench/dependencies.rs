@@ -1,6 +1,6 @@
 //! Gives a bench its dependencies: a fetch that has the network and runs no code, then hooks that have no network.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use camino::Utf8Path;
 use itertools::Itertools;
@@ -24,10 +24,6 @@ impl Bench {
     /// so does the lock file where the project commits none: both sides must get the same dependencies.
     pub async fn fetch(&mut self, project: &Project, base: Option<&Bench>) -> Result<(), Error> {
         let ecosystem = project.ecosystem();
-        // Head's manifest would be head's code with a network. Head makes do with what base has downloaded.
-        if base.is_some() && ecosystem.fetch_runs_the_manifest() {
-            return Ok(());
-        }
         let (locks, settings) =
             (upwards(project, ecosystem.lock_files()), upwards(project, ecosystem.fetch_settings()));
         let mut trusted = Layer::new();
@@ -41,14 +37,22 @@ impl Bench {
                     .map(|resolved| self.checkout.tree().write(lock, resolved))
                     .transpose()?;
             }
+            // Head's manifest would be head's code with a network. Head makes do with what base has downloaded.
+            if ecosystem.fetch_runs_the_manifest(self.snapshot(), project.dir()) {
+                self.checkout.accept();
+                return Ok(());
+            }
             // A link may lead nowhere for us and somewhere in the sandbox, so what head has there is hidden unread.
             let links = settings.iter().flat_map(|path| path.ancestors()).filter(|path| self.snapshot().is_link(path));
-            trusted.extend(links.map(|link| (link.to_owned(), None)));
+            trusted.extend(links.map(Path::to_owned).chain(self.snapshot().stray_links()).map(|link| (link, None)));
+            let is_the_users =
+                |path: &&PathBuf| self.workshop.terms.included.iter().any(|included| path.starts_with(&**included));
             let setting = |path: &PathBuf| ecosystem.setting_for_head(path, base.snapshot(), self.snapshot());
-            trusted.extend(settings.iter().map(|path| (path.clone(), setting(path))));
+            let theirs = settings.iter().filter(|path| !is_the_users(path) || self.snapshot().exists(path));
+            trusted.extend(theirs.map(|path| (path.clone(), setting(path))));
         }
         self.checkout.push(trusted)?;
-        let fetched = self.fetch_once(project, &[&locks[..], &settings].concat()).await;
+        let fetched = self.fetch_once(project, &[&locks[..], &settings].concat(), base).await;
         self.post(project).online.close().await;
         self.checkout.pop()?;
         // Builds rewrite a lock file, and each must start from the one that was fetched for.
@@ -58,7 +62,7 @@ impl Bench {
         fetched
     }
 
-    async fn fetch_once(&mut self, project: &Project, read: &[PathBuf]) -> Result<(), Error> {
+    async fn fetch_once(&mut self, project: &Project, read: &[PathBuf], base: Option<&Bench>) -> Result<(), Error> {
         let commands = project.ecosystem().fetch(self.snapshot(), project.dir());
         let installation = project.ecosystem().installation(self.snapshot(), project.dir());
         let Some(installation) = installation.filter(|_| !commands.is_empty() && self.workshop.sandbox.shares_files())
@@ -72,7 +76,14 @@ impl Bench {
         let contents =
             read.iter().map(|path| self.checkout.tree().bytes(path).map(|bytes| cache::key(&bytes))).collect_vec();
         let inputs = (&commands, contents, &installation.inputs, &post.programs, post.downloads.text(GENERATION));
-        let key = cache::key(&inputs);
+        let own = cache::key(&inputs);
+        // With no lock file to hand over, head starts from base's environment, so that it differs by no more than it asks to.
+        let base = base.filter(|_| project.ecosystem().lock_files().is_empty());
+        let start = base
+            .and_then(|base| Some((&base.build, base.posts.get(project)?.fetched.as_ref()?)))
+            .filter(|(_, key)| **key != own);
+        let key = start.map_or(own.clone(), |(_, theirs)| cache::key(&(&own, theirs)));
+        self.post(project).fetched = Some(own);
         if self.done.contains(&key) {
             return Ok(());
         }
@@ -83,6 +94,10 @@ impl Bench {
         ];
         let (from, into) = (entry.clone(), goods.clone());
         if !in_background(move || shelf::take(&from, &into)).await? {
+            if let Some((theirs, _)) = start {
+                let mut present = goods[1].paths.iter().filter(|path| theirs.exists(path));
+                present.try_for_each(|path| self.build.copy_tree_from(theirs, path))?;
+            }
             self.run_online(project, &commands).await?;
             // A cache that is full or read-only costs time, not the review.
             let _ = in_background(move || shelf::put(&entry, &goods)).await;
@@ -115,16 +130,22 @@ impl Bench {
         Ok(())
     }
 
-    /// Runs, offline, the install hooks that the fetch left out, and then the project's own `setup`.
+    /// Runs, offline, the install hooks that the fetch left out.
     pub async fn install(&mut self, project: &Project) -> Result<(), Error> {
         for step in project.ecosystem().install(self.checkout.tree(), project.dir()) {
             if self.done.insert(cache::key(&step)) {
                 let finished = self.run(project, &step.argv, Purpose::Install(&step)).await?;
                 self.checkout.accept();
-                self.failed_hooks
+                self.post(project)
+                    .failed_hooks
                     .extend((!finished.succeeded()).then(|| Run::of(&step.argv, &finished, Outcome::NotBuilt)));
             }
         }
+        Ok(())
+    }
+
+    /// Runs the project's `setup`. Call it once every project is installed, since several may share it.
+    pub async fn set_up(&mut self, project: &Project) -> Result<(), Error> {
         let settings = project.settings();
         let key = cache::key(settings);
         if settings.setup.is_empty() && settings.services.is_empty() || self.done.contains(&key) {

@@ -32,7 +32,7 @@ impl Bench {
         let (mode, env, time_limit) = match purpose {
             Purpose::Install(step) => ("run", step.env.clone(), BUILD_TIME_LIMIT),
             Purpose::Build => ("run", Env::new(), BUILD_TIME_LIMIT),
-            Purpose::Setup => ("setup", services(project), BUILD_TIME_LIMIT),
+            Purpose::Setup => ("setup", [services(project), self.shared_path(project)].concat(), BUILD_TIME_LIMIT),
             Purpose::Test { time_limit } => ("run", services(project), time_limit),
         };
         let job = Job {
@@ -42,6 +42,13 @@ impl Bench {
             time_limit,
         };
         self.post(project).offline.run(&job).await
+    }
+
+    /// The programs of every project that has these settings.
+    fn shared_path(&self, project: &Project) -> Env {
+        let sharing = self.posts.keys().filter(|other| other.settings() == project.settings());
+        let paths = sharing.flat_map(|other| other.env(self.snapshot())).filter(|(name, _)| name == "BREAKER_PATH");
+        vec![("BREAKER_PATH".to_owned(), paths.map(|(_, path)| path).sorted().join(":"))]
     }
 
     /// What the services printed, if the last job ended before they were ready.

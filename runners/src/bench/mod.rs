@@ -40,8 +40,6 @@ pub struct Bench {
     posts: HashMap<Project, Post>,
     /// The keys of steps that several projects or tests share, and that are taken once.
     done: HashSet<String>,
-    /// Since the last canaries, which they may explain.
-    pub(crate) failed_hooks: Vec<Run>,
 }
 
 /// One project's sandboxes on a bench. Neither exists until it is given a job.
@@ -52,6 +50,9 @@ struct Post {
     layout: Layout,
     programs: Programs,
     downloads: Folder,
+    /// The hash of all that its fetch read.
+    fetched: Option<String>,
+    failed_hooks: Vec<Run>,
 }
 
 /// A bench, as one project uses it.
@@ -173,6 +174,10 @@ impl Bench {
         let mut layer = project.runner().register(tree, project.dir(), test)?;
         layer.insert(test.path.as_std_path().to_owned(), Some(test.code.clone().into_bytes()));
         Ok(layer)
+    }
+
+    pub(crate) fn failed_hooks(&self, project: &Project) -> Vec<Run> {
+        self.posts[project].failed_hooks.clone()
     }
 
     fn post(&mut self, project: &Project) -> &mut Post {

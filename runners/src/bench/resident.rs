@@ -25,7 +25,10 @@ impl Bench {
                 project: project.clone(),
                 command: project.runner().command(self.checkout.tree(), project, &selection),
             })),
-            Err(refusal) => Ok(self.checkout.pop().map(|()| Err(refusal))?),
+            Err(refusal) => {
+                self.checkout.pop()?;
+                Ok(Err(refusal))
+            }
         }
     }
 

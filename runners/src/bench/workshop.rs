@@ -43,6 +43,8 @@ pub struct Terms {
     pub fetch_files: Vec<(PathBuf, Vec<u8>)>,
     /// What both sides get from the working tree, though git does not have it.
     pub included: Vec<RepoPath>,
+    /// Whether a fetch is steered by settings that no base vouches for.
+    pub has_no_base: bool,
 }
 
 /// What the benches of one review have in common.
@@ -51,7 +53,8 @@ pub struct Workshop {
     pub(super) cache: Arc<Cache>,
     pub(super) terms: Terms,
     scratch: PathBuf,
-    projects: Vec<(Project, Programs)>,
+    /// Each with the name of its downloads.
+    projects: Vec<(Project, Programs, String)>,
 }
 
 impl Workshop {
@@ -68,7 +71,8 @@ impl Workshop {
         progress: &dyn Fn(Pull),
     ) -> Result<Option<String>, Error> {
         let (programs, note) = self.sandbox.programs_for(project, tree, progress).await?;
-        self.projects.push((project.clone(), programs));
+        let downloads = self.downloads(project, &programs, tree);
+        self.projects.push((project.clone(), programs, downloads));
         Ok(note)
     }
 
@@ -87,8 +91,8 @@ impl Workshop {
         let online_env = [env(inside::HOME), network_settings(&home)?, self.terms.fetch_env.clone()].concat();
 
         let mut plans = Vec::new();
-        for (project, programs) in &self.projects {
-            let downloads = self.downloads(project)?;
+        for (project, programs, downloads) in &self.projects {
+            let downloads = Folder::create_for(self.cache.entry(Store::Downloads, downloads), self.sandbox.guest())?;
             let mut offline = Layout { env: env("/tmp"), ..Default::default() };
             offline.mounts = vec![
                 mount(&copy, inside::REPO, true, Keeping::InStep),
@@ -107,7 +111,18 @@ impl Workshop {
         let cells = self.sandbox.open(layouts).into_iter().tuples();
         let posts =
             plans.into_iter().zip(cells).map(|((project, programs, _, [layout, _], downloads), (offline, online))| {
-                (project.clone(), Post { offline, online, layout, programs: programs.clone(), downloads })
+                (
+                    project.clone(),
+                    Post {
+                        offline,
+                        online,
+                        layout,
+                        programs: programs.clone(),
+                        downloads,
+                        fetched: None,
+                        failed_hooks: Vec::new(),
+                    },
+                )
             });
         Ok(Bench {
             checkout: Checkout::create(snapshot, copy)?,
@@ -117,31 +132,27 @@ impl Workshop {
             build,
             out,
             done: Default::default(),
-            failed_hooks: Vec::new(),
         })
     }
 
-    /// What one repository fetched with its credentials, or with its own code, is kept from every other.
-    fn downloads(&self, project: &Project) -> std::io::Result<Folder> {
-        let Terms { repository, fetch_env, fetch_files, .. } = &self.terms;
-        let is_private =
-            !fetch_env.is_empty() || !fetch_files.is_empty() || project.ecosystem().fetch_runs_the_manifest();
-        // Likewise what an image's own programs fetched.
-        let image = self.projects.iter().find_map(|(known, programs)| match programs {
-            Programs::Image { name, .. } if known == project => Some(name),
-            _ => None,
-        });
-        let name = match (is_private.then_some(repository), image) {
-            (None, None) => "public".to_owned(),
-            owner => cache::key(&owner),
-        };
-        Folder::create_for(self.cache.entry(Store::Downloads, &name), self.sandbox.guest())
+    /// What one repository fetched with its credentials, its own code or an image's programs is kept from every other.
+    fn downloads(&self, project: &Project, programs: &Programs, tree: &Folder) -> String {
+        let Terms { repository, fetch_env, fetch_files, has_no_base, .. } = &self.terms;
+        let is_private = !fetch_env.is_empty()
+            || !fetch_files.is_empty()
+            || *has_no_base
+            || project.ecosystem().fetch_runs_the_manifest(tree, project.dir());
+        let image = if let Programs::Image { name, .. } = programs { Some(name) } else { None };
+        match (is_private.then_some((repository, has_no_base)), image) {
+            (None, None) => format!("public-{}", project.language()),
+            owner => cache::key(&(owner, project.language())),
+        }
     }
 
     /// A project's build may call on another language of the same change.
     fn with_neighbours(&self, own: &Programs) -> Programs {
         let Programs::Host(own) = own else { return own.clone() };
-        let others = self.projects.iter().flat_map(|(_, programs)| match programs {
+        let others = self.projects.iter().flat_map(|(_, programs, _)| match programs {
             Programs::Host(toolchains) => toolchains.as_slice(),
             Programs::Image { .. } => &[],
         });

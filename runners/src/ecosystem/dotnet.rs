@@ -38,7 +38,7 @@ impl Ecosystem for Dotnet {
         ])
     }
 
-    fn fetch_runs_the_manifest(&self) -> bool {
+    fn fetch_runs_the_manifest(&self, _: &Folder, _: &Utf8Path) -> bool {
         true
     }
 

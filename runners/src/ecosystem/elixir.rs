@@ -34,7 +34,7 @@ impl Ecosystem for Elixir {
         .concat()
     }
 
-    fn fetch_runs_the_manifest(&self) -> bool {
+    fn fetch_runs_the_manifest(&self, _: &Folder, _: &Utf8Path) -> bool {
         true
     }
 

@@ -44,7 +44,7 @@ impl Ecosystem for Jvm {
         folders_in(inside::BUILD)
     }
 
-    fn fetch_runs_the_manifest(&self) -> bool {
+    fn fetch_runs_the_manifest(&self, _: &Folder, _: &Utf8Path) -> bool {
         true
     }
 

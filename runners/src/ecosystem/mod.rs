@@ -54,7 +54,8 @@ impl Step {
 
     /// For a tool that writes among its downloads even when it is offline.
     fn copying_downloads(name: &str) -> Self {
-        Self::new("".into(), ["cp", "-a", &format!("{}/{name}", inside::DOWNLOADS), inside::BUILD])
+        let downloads = format!("{}/{name}", inside::DOWNLOADS);
+        Self::shell("".into(), &format!("if [ -d {downloads} ]; then cp -a {downloads} {}; fi", inside::BUILD))
     }
 
     fn with<const N: usize>(mut self, variables: [(&str, &str); N]) -> Self {
@@ -110,7 +111,7 @@ pub(crate) trait Ecosystem: Sync {
     }
 
     /// Whether the manifest is a program, or names plug-ins, which no fetch can do without. Only base then fetches.
-    fn fetch_runs_the_manifest(&self) -> bool {
+    fn fetch_runs_the_manifest(&self, _tree: &Folder, _dir: &Utf8Path) -> bool {
         false
     }
 

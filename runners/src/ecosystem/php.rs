@@ -34,6 +34,11 @@ impl Ecosystem for Php {
         &["composer.lock"]
     }
 
+    /// It runs no code, but unpacks whatever the manifest names, wherever that says.
+    fn fetch_runs_the_manifest(&self, _: &Folder, _: &Utf8Path) -> bool {
+        true
+    }
+
     fn fetch(&self, _: &Folder, dir: &Utf8Path) -> Vec<Step> {
         let install = Step::new(
             dir,
@@ -43,6 +48,11 @@ impl Ecosystem for Php {
     }
 
     fn install(&self, _: &Folder, dir: &Utf8Path) -> Vec<Step> {
-        vec![Step::new(dir, ["composer", "dump-autoload", "--no-interaction"])]
+        let install = Step::new(dir, ["composer", "install", "--no-interaction"]);
+        let cache = format!("{}/composer", inside::BUILD);
+        vec![
+            Step::copying_downloads("composer"),
+            install.with([("COMPOSER_CACHE_DIR", &cache), ("COMPOSER_DISABLE_NETWORK", "1")]),
+        ]
     }
 }

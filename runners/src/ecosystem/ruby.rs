@@ -39,7 +39,7 @@ impl Ecosystem for Ruby {
         ])
     }
 
-    fn fetch_runs_the_manifest(&self) -> bool {
+    fn fetch_runs_the_manifest(&self, _: &Folder, _: &Utf8Path) -> bool {
         true
     }
 

@@ -52,9 +52,8 @@ pub(super) fn lend(layout: &mut Layout, toolchains: &[Toolchain]) {
     lend_paths(layout, MERGED_FOLDERS.iter().map(|name| host(name)).filter(|path| !path.is_symlink()));
     lend_paths(layout, PROGRAM_PATHS);
     lend_paths(layout, toolchains.iter().flat_map(|toolchain| &toolchain.mounts));
-    if layout.network {
-        lend_paths(layout, CERTIFICATE_PATHS);
-    }
+    // Even with no network, many an HTTP client will not start without them.
+    lend_paths(layout, CERTIFICATE_PATHS);
     let bins = toolchains.iter().map(|toolchain| toolchain.bin.to_string_lossy());
     // The system's folders go last, or its Python would hide the one that was asked for.
     let system = ["/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin"].map(Into::into);

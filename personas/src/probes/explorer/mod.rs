@@ -1,6 +1,7 @@
 //! Writes programs: sets objects up, calls what is near the change, and looks at what came of it.
 
 mod learning;
+mod sweep;
 
 use std::collections::BTreeMap;
 
@@ -159,10 +160,9 @@ impl<'a> Explorer<'a> {
 
     /// The parameter of `operation` that a plain result of this type could be passed as.
     fn taking(&self, operation: usize, returns: &str) -> Option<usize> {
-        let is_text = ["str", "String", "string", "str>"].iter().any(|name| returns.ends_with(name));
         let (position, first) =
             self.operations[operation].parameters.iter().find_position(|parameter| parameter.object().is_none())?;
-        (is_text && first.ty.admits(&Value::text("text")) || !returns.is_empty() && first.ty == Type::Any)
+        (is_text(returns) && first.ty.admits(&Value::text("text")) || !returns.is_empty() && first.ty == Type::Any)
             .then_some(position)
     }
 
@@ -347,6 +347,10 @@ impl<'a> Explorer<'a> {
         }
         program
     }
+}
+
+fn is_text(ty: &str) -> bool {
+    ["str", "String", "string", "str>"].iter().any(|name| ty.ends_with(name))
 }
 
 fn texts(program: &Program) -> Vec<String> {

@@ -52,6 +52,16 @@ impl Manager {
         Self { kind, version: is_version.then(|| version.to_owned()), root }
     }
 
+    /// Since version 2, Yarn runs a dependency's code to fetch it from git, or by `exec:`.
+    pub(super) fn runs_the_manifest(&self) -> bool {
+        self.kind == Kind::Yarn
+    }
+
+    /// npm links them.
+    pub(super) fn copies_folders(&self) -> bool {
+        self.kind != Kind::Npm
+    }
+
     pub(super) fn is_bun(&self) -> bool {
         self.kind == Kind::Bun
     }
@@ -64,8 +74,10 @@ impl Manager {
             Kind::YarnClassic => ("yarn", "1"),
             Kind::Yarn => ("@yarnpkg/cli-dist", "4"),
         };
+        // No program is taken from the downloads that repositories share, and Yarn's are the repository's own.
+        let place = if self.runs_the_manifest() { inside::DOWNLOADS } else { inside::BUILD };
         let package = format!("{name}@{}", self.version.as_deref().unwrap_or(usual));
-        Some((package.clone(), format!("{}/tools/{}", inside::DOWNLOADS, package.replace(['/', '@'], "_"))))
+        Some((package.clone(), format!("{place}/tools/{}", package.replace(['/', '@'], "_"))))
     }
 
     pub(super) fn bin(&self) -> Option<String> {
@@ -105,12 +117,7 @@ impl Manager {
                 [&program("yarn"), "install", "--ignore-scripts", "--ignore-engines", "--prefer-offline"],
             )
             .with([("YARN_CACHE_FOLDER", &cache("yarn"))]),
-            Kind::Yarn => Step::new(&self.root, [&program("yarn"), "install", "--mode=skip-build", "--no-immutable"])
-                .with([
-                    ("YARN_GLOBAL_FOLDER", &cache("yarn-berry")),
-                    ("YARN_NODE_LINKER", "node-modules"),
-                    ("YARN_ENABLE_TELEMETRY", "0"),
-                ]),
+            Kind::Yarn => self.yarn(inside::DOWNLOADS, "--mode=skip-build"),
             Kind::Bun => Step::new(&self.root, ["bun", "install", "--ignore-scripts", "--backend=copyfile"])
                 .with([("BUN_INSTALL_CACHE_DIR", &cache("bun"))]),
         };
@@ -119,16 +126,33 @@ impl Manager {
         manager.into_iter().chain([install]).map(|step| step.with([("npm_config_ignore_scripts", "true")])).collect()
     }
 
+    fn yarn(&self, place: &str, mode: &str) -> Step {
+        let words = [&format!("{}/yarn", self.bin().unwrap_or_default()), "install", mode];
+        Step::new(&self.root, words).with([
+            ("YARN_GLOBAL_FOLDER", &format!("{place}/yarn-berry")),
+            ("YARN_NODE_LINKER", "node-modules"),
+            ("YARN_ENABLE_TELEMETRY", "0"),
+            ("YARN_ENABLE_IMMUTABLE_INSTALLS", "0"),
+        ])
+    }
+
     /// Runs the hooks of what is installed in `tree`.
-    pub(super) fn rebuild(&self, tree: &Folder) -> Option<Step> {
+    pub(super) fn rebuild(&self, tree: &Folder) -> Vec<Step> {
         let command: &[&str] = match self.kind {
-            Kind::Npm if !self.has_hooks(tree) => return None,
+            Kind::Npm if !self.has_hooks(tree) => return Vec::new(),
             Kind::Pnpm => {
                 &["pnpm", "rebuild", "--recursive", "--pending", "--store-dir=/tmp/store", "--config.pm-on-fail=ignore"]
             }
             _ => &["npm", "rebuild", "--offline"],
         };
-        Some(Step::new(&self.root, ["sh", "-c", WITH_HEADERS, "sh"].iter().chain(command).copied()))
+        let install = (self.kind == Kind::Yarn).then(|| {
+            [
+                Step::copying_downloads("yarn-berry"),
+                self.yarn(inside::BUILD, "--mode=skip-build").with([("YARN_ENABLE_NETWORK", "0")]),
+            ]
+        });
+        let rebuild = Step::new(&self.root, ["sh", "-c", WITH_HEADERS, "sh"].iter().chain(command).copied());
+        install.into_iter().flatten().chain([rebuild]).collect()
     }
 
     fn has_hooks(&self, tree: &Folder) -> bool {

@@ -82,8 +82,8 @@ impl Ecosystem for Node {
     }
 
     /// Every manifest counts, since npm finds workspaces by itself; but not what no dependency is chosen by.
-    fn installation(&self, tree: &Folder, _: &Utf8Path) -> Option<Installation> {
-        let files = tree.files();
+    fn installation(&self, tree: &Folder, dir: &Utf8Path) -> Option<Installation> {
+        let (files, manager) = (tree.files(), Manager::of(tree, dir));
         // A vendored archive is an input that no manifest vouches for.
         if files
             .iter()
@@ -102,14 +102,23 @@ impl Ecosystem for Node {
                 .retain(|key, _| !matches!(key.as_str(), "scripts" | "description" | "keywords" | "files" | "exports"));
             serde_json::Value::from(manifest)
         };
-        let in_tree = read.clone().flat_map(|file| {
-            ["node_modules", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", ".yarn/install-state.gz"]
-                .map(|name| file.with_file_name(name).into())
-        });
-        let inputs = read.map(|file| (file.to_string(), essence(file))).collect();
-        // Committed packages would be part of what is kept.
+        let inputs: serde_json::Value = read.map(|file| (file.to_string(), essence(file))).collect();
+        // Committed packages would be part of what is kept, and so would a copy of one of the project's own folders.
         let is_vendored = files.iter().any(|file| file.iter().any(|part| part == "node_modules"));
-        (!is_vendored).then(|| Installation { inputs, in_tree: in_tree.collect(), in_build: Vec::new() })
+        let copies_a_folder = manager.copies_folders()
+            && ["\"file:", "\"injected\""].iter().any(|sign| inputs.to_string().contains(sign));
+        let packages = workspace::members(tree, &manager.root).into_iter().chain([manager.root.clone()]);
+        let locks = self.lock_files().iter().map(|name| manager.root.join(name));
+        let in_tree = packages.map(|package| package.join("node_modules")).chain(locks).map(Into::into).collect();
+        (!is_vendored && !copies_a_folder && !manager.runs_the_manifest()).then(|| Installation {
+            inputs,
+            in_tree,
+            in_build: vec!["tools".into()],
+        })
+    }
+
+    fn fetch_runs_the_manifest(&self, tree: &Folder, dir: &Utf8Path) -> bool {
+        Manager::of(tree, dir).runs_the_manifest()
     }
 
     /// The dependencies' hooks, the project's own, and then the siblings that it imports through their build output.
@@ -118,7 +127,7 @@ impl Ecosystem for Node {
         let script = |dir: &Utf8Path, name| {
             Manifest::read(tree, dir).scripts.contains_key(name).then(|| Step::new(dir, ["npm", "run", name]))
         };
-        let hooks = manager.rebuild(tree).filter(|_| needs_packages(tree, dir));
+        let hooks = if needs_packages(tree, dir) { manager.rebuild(tree) } else { Vec::new() };
         let own = [manager.root.as_path(), dir].into_iter().dedup().filter_map(|dir| script(dir, "postinstall"));
         let siblings = workspace::siblings_needed_by(tree, &manager.root, dir);
         hooks.into_iter().chain(own).chain(siblings.iter().filter_map(|sibling| script(sibling, "build"))).collect()

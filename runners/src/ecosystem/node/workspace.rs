@@ -17,19 +17,18 @@ pub(super) fn root_of(tree: &Folder, dir: &Utf8Path) -> Utf8PathBuf {
 
 /// The members that the package depends on, directly or not, each after those that it depends on.
 pub(super) fn siblings_needed_by(tree: &Folder, root: &Utf8Path, dir: &Utf8Path) -> Vec<Utf8PathBuf> {
-    let patterns = patterns(tree, root);
-    if patterns.is_empty() {
-        return Vec::new();
-    }
-    let manifests = tree.files().into_iter().filter(|file| file.file_name() == Some("package.json"));
-    let dirs = manifests.filter_map(|file| file.parent().map(Utf8Path::to_owned));
-    let members = dirs.filter(|member| {
-        is_member(&patterns, root, member) && member != dir && member.iter().all(|part| part != "node_modules")
-    });
+    let members = members(tree, root).into_iter().filter(|member| member != dir);
     let mut unvisited = members.filter_map(|member| Some((Manifest::read(tree, &member).name?, member))).collect();
     let mut order = Vec::new();
     visit(tree, dir, &mut unvisited, &mut order);
     order
+}
+
+pub(super) fn members(tree: &Folder, root: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let patterns = patterns(tree, root);
+    let files = if patterns.is_empty() { Vec::new() } else { tree.files() };
+    let dirs = files.iter().filter(|file| file.file_name() == Some("package.json")).filter_map(|file| file.parent());
+    dirs.filter(|dir| is_member(&patterns, root, dir)).map(Utf8Path::to_owned).collect()
 }
 
 fn visit(tree: &Folder, dir: &Utf8Path, unvisited: &mut BTreeMap<String, Utf8PathBuf>, order: &mut Vec<Utf8PathBuf>) {

@@ -61,7 +61,8 @@ impl Ecosystem for Python {
         install.argv.extend(published);
         vec![
             Step::new(dir, ["python3", "-I", "-m", "venv", "--without-pip", environment(dir).as_str()]),
-            install.with([("PINS", &pins.join("\n"))]),
+            // pip starts itself again without `-I`, and would then load a `sitecustomize.py` from the project.
+            install.with([("PINS", &pins.join("\n")), ("PYTHONPATH", "")]),
         ]
     }
 
@@ -79,7 +80,10 @@ impl Ecosystem for Python {
                 ["--no-cache-dir", "--no-index", "--no-deps", "--no-build-isolation", "--editable", path.as_str()],
             )
         };
-        Requirements::of(tree, dir).local.iter().map(editable).collect()
+        let Requirements { local, unobtainable, .. } = Requirements::of(tree, dir);
+        let complaint = r#"echo "$0 is not installed: only a package from an index can be"; exit 1"#;
+        let complaints = unobtainable.iter().map(|requirement| Step::new(dir, ["sh", "-c", complaint, requirement]));
+        local.iter().map(editable).chain(complaints).collect()
     }
 
     fn import_name(&self, tree: &Folder, dir: &Utf8Path, file: &Utf8Path, _: &Utf8Path) -> Option<String> {

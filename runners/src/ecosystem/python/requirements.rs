@@ -1,6 +1,6 @@
 //! What a Python project depends on, whether it tells pip, uv or Poetry. None of its files is executed to learn that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -22,6 +22,8 @@ pub(super) struct Requirements {
     pub published: Vec<String>,
     /// The folders of the repository's packages that are to be installed, the project's own included.
     pub local: Vec<Utf8PathBuf>,
+    /// Those that are given by an address.
+    pub unobtainable: Vec<String>,
     /// The lock file's versions.
     pub pins: Vec<String>,
 }
@@ -42,16 +44,23 @@ impl Requirements {
             wanted.extend(own.build_tools());
             found.local.push(dir.to_owned());
         }
-        let mut siblings = siblings(tree);
+        let (mut siblings, mut own_extras) = (siblings(tree), BTreeSet::new());
         while let Some(requirement) = wanted.pop() {
             match siblings.get_mut(&name_of(&requirement)) {
-                _ if Some(name_of(&requirement)) == own.name() => {}
+                _ if Some(name_of(&requirement)) == own.name() => {
+                    let extras = requirement.split(['[', ']']).nth(1).unwrap_or_default().split(',').map(str::trim);
+                    let new = extras.filter(|extra| own_extras.insert(extra.to_string()));
+                    wanted.extend(
+                        new.filter_map(|extra| own.list(&["project", "optional-dependencies", extra], 0)).flatten(),
+                    );
+                }
                 Some(sibling) => {
                     if let Some(sibling) = sibling.take() {
                         wanted.extend([sibling.dependencies(), sibling.build_tools()].concat());
                         found.local.push(sibling.dir);
                     }
                 }
+                None if own.takes_from_an_address(&requirement) => found.unobtainable.push(requirement),
                 None => found.published.extend(Some(requirement).filter(|requirement| is_published(requirement))),
             }
         }
@@ -72,6 +81,16 @@ impl<'a> Package<'a> {
 
     fn name(&self) -> Option<String> {
         self.at(&["project", "name"]).or(self.at(&["tool", "poetry", "name"]))?.as_str().map(name_of)
+    }
+
+    /// The index may well have a stranger's package of that name.
+    fn takes_from_an_address(&self, requirement: &str) -> bool {
+        let tables = [["tool", "uv", "sources"], ["tool", "poetry", "dependencies"]].map(|keys| self.at(&keys));
+        let mut sources = tables.into_iter().flatten().filter_map(Value::as_table).flatten();
+        !requirement.starts_with("--") && requirement.contains("://")
+            || sources.any(|(name, source)| {
+                name_of(name) == name_of(requirement) && source.get("git").or(source.get("url")).is_some()
+            })
     }
 
     fn dependencies(&self) -> Vec<String> {
@@ -142,7 +161,11 @@ impl<'a> Package<'a> {
             };
             let extras =
                 entry.get("extras").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str).join(",");
-            let is_wanted = name != "python" && entry.get("optional").and_then(Value::as_bool) != Some(true);
+            let text = |key| entry.get(key).and_then(Value::as_str);
+            let range = text("markers").map_or(range.clone(), |markers| format!("{range}; {markers}"));
+            let is_wanted = name != "python"
+                && text("platform").is_none_or(|platform| platform == "linux")
+                && entry.get("optional").and_then(Value::as_bool) != Some(true);
             is_wanted
                 .then(|| if extras.is_empty() { format!("{name}{range}") } else { format!("{name}[{extras}]{range}") })
         };
