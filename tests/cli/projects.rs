@@ -146,8 +146,8 @@ fn a_project_that_could_not_be_set_up_still_counts_when_the_run_is_resumed() {
     repo.write("tool/Cargo.toml", "[package]\nname = 'tool'\nversion = '1.0.0'");
     repo.write("tool/src/lib.rs", "");
     repo.write("breaker.toml", "[[project]]\ndir = 'tool'\nsetup = ['false']");
-    repo.breaker(&format!("{CANDIDATES} --out ../run")).exits(4).says("`setup` failed");
-    repo.breaker("resume ../run").exits(4).says("`setup` failed");
+    repo.breaker("--probe-time 1 --candidates ../candidates.json --out ../run").exits(4).says("`setup` failed");
+    repo.breaker("resume ../run --no-probes").exits(4).says("`setup` failed");
 }
 
 #[test]
