@@ -1,6 +1,7 @@
 //! A persona at work: it suspects, looks a few times, and then writes.
 
 use breaker_models::{Answer, Chain, Switchboard, Unanswered, render};
+use breaker_runners::Test;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -33,11 +34,22 @@ impl<const LAST: bool> TryFrom<Value> for Turn<LAST> {
         match (asks && answer["candidates"].as_array().is_none_or(Vec::is_empty), LAST) {
             (true, false) => Ok(Self::Look(look)),
             (true, true) => Err(format!("it asks to look more than {MAX_LOOKS} times")),
-            (false, _) => Candidates::deserialize(answer)
+            (false, _) => Candidates::deserialize(without_misplaced_tests(answer))
                 .map(|all| Self::Propose(all.candidates))
                 .map_err(|error| error.to_string()),
         }
     }
+}
+
+/// One test at an impossible path must not cost the others. If all are, the model is better asked again.
+fn without_misplaced_tests(mut answer: Value) -> Value {
+    let is_usable = |test: &Value| Test::deserialize(test).is_ok();
+    let candidates = answer.get_mut("candidates").and_then(Value::as_array_mut).into_iter().flatten();
+    let tests: Vec<_> = candidates.filter_map(|candidate| candidate.get_mut("test")).collect();
+    if tests.iter().any(|test| is_usable(test)) {
+        tests.into_iter().filter(|test| !is_usable(test)).for_each(|test| *test = Value::Null);
+    }
+    answer
 }
 
 impl Dossier {
@@ -68,5 +80,21 @@ impl Dossier {
         let Answer { value, model, is_last_resort } = switchboard.ask::<Turn<true>>(chain, &request).await?;
         let value = if let Turn::Propose(candidates) = value { candidates } else { Vec::new() };
         Ok(Answer { value, model, is_last_resort })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_misplaced_test_costs_only_itself() {
+        let at = |path: &str| json!({"title": "t", "test": {"name": "n", "path": path, "code": ""}});
+        let Ok(Turn::<true>::Propose(candidates)) = json!({"candidates": [at("/a.rs"), at("tests/a.rs")]}).try_into()
+        else {
+            panic!("the answer was refused")
+        };
+        assert_eq!(candidates.iter().map(|candidate| candidate.test.is_some()).collect::<Vec<_>>(), [false, true]);
+        assert!(Turn::<true>::try_from(json!({"candidates": [at("/a.rs")]})).is_err());
     }
 }

@@ -7,6 +7,8 @@ import os
 import traceback
 
 REPORT = "/breaker/out/report.json"
+# Where several tests run at once, each is given a file of its own.
+destination = REPORT
 
 
 def emit(phase: str, outcome: str, seconds: float = 0, error: BaseException | None = None) -> None:
@@ -18,5 +20,5 @@ def emit(phase: str, outcome: str, seconds: float = 0, error: BaseException | No
         event["error"] = type(error).__name__
         event["message"] = message.encode(errors="backslashreplace").decode()
         event["frames"] = [(path, line) for path, line in reversed(frames) if line and os.path.isfile(path)]
-    with open(REPORT, "a", encoding="utf-8") as report:
+    with open(destination, "a", encoding="utf-8") as report:
         report.write(json.dumps(event) + "\n")

@@ -13,22 +13,35 @@ from pathlib import Path
 import breaker_events
 import pytest
 
+# They share one limit on memory.
+MAX_AT_ONCE = 4
 
-def run(options: list[str], file: str, name: str) -> dict[str, object]:
-    events = Path(breaker_events.REPORT)
-    events.write_text("")
+
+def start(options: list[str], file: str, name: str, events: Path) -> int:
+    events.touch()
     child = os.fork()
     if child == 0:
         os.environ["BREAKER_TRACE_OWNER"] = " " + os.path.abspath(file)
-        sys.exit(pytest.main([*options, f"--only={name}", file]))
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    return {"file": os.path.abspath(file), "status": status, "events": events.read_text(encoding="utf-8")}
+        breaker_events.destination = str(events)
+        sys.exit(pytest.main([*options, f"--basetemp={events}.tmp", f"--only={name}", file]))
+    return child
 
 
 def main() -> None:
     split = sys.argv.index("--")
-    options, tests = sys.argv[1:split], sys.argv[split + 1 :]
-    runs = [run(options, tests[at], tests[at + 1]) for at in range(0, len(tests), 2)]
+    options, waiting = sys.argv[1:split], sys.argv[split + 1 :]
+    running: dict[int, tuple[str, Path]] = {}
+    runs = []
+    while waiting or running:
+        if waiting and len(running) < min(len(os.sched_getaffinity(0)), MAX_AT_ONCE):
+            file, name, *waiting = waiting
+            events = Path(f"/tmp/events-{len(waiting)}")
+            running[start(options, file, name, events)] = (file, events)
+        else:
+            child, ending = os.wait()
+            file, events = running.pop(child)
+            status = os.waitstatus_to_exitcode(ending)
+            runs.append({"file": os.path.abspath(file), "status": status, "events": events.read_text("utf-8")})
     Path(breaker_events.REPORT).write_text(json.dumps(runs), encoding="utf-8")
 
 

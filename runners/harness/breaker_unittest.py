@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import time
+import traceback
 import unittest
 from collections.abc import Iterator
 from pathlib import Path
@@ -47,11 +48,8 @@ class Result(unittest.TextTestResult):
 
 def report_failure(test: object, error: BaseException) -> None:
     """unittest reports a failing `setUp` as it does a failing test."""
-    frames, link = [], error.__traceback__
-    while link:
-        frames.append(link.tb_frame.f_code.co_name)
-        link = link.tb_next
-    in_fixture = not isinstance(test, unittest.TestCase) or any(name in ("_callSetUp", "_callTearDown") for name in frames)
+    functions = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
+    in_fixture = not isinstance(test, unittest.TestCase) or functions & {"_callSetUp", "_callTearDown"}
     emit("setup" if in_fixture else "call", "failed", error=error)
 
 
@@ -75,7 +73,8 @@ def main(file: str, name: str) -> int:
     wanted = [test for test in found if test.id().endswith("." + name)]
     if not wanted:
         return NO_TESTS
-    return 0 if unittest.TextTestRunner(resultclass=Result).run(unittest.TestSuite(wanted)).wasSuccessful() else 1  # type: ignore[arg-type]
+    runner = unittest.TextTestRunner(resultclass=Result)  # type: ignore[arg-type]
+    return 0 if runner.run(unittest.TestSuite(wanted)).wasSuccessful() else 1
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ const HARNESS_FILES: &[(&str, &str)] = harness!(
     "mark.rs",
     "mark.cjs",
     "breaker_events.py",
+    "breaker_install.py",
     "breaker_mark.py",
     "breaker_pytest.py",
     "breaker_pytest_batch.py",

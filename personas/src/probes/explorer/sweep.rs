@@ -20,7 +20,7 @@ impl Explorer<'_> {
         with_texts.chain(looks.into_iter().flat_map(|look| self.with_a_secret(look))).collect()
     }
 
-    /// And its inverse after it, if it has one.
+    /// Each alone and between letters, and then the function's inverse, if it has one.
     fn with_every_odd_text(&self, function: usize) -> Option<Vec<Program>> {
         let operation = &self.operations[function];
         let takes_text = |arguments: &&Vec<Option<Value>>| {
@@ -45,8 +45,7 @@ impl Explorer<'_> {
         let texts = ODD_TEXTS
             .iter()
             .chain(HOSTILE_TEXTS)
-            .copied()
-            .map(Value::text)
+            .flat_map(|text| [Value::text(*text), Value::text(format!("a{text}b"))])
             .filter(|text| operation.parameters[0].ty.admits(text));
         let program = |text| {
             let mut program = Program::default();

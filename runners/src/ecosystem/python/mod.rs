@@ -56,7 +56,8 @@ impl Ecosystem for Python {
     fn fetch(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Step> {
         let Requirements { published, pins, .. } = Requirements::of(tree, dir);
         let cache = format!("--cache-dir={}/pip", inside::DOWNLOADS);
-        let mut install = pip_install(dir, [&cache, "--only-binary=:all:", "--constraint=/tmp/pins", "--", "pytest"]);
+        let mut install =
+            pip_install(dir, [&cache, "--only-binary=:all:", "--constraint=/tmp/pins", "--", "pytest", "installer"]);
         install.argv.splice(0..0, ["sh", "-c", r#"printenv PINS >/tmp/pins; exec "$@""#, "sh"].map(String::from));
         install.argv.extend(published);
         vec![
@@ -74,11 +75,16 @@ impl Ecosystem for Python {
     /// Gives the project, and its siblings, their metadata, their entry points and their compiled extensions.
     fn install(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Step> {
         let editable = |package: &Utf8PathBuf| {
-            let path = inside_repo(package);
-            pip_install(
-                dir,
-                ["--no-cache-dir", "--no-index", "--no-deps", "--no-build-isolation", "--editable", path.as_str()],
-            )
+            let mut step = Step::new(
+                package,
+                [
+                    environment(dir).join("bin/python").as_str(),
+                    "-I",
+                    &format!("{}/breaker_install.py", inside::HARNESS),
+                ],
+            );
+            step.argv.extend(requirements::build_backend(tree, package));
+            step
         };
         let Requirements { local, unobtainable, .. } = Requirements::of(tree, dir);
         let complaint = r#"echo "$0 is not installed: only a package from an index can be"; exit 1"#;
@@ -108,6 +114,5 @@ fn pip_install<'a>(dir: &Utf8Path, arguments: impl IntoIterator<Item = &'a str>)
         ["python3", "-I", "-m", "pip", "--python", environment(dir).join("bin/python").as_str(), "install"],
     );
     step.argv.extend(arguments.into_iter().map(str::to_owned));
-    // The environment's own interpreter has no pip.
-    step.with([("BREAKER_PATH", "")])
+    step
 }

@@ -188,6 +188,14 @@ impl<'a> Package<'a> {
     }
 }
 
+/// Its name, and then the folders that it may be in.
+pub(super) fn build_backend(tree: &Folder, dir: &Utf8Path) -> Vec<String> {
+    let package = Package::read(tree, dir);
+    let name = package.at(&["build-system", "build-backend"]).and_then(Value::as_str);
+    let folders = package.list(&["build-system", "backend-path"], 0).unwrap_or_default();
+    [name.unwrap_or("setuptools.build_meta:__legacy__").to_owned()].into_iter().chain(folders).collect()
+}
+
 /// The repository's packages that some manifest takes from the repository, by name.
 fn siblings(tree: &Folder) -> BTreeMap<String, Option<Package<'_>>> {
     let manifests = tree.files().into_iter().filter(|file| file.file_name() == Some("pyproject.toml"));

@@ -1,0 +1,32 @@
+"""Installs the package in the current folder as editable, through its own build back end.
+
+pip does the same, but takes longer to start than most tests take to run.
+"""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+from installer import install
+from installer.destinations import SchemeDictionaryDestination
+from installer.sources import WheelFile
+
+
+def main(backend_name: str, *backend_paths: str) -> None:
+    sys.path[:0] = map(os.path.abspath, backend_paths)
+    module, _, attribute = backend_name.partition(":")
+    backend = importlib.import_module(module)
+    build = (getattr(backend, attribute) if attribute else backend).build_editable
+    folders = sysconfig.get_paths() | {"headers": os.path.join(sys.prefix, "include")}
+    destination = SchemeDictionaryDestination(folders, sys.executable, "posix")
+    with tempfile.TemporaryDirectory() as scratch, WheelFile.open(Path(scratch, build(scratch))) as wheel:
+        install(wheel, destination, {})
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
