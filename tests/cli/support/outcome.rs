@@ -50,6 +50,8 @@ impl Outcome {
             (r"\d+ tokens in and \d+ out, [\d.]+ s", "N tokens in and N out, N s"),
             (r#"(tokens|seconds)": [\d.]+"#, r#"$1": N"#),
             (r"hint: .*\n", ""),
+            // The personas answer while the sides are being built.
+            (r"breaker: the \w+ persona proposed .*\n", ""),
             // A canary's log is the runner's own, and differs between its versions.
             (r"(It was run with).*\n(?: +\|.*\n)*", "$1 COMMAND: LOG\n"),
         ];
