@@ -1,13 +1,20 @@
 //! The command line.
 
 use breaker_models::Model;
+use breaker_personas::Severity;
 use breaker_runners::{RepoPath, TestCommand};
 use camino::Utf8PathBuf;
 use clap::{Args, Parser, Subcommand};
 
+use crate::exit::Stop;
+use crate::gate::{GateArguments, Plea};
 use crate::loans::Loans;
+use crate::record::Record;
 use crate::report::Format;
-use crate::settings::{SandboxKind, Settings};
+use crate::settings::{SandboxKind, Settings, seconds};
+use crate::shard::Shard;
+
+const FORMATS: &str = "The report on standard output: text, markdown, json, sarif, or annotations for GitHub Actions";
 
 /// Tries to break a change, and reports only what it can prove
 #[derive(Debug, Parser)]
@@ -24,6 +31,16 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Continue a run from its record, on the same snapshot, without redoing finished work
     Resume(Box<ResumeArguments>),
+    /// Print a saved report, in any format
+    Show(ShowArguments),
+    /// Run one counterexample on your working tree; exits 0 once it passes
+    Replay(Box<ReplayArguments>),
+    /// Print a patch that adds a run's verified tests to the project
+    Export(RunArgument),
+    /// Post a saved report to its pull request, executing no code
+    Post(PostArguments),
+    /// Make one report and exit code from the shards of a review
+    Merge(MergeArguments),
     /// Choose a Breaker and a Judge, try them, and save them in your own config
     Init(InitArguments),
     /// Check git, the sandbox, each project and the named models, and say how to mend what fails
@@ -56,25 +73,100 @@ pub(crate) struct ReviewArguments {
     /// Where the run record goes [default: under the git directory]
     #[arg(long, value_name = "DIR")]
     pub out: Option<Utf8PathBuf>,
-    /// The report on standard output: text, markdown or json
-    #[arg(long, default_value_t)]
+    /// Do the Kth of N shares of the work; `breaker merge` joins them
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
+    #[arg(long, default_value_t, help = FORMATS)]
     pub format: Format,
     #[command(flatten)]
     pub settings: Settings,
+    #[command(flatten)]
+    pub gate: GateArguments,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct RunArgument {
+    /// The run record's folder, as the run printed it, or `last`
+    run: Utf8PathBuf,
+}
+
+impl RunArgument {
+    pub(crate) fn dir(&self) -> Result<Utf8PathBuf, Stop> {
+        Record::find(&self.run)
+    }
 }
 
 #[derive(Debug, Args)]
 pub(crate) struct ResumeArguments {
-    /// The run record's folder, as the run printed it
-    pub run: Utf8PathBuf,
+    #[command(flatten)]
+    pub run: RunArgument,
     /// Verify these counterexamples too
     #[arg(long, value_name = "FILE")]
     pub candidates: Option<Utf8PathBuf>,
-    /// The report on standard output: text, markdown or json
-    #[arg(long, default_value_t)]
+    #[arg(long, default_value_t, help = FORMATS)]
     pub format: Format,
     #[command(flatten)]
     pub settings: Settings,
+    #[command(flatten)]
+    pub gate: GateArguments,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ShowArguments {
+    #[command(flatten)]
+    pub run: RunArgument,
+    #[arg(long, default_value_t, help = FORMATS)]
+    pub format: Format,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ReplayArguments {
+    #[command(flatten)]
+    pub run: RunArgument,
+    /// The finding's id
+    pub id: String,
+    #[command(flatten)]
+    pub sandbox: SandboxArguments,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct PostArguments {
+    #[command(flatten)]
+    pub run: RunArgument,
+    /// Have this model judge the saved failures first; repeat for a fallback chain
+    #[arg(long, value_name = "MODEL", env = "BREAKER_JUDGE", hide_env_values = true)]
+    pub judge: Vec<Model>,
+    /// Refuse a run that is for any other [default: the one in the event of a GitHub Actions job]
+    #[arg(long, value_name = "NUMBER")]
+    pub pull_request: Option<u64>,
+    /// The lowest severity of a true defect that blocks
+    #[arg(long, value_name = "SEVERITY")]
+    pub fail_on: Option<Severity>,
+    /// Your decision that this finding does not block
+    #[arg(long, value_name = "ID=REASON")]
+    pub accept: Vec<Plea>,
+    #[arg(long, default_value_t, help = FORMATS)]
+    pub format: Format,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct MergeArguments {
+    /// The shards' run records
+    #[arg(value_name = "RUN", required = true)]
+    pub runs: Vec<Utf8PathBuf>,
+    /// Have this model judge what the shards left unjudged; repeat for a fallback chain
+    #[arg(long, value_name = "MODEL", env = "BREAKER_JUDGE", hide_env_values = true)]
+    pub judge: Vec<Model>,
+    /// The lowest severity of a true defect that blocks [default: as the shards had it]
+    #[arg(long, value_name = "SEVERITY")]
+    pub fail_on: Option<Severity>,
+    /// Where the merged record goes [default: under the git directory]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<Utf8PathBuf>,
+    #[arg(long, default_value_t, help = FORMATS)]
+    pub format: Format,
+    #[command(flatten)]
+    pub gate: GateArguments,
 }
 
 #[derive(Debug, Args)]
@@ -101,23 +193,40 @@ pub(crate) struct InitArguments {
 pub(crate) struct DoctorArguments {
     /// Check only the projects in this folder, given from the repository's root
     pub path: Option<RepoPath>,
-    /// The test command; overrides detection
-    #[arg(long, value_name = "CMD", env = "BREAKER_TEST", hide_env_values = true)]
-    pub test: Option<TestCommand>,
     /// A model that writes tests [default: from your own config]
     #[arg(long, value_name = "MODEL", env = "BREAKER_BREAKER", hide_env_values = true)]
     pub breaker: Vec<Model>,
     /// A model that judges [default: from your own config]
     #[arg(long, value_name = "MODEL", env = "BREAKER_JUDGE", hide_env_values = true)]
     pub judge: Vec<Model>,
-    /// auto, docker or local
-    #[arg(long, value_name = "KIND", env = "BREAKER_SANDBOX", hide_env_values = true, help_heading = "Sandbox")]
-    pub sandbox: Option<SandboxKind>,
-    /// A Docker image with the project's toolchain
-    #[arg(long, value_name = "NAME", help_heading = "Sandbox")]
-    pub image: Option<String>,
     #[command(flatten)]
-    pub loans: Loans,
+    pub sandbox: SandboxArguments,
+}
+
+/// For the commands that run tests and review nothing.
+#[derive(Debug, Clone, Args)]
+#[command(next_help_heading = "Sandbox")]
+pub(crate) struct SandboxArguments {
+    /// The test command; overrides detection
+    #[arg(long, value_name = "CMD", env = "BREAKER_TEST", hide_env_values = true)]
+    test: Option<TestCommand>,
+    /// auto, docker or local
+    #[arg(long, value_name = "KIND", env = "BREAKER_SANDBOX", hide_env_values = true)]
+    sandbox: Option<SandboxKind>,
+    /// A Docker image with the project's toolchain
+    #[arg(long, value_name = "NAME")]
+    image: Option<String>,
+    /// The limit for one run of one test [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds())]
+    timeout: Option<u64>,
+    #[command(flatten)]
+    loans: Loans,
+}
+
+impl From<SandboxArguments> for Settings {
+    fn from(SandboxArguments { test, sandbox, image, timeout, loans }: SandboxArguments) -> Self {
+        Self { test, sandbox, image, timeout, loans, ..Self::default() }
+    }
 }
 
 #[derive(Debug, Args)]

@@ -29,8 +29,8 @@ struct Examination {
 }
 
 pub(crate) async fn run(arguments: &DoctorArguments) -> Result<Exit, Stop> {
-    let DoctorArguments { path, test, sandbox, image, breaker, judge, loans } = arguments.clone();
-    let settings = user_config::under(Settings { test, sandbox, image, breaker, judge, loans, ..Default::default() })?;
+    let DoctorArguments { path, breaker, judge, sandbox } = arguments.clone();
+    let settings = user_config::under(Settings { breaker, judge, ..sandbox.into() })?;
     let mut examination = Examination { settings, progress: Progress::start(), is_healthy: true };
     let repository = Repository::discover(".".into());
     examination.note("git", repository.as_ref().map(|repository| repository.root.to_string()))?;

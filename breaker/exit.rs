@@ -18,13 +18,13 @@ pub(crate) enum Exit {
 
 keywords! {
     /// A report's `result`.
-    pub(crate) enum Conclusion { Pass, Skipped, Written, Blocked, Unjudged, Inconclusive }
+    pub(crate) enum Conclusion { Pass, Skipped, Written, Partial, Accepted, Blocked, Unjudged, Inconclusive }
 }
 
 impl Conclusion {
     pub(crate) fn exit(self) -> Exit {
         match self {
-            Self::Pass | Self::Skipped | Self::Written => Exit::Success,
+            Self::Pass | Self::Skipped | Self::Written | Self::Partial | Self::Accepted => Exit::Success,
             Self::Blocked => Exit::Blocked,
             Self::Unjudged => Exit::Unjudged,
             Self::Inconclusive => Exit::Inconclusive,

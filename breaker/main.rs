@@ -6,14 +6,18 @@ mod config;
 mod demo;
 mod doctor;
 mod exit;
+mod export;
+mod gate;
 mod git;
 mod github;
 mod init;
 mod loans;
+mod patch;
 mod record;
 mod report;
 mod review;
 mod settings;
+mod shard;
 mod target;
 mod terminal;
 mod user_config;
@@ -25,6 +29,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::cli::{Cli, Command};
 use crate::exit::{Exit, Stop};
+use crate::report::Report;
 
 fn main() -> ExitCode {
     breaker_runners::serve_if_helper();
@@ -67,14 +72,19 @@ async fn run_until_signalled(cli: Cli) -> Result<Exit, Stop> {
 }
 
 async fn run(cli: Cli) -> Result<Exit, Stop> {
-    let (report, format) = match cli.command {
-        None => (review::start(".".into(), &cli.review).await?, cli.review.format),
-        Some(Command::Resume(arguments)) => (review::resume(&arguments).await?, arguments.format),
-        Some(Command::Init(arguments)) => return init::run(&arguments).await,
-        Some(Command::Doctor(arguments)) => return doctor::run(&arguments).await,
-        Some(Command::Clean(arguments)) => return cache::clean(&arguments),
-        Some(Command::Demo(arguments)) => return demo::run(&arguments).await,
-    };
-    terminal::print(&report.render(format))?;
-    Ok(report.result.exit())
+    match cli.command {
+        None => review::start(".".into(), &cli.review).await?.deliver(cli.review.format).await,
+        Some(Command::Resume(arguments)) => review::resume(&arguments).await?.deliver(arguments.format).await,
+        Some(Command::Merge(arguments)) => review::merge(&arguments).await?.deliver(arguments.format).await,
+        Some(Command::Post(arguments)) => review::post(&arguments).await,
+        Some(Command::Replay(arguments)) => review::replay(&arguments).await,
+        Some(Command::Export(arguments)) => export::run(&arguments),
+        Some(Command::Show(arguments)) => {
+            terminal::print(&Report::saved_in(&arguments.run.dir()?)?.render(arguments.format)).map(|()| Exit::Success)
+        }
+        Some(Command::Init(arguments)) => init::run(&arguments).await,
+        Some(Command::Doctor(arguments)) => doctor::run(&arguments).await,
+        Some(Command::Clean(arguments)) => cache::clean(&arguments),
+        Some(Command::Demo(arguments)) => demo::run(&arguments).await,
+    }
 }

@@ -96,7 +96,7 @@ pub(crate) struct Settings {
     pub fail_on: Option<Severity>,
 }
 
-fn seconds() -> impl clap::builder::TypedValueParser<Value = u64> {
+pub(crate) fn seconds() -> impl clap::builder::TypedValueParser<Value = u64> {
     clap::value_parser!(u64).range(SECONDS)
 }
 
@@ -129,6 +129,18 @@ impl Settings {
             loans: self.loans.or(earlier.loans),
             fail_on: self.fail_on.or(earlier.fail_on),
         }
+    }
+
+    /// Those that say what was reviewed and how. What is left out would choose a model, spend the user's money, lend
+    /// their files or pick an image.
+    pub(crate) fn harmless(&self) -> Self {
+        let Self { test, focus, write_only, persona, no_probes, probe_time, sandbox, timeout, fail_on, .. } =
+            self.clone();
+        Self { test, focus, write_only, persona, no_probes, probe_time, sandbox, timeout, fail_on, ..Self::default() }
+    }
+
+    pub(crate) fn names_a_model(&self) -> bool {
+        !self.breaker.is_empty() || !self.judge.is_empty() || self.last_resort.is_some()
     }
 
     /// `authors` are the models that have written tests already.

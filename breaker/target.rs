@@ -27,8 +27,19 @@ pub(crate) struct Snapshot {
     /// The only path whose changes count.
     pub path: Option<String>,
     pub pull_request: Option<u64>,
+    /// The pull request's repository on GitHub, as `owner/name`.
+    pub slug: Option<String>,
+    /// The branch as its remote would name it, if the target is a whole branch.
+    pub branch: Option<String>,
     /// What stays the same from one push to the next: the pull request, the branch or the range.
     pub line_of_work: String,
+}
+
+impl Snapshot {
+    /// They become arguments to git, and a saved run may be anybody's.
+    pub(crate) fn has_plain_ids(&self) -> bool {
+        [&self.base, &self.head].iter().all(|id| id.len() >= 40 && id.chars().all(|digit| digit.is_ascii_hexdigit()))
+    }
 }
 
 pub(crate) struct Target {
@@ -53,7 +64,9 @@ impl Target {
     ) -> Result<Self, Stop> {
         let base = arguments.base.as_deref().map(|name| named(repository, name)).transpose()?;
         let Some(text) = arguments.target.as_deref() else {
-            return Self::of_worktree(repository, None, base, arguments.uncommitted);
+            let mut target = Self::of_worktree(repository, None, base, arguments.uncommitted)?;
+            target.snapshot.branch = repository.current_branch();
+            return Ok(target);
         };
         if let Some(path) = dir.join(text).canonicalize_utf8().ok().filter(|_| !text.is_empty()) {
             let Ok(inside) = path.strip_prefix(&repository.root) else {
@@ -124,11 +137,14 @@ impl Target {
         }
         let base = or_default_branch(repository, base)?;
         let mut target = Self::between(repository, format!("{name}, against {}", base.0), &base, &head)?;
+        let mut remotes = repository.remotes().into_iter();
+        let on_remote = remotes.find_map(|(remote, _)| name.strip_prefix(&format!("{remote}/")));
+        target.snapshot.branch = Some(on_remote.unwrap_or(name).to_owned());
         target.snapshot.line_of_work = name.to_owned();
         Ok(target)
     }
 
-    async fn of_pull_request(
+    pub(crate) async fn of_pull_request(
         repository: &Repository,
         address: Option<&Address>,
         number: u64,
@@ -160,7 +176,7 @@ impl Target {
         };
         let mut target =
             Self::between(repository, format!("PR-{number} {:?}, against {}", pull.title, base.0), &base, &head)?;
-        target.snapshot.pull_request = Some(number);
+        (target.snapshot.pull_request, target.snapshot.slug) = (Some(number), Some(github.slug().to_owned()));
         target.snapshot.line_of_work = format!("PR-{number}");
         let text = format!("{}\n\n{}", pull.title, pull.body.unwrap_or_default());
         for issue in github.linked_issues(&format!("{text}\n{}", target.commit_messages.join("\n")), number).await {
@@ -194,6 +210,8 @@ impl Target {
                 head: head.to_owned(),
                 path: None,
                 pull_request: None,
+                slug: None,
+                branch: None,
             },
             destination: destination.clone(),
             pull_request_text: None,

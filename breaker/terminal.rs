@@ -8,6 +8,7 @@ use std::time::Duration;
 use breaker_runners::Pull;
 use console::style;
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+use itertools::Itertools;
 
 use crate::exit::Stop;
 
@@ -44,6 +45,11 @@ pub(crate) fn print(text: &str) -> Result<(), Stop> {
     }
 }
 
+/// For foreign text that a program needs unaltered, and that must still not drive a terminal.
+pub(crate) fn print_verbatim(text: &str) -> Result<(), Stop> {
+    if std::io::stdout().is_terminal() { print(&harmless(text)) } else { print(text) }
+}
+
 /// A closed standard error is no reason to lose a review.
 fn say(line: impl Display) {
     let _ = writeln!(std::io::stderr(), "{line}");
@@ -55,6 +61,10 @@ pub(crate) fn error(message: &impl Display) {
 
 pub(crate) fn warning(message: &str) {
     say(format_args!("{} {}", style("warning:").yellow().bold().for_stderr(), hanging(message, 2)));
+}
+
+pub(crate) fn status(message: &str) {
+    say(format_args!("breaker: {}", one_line(message)));
 }
 
 pub(crate) fn hint(message: &str) {
@@ -82,7 +92,21 @@ pub(crate) fn confirm(question: &str) -> Result<Option<bool>, Stop> {
     Ok(ask(&format!("{question} [y/N]"))?.map(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")))
 }
 
-fn is_attended() -> bool {
+/// Asks until the answer is one of the offers, or starts only one. No answer is the last. `None` if nobody is there.
+pub(crate) fn choose<T: Copy>(question: &str, offers: &[(impl AsRef<str>, T)]) -> Result<Option<T>, Stop> {
+    let words: Vec<&str> = offers.iter().map(|(word, _)| word.as_ref()).collect();
+    while let Some(answer) = ask(&one_line(&format!("{question} [{}]", words.join(", "))))? {
+        let answer = Some(answer.trim().to_lowercase()).filter(|answer| !answer.is_empty());
+        let Some(answer) = answer else { return Ok(offers.last().map(|(_, choice)| *choice)) };
+        let started = words.iter().positions(|word| word.starts_with(&answer)).exactly_one().ok();
+        if let Some(position) = words.iter().position(|word| *word == answer).or(started) {
+            return Ok(Some(offers[position].1));
+        }
+    }
+    Ok(None)
+}
+
+pub(crate) fn is_attended() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }
 
@@ -136,7 +160,7 @@ impl Progress {
         let message = one_line(&message.to_string());
         match &self.spinner {
             Some(spinner) => spinner.set_message(message),
-            None => say(format_args!("breaker: {message}")),
+            None => status(&message),
         }
     }
 }

@@ -30,7 +30,7 @@ pub(crate) async fn run(arguments: &DemoArguments) -> Result<Exit, Stop> {
         settings: Settings { sandbox: arguments.sandbox, no_user_config: true, ..Default::default() },
         ..Default::default()
     };
-    let report = review::start(&home, &arguments).await?;
+    let report = review::start(&home, &arguments).await?.report;
     terminal::print(&report.render(Format::Text))?;
     if !report.findings.iter().any(|finding| finding.status == Status::Verified) {
         return Ok(Exit::Inconclusive);

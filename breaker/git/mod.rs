@@ -117,6 +117,14 @@ impl Repository {
             .find_map(|name| Some((name.splitn(3, '/').last()?.to_owned(), self.commit(&name)?)))
     }
 
+    /// Whoever is at work here.
+    pub(crate) fn user_name(&self) -> String {
+        let [actor, login] = ["GITHUB_ACTOR", "USER"].map(breaker_models::variable);
+        let named =
+            self.query(&["var", "GIT_AUTHOR_IDENT"]).and_then(|ident| Some(ident.split_once(" <")?.0.to_owned()));
+        actor.or(named).or(login).unwrap_or("an unnamed user".to_owned())
+    }
+
     pub(crate) fn merge_base(&self, one: &str, other: &str) -> Option<String> {
         self.query(&["merge-base", one, other])
     }

@@ -55,6 +55,15 @@ pub(crate) enum Event {
         verdict: Verdict,
         model: Model,
     },
+    /// All the evidence is in.
+    Finished(Shortfalls),
+}
+
+/// What the other events cannot tell, and a report made elsewhere must still say.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Shortfalls {
+    pub gaps: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -107,7 +116,23 @@ pub(crate) struct Journal {
     pub is_degraded: bool,
     /// Whether a model was ever asked to write tests, whatever the settings say now.
     pub has_named_authors: bool,
+    /// `None` until the run, or its latest resumption, has all its evidence.
+    pub shortfalls: Option<Shortfalls>,
     canaries: BTreeMap<String, [Option<Box<Canaries>>; 2]>,
+}
+
+impl Event {
+    /// The same event, in a journal that has `earlier` more candidates before its own.
+    pub(crate) fn after(mut self, earlier: usize) -> Self {
+        if let Self::Tested { candidate, .. }
+        | Self::Repaired { candidate, .. }
+        | Self::Traced { candidate, .. }
+        | Self::Judged { candidate, .. } = &mut self
+        {
+            *candidate = candidate.saturating_add(earlier);
+        }
+        self
+    }
 }
 
 impl Entry {
@@ -141,20 +166,13 @@ impl Entry {
 }
 
 impl Journal {
-    pub(super) fn replay(lines: &str) -> serde_json::Result<Self> {
-        let mut journal = Self::default();
-        for event in serde_json::Deserializer::from_str(lines).into_iter() {
-            journal.apply(event?);
-        }
-        Ok(journal)
-    }
-
     pub(super) fn apply(&mut self, event: Event) {
         match event {
             Event::Configured { settings } => {
                 self.has_named_authors |= !settings.breaker.is_empty();
-                self.settings = *settings;
+                (self.settings, self.shortfalls) = (*settings, None);
             }
+            Event::Finished(shortfalls) => self.shortfalls = Some(shortfalls),
             Event::Proposed { source, candidates } => {
                 let entry = |candidate| Entry {
                     source: source.clone(),
@@ -204,11 +222,17 @@ impl Journal {
         self.sources.iter().any(|source| matches!(source, Source::Model { persona, topics, .. } if *persona == wanted && topics.contains(topic)))
     }
 
-    pub(crate) fn probes_of(&self, wanted: &Project) -> Option<&ProbeAccount> {
-        self.sources.iter().find_map(|source| match source {
-            Source::Probes { project, account } if *project == wanted.to_string() => Some(account),
+    /// One account from each shard.
+    pub(crate) fn probes_of(&self, wanted: &Project) -> impl Iterator<Item = &ProbeAccount> + use<'_> {
+        let wanted = wanted.to_string();
+        self.sources.iter().filter_map(move |source| match source {
+            Source::Probes { project, account } if *project == wanted => Some(account),
             _ => None,
         })
+    }
+
+    pub(crate) fn has_probed(&self, project: &Project) -> bool {
+        self.probes_of(project).next().is_some()
     }
 
     pub(crate) fn has_checked(&self, project: &Project) -> bool {

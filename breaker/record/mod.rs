@@ -12,10 +12,13 @@ use breaker_runners::{Folder, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use journal::{Entry, Event, Journal, PROBES, Source};
+pub(crate) use journal::{Entry, Event, Journal, PROBES, Shortfalls, Source};
 
 use crate::config::Config;
 use crate::exit::{Stop, usage};
+use crate::git::Repository;
+use crate::settings::Settings;
+use crate::shard::Shard;
 use crate::target::Snapshot;
 
 /// Of the record and of the JSON report. It rises only if an older reader would misunderstand a newer file.
@@ -24,16 +27,24 @@ pub(crate) const FORMAT: u32 = 1;
 const HEADER: &str = "run.json";
 const JOURNAL: &str = "journal.jsonl";
 const SEAL: &str = ".seal";
-const OUR_NAMES: &[&str] = &[HEADER, JOURNAL, SEAL, "candidates.json", "report.json", "report.md", "tests", "judge"];
+const OUR_NAMES: &[&str] =
+    &[HEADER, JOURNAL, SEAL, "candidates.json", "report.json", "report.md", "review.md", "tests", "judge"];
+/// The word for the latest run, and the file in breaker's folder that says where that is.
+const LAST: &str = "last";
 
 /// What is fixed when a run starts.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Header {
     pub repository: Utf8PathBuf,
     pub snapshot: Snapshot,
     pub intent: Intent,
     pub config: Config,
     pub earlier: Vec<Counterexample>,
+    pub shard: Option<Shard>,
+    /// Whether `breaker merge` made it.
+    pub is_merged: bool,
+    /// Whether it was merged from copies, and so deserves no more trust than they did.
+    pub is_second_hand: bool,
 }
 
 /// One that a review of an earlier commit of the same line of work verified.
@@ -99,36 +110,74 @@ impl Record {
         Self::open(dir)
     }
 
+    /// The folder that a RUN on the command line stands for.
+    pub(crate) fn find(run: &Utf8Path) -> Result<Utf8PathBuf, Stop> {
+        if run.as_str() != LAST {
+            return Ok(run.to_owned());
+        }
+        match fs::read_to_string(Repository::discover(".".into())?.private.join(LAST)) {
+            Ok(dir) => Ok(dir.into()),
+            Err(_) => usage!("there is no last run: nothing has been reviewed in this repository"),
+        }
+    }
+
+    /// A git directory that cannot be written to costs only the short name.
+    pub(crate) fn become_last(&self, repository: &Repository) {
+        let _ = Folder::create(&repository.private).and_then(|private| private.write(LAST, self.dir.as_str()));
+    }
+
+    pub(crate) fn is_in(dir: &Utf8Path) -> bool {
+        dir.join(HEADER).is_file()
+    }
+
+    /// For reading, with no lock. No link in it leads outside, and no file in it can be endless.
+    pub(crate) fn folder(dir: &Utf8Path) -> Result<Folder, Stop> {
+        if !Self::is_in(dir) {
+            usage!("{dir} is not a run record; give the folder that the run printed, or `last`");
+        }
+        Folder::create(dir).map_err(|error| damaged(dir, error))
+    }
+
     pub(crate) fn open(dir: &Utf8Path) -> Result<Self, Stop> {
-        let Ok(text) = fs::read(dir.join(HEADER)) else {
-            usage!("{dir} is not a run record; give the folder that the run printed")
-        };
-        let damaged = |error: &dyn std::fmt::Display| {
-            Stop::Usage(format!("the run record in {dir} is damaged ({error}); start a new run"))
-        };
-        let text = decode(&text);
+        let folder = Self::folder(dir)?;
+        let text = folder.text(HEADER).ok_or_else(|| unreadable(dir, HEADER))?;
         let Saved::<serde::de::IgnoredAny> { format, .. } =
-            serde_json::from_str(&text).map_err(|error| damaged(&error))?;
+            serde_json::from_str(&text).map_err(|error| damaged(dir, error))?;
         if format > FORMAT {
             usage!("the run record in {dir} has format {format}, from a newer breaker; upgrade to open it");
         }
-        let saved: Saved<Header> = serde_json::from_str(&text).map_err(|error| damaged(&error))?;
-        let dir = dir.canonicalize_utf8().map_err(|error| damaged(&error))?;
-        let folder = Folder::create(&dir).map_err(|error| damaged(&error))?;
+        let saved: Saved<Header> = serde_json::from_str(&text).map_err(|error| damaged(dir, error))?;
+        if !saved.header.snapshot.has_plain_ids() {
+            return Err(damaged(dir, "its commits are not object ids"));
+        }
+        let dir = dir.canonicalize_utf8().map_err(|error| damaged(dir, error))?;
         let log = lock(&dir)?;
-        let lines = fs::read(dir.join(JOURNAL)).map_err(|error| damaged(&error))?;
+        let lines = folder.bytes(JOURNAL).ok_or_else(|| unreadable(&dir, JOURNAL))?;
         // A crash can leave half a line, which never counted.
         let whole = lines.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
-        let journal = Journal::replay(&decode(&lines[..whole])).map_err(|error| damaged(&error))?;
-        log.set_len(whole as u64).map_err(|error| damaged(&error))?;
-        Ok(Self {
-            made_here: seal(&dir).is_ok_and(|seal| seal == saved.seal),
-            dir,
-            header: saved.header,
-            journal,
-            folder,
-            log,
-        })
+        let events = parse(&dir, &lines[..whole])?;
+        log.set_len(whole as u64).map_err(|error| damaged(&dir, error))?;
+        let made_here = seal(&dir).is_ok_and(|seal| seal == saved.seal) && !saved.header.is_second_hand;
+        let mut record = Self { made_here, dir, header: saved.header, journal: Journal::default(), folder, log };
+        events.into_iter().for_each(|event| record.journal.apply(event));
+        if !made_here {
+            // An image would see the user's credentials.
+            record.header.config.take_images_from(&Config::default());
+        }
+        Ok(record)
+    }
+
+    pub(crate) fn events(&self) -> Result<Vec<Event>, Stop> {
+        parse(&self.dir, &self.folder.bytes(JOURNAL).ok_or_else(|| unreadable(&self.dir, JOURNAL))?)
+    }
+
+    /// Those of its settings that may be obeyed.
+    pub(crate) fn safe_settings(&self) -> Settings {
+        if self.made_here { self.journal.settings.clone() } else { self.journal.settings.harmless() }
+    }
+
+    pub(crate) fn text(&self, name: &str) -> Option<String> {
+        self.folder.text(name)
     }
 
     pub(crate) fn append(&mut self, event: Event) -> Result<(), Stop> {
@@ -150,6 +199,21 @@ impl Record {
     }
 }
 
+fn parse(dir: &Utf8Path, lines: &[u8]) -> Result<Vec<Event>, Stop> {
+    serde_json::Deserializer::from_str(&decode(lines))
+        .into_iter()
+        .collect::<Result<_, _>>()
+        .map_err(|error| damaged(dir, error))
+}
+
+pub(crate) fn damaged(dir: &Utf8Path, problem: impl std::fmt::Display) -> Stop {
+    Stop::Usage(format!("the run record in {dir} is damaged ({problem}); start a new run"))
+}
+
+fn unreadable(dir: &Utf8Path, name: &str) -> Stop {
+    damaged(dir, format!("{name} is not an ordinary file of up to 64 MiB"))
+}
+
 pub(crate) fn resume_command(dir: &Utf8Path) -> String {
     shell_words::join(["breaker", "resume", dir.as_str()])
 }
@@ -162,8 +226,8 @@ fn seal(dir: &Utf8Path) -> io::Result<String> {
 
 fn lock(dir: &Utf8Path) -> Result<File, Stop> {
     let path = dir.join(JOURNAL);
-    if path.is_symlink() {
-        usage!("{path} is a link, which no run record holds");
+    if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        usage!("{path} is a link or a special file, which no run record holds");
     }
     let log = File::options()
         .create(true)

@@ -27,7 +27,10 @@ impl Report {
             base: snapshot.base.clone(),
             head: snapshot.head.clone(),
             fail_on: record.journal.settings.fail_on.or(record.header.config.fail_on).unwrap_or(Severity::Medium),
+            pull_request: snapshot.pull_request,
+            shard: record.header.shard,
             findings: Vec::new(),
+            accepted: Vec::new(),
             gaps: Vec::new(),
             notes: Vec::new(),
             exercised: Vec::new(),
@@ -45,17 +48,19 @@ impl Report {
         let coverage = Coverage::of(review, assessments);
         report.sandbox = journal.sandbox.clone().or(review.sandbox.clone());
         report.findings = finding::all(review, assessments, report.fail_on);
-        report.gaps =
-            [review.gaps.clone(), canary_gaps(review, assessments), finding_gaps(review, &report.findings)].concat();
-        if !write_only {
+        report.accepted = review.acceptances.clone();
+        report.gaps = review.gaps.iter().cloned().chain(finding_gaps(review, &report.findings)).unique().collect();
+        if report.shard.is_some() {
+            // What one shard leaves unexercised, another may enter.
+        } else if !write_only {
             report.gaps.extend(coverage.gaps(review, report.gaps.is_empty()));
         } else if report.gaps.is_empty() && report.findings.iter().all(|finding| finding.test.is_none()) {
             report.gaps.push("no test was written. Try --focus, or another model".to_owned());
         }
-        report.notes = review.notes.clone();
+        report.notes = review.notes.iter().unique().cloned().collect();
         report.exercised = coverage.items;
         report.personas = tallies(review, &report.findings);
-        let accounts = review.projects.iter().filter_map(|project| journal.probes_of(project));
+        let accounts = review.projects.iter().flat_map(|project| journal.probes_of(project));
         let totals = accounts.map(|account| ProbeTotals { inputs: account.inputs, more: account.more });
         report.probes =
             totals.reduce(|sum, next| ProbeTotals { inputs: sum.inputs + next.inputs, more: sum.more + next.more });
@@ -65,6 +70,10 @@ impl Report {
         if report.result == Conclusion::Pass && journal.entries.iter().all(|entry| entry.author() == PROBES) {
             report.summary += " (probes only: no model wrote tests)";
         }
+        let accepted = report.findings.iter().filter(|finding| finding.accepted).count();
+        if accepted > 0 {
+            report.summary += &format!(" ({} accepted)", counted(accepted, "finding"));
+        }
         if report.degraded {
             report.summary += " (degraded: the last resort wrote tests, and may find less)";
         }
@@ -73,14 +82,21 @@ impl Report {
 
     fn conclude(&self, write_only: bool) -> (Conclusion, String) {
         let count = |wanted: fn(&Finding) -> bool| self.findings.iter().filter(|finding| wanted(finding)).count();
-        let blocking = count(|finding| finding.blocks && finding.same_as.is_none());
-        let unjudged = count(Finding::awaits_judge);
+        let blocking = self.findings.iter().filter(|finding| finding.blocks);
+        let blocking = blocking.unique_by(|finding| finding.same_as.as_ref().unwrap_or(&finding.id)).count();
+        let unjudged = count(|finding| finding.awaits_judge() && !finding.accepted);
+        let waiver = self.accepted.iter().find(|acceptance| acceptance.covers_run);
         if blocking > 0 {
             (Conclusion::Blocked, format!("the Judge confirmed {}", counted(blocking, "true defect")))
+        } else if let Some(waiver) = waiver.filter(|_| unjudged > 0 || !self.gaps.is_empty()) {
+            let flaw = if unjudged > 0 { "has unjudged differences" } else { "could not be fully checked" };
+            (Conclusion::Accepted, format!("this commit {flaw}, and {} accepted that", waiver.by))
         } else if unjudged > 0 {
             (Conclusion::Unjudged, format!("{} waiting for a Judge", counted(unjudged, "verified difference")))
         } else if !self.gaps.is_empty() {
             (Conclusion::Inconclusive, "the change could not be fully checked".to_owned())
+        } else if let Some(shard) = self.shard.filter(|_| !write_only) {
+            (Conclusion::Partial, format!("nothing blocks in shard {shard}; `breaker merge` gives the review's result"))
         } else if write_only {
             (
                 Conclusion::Written,
@@ -112,12 +128,11 @@ fn account(run: &Run) -> String {
     format!("{}. It was run with `{}`:\n{}", run.outcome.describe(), run.command, excerpt(&run.log, MAX_LOG_BYTES))
 }
 
-fn canary_gaps(review: &Review, assessments: &[Assessment]) -> Vec<String> {
+pub(crate) fn canary_gaps(review: &Review) -> Vec<String> {
     let mut gaps = Vec::new();
-    for project in
-        assessments.iter().filter_map(|assessment| assessment.project.as_ref()).chain(&review.projects).unique()
-    {
-        let sides = review.record.journal.sides(project);
+    let tested = review.record.journal.entries.iter().filter_map(|entry| review.project_of(&entry.candidate));
+    for project in tested.chain(review.projects.iter().cloned()).unique() {
+        let sides = review.record.journal.sides(&project);
         // Head's trouble is most often base's too, and is enough to read.
         let misbehaved = [("head", sides.head), ("base", sides.base)].into_iter().find_map(|(side, canaries)| {
             match Health::of(canaries?) {
@@ -142,15 +157,16 @@ fn canary_gaps(review: &Review, assessments: &[Assessment]) -> Vec<String> {
 }
 
 fn finding_gaps(review: &Review, findings: &[Finding]) -> Vec<String> {
+    let open = findings.iter().filter(|finding| !finding.accepted);
     let unexplained =
-        findings.iter().filter(|finding| finding.reason == Reason::ApiChanged && !review.change.alters_declarations());
+        open.clone().filter(|finding| finding.reason == Reason::ApiChanged && !review.change.alters_declarations());
     let unexplained = unexplained.map(|finding| {
         format!(
             "{} passes on base and cannot be loaded on head, though no declaration changed: {}",
             finding.id, finding.title
         )
     });
-    let without_baseline = findings.iter().filter(|finding| finding.reason == Reason::NoBaseline);
+    let without_baseline = open.filter(|finding| finding.reason == Reason::NoBaseline);
     let without_baseline = without_baseline.map(|finding| {
         format!("{} fails on head, but base gives nothing to compare with: {}", finding.id, finding.title)
     });

@@ -80,7 +80,7 @@ impl Coverage {
             let of_package =
                 valid.iter().filter(|test| is_stand_in || Some(test.project) == project.as_ref()).collect_vec();
             let probed = review.projects.iter().filter(|probed| is_stand_in || Some(*probed) == project.as_ref());
-            let probes = probed.filter_map(|probed| review.record.journal.probes_of(probed)).collect_vec();
+            let probes = probed.flat_map(|probed| review.record.journal.probes_of(probed)).collect_vec();
             let inputs = probes.iter().map(|account| account.inputs).sum();
             let untested = match (project, probes.iter().find_map(|account| account.obstacle.as_ref())) {
                 _ if review.settings().write_only => "nothing was executed".to_owned(),

@@ -7,6 +7,7 @@ use breaker_runners::{Run, Test};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use crate::gate::same_failure;
 use crate::record::{Counterexample, Entry};
 use crate::review::{Assessment, Review};
 
@@ -39,6 +40,8 @@ pub(crate) struct Finding {
     /// The worst verdict among the findings with this root cause.
     pub verdict: Option<Verdict>,
     pub blocks: bool,
+    /// Whether somebody decided that it does not block.
+    pub accepted: bool,
     /// The finding that stands for this one's root cause, if that is another.
     pub same_as: Option<String>,
     /// Every persona that found this root cause.
@@ -71,8 +74,26 @@ impl Finding {
         self.status == Status::Verified && self.verdict.is_none()
     }
 
-    pub(super) fn category(&self) -> Option<Category> {
+    pub(crate) fn category(&self) -> Option<Category> {
         self.verdict.as_ref().map(|verdict| verdict.category)
+    }
+
+    /// For a verified one, as SARIF words it.
+    pub(super) fn level(&self) -> &'static str {
+        match self.category() {
+            _ if self.blocks => "error",
+            None | Some(Category::Defect) if !self.accepted => "warning",
+            _ => "note",
+        }
+    }
+
+    /// For a verified one, where there is no room for more.
+    pub(super) fn in_a_sentence(&self) -> String {
+        let standing = self.verdict.as_ref().map_or("A verified difference, not yet judged.".to_owned(), |verdict| {
+            format!("Judged {}, {} severity: {}", verdict.category, verdict.severity, verdict.reason)
+        });
+        let input = self.input.as_ref().map_or(String::new(), |input| format!(" Input: {input}"));
+        format!("{}{}. {standing}{input}", if self.accepted { "Accepted: " } else { "" }, self.title)
     }
 }
 
@@ -83,6 +104,7 @@ pub(super) fn all(review: &Review, assessments: &[Assessment], fail_on: Severity
             finding(assessment, &review.record.journal.entries[assessment.index], &review.record.header.earlier)
         })
         .collect_vec();
+    join_repeats(&mut findings);
     let positions = findings.iter().positions(|finding| finding.verdict.is_some()).collect_vec();
     let judged =
         findings.iter().filter_map(|finding| Some((finding.id.as_str(), finding.verdict.as_ref()?))).collect_vec();
@@ -99,7 +121,26 @@ pub(super) fn all(review: &Review, assessments: &[Assessment], fail_on: Severity
             finding.found_by = found_by.clone();
         }
     }
+    // One by one: a shared root cause is only the Judge's opinion.
+    for finding in &mut findings {
+        finding.accepted = review.acceptances.iter().any(|acceptance| same_failure(&acceptance.plea.id, &finding.id));
+        finding.blocks &= !finding.accepted;
+    }
     findings
+}
+
+/// Two shards can find one defect, and neither's Judge knows of the other.
+fn join_repeats(findings: &mut [Finding]) {
+    let mut firsts = Vec::<String>::new();
+    for finding in findings {
+        let Some(verdict) = finding.verdict.as_mut().filter(|verdict| verdict.category == Category::Defect) else {
+            continue;
+        };
+        match firsts.iter().find(|first| same_failure(first, &finding.id)) {
+            Some(first) => drop(verdict.same_as.get_or_insert(first.clone())),
+            None => firsts.push(finding.id.clone()),
+        }
+    }
 }
 
 fn finding(assessment: &Assessment, entry: &Entry, earlier: &[Counterexample]) -> Finding {
@@ -144,6 +185,7 @@ fn finding(assessment: &Assessment, entry: &Entry, earlier: &[Counterexample]) -
         },
         verdict: verdict.as_ref().filter(|_| is_verified).map(|(verdict, _)| verdict.clone()),
         blocks: false,
+        accepted: false,
         same_as: None,
         found_by: vec![candidate.persona()],
         author: entry.author(),

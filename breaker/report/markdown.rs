@@ -6,33 +6,62 @@ use itertools::Itertools;
 use super::document::{Block, Fact};
 use crate::terminal::{harmless, one_line};
 
-pub(super) fn render(blocks: &[Block]) -> String {
-    blocks.iter().map(block).join("\n\n") + "\n"
+const CUT_NOTICE: &str = "\n\n**This report was cut to fit.** The whole of it is `report.md` in the run record.";
+
+/// Text that is complete in itself, so that leaving out others leaves no fence or tag open.
+struct Piece {
+    /// With the line breaks that part it from the one before.
+    text: String,
+    is_test: bool,
 }
 
-fn block(block: &Block) -> String {
+pub(super) fn render(blocks: &[Block]) -> String {
+    within(blocks, usize::MAX).0
+}
+
+/// Also says whether anything was left out. Tests give way first, and then whatever comes last.
+pub(super) fn within(blocks: &[Block], max_characters: usize) -> (String, bool) {
+    let length = |text: &str| text.encode_utf16().count();
+    let mut pieces = blocks.iter().flat_map(pieces).collect_vec();
+    let is_cut = pieces.iter().map(|piece| length(&piece.text)).sum::<usize>() >= max_characters;
+    if is_cut {
+        let mut room = max_characters.saturating_sub(CUT_NOTICE.len() + 1);
+        let mut fits = |piece: &Piece| room.checked_sub(length(&piece.text)).map(|left| room = left).is_some();
+        let before = pieces.len();
+        pieces.retain(|piece| piece.is_test || fits(piece));
+        // A test must not turn up under another finding than its own.
+        let has_all_findings = pieces.len() == before;
+        pieces.retain(|piece| !piece.is_test || has_all_findings && fits(piece));
+        pieces.insert(pieces.len().min(1), Piece { text: CUT_NOTICE.to_owned(), is_test: false });
+    }
+    (pieces.iter().map(|piece| &piece.text).join("").trim_start().to_owned() + "\n", is_cut)
+}
+
+fn pieces(block: &Block) -> Vec<Piece> {
+    let paragraph = |text: String| Piece { text: format!("\n\n{text}"), is_test: false };
     match block {
         Block::Headline { result, summary, target } => {
-            format!(
-                "## breaker: {} ({})\n\nReviewed {}",
-                result.to_string().to_uppercase(),
-                prose(summary),
-                prose(target)
-            )
+            let result = result.to_string().to_uppercase();
+            vec![paragraph(format!("## breaker: {result} ({})\n\nReviewed {}", prose(summary), prose(target)))]
         }
-        Block::Heading(heading) => format!("### {heading}"),
+        Block::Heading(heading) => vec![paragraph(format!("### {heading}"))],
         Block::Card { title, facts, test } => {
             let test = test.iter().map(|test| {
-                let code = fenced(&harmless(&test.code), &test.language);
-                format!(
-                    "<details><summary>The test</summary>\n\n{}\n\n{code}\n\n</details>",
-                    inline(&one_line(&test.caption))
-                )
+                let (caption, code) = (inline(&one_line(&test.caption)), fenced(&harmless(&test.code), &test.language));
+                let text = format!("\n\n<details><summary>The test</summary>\n\n{caption}\n\n{code}\n\n</details>");
+                Piece { text, is_test: true }
             });
-            [format!("#### {}", prose(title)), facts.iter().map(fact).join("\n")].into_iter().chain(test).join("\n\n")
+            let card = format!("#### {}\n\n{}", prose(title), facts.iter().map(fact).join("\n"));
+            [paragraph(card)].into_iter().chain(test).collect()
         }
-        Block::List(items) => items.iter().map(|text| item(text)).join("\n"),
-        Block::Facts(facts) => facts.iter().map(fact).join("\n"),
+        Block::List(items) => {
+            let breaks = ["\n\n"].into_iter().chain(std::iter::repeat("\n"));
+            breaks
+                .zip(items)
+                .map(|(above, text)| Piece { text: format!("{above}{}", item(text)), is_test: false })
+                .collect()
+        }
+        Block::Facts(facts) => vec![paragraph(facts.iter().map(fact).join("\n"))],
     }
 }
 

@@ -1,29 +1,36 @@
 //! The report. Its JSON form is this structure as it stands, and every other form is made from it.
 
 mod account;
+mod annotations;
 mod coverage;
 mod document;
 mod finding;
 mod markdown;
+mod public;
+mod sarif;
 mod sections;
 mod text;
 mod usage;
 
 use breaker_models::keywords;
 use breaker_personas::{Persona, Severity};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::account::canary_trouble;
+pub(crate) use self::account::{canary_gaps, canary_trouble};
 use self::coverage::Exercise;
 pub(crate) use self::finding::Finding;
 use self::usage::{Bill, Casting};
-use crate::exit::{Conclusion, Stop};
-use crate::record::Record;
+use crate::exit::{Conclusion, Stop, usage};
+use crate::gate::{Acceptance, same_failure};
+use crate::record::{self, Record};
+use crate::shard::Shard;
+
+const FILE_NAME: &str = "report.json";
 
 keywords! {
     #[derive(Default)]
-    pub(crate) enum Format { #[default] Text, Markdown, Json }
+    pub(crate) enum Format { #[default] Text, Markdown, Json, Sarif, Annotations }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -38,7 +45,10 @@ pub(crate) struct Report {
     base: String,
     head: String,
     fail_on: Severity,
+    pull_request: Option<u64>,
+    shard: Option<Shard>,
     pub findings: Vec<Finding>,
+    accepted: Vec<Acceptance>,
     /// What was asked for and could not be checked.
     gaps: Vec<String>,
     notes: Vec<String>,
@@ -71,13 +81,36 @@ impl Report {
         match format {
             Format::Text => text::render(&sections::of(self)),
             Format::Markdown => markdown::render(&sections::of(self)),
+            Format::Sarif => sarif::render(self),
+            Format::Annotations => annotations::render(self),
             Format::Json => serde_json::to_string_pretty(self).expect("a report serialises") + "\n",
         }
     }
 
-    pub(crate) fn saved_in(self, record: &Record) -> Result<Self, Stop> {
-        record.save("report.json", &self.render(Format::Json))?;
-        record.save("report.md", &self.render(Format::Markdown))?;
-        Ok(self)
+    pub(crate) fn save_in(&self, record: &Record) -> Result<(), Stop> {
+        record.save(FILE_NAME, &self.render(Format::Json))?;
+        record.save("report.md", &self.render(Format::Markdown)).map(drop)
+    }
+
+    pub(crate) fn saved_in(dir: &Utf8Path) -> Result<Self, Stop> {
+        let Some(text) = Record::folder(dir)?.text(FILE_NAME) else {
+            usage!("the run in {dir} has no report yet; `{}` continues it", record::resume_command(dir))
+        };
+        let report = serde_json::from_str(&text).map_err(|error| record::damaged(dir, error))?;
+        Ok(Self { run: dir.canonicalize_utf8().unwrap_or(dir.to_owned()), ..report })
+    }
+
+    /// Accepted ones too.
+    pub(crate) fn has_unjudged_failures(&self) -> bool {
+        self.findings.iter().any(Finding::awaits_judge)
+    }
+
+    /// Whether something went unchecked, and no proven defect matters more.
+    pub(crate) fn is_incomplete(&self) -> bool {
+        matches!(self.result, Conclusion::Inconclusive | Conclusion::Accepted)
+    }
+
+    fn acceptance_of(&self, finding: &Finding) -> Option<&Acceptance> {
+        self.accepted.iter().find(|acceptance| same_failure(&acceptance.plea.id, &finding.id))
     }
 }

@@ -11,6 +11,7 @@ use super::document::{Block, Fact, Listing};
 use super::finding::State;
 use super::{Casting, Finding, Report};
 use crate::exit::Conclusion;
+use crate::gate::{Acceptance, same_failure};
 use crate::record::{PROBES, resume_command};
 use crate::terminal::{counted, one_line, some_of};
 
@@ -33,6 +34,7 @@ pub(super) fn of(report: &Report) -> Vec<Block> {
     let cards = |findings: &[&Finding]| findings.iter().map(|finding| card(finding, report)).collect_vec();
     let lines = |findings: Vec<&Finding>| list(findings.iter().map(|finding| brief(finding, report)));
     let sections = [
+        ("Accepted", list(report.accepted.iter().map(|acceptance| accepted(acceptance, report)))),
         ("True defects", cards(&defects)),
         ("Verified differences, not yet judged", cards(&those(&Finding::awaits_judge))),
         ("Could not check", list(report.gaps.iter().cloned())),
@@ -50,7 +52,7 @@ pub(super) fn of(report: &Report) -> Vec<Block> {
         ),
         (
             "Fix order",
-            list(defects.iter().filter_map(|finding| {
+            list(defects.iter().filter(|finding| !finding.accepted).filter_map(|finding| {
                 Some(format!("{}: {} ({})", weight(finding)?, one_line(&finding.title), finding.id))
             })),
         ),
@@ -67,6 +69,38 @@ pub(super) fn of(report: &Report) -> Vec<Block> {
 
 fn short(id: &str) -> String {
     id.chars().take(8).collect()
+}
+
+fn accepted(Acceptance { plea, by, covers_run, .. }: &Acceptance, report: &Report) -> String {
+    let what = match report.findings.iter().find(|finding| same_failure(&finding.id, &plea.id)) {
+        Some(finding) => finding.title.as_str(),
+        None if *covers_run => "whatever could not be checked or judged in this commit",
+        None => "nothing in this run",
+    };
+    one_line(&format!("{by} accepted {} ({what}): {}", plea.id, plea.reason))
+}
+
+/// How to get past this result, if it is wrong or an outage is to blame.
+fn way_past(report: &Report) -> Option<Fact> {
+    let (when, ids) = match report.result {
+        Conclusion::Blocked => {
+            let blocking = report.findings.iter().filter(|finding| finding.blocks);
+            (
+                "If a finding is wrong",
+                blocking.map(|finding| &finding.id).unique_by(|id| id.split('-').next()).collect_vec(),
+            )
+        }
+        Conclusion::Unjudged | Conclusion::Inconclusive if report.pull_request.is_some() => {
+            ("To merge this commit all the same", vec![&report.head])
+        }
+        _ => return None,
+    };
+    let comments = ids.iter().map(|id| format!("`/breaker accept {id} REASON`")).join(", ");
+    let flags = ids.iter().map(|id| format!("`--accept {id}=REASON`")).join(", ");
+    let how = report
+        .pull_request
+        .map_or(format!("give {flags}"), |_| format!("someone with write permission can comment {comments}"));
+    Some(Fact::prose("accept", format!("{when}, {how}")))
 }
 
 fn since(finding: &Finding) -> Option<String> {
@@ -110,6 +144,7 @@ fn card(finding: &Finding, report: &Report) -> Block {
     };
     let is_question = finding.category() == Some(Category::SpecUndefined);
     let severity = match (weight(finding), finding.severity) {
+        (Some(weight), _) if finding.accepted => format!("{weight}; accepted"),
         (Some(weight), _) if finding.category() == Some(Category::Defect) && !finding.blocks => {
             format!("{weight}; below --fail-on {}", report.fail_on)
         }
@@ -253,5 +288,6 @@ fn about_the_run(report: &Report) -> Vec<Fact> {
             "To run them, review the same change with `--candidates` and the record's candidates.json",
         ));
     }
+    facts.extend(way_past(report));
     facts
 }

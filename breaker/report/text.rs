@@ -48,6 +48,6 @@ fn colour(result: Conclusion) -> Color {
     match result {
         Conclusion::Pass | Conclusion::Skipped | Conclusion::Written => Color::Green,
         Conclusion::Blocked => Color::Red,
-        Conclusion::Unjudged | Conclusion::Inconclusive => Color::Yellow,
+        Conclusion::Partial | Conclusion::Accepted | Conclusion::Unjudged | Conclusion::Inconclusive => Color::Yellow,
     }
 }

@@ -12,7 +12,7 @@ use crate::terminal::counted;
 #[derive(Debug, PartialEq, Eq, Hash, Clone, Serialize, Deserialize)]
 pub(super) struct Casting {
     role: String,
-    model: String,
+    pub model: String,
     family: String,
 }
 

@@ -10,6 +10,7 @@ use super::{Assessment, Review};
 use crate::exit::Stop;
 use crate::git::Repository;
 use crate::record::{Counterexample, Entry, Event, Source};
+use crate::shard::Shard;
 use crate::target::Snapshot;
 
 /// The last review of one line of work.
@@ -25,8 +26,12 @@ pub(super) fn memory(repository: &Repository) -> Memory {
     Memory { dir: repository.private.join("counterexamples"), recalls: true }
 }
 
-pub(super) fn earlier(memory: &Memory, snapshot: &Snapshot) -> Vec<Counterexample> {
-    let last = memory.recall::<Last>(&(&snapshot.line_of_work, &snapshot.path));
+fn key(snapshot: &Snapshot, shard: Option<Shard>) -> impl Serialize {
+    (&snapshot.line_of_work, &snapshot.path, shard)
+}
+
+pub(super) fn earlier(memory: &Memory, snapshot: &Snapshot, shard: Option<Shard>) -> Vec<Counterexample> {
+    let last = memory.recall::<Last>(&key(snapshot, shard));
     last.map_or(Vec::new(), |last| if last.head == snapshot.head { last.inherited } else { last.open })
 }
 
@@ -46,7 +51,7 @@ impl Review {
     }
 
     /// The fix may have committed the test, or something else under its name.
-    fn beside_its_namesake(&self, test: Test) -> Test {
+    pub(super) fn beside_its_namesake(&self, test: Test) -> Test {
         let other = test.path.with_file_name(format!("test_earlier_{}", test.path.file_name().unwrap_or_default()));
         match other.into_string().try_into() {
             Ok(path) if self.change.head.exists(&*test.path) => Test { path, ..test },
@@ -72,7 +77,7 @@ impl Review {
                 _ => old.cloned(),
             }
         });
-        let (key, mut open) = ((&snapshot.line_of_work, &snapshot.path), open.collect::<Vec<_>>());
+        let (key, mut open) = (key(snapshot, self.record.header.shard), open.collect::<Vec<_>>());
         // A quicker look at the same commit, with no model perhaps, must not lose what a deeper one found.
         let same =
             memory.recall::<Last>(&key).filter(|last| last.head == snapshot.head).map_or(Vec::new(), |last| last.open);

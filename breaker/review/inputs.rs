@@ -8,15 +8,21 @@ use crate::config::{self, Config};
 use crate::exit::{Stop, usage};
 use crate::git::Repository;
 use crate::record::{Event, Source};
+use crate::shard::Shard;
 use crate::target::Target;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
-pub(super) fn candidates(path: &Utf8Path) -> Result<Event, Stop> {
+/// Every shard is given the same file, and takes its share.
+pub(super) fn candidates(path: &Utf8Path, shard: Option<Shard>) -> Result<Event, Stop> {
     match serde_json::from_str(&read("--candidates", path)?) {
         Ok(Candidates { candidates }) => Ok(Event::Proposed {
             source: Source::File { name: path.file_name().unwrap_or_default().to_owned() },
-            candidates,
+            candidates: (0..)
+                .zip(candidates)
+                .filter(|(position, _)| shard.is_none_or(|shard| shard.takes(*position)))
+                .map(|(_, candidate)| candidate)
+                .collect(),
         }),
         Err(error) => usage!(
             "{path} is not a valid candidates file: {error}. Its form is \

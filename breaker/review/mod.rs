@@ -9,10 +9,13 @@ mod hearings;
 mod history;
 mod inputs;
 mod laboratory;
+mod merging;
 mod opening;
 mod probing;
 mod proposals;
+mod reopening;
 mod repairs;
+mod replay;
 mod scope;
 mod site;
 
@@ -28,14 +31,18 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 pub(crate) use assessment::Assessment;
+pub(crate) use merging::merge;
+pub(crate) use reopening::{post, resume};
+pub(crate) use replay::replay;
 pub(crate) use scope::Scope;
 use site::Site;
 
-use crate::cli::{ResumeArguments, ReviewArguments};
-use crate::exit::{Stop, usage};
+use crate::cli::ReviewArguments;
+use crate::exit::{Exit, Stop};
+use crate::gate::{Acceptance, Gate, GateArguments, Plea};
 use crate::git::Repository;
-use crate::record::{Entry, Event, Header, Record};
-use crate::report::Report;
+use crate::record::{Event, Header, Record, Shortfalls};
+use crate::report::{Format, Report, canary_gaps};
 use crate::settings::Settings;
 use crate::target::Target;
 use crate::terminal::{self, Progress};
@@ -52,6 +59,7 @@ pub(crate) struct Review {
     pub gaps: Vec<String>,
     /// What the reader should know, though it does not change the result.
     pub notes: Vec<String>,
+    pub acceptances: Vec<Acceptance>,
     switchboard: Rc<Switchboard>,
     briefer: OnceCell<Rc<Briefer>>,
     terms: Terms,
@@ -59,58 +67,48 @@ pub(crate) struct Review {
     scratch: tempfile::TempDir,
 }
 
-pub(crate) async fn start(dir: &Utf8Path, arguments: &ReviewArguments) -> Result<Report, Stop> {
-    let settings = user_config::under(arguments.settings.clone())?;
+/// A review whose report is saved, and not yet shown.
+pub(crate) struct Finished {
+    pub report: Report,
+    record: Record,
+    gate: Gate,
+}
+
+impl Finished {
+    /// The report is printed first, so that the user has read what they are asked to post.
+    pub(crate) async fn deliver(self, format: Format) -> Result<Exit, Stop> {
+        terminal::print(&self.report.render(format))?;
+        self.gate.offer(&self.report, &self.record).await;
+        Ok(self.report.result.exit())
+    }
+}
+
+pub(crate) async fn start(dir: &Utf8Path, arguments: &ReviewArguments) -> Result<Finished, Stop> {
+    let (settings, shard) = (user_config::under(arguments.settings.clone())?, arguments.shard);
     settings.check(&[])?;
     let repository = Repository::discover(dir)?;
     cache::limit_bytes()?;
     settings.loans.terms(&repository.root, settings.test_time_limit())?;
-    let candidates = arguments.candidates.as_deref().map(inputs::candidates).transpose()?;
+    let candidates = arguments.candidates.as_deref().map(|path| inputs::candidates(path, shard)).transpose()?;
     let specs = inputs::specs(&arguments.spec)?;
     let target = Target::resolve(&repository, dir, arguments).await?;
     let header = Header {
         repository: repository.root.clone(),
         config: inputs::config(&repository, &target)?,
         intent: inputs::intent(arguments, specs, &target),
-        earlier: history::earlier(&history::memory(&repository), &target.snapshot),
+        earlier: history::earlier(&history::memory(&repository), &target.snapshot, shard),
         snapshot: target.snapshot,
+        shard,
+        is_merged: false,
+        is_second_hand: false,
     };
-    let dir = arguments.out.clone().unwrap_or_else(|| repository.private.join("runs").join(Record::fresh_name()));
-    conduct(&repository, Record::create(&dir, &header)?, settings, candidates).await
+    let record = new_record(&repository, arguments.out.as_deref(), &header)?;
+    conduct(&repository, record, settings, candidates, &arguments.gate).await
 }
 
-pub(crate) async fn resume(arguments: &ResumeArguments) -> Result<Report, Stop> {
-    let mut record = Record::open(&arguments.run)?;
-    let mut earlier = record.journal.settings.clone();
-    let names_a_model = !earlier.breaker.is_empty() || !earlier.judge.is_empty() || earlier.last_resort.is_some();
-    if names_a_model && !record.made_here {
-        terminal::warning(
-            "this record is a copy, so the models that it names are not used; name yours with --breaker and --judge",
-        );
-        (earlier.breaker, earlier.judge, earlier.last_resort) = (Vec::new(), Vec::new(), None);
-    }
-    if !record.made_here {
-        // Nor may it help itself to the user's credentials, or choose the image that would see them.
-        (earlier.loans, earlier.image) = Default::default();
-        record.header.config.take_images_from(&Default::default());
-    }
-    let settings = user_config::under(arguments.settings.clone().over(earlier))?;
-    settings.check(&record.journal.entries.iter().flat_map(Entry::authors).collect_vec())?;
-    let candidates = arguments.candidates.as_deref().map(inputs::candidates).transpose()?;
-
-    let home = Some(record.header.repository.as_path()).filter(|home| record.made_here && home.is_dir());
-    let repository = Repository::discover(home.unwrap_or(".".into()))?;
-    let snapshot = &record.header.snapshot;
-    if let Some(missing) = [&snapshot.base, &snapshot.head]
-        .into_iter()
-        .find(|id| !id.chars().all(|digit| digit.is_ascii_hexdigit()) || repository.tree(id).is_none())
-    {
-        usage!(
-            "the run reviewed {missing}, which {} does not have; resume in the repository that has it, or start a new run",
-            repository.root
-        );
-    }
-    conduct(&repository, record, settings, candidates).await
+fn new_record(repository: &Repository, out: Option<&Utf8Path>, header: &Header) -> Result<Record, Stop> {
+    let dir = out.map_or_else(|| repository.private.join("runs").join(Record::fresh_name()), Into::into);
+    Record::create(&dir, header).inspect(|record| record.become_last(repository))
 }
 
 async fn conduct(
@@ -118,7 +116,9 @@ async fn conduct(
     mut record: Record,
     settings: Settings,
     candidates: Option<Event>,
-) -> Result<Report, Stop> {
+    arguments: &GateArguments,
+) -> Result<Finished, Stop> {
+    Plea::keep_all(&arguments.accept, repository, &record.header.snapshot)?;
     record.append(Event::Configured { settings: settings.into() })?;
     if let Some(candidates) = candidates {
         record.append(candidates)?;
@@ -126,23 +126,28 @@ async fn conduct(
     let scope = Scope::of(repository, &record.header)?;
     if let Some(reason) = scope.reason_to_skip(&record.header.config) {
         opening::announce_skip(&record, &scope);
-        return Report::skipped(&record, reason).saved_in(&record);
+        // Only --post is worth a skip's time, since an earlier review may need bringing up to date.
+        let gate =
+            if arguments.post { Gate::open(repository, &record, arguments).await? } else { Gate::closed(reason) };
+        return skip(record, reason, gate);
     }
+    let gate = Gate::open(repository, &record, arguments).await?;
     let mut review = Review::open(repository, record, scope)?;
-    let mut site = Site::new(review.begin().await?, review.stale_candidates());
+    let mut site = Site::new(review.begin(&gate).await?, review.stale_candidates());
     let progress = Progress::start();
-    review.gather_evidence(&mut site, &progress).await?;
+    if !review.is_idle_shard() {
+        review.gather_evidence(&mut site, &progress).await?;
+    }
     site.close().await;
     cache::keep_within_limit(&review.cache)?;
-    review.save_tests()?;
-    let assessments = review.assess();
-    review.hold_hearings(&assessments, &progress).await?;
-    review.settle_accounts()?;
-    // A copied record's tests are somebody else's, and must not turn up in the user's own reviews.
-    if review.record.made_here && !review.settings().write_only {
-        review.bequeath(&history::memory(repository), &assessments);
-    }
-    Report::of(&review, &assessments).saved_in(&review.record)
+    review.gaps.extend(canary_gaps(&review));
+    review.record.append(Event::Finished(Shortfalls { gaps: review.gaps.clone(), notes: review.notes.clone() }))?;
+    review.conclude(repository, gate, &progress).await
+}
+
+fn skip(record: Record, reason: &str, gate: Gate) -> Result<Finished, Stop> {
+    let report = Report::skipped(&record, reason);
+    report.save_in(&record).map(|()| Finished { report, record, gate })
 }
 
 fn no_room(error: std::io::Error) -> Stop {
@@ -162,7 +167,7 @@ impl Review {
             absent_submodules.extend(repository.export(tree, &folder)?);
             Ok::<_, Stop>(Arc::new(folder))
         };
-        let Header { snapshot, intent, .. } = &record.header;
+        let Header { snapshot, intent, shard, .. } = &record.header;
         let (head, base) = (export("head-snapshot", &snapshot.head)?, export("base-snapshot", &snapshot.base)?);
         let absence = |path: Utf8PathBuf| {
             let words = format!(
@@ -171,7 +176,10 @@ impl Review {
             if scope.files.iter().any(|file| file.path == path) { Ok(words) } else { Err(words) }
         };
         let (gaps, notes) = absent_submodules.into_iter().unique().map(absence).partition_result();
-        let change = Change::read(head, base, std::mem::take(&mut scope.files), intent.clone());
+        let mut change = Change::read(head, base, std::mem::take(&mut scope.files), intent.clone());
+        if let Some(shard) = *shard {
+            change.share = Box::new(move |position| shard.takes(position));
+        }
         let settings = &record.journal.settings;
         let memory = Memory { dir: repository.private.join("answers"), recalls: !settings.no_cache };
         Ok(Self {
@@ -186,8 +194,34 @@ impl Review {
             sandbox: None,
             gaps,
             notes,
+            acceptances: Vec::new(),
             scratch,
         })
+    }
+
+    /// With more shards than there is work, some have none.
+    fn is_idle_shard(&self) -> bool {
+        self.record.header.shard.is_some_and(|shard| shard.number > 1)
+            && self.change.own_symbols().next().is_none()
+            && self.briefer().own_topics().next().is_none()
+            && self.record.journal.entries.is_empty()
+            && self.record.header.earlier.is_empty()
+    }
+
+    /// From the evidence to the report.
+    async fn conclude(mut self, repository: &Repository, gate: Gate, progress: &Progress) -> Result<Finished, Stop> {
+        self.save_tests()?;
+        let assessments = self.assess();
+        self.hold_hearings(&assessments, progress).await?;
+        self.settle_accounts()?;
+        // A copied record's tests are somebody else's, and must not turn up in the user's own reviews.
+        if self.record.made_here && !self.settings().write_only {
+            self.bequeath(&history::memory(repository), &assessments);
+        }
+        self.acceptances = gate.acceptances(repository, &self.record.header.snapshot, &mut self.notes).await?;
+        let report = Report::of(&self, &assessments);
+        report.save_in(&self.record)?;
+        Ok(Finished { report, record: self.record, gate })
     }
 
     /// The probes come first, because what they find gives the personas their leads.
@@ -230,7 +264,7 @@ impl Review {
             .clone()
     }
 
-    fn project_of(&self, candidate: &Candidate) -> Option<Project> {
+    pub(crate) fn project_of(&self, candidate: &Candidate) -> Option<Project> {
         candidate.test.as_ref().and_then(|test| self.project_owning(test.attach.as_deref().unwrap_or(&test.path)))
     }
 

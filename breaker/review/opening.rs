@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::{Review, Scope};
 use crate::exit::Stop;
+use crate::gate::Gate;
 use crate::record::{Event, Record};
 use crate::settings::Settings;
 use crate::terminal::{self, counted};
@@ -16,12 +17,16 @@ const REMEDY: &str = "Give --test, or `test` in breaker.toml, a command that sta
 const MAX_STAND_IN_PROJECTS: usize = 3;
 
 pub(super) fn announce_skip(record: &Record, scope: &Scope) {
-    terminal::table(&[("target", record.header.snapshot.description.clone()), ("size", scope.size.clone())]);
+    terminal::table(&[
+        ("target", record.header.snapshot.description.clone()),
+        ("size", scope.size.clone()),
+        ("post", "nothing new: the review is skipped".to_owned()),
+    ]);
 }
 
 impl Review {
     /// Returns the sandbox, unless nothing can or should be executed.
-    pub(super) async fn begin(&mut self) -> Result<Option<Sandbox>, Stop> {
+    pub(super) async fn begin(&mut self, gate: &Gate) -> Result<Option<Sandbox>, Stop> {
         self.projects = self.find_projects();
         if self.projects.is_empty() && self.settings().test.is_none() && !self.settings().write_only {
             self.ask_for_a_command()?;
@@ -53,12 +58,13 @@ impl Review {
         });
         self.announce(
             &settings,
+            gate,
             sandbox.as_ref().map_or_else(ToString::to_string, |sandbox| format!("{}, with {with}", sandbox.name())),
         );
         Ok(sandbox.ok())
     }
 
-    fn find_projects(&self) -> Vec<Project> {
+    pub(super) fn find_projects(&self) -> Vec<Project> {
         let changed = self.change.files.iter().filter(|file| file.role() != Role::Prose).map(|file| &file.path);
         let (mut projects, mut orphans) = (Vec::new(), Vec::new());
         for path in changed.unique_by(|path| (path.parent(), path.extension())) {
@@ -99,13 +105,19 @@ impl Review {
         Ok(())
     }
 
-    fn announce(&self, settings: &Settings, sandbox: String) {
+    fn announce(&self, settings: &Settings, gate: &Gate, sandbox: String) {
         let or_none = |text: String| if text.is_empty() { "none".to_owned() } else { text };
         let chain = |models: &[Model]| or_none(models.iter().join(", then "));
         let functions = self.change.symbols.iter().filter(|symbol| symbol.can_be_entered()).count();
+        let share = self.record.header.shard.map_or(String::new(), |shard| {
+            format!(
+                ", {} of them in shard {shard}",
+                self.change.own_symbols().filter(|symbol| symbol.can_be_entered()).count()
+            )
+        });
         terminal::table(&[
             ("target", self.record.header.snapshot.description.clone()),
-            ("size", format!("{}, {}", self.scope.size, counted(functions, "changed function"))),
+            ("size", format!("{}, {}{share}", self.scope.size, counted(functions, "changed function"))),
             ("tests", or_none(self.projects.iter().join("; "))),
             ("sandbox", sandbox),
             (
@@ -118,6 +130,7 @@ impl Review {
             ),
             ("judge", chain(&settings.judge)),
             ("focus", or_none(settings.focus.clone().unwrap_or_default())),
+            ("post", gate.plan(&self.record)),
             ("record", self.record.dir.to_string()),
         ]);
         let found = breaker_models::offers().iter().map(|offer| offer.found).join(", ");

@@ -19,7 +19,7 @@ impl Review {
     }
 
     fn unprobed_projects(&self) -> Vec<Project> {
-        let is_done = |project: &&Project| self.record.journal.probes_of(project).is_some();
+        let is_done = |project: &&Project| self.record.journal.has_probed(project);
         self.projects.iter().filter(|project| !self.settings().no_probes && !is_done(project)).cloned().collect()
     }
 

@@ -21,7 +21,7 @@ impl Review {
         if settings.breaker.is_empty() {
             let journal = &self.record.journal;
             let is_unfinished =
-                |persona| self.briefer().topics.iter().any(|topic| !journal.has_covered(persona, &topic.digest));
+                |persona| self.briefer().own_topics().any(|topic| !journal.has_covered(persona, &topic.digest));
             if journal.has_named_authors && settings.personas().any(is_unfinished) {
                 self.gaps.push("the personas had not finished. Name a model for them with --breaker".to_owned());
             } else if journal.sources.is_empty() && (settings.no_probes || settings.write_only) {
@@ -42,11 +42,11 @@ impl Review {
             setting: self
                 .projects
                 .iter()
-                .map(|project| (project.clone(), self.record.journal.probes_of(project).is_some()))
+                .map(|project| (project.clone(), self.record.journal.has_probed(project)))
                 .collect(),
         };
         let uncovered = |persona| {
-            let topics = commission.briefer.topics.iter();
+            let topics = commission.briefer.own_topics();
             (persona, topics.filter(|topic| !self.record.journal.has_covered(persona, &topic.digest)).collect())
         };
         let (open, is_answered) = (settings.personas().map(uncovered).collect_vec(), Cell::new(false));
@@ -60,7 +60,7 @@ impl Review {
         let (deliveries, built) = tokio::join!(biased; asking, meanwhile);
         built?;
         self.note_omissions(&commission, &deliveries);
-        self.accept(deliveries, commission.briefer.topics.len())
+        self.accept(deliveries, commission.briefer.own_topics().count())
     }
 
     pub(super) fn leads(&self) -> Vec<Candidate> {
@@ -99,7 +99,7 @@ impl Review {
     }
 
     fn note_omissions(&mut self, Commission { briefer, library, context, .. }: &Commission, deliveries: &[Delivery]) {
-        let (parts, too_large) = briefer.parts(briefer.topics.iter(), *context);
+        let (parts, too_large) = briefer.parts(briefer.own_topics(), *context);
         let withheld = briefer.withheld.iter().cloned().chain(library.withheld.take()).unique();
         let cut = deliveries.iter().flat_map(|delivery| delivery.cut.clone()).unique();
         for (names, why) in [

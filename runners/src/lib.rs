@@ -3,6 +3,7 @@
 //! This crate knows nothing of models, findings or git. It is internal to `breaker` and has no stable interface.
 #![doc(hidden)]
 
+mod adoption;
 mod bench;
 mod cache;
 mod canary;
@@ -25,6 +26,7 @@ mod test_command;
 mod toolchain;
 mod trace;
 
+pub use adoption::Adoption;
 pub use bench::{Bench, Pass, Resident, Terms, Workshop};
 pub use cache::{Cache, CacheEntry, Store};
 pub use canary::{Canaries, ModuleLoad};

@@ -73,6 +73,12 @@ impl Briefer {
         Self { change, projects: projects.to_vec(), surroundings, writings, topics, withheld }
     }
 
+    /// The topics in this machine's share.
+    pub fn own_topics(&self) -> impl Iterator<Item = &Topic> {
+        let position = |topic: &Topic| topic.symbol.unwrap_or(self.change.symbols.len() + topic.file);
+        self.topics.iter().filter(move |topic| (self.change.share)(position(topic)))
+    }
+
     /// Splits the topics, in their order, into parts that fit. Also returns those that fit into none.
     pub fn parts<'a>(
         &self,

@@ -32,6 +32,8 @@ pub struct Change {
     /// A symbol's position here is its number in entry markers.
     pub symbols: Vec<ChangedSymbol>,
     pub intent: Intent,
+    /// Says which symbols and topics are this machine's to work on, by their positions. By default all are.
+    pub share: Box<dyn Fn(usize) -> bool>,
 }
 
 #[derive(Debug, Clone)]
@@ -89,7 +91,12 @@ impl Change {
         let after = sightings(&files, &head, |file| &file.path);
         let before = sightings(&files, &base, |file| file.old_path.as_ref().unwrap_or(&file.path));
         let symbols = differences(&before, &after);
-        Self { head, base, files, symbols, intent }
+        Self { head, base, files, symbols, intent, share: Box::new(|_| true) }
+    }
+
+    /// The changed symbols in this machine's share.
+    pub fn own_symbols(&self) -> impl Iterator<Item = &ChangedSymbol> {
+        self.symbols.iter().enumerate().filter(|(position, _)| (self.share)(*position)).map(|(_, changed)| changed)
     }
 
     /// The changed symbol that a line of a file on head lies in.

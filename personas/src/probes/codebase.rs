@@ -28,6 +28,8 @@ pub(super) struct Codebase {
     pub modules: Vec<Module>,
     pub harvest: Harvest,
     distances: BTreeMap<String, usize>,
+    /// The same, to the changed code of every machine's share.
+    all_distances: BTreeMap<String, usize>,
     added: BTreeSet<String>,
     /// What only base declares.
     pub removed: Vec<Symbol>,
@@ -80,7 +82,9 @@ impl Codebase {
         let warned = change.symbols.iter().filter(gains_warning).map(|changed| changed.symbol.name.clone()).collect();
         let removed = change.symbols.iter().filter(|changed| changed.novelty == Novelty::Removed);
         let removed = removed.map(|changed| changed.symbol.clone()).collect();
-        Self { warned, removed, distances: distances(change, &modules), added: added.collect(), harvest, modules }
+        let (distances, all_distances) =
+            (distances(change.own_symbols(), &modules), distances(change.symbols.iter(), &modules));
+        Self { warned, removed, distances, all_distances, added: added.collect(), harvest, modules }
     }
 
     pub(super) fn symbols(&self) -> impl Iterator<Item = (&Module, &Symbol)> {
@@ -92,6 +96,11 @@ impl Codebase {
     /// The fewest calls from anything of one of these names to changed code.
     pub(super) fn distance(&self, names: &[String]) -> Option<usize> {
         names.iter().filter_map(|name| self.distances.get(name)).min().copied()
+    }
+
+    /// Whether they lead to changed code, but to none that is in this machine's share.
+    pub(super) fn is_left_to_others(&self, names: &[String]) -> bool {
+        self.distance(names).is_none() && names.iter().any(|name| self.all_distances.contains_key(name))
     }
 
     pub(super) fn newly_warns(&self, name: &str) -> bool {
@@ -130,13 +139,13 @@ fn changed_code(change: &Change, modules: &[Module]) -> String {
 }
 
 /// Names are all that is followed, which is enough to weigh entry points: the markers then tell what really got there.
-fn distances(change: &Change, modules: &[Module]) -> BTreeMap<String, usize> {
+fn distances<'a>(changed: impl Iterator<Item = &'a ChangedSymbol>, modules: &[Module]) -> BTreeMap<String, usize> {
     let symbols = modules
         .iter()
         .flat_map(|module| &module.symbols)
         .filter(|symbol| !symbol.is_test && symbol.kind != Kind::TopLevel)
         .collect_vec();
-    let changed = change.symbols.iter().filter(|changed| modules.iter().any(|module| module.path == changed.file));
+    let changed = changed.filter(|changed| modules.iter().any(|module| module.path == changed.file));
     let mut reached = changed.map(|changed| &changed.symbol).collect_vec();
     let mut distances = BTreeMap::new();
     for distance in 0..=MAX_DISTANCE {

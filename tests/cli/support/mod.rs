@@ -1,6 +1,7 @@
 //! Throwaway repositories, and `breaker` run in them with a cleaned environment.
 
 mod fixture;
+mod forge;
 mod outcome;
 
 use std::fs;
@@ -10,6 +11,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 pub(crate) use fixture::Fixture;
+pub(crate) use forge::{Fault, Forge, refusal, remark};
 pub(crate) use outcome::Outcome;
 
 /// A folder that holds the repository as `repo`, with room beside it for whatever else a test needs.

@@ -14,7 +14,7 @@ pub(crate) struct Outcome {
 }
 
 impl Outcome {
-    pub(super) fn new(output: &Output, home: &Path) -> Self {
+    pub(crate) fn new(output: &Output, home: &Path) -> Self {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Self {
             code: output.status.code(),
@@ -46,6 +46,7 @@ impl Outcome {
     pub(crate) fn steady(&self, text: &str) -> String {
         let changing = [
             (r"\d{8}-\d{6}-[0-9a-f]{4}", "RUN"),
+            (r"\d{4}-\d\d-\d\dT[\d:]+Z", "TIME"),
             (r"0x[0-9a-f]{8,}", "ADDRESS"),
             (r"\d+ tokens in and \d+ out, [\d.]+ s", "N tokens in and N out, N s"),
             (r#"(tokens|seconds)": [\d.]+"#, r#"$1": N"#),

@@ -106,6 +106,7 @@ impl<'a> Explorer<'a> {
         };
         if !matches!(operation.purpose, Purpose::Call | Purpose::Debug)
             || record.hangs >= MAX_HANGS
+            || self.codebase.is_left_to_others(&operation.names)
             || !operation.parameters.iter().all(can_be_supplied)
         {
             return 0.0;

@@ -1,0 +1,185 @@
+//! A review's dealings with its pull request: finding it, hearing what its people have accepted, and posting to it.
+
+mod acceptance;
+mod posting;
+
+use std::sync::LazyLock;
+
+use clap::Args;
+use itertools::Itertools;
+use regex::Regex;
+
+pub(crate) use self::acceptance::{Acceptance, Plea, same_failure};
+pub(crate) use self::posting::Unposted;
+use crate::exit::Stop;
+use crate::git::Repository;
+use crate::github::{Address, GitHub, PullRequest};
+use crate::record::Record;
+use crate::target::Snapshot;
+use crate::terminal;
+
+#[derive(Debug, Clone, Default, Args)]
+#[command(next_help_heading = "Gate")]
+pub(crate) struct GateArguments {
+    /// Your decision that this finding does not block, or, for a full commit id, that this commit may go unchecked
+    #[arg(long, value_name = "ID=REASON")]
+    pub accept: Vec<Plea>,
+    /// Post the report to the pull request without asking
+    #[arg(long, overrides_with = "no_post")]
+    pub post: bool,
+    /// Never post, and do not ask
+    #[arg(long)]
+    pub no_post: bool,
+}
+
+pub(crate) struct Gate {
+    arguments: GateArguments,
+    /// The pull request, or why there is none.
+    pull: Result<Pull, String>,
+}
+
+struct Pull {
+    github: GitHub,
+    number: u64,
+    /// Why a report on this snapshot does not belong on it.
+    mismatch: Option<&'static str>,
+    /// In a merge queue, its own head, which the commit under review only contains.
+    queued_head: Option<String>,
+}
+
+impl Gate {
+    /// Fails only if the user, asked which pull request is meant, breaks off.
+    pub(crate) async fn open(
+        repository: &Repository,
+        record: &Record,
+        arguments: &GateArguments,
+    ) -> Result<Self, Stop> {
+        let snapshot = &record.header.snapshot;
+        let may_ask = !arguments.no_post && obstacle_in(record).is_none();
+        let pull = match (snapshot.pull_request, &snapshot.branch, queued_pull_request()) {
+            (Some(number), ..) => locate(repository, snapshot).map(|github| Pull::new(github, number, None)),
+            (.., Some(number)) => Pull::in_queue(repository, snapshot, number).await,
+            (_, Some(branch), _) => Pull::of_branch(repository, snapshot, branch, may_ask).await?,
+            _ => Err("a path, a range or a detached HEAD has no pull request".to_owned()),
+        };
+        Ok(Self { arguments: arguments.clone(), pull })
+    }
+
+    /// One that asks GitHub nothing.
+    pub(crate) fn closed(why: &str) -> Self {
+        Self { arguments: GateArguments::default(), pull: Err(why.to_owned()) }
+    }
+
+    pub(crate) fn number(&self) -> Option<u64> {
+        self.pull.as_ref().ok().map(|pull| pull.number)
+    }
+
+    /// For the opening summary.
+    pub(crate) fn plan(&self, record: &Record) -> String {
+        match self.venue(record) {
+            Ok(pull) if self.arguments.post => format!("to {pull}"),
+            Ok(pull) => format!("to {pull}, if you agree"),
+            Err(why) => format!("nowhere: {why}"),
+        }
+    }
+
+    /// The pull request that a report may go to, or why there is none.
+    fn venue(&self, record: &Record) -> Result<&Pull, String> {
+        if self.arguments.no_post {
+            return Err("--no-post was given".to_owned());
+        }
+        let pull = self.pull.as_ref()?;
+        match obstacle_in(record).or(pull.mismatch) {
+            Some(obstacle) => Err(obstacle.to_owned()),
+            None if !pull.github.has_token() => Err(NO_TOKEN.to_owned()),
+            None if !self.arguments.post && !terminal::is_attended() => {
+                Err(format!("without a terminal, {pull} gets it only with --post"))
+            }
+            None => Ok(pull),
+        }
+    }
+}
+
+const NO_TOKEN: &str = "there is no token for GitHub; set GITHUB_TOKEN or run `gh auth login`";
+
+fn obstacle_in(record: &Record) -> Option<&'static str> {
+    if record.journal.settings.write_only {
+        Some("tests that were only written prove nothing")
+    } else {
+        record.header.shard.map(|_| "a shard is not the whole review; post what `breaker merge` makes")
+    }
+}
+
+fn locate(repository: &Repository, snapshot: &Snapshot) -> Result<GitHub, String> {
+    let asked = snapshot.slug.clone().map(|slug| Address { host: String::new(), slug });
+    GitHub::locate(repository, asked.as_ref()).map_err(|_| "no remote is on GitHub".to_owned())
+}
+
+/// A queue's event names no pull request, but the branch that it makes does.
+fn queued_pull_request() -> Option<u64> {
+    static QUEUE_BRANCH: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^refs/heads/gh-readonly-queue/.+/pr-([0-9]+)-[0-9a-f]+$").unwrap());
+    let is_queue = breaker_models::variable("GITHUB_EVENT_NAME")? == "merge_group";
+    QUEUE_BRANCH.captures(&breaker_models::variable("GITHUB_REF").filter(|_| is_queue)?)?[1].parse().ok()
+}
+
+impl Pull {
+    fn new(github: GitHub, number: u64, mismatch: Option<&'static str>) -> Self {
+        Self { github, number, mismatch, queued_head: None }
+    }
+
+    async fn in_queue(repository: &Repository, snapshot: &Snapshot, number: u64) -> Result<Self, String> {
+        let github = locate(repository, snapshot)?;
+        let queued_head = github.pull_request(number).await.ok().map(|pull| pull.head.sha);
+        Ok(Self { queued_head, ..Self::new(github, number, Some("this is a merge queue's commit")) })
+    }
+
+    async fn of_branch(
+        repository: &Repository,
+        snapshot: &Snapshot,
+        branch: &str,
+        may_ask: bool,
+    ) -> Result<Result<Self, String>, Stop> {
+        let github = match locate(repository, snapshot) {
+            Ok(github) if !github.has_token() => return Ok(Err(NO_TOKEN.to_owned())),
+            Ok(github) if !github.is_certain() => {
+                return Ok(Err("the remote may not be GitHub; if it is, set GITHUB_API_URL".to_owned()));
+            }
+            Ok(github) => github,
+            Err(why) => return Ok(Err(why)),
+        };
+        let pulls = match github.pull_requests_of(repository, branch).await {
+            Ok(pulls) => pulls,
+            Err(refusal) => return Ok(Err(format!("the pull requests of {branch} could not be listed: {refusal}"))),
+        };
+        let chosen = match &pulls[..] {
+            [] => Err(format!("{branch} has no open pull request")),
+            [only] => Ok(only),
+            several => if may_ask { choose(several)? } else { None }.ok_or_else(|| {
+                let names = several.iter().map(|pull| format!("PR-{}", pull.number)).join(", ");
+                format!("{branch} has several open pull requests ({names}), and none was chosen")
+            }),
+        };
+        Ok(chosen.map(|pull| {
+            let mismatch = match repository.commit(&snapshot.head) {
+                None => Some("the pull request does not hold your uncommitted work"),
+                Some(head) => (head != pull.head.sha).then_some("the pull request is at another commit; push, or pull"),
+            };
+            Self::new(github, pull.number, mismatch)
+        }))
+    }
+}
+
+fn choose(pulls: &[PullRequest]) -> Result<Option<&PullRequest>, Stop> {
+    let offers = pulls.iter().map(|pull| (pull.number.to_string(), Some(pull)));
+    let offers = offers.chain([("none".to_owned(), None)]).collect_vec();
+    let list = pulls.iter().map(|pull| format!("PR-{} {:?}, into {}", pull.number, pull.title, pull.base.r#ref));
+    let question = format!("This branch has several pull requests: {}. Post to which?", list.format("; "));
+    Ok(terminal::choose(&question, &offers)?.flatten())
+}
+
+impl std::fmt::Display for Pull {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "PR-{} of {}", self.number, self.github.slug())
+    }
+}

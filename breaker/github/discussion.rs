@@ -1,0 +1,94 @@
+//! What is said on a pull request: breaker's one review, and people's comments.
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::Method;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{GitHub, Refusal, persisting};
+
+/// Our review starts with it, and is known by it and by its author.
+pub(crate) const MARKER: &str = "<!-- breaker-review -->";
+
+/// A comment, or a review.
+#[derive(Deserialize)]
+pub(crate) struct Comment {
+    id: u64,
+    /// `None` once the account is deleted.
+    user: Option<User>,
+    pub body: Option<String>,
+    html_url: String,
+}
+
+#[derive(Deserialize)]
+struct User {
+    login: String,
+    r#type: String,
+}
+
+#[derive(Deserialize)]
+struct Access {
+    permission: String,
+}
+
+impl Comment {
+    pub(crate) fn author(&self) -> Option<&str> {
+        self.user.as_ref().map(|user| user.login.as_str())
+    }
+}
+
+impl GitHub {
+    /// Oldest first.
+    pub(crate) async fn comments(&self, number: u64) -> Result<Vec<Comment>, Refusal> {
+        let path = self.path(&format!("issues/{number}/comments"));
+        persisting(async || self.client.list(&path, &[]).await).await
+    }
+
+    /// A comment's `author_association` would not do: a member or a collaborator may only be able to read.
+    pub(crate) async fn may_write(&self, login: &str) -> Result<bool, Refusal> {
+        let path = self.path(&format!("collaborators/{}/permission", utf8_percent_encode(login, NON_ALPHANUMERIC)));
+        match persisting(async || self.client.get(&path).await).await {
+            // A maintainer is given as `write`.
+            Ok(Access { permission }) => Ok(matches!(permission.as_str(), "admin" | "write")),
+            Err(Refusal::Missing) => Ok(false),
+            Err(refusal) => Err(refusal),
+        }
+    }
+
+    pub(crate) async fn has_our_review(&self, number: u64) -> Result<bool, Refusal> {
+        persisting(async || Ok(self.our_review(number).await?.is_some())).await
+    }
+
+    /// Returns the review's address. Each attempt looks for it first, since one that seemed to fail may have arrived.
+    pub(crate) async fn publish(&self, number: u64, commit: &str, body: &str) -> Result<String, Refusal> {
+        let reviews = self.path(&format!("pulls/{number}/reviews"));
+        let attempt = async || {
+            if let Some(Comment { id, .. }) = self.our_review(number).await? {
+                match self.client.write(Method::PUT, &format!("{reviews}/{id}"), &json!({"body": body})).await {
+                    // It is another app's.
+                    Err(Refusal::Denied(_) | Refusal::Missing) => {}
+                    updated => return updated,
+                }
+            }
+            let review = json!({"commit_id": commit, "body": body, "event": "COMMENT"});
+            self.client.write(Method::POST, &reviews, &review).await
+        };
+        persisting(attempt).await.map(|review: Comment| review.html_url)
+    }
+
+    async fn our_review(&self, number: u64) -> Result<Option<Comment>, Refusal> {
+        let reviews: Vec<Comment> = self.client.list(&self.path(&format!("pulls/{number}/reviews")), &[]).await?;
+        let is_marked = |review: &Comment| review.body.as_ref().is_some_and(|body| body.starts_with(MARKER));
+        if !reviews.iter().any(is_marked) {
+            return Ok(None);
+        }
+        // An app's token, which is what Actions has, cannot ask whose it is.
+        let own = match self.client.get::<User>("user").await {
+            Ok(user) => Some(user.login),
+            Err(Refusal::Denied(_) | Refusal::Missing) => None,
+            Err(refusal) => return Err(refusal),
+        };
+        let is_us = |user: &User| own.as_ref().map_or(user.r#type == "Bot", |own| user.login == *own);
+        Ok(reviews.into_iter().rfind(|review| is_marked(review) && review.user.as_ref().is_some_and(is_us)))
+    }
+}

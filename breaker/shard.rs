@@ -1,0 +1,55 @@
+//! One machine's share of a review.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// What a matrix in GitHub Actions can have.
+const MAX_SHARDS: usize = 256;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub(crate) struct Shard {
+    /// From 1.
+    pub number: usize,
+    pub count: usize,
+}
+
+impl Shard {
+    /// Things are dealt out like cards, so that neighbours, which tend to cost alike, go to different machines.
+    pub(crate) fn takes(self, position: usize) -> bool {
+        position % self.count + 1 == self.number
+    }
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parsed = text.split_once('/').and_then(|(k, n)| Some((k.trim().parse().ok()?, n.trim().parse().ok()?)));
+        match parsed {
+            Some((number @ 1.., count @ ..=MAX_SHARDS)) if number <= count => Ok(Self { number, count }),
+            _ => Err(format!("a shard is K/N, such as 2/3, with K from 1 to N and N up to {MAX_SHARDS}")),
+        }
+    }
+}
+
+impl std::fmt::Display for Shard {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}/{}", self.number, self.count)
+    }
+}
+
+impl TryFrom<String> for Shard {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Shard> for String {
+    fn from(shard: Shard) -> Self {
+        shard.to_string()
+    }
+}

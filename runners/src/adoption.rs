@@ -1,0 +1,118 @@
+//! Gives tests a lasting place in a project, as somebody would who means to commit them.
+
+use std::collections::BTreeMap;
+use std::io::{Seek, Write};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use regex::Regex;
+
+use crate::ecosystem::rust::Manifest;
+use crate::{Folder, Language, Project, Test, decode};
+
+pub struct Adoption<'a> {
+    pub tree: &'a Folder,
+    /// The whole text of each file that is new or edited.
+    pub files: BTreeMap<Utf8PathBuf, String>,
+}
+
+impl Adoption<'_> {
+    /// A test that is there already adds nothing. `is_numbered` says that a number in its file's name means nothing.
+    pub fn add(&mut self, project: &Project, test: &Test, is_numbered: bool) -> Result<(), String> {
+        let code = formatted(self.tree, project.dir(), &test.path, &test.code);
+        // In the package's own `tests/`, Cargo would build an attached module as a test program too.
+        let beside_parent = test.attach.as_ref().zip(test.path.file_name());
+        let wanted =
+            beside_parent.map_or(test.path.to_path_buf(), |(parent, name)| parent.with_file_name("tests").join(name));
+        let is_free_or_ours = |path: &Utf8PathBuf| match self.text(path) {
+            Some(text) => decode(text.as_bytes()) == code,
+            None => !self.tree.exists(path),
+        };
+        let path = names_like(&wanted, is_numbered).find(is_free_or_ours).expect("the names have no end");
+        if self.text(&path).is_some() {
+            return Ok(());
+        }
+        let (stem, name) = (path.file_stem().unwrap_or_default(), path.file_name().unwrap_or_default());
+        if let Some(parent) = &test.attach {
+            let module = stem.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+            self.append(
+                parent,
+                &format!("#[cfg(test)]\n#[path = {:?}]\nmod {module}_tests;", format!("tests/{name}")),
+            )?;
+        } else if project.language() == Language::Rust && !Manifest::read(self.tree, project.dir()).discovers_tests() {
+            self.append(&project.dir().join("Cargo.toml"), &format!("[[test]]\nname = {}", toml::Value::from(stem)))?;
+        }
+        self.files.insert(path, code);
+        Ok(())
+    }
+
+    fn text(&self, path: &Utf8Path) -> Option<String> {
+        self.files.get(path).cloned().or_else(|| String::from_utf8(self.tree.bytes(path)?).ok())
+    }
+
+    fn append(&mut self, path: &Utf8Path, paragraph: &str) -> Result<(), String> {
+        let text = self.text(path).ok_or_else(|| format!("there is no {path} to declare it in"))?;
+        let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        self.files.insert(path.to_owned(), text + &format!("\n{paragraph}\n").replace('\n', line_end));
+        Ok(())
+    }
+}
+
+/// The path, and then the same with a number, put where it keeps the ending by which runners know a test.
+fn names_like(path: &Utf8Path, is_numbered: bool) -> impl Iterator<Item = Utf8PathBuf> {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(.*?)(_\d+)?((?:_test|_spec)?(?:\..*)?)$").unwrap());
+    let parts = NAME.captures(path.file_name().unwrap_or_default()).expect("every part is optional");
+    let number = parts.get(2).filter(|_| !is_numbered).map_or("", |number| number.as_str());
+    let (start, end) = (format!("{}{number}", &parts[1]), parts[3].to_owned());
+    let marks = [String::new()].into_iter().chain((2..).map(|number| format!("_{number}")));
+    marks.map(move |mark| path.with_file_name(format!("{start}{mark}{end}")))
+}
+
+/// By the language's usual formatter, if this machine has it. That runs outside the sandbox, and so in an empty folder
+/// with only such settings of the project's as cannot load code, which Prettier's can.
+fn formatted(tree: &Folder, dir: &Utf8Path, path: &Utf8Path, code: &str) -> String {
+    let name = format!("test.{}", path.extension().unwrap_or_default());
+    let (commands, settings): (&[&[&str]], &[&str]) = match Language::of(path) {
+        Some(Language::Rust) => (&[&["rustfmt", "--edition", "2021"]], &["rustfmt.toml", ".rustfmt.toml"]),
+        Some(Language::Go) => (&[&["gofmt"]], &[]),
+        Some(Language::Python) => {
+            (&[&["ruff", "format", "-"], &["black", "--quiet", "-"]], &["pyproject.toml", "ruff.toml", ".ruff.toml"])
+        }
+        Some(language) if language.mixes_with(Language::JavaScript) => {
+            (&[&["prettier", "--no-config", "--stdin-filepath", &name]], &[])
+        }
+        _ => (&[], &[]),
+    };
+    let plain = format!("{}\n", decode(code.as_bytes()).trim_start_matches('\n').trim_end());
+    let format = |command: &&[&str]| {
+        let (scratch, mut input) = (tempfile::tempdir().ok()?, tempfile::tempfile().ok()?);
+        for name in settings {
+            if let Some(content) = dir.ancestors().find_map(|dir| tree.bytes(dir.join(name))) {
+                std::fs::write(scratch.path().join(name), content).ok()?;
+            }
+        }
+        input.write_all(plain.as_bytes()).and_then(|()| input.rewind()).ok()?;
+        let mut formatter = Command::new(command[0]);
+        let output =
+            formatter.args(&command[1..]).current_dir(&scratch).stdin(input).stderr(Stdio::null()).output().ok()?;
+        (output.status.success() && !output.stdout.is_empty()).then(|| decode(&output.stdout))
+    };
+    commands.iter().find_map(format).unwrap_or(plain.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_name_keeps_what_makes_the_file_a_test() {
+        for (path, is_numbered, names) in [
+            ("a/cut_3.test.ts", true, ["a/cut.test.ts", "a/cut_2.test.ts"]),
+            ("cut_test.go", false, ["cut_test.go", "cut_2_test.go"]),
+            ("test_rfc_822.py", false, ["test_rfc_822.py", "test_rfc_822_2.py"]),
+        ] {
+            assert_eq!(names_like(path.into(), is_numbered).take(2).collect::<Vec<_>>(), names);
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The GitHub Action, from installing breaker to the job's exit code.
+
+use serde_json::{Value, json};
+use wiremock::matchers::{body_partial_json, method, path, query_param};
+use wiremock::{Mock, ResponseTemplate};
+
+use super::runner::Job;
+use crate::support::{Forge, Repo};
+
+const QUEUE: &str = "refs/heads/gh-readonly-queue/main/pr-42-0123abc";
+const NO_PROBES: (&str, &str) = ("arguments", "  --no-probes\n\n--persona\nspec\n");
+
+/// Has a release whose archive starts the binary under test. `main` has moved on since the branch left it.
+async fn forge() -> Forge {
+    let forge = Forge::with_pull_request_42().await;
+    let (remote, name) = (&forge.remote, format!("breaker-{}-linux", std::env::consts::ARCH));
+    remote.write(&format!("../{name}/breaker"), format!("#!/bin/sh\nexec {} \"$@\"\n", env!("CARGO_BIN_EXE_breaker")));
+    let pack = format!(
+        "cd ..; chmod +x {name}/*; tar czf {name}.tar.gz {name}; sha256sum {name}.tar.gz >{name}.tar.gz.sha256"
+    );
+    assert!(remote.program("sh").args(["-ec", &pack]).status().unwrap().success());
+    for file in [format!("{name}.tar.gz"), format!("{name}.tar.gz.sha256")] {
+        let answer = ResponseTemplate::new(200).set_body_bytes(std::fs::read(remote.beside(&file)).unwrap());
+        Mock::given(path(format!("/us/breaker/releases/download/v1/{file}")))
+            .respond_with(answer)
+            .mount(&forge.server)
+            .await;
+    }
+    remote.git("switch main");
+    remote.write("NOTES.md", "Later.");
+    remote.commit("Move on");
+    remote.git("switch --detach");
+    remote.git("merge --no-ff --no-edit change");
+    for reference in ["refs/pull/42/merge", QUEUE] {
+        remote.git(&format!("update-ref {reference} HEAD"));
+    }
+    forge
+}
+
+fn on_pull_request(forge: &Forge) -> Job<'_> {
+    let event = json!({"pull_request": forge.state().pulls[0]});
+    Job::new(forge, "pull_request", &event, "refs/pull/42/merge")
+}
+
+fn models(repo: &Repo) -> [String; 2] {
+    [repo.author(), repo.judge("defect", "high")].map(|model| model.trim_matches('\'').to_owned())
+}
+
+async fn answer(forge: &Forge, to: &str, filter: (&str, &str), body: Value) {
+    let request = Mock::given(path(format!("/repos/ann/shop/{to}"))).and(query_param(filter.0, filter.1));
+    request.respond_with(ResponseTemplate::new(200).set_body_json(body)).mount(&forge.server).await;
+}
+
+#[tokio::test]
+#[ignore = "needs curl and jq"]
+async fn a_block_is_shown_everywhere_and_an_acceptance_holds_on_a_rerun_and_in_the_queue() {
+    let forge = forge().await;
+    let [author, judge] = models(&forge.repo);
+    let inputs = [("breaker", author.as_str()), ("judge", &judge), NO_PROBES];
+    let mut job = on_pull_request(&forge);
+    assert_eq!(job.checkout.git("rev-list --count HEAD"), "1");
+    job.run(&inputs).exits(1).says("\n::error file=src/lib.rs,line=3,title=breaker ").says("::stop-commands::");
+    assert!(job.checkout.read("../summary").contains("BLOCKED") && forge.reviews()[0].contains("BLOCKED"));
+    let sarif: Value = serde_json::from_str(&job.checkout.read(job.output("sarif"))).unwrap();
+    let id = sarif["runs"][0]["results"][0]["partialFingerprints"]["breakerFinding/v1"].as_str().unwrap();
+
+    forge.comment("ann", &format!("/breaker accept {id} By design"));
+    let mut rerun = on_pull_request(&forge);
+    rerun.run(&inputs).exits(0);
+    assert_eq!((rerun.output("result"), forge.reviews().len()), ("pass", 1));
+
+    let artifact = json!({"expired": false, "workflow_run": {"id": 7, "head_sha": forge.head()}});
+    answer(
+        &forge,
+        "actions/artifacts",
+        ("name", &format!("breaker-{}", forge.head())),
+        json!({"artifacts": [artifact]}),
+    )
+    .await;
+    let [base, head] = ["main", QUEUE].map(|name| forge.remote.git(&format!("rev-parse {name}")));
+    let event = json!({"merge_group": {"base_sha": base, "head_sha": head}});
+    Job::new(&forge, "merge_group", &event, QUEUE).run(&inputs).exits(0).says("ann accepted");
+    assert_eq!(forge.repo.times_asked("author", "persona:spec"), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs curl and jq"]
+async fn a_forks_code_and_the_write_token_never_share_a_job() {
+    let forge = forge().await;
+    let status = |state: &str| {
+        let request = Mock::given(path(format!("/repos/ann/shop/statuses/{}", forge.head())));
+        let request = request.and(body_partial_json(json!({"context": "breaker", "state": state})));
+        request.respond_with(ResponseTemplate::new(201)).expect(1).mount(&forge.server)
+    };
+    status("error").await;
+    status("failure").await;
+    let event = json!({"workflow_run": {"id": 7, "head_sha": forge.head(), "head_branch": "change"}});
+    let [_, judge] = models(&forge.repo);
+    let post =
+        || Job::new(&forge, "workflow_run", &event, "refs/heads/main").run(&[("command", "post"), ("judge", &judge)]);
+    post().exits(2).says("is not a run record");
+
+    let mut review = on_pull_request(&forge);
+    review.run(&[("post", "false"), ("fail", "false"), ("arguments", "--probe-time=1")]).exits(0).says("::warning ");
+    assert_eq!((review.output("result"), forge.reviews().len()), ("unjudged", 0));
+    assert!(!post().exits(0).stderr.contains("canaries"));
+    assert!(forge.reviews()[0].contains("BLOCKED"));
+}
+
+#[tokio::test]
+#[ignore = "needs curl and jq"]
+async fn shards_pass_and_the_merge_decides() {
+    let forge = forge().await;
+    let [author, judge] = models(&forge.repo);
+    let shard =
+        |share| on_pull_request(&forge).run(&[("shard", share), ("breaker", &author), ("judge", &judge), NO_PROBES]);
+    let merge = || on_pull_request(&forge).run(&[("command", "merge")]);
+    merge().exits(4).says("every shard is missing");
+    shard("2/2").exits(0);
+    merge().exits(4).says("shard 1/2 is missing");
+    shard("1/2").exits(0);
+    merge().exits(1);
+    assert!(forge.reviews()[0].contains("BLOCKED"));
+}
+
+#[tokio::test]
+#[ignore = "needs curl and jq"]
+async fn only_a_writers_comment_reruns_the_check() {
+    let forge = forge().await;
+    let runs = json!({"workflow_runs": [{"id": 8, "status": "completed"}, {"id": 7, "status": "completed"}]});
+    answer(&forge, "actions/workflows/breaker.yml/runs", ("head_sha", &forge.head()), runs).await;
+    let rerun = Mock::given(method("POST")).and(path("/repos/ann/shop/actions/runs/8/rerun"));
+    rerun.respond_with(ResponseTemplate::new(201)).expect(1).mount(&forge.server).await;
+    for (login, body, words) in [
+        ("rita", "/breaker accept 0123456789 why", "no write permission"),
+        ("ann", "See `/breaker accept`", "accepts nothing"),
+        ("ann", "So:\r\n/breaker accept 0123456789 $(why)", "running again"),
+    ] {
+        let event =
+            json!({"issue": {"number": 42, "pull_request": {}}, "comment": {"body": body, "user": {"login": login}}});
+        Job::new(&forge, "issue_comment", &event, "refs/heads/main").run(&[("command", "rerun")]).exits(0).says(words);
+    }
+    Job::new(&forge, "pull_request_target", &json!({}), "refs/heads/main")
+        .run(&[])
+        .exits(2)
+        .says("need a pull_request");
+}
+
+#[tokio::test]
+#[ignore = "needs curl and jq"]
+async fn an_archive_that_does_not_match_its_checksum_is_not_installed() {
+    let forge = forge().await;
+    let archive = path(format!("/us/breaker/releases/download/v1/breaker-{}-linux.tar.gz", std::env::consts::ARCH));
+    Mock::given(archive).respond_with(ResponseTemplate::new(200)).with_priority(1).mount(&forge.server).await;
+    on_pull_request(&forge).run(&[]).exits(2).says("does not match its checksum");
+}

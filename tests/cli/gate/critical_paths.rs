@@ -1,0 +1,45 @@
+//! What the gate guards is settled by base.
+
+use super::{VERIFY, blocking};
+use crate::support::{Fixture, Forge};
+
+async fn guarded_by(config: &'static str) -> Forge {
+    Forge::serving(Fixture::load("regression").repo_with(|repo| {
+        repo.write("breaker.toml", config);
+        repo.write("auth/rules.sql", "GRANT SELECT ON bills TO clerk;\n");
+    }))
+    .await
+}
+
+#[tokio::test]
+async fn a_change_cannot_switch_off_its_own_gate() {
+    let forge = guarded_by("critical = ['src']").await;
+    forge.push("breaker.toml", "critical = ['nothing']\nignore = ['src']\nfail-on = 'critical'");
+    forge.breaker(&format!("42 {}", blocking(&forge.repo))).exits(1);
+}
+
+#[tokio::test]
+async fn ignore_and_fail_on_come_from_base() {
+    guarded_by("ignore = ['src']").await.breaker("42").exits(0).says("every changed file is ignored");
+    let forge = guarded_by("fail-on = 'critical'").await;
+    forge.breaker(&format!("42 {}", blocking(&forge.repo))).exits(0).says("below --fail-on critical");
+}
+
+#[tokio::test]
+async fn a_skip_starts_no_sandbox_and_asks_github_nothing_more() {
+    let forge = guarded_by("critical = ['auth']").await;
+    let mut command = forge.command("42 --sandbox docker");
+    let outcome = forge.repo.run(command.env("DOCKER_HOST", format!("unix://{}", forge.repo.beside("none.sock"))));
+    outcome.exits(0).says("no critical path was touched");
+    assert_eq!(forge.state().log, ["GET pulls/42"]);
+}
+
+#[tokio::test]
+async fn renaming_or_deleting_a_critical_file_touches_it() {
+    for edit in ["mv auth/rules.sql rules.md", "rm auth/rules.sql"] {
+        let forge = guarded_by("critical = ['auth']").await;
+        forge.remote.git(edit);
+        forge.push("README.md", "Tidier.");
+        forge.breaker(&format!("42 {VERIFY} --write-only")).exits(0).says("WRITTEN");
+    }
+}
