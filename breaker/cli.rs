@@ -5,11 +5,13 @@ use breaker_personas::Severity;
 use breaker_runners::{RepoPath, TestCommand};
 use camino::Utf8PathBuf;
 use clap::{Args, Parser, Subcommand};
+use serde::{Deserialize, Serialize};
 
+use crate::consultation::{AskArguments, Cast, FixArguments, OpinionArguments};
 use crate::exit::Stop;
 use crate::gate::{GateArguments, Plea};
 use crate::loans::Loans;
-use crate::record::Record;
+use crate::record::{Choice, Record};
 use crate::report::Format;
 use crate::settings::{SandboxKind, Settings, seconds};
 use crate::shard::Shard;
@@ -41,6 +43,12 @@ pub(crate) enum Command {
     Post(PostArguments),
     /// Make one report and exit code from the shards of a review
     Merge(MergeArguments),
+    /// Gather opinions on a change, a plan or whole files, and have sceptics vote on them
+    Review(Box<OpinionArguments>),
+    /// Review, fix and review again, in a private copy
+    Fix(Box<FixArguments>),
+    /// Get a model's independent answer to a question
+    Ask(Box<AskArguments>),
     /// Choose a Breaker and a Judge, try them, and save them in your own config
     Init(InitArguments),
     /// Check git, the sandbox, each project and the named models, and say how to mend what fails
@@ -51,8 +59,8 @@ pub(crate) enum Command {
     Demo(DemoArguments),
 }
 
-#[derive(Debug, Default, Args)]
-pub(crate) struct ReviewArguments {
+#[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
+pub(crate) struct TargetArguments {
     /// A path, a pull request, a range or a branch [default: your work on this branch, committed or not]
     pub target: Option<String>,
     /// Compare with this, not with the default branch
@@ -67,17 +75,29 @@ pub(crate) struct ReviewArguments {
     /// A document that the change must meet; repeatable
     #[arg(long, value_name = "FILE")]
     pub spec: Vec<Utf8PathBuf>,
-    /// Verify counterexamples that were written elsewhere
-    #[arg(long, value_name = "FILE")]
-    pub candidates: Option<Utf8PathBuf>,
+}
+
+#[derive(Debug, Default, Args)]
+pub(crate) struct OutputArguments {
     /// Where the run record goes [default: under the git directory]
     #[arg(long, value_name = "DIR")]
     pub out: Option<Utf8PathBuf>,
+    #[arg(long, default_value_t, help = FORMATS)]
+    pub format: Format,
+}
+
+#[derive(Debug, Default, Args)]
+pub(crate) struct ReviewArguments {
+    #[command(flatten)]
+    pub change: TargetArguments,
+    /// Verify counterexamples that were written elsewhere
+    #[arg(long, value_name = "FILE")]
+    pub candidates: Option<Utf8PathBuf>,
     /// Do the Kth of N shares of the work; `breaker merge` joins them
     #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
-    #[arg(long, default_value_t, help = FORMATS)]
-    pub format: Format,
+    #[command(flatten)]
+    pub output: OutputArguments,
     #[command(flatten)]
     pub settings: Settings,
     #[command(flatten)]
@@ -109,6 +129,17 @@ pub(crate) struct ResumeArguments {
     pub settings: Settings,
     #[command(flatten)]
     pub gate: GateArguments,
+    #[command(flatten)]
+    pub cast: Cast,
+    /// The model that edits
+    #[arg(long, value_name = "MODEL", help_heading = "Review and fix")]
+    pub fixer: Vec<Model>,
+    /// After the rounds have stopped: continue, accept, rollback:N or escalate
+    #[arg(long, value_name = "CHOICE", help_heading = "Review and fix")]
+    pub then: Option<Choice>,
+    /// Write the fixes to your files
+    #[arg(long, help_heading = "Review and fix")]
+    pub apply: bool,
 }
 
 #[derive(Debug, Args)]
@@ -160,11 +191,8 @@ pub(crate) struct MergeArguments {
     /// The lowest severity of a true defect that blocks [default: as the shards had it]
     #[arg(long, value_name = "SEVERITY")]
     pub fail_on: Option<Severity>,
-    /// Where the merged record goes [default: under the git directory]
-    #[arg(long, value_name = "DIR")]
-    pub out: Option<Utf8PathBuf>,
-    #[arg(long, default_value_t, help = FORMATS)]
-    pub format: Format,
+    #[command(flatten)]
+    pub output: OutputArguments,
     #[command(flatten)]
     pub gate: GateArguments,
 }

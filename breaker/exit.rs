@@ -11,6 +11,7 @@ pub(crate) enum Exit {
     Usage = 2,
     Unjudged = 3,
     Inconclusive = 4,
+    Revise = 5,
     Fault = 70,
     Interrupted = 130,
     Terminated = 143,
@@ -18,13 +19,15 @@ pub(crate) enum Exit {
 
 keywords! {
     /// A report's `result`.
-    pub(crate) enum Conclusion { Pass, Skipped, Written, Partial, Accepted, Blocked, Unjudged, Inconclusive }
+    pub(crate) enum Conclusion { Pass, Skipped, Written, Partial, Accepted, Blocked, Unjudged, Inconclusive, Approved, Answered, Revise, Proposed }
 }
 
 impl Conclusion {
     pub(crate) fn exit(self) -> Exit {
         match self {
             Self::Pass | Self::Skipped | Self::Written | Self::Partial | Self::Accepted => Exit::Success,
+            Self::Approved | Self::Answered => Exit::Success,
+            Self::Revise | Self::Proposed => Exit::Revise,
             Self::Blocked => Exit::Blocked,
             Self::Unjudged => Exit::Unjudged,
             Self::Inconclusive => Exit::Inconclusive,

@@ -35,7 +35,7 @@ pub(crate) fn run(arguments: &RunArgument) -> Result<Exit, Stop> {
     }
     let of_file = |(path, text): (_, &String)| {
         let old = tree.bytes(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        patch::of_file(camino::Utf8PathBuf::as_path(path), old.as_deref(), text)
+        patch::of_file(camino::Utf8PathBuf::as_path(path), old.as_deref(), Some(text))
     };
     let patch = adoption.files.iter().map(of_file).join("");
     if patch.is_empty() {

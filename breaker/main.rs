@@ -3,6 +3,7 @@
 mod cache;
 mod cli;
 mod config;
+mod consultation;
 mod demo;
 mod doctor;
 mod exit;
@@ -29,6 +30,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::cli::{Cli, Command};
 use crate::exit::{Exit, Stop};
+use crate::record::Record;
 use crate::report::Report;
 
 fn main() -> ExitCode {
@@ -73,14 +75,22 @@ async fn run_until_signalled(cli: Cli) -> Result<Exit, Stop> {
 
 async fn run(cli: Cli) -> Result<Exit, Stop> {
     match cli.command {
-        None => review::start(".".into(), &cli.review).await?.deliver(cli.review.format).await,
-        Some(Command::Resume(arguments)) => review::resume(&arguments).await?.deliver(arguments.format).await,
-        Some(Command::Merge(arguments)) => review::merge(&arguments).await?.deliver(arguments.format).await,
+        None => review::start(".".into(), &cli.review).await?.deliver(cli.review.output.format).await,
+        Some(Command::Resume(arguments)) => match Record::open(&arguments.run.dir()?)? {
+            record if record.header.brief.is_some() => {
+                consultation::resume(record, &arguments).await?.print(arguments.format)
+            }
+            record => review::resume(record, &arguments).await?.deliver(arguments.format).await,
+        },
+        Some(Command::Review(arguments)) => consultation::review(&arguments).await?.print(arguments.output.format),
+        Some(Command::Fix(arguments)) => consultation::fix(&arguments).await?.print(arguments.review.output.format),
+        Some(Command::Ask(arguments)) => consultation::ask(&arguments).await?.print(arguments.output.format),
+        Some(Command::Merge(arguments)) => review::merge(&arguments).await?.deliver(arguments.output.format).await,
         Some(Command::Post(arguments)) => review::post(&arguments).await,
         Some(Command::Replay(arguments)) => review::replay(&arguments).await,
         Some(Command::Export(arguments)) => export::run(&arguments),
         Some(Command::Show(arguments)) => {
-            terminal::print(&Report::saved_in(&arguments.run.dir()?)?.render(arguments.format)).map(|()| Exit::Success)
+            Report::saved_in(&arguments.run.dir()?)?.print(arguments.format).map(|_| Exit::Success)
         }
         Some(Command::Init(arguments)) => init::run(&arguments).await,
         Some(Command::Doctor(arguments)) => doctor::run(&arguments).await,

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use breaker_judge::{are_kin, independent_of};
-use breaker_models::{Budget, Chain, Memory, Model, Switchboard, Terms, keywords};
+use breaker_models::{Budget, Chain, Effort, Manner, Memory, Model, Switchboard, Terms, keywords};
 use breaker_personas::{Persona, Severity};
 use breaker_runners::{SandboxChoice, TestCommand};
 use clap::Args;
@@ -54,6 +54,12 @@ pub(crate) struct Settings {
     /// How many tokens the models hold; a bigger change is split [default: 120000; for Ollama, up to 32768]
     #[arg(long, value_name = "TOKENS", value_parser = clap::value_parser!(u64).range(CONTEXT_TOKENS), help_heading = "Models")]
     pub context: Option<u64>,
+    /// How hard the models think: none, low, medium, high or xhigh [default: high for review, fix and ask; else their own]
+    #[arg(long, value_name = "LEVEL", help_heading = "Models")]
+    pub effort: Option<Effort>,
+    /// The language of the models' prose
+    #[arg(long, value_name = "NAME", help_heading = "Models")]
+    pub language: Option<String>,
     /// Ask again what the models have answered before
     #[arg(long, help_heading = "Models")]
     #[serde(skip)]
@@ -94,6 +100,17 @@ pub(crate) struct Settings {
     /// The lowest severity of a true defect that blocks: low, medium, high or critical [default: medium]
     #[arg(long, value_name = "SEVERITY")]
     pub fail_on: Option<Severity>,
+    // These are options of `review`, `fix` and `ask` alone.
+    #[arg(skip)]
+    pub reviewer: Vec<Model>,
+    #[arg(skip)]
+    pub outside: Option<Model>,
+    #[arg(skip)]
+    pub sceptic: Vec<Model>,
+    #[arg(skip)]
+    pub fixer: Vec<Model>,
+    #[arg(skip)]
+    pub apply: bool,
 }
 
 pub(crate) fn seconds() -> impl clap::builder::TypedValueParser<Value = u64> {
@@ -128,6 +145,13 @@ impl Settings {
             timeout: self.timeout.or(earlier.timeout),
             loans: self.loans.or(earlier.loans),
             fail_on: self.fail_on.or(earlier.fail_on),
+            effort: self.effort.or(earlier.effort),
+            language: self.language.or(earlier.language),
+            reviewer: list(self.reviewer, earlier.reviewer),
+            outside: self.outside.or(earlier.outside),
+            sceptic: list(self.sceptic, earlier.sceptic),
+            fixer: list(self.fixer, earlier.fixer),
+            apply: self.apply || earlier.apply,
         }
     }
 
@@ -189,6 +213,28 @@ impl Settings {
         Chain { models: self.breaker.clone(), last_resort: self.last_resort.clone() }
     }
 
+    pub(crate) fn reviewers(&self) -> Chain {
+        self.first_named(&[&self.reviewer, &self.breaker])
+    }
+
+    pub(crate) fn sceptics(&self) -> Chain {
+        self.first_named(&[&self.sceptic, &self.judge, &self.reviewer, &self.breaker])
+    }
+
+    pub(crate) fn fixers(&self) -> Chain {
+        self.first_named(&[&self.fixer])
+    }
+
+    /// For the review that tests opinions and fixes.
+    pub(crate) fn for_proofs(&self) -> Self {
+        Self { breaker: self.first_named(&[&self.breaker, &self.reviewer]).models, ..self.clone() }
+    }
+
+    fn first_named(&self, chains: &[&[Model]]) -> Chain {
+        let models = chains.iter().find(|models| !models.is_empty()).map_or(Vec::new(), |models| models.to_vec());
+        Chain { models, ..self.authors() }
+    }
+
     /// The budgets start now.
     pub(crate) fn switchboard(&self, memory: Option<Memory>) -> Switchboard {
         Switchboard::new(Terms {
@@ -200,6 +246,7 @@ impl Settings {
             },
             context_tokens: self.context.map(|tokens| tokens as usize),
             memory,
+            manner: Manner { effort: self.effort, language: self.language.clone() },
         })
     }
 }

@@ -7,7 +7,7 @@ use camino::Utf8Path;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::cli::ReviewArguments;
+use crate::cli::TargetArguments;
 use crate::exit::{Stop, usage};
 use crate::git::Repository;
 use crate::github::{Address, GitHub};
@@ -17,7 +17,7 @@ const FORMS: &str = "A target is an existing path, a pull request (42, #42, PR-4
                      or a local or origin/ branch. With none, breaker reviews your work on this branch";
 
 /// The two sides, by object id, so that a resumed run sees exactly what the first one saw.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
     pub description: String,
     /// The merge base.
@@ -36,9 +36,9 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
-    /// They become arguments to git, and a saved run may be anybody's.
+    /// They become arguments to git, and a saved run may be anybody's. Documents in no repository have none.
     pub(crate) fn has_plain_ids(&self) -> bool {
-        [&self.base, &self.head].iter().all(|id| id.len() >= 40 && id.chars().all(|digit| digit.is_ascii_hexdigit()))
+        [&self.base, &self.head].iter().all(|id| id.chars().all(|digit| digit.is_ascii_hexdigit()))
     }
 }
 
@@ -60,7 +60,7 @@ impl Target {
     pub(crate) async fn resolve(
         repository: &Repository,
         dir: &Utf8Path,
-        arguments: &ReviewArguments,
+        arguments: &TargetArguments,
     ) -> Result<Self, Stop> {
         let base = arguments.base.as_deref().map(|name| named(repository, name)).transpose()?;
         let Some(text) = arguments.target.as_deref() else {

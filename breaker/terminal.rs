@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use breaker_runners::Pull;
 use console::style;
-use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use itertools::Itertools;
 
 use crate::exit::Stop;
@@ -51,7 +51,7 @@ pub(crate) fn print_verbatim(text: &str) -> Result<(), Stop> {
 }
 
 /// A closed standard error is no reason to lose a review.
-fn say(line: impl Display) {
+pub(crate) fn say(line: impl Display) {
     let _ = writeln!(std::io::stderr(), "{line}");
 }
 
@@ -154,6 +154,16 @@ impl Progress {
             Some(spinner) => spinner.suspend(print),
             None => print(),
         }
+    }
+
+    /// `None` at the end of standard input. It waits on a thread of its own, so that Ctrl-C still works.
+    pub(crate) async fn read_line(&self) -> Option<String> {
+        let ((sender, receiver), spinner) = (tokio::sync::oneshot::channel(), self.spinner.clone());
+        spinner.iter().for_each(|spinner| spinner.set_draw_target(ProgressDrawTarget::hidden()));
+        std::thread::spawn(move || sender.send(std::io::stdin().lines().next().and_then(Result::ok)));
+        let line = receiver.await.ok().flatten();
+        spinner.iter().for_each(|spinner| spinner.set_draw_target(ProgressDrawTarget::stderr()));
+        line
     }
 
     pub(crate) fn step(&self, message: impl Display) {

@@ -6,7 +6,7 @@ use breaker_judge::Status;
 use breaker_runners::Folder;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::cli::{DemoArguments, ReviewArguments};
+use crate::cli::{DemoArguments, ReviewArguments, TargetArguments};
 use crate::exit::{Exit, Stop};
 use crate::report::Format;
 use crate::settings::Settings;
@@ -26,7 +26,7 @@ pub(crate) async fn run(arguments: &DemoArguments) -> Result<Exit, Stop> {
          No model is asked: the built-in probes look for it, in a sandbox.\n\n"
     ))?;
     let arguments = ReviewArguments {
-        target: Some("main..faster-preview".to_owned()),
+        change: TargetArguments { target: Some("main..faster-preview".to_owned()), ..Default::default() },
         settings: Settings { sandbox: arguments.sandbox, no_user_config: true, ..Default::default() },
         ..Default::default()
     };

@@ -5,6 +5,7 @@
 
 mod diff;
 mod export;
+mod overlay;
 mod worktree;
 
 use std::process::{Command, Stdio};
@@ -156,7 +157,11 @@ impl Repository {
     }
 
     pub(crate) fn file(&self, tree: &str, path: &str) -> Option<String> {
-        output(&mut self.git(&["cat-file", "blob", &format!("{tree}:{path}")]), "").ok().map(|bytes| decode(&bytes))
+        self.bytes(tree, path).map(|bytes| decode(&bytes))
+    }
+
+    pub(crate) fn bytes(&self, tree: &str, path: &str) -> Option<Vec<u8>> {
+        output(&mut self.git(&["cat-file", "blob", &format!("{tree}:{path}")]), "").ok()
     }
 
     /// Each remote's name and address, as the user wrote it.

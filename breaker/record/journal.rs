@@ -8,6 +8,7 @@ use breaker_personas::{Candidate, Persona, ProbeAccount};
 use breaker_runners::{Canaries, Project, Test, Trace};
 use serde::{Deserialize, Serialize};
 
+use super::{Minute, Minutes};
 use crate::settings::Settings;
 
 /// The `author` of what the built-in probes found.
@@ -57,6 +58,8 @@ pub(crate) enum Event {
     },
     /// All the evidence is in.
     Finished(Shortfalls),
+    /// Of `review`, `fix` or `ask`.
+    Minuted(Minute),
 }
 
 /// What the other events cannot tell, and a report made elsewhere must still say.
@@ -78,6 +81,11 @@ pub(crate) enum Source {
         model: Model,
         topics: Vec<String>,
         last_resort: bool,
+    },
+    /// Written to prove the opinion with this id.
+    Opinion {
+        id: String,
+        model: Model,
     },
     /// A review of an earlier commit verified it.
     Earlier {
@@ -118,6 +126,7 @@ pub(crate) struct Journal {
     pub has_named_authors: bool,
     /// `None` until the run, or its latest resumption, has all its evidence.
     pub shortfalls: Option<Shortfalls>,
+    pub minutes: Minutes,
     canaries: BTreeMap<String, [Option<Box<Canaries>>; 2]>,
 }
 
@@ -139,7 +148,7 @@ impl Entry {
     /// Every model that had a hand in its test.
     pub(crate) fn authors(&self) -> Vec<Model> {
         let first = match &self.source {
-            Source::Model { model, .. } => std::slice::from_ref(model),
+            Source::Model { model, .. } | Source::Opinion { model, .. } => std::slice::from_ref(model),
             Source::Earlier { models, .. } => models,
             _ => &[],
         };
@@ -150,7 +159,7 @@ impl Entry {
     pub(crate) fn author(&self) -> String {
         match &self.source {
             Source::File { name } | Source::Earlier { author: name, .. } => name.clone(),
-            Source::Model { model, .. } => model.to_string(),
+            Source::Model { model, .. } | Source::Opinion { model, .. } => model.to_string(),
             Source::Probes { .. } => PROBES.to_owned(),
         }
     }
@@ -172,6 +181,7 @@ impl Journal {
                 self.has_named_authors |= !settings.breaker.is_empty();
                 (self.settings, self.shortfalls) = (*settings, None);
             }
+            Event::Minuted(minute) => self.minutes.apply(minute),
             Event::Finished(shortfalls) => self.shortfalls = Some(shortfalls),
             Event::Proposed { source, candidates } => {
                 let entry = |candidate| Entry {

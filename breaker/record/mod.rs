@@ -1,18 +1,20 @@
 //! The run record: a folder from which a run can be read or resumed, even after a crash.
 
 mod journal;
+mod minutes;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 
 use breaker_models::Model;
-use breaker_personas::{Candidate, Intent};
+use breaker_personas::{Candidate, Intent, Severity};
 use breaker_runners::{Folder, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use journal::{Entry, Event, Journal, PROBES, Shortfalls, Source};
+pub(crate) use minutes::{Brief, Choice, Files, Minute, Minutes, Outcome, Paper, Round, Submission, Treatment};
 
 use crate::config::Config;
 use crate::exit::{Stop, usage};
@@ -27,8 +29,22 @@ pub(crate) const FORMAT: u32 = 1;
 const HEADER: &str = "run.json";
 const JOURNAL: &str = "journal.jsonl";
 const SEAL: &str = ".seal";
-const OUR_NAMES: &[&str] =
-    &[HEADER, JOURNAL, SEAL, "candidates.json", "report.json", "report.md", "review.md", "tests", "judge"];
+const OUR_NAMES: &[&str] = &[
+    HEADER,
+    JOURNAL,
+    SEAL,
+    "candidates.json",
+    "report.json",
+    "report.md",
+    "review.md",
+    "tests",
+    "judge",
+    "rounds",
+    "fixes",
+    "fix.patch",
+    "backup",
+    "escalation.md",
+];
 /// The word for the latest run, and the file in breaker's folder that says where that is.
 const LAST: &str = "last";
 
@@ -45,6 +61,24 @@ pub(crate) struct Header {
     pub is_merged: bool,
     /// Whether it was merged from copies, and so deserves no more trust than they did.
     pub is_second_hand: bool,
+    /// Only a run of `review`, `fix` or `ask` has one.
+    pub brief: Option<Brief>,
+}
+
+impl Header {
+    pub(crate) fn new(repository: Utf8PathBuf, snapshot: Snapshot, intent: Intent, config: Config) -> Self {
+        Self {
+            repository,
+            snapshot,
+            intent,
+            config,
+            earlier: Vec::new(),
+            shard: None,
+            is_merged: false,
+            is_second_hand: false,
+            brief: None,
+        }
+    }
 }
 
 /// One that a review of an earlier commit of the same line of work verified.
@@ -78,7 +112,7 @@ pub(crate) struct Record {
 
 impl Record {
     /// A new folder's name, which sorts by time.
-    pub(crate) fn fresh_name() -> String {
+    fn fresh_name() -> String {
         format!("{}-{:04x}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), fastrand::u16(..))
     }
 
@@ -115,15 +149,24 @@ impl Record {
         if run.as_str() != LAST {
             return Ok(run.to_owned());
         }
-        match fs::read_to_string(Repository::discover(".".into())?.private.join(LAST)) {
+        match fs::read_to_string(shelf(Repository::discover(".".into()).ok().as_ref())?.join(LAST)) {
             Ok(dir) => Ok(dir.into()),
-            Err(_) => usage!("there is no last run: nothing has been reviewed in this repository"),
+            Err(_) => usage!("there is no last run: nothing has been reviewed here"),
         }
     }
 
-    /// A git directory that cannot be written to costs only the short name.
-    pub(crate) fn become_last(&self, repository: &Repository) {
-        let _ = Folder::create(&repository.private).and_then(|private| private.write(LAST, self.dir.as_str()));
+    /// A run that the user started, in `out` or on the shelf. It is the `last` one from now on.
+    pub(crate) fn start(
+        repository: Option<&Repository>,
+        out: Option<&Utf8Path>,
+        header: &Header,
+    ) -> Result<Self, Stop> {
+        let shelf = shelf(repository)?;
+        let record =
+            Self::create(&out.map_or_else(|| shelf.join("runs").join(Self::fresh_name()), Into::into), header)?;
+        // A shelf that cannot be written to costs only the short name.
+        let _ = Folder::create(shelf).and_then(|shelf| shelf.write(LAST, record.dir.as_str()));
+        Ok(record)
     }
 
     pub(crate) fn is_in(dir: &Utf8Path) -> bool {
@@ -176,6 +219,10 @@ impl Record {
         if self.made_here { self.journal.settings.clone() } else { self.journal.settings.harmless() }
     }
 
+    pub(crate) fn fail_on(&self) -> Severity {
+        self.journal.settings.fail_on.or(self.header.config.fail_on).unwrap_or(Severity::Medium)
+    }
+
     pub(crate) fn text(&self, name: &str) -> Option<String> {
         self.folder.text(name)
     }
@@ -196,6 +243,15 @@ impl Record {
         let (path, full) = (path.as_ref(), self.dir.join(&path));
         self.folder.write(path, text).map_err(|error| Stop::cannot(format!("write {full}"), error))?;
         Ok(full)
+    }
+}
+
+/// Breaker's folder: under the git directory, or in the user's own data where there is none.
+pub(crate) fn shelf(repository: Option<&Repository>) -> Result<Utf8PathBuf, Stop> {
+    let own = || Utf8PathBuf::try_from(dirs::data_local_dir()?.join("breaker")).ok();
+    match repository.map(|repository| repository.private.clone()).or_else(own) {
+        Some(shelf) => Ok(shelf),
+        None => usage!("there is no home folder to keep runs in; set XDG_DATA_HOME"),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Adds a review up to one result. This is the only place that can say `pass`.
 
 use breaker_judge::{Health, Reason, Status, modules_broken_by_the_change};
-use breaker_personas::{Persona, Severity};
+use breaker_personas::Persona;
 use breaker_runners::{Canaries, Run, excerpt, remedy_for};
 use itertools::Itertools;
 
@@ -26,7 +26,7 @@ impl Report {
             target: snapshot.description.clone(),
             base: snapshot.base.clone(),
             head: snapshot.head.clone(),
-            fail_on: record.journal.settings.fail_on.or(record.header.config.fail_on).unwrap_or(Severity::Medium),
+            fail_on: record.fail_on(),
             pull_request: snapshot.pull_request,
             shard: record.header.shard,
             findings: Vec::new(),
@@ -39,6 +39,7 @@ impl Report {
             models: Vec::new(),
             usage: Bill::default(),
             degraded: false,
+            advice: None,
         }
     }
 
@@ -47,9 +48,11 @@ impl Report {
         let mut report = Self::skipped(&review.record, "");
         let coverage = Coverage::of(review, assessments);
         report.sandbox = journal.sandbox.clone().or(review.sandbox.clone());
-        report.findings = finding::all(review, assessments, report.fail_on);
+        let (findings, unclear) = findings_of(review, assessments);
+        report.findings = findings;
         report.accepted = review.acceptances.clone();
-        report.gaps = review.gaps.iter().cloned().chain(finding_gaps(review, &report.findings)).unique().collect();
+        report.gaps =
+            review.gaps.iter().cloned().chain(unclear).chain(invalid_personas(&report.findings)).unique().collect();
         if report.shard.is_some() {
             // What one shard leaves unexercised, another may enter.
         } else if !write_only {
@@ -80,7 +83,7 @@ impl Report {
         report
     }
 
-    fn conclude(&self, write_only: bool) -> (Conclusion, String) {
+    pub(super) fn conclude(&self, write_only: bool) -> (Conclusion, String) {
         let count = |wanted: fn(&Finding) -> bool| self.findings.iter().filter(|finding| wanted(finding)).count();
         let blocking = self.findings.iter().filter(|finding| finding.blocks);
         let blocking = blocking.unique_by(|finding| finding.same_as.as_ref().unwrap_or(&finding.id)).count();
@@ -156,7 +159,9 @@ pub(crate) fn canary_gaps(review: &Review) -> Vec<String> {
     gaps
 }
 
-fn finding_gaps(review: &Review, findings: &[Finding]) -> Vec<String> {
+/// With the gaps that some of them leave.
+pub(crate) fn findings_of(review: &Review, assessments: &[Assessment]) -> (Vec<Finding>, Vec<String>) {
+    let findings = finding::all(review, assessments, review.record.fail_on());
     let open = findings.iter().filter(|finding| !finding.accepted);
     let unexplained =
         open.clone().filter(|finding| finding.reason == Reason::ApiChanged && !review.change.alters_declarations());
@@ -170,6 +175,11 @@ fn finding_gaps(review: &Review, findings: &[Finding]) -> Vec<String> {
     let without_baseline = without_baseline.map(|finding| {
         format!("{} fails on head, but base gives nothing to compare with: {}", finding.id, finding.title)
     });
+    let gaps = unexplained.chain(without_baseline).collect();
+    (findings, gaps)
+}
+
+fn invalid_personas(findings: &[Finding]) -> impl Iterator<Item = String> {
     let all_invalid = Persona::ALL.into_iter().filter(|persona| {
         let mut tests = findings
             .iter()
@@ -182,14 +192,8 @@ fn finding_gaps(review: &Review, findings: &[Finding]) -> Vec<String> {
             .peekable();
         tests.peek().is_some() && tests.all(|finding| finding.reason == Reason::Invalid)
     });
-    unexplained
-        .chain(without_baseline)
-        .chain(
-            all_invalid.map(|persona| {
-                format!("every test of the {persona} persona was invalid; the reasons are under Discarded")
-            }),
-        )
-        .collect()
+    all_invalid
+        .map(|persona| format!("every test of the {persona} persona was invalid; the reasons are under Discarded"))
 }
 
 fn tallies(review: &Review, findings: &[Finding]) -> Vec<Tally> {

@@ -42,3 +42,10 @@ impl Fact {
         Self { label, text: text.into(), is_literal: true }
     }
 }
+
+/// A heading, which is left out if there is nothing under it.
+pub(super) type Section = (&'static str, Vec<Block>);
+
+pub(super) fn list(items: impl Iterator<Item = String>) -> Vec<Block> {
+    Some(items.collect::<Vec<_>>()).filter(|items| !items.is_empty()).map(Block::List).into_iter().collect()
+}

@@ -8,14 +8,14 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::gate::same_failure;
-use crate::record::{Counterexample, Entry};
+use crate::record::{Counterexample, Entry, Source};
 use crate::review::{Assessment, Review};
 
 keywords! {
-    pub(super) enum State { Fixed, StillFailing, NotChecked }
+    pub(crate) enum State { Fixed, StillFailing, NotChecked }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Finding {
     pub id: String,
     pub persona: Persona,
@@ -49,19 +49,21 @@ pub(crate) struct Finding {
     pub author: String,
     /// How often its author mended its test.
     pub repairs: usize,
-    pub(super) earlier: Option<Earlier>,
+    pub earlier: Option<Earlier>,
+    /// The opinion that it was written to prove.
+    pub from: Option<String>,
 }
 
 /// What became of a counterexample that was verified on an earlier commit.
-#[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Earlier {
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Earlier {
     pub id: String,
     pub head: String,
     pub state: State,
 }
 
 /// What the test did on one side.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Side {
     pub outcome: String,
     pub runs: usize,
@@ -70,7 +72,11 @@ pub(crate) struct Side {
 }
 
 impl Finding {
-    pub(super) fn awaits_judge(&self) -> bool {
+    pub(crate) fn is_defect(&self) -> bool {
+        self.category() == Some(Category::Defect)
+    }
+
+    pub(crate) fn awaits_judge(&self) -> bool {
         self.status == Status::Verified && self.verdict.is_none()
     }
 
@@ -189,6 +195,7 @@ fn finding(assessment: &Assessment, entry: &Entry, earlier: &[Counterexample]) -
         same_as: None,
         found_by: vec![candidate.persona()],
         author: entry.author(),
+        from: if let Source::Opinion { id, .. } = &entry.source { Some(id.clone()) } else { None },
         repairs: entry.repairers.len() - usize::from(entry.is_withdrawn),
         earlier: earlier.iter().find(|old| old.is_in(entry)).map(|old| Earlier {
             id: old.id.clone(),

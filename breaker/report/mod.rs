@@ -1,6 +1,8 @@
 //! The report. Its JSON form is this structure as it stands, and every other form is made from it.
 
 mod account;
+mod advice;
+mod advice_sections;
 mod annotations;
 mod coverage;
 mod document;
@@ -17,11 +19,12 @@ use breaker_personas::{Persona, Severity};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::account::{canary_gaps, canary_trouble};
+pub(crate) use self::account::{canary_gaps, canary_trouble, findings_of};
+use self::advice::Advice;
 use self::coverage::Exercise;
 pub(crate) use self::finding::Finding;
 use self::usage::{Bill, Casting};
-use crate::exit::{Conclusion, Stop, usage};
+use crate::exit::{Conclusion, Exit, Stop, usage};
 use crate::gate::{Acceptance, same_failure};
 use crate::record::{self, Record};
 use crate::shard::Shard;
@@ -60,6 +63,9 @@ pub(crate) struct Report {
     usage: Bill,
     /// Whether the last resort wrote tests.
     degraded: bool,
+    /// From `review`, `fix` and `ask`.
+    #[serde(flatten)]
+    advice: Option<Advice>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -85,6 +91,11 @@ impl Report {
             Format::Annotations => annotations::render(self),
             Format::Json => serde_json::to_string_pretty(self).expect("a report serialises") + "\n",
         }
+    }
+
+    /// On standard output. Returns the exit code that goes with it.
+    pub(crate) fn print(&self, format: Format) -> Result<Exit, Stop> {
+        crate::terminal::print(&self.render(format)).map(|()| self.result.exit())
     }
 
     pub(crate) fn save_in(&self, record: &Record) -> Result<(), Stop> {

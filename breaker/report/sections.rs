@@ -7,9 +7,9 @@ use breaker_runners::Language;
 use itertools::Itertools;
 
 use super::coverage::{Exercise, Reach};
-use super::document::{Block, Fact, Listing};
+use super::document::{Block, Fact, Listing, list};
 use super::finding::State;
-use super::{Casting, Finding, Report};
+use super::{Casting, Finding, Report, advice_sections};
 use crate::exit::Conclusion;
 use crate::gate::{Acceptance, same_failure};
 use crate::record::{PROBES, resume_command};
@@ -18,7 +18,10 @@ use crate::terminal::{counted, one_line, some_of};
 const MAX_OUTCOME_LINES: usize = 8;
 
 pub(super) fn of(report: &Report) -> Vec<Block> {
-    let target = format!("{} ({}..{})", report.target, short(&report.base), short(&report.head));
+    let target = match &report.advice {
+        Some(advice) if !advice.mode.is_about_code() => report.target.clone(),
+        _ => format!("{} ({}..{})", report.target, short(&report.base), short(&report.head)),
+    };
     let headline = Block::Headline { result: report.result, summary: report.summary.clone(), target };
     if report.result == Conclusion::Skipped {
         return vec![headline];
@@ -56,11 +59,15 @@ pub(super) fn of(report: &Report) -> Vec<Block> {
                 Some(format!("{}: {} ({})", weight(finding)?, one_line(&finding.title), finding.id))
             })),
         ),
+    ];
+    let closing = [
         ("Exercised", list(exercised(&report.exercised).into_iter())),
         ("Notes", list(report.notes.iter().cloned())),
         ("This run", vec![Block::Facts(about_the_run(report))]),
     ];
-    let present = sections.into_iter().filter(|(_, blocks)| !blocks.is_empty());
+    let before = report.advice.iter().flat_map(advice_sections::before);
+    let after = report.advice.iter().flat_map(|advice| advice_sections::after(advice, report));
+    let present = before.chain(sections).chain(after).chain(closing).filter(|(_, blocks)| !blocks.is_empty());
     [headline]
         .into_iter()
         .chain(present.flat_map(|(heading, blocks)| [Block::Heading(heading.to_owned())].into_iter().chain(blocks)))
@@ -111,10 +118,6 @@ fn since(finding: &Finding) -> Option<String> {
         State::NotChecked => format!("Not checked, since {}", explanation(finding)),
     };
     Some(one_line(&format!("{state}: {} ({}, found on {})", finding.title, earlier.id, short(&earlier.head))))
-}
-
-fn list(items: impl Iterator<Item = String>) -> Vec<Block> {
-    Some(items.collect_vec()).filter(|items| !items.is_empty()).map(Block::List).into_iter().collect()
 }
 
 fn weight(finding: &Finding) -> Option<String> {
@@ -266,7 +269,10 @@ fn about_the_run(report: &Report) -> Vec<Fact> {
     let tallies = report.personas.iter().map(|tally| {
         format!("{}: {}, {} verified", tally.persona, counted(tally.candidates, "candidate"), tally.verified)
     });
-    let mut facts = vec![Fact::prose("personas", tallies.collect_vec().join("; "))];
+    let mut facts = match &report.advice {
+        Some(advice) => vec![Fact::prose("mode", advice.mode.to_string())],
+        None => vec![Fact::prose("personas", tallies.collect_vec().join("; "))],
+    };
     facts.extend(report.probes.iter().map(|probes| {
         let more = if probes.more > 0 {
             format!("; {} not verified, since ten are the most", counted(probes.more, "more difference"))
@@ -288,6 +294,9 @@ fn about_the_run(report: &Report) -> Vec<Fact> {
             "To run them, review the same change with `--candidates` and the record's candidates.json",
         ));
     }
-    facts.extend(way_past(report));
+    match &report.advice {
+        Some(advice) => facts.extend(advice_sections::next_steps(advice, report)),
+        None => facts.extend(way_past(report)),
+    }
     facts
 }

@@ -35,7 +35,7 @@ fn lines(block: &Block) -> Vec<String> {
 }
 
 fn line(fact: &Fact, indent: usize) -> String {
-    let label = style(format!("{:LABEL_WIDTH$}", fact.label));
+    let label = style(format!("{:width$} ", fact.label, width = LABEL_WIDTH - 1));
     let label = match fact.label {
         "base" => label.green(),
         "head" => label.red(),
@@ -47,6 +47,8 @@ fn line(fact: &Fact, indent: usize) -> String {
 fn colour(result: Conclusion) -> Color {
     match result {
         Conclusion::Pass | Conclusion::Skipped | Conclusion::Written => Color::Green,
+        Conclusion::Approved | Conclusion::Answered => Color::Green,
+        Conclusion::Revise | Conclusion::Proposed => Color::Yellow,
         Conclusion::Blocked => Color::Red,
         Conclusion::Partial | Conclusion::Accepted | Conclusion::Unjudged | Conclusion::Inconclusive => Color::Yellow,
     }

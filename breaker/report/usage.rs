@@ -32,12 +32,13 @@ struct Item {
 }
 
 impl Casting {
+    pub(super) fn of(role: &str, model: &Model) -> Self {
+        let family = model.family().map_or("unknown".to_owned(), |family| family.to_string());
+        Self { role: role.to_owned(), model: model.to_string(), family }
+    }
+
     pub(super) fn all(journal: &Journal) -> Vec<Self> {
-        let casting = |role: &str, model: &Model| Self {
-            role: role.to_owned(),
-            model: model.to_string(),
-            family: model.family().map_or("unknown".to_owned(), |family| family.to_string()),
-        };
+        let casting = Self::of;
         let authors = journal.sources.iter().filter_map(|source| match source {
             Source::Model { persona, model, .. } => Some((*persona, model)),
             _ => None,

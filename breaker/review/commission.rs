@@ -74,7 +74,7 @@ impl Commission {
     async fn ask(&self, persona: Persona, part: Vec<&Topic>, progress: &Progress) -> Delivery {
         let briefing = self.briefer.on(&part, self.context);
         let dossier = Dossier::new(&briefing, &self.leads, self.focus.as_deref());
-        let mut answer = dossier.investigate(persona, &self.switchboard, &self.chain, &self.library).await;
+        let mut answer = dossier.investigate((persona, None), &self.switchboard, &self.chain, &self.library).await;
         if let Ok(answer) = &mut answer {
             progress.step(format!("the {persona} persona proposed {}", counted(answer.value.len(), "counterexample")));
             answer.value.iter_mut().for_each(|candidate| candidate.persona = Some(persona));
@@ -89,7 +89,15 @@ impl Commission {
             .iter()
             .filter(|(project, _)| topic.path.starts_with(project.dir()))
             .map(|(project, was_probed)| (project.command(), was_probed));
-        Some((persona.version(), model.identity()?, &self.focus, setting.collect_vec(), self.briefer.grounds(&[topic])))
+        let manner = &self.switchboard.terms.manner;
+        Some((
+            persona.version(),
+            model.identity()?,
+            manner,
+            &self.focus,
+            setting.collect_vec(),
+            self.briefer.grounds(&[topic]),
+        ))
     }
 
     /// Topic by topic, so that the next push pays only for those that it changes.

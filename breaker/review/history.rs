@@ -51,7 +51,7 @@ impl Review {
     }
 
     /// The fix may have committed the test, or something else under its name.
-    pub(super) fn beside_its_namesake(&self, test: Test) -> Test {
+    fn beside_its_namesake(&self, test: Test) -> Test {
         let other = test.path.with_file_name(format!("test_earlier_{}", test.path.file_name().unwrap_or_default()));
         match other.into_string().try_into() {
             Ok(path) if self.change.head.exists(&*test.path) => Test { path, ..test },

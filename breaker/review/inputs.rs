@@ -3,13 +3,13 @@
 use breaker_personas::{Candidates, Document, Intent};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::cli::ReviewArguments;
+use crate::cli::TargetArguments;
 use crate::config::{self, Config};
 use crate::exit::{Stop, usage};
 use crate::git::Repository;
 use crate::record::{Event, Source};
 use crate::shard::Shard;
-use crate::target::Target;
+use crate::target::{Snapshot, Target};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
@@ -31,11 +31,11 @@ pub(super) fn candidates(path: &Utf8Path, shard: Option<Shard>) -> Result<Event,
     }
 }
 
-pub(super) fn specs(paths: &[Utf8PathBuf]) -> Result<Vec<Document>, Stop> {
+pub(crate) fn specs(paths: &[Utf8PathBuf]) -> Result<Vec<Document>, Stop> {
     paths.iter().map(|path| Ok(Document { name: path.to_string(), text: read("--spec", path)? })).collect()
 }
 
-pub(super) fn intent(arguments: &ReviewArguments, specs: Vec<Document>, target: &Target) -> Intent {
+pub(crate) fn intent(arguments: &TargetArguments, specs: Vec<Document>, target: &Target) -> Intent {
     Intent {
         why: arguments.why.clone(),
         specs,
@@ -45,15 +45,17 @@ pub(super) fn intent(arguments: &ReviewArguments, specs: Vec<Document>, target: 
     }
 }
 
+pub(crate) fn is_gate(snapshot: &Snapshot) -> bool {
+    snapshot.pull_request.is_some() || std::env::var("CI").is_ok_and(|ci| !matches!(ci.as_str(), "" | "0" | "false"))
+}
+
 /// Where a review is a gate, its settings come from the branch that it guards, so a change cannot switch it off.
-pub(super) fn config(repository: &Repository, target: &Target) -> Result<Config, Stop> {
-    let is_gate = target.snapshot.pull_request.is_some()
-        || std::env::var("CI").is_ok_and(|ci| !matches!(ci.as_str(), "" | "0" | "false"));
+pub(crate) fn config(repository: &Repository, target: &Target) -> Result<Config, Stop> {
     let read = |tree, origin| {
         repository.file(tree, config::FILE_NAME).map_or(Ok(Config::default()), |text| Config::parse(&text, origin))
     };
     let trusted = read(&target.destination, "on the base branch");
-    if is_gate {
+    if is_gate(&target.snapshot) {
         return trusted;
     }
     let mut config = read(&target.snapshot.head, "in the change")?;

@@ -3,8 +3,8 @@
 use breaker_judge::Sides;
 use itertools::Itertools;
 
+use super::Finished;
 use super::reopening::{conclude_saved, repository_of};
-use super::{Finished, new_record};
 use crate::cli::MergeArguments;
 use crate::exit::{Stop, usage};
 use crate::gate::Gate;
@@ -37,7 +37,7 @@ pub(crate) async fn merge(arguments: &MergeArguments) -> Result<Finished, Stop> 
         ..first.journal.settings.harmless()
     };
     let (facts, shortfalls) = (facts_of(&shards)?, shortfalls_of(&shards, count));
-    let mut record = new_record(&repository, arguments.out.as_deref(), &header)?;
+    let mut record = Record::start(Some(&repository), arguments.output.out.as_deref(), &header)?;
     let events = [Event::Configured { settings: settings.into() }].into_iter().chain(facts);
     events.chain([Event::Finished(shortfalls)]).try_for_each(|event| record.append(event))?;
     let gate = Gate::open(&repository, &record, &arguments.gate).await?;

@@ -4,14 +4,16 @@
 
 mod assessment;
 mod commission;
+mod examining;
 mod experiments;
 mod hearings;
 mod history;
-mod inputs;
+pub(crate) mod inputs;
 mod laboratory;
 mod merging;
 mod opening;
 mod probing;
+mod proofs;
 mod proposals;
 mod reopening;
 mod repairs;
@@ -31,8 +33,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 pub(crate) use assessment::Assessment;
+pub(crate) use examining::Examination;
 pub(crate) use merging::merge;
-pub(crate) use reopening::{post, resume};
+pub(crate) use proofs::Proof;
+pub(crate) use reopening::{post, repository_of, resume};
 pub(crate) use replay::replay;
 pub(crate) use scope::Scope;
 use site::Site;
@@ -45,7 +49,7 @@ use crate::record::{Event, Header, Record, Shortfalls};
 use crate::report::{Format, Report, canary_gaps};
 use crate::settings::Settings;
 use crate::target::Target;
-use crate::terminal::{self, Progress};
+use crate::terminal::Progress;
 use crate::{cache, user_config};
 
 pub(crate) struct Review {
@@ -77,9 +81,9 @@ pub(crate) struct Finished {
 impl Finished {
     /// The report is printed first, so that the user has read what they are asked to post.
     pub(crate) async fn deliver(self, format: Format) -> Result<Exit, Stop> {
-        terminal::print(&self.report.render(format))?;
+        let exit = self.report.print(format)?;
         self.gate.offer(&self.report, &self.record).await;
-        Ok(self.report.result.exit())
+        Ok(exit)
     }
 }
 
@@ -90,25 +94,13 @@ pub(crate) async fn start(dir: &Utf8Path, arguments: &ReviewArguments) -> Result
     cache::limit_bytes()?;
     settings.loans.terms(&repository.root, settings.test_time_limit())?;
     let candidates = arguments.candidates.as_deref().map(|path| inputs::candidates(path, shard)).transpose()?;
-    let specs = inputs::specs(&arguments.spec)?;
-    let target = Target::resolve(&repository, dir, arguments).await?;
-    let header = Header {
-        repository: repository.root.clone(),
-        config: inputs::config(&repository, &target)?,
-        intent: inputs::intent(arguments, specs, &target),
-        earlier: history::earlier(&history::memory(&repository), &target.snapshot, shard),
-        snapshot: target.snapshot,
-        shard,
-        is_merged: false,
-        is_second_hand: false,
-    };
-    let record = new_record(&repository, arguments.out.as_deref(), &header)?;
+    let specs = inputs::specs(&arguments.change.spec)?;
+    let target = Target::resolve(&repository, dir, &arguments.change).await?;
+    let (intent, config) = (inputs::intent(&arguments.change, specs, &target), inputs::config(&repository, &target)?);
+    let earlier = history::earlier(&history::memory(&repository), &target.snapshot, shard);
+    let header = Header { earlier, shard, ..Header::new(repository.root.clone(), target.snapshot, intent, config) };
+    let record = Record::start(Some(&repository), arguments.output.out.as_deref(), &header)?;
     conduct(&repository, record, settings, candidates, &arguments.gate).await
-}
-
-fn new_record(repository: &Repository, out: Option<&Utf8Path>, header: &Header) -> Result<Record, Stop> {
-    let dir = out.map_or_else(|| repository.private.join("runs").join(Record::fresh_name()), Into::into);
-    Record::create(&dir, header).inspect(|record| record.become_last(repository))
 }
 
 async fn conduct(
@@ -232,15 +224,20 @@ impl Review {
         self.run_probes(site, progress).await?;
         self.gather_proposals(site, progress).await?;
         self.settle_accounts()?;
+        self.run_and_repair(site, progress).await?;
+        if !self.settings().write_only {
+            self.inherit()?;
+        }
+        self.run_experiments(site, progress).await
+    }
+
+    async fn run_and_repair(&mut self, site: &mut Site, progress: &Progress) -> Result<(), Stop> {
         self.run_experiments(site, progress).await?;
         let mut unanswered = Vec::new();
         while self.repair(&mut unanswered, progress).await? {
             self.run_experiments(site, progress).await?;
         }
-        if !self.settings().write_only {
-            self.inherit()?;
-        }
-        self.run_experiments(site, progress).await
+        Ok(())
     }
 
     fn settle_accounts(&mut self) -> Result<(), Stop> {
@@ -258,7 +255,7 @@ impl Review {
         self.gaps = self.gaps.drain(..).chain(gaps).unique().collect();
     }
 
-    fn briefer(&self) -> Rc<Briefer> {
+    pub(crate) fn briefer(&self) -> Rc<Briefer> {
         self.briefer
             .get_or_init(|| Briefer::new(self.change.clone(), &self.projects, &self.scope.critical).into())
             .clone()

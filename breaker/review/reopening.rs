@@ -15,8 +15,10 @@ use crate::target::Target;
 use crate::terminal::{self, Progress};
 use crate::user_config;
 
-pub(crate) async fn resume(arguments: &ResumeArguments) -> Result<Finished, Stop> {
-    let mut record = Record::open(&arguments.run.dir()?)?;
+pub(crate) async fn resume(mut record: Record, arguments: &ResumeArguments) -> Result<Finished, Stop> {
+    if arguments.then.is_some() || arguments.apply {
+        usage!("--then and --apply are for a run of `breaker fix`; start one with `breaker fix --from {}`", record.dir);
+    }
     if !record.made_here && record.journal.settings.names_a_model() {
         terminal::warning(
             "this record is a copy, so the models that it names are not used; name yours with --breaker and --judge",
@@ -41,6 +43,9 @@ pub(crate) async fn resume(arguments: &ResumeArguments) -> Result<Finished, Stop
 /// Nothing here builds or runs any code: the repository is only read.
 pub(crate) async fn post(arguments: &PostArguments) -> Result<Exit, Stop> {
     let mut record = Record::open(&arguments.run.dir()?)?;
+    if record.header.brief.is_some() {
+        usage!("not posted: this run gathered opinions, which are never posted");
+    }
     let repository = home_of(&record)?;
     let gate = GateArguments { post: true, ..Default::default() };
     let gate = Gate::open(&repository, &record, &gate).await?;
@@ -59,7 +64,7 @@ pub(crate) async fn post(arguments: &PostArguments) -> Result<Exit, Stop> {
     check(&settings, &record)?;
     record.journal.settings = settings;
     let Finished { report, record, gate } = conclude_saved(&repository, record, gate, &arguments.accept).await?;
-    terminal::print(&report.render(arguments.format))?;
+    report.print(arguments.format)?;
     match gate.post(&report, &record).await {
         Ok(()) => Ok(Exit::Success),
         Err(Unposted::Declined(why)) => {
@@ -156,7 +161,7 @@ fn home_of(record: &Record) -> Result<Repository, Stop> {
 }
 
 /// The repository that has the run's commits. Those of a pull request are fetched if need be.
-pub(super) async fn repository_of(record: &Record) -> Result<Repository, Stop> {
+pub(crate) async fn repository_of(record: &Record) -> Result<Repository, Stop> {
     let (repository, snapshot) = (home_of(record)?, &record.header.snapshot);
     let missing = || [&snapshot.base, &snapshot.head].into_iter().find(|id| repository.tree(id).is_none());
     if let Some(number) = snapshot.pull_request.filter(|_| missing().is_some()) {

@@ -63,8 +63,9 @@ impl Review {
 
     fn repair_request(&self, assessment: &Assessment, context: Context) -> Option<Request> {
         let entry = &self.record.journal.entries[assessment.index];
-        let may_repair =
-            matches!(entry.source, Source::Model { .. }) && !entry.is_withdrawn && entry.repairers.len() < MAX_REPAIRS;
+        let may_repair = matches!(entry.source, Source::Model { .. } | Source::Opinion { .. })
+            && !entry.is_withdrawn
+            && entry.repairers.len() < MAX_REPAIRS;
         let flaw = flaw(assessment.evidence.reason(), &entry.experiment).filter(|_| may_repair)?;
         let briefer = self.briefer();
         let topics = assessment.topics(&briefer);

@@ -1,4 +1,4 @@
-//! Decides what is true: classifies recorded runs, and asks the Judge about the failures that are verified.
+//! Decides what is true: classifies recorded runs, asks the Judge about verified failures, counts votes and scores rounds.
 //!
 //! This crate starts no sandbox and prints nothing. It is internal to `breaker` and has no stable interface.
 #![doc(hidden)]
@@ -6,7 +6,9 @@
 mod evidence;
 mod health;
 mod identity;
+mod opinion;
 mod request;
+mod score;
 mod verdict;
 
 pub use evidence::{
@@ -14,5 +16,7 @@ pub use evidence::{
 };
 pub use health::{Health, Sides, modules_broken_by_the_change};
 pub use identity::finding_id;
+pub use opinion::{Ballot, Lens, Opinion, Standing, Text, Vote, lines, overlap};
 pub use request::{Hearing, are_kin, independent_of};
+pub use score::{Charge, Score, Trend};
 pub use verdict::{Category, Cost, Group, Verdict, group_by_cause};

@@ -64,6 +64,11 @@ impl Failure {
 }
 
 impl Unanswered {
+    /// Whether the answer is only still to come: handed off, or held back by a budget.
+    pub fn is_pending(&self) -> bool {
+        matches!(self.0.last(), Some((_, Failure::Waiting(_) | Failure::OverBudget(_))))
+    }
+
     /// What is wrong, and what to do before resuming. `option` is the one that names this chain's models.
     pub fn advice(&self, option: &str) -> String {
         match self.0.last() {

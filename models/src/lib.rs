@@ -25,6 +25,6 @@ pub use ledger::{Budget, Usage};
 pub use memory::{Memory, digest};
 pub use model::Model;
 pub use prompt::{fenced, inline, render};
-pub use request::{BYTES_PER_TOKEN, Request};
+pub use request::{BYTES_PER_TOKEN, Effort, Manner, Request};
 pub use secrets::variable;
 pub use switchboard::{Answer, Chain, Switchboard, Terms};

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::digest;
+use crate::{digest, inline, keywords};
 
 /// Low for prose and about right for code, so estimates err on the safe side.
 pub const BYTES_PER_TOKEN: usize = 3;
@@ -18,12 +18,36 @@ pub struct Request {
     pub(crate) schema: &'static str,
     /// Requests with one identity have one answer.
     pub(crate) identity: String,
+    pub(crate) effort: Option<Effort>,
+    /// Of review and repair, from 1.
+    pub(crate) round: Option<usize>,
+}
+
+keywords! {
+    /// How hard a model thinks.
+    pub enum Effort { None, Low, Medium, High, Xhigh }
+}
+
+/// What applies to every request of a run.
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize)]
+pub struct Manner {
+    pub effort: Option<Effort>,
+    /// For prose.
+    pub language: Option<String>,
 }
 
 impl Request {
     pub fn new(role: impl Into<String>, shared: &str, rest: String, schema: &'static str) -> Self {
         let (role, shared) = (role.into(), format!("{}\n\n", shared.trim_end()));
-        Self { identity: digest(&(&role, &shared, &rest, schema)), role, shared, rest, schema }
+        Self {
+            identity: digest(&(&role, &shared, &rest, schema)),
+            role,
+            shared,
+            rest,
+            schema,
+            effort: None,
+            round: None,
+        }
     }
 
     /// For a prompt that holds timings or other details that differ between runs and cannot change the answer.
@@ -34,6 +58,17 @@ impl Request {
     /// The next turn of the same conversation.
     pub fn followed_by(&self, more: &str) -> Self {
         Self::new(&self.role, &self.shared, format!("{}\n\n{more}", self.rest), self.schema)
+    }
+
+    pub(crate) fn put(&self, manner: &Manner, round: Option<usize>) -> Self {
+        let language = manner.language.iter().map(|language| {
+            format!(
+                "\n\nWrite your prose in the language {}. Leave keys, keywords, code and quotes as they are.",
+                inline(language)
+            )
+        });
+        let rest = self.rest.clone() + &language.collect::<String>();
+        Self { rest, identity: digest(&(&self.identity, manner, round)), effort: manner.effort, round, ..self.clone() }
     }
 
     pub fn prompt(&self) -> String {

@@ -1,6 +1,6 @@
 //! Puts a request to the models of a chain in turn: classifies each failure, then routes by its class.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use crate::backend::Reply;
 use crate::ledger::Ledger;
 use crate::secrets::{SHORTEST_REAL_KEY, redacted};
-use crate::{BYTES_PER_TOKEN, Budget, Failure, Memory, Model, Request, Unanswered, Usage, answer};
+use crate::{BYTES_PER_TOKEN, Budget, Failure, Manner, Memory, Model, Request, Unanswered, Usage, answer};
 
 const CONCURRENT_REQUESTS: usize = 6;
 const TRANSIENT_RETRIES: u32 = 2;
@@ -33,6 +33,7 @@ pub struct Terms {
     /// What the user says that the models' context holds.
     pub context_tokens: Option<usize>,
     pub memory: Option<Memory>,
+    pub manner: Manner,
 }
 
 #[derive(Debug)]
@@ -45,6 +46,8 @@ pub struct Answer<T> {
 /// Every request of one run goes through it.
 pub struct Switchboard {
     pub terms: Terms,
+    /// Where a run has rounds of review and repair, the one that it is in.
+    pub round: Cell<Option<usize>>,
     lines: Semaphore,
     ledger: RefCell<Ledger>,
     conduct: RefCell<HashMap<Model, Conduct>>,
@@ -61,10 +64,18 @@ struct Conduct {
 impl Switchboard {
     pub fn new(terms: Terms) -> Self {
         let lines = Semaphore::new(CONCURRENT_REQUESTS);
-        Self { terms, lines, ledger: RefCell::default(), conduct: RefCell::default(), passed_over: RefCell::default() }
+        Self {
+            terms,
+            round: Cell::default(),
+            lines,
+            ledger: RefCell::default(),
+            conduct: RefCell::default(),
+            passed_over: RefCell::default(),
+        }
     }
 
     pub async fn ask<T: DeserializeOwned>(&self, chain: &Chain, request: &Request) -> Result<Answer<T>, Unanswered> {
+        let request = &request.put(&self.terms.manner, self.round.get());
         // Before any request, or a rerun would try again the model that was passed over.
         if let Some((value, model)) = chain.models.iter().find_map(|model| Some((self.recall(model, request)?, model)))
         {

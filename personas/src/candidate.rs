@@ -3,6 +3,7 @@
 use breaker_models::keywords;
 use breaker_runners::Test;
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
 use crate::Persona;
 
@@ -19,7 +20,7 @@ keywords! {
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Candidates {
-    #[serde(deserialize_with = "limited")]
+    #[serde(deserialize_with = "limited::<_, _, MAX_CANDIDATES>")]
     pub candidates: Vec<Candidate>,
 }
 
@@ -87,12 +88,46 @@ impl Candidate {
     }
 }
 
-fn limited<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Candidate>, D::Error> {
-    let candidates = Vec::deserialize(deserializer)?;
-    match candidates.len() {
-        ..=MAX_CANDIDATES => Ok(candidates),
-        count => {
-            Err(serde::de::Error::custom(format!("{count} candidates are more than the limit of {MAX_CANDIDATES}")))
+pub(crate) fn limited<'de, D: Deserializer<'de>, T: Deserialize<'de>, const MOST: usize>(
+    deserializer: D,
+) -> Result<Vec<T>, D::Error> {
+    match Vec::deserialize(deserializer)? {
+        items if items.len() <= MOST => Ok(items),
+        items => Err(serde::de::Error::custom(format!("a list of {} is more than the limit of {MOST}", items.len()))),
+    }
+}
+
+/// Candidates from a model. One test at an impossible path must not cost the others; if all are, the model is better
+/// asked again.
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+pub(crate) struct Proposals(pub Vec<Candidate>);
+
+impl TryFrom<Value> for Proposals {
+    type Error = serde_json::Error;
+
+    fn try_from(mut answer: Value) -> Result<Self, Self::Error> {
+        let is_usable = |test: &Value| Test::deserialize(test).is_ok();
+        let candidates = answer.get_mut("candidates").and_then(Value::as_array_mut).into_iter().flatten();
+        let tests: Vec<_> = candidates.filter_map(|candidate| candidate.get_mut("test")).collect();
+        if tests.iter().any(|test| is_usable(test)) {
+            tests.into_iter().filter(|test| !is_usable(test)).for_each(|test| *test = Value::Null);
         }
+        Candidates::deserialize(answer).map(|all| Self(all.candidates))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_misplaced_test_costs_only_itself() {
+        let at = |path: &str| json!({"title": "t", "test": {"name": "n", "path": path, "code": ""}});
+        let Proposals(candidates) = json!({"candidates": [at("/a.rs"), at("tests/a.rs")]}).try_into().unwrap();
+        assert_eq!(candidates.iter().map(|candidate| candidate.test.is_some()).collect::<Vec<_>>(), [false, true]);
+        assert!(Proposals::try_from(json!({"candidates": [at("/a.rs")]})).is_err());
     }
 }

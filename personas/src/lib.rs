@@ -6,6 +6,7 @@
 mod briefing;
 mod candidate;
 mod change;
+mod counsel;
 mod investigation;
 mod library;
 mod persona;
@@ -14,7 +15,14 @@ mod syntax;
 
 pub use briefing::{Briefer, Briefing, Context};
 pub use candidate::{Candidate, Candidates, Confidence, Oracle, Severity};
-pub use change::{Change, ChangedFile, ChangedSymbol, Document, Intent, Novelty, QuoteStanding, Role, Subject, Topic};
+pub use change::{
+    Change, ChangedFile, ChangedSymbol, Document, Intent, Novelty, QuoteStanding, Role, Subject, Topic, looks_secret,
+};
+pub use counsel::{
+    Action, Citation, Comparison, Edit, Explanation, Finder, Fix, Layer, Material, Mode, Question, Recheck, Remark,
+    Remarks, Reply, Retro, Setting, Task, conventions,
+};
 pub use library::Library;
 pub use persona::{Dossier, Flaw, MAX_REPAIRS, Persona};
 pub use probes::{ProbeAccount, Probes};
+pub use syntax::is_same_code;

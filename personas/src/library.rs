@@ -7,11 +7,11 @@ use std::sync::{Arc, LazyLock};
 use breaker_runners::Folder;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde::Serialize;
 
-use crate::Change;
-use crate::change::looks_secret;
+use crate::change::{looks_secret, words};
+use crate::{Change, Document};
 
 const MAX_ITEMS: usize = 12;
 const MAX_HITS: usize = 40;
@@ -20,6 +20,8 @@ const MAX_LINE_BYTES: usize = 400;
 pub struct Library {
     head: Arc<Folder>,
     base: Arc<Folder>,
+    /// They are served before any file of the same name.
+    documents: Vec<Document>,
     /// Files that were asked for and look like secrets.
     pub withheld: RefCell<BTreeSet<Utf8PathBuf>>,
 }
@@ -32,7 +34,22 @@ pub(crate) struct Served {
 
 impl Library {
     pub fn of(change: &Change) -> Self {
-        Self { head: change.head.clone(), base: change.base.clone(), withheld: RefCell::default() }
+        Self::new(change.head.clone(), change.base.clone(), Vec::new())
+    }
+
+    pub fn new(head: Arc<Folder>, base: Arc<Folder>, documents: Vec<Document>) -> Self {
+        Self { head, base, documents, withheld: RefCell::default() }
+    }
+
+    /// Whether `source`, a file on either side or a document, holds these words.
+    pub fn has_quote(&self, quote: &str, source: &str) -> bool {
+        let (quote, place) = (words(quote), place(source));
+        let named = self.documents.iter().filter(|document| document.name.eq_ignore_ascii_case(&place[2]));
+        // What is in a secret must not be found out by guessing.
+        let files = [&self.head, &self.base].into_iter().filter_map(|tree| tree.text(&place[2]));
+        let files = files.filter(|text| !looks_secret(place[2].into(), text));
+        !quote.is_empty()
+            && named.map(|document| document.text.clone()).chain(files).any(|text| words(&text).contains(&quote))
     }
 
     /// Each item gets an even share of the bytes that the earlier ones left.
@@ -50,14 +67,13 @@ impl Library {
     }
 
     fn read(&self, asked: &str) -> Vec<String> {
-        static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?s)^(?:(base:)|head:)?(?:\./|\.$)?(.*?)(?::(\d{1,9})(?:-(\d{1,9}))?)?$").unwrap()
-        });
-        let place = PLACE.captures(asked.trim()).expect("every part is optional");
+        let place = place(asked);
         let (tree, path) = (if place.get(1).is_some() { &self.base } else { &self.head }, Utf8Path::new(&place[2]));
         // Only what the listing has: a link could give a secret file a harmless name.
         let files = tree.files();
-        let Some(text) = files.iter().any(|file| file == path).then(|| tree.text(path)).flatten() else {
+        let document = self.documents.iter().find(|document| document.name == path && place.get(1).is_none());
+        let listed = || files.iter().any(|file| file == path).then(|| tree.text(path)).flatten();
+        let Some(text) = document.map(|document| document.text.clone()).or_else(listed) else {
             let inside =
                 files.iter().filter_map(|file| Some(path.join(file.strip_prefix(path).ok()?.iter().next()?).into()));
             let listing: Vec<String> = inside.dedup().collect();
@@ -95,6 +111,14 @@ impl Library {
         }
         if hits.is_empty() { vec!["[not found]".to_owned()] } else { hits }
     }
+}
+
+/// Its groups are `base:`, the path, and the first and last line.
+fn place(asked: &str) -> Captures<'_> {
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?s)^(?:(base:)|head:)?(?:\./|\.$)?(.*?)(?::(\d{1,9})(?:-(\d{1,9}))?)?$").unwrap()
+    });
+    PLACE.captures(asked.trim()).expect("every part is optional")
 }
 
 fn shortened(line: &str) -> &str {

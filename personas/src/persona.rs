@@ -1,18 +1,21 @@
 //! The three personas, and the requests that have a model play one.
 
-use breaker_models::{Request, digest, keywords, render};
+use breaker_models::{Answer, Chain, Request, Switchboard, Unanswered, digest, keywords, render};
 use breaker_runners::{Run, Test, excerpt};
 use itertools::Itertools;
 use serde_json::json;
 
+use crate::candidate::Proposals;
+use crate::counsel::FORM;
 use crate::investigation::MAX_LOOKS;
-use crate::{Briefing, Candidate, Candidates, Context};
+use crate::{Briefing, Candidate, Candidates, Context, Library};
 
 /// Enough to mend an import or a type, and too few to grope for a failure.
 pub const MAX_REPAIRS: usize = 2;
 
 const RULES: &str = include_str!("../prompts/rules.md");
 const TASK: &str = include_str!("../prompts/persona.md");
+const PROOF: &str = include_str!("../prompts/prove.md");
 const SCHEMA: &str = include_str!("../prompts/candidates.schema.json");
 
 keywords! {
@@ -22,7 +25,7 @@ keywords! {
 /// What every persona is told about one part of a change. Each request starts with it, so a provider can cache it.
 pub struct Dossier {
     text: String,
-    pub(crate) context: Context,
+    context: Context,
 }
 
 /// A run that shows nothing, because of a mistake in the test.
@@ -67,9 +70,22 @@ impl Dossier {
         Self { text, context: briefing.context }
     }
 
-    pub(crate) fn request(&self, persona: Persona) -> Request {
-        let task = json!({"persona": persona, "character": persona.character().trim_end(), "looks": MAX_LOOKS});
-        Request::new(persona.role(), &self.text, render(TASK, task), SCHEMA)
+    /// Has the persona search the change, or, given a `claim`, test only that.
+    pub async fn investigate(
+        &self,
+        (persona, claim): (Persona, Option<&str>),
+        switchboard: &Switchboard,
+        chain: &Chain,
+        library: &Library,
+    ) -> Result<Answer<Vec<Candidate>>, Unanswered> {
+        let character = persona.character().trim_end();
+        let task =
+            json!({"persona": persona, "character": character, "looks": MAX_LOOKS, "claim": claim, "form": FORM});
+        let (role, template) = if claim.is_some() { ("prove".to_owned(), PROOF) } else { (persona.role(), TASK) };
+        let request = Request::new(role, &self.text, render(template, task), SCHEMA);
+        let Answer { value: Proposals(value), model, is_last_resort } =
+            library.consult(switchboard, chain, &request, self.context).await?;
+        Ok(Answer { value, model, is_last_resort })
     }
 
     /// `attempt` counts from one. `grounds` stands for the code under test.

@@ -18,8 +18,9 @@ pub struct Adoption<'a> {
 }
 
 impl Adoption<'_> {
-    /// A test that is there already adds nothing. `is_numbered` says that a number in its file's name means nothing.
-    pub fn add(&mut self, project: &Project, test: &Test, is_numbered: bool) -> Result<(), String> {
+    /// Returns the test's path. One that is there already adds nothing.
+    /// `is_numbered` says that a number in its file's name means nothing.
+    pub fn add(&mut self, project: &Project, test: &Test, is_numbered: bool) -> Result<Utf8PathBuf, String> {
         let code = formatted(self.tree, project.dir(), &test.path, &test.code);
         // In the package's own `tests/`, Cargo would build an attached module as a test program too.
         let beside_parent = test.attach.as_ref().zip(test.path.file_name());
@@ -31,7 +32,7 @@ impl Adoption<'_> {
         };
         let path = names_like(&wanted, is_numbered).find(is_free_or_ours).expect("the names have no end");
         if self.text(&path).is_some() {
-            return Ok(());
+            return Ok(path);
         }
         let (stem, name) = (path.file_stem().unwrap_or_default(), path.file_name().unwrap_or_default());
         if let Some(parent) = &test.attach {
@@ -43,8 +44,8 @@ impl Adoption<'_> {
         } else if project.language() == Language::Rust && !Manifest::read(self.tree, project.dir()).discovers_tests() {
             self.append(&project.dir().join("Cargo.toml"), &format!("[[test]]\nname = {}", toml::Value::from(stem)))?;
         }
-        self.files.insert(path, code);
-        Ok(())
+        self.files.insert(path.clone(), code);
+        Ok(path)
     }
 
     fn text(&self, path: &Utf8Path) -> Option<String> {

@@ -52,7 +52,7 @@ impl Folder {
         self.dir.is_file(path)
     }
 
-    pub(crate) fn is_link(&self, path: impl AsRef<Path>) -> bool {
+    pub fn is_link(&self, path: impl AsRef<Path>) -> bool {
         self.dir.symlink_metadata(path).is_ok_and(|metadata| metadata.is_symlink())
     }
 
@@ -88,7 +88,7 @@ impl Folder {
     }
 
     /// The names of what is directly in `dir`, sorted.
-    pub(crate) fn names(&self, dir: impl AsRef<Path>) -> Vec<String> {
+    pub fn names(&self, dir: impl AsRef<Path>) -> Vec<String> {
         let entries = self.dir.read_dir(Path::new(".").join(dir)).into_iter().flatten().flatten();
         entries.filter_map(|entry| entry.file_name().into_string().ok()).sorted().collect()
     }

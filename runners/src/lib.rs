@@ -27,7 +27,7 @@ mod toolchain;
 mod trace;
 
 pub use adoption::Adoption;
-pub use bench::{Bench, Pass, Resident, Terms, Workshop};
+pub use bench::{Bench, Pass, Resident, Suite, Terms, Workshop};
 pub use cache::{Cache, CacheEntry, Store};
 pub use canary::{Canaries, ModuleLoad};
 pub use ecosystem::is_manifest_or_lock;

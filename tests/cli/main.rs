@@ -3,6 +3,7 @@
 mod backends;
 mod bad_input;
 mod batches;
+mod consultation;
 mod costs;
 mod dependencies;
 mod doctor;

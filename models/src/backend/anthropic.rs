@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::api::{Api, Detail, address, key};
 use super::{Backend, Kind, Reply, Sign, items, named, tokens};
-use crate::{Failure, Family, Request, Usage};
+use crate::{Effort, Failure, Family, Request, Usage};
 
 const KEYS: &[&str] = &["ANTHROPIC_API_KEY"];
 /// Thinking counts too. Much more could outlast the ten minutes that a reply which is not streamed may take.
@@ -47,7 +47,9 @@ impl Backend for Anthropic {
             }
             body
         };
-        let message = api.ask(request, body).await?;
+        let message = api
+            .ask(request, body, |body, effort| body["output_config"]["effort"] = json!(effort.max(Effort::Low)))
+            .await?;
         Ok(Reply { text: text(&message), tokens: usage(&message["usage"]) })
     }
 }

@@ -6,7 +6,10 @@ use reqwest::StatusCode;
 use serde_json::Value;
 
 use super::{MAX_ANSWER_BYTES, too_long};
-use crate::{Failure, Request, http_client, retry_after, root_cause, variable};
+use crate::{Effort, Failure, Request, http_client, retry_after, root_cause, variable};
+
+const SCHEMA_WORDS: &[&str] = &["schema", "format", "output_config", "structured", "json", "grammar"];
+const EFFORT_WORDS: &[&str] = &["effort", "reasoning", "think"];
 
 pub(super) struct Api {
     pub url: String,
@@ -42,12 +45,23 @@ pub(super) fn address(name: &str, usual: &str) -> String {
 
 impl Api {
     /// `body` is given the answer's schema. Not every model takes one, and the prompt gives the form too.
-    pub(super) async fn ask(&self, request: &Request, body: impl Fn(Option<Value>) -> Value) -> Result<Value, Failure> {
-        let reply = match self.send(&body(Some(request.schema()))).await? {
-            Err(rejection) if self.may_be_about_the_schema(&rejection) => self.send(&body(None)).await?,
-            reply => reply,
-        };
-        reply.map_err(|rejection| self.classify(&rejection))
+    /// Nor does every model take the level of effort that `set_effort` adds.
+    pub(super) async fn ask(
+        &self,
+        request: &Request,
+        body: impl Fn(Option<Value>) -> Value,
+        set_effort: fn(&mut Value, Effort),
+    ) -> Result<Value, Failure> {
+        let (mut schema, mut effort) = (Some(request.schema()), request.effort);
+        loop {
+            let mut body = body(schema.clone());
+            effort.inspect(|effort| set_effort(&mut body, *effort));
+            match self.send(&body).await? {
+                Err(rejection) if effort.is_some() && self.objects_to(&rejection, EFFORT_WORDS) => effort = None,
+                Err(rejection) if schema.is_some() && self.objects_to(&rejection, SCHEMA_WORDS) => schema = None,
+                reply => return reply.map_err(|rejection| self.classify(&rejection)),
+            }
+        }
     }
 
     pub(super) async fn post(&self, body: &Value) -> Result<Value, Failure> {
@@ -75,9 +89,9 @@ impl Api {
         Ok(Err(Rejection { status, wait: retry_after(response.headers()), error }))
     }
 
-    fn may_be_about_the_schema(&self, rejection: &Rejection) -> bool {
+    fn objects_to(&self, rejection: &Rejection, words: &[&str]) -> bool {
         matches!(rejection.status.as_u16(), 400 | 422)
-            && rejection.mentions(&["schema", "format", "output_config", "structured", "json", "grammar"])
+            && rejection.mentions(words)
             && !(self.detail)(&rejection.error).is_spent
     }
 

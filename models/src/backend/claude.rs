@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::program::{self, Agent};
 use super::{Backend, Kind, Reply, Sign, anthropic};
-use crate::{Failure, Family, Request};
+use crate::{Effort, Failure, Family, Request};
 
 /// No tool, hook, plug-in or MCP server. `--bare` would do that too, but also turns off a subscription's login.
 const OPTIONS: &[&str] = &[
@@ -45,6 +45,7 @@ impl Backend for Claude {
         let mut command = agent.command();
         command.args(OPTIONS).arg("--json-schema").arg(request.schema().to_string());
         command.args((!self.0.is_empty()).then(|| format!("--model={}", self.0)));
+        command.args(request.effort.map(|effort| format!("--effort={}", effort.max(Effort::Low))));
         // It would read the file that follows an `@` into the prompt, and the change chooses what follows.
         command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
         let output = program::run(&mut command, &request.prompt()).await?;

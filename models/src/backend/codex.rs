@@ -47,6 +47,7 @@ impl Backend for Codex {
         command.args(OPTIONS).args(without_tools(&agent).await?).arg("--output-schema").arg(schema.path());
         command.args((!self.0.is_empty()).then(|| format!("--model={}", self.0)));
         command.args(variable("OPENAI_BASE_URL").map(|url| format!("--config=openai_base_url={}", json!(url))));
+        command.args(request.effort.map(|effort| format!("--config=model_reasoning_effort={}", json!(effort))));
         let output = program::run(command.arg("-"), &request.prompt()).await?;
 
         let events: Vec<Value> = output.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();

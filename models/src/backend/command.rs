@@ -33,6 +33,8 @@ impl Backend for Command {
 
     async fn ask(&self, request: &Request, _: usize) -> Result<Reply, Failure> {
         let mut shell = tokio::process::Command::new("sh");
+        shell.envs(request.round.map(|round| ("BREAKER_ROUND", round.to_string())));
+        shell.envs(request.effort.map(|effort| ("BREAKER_EFFORT", effort.to_string())));
         let output =
             program::run(shell.args(["-c", &self.0]).env("BREAKER_ROLE", &request.role), &request.prompt()).await?;
         if output.status.success() {

@@ -63,7 +63,7 @@ impl Backend for Compat {
             }
             body
         };
-        let reply = api.ask(request, body).await?;
+        let reply = api.ask(request, body, |body, effort| body["reasoning_effort"] = json!(effort)).await?;
         let cached = ["/prompt_tokens_details/cached_tokens"];
         let tokens = tokens(&reply["usage"], &["/prompt_tokens"], &cached, &["/completion_tokens"]);
         Ok(Reply { text: content(&reply["choices"][0]), tokens })

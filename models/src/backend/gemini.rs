@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::api::{Api, Detail, address, key};
 use super::{Backend, Kind, Reply, Sign, items, named, tokens};
-use crate::{Failure, Family, Request};
+use crate::{Effort, Failure, Family, Request};
 
 const KEYS: &[&str] = &["GEMINI_API_KEY", "GOOGLE_API_KEY"];
 const REFUSALS: &[&str] = &["SAFETY", "RECITATION", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "MODEL_ARMOR"];
@@ -46,7 +46,11 @@ impl Backend for Gemini {
             }
             body
         };
-        let response = api.ask(request, body).await?;
+        let set_effort = |body: &mut Value, effort: Effort| {
+            body["generationConfig"]["thinkingConfig"] =
+                json!({"thinkingLevel": effort.clamp(Effort::Low, Effort::High)});
+        };
+        let response = api.ask(request, body, set_effort).await?;
         let output = ["/candidatesTokenCount", "/thoughtsTokenCount"];
         let tokens = tokens(&response["usageMetadata"], &["/promptTokenCount"], &["/cachedContentTokenCount"], &output);
         Ok(Reply { text: text(&response), tokens })

@@ -9,7 +9,7 @@ use tokio::sync::OnceCell;
 
 use super::api::{Api, Detail, address};
 use super::{Backend, Kind, Reply, Sign, named, tokens};
-use crate::{Failure, Family, Request, variable};
+use crate::{Effort, Failure, Family, Request, variable};
 
 /// The context takes memory on the user's own machine, so more is used only if they ask.
 const MAX_CONTEXT_TOKENS: usize = 32_768;
@@ -78,7 +78,8 @@ impl Backend for Ollama {
                 "options": {"num_ctx": context_tokens, "num_predict": context_tokens / 4},
             })
         };
-        let reply = self.api("chat").ask(request, body).await.map_err(|failure| match failure {
+        let set_effort = |body: &mut Value, effort| body["think"] = json!(effort > Effort::None);
+        let reply = self.api("chat").ask(request, body, set_effort).await.map_err(|failure| match failure {
             Failure::Transient { problem, .. } if problem.contains("refused") => {
                 Failure::Unavailable(format!("{problem}. Start `ollama serve`, or set OLLAMA_HOST"))
             }

@@ -42,7 +42,7 @@ impl Backend for OpenAi {
             }
             body
         };
-        let response = api.ask(request, body).await?;
+        let response = api.ask(request, body, |body, effort| body["reasoning"] = json!({"effort": effort})).await?;
         let cached = ["/input_tokens_details/cached_tokens"];
         Ok(Reply {
             text: text(&response),

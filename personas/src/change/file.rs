@@ -76,7 +76,7 @@ fn role_of(path: &Utf8Path) -> Role {
 }
 
 /// Whether a file should be kept out of prompts, going by its name and by `text` from it.
-pub(crate) fn looks_secret(path: &Utf8Path, text: &str) -> bool {
+pub fn looks_secret(path: &Utf8Path, text: &str) -> bool {
     const PARTS: &[&str] = &[
         "env",
         "pem",

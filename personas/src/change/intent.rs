@@ -37,7 +37,7 @@ pub enum QuoteStanding {
 
 impl Intent {
     /// Each statement, under the name that a quote gives as its `source`.
-    pub(crate) fn documents(&self) -> Vec<Document> {
+    pub fn documents(&self) -> Vec<Document> {
         let document = |name: &str, text: &String| Document { name: name.to_owned(), text: text.clone() };
         let why = self.why.iter().map(|text| document("--why", text));
         let pull_request = self.pull_request.iter().map(|text| document("pull request", text));
@@ -94,7 +94,7 @@ impl Change {
 }
 
 /// The text without its line breaks and comment marks, so that a quote may span the lines of a doc comment.
-fn words(text: &str) -> String {
+pub(crate) fn words(text: &str) -> String {
     let lines = text.lines().map(|line| line.trim_start().trim_start_matches(['/', '*', '#', '!', '>']));
     lines.flat_map(str::split_whitespace).join(" ")
 }

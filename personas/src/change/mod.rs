@@ -15,8 +15,8 @@ use breaker_runners::{Folder, Language};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-pub(crate) use file::looks_secret;
-pub use file::{ChangedFile, Role};
+pub use file::{ChangedFile, Role, looks_secret};
+pub(crate) use intent::words;
 pub use intent::{Document, Intent, QuoteStanding};
 pub use subject::Subject;
 pub(crate) use surroundings::{Surroundings, is_front_door};

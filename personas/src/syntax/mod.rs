@@ -107,6 +107,18 @@ pub(crate) fn symbols(language: Language, source: &str) -> Vec<Symbol> {
     reader.parse(source, None).map_or_else(Vec::new, |tree| walk::symbols(grammar, tree.root_node(), Source(source)))
 }
 
+/// Whether two versions of a file are known to differ only in comments and layout.
+pub fn is_same_code(path: &Utf8Path, one: &str, other: &str) -> bool {
+    let Some(language) = Language::of(path) else { return false };
+    let [one, other] = [one, other].map(|text| {
+        symbols(language, text)
+            .into_iter()
+            .map(|symbol| (symbol.name, symbol.signature, symbol.fingerprint))
+            .collect::<Vec<_>>()
+    });
+    !one.is_empty() && one == other
+}
+
 trait Grammar {
     /// The symbol that `node` declares. `within` is the innermost symbol around it.
     fn declared(&self, node: Node, source: Source, within: &Symbol) -> Option<Symbol>;

@@ -6,6 +6,7 @@ mod jobs;
 mod resident;
 mod screening;
 mod stock;
+mod suite;
 mod workshop;
 
 use std::collections::{HashMap, HashSet};
@@ -18,6 +19,7 @@ use camino::Utf8PathBuf;
 pub use resident::Resident;
 pub use screening::Pass;
 pub(crate) use stock::Recipe;
+pub use suite::Suite;
 pub use workshop::{Terms, Workshop};
 
 use self::jobs::Purpose;

@@ -6,7 +6,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use regex::Regex;
 
 use super::{
-    Attempt, Code, Reading, Runner, Selection, arguments_of, javascript_canary, junit, keeping, titles_pattern,
+    Attempt, Code, Reading, Runner, Selection, WholeSuite, arguments_of, javascript_canary, junit, keeping,
+    titles_pattern,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, nearest, node};
@@ -56,6 +57,10 @@ impl Runner for Bun {
     }
 
     /// Its report says that a test failed, and only its console says how.
+    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+        Some((project.launch().to_vec(), Some(r"^\(pass\) (.+?)(?: \[[\d.]+m?s\])?$")))
+    }
+
     fn read(&self, attempt: &Attempt) -> Reading {
         static ERROR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^\w*[eE]rror: ").unwrap());
         let console = &attempt.finished.stderr;

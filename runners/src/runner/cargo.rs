@@ -6,7 +6,9 @@ use cargo_metadata::Message;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use itertools::Itertools;
 
-use super::{Attempt, Batch, Code, Reading, Refusal, Runner, Selection, arguments_of, cargo_stock, keeping, libtest};
+use super::{
+    Attempt, Batch, Code, Reading, Refusal, Runner, Selection, WholeSuite, arguments_of, cargo_stock, keeping, libtest,
+};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::checkout::Layer;
@@ -83,7 +85,7 @@ impl Runner for Cargo {
                 "cargo runs a new file only if it is a .rs file directly in {} or is attached",
                 dir.join("tests")
             ));
-        } else if !Manifest::read(tree, dir).discovers_tests() {
+        } else if !Manifest::read(tree, dir).discovers_tests() && !tree.exists(&*test.path) {
             manifest +=
                 &format!("\n[[test]]\nname = {}\n", toml::Value::from(test.path.file_stem().unwrap_or_default()));
         }
@@ -125,6 +127,11 @@ impl Runner for Cargo {
 
     fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
         invocation(project, &selection.target, &["--", "--exact", &selection.name])
+    }
+
+    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+        // The name of a documentation test has its line, which any edit above it moves.
+        Some((invocation(project, &[], &["--no-fail-fast"]), Some(r"^test (.+?)(?: \(line \d+\).*)? \.\.\. ok$")))
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

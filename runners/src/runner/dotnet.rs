@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Attempt, Code, Reading, Refusal, Runner, Selection, arguments_of, keeping};
+use super::{Attempt, Code, Reading, Refusal, Runner, Selection, WholeSuite, arguments_of, keeping};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, dotnet, files_in, relative};
@@ -82,6 +82,10 @@ impl Runner for DotnetTest {
         let (filter, logger) =
             (format!("FullyQualifiedName~{}", selection.name), format!("trx;LogFileName={}", inside::REPORT));
         [project.launch(), &selection.target, &argv(["--no-build", "--filter", &filter, "--logger", &logger])].concat()
+    }
+
+    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+        Some(([project.launch(), &argv(["--no-restore"])].concat(), None))
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

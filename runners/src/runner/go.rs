@@ -8,7 +8,7 @@ use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::{Attempt, Code, Reading, Refusal, Runner, Selection, arguments_of, keeping};
+use super::{Attempt, Code, Reading, Refusal, Runner, Selection, WholeSuite, arguments_of, keeping};
 use crate::bench::{Recipe, Station};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, go, relative};
@@ -82,6 +82,13 @@ impl Runner for GoTest {
         let pattern =
             format!("-run={}", selection.name.split('/').map(|part| format!("^{}$", regex::escape(part))).join("/"));
         [project.launch(), &argv(["-json", "-count=1", "-vet=off", "-timeout=0", &pattern]), &selection.target].concat()
+    }
+
+    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+        Some((
+            [project.launch(), &argv(["-v", "-count=1", "-vet=off", "./..."])].concat(),
+            Some(r"^\s*--- PASS: (\S+)"),
+        ))
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

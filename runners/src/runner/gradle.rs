@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::maven::{Maven, class_of};
-use super::{Attempt, Code, Reading, Refusal, Runner, Selection, arguments_of, junit, keeping};
+use super::{Attempt, Code, Reading, Refusal, Runner, Selection, WholeSuite, arguments_of, junit, keeping};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, jvm};
@@ -58,6 +58,10 @@ impl Runner for Gradle {
 
     fn report_file(&self, dir: &Utf8Path, selection: &Selection) -> Option<Utf8PathBuf> {
         Some(dir.join(format!("build/test-results/test/TEST-{}.xml", selection.target[0])))
+    }
+
+    fn suite(&self, tree: &Folder, project: &Project) -> Option<WholeSuite> {
+        Some((invocation(tree, project, &["cleanTest", "test"]), None))
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

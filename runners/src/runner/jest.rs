@@ -2,7 +2,9 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Attempt, Batch, Code, Reading, Runner, Selection, arguments_of, javascript_canary, jest_report, keeping};
+use super::{
+    Attempt, Batch, Code, Reading, Runner, Selection, WholeSuite, arguments_of, javascript_canary, jest_report, keeping,
+};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
@@ -58,18 +60,28 @@ impl Runner for Jest {
         jest_report::pass_among_others(attempt)
     }
 
+    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+        let options = argv(["--verbose", "--ci", "--coverage=false", "--watchman=false"]);
+        Some(([start(project), options].concat(), Some(r"^\s+✓ (.+?)(?: \([\d.]+ m?s\))?$")))
+    }
+
     fn read(&self, attempt: &Attempt) -> Reading {
         jest_report::read(attempt)
     }
 }
 
-fn invocation(project: &Project, selections: &[Selection]) -> Argv {
+fn start(project: &Project) -> Argv {
     let mut command = project.launch().to_vec();
     if command[0] == "node" {
         // What is installed as `jest` may be a shell script, which passes only the environment on.
         command
             .splice(..2, argv(["sh", "-c", &format!(r#"NODE_OPTIONS="$NODE_OPTIONS {ES_MODULES}" exec "$@""#), "sh"]));
     }
+    command
+}
+
+fn invocation(project: &Project, selections: &[Selection]) -> Argv {
+    let mut command = start(project);
     command.extend([jest_report::name_pattern(selections), format!("--outputFile={}", inside::REPORT)]);
     command.extend(argv(["--json", "--ci", "--runInBand", "--coverage=false", "--watchman=false", "--runTestsByPath"]));
     command.extend(selections.iter().flat_map(|selection| selection.target.clone()));

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Attempt, Code, Reading, Refusal, Runner, Selection, arguments_of, junit, keeping};
+use super::{Attempt, Code, Reading, Refusal, Runner, Selection, WholeSuite, arguments_of, junit, keeping};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, jvm};
@@ -78,6 +78,10 @@ impl Runner for Maven {
 
     fn report_file(&self, dir: &Utf8Path, selection: &Selection) -> Option<Utf8PathBuf> {
         Some(dir.join(format!("target/surefire-reports/TEST-{}.xml", selection.target[0])))
+    }
+
+    fn suite(&self, tree: &Folder, project: &Project) -> Option<WholeSuite> {
+        Some((invocation(tree, project, &["test"]), None))
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use camino::{Utf8Path, Utf8PathBuf};
 use regex::Regex;
 
-use super::{Attempt, Code, Reading, Runner, Selection, arguments_of};
+use super::{Attempt, Code, Reading, Runner, Selection, WholeSuite, arguments_of};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, elixir};
 use crate::{Folder, Project, stack};
@@ -51,6 +51,10 @@ impl Runner for MixTest {
         let only = format!("test:test {}", selection.name);
         [project.launch(), &argv(["--no-color", "--no-deps-check", "--trace", "--only", &only]), &selection.target]
             .concat()
+    }
+
+    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+        Some(([project.launch(), &argv(["--no-color", "--no-deps-check"])].concat(), None))
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

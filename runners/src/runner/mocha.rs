@@ -4,7 +4,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::{
-    Attempt, Code, Reading, Runner, Selection, arguments_of, javascript_canary, keeping, titles, titles_pattern,
+    Attempt, Code, Reading, Runner, Selection, TAP_PASS, WholeSuite, arguments_of, javascript_canary, keeping, titles,
+    titles_pattern,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
@@ -86,6 +87,10 @@ impl Runner for Mocha {
             "--exit",
         ]);
         [project.launch(), &options, &selection.target].concat()
+    }
+
+    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+        Some(([project.launch(), &argv(["--reporter=tap", "--exit"])].concat(), Some(TAP_PASS)))
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

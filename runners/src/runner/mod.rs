@@ -62,6 +62,12 @@ pub(crate) const ALL: &[&dyn Runner] = &[
 /// A test's code, and the file to attach it to.
 type Code = (String, Option<Utf8PathBuf>);
 
+/// A command, and a pattern whose group is the name on each line that reports a pass.
+type WholeSuite = (Argv, Option<&'static str>);
+
+/// A pass in the Test Anything Protocol. A skipped test is `ok` too, with a note.
+const TAP_PASS: &str = r"^\s*ok \d+ (?:- )?((?:[^#\n]|\\#)+?)(?: # time=.*)?$";
+
 #[async_trait]
 pub(crate) trait Runner: Sync {
     fn name(&self) -> &'static str;
@@ -108,6 +114,11 @@ pub(crate) trait Runner: Sync {
 
     /// Interprets a process that ended by itself.
     fn read(&self, attempt: &Attempt) -> Reading;
+
+    /// How to run all of the project's own tests. By default only the exit status is known.
+    fn suite(&self, _tree: &Folder, project: &Project) -> Option<WholeSuite> {
+        Some((project.launch().to_vec(), None))
+    }
 
     /// Where the report is in the repository, for a runner that cannot be told where to write it.
     fn report_file(&self, _dir: &Utf8Path, _selection: &Selection) -> Option<Utf8PathBuf> {

@@ -5,7 +5,9 @@ use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::cargo::Cargo;
-use super::{Attempt, Batch, Code, Reading, Refusal, Runner, Selection, arguments_of, cargo, keeping, libtest};
+use super::{
+    Attempt, Batch, Code, Reading, Refusal, Runner, Selection, WholeSuite, arguments_of, cargo, keeping, libtest,
+};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::checkout::Layer;
@@ -64,6 +66,14 @@ impl Runner for Nextest {
         let options =
             argv(["--offline", "--ignore-rust-version", "--no-capture", "--retries=0", "--ignore-default-filter"]);
         [project.launch(), &options, &selection.target, &argv(["--", "--exact", &selection.name])].concat()
+    }
+
+    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+        Some((
+            [project.launch(), &argv(["--offline", "--ignore-rust-version", "--no-fail-fast", "--status-level=pass"])]
+                .concat(),
+            Some(r"^\s*PASS \[.*?\] (?:\(.*?\) )?(.+)$"),
+        ))
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

@@ -4,12 +4,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::{
-    Attempt, Code, Reading, Runner, Selection, arguments_of, javascript_canary, keeping, titles, titles_pattern,
+    Attempt, Code, Reading, Runner, Selection, TAP_PASS, WholeSuite, arguments_of, javascript_canary, keeping, titles,
+    titles_pattern,
 };
 use crate::canary::CanaryNames;
-use crate::ecosystem::{Argv, Ecosystem, argv, node};
+use crate::ecosystem::{Argv, Ecosystem, argv, files_in, node, relative};
 use crate::sandbox::inside;
-use crate::{Failure, FailureKind, Folder, Outcome, Project, stack};
+use crate::{Failure, FailureKind, Folder, Language, Outcome, Project, is_test_path, stack};
 
 const KEPT_OPTIONS: &[&str] =
     &["--import=", "--require=", "-r=", "--loader=", "--conditions=", "--env-file=", "--expose-gc", "--experimental-*"];
@@ -69,6 +70,16 @@ impl Runner for NodeTest {
         ]);
         [command, argv(["--test-reporter=spec", "--test-reporter-destination=stdout"]), selection.target.clone()]
             .concat()
+    }
+
+    fn suite(&self, tree: &Folder, project: &Project) -> Option<WholeSuite> {
+        // Before version 22, Node looks for no TypeScript files by itself.
+        let is_test = |file: &Utf8PathBuf| {
+            is_test_path(file) && Language::of(file).is_some_and(|language| language.mixes_with(Language::JavaScript))
+        };
+        let files =
+            files_in(tree, project.dir()).filter(is_test).map(|file| format!("./{}", relative(project.dir(), &file)));
+        Some(([project.launch(), &argv(["--test-reporter=tap"]), &files.collect::<Vec<_>>()].concat(), Some(TAP_PASS)))
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

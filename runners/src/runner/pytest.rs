@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use super::{Attempt, Batch, Code, Reading, Runner, Selection, arguments_of, keeping, python_report};
+use super::{Attempt, Batch, Code, Reading, Runner, Selection, WholeSuite, arguments_of, keeping, python_report};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, python};
 use crate::sandbox::{Ending, Finished, inside};
@@ -64,6 +64,19 @@ impl Runner for Pytest {
     fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
         let only = format!("--only={}", selection.name.replace('.', "::"));
         [&argv(["python", "-m"]), project.launch(), &argv(OPTIONS), &[only], &selection.target].concat()
+    }
+
+    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+        let options = argv([
+            "-q",
+            "-rpf",
+            "--tb=short",
+            "--maxfail=0",
+            "--continue-on-collection-errors",
+            "-p",
+            "no:cacheprovider",
+        ]);
+        Some(([&argv(["python", "-m"]), project.launch(), &options].concat(), Some("^PASSED (.+)$")))
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::pytest::Pytest;
-use super::{Attempt, Code, Reading, Runner, Selection, arguments_of, python_report};
+use super::{Attempt, Code, Reading, Runner, Selection, WholeSuite, arguments_of, python_report};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, python};
 use crate::{Folder, Project};
@@ -47,6 +47,16 @@ impl Runner for Unittest {
 
     fn command(&self, _: &Folder, _: &Project, selection: &Selection) -> Argv {
         argv(["python", "-m", "breaker_unittest", &selection.target[0], &selection.name.replace("::", ".")])
+    }
+
+    fn suite(&self, tree: &Folder, project: &Project) -> Option<WholeSuite> {
+        // Discovery does not enter a folder that is no package.
+        let tests = project.dir().join("tests");
+        let start = if tree.is_dir(&tests) && !tree.exists(tests.join("__init__.py")) { "tests" } else { "." };
+        Some((
+            argv(["python", "-m", "unittest", "discover", "--verbose", "--buffer", "-s", start]),
+            Some(r"^(.+) \.\.\. ok$"),
+        ))
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

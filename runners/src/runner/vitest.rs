@@ -2,7 +2,10 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Attempt, Batch, Code, Reading, Runner, Selection, arguments_of, javascript_canary, jest_report, keeping};
+use super::{
+    Attempt, Batch, Code, Reading, Runner, Selection, TAP_PASS, WholeSuite, arguments_of, javascript_canary,
+    jest_report, keeping,
+};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
@@ -49,6 +52,10 @@ impl Runner for Vitest {
 
     fn pass_among_others(&self, attempt: &Attempt) -> Option<Outcome> {
         jest_report::pass_among_others(attempt)
+    }
+
+    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+        Some(([project.launch(), &argv(["--reporter=tap-flat", "--coverage.enabled=false"])].concat(), Some(TAP_PASS)))
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use regex::{Captures, Regex};
 
-use super::{Attempt, Code, Reading, Refusal, Runner, Selection, junit};
+use super::{Attempt, Code, Reading, Refusal, Runner, Selection, WholeSuite, junit};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::bare::Bare;
@@ -83,6 +83,10 @@ impl Runner for Wrapper {
             "-c",
             &format!("cd {} && {}", shell_words::quote(folder.as_str()), project.launch().iter().map(word).join(" ")),
         ])
+    }
+
+    fn suite(&self, _: &Folder, _: &Project) -> Option<WholeSuite> {
+        None
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

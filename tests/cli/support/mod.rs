@@ -85,6 +85,18 @@ impl Repo {
         self.run(&mut self.command(arguments))
     }
 
+    /// With this on standard input.
+    pub(crate) fn typing(&self, arguments: &str, input: &str) -> Outcome {
+        self.write("../input", input);
+        let output = self.command(arguments).stdin(fs::File::open(self.beside("input")).unwrap()).output().unwrap();
+        Outcome::new(&output, self.home.path())
+    }
+
+    /// For a run that is meant to change the user's files.
+    pub(crate) fn writing(&self, arguments: &str) -> Outcome {
+        self.typing(arguments, "")
+    }
+
     /// Also checks that the run left the repository as it was, and no temporary file behind.
     #[track_caller]
     pub(crate) fn run(&self, command: &mut Command) -> Outcome {
@@ -152,6 +164,7 @@ impl Repo {
         command
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
             .env("XDG_CONFIG_HOME", self.beside("config"))
+            .env("XDG_DATA_HOME", self.beside("data"))
             .env("TMPDIR", self.beside("tmp"));
         command
     }

@@ -1,0 +1,54 @@
+//! `breaker ask`: an independent answer, compared with the user's own only afterwards.
+
+use breaker_models::BYTES_PER_TOKEN;
+use breaker_personas::Citation;
+
+use super::Consultation;
+use super::desk::Desk;
+use crate::exit::Stop;
+use crate::record::{Files, Minute};
+use crate::terminal::some_of;
+
+impl Consultation {
+    pub(super) async fn answer(&mut self) -> Result<(), Stop> {
+        let (brief, desk, chain) = (self.brief.clone(), self.desk(&Files::new())?, self.settings().reviewers());
+        let Some(question) = &brief.question else { return Ok(()) };
+        self.switchboard.round.set(Some(1));
+        if self.minutes().reply.is_none() {
+            let mut room = self.context.tokens * BYTES_PER_TOKEN / 2;
+            let fits = |text: &str, room: &mut usize| room.checked_sub(text.len()).map(|left| *room = left).is_some();
+            let (shown, unread): (Vec<_>, Vec<_>) =
+                desk.documents.iter().cloned().partition(|file| fits(&file.text, &mut room));
+            if !unread.is_empty() {
+                let names = some_of(unread.iter().map(|file| &file.name));
+                self.gaps.push(format!("there is no room for {names}. Name fewer files, or raise --context"));
+                return Ok(());
+            }
+            self.progress.step("asking");
+            match self.consult(&chain, &question.ask(&shown), &desk.library).await {
+                Ok(mut reply) => {
+                    reply.evidence.iter_mut().for_each(|citation| citation.status = status(citation, &desk).to_owned());
+                    self.minute(Minute::Replied(reply))?;
+                }
+                Err(failure) => self.note_unanswered("no answer", &failure, "--reviewer"),
+            }
+        }
+        let reply = self.minutes().reply.as_ref().filter(|_| self.minutes().comparison.is_none());
+        if let Some(task) = reply.and_then(|reply| question.compare(reply)) {
+            self.progress.step("comparing the answer with yours");
+            match self.consult(&chain, &task, &desk.library).await {
+                Ok(comparison) => self.minute(Minute::Compared(comparison))?,
+                Err(failure) => self.note_unanswered("no comparison", &failure, "--reviewer"),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn status(Citation { quote, source, .. }: &Citation, desk: &Desk) -> &'static str {
+    match desk.library.has_quote(quote, source) {
+        true => "found",
+        false if source.contains("://") || source.starts_with("www.") => "unchecked",
+        false => "missing",
+    }
+}

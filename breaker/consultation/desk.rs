@@ -1,0 +1,141 @@
+//! The private copy: its text, its patches, and the view of it that models are given.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use breaker_personas::{Briefer, Document, Library, Setting};
+use breaker_runners::Folder;
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+
+use super::Consultation;
+use super::papers::document;
+use crate::exit::{Stop, usage};
+use crate::git::Repository;
+use crate::patch;
+use crate::record::{Brief, Files, Treatment};
+use crate::review::{self, Review};
+use crate::target::Snapshot;
+
+/// One state of the copy, laid out to be read.
+pub(super) struct Desk {
+    /// `None` where documents are reviewed.
+    pub review: Option<Review>,
+    pub briefer: Option<Rc<Briefer>>,
+    pub documents: Vec<Document>,
+    pub library: Library,
+    _scratch: tempfile::TempDir,
+}
+
+/// A file's exact text when the run started, or `None` if there was none. `Err` says why it cannot be edited.
+pub(super) fn original(
+    brief: &Brief,
+    repository: Option<&Repository>,
+    snapshot: &Snapshot,
+    path: &Utf8Path,
+) -> Result<Option<String>, String> {
+    match repository.filter(|_| brief.mode.is_about_code()) {
+        Some(repository) => {
+            let text = repository.bytes(&snapshot.head, path.as_str()).map(String::from_utf8);
+            text.transpose().map_err(|_| format!("{path} is not UTF-8 text"))
+        }
+        None => Ok(brief.papers.iter().find(|paper| paper.name == path).map(|paper| paper.text.clone())),
+    }
+}
+
+impl Consultation {
+    pub(super) fn text_in(&self, files: &Files, path: &Utf8Path) -> Result<Option<String>, String> {
+        let at_start = || original(&self.brief, self.repository.as_ref(), &self.record.header.snapshot, path);
+        files.get(path).cloned().map_or_else(at_start, Ok)
+    }
+
+    /// From one state of the copy to another.
+    pub(crate) fn patch(&self, from: &Files, to: &Files) -> String {
+        let of_file = |path: &Utf8PathBuf| {
+            let [old, new] = [from, to].map(|files| self.text_in(files, path).unwrap_or_default());
+            patch::of_file(path, old.as_deref(), new.as_deref())
+        };
+        from.keys().merge(to.keys()).dedup().map(of_file).collect()
+    }
+
+    pub(super) fn save_patches(&self) -> Result<(), Stop> {
+        for (number, round) in (1..).zip(&self.minutes().rounds).filter(|(_, round)| !round.is_inherited) {
+            let mut files = round.files.clone();
+            for treatment in round.treatments.iter().filter(|treatment| !treatment.files.is_empty()) {
+                let before = files.clone();
+                files.extend(treatment.files.clone());
+                self.record.save(treatment.patch_name(number, &round.treatments), &self.patch(&before, &files))?;
+            }
+        }
+        match self.patch(&Files::new(), &self.minutes().files()) {
+            whole if whole.is_empty() && !self.brief.method.fixes => Ok(()),
+            whole => self.record.save("fix.patch", &whole).map(drop),
+        }
+    }
+
+    /// Its proofs are a run of their own, inside this one's record.
+    pub(super) fn desk_for_round(&self) -> Result<Desk, Stop> {
+        let dir = self.record.dir.join(format!("rounds/{}/proofs", self.minutes().rounds.len()));
+        if dir.ancestors().take(3).any(Utf8Path::is_symlink) {
+            usage!("{dir} is behind a link, which no run record holds");
+        }
+        self.desk_in(&self.round().files, self.brief.method.prove.then_some(dir))
+    }
+
+    pub(super) fn desk(&self, files: &Files) -> Result<Desk, Stop> {
+        self.desk_in(files, None)
+    }
+
+    fn desk_in(&self, files: &Files, dir: Option<Utf8PathBuf>) -> Result<Desk, Stop> {
+        let (scratch, header) = (review::scratch()?, &self.record.header);
+        let current = |paper: &crate::record::Paper| {
+            let edited = files.get(&paper.name).filter(|_| !self.brief.mode.is_about_code());
+            Some(document(&paper.name, edited.map_or(Some(&paper.text), Option::as_ref)?))
+        };
+        let documents = self.brief.papers.iter().filter_map(current).collect_vec();
+        let quotable = [documents.clone(), header.intent.documents()].concat();
+        let review = match &self.repository {
+            Some(repository) if self.brief.mode.is_about_code() => {
+                let tree = repository.with_files(&header.snapshot.head, files)?;
+                let dir = dir.unwrap_or(scratch.path().join("record").to_string_lossy().as_ref().into());
+                Some(
+                    Review::of_tree(repository, header, &tree, self.settings().for_proofs(), &dir)?
+                        .using(&self.switchboard),
+                )
+            }
+            _ => None,
+        };
+        let library = match &review {
+            Some(review) => Library::new(review.change.head.clone(), review.change.base.clone(), quotable),
+            None => {
+                let tree =
+                    Arc::new(Folder::create(scratch.path()).map_err(|error| Stop::cannot("copy the files", error))?);
+                self.repository
+                    .iter()
+                    .try_for_each(|repository| repository.export(&header.snapshot.head, &tree).map(drop))?;
+                Library::new(tree.clone(), tree, quotable)
+            }
+        };
+        Ok(Desk { briefer: review.as_ref().map(Review::briefer), review, documents, library, _scratch: scratch })
+    }
+
+    pub(super) fn setting<'a>(&'a self, desk: &'a Desk) -> Setting<'a> {
+        Setting {
+            mode: self.brief.mode,
+            briefer: desk.briefer.as_deref(),
+            documents: &desk.documents,
+            conventions: &self.brief.conventions,
+            why: self.record.header.intent.why.as_deref(),
+            focus: self.settings().focus.as_deref(),
+            context: self.context,
+        }
+    }
+}
+
+impl Treatment {
+    /// In the run record. The names sort in the order in which the patches apply.
+    pub(crate) fn patch_name(&self, round: usize, all: &[Self]) -> String {
+        let position = all.iter().position(|other| std::ptr::eq(other, self)).unwrap_or_default() + 1;
+        format!("fixes/{round:02}-{position:03}-{}.patch", self.id.replace('/', ""))
+    }
+}

@@ -1,0 +1,81 @@
+//! What a fixer's edits make of the private copy, and where they may not go.
+
+use breaker_personas::{ChangedFile, Fix, Role, is_same_code, looks_secret};
+use breaker_runners::{Adoption, RepoPath};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::Consultation;
+use super::desk::Desk;
+use super::fixing::Item;
+use crate::record::Files;
+
+impl Consultation {
+    /// The files that differ afterwards, or why the edits are refused. They are taken all or none.
+    pub(super) fn edited(&self, fix: &Fix, desk: &Desk) -> Result<Files, String> {
+        let before = self.minutes().files();
+        let mut after = before.clone();
+        for edit in &fix.edits {
+            let path = self.editable(&edit.file, desk)?;
+            let text = self.text_in(&after, &path)?;
+            // Whether `old` matches would tell a model what the file holds.
+            if looks_secret(&path, text.as_deref().unwrap_or_default()) {
+                return Err(format!("{path} looks like a secret"));
+            } else if after.keys().any(|other| *other != path && (other.starts_with(&path) || path.starts_with(other)))
+            {
+                return Err(format!("{path} would be a file and a folder at once"));
+            }
+            after.insert(path, Some(edit.applied_to(text.as_deref())?));
+        }
+        after.retain(|path, text| self.text_in(&before, path).as_ref() != Ok(text));
+        if after.is_empty() { Err("its edits change nothing".to_owned()) } else { Ok(after) }
+    }
+
+    fn editable(&self, file: &str, desk: &Desk) -> Result<Utf8PathBuf, String> {
+        let Some((review, repository)) = desk.review.as_ref().zip(self.repository.as_ref()) else {
+            let named = self.brief.papers.iter().find(|paper| paper.name == file.trim_start_matches("./"));
+            return named
+                .map(|paper| paper.name.clone())
+                .ok_or_else(|| format!("{file} is not among the files that you named"));
+        };
+        let path = file
+            .parse::<RepoPath>()
+            .map_err(|_| format!("{file:?} is outside the repository, or in .git"))?
+            .to_path_buf();
+        let adopted = self.minutes().rounds.iter().flat_map(|round| &round.treatments).flat_map(|done| &done.tests);
+        if adopted.into_iter().any(|test| *test == path) || self.counterexamples().iter().any(|test| *test.path == path)
+        {
+            return Err(format!("{path} is a counterexample, which no fix may touch"));
+        }
+        match repository.obstacle_to(&review.record.header.snapshot.head, &path) {
+            Some(obstacle) => Err(obstacle),
+            None => Ok(path),
+        }
+    }
+
+    /// The edits with the item's counterexample added to the project, and the files that hold that.
+    pub(super) fn with_its_test(&self, item: &Item, edited: &Files, desk: &Desk) -> (Files, Vec<Utf8PathBuf>) {
+        let adopt = || {
+            let (review, test) = desk.review.as_ref().zip(item.test.as_ref())?;
+            let files = edited.iter().filter_map(|(path, text)| Some((path.clone(), text.clone()?))).collect();
+            let mut adoption = Adoption { tree: &review.change.head, files };
+            let project = review.project_owning(test.attach.as_deref().unwrap_or(&test.path))?;
+            let home = adoption.add(&project, test, item.is_by_probes).ok()?;
+            let is_clear = self.repository.as_ref()?.obstacle_to(&review.record.header.snapshot.head, &home).is_none();
+            is_clear.then(|| (adoption.files.into_iter().map(|(path, text)| (path, Some(text))).collect(), vec![home]))
+        };
+        adopt().unwrap_or((edited.clone(), Vec::new()))
+    }
+
+    pub(super) fn changes_only_words(&self, edited: &Files) -> bool {
+        let before = self.minutes().files();
+        edited.iter().all(|(path, new)| {
+            let old = self.text_in(&before, path).ok().flatten();
+            role_of(path) == Role::Prose
+                || old.zip(new.as_ref()).is_some_and(|(old, new)| is_same_code(path, &old, new))
+        })
+    }
+}
+
+pub(super) fn role_of(path: &Utf8Path) -> Role {
+    ChangedFile { path: path.to_owned(), ..Default::default() }.role()
+}

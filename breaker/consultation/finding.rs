@@ -1,0 +1,178 @@
+//! Asks the finders, and makes one list of what they say, with ids that last from round to round.
+
+use breaker_judge::{Opinion, Text, lines, overlap};
+use breaker_models::Chain;
+use breaker_personas::{Finder, Material, Remark};
+use breaker_runners::excerpt;
+use futures_util::future::join_all;
+use itertools::Itertools;
+use serde_json::json;
+
+use super::Consultation;
+use super::desk::Desk;
+use crate::exit::Stop;
+use crate::patch;
+use crate::record::{Minute, Round, Submission};
+use crate::terminal::some_of;
+
+impl Consultation {
+    /// Returns whether every finder has answered.
+    pub(super) async fn find(&mut self, desk: &Desk) -> Result<bool, Stop> {
+        let (parts, too_large) = self.setting(desk).parts();
+        let withheld = desk.briefer.iter().flat_map(|briefer| &briefer.withheld).map(ToString::to_string).collect_vec();
+        if parts.is_empty() && !(too_large.is_empty() && withheld.is_empty()) {
+            let unread = some_of(too_large.iter().chain(&withheld));
+            self.gaps.push(format!(
+                "no model saw {unread}, for lack of room or as possible secrets. Try a larger --context"
+            ));
+            return Ok(false);
+        } else if parts.is_empty() && self.minutes().rounds.len() == 1 {
+            self.has_nothing_to_review = true;
+            return Ok(false);
+        }
+        let mut notes = self.ask_finders(&parts, desk).await?;
+        if !self.gaps.is_empty() {
+            return Ok(false);
+        }
+        let cut = parts.iter().flat_map(|part| part.cut.clone()).unique().collect();
+        let withheld =
+            withheld.into_iter().chain(desk.library.withheld.take().into_iter().map(String::from)).unique().collect();
+        for (names, why) in [
+            (too_large, "Not read, for lack of room"),
+            (cut, "Not read whole"),
+            (withheld, "Withheld, as possible secrets"),
+        ] {
+            notes.extend((!Vec::is_empty(&names)).then(|| format!("{why}: {}", names.join(", "))));
+        }
+        self.minute(Minute::Noted { notes })?;
+        self.minute(Minute::Opined { opinions: self.merged() })?;
+        Ok(true)
+    }
+
+    /// Returns notes on an outside finder that was skipped.
+    async fn ask_finders(&mut self, parts: &[Material], desk: &Desk) -> Result<Vec<String>, Stop> {
+        let own = if self.brief.method.panel { &Finder::PANEL[..] } else { &[Finder::General] };
+        let outside = self
+            .settings()
+            .outside
+            .iter()
+            .map(|model| (Finder::Outside, Chain { models: vec![model.clone()], last_resort: None }));
+        let finders = own.iter().map(|finder| (*finder, self.settings().reviewers())).chain(outside).collect_vec();
+        let is_answered = |part: usize, finder: Finder| {
+            self.round().submissions.iter().any(|done| (done.part, done.finder) == (part, finder))
+        };
+        let open = (0..parts.len())
+            .cartesian_product(&finders)
+            .filter(|(part, (finder, _))| !is_answered(*part, *finder))
+            .collect_vec();
+        let (number, past) = (self.minutes().rounds.len(), self.past());
+        self.progress.step(format!("round {number}: asking {}", finders.iter().map(|(finder, _)| finder).join(", ")));
+        let ask = async |(part, (finder, chain)): &(usize, &(Finder, Chain))| {
+            self.consult(chain, &parts[*part].find(*finder, past.as_ref()), &desk.library).await
+        };
+        let (answers, mut notes) = (join_all(open.iter().map(ask)).await, Vec::new());
+        self.switchboard.end_round();
+        for ((part, &(finder, _)), answer) in open.into_iter().zip(answers) {
+            match answer {
+                Ok(remarks) => {
+                    self.record.save(
+                        format!("rounds/{number}/{finder}-{}.json", part + 1),
+                        &format!("{:#}\n", json!(remarks)),
+                    )?;
+                    self.minute(Minute::Found(Submission { finder, part, remarks }))?;
+                }
+                Err(failure) if finder == Finder::Outside && !failure.is_pending() => {
+                    notes.push(format!("The outside finder was skipped: {failure}"))
+                }
+                Err(failure) => self.note_unanswered("a finder gave no answer", &failure, "--reviewer"),
+            }
+        }
+        Ok(notes)
+    }
+
+    /// No back end keeps a conversation for us, so a reviewer remembers by being told.
+    fn past(&self) -> Option<(String, String)> {
+        let [.., previous, current] = &self.minutes().rounds[..] else { return None };
+        let edits = excerpt(&self.patch(&previous.files, &current.files), self.context.extra_bytes() / 2);
+        self.brief.method.remembers().then(|| (self.history(), edits))
+    }
+
+    /// What was said and done in each round that has a score.
+    pub(super) fn history(&self) -> String {
+        let opinion = |opinion: &Opinion| {
+            let against = opinion.votes.iter().filter(|vote| !vote.ballot.valid).map(|vote| &vote.ballot.reason);
+            let Remark { title, file, line, severity, .. } = &opinion.remark;
+            json!({"id": opinion.id, "title": title, "file": file, "line": line, "severity": severity, "standing": opinion.standing, "against": against.collect_vec()})
+        };
+        let round = |round: &Round| {
+            let defects = round.findings.iter().filter(|finding| finding.is_defect());
+            let done = round
+                .treatments
+                .iter()
+                .map(|done| json!({"id": done.id, "outcome": done.outcome, "reason": done.reason.lines().next()}));
+            Some(json!({
+                "score": round.score.as_ref()?,
+                "proven_defects": defects.map(|finding| json!({"id": finding.id, "title": finding.title})).collect_vec(),
+                "opinions": round.opinions().iter().map(opinion).collect_vec(),
+                "done": done.collect_vec(),
+            }))
+        };
+        excerpt(&self.minutes().rounds.iter().filter_map(round).join("\n"), self.context.extra_bytes())
+    }
+
+    fn merged(&self) -> Vec<Opinion> {
+        let submissions =
+            self.round().submissions.iter().sorted_by_key(|submission| (submission.finder, submission.part));
+        let text = |by, remark: &Remark| {
+            let file = remark.file.as_deref().map(|file| file.trim_start_matches("./").to_owned());
+            Text { by, remark: Remark { file, ..remark.clone() } }
+        };
+        let texts =
+            submissions.flat_map(|answer| answer.remarks.opinions.iter().map(|remark| text(answer.finder, remark)));
+        let mut opinions = Opinion::merge(texts.collect(), !self.brief.method.no_vote);
+        let mut earlier = self.earlier_opinions();
+        let mut last =
+            earlier.iter().filter_map(|old| old.id.strip_prefix('O')?.parse::<u64>().ok()).max().unwrap_or(0);
+        let unfixed = self.unfixed(&earlier);
+        let all_earlier = earlier.clone();
+        for opinion in &mut opinions {
+            opinion.recurring = all_earlier.iter().any(|old| overlap(&old.remark, &opinion.remark));
+            opinion.id = match earlier.iter().position(|old| overlap(&old.remark, &opinion.remark)) {
+                Some(position) => earlier.remove(position).id,
+                None => {
+                    last += 1;
+                    format!("O{last}")
+                }
+            };
+        }
+        // A reviewer's silence does not close what nobody has fixed.
+        let forgotten = unfixed.into_iter().filter(|old| !opinions.iter().any(|new| overlap(&old.remark, &new.remark)));
+        [opinions.clone(), forgotten.map(|old| Opinion { recurring: true, ..old }).collect()].concat()
+    }
+
+    /// The latest under each id, at the lines that it has now.
+    fn earlier_opinions(&self) -> Vec<Opinion> {
+        let (current, earlier) = self.minutes().rounds.split_last().expect("there is a round");
+        let followed = |round: &Round, old: &Opinion| {
+            let mut old = old.clone();
+            if let Some((file, lines)) = old.remark.file.as_deref().zip(lines(&old.remark))
+                && let [Ok(Some(then)), Ok(Some(now))] =
+                    [round, current].map(|round| self.text_in(&round.files, file.into()))
+            {
+                let lines = patch::follow(&lines, &then, &now);
+                (old.remark.line, old.remark.end_line) = (Some(*lines.start()), Some(*lines.end()));
+            }
+            old
+        };
+        let all = earlier.iter().rev().flat_map(|round| round.opinions().iter().map(move |old| (round, old)));
+        all.unique_by(|(_, old)| &old.id).map(|(round, old)| followed(round, old)).collect()
+    }
+
+    fn unfixed(&self, earlier: &[Opinion]) -> Vec<Opinion> {
+        let [.., previous, _] = &self.minutes().rounds[..] else { return Vec::new() };
+        let is_unfixed = |old: &&Opinion| {
+            previous.treatments.iter().rfind(|done| done.id == old.id).is_some_and(|done| done.outcome.leaves_it_open())
+        };
+        earlier.iter().filter(is_unfixed).filter(|_| !previous.is_inherited).cloned().collect()
+    }
+}

@@ -1,0 +1,80 @@
+//! Has three sceptics try to reject each opinion, each alone.
+
+use breaker_judge::{Ballot, Lens, Opinion, Standing, Vote};
+use breaker_models::Unanswered;
+use breaker_personas::Material;
+use futures_util::future::join_all;
+use itertools::Itertools;
+
+use super::Consultation;
+use super::desk::Desk;
+use crate::exit::Stop;
+use crate::record::Minute;
+use crate::terminal::counted;
+
+const QUOTE_AGAIN: &str = "The `quote` in your answer is not in its `source`. Vote again, with words copied exactly.";
+
+impl Consultation {
+    pub(super) async fn vote(&mut self, desk: &Desk) -> Result<(), Stop> {
+        let mut opinions = self.round().opinions().to_vec();
+        let lacks_votes = |opinion: &Opinion| Lens::ALL.iter().any(|lens| opinion.lacks_vote(*lens));
+        let open = opinions.iter().positions(lacks_votes).collect_vec();
+        if open.is_empty() {
+            return Ok(());
+        }
+        self.progress.step(format!("voting on {}", counted(open.len(), "opinion")));
+        let votes = join_all(open.iter().map(|position| self.votes_on(&opinions[*position], desk))).await;
+        self.switchboard.end_round();
+        for (position, votes) in open.into_iter().zip(votes) {
+            self.count(&mut opinions[position], votes);
+        }
+        opinions.sort_by_key(Opinion::rank);
+        self.minute(Minute::Opined { opinions })
+    }
+
+    async fn votes_on(&self, opinion: &Opinion, desk: &Desk) -> Vec<Result<Option<Vote>, Unanswered>> {
+        let material = self.setting(desk).around(opinion.remark.file.as_deref(), opinion.remark.line);
+        let lenses = Lens::ALL.into_iter().filter(|lens| opinion.lacks_vote(*lens));
+        join_all(lenses.map(|lens| self.vote_through(lens, opinion, &material, desk))).await
+    }
+
+    /// `None` if its quote is twice not to be found.
+    async fn vote_through(
+        &self,
+        lens: Lens,
+        opinion: &Opinion,
+        material: &Material,
+        desk: &Desk,
+    ) -> Result<Option<Vote>, Unanswered> {
+        let (task, chain) = (opinion.vote(lens, material), self.settings().sceptics());
+        for task in [&task, &task.followed_by(QUOTE_AGAIN)] {
+            let ballot: Ballot = self.consult(&chain, task, &desk.library).await?;
+            if ballot
+                .quote
+                .as_ref()
+                .zip(ballot.source.as_ref())
+                .is_some_and(|(quote, source)| desk.library.has_quote(quote, source))
+            {
+                return Ok(Some(Vote { lens, ballot }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn count(&mut self, opinion: &mut Opinion, votes: Vec<Result<Option<Vote>, Unanswered>>) {
+        let (cast, failures): (Vec<_>, Vec<_>) = votes.into_iter().partition_result();
+        cast.into_iter().flatten().for_each(|vote| opinion.count(vote));
+        let is_undecided = opinion.standing == Standing::Undecided;
+        match failures.iter().find(|failure| is_undecided || failure.is_pending()) {
+            Some(failure) => self.note_unanswered("votes are missing", failure, "--sceptic"),
+            None if is_undecided => self.gaps.push(format!(
+                "{} is undecided, since the sceptic's quotes are not in their sources. Run `{} --sceptic MODEL`",
+                opinion.id,
+                self.record.resume_command()
+            )),
+            None => self
+                .notes
+                .extend(failures.iter().map(|failure| format!("A vote on {} is missing: {failure}", opinion.id))),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! What `review`, `fix` and `ask` add to a report, and the result that it comes to.
+
+use breaker_judge::{Opinion, Score, Standing};
+use breaker_personas::{Comparison, Layer, Mode, Reply, Retro};
+use camino::Utf8PathBuf;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::{Bill, Casting, Format, Report};
+use crate::consultation::{Consultation, Halt};
+use crate::exit::{Conclusion, Stop};
+use crate::record::{Choice, Files, Outcome, Round, Submission};
+use crate::terminal::counted;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Advice {
+    pub mode: Mode,
+    /// What the finders said in the last round.
+    pub answers: Vec<Submission>,
+    pub panel: bool,
+    pub opinions: Vec<Opinion>,
+    pub rounds: Vec<Score>,
+    pub fixes: Vec<FixAccount>,
+    /// `None` if the copy is as it was.
+    pub patch: Option<Utf8PathBuf>,
+    pub applied: bool,
+    pub stop: Option<Halt>,
+    pub retro: Option<Retro>,
+    pub choice: Option<Choice>,
+    /// To `ask`.
+    pub answer: Option<Reply>,
+    #[serde(flatten)]
+    pub comparison: Option<Comparison>,
+}
+
+/// What became of one item in one round.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct FixAccount {
+    pub round: usize,
+    pub id: String,
+    pub title: String,
+    pub outcome: Outcome,
+    pub layer: Option<Layer>,
+    pub reason: String,
+    pub files: Vec<Utf8PathBuf>,
+    pub patch: Option<Utf8PathBuf>,
+}
+
+impl Report {
+    pub(crate) fn of_consultation(consultation: &Consultation) -> Result<Self, Stop> {
+        let (record, minutes) = (&consultation.record, consultation.minutes());
+        let mut report = Self::skipped(record, "there is nothing to review");
+        let (no_round, advice) = (Round::default(), Advice::of(consultation));
+        let round = minutes.standing_rounds().last().unwrap_or(&no_round);
+        // After a rollback to round N, its own fixes are not in the copy.
+        let kept = if minutes.standing_rounds().len() < minutes.rounds.len() {
+            minutes.standing_rounds().len()
+        } else {
+            usize::MAX
+        };
+        let untested = advice.fixes.iter().filter(|fix| fix.outcome == Outcome::Untested && fix.round < kept);
+        let untested = untested.map(|fix| format!("the edit for {} is untested: {}", fix.id, fix.reason));
+        report.gaps = consultation.gaps.iter().cloned().chain(untested).unique().collect();
+        report.notes = round.notes.iter().chain(&consultation.notes).unique().cloned().collect();
+        (report.findings, report.sandbox) = (round.findings.clone(), minutes.sandbox.clone());
+        report.models = minutes.heard.iter().map(|(role, model)| Casting::of(role, model)).unique().collect();
+        (report.usage, report.degraded) = (Bill::of(&record.journal), minutes.is_degraded);
+        if !consultation.has_nothing_to_review {
+            (report.result, report.summary) = report.conclude_from(&advice);
+        }
+        if report.degraded {
+            report.summary += " (degraded: the last resort answered, and may find less)";
+        }
+        let is_escalated = advice.choice == Some(Choice::Escalate);
+        report.advice = Some(advice);
+        if is_escalated {
+            let opening = "# A decision is needed\n\nRounds of review and repair stopped with these items open. Nothing was applied.";
+            record.save("escalation.md", &format!("{opening}\n\n{}", report.render(Format::Markdown)))?;
+        }
+        Ok(report)
+    }
+
+    /// An opinion alone never comes to more than `revise`.
+    fn conclude_from(&self, advice: &Advice) -> (Conclusion, String) {
+        let open = advice.opinions.iter().filter(|opinion| opinion.is_open(self.fail_on)).count();
+        match self.conclude(false) {
+            (Conclusion::Inconclusive, _) => {
+                (Conclusion::Inconclusive, "not all that was asked for could be done".to_owned())
+            }
+            proven if proven.0 != Conclusion::Pass => proven,
+            _ if advice.mode == Mode::Ask => (Conclusion::Answered, "one model's view, and yours to weigh".to_owned()),
+            _ if open > 0 => (Conclusion::Revise, format!("{} open, and not proven", counted(open, "opinion"))),
+            _ if advice.patch.is_some() && !advice.applied => {
+                (Conclusion::Proposed, "nothing is open once the patch is applied".to_owned())
+            }
+            _ => (Conclusion::Approved, "nothing is open".to_owned()),
+        }
+    }
+}
+
+impl Advice {
+    fn of(consultation: &Consultation) -> Self {
+        let (dir, minutes) = (&consultation.record.dir, consultation.minutes());
+        let (shown, last, files) = (minutes.standing_rounds().last(), minutes.rounds.last(), minutes.files());
+        let own_rounds = (1..).zip(&minutes.rounds).filter(|(_, round)| !round.is_inherited);
+        let fixes = own_rounds.flat_map(|(number, round)| {
+            round.treatments.iter().map(move |done| FixAccount {
+                round: number,
+                id: done.id.clone(),
+                title: done.title.clone(),
+                outcome: done.outcome,
+                layer: done.layer,
+                reason: done.reason.clone(),
+                files: done.files.keys().cloned().collect(),
+                patch: (!done.files.is_empty()).then(|| dir.join(done.patch_name(number, &round.treatments))),
+            })
+        });
+        let opinions =
+            shown.into_iter().flat_map(Round::opinions).filter(|opinion| opinion.standing != Standing::Promoted);
+        Self {
+            mode: consultation.brief.mode,
+            answers: shown.map(|round| round.submissions.clone()).unwrap_or_default(),
+            panel: consultation.brief.method.panel,
+            opinions: opinions.cloned().sorted_by_key(Opinion::rank).collect(),
+            rounds: minutes.rounds.iter().filter_map(|round| round.score.clone()).collect(),
+            fixes: fixes.collect(),
+            patch: (!consultation.patch(&Files::new(), &files).is_empty()).then(|| dir.join("fix.patch")),
+            applied: !files.is_empty() && minutes.applied == files,
+            stop: consultation.halt,
+            retro: last.and_then(|round| round.retro.clone()),
+            choice: last.and_then(|round| round.choice),
+            answer: minutes.reply.clone(),
+            comparison: minutes.comparison.clone(),
+        }
+    }
+}

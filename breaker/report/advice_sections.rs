@@ -1,0 +1,174 @@
+//! What a person is told of opinions, fixes and answers. An opinion never looks like evidence.
+
+use breaker_judge::{Opinion, Score, Standing};
+use breaker_personas::{Remark, Reply};
+use itertools::Itertools;
+
+use super::Report;
+use super::advice::{Advice, FixAccount};
+use super::document::{Block, Fact, Section, list};
+use crate::consultation::Halt;
+use crate::record::{Choice, Outcome, Submission, resume_command};
+use crate::terminal::{counted, one_line, some_of};
+
+const TAG: &str = "[UNVERIFIED]";
+
+/// What comes before the findings: what the models said, and what was done.
+pub(super) fn before(advice: &Advice) -> Vec<Section> {
+    let said = |answer: &Submission| {
+        let Submission { finder, remarks, .. } = answer;
+        let summary = Block::Facts(vec![Fact::prose("finder", format!("{finder}: {}", remarks.summary))]);
+        let card = |remark: &Remark| Block::Card {
+            title: format!("{TAG} {}", remark.title),
+            facts: words_of(remark),
+            test: None,
+        };
+        [summary].into_iter().chain(remarks.opinions.iter().map(card)).collect_vec()
+    };
+    let count = |answer: &Submission| {
+        one_line(&format!(
+            "{}, {}: {}",
+            answer.finder,
+            counted(answer.remarks.opinions.len(), "opinion"),
+            answer.remarks.summary
+        ))
+    };
+    let answers = if advice.panel {
+        list(advice.answers.iter().map(count))
+    } else {
+        advice.answers.iter().flat_map(said).collect()
+    };
+    let disagreements = advice.comparison.iter().flat_map(|comparison| {
+        let points = comparison.disagreements.iter().map(|point| {
+            let facts = vec![Fact::prose("yours", &point.ours), Fact::prose("model's", &point.theirs)];
+            Block::Card { title: point.topic.clone(), facts, test: None }
+        });
+        points.chain(list(comparison.disagreements.is_empty().then(|| "None.".to_owned()).into_iter()))
+    });
+    vec![
+        ("The answer", advice.answer.iter().flat_map(reply).collect()),
+        ("Disagreements with your answer", disagreements.collect()),
+        ("What the finders said", answers),
+        ("Fixes", fixes(advice)),
+    ]
+}
+
+/// What comes after them.
+pub(super) fn after(advice: &Advice, report: &Report) -> Vec<Section> {
+    let those =
+        |wanted: &dyn Fn(&Opinion) -> bool| list(advice.opinions.iter().filter(|opinion| wanted(opinion)).map(row));
+    let retro = advice.retro.iter().map(|retro| {
+        Block::Facts(vec![
+            Fact::prose("cause", format!("{} ({})", retro.cause, retro.ids.join(", "))),
+            Fact::prose(
+                "rating",
+                format!("what is open is {}", retro.rating.to_string().replace("partly", "partly reasonable")),
+            ),
+            Fact::prose("why", &retro.reason),
+        ])
+    });
+    vec![
+        ("Open opinions", those(&|opinion| opinion.is_open(report.fail_on))),
+        ("Undecided opinions", those(&|opinion| opinion.standing == Standing::Undecided)),
+        ("Lesser opinions", those(&|opinion| opinion.standing.counts() && !opinion.is_open(report.fail_on))),
+        ("Rejected opinions", those(&|opinion| matches!(opinion.standing, Standing::Rejected | Standing::Dropped))),
+        ("Rounds", list(advice.rounds.iter().map(score))),
+        ("Retro", retro.collect()),
+    ]
+}
+
+/// For the facts about the run.
+pub(super) fn next_steps(advice: &Advice, report: &Report) -> Vec<Fact> {
+    let resume = resume_command(&report.run);
+    let next = match (advice.stop, advice.choice) {
+        (_, Some(Choice::Escalate)) => Some(format!("Pass on {}", report.run.join("escalation.md"))),
+        (Some(Halt::Tripped | Halt::Cap), None) => Some(format!(
+            "Nothing is applied until you choose, with `{resume} --then CHOICE`: continue (three more rounds), accept, rollback:N or escalate"
+        )),
+        _ if advice.patch.is_some() && !advice.applied && advice.stop.is_some() => {
+            Some(format!("To write the fixes to your files: `{resume} --apply`"))
+        }
+        (Some(Halt::Stalled), _) => {
+            Some(format!("To have the fixer try again, knowing what failed: `{resume} --then continue`"))
+        }
+        _ => None,
+    };
+    let patch = advice
+        .patch
+        .iter()
+        .map(|patch| Fact::literal(if advice.applied { "applied" } else { "patch" }, patch.as_str()));
+    let stop = advice.stop.map(|stop| Fact::prose("stop", stop.to_string()));
+    stop.into_iter().chain(patch).chain(next.map(|next| Fact::prose("next", next))).collect()
+}
+
+fn place(remark: &Remark) -> Option<String> {
+    let lines = [remark.line, remark.end_line].into_iter().flatten().dedup().join("-");
+    remark.file.as_ref().map(|file| if lines.is_empty() { file.clone() } else { format!("{file}:{lines}") })
+}
+
+fn words_of(remark: &Remark) -> Vec<Fact> {
+    let parts =
+        [("when", &remark.conditions), ("cause", &remark.cause), ("impact", &remark.impact), ("fix", &remark.fix)];
+    let parts = parts.into_iter().filter_map(|(label, text)| Some(Fact::prose(label, text.as_ref()?)));
+    let place = place(remark).map(|place| Fact::literal("where", place));
+    place.into_iter().chain(parts).chain([Fact::prose("severity", remark.severity.to_string())]).collect()
+}
+
+fn row(opinion: &Opinion) -> String {
+    let tags = [(true, TAG), (opinion.about_tests, "[TEST]"), (opinion.starred, "★")];
+    let tags = tags.into_iter().filter_map(|(applies, tag)| applies.then_some(tag)).join(" ");
+    let labels = [
+        Some(opinion.remark.severity.to_string()),
+        place(&opinion.remark),
+        Some(format!("by {}", opinion.by.iter().join(" and "))),
+    ];
+    let against = opinion.votes.iter().filter(|vote| !vote.ballot.valid);
+    let why = match opinion.standing {
+        Standing::Dropped => " Its test shows no regression.".to_owned(),
+        _ => against.map(|vote| format!(" Against, on {}: {}", vote.lens, vote.ballot.reason)).collect(),
+    };
+    let (labels, Opinion { id, remark, standing, .. }) = (labels.into_iter().flatten().join(", "), opinion);
+    one_line(&format!("{id} {tags} {} ({labels}): {standing}.{why}", remark.title))
+}
+
+fn score(Score { round, score, confirmed, partial, rejected, new, recurring, trend }: &Score) -> String {
+    let trend = trend.map_or(String::new(), |trend| format!(", {trend}"));
+    format!(
+        "Round {round}: score {score}{trend}. {confirmed} confirmed, {partial} partial, {rejected} rejected; {new} new, {recurring} recurring"
+    )
+}
+
+fn fixes(advice: &Advice) -> Vec<Block> {
+    let line = |FixAccount { round, id, title, outcome, reason, .. }: &FixAccount| {
+        format!("{}: {reason}", one_line(&format!("Round {round}, {id} ({title}) {outcome}")))
+    };
+    let count = |wanted: &[Outcome]| advice.fixes.iter().filter(|fix| wanted.contains(&fix.outcome)).count();
+    let files = advice.fixes.iter().flat_map(|fix| &fix.files).unique().collect_vec();
+    let total = one_line(&format!(
+        "In all: {} fixed, {} skipped, {} undone, {} already resolved. Changed: {}",
+        count(&[Outcome::Fixed, Outcome::Untested]),
+        count(&[Outcome::Skipped]),
+        count(&[Outcome::Undone]),
+        count(&[Outcome::Resolved]),
+        if files.is_empty() { "nothing".to_owned() } else { some_of(files) }
+    ));
+    let has_begun = !advice.fixes.is_empty() || advice.stop == Some(Halt::Quit);
+    list(advice.fixes.iter().map(line).chain(has_begun.then_some(total)))
+}
+
+fn reply(reply: &Reply) -> [Block; 2] {
+    let lists = [
+        ("tradeoff", &reply.tradeoffs),
+        ("rejected", &reply.rejected),
+        ("assumes", &reply.assumptions),
+        ("unchecked", &reply.unchecked),
+    ];
+    let lists = lists.into_iter().flat_map(|(label, items)| items.iter().map(move |item| Fact::prose(label, item)));
+    let evidence =
+        reply.evidence.iter().map(|it| Fact::prose("quote", format!("[{}] {}: {}", it.status, it.source, it.quote)));
+    let confidence = reply.confidence.map(|confidence| Fact::prose("rating", format!("{confidence} confidence")));
+    [
+        Block::Facts(vec![Fact::literal("answer", &reply.answer)]),
+        Block::Facts(lists.chain(evidence).chain(confidence).collect()),
+    ]
+}

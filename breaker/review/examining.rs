@@ -1,0 +1,164 @@
+//! Runs known tests, and a project's own, on one tree. `replay` and `fix` ask only whether they pass there.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use breaker_judge::{REPETITIONS, modules_broken_by_the_change};
+use breaker_models::Switchboard;
+use breaker_runners::{Project, Run, Sandbox, Suite, Test};
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+
+use super::{Review, Scope, Site};
+use crate::cache;
+use crate::exit::Stop;
+use crate::git::Repository;
+use crate::record::{Event, Header, Record};
+use crate::report::canary_gaps;
+use crate::settings::Settings;
+use crate::target::Snapshot;
+use crate::terminal::Progress;
+
+pub(super) const NO_RUNNER: &str = "no test runner was detected. Give --test, or `test` in breaker.toml";
+
+#[derive(Default)]
+pub(crate) struct Examination {
+    /// Why the tree could not be built or tested.
+    pub troubles: Vec<String>,
+    /// The first run of each that did not pass, or else its last.
+    runs: Vec<(Test, Option<Run>)>,
+    /// By project. `None` if they were not asked for.
+    suites: Option<BTreeMap<String, Option<Suite>>>,
+}
+
+impl Review {
+    /// Of `tree`, against the base in `header`, which still says how dependencies are fetched. Its record is in `dir`.
+    pub(crate) fn of_tree(
+        repository: &Repository,
+        header: &Header,
+        tree: &str,
+        settings: Settings,
+        dir: &Utf8Path,
+    ) -> Result<Self, Stop> {
+        let Header { repository: root, snapshot, intent, config, .. } = header.clone();
+        let header = Header::new(root, Snapshot { head: tree.to_owned(), ..snapshot }, intent, config);
+        let mut record = if Record::is_in(dir) { Record::open(dir)? } else { Record::create(dir, &header)? };
+        record.header = header;
+        record.append(Event::Configured { settings: settings.into() })?;
+        let scope = Scope::of(repository, &record.header)?;
+        let mut review = Self::open(repository, record, scope)?;
+        review.projects = review.find_projects();
+        Ok(review)
+    }
+
+    /// As a part of a larger run, whose budgets it shares.
+    pub(crate) fn using(self, switchboard: &Rc<Switchboard>) -> Self {
+        Self { switchboard: switchboard.clone(), ..self }
+    }
+
+    /// The change's projects, and those of these files.
+    pub(crate) fn projects_with(&self, files: &[Utf8PathBuf]) -> Vec<Project> {
+        self.projects
+            .iter()
+            .cloned()
+            .chain(files.iter().filter_map(|file| self.project_owning(file)))
+            .unique()
+            .collect()
+    }
+
+    /// With no sandbox it is a site where nothing is done, and the gaps say why.
+    pub(super) async fn site(&mut self) -> Site {
+        let sandbox = Sandbox::connect(self.settings().sandbox_choice(), self.settings().image.as_deref()).await;
+        let sandbox = sandbox.map_err(|error| self.gaps.push(error.to_string())).ok();
+        self.sandbox = sandbox.as_ref().map(|sandbox| sandbox.name().to_owned());
+        Site::new(sandbox, self.stale_candidates())
+    }
+
+    pub(crate) async fn examine(
+        &mut self,
+        tests: &[Test],
+        suites: Option<&[Project]>,
+        progress: &Progress,
+    ) -> Result<Examination, Stop> {
+        let placed = tests
+            .iter()
+            .map(|test| (test, self.project_owning(test.attach.as_deref().unwrap_or(&test.path))))
+            .collect_vec();
+        let own = suites.unwrap_or_default();
+        self.projects =
+            own.iter().cloned().chain(placed.iter().filter_map(|(_, project)| project.clone())).unique().collect();
+        let mut found = Examination {
+            runs: tests.iter().map(|test| (test.clone(), None)).collect(),
+            suites: suites.map(|projects| projects.iter().map(|project| (project.to_string(), None)).collect()),
+            ..Default::default()
+        };
+        if self.projects.is_empty() || placed.iter().any(|(_, project)| project.is_none()) {
+            return Ok(Examination { troubles: vec![NO_RUNNER.to_owned()], ..found });
+        }
+        let (mut site, mut is_done) = (self.site().await, false);
+        self.work_on(&mut site, self.projects.clone(), progress, async |review, laboratory| {
+            if !review.projects.iter().all(|project| review.builds(project)) {
+                return Ok(());
+            }
+            for ((test, project), (_, run)) in placed.iter().zip(&mut found.runs) {
+                progress.step(format!("running {}", test.name));
+                let project = project.as_ref().expect("each has one");
+                *run = laboratory
+                    .head
+                    .repeat(project, test, REPETITIONS, |runs| runs.iter().all(Run::passed))
+                    .await?
+                    .pop();
+            }
+            for project in own {
+                progress.step(format!("running the project's own tests with {project}"));
+                found.suites.get_or_insert_default().insert(project.to_string(), laboratory.head.suite(project).await?);
+            }
+            is_done = true;
+            Ok(())
+        })
+        .await?;
+        site.close().await;
+        cache::keep_within_limit(&self.cache)?;
+        if !is_done {
+            found.troubles = [self.gaps.clone(), canary_gaps(self)].concat();
+        }
+        Ok(found)
+    }
+
+    fn builds(&self, project: &Project) -> bool {
+        let sides = self.record.journal.sides(project);
+        sides.head_is_sound() && modules_broken_by_the_change(sides).is_empty()
+    }
+}
+
+impl Examination {
+    pub(crate) fn run_of(&self, wanted: &Test) -> Option<&Run> {
+        self.runs.iter().find(|(test, _)| (&test.name, &test.code) == (&wanted.name, &wanted.code))?.1.as_ref()
+    }
+
+    /// Whether it has already asked all this.
+    pub(crate) fn covers(&self, tests: &[Test], projects: Option<&[Project]>) -> bool {
+        let has_suites = |wanted: &[Project]| {
+            self.suites
+                .as_ref()
+                .is_some_and(|suites| wanted.iter().all(|project| suites.contains_key(&project.to_string())))
+        };
+        tests.iter().all(|wanted| self.runs.iter().any(|(test, _)| test == wanted)) && projects.is_none_or(has_suites)
+    }
+
+    /// The project's own tests that passed `before` and do not here, and a log that shows it.
+    pub(crate) fn lost_since(&self, before: &Self) -> (Vec<String>, String) {
+        let losses = self.suites.iter().flatten().filter_map(|(project, suite)| {
+            let (old, new) = (before.suites.as_ref()?.get(project)?.as_ref()?, suite.as_ref()?);
+            Some((new.lost_since(old), new.log.clone())).filter(|(lost, _)| !lost.is_empty())
+        });
+        let (names, logs): (Vec<_>, Vec<_>) = losses.unzip();
+        (names.concat(), logs.into_iter().next().unwrap_or_default())
+    }
+
+    /// A project whose own tests would not have shown a loss.
+    pub(crate) fn untold(&self) -> Option<&String> {
+        let mut suites = self.suites.iter().flatten();
+        suites.find(|(_, suite)| !suite.as_ref().is_some_and(|suite| suite.is_telling)).map(|(project, _)| project)
+    }
+}

@@ -1,0 +1,112 @@
+//! `--prove`: has a persona write a test for an opinion, which then goes the way of any other candidate.
+
+use breaker_judge::Opinion;
+use breaker_models::{Answer, Model};
+use breaker_personas::{Candidate, Context, Dossier, Library, Persona};
+use futures_util::future::join_all;
+use itertools::Itertools;
+
+use super::Review;
+use super::examining::NO_RUNNER;
+use crate::cache;
+use crate::exit::Stop;
+use crate::record::{Event, Source};
+use crate::report::{Finding, canary_gaps, findings_of};
+use crate::terminal::{Progress, counted};
+
+pub(crate) struct Proof {
+    pub findings: Vec<Finding>,
+    pub gaps: Vec<String>,
+    pub notes: Vec<String>,
+    /// Each role, its model, and whether that was the last resort.
+    pub models: Vec<(&'static str, Model, bool)>,
+    pub sandbox: Option<String>,
+    /// Whether a test is handed off and not yet written.
+    pub is_pending: bool,
+}
+
+impl Review {
+    /// `resume` is the command that continues the run which this is a part of.
+    pub(crate) async fn prove(
+        &mut self,
+        opinions: &[&Opinion],
+        resume: &str,
+        progress: &Progress,
+    ) -> Result<Proof, Stop> {
+        let is_pending = self.ask_for_proofs(opinions, progress).await?;
+        let tested = self.record.journal.entries.iter().map(|entry| self.project_of(&entry.candidate)).collect_vec();
+        self.gaps.extend(tested.contains(&None).then(|| NO_RUNNER.to_owned()));
+        self.projects = tested.into_iter().flatten().unique().collect();
+        if !self.projects.is_empty() {
+            let mut site = self.site().await;
+            self.run_and_repair(&mut site, progress).await?;
+            site.close().await;
+            cache::keep_within_limit(&self.cache)?;
+        }
+        let assessments = self.assess();
+        self.hold_hearings(&assessments, progress).await?;
+        let (findings, unclear) = findings_of(self, &assessments);
+        let (journal, own_resume) = (&self.record.journal, self.record.resume_command());
+        let roles = journal.entries.iter().flat_map(|entry| {
+            let authors = ["prove"].into_iter().chain(std::iter::repeat("repair")).zip(entry.authors());
+            authors.chain(entry.verdict.iter().map(|(_, model)| ("judge", model.clone())))
+        });
+        let is_last_resort = |model: &Model| self.settings().last_resort.as_ref() == Some(model);
+        Ok(Proof {
+            gaps: [self.gaps.clone(), canary_gaps(self), unclear]
+                .concat()
+                .iter()
+                .map(|gap| gap.replace(&own_resume, resume))
+                .collect(),
+            models: roles.map(|(role, model)| (role, model.clone(), is_last_resort(&model))).collect(),
+            notes: self.notes.clone(),
+            sandbox: journal.sandbox.clone(),
+            findings,
+            is_pending,
+        })
+    }
+
+    /// Returns whether an answer is still to come.
+    async fn ask_for_proofs(&mut self, opinions: &[&Opinion], progress: &Progress) -> Result<bool, Stop> {
+        let is_asked = |id: &String| {
+            self.record
+                .journal
+                .sources
+                .iter()
+                .any(|source| matches!(source, Source::Opinion { id: asked, .. } if asked == id))
+        };
+        let open = opinions.iter().filter(|opinion| !is_asked(&opinion.id)).collect_vec();
+        if !open.is_empty() {
+            progress.step(format!("asking for tests of {}", counted(open.len(), "opinion")));
+        }
+        let (chain, briefer, library) = (self.settings().authors(), self.briefer(), Library::of(&self.change));
+        let context = Context { tokens: self.switchboard.context_tokens(&chain).await };
+        let ask = async |opinion: &&&Opinion| {
+            let topic = opinion.remark.file.as_deref().and_then(|file| briefer.topic_at(file, opinion.remark.line));
+            let dossier = Dossier::new(&briefer.around(topic.as_slice(), context), &[], None);
+            let persona = opinion.remark.testable.unwrap_or(Persona::Spec);
+            dossier.investigate((persona, Some(&opinion.claim())), &self.switchboard, &chain, &library).await
+        };
+        let (answers, mut is_pending) = (join_all(open.iter().map(ask)).await, false);
+        for (Opinion { id, remark, .. }, answer) in open.into_iter().zip(answers) {
+            match answer {
+                Ok(Answer { value, model, .. }) => {
+                    let first =
+                        value.into_iter().find(|candidate| candidate.test.is_some()).map(|candidate| Candidate {
+                            persona: remark.testable,
+                            file: candidate.file.clone().or(remark.file.clone()),
+                            line: candidate.line.or(remark.line),
+                            ..candidate
+                        });
+                    let source = Source::Opinion { id: id.clone(), model };
+                    self.record.append(Event::Proposed { source, candidates: Vec::from_iter(first) })?;
+                }
+                Err(failure) => {
+                    is_pending |= failure.is_pending();
+                    self.note_resumable([format!("an opinion got no test: {}", failure.advice("--breaker"))]);
+                }
+            }
+        }
+        Ok(is_pending)
+    }
+}

@@ -1,0 +1,221 @@
+//! Opinions: how finders' remarks become one list, and how sceptics' votes settle each one's standing.
+
+use std::cmp::Reverse;
+use std::ops::RangeInclusive;
+
+use breaker_models::keywords;
+use breaker_personas::{Finder, Material, Remark, Severity, Task};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+keywords! {
+    pub enum Lens { Importance, RootCause, Risk }
+}
+
+keywords! {
+    pub enum Standing {
+        Confirmed,
+        Partial,
+        Unvoted,
+        Undecided,
+        Rejected,
+        /// Its test showed no regression.
+        Dropped,
+        /// Its test did, and it is a finding now.
+        Promoted,
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Opinion {
+    pub id: String,
+    /// The most severe of its texts, over the lines of them all.
+    #[serde(flatten)]
+    pub remark: Remark,
+    pub by: Vec<Finder>,
+    pub starred: bool,
+    pub about_tests: bool,
+    pub recurring: bool,
+    pub texts: Vec<Text>,
+    pub votes: Vec<Vote>,
+    pub standing: Standing,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Text {
+    pub by: Finder,
+    #[serde(flatten)]
+    pub remark: Remark,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Vote {
+    pub lens: Lens,
+    #[serde(flatten)]
+    pub ballot: Ballot,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Ballot {
+    pub valid: bool,
+    #[serde(default)]
+    pub reason: String,
+    pub quote: Option<String>,
+    pub source: Option<String>,
+}
+
+impl Lens {
+    pub const ALL: [Self; 3] = [Self::Importance, Self::RootCause, Self::Risk];
+}
+
+impl Standing {
+    fn of(votes: &[Vote]) -> Self {
+        let valid = votes.iter().filter(|vote| vote.ballot.valid).count();
+        match (valid, votes.len() - valid) {
+            (3, _) => Self::Confirmed,
+            (2, _) => Self::Partial,
+            (_, 2..) => Self::Rejected,
+            _ => Self::Undecided,
+        }
+    }
+
+    /// Whether it is held against the work.
+    pub fn counts(self) -> bool {
+        matches!(self, Self::Confirmed | Self::Partial | Self::Unvoted)
+    }
+}
+
+impl Opinion {
+    /// Remarks whose lines overlap in one file become one opinion. They have no ids yet.
+    pub fn merge(texts: Vec<Text>, is_voted_on: bool) -> Vec<Self> {
+        let mut opinions = Vec::<Self>::new();
+        for text in texts {
+            let mut merged = Self::of(vec![text], is_voted_on);
+            while let Some(other) = opinions.iter().position(|other| overlap(&other.remark, &merged.remark)) {
+                merged = Self::of([opinions.remove(other).texts, merged.texts].concat(), is_voted_on);
+            }
+            opinions.push(merged);
+        }
+        opinions.sort_by_key(Self::rank);
+        opinions
+    }
+
+    fn of(texts: Vec<Text>, is_voted_on: bool) -> Self {
+        let remarks = texts.iter().map(|text| &text.remark);
+        let worst = remarks.clone().min_by_key(|remark| Reverse(remark.severity)).expect("there is a text");
+        let ends = remarks.clone().filter_map(lines).flat_map(|lines| [*lines.start(), *lines.end()]);
+        let (line, end_line) = ends.minmax().into_option().unzip();
+        let testable = worst.testable.or(remarks.filter_map(|remark| remark.testable).next());
+        let by = texts.iter().map(|text| text.by).sorted().dedup().collect_vec();
+        Self {
+            id: String::new(),
+            starred: by.len() > 1,
+            about_tests: worst.file.as_deref().is_some_and(|file| breaker_runners::is_test_path(file.into())),
+            recurring: false,
+            standing: if is_voted_on && worst.severity > Severity::Low {
+                Standing::Undecided
+            } else {
+                Standing::Unvoted
+            },
+            remark: Remark { line, end_line, testable, ..worst.clone() },
+            votes: Vec::new(),
+            by,
+            texts,
+        }
+    }
+
+    /// The least is the likeliest to hurt.
+    pub fn rank(&self) -> impl Ord + use<> {
+        let will_happen = self.votes.iter().any(|vote| vote.lens == Lens::Risk && vote.ballot.valid);
+        Reverse((self.remark.severity, will_happen, self.starred))
+    }
+
+    pub fn is_open(&self, fail_on: Severity) -> bool {
+        self.standing.counts() && self.remark.severity >= fail_on
+    }
+
+    /// Votes never overrule execution.
+    pub fn lacks_vote(&self, lens: Lens) -> bool {
+        !matches!(self.standing, Standing::Unvoted | Standing::Dropped | Standing::Promoted)
+            && self.votes.iter().all(|vote| vote.lens != lens)
+    }
+
+    pub fn count(&mut self, vote: Vote) {
+        self.votes.push(vote);
+        self.votes.sort_by_key(|vote| vote.lens);
+        self.standing = Standing::of(&self.votes);
+    }
+
+    /// What it says, without who says it, how many do, or how grave they think it.
+    pub fn claim(&self) -> String {
+        let words = |Text { remark, .. }: &Text| {
+            let Remark { title, file, line, end_line, conditions, cause, impact, fix, .. } = remark;
+            json!({"title": title, "file": file, "line": line, "end_line": end_line, "conditions": conditions, "cause": cause, "impact": impact, "fix": fix})
+        };
+        format!("{:#}", json!(self.texts.iter().map(words).dedup().collect_vec()))
+    }
+
+    pub fn vote(&self, lens: Lens, material: &Material) -> Task<Ballot> {
+        let script = (include_str!("../prompts/vote.md"), include_str!("../prompts/vote.schema.json"));
+        Task::new(&format!("lens:{lens}"), &material.text, script, json!({"lens": lens, "opinion": self.claim()}))
+    }
+}
+
+pub fn lines(remark: &Remark) -> Option<RangeInclusive<u32>> {
+    let (start, end) = (remark.line?, remark.end_line.or(remark.line)?);
+    Some(start.min(end)..=start.max(end))
+}
+
+/// Without lines to go by, only the same words are the same opinion.
+pub fn overlap(one: &Remark, other: &Remark) -> bool {
+    one.file == other.file
+        && match lines(one).zip(lines(other)).filter(|_| one.file.is_some()) {
+            Some((one, other)) => one.start() <= other.end() && other.start() <= one.end(),
+            None => one.title == other.title,
+        }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text(by: Finder, file: &str, line: u32, end_line: u32, severity: &str) -> Text {
+        let remark = json!({"title": by, "file": file, "line": line, "end_line": end_line, "severity": severity});
+        Text { by, remark: serde_json::from_value(remark).unwrap() }
+    }
+
+    #[test]
+    fn a_remark_that_bridges_two_others_makes_one_of_all_three() {
+        let texts = vec![
+            text(Finder::Docs, "a", 1, 2, "low"),
+            text(Finder::Docs, "b", 2, 2, "medium"),
+            text(Finder::Docs, "a", 7, 7, "medium"),
+            text(Finder::Quality, "a", 5, 6, "high"),
+            text(Finder::Security, "a", 5, 2, "medium"),
+        ];
+        let facts = |it: &Opinion| (it.remark.title.clone(), lines(&it.remark).unwrap(), it.texts.len(), it.starred);
+        assert_eq!(
+            Opinion::merge(texts, true).iter().map(facts).collect_vec(),
+            [("quality".into(), 1..=6, 3, true), ("docs".into(), 2..=2, 1, false), ("docs".into(), 7..=7, 1, false)]
+        );
+    }
+
+    #[test]
+    fn every_count_of_votes_has_its_standing() {
+        use Standing::*;
+        let table = [
+            ("yyy", Confirmed),
+            ("yyn", Partial),
+            ("yy", Partial),
+            ("ynn", Rejected),
+            ("nn", Rejected),
+            ("nnn", Rejected),
+        ];
+        for (votes, standing) in table.into_iter().chain(["", "y", "n", "yn"].map(|votes| (votes, Undecided))) {
+            let ballot = |vote| Ballot { valid: vote == 'y', reason: String::new(), quote: None, source: None };
+            let votes = votes.chars().zip(Lens::ALL).map(|(vote, lens)| Vote { lens, ballot: ballot(vote) });
+            assert_eq!(Standing::of(&votes.collect_vec()), standing);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The fixer, and the explanation that a person gets before deciding on a fix.
+
+use breaker_models::keywords;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Material, Task, script};
+
+keywords! {
+    pub enum Action { Fixed, Skipped }
+}
+
+keywords! {
+    /// What was at fault.
+    pub enum Layer { Code, Test, Spec }
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Fix {
+    pub action: Action,
+    pub layer: Option<Layer>,
+    #[serde(default)]
+    pub note: String,
+    #[serde(default)]
+    pub edits: Vec<Edit>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Edit {
+    pub file: String,
+    /// `None` creates the file.
+    pub old: Option<String>,
+    pub new: String,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Explanation {
+    pub background: String,
+    #[serde(default)]
+    pub timeline: Vec<String>,
+    pub expected: String,
+    pub actual: String,
+    pub direction: String,
+}
+
+impl Material {
+    /// `attempts` say why earlier ones were not kept.
+    pub fn fix(&self, item: &str, attempts: &[String], guidance: Option<&str>) -> Task<Fix> {
+        Task::new(
+            "fixer",
+            &self.text,
+            script!("fixer"),
+            json!({"item": item, "attempts": attempts, "guidance": guidance}),
+        )
+    }
+
+    pub fn explain(&self, item: &str) -> Task<Explanation> {
+        Task::new("explain", &self.text, script!("explain"), json!({"item": item}))
+    }
+}
+
+impl Edit {
+    /// The file's text afterwards, or why the edit does not fit. A model is shown text with plain line ends and no
+    /// byte-order mark, and the file keeps its own.
+    pub fn applied_to(&self, text: Option<&str>) -> Result<String, String> {
+        let (old, text) = match (&self.old, text) {
+            (None, None) => return Ok(self.new.clone()),
+            (None, Some(_)) => return Err(format!("{} exists already", self.file)),
+            (Some(_), None) => return Err(format!("there is no file {}", self.file)),
+            (Some(old), Some(text)) => (old, text),
+        };
+        let lines: Vec<_> = old.replace("\r\n", "\n").split('\n').map(regex::escape).collect();
+        let pattern = regex::Regex::new(&lines.join(r"\r?\n")).map_err(|_| "`old` is too long".to_owned())?;
+        // Matches can overlap.
+        let after = |found: &regex::Match| pattern.find_at(text, text.ceil_char_boundary(found.start() + 1));
+        let found = match pattern.find(text).filter(|_| !old.is_empty()) {
+            Some(found) if after(&found).is_none_or(|next| next.end() == found.end()) => found,
+            Some(_) => return Err(format!("`old` matches {} more than once", self.file)),
+            None => return Err(format!("`old` does not match {}", self.file)),
+        };
+        let is_crlf = text.matches("\r\n").count() * 2 > text.matches('\n').count();
+        let new = self.new.replace("\r\n", "\n").replace('\n', if is_crlf { "\r\n" } else { "\n" });
+        Ok([&text[..found.start()], &new, &text[found.end()..]].concat())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_matches_exactly_once_and_keeps_how_the_file_was_saved() {
+        for (text, old, expected) in [
+            ("\u{feff}a\r\nb\r\nc\r\n", "a\nb", Ok("\u{feff}x\r\ny\r\nc\r\n")),
+            ("a\r\nb", "\nb", Ok("ax\r\ny")),
+            ("a.b", "a.", Ok("x\nyb")),
+            ("aaa", "aa", Err("`old` matches f more than once")),
+            ("a", "", Err("`old` does not match f")),
+        ] {
+            let edit = Edit { file: "f".into(), old: Some(old.into()), new: "x\ny".into() };
+            assert_eq!(edit.applied_to(Some(text)).as_deref().map_err(String::as_str), expected, "{old:?}");
+        }
+    }
+}

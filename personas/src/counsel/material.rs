@@ -1,0 +1,144 @@
+//! What every role is shown of the thing under review, split to fit a model's context.
+
+use breaker_models::{BYTES_PER_TOKEN, keywords, render};
+use itertools::Itertools;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{Briefer, Briefing, Context, Document};
+
+keywords! {
+    pub enum Mode { Code, CodeVsPlan, Plan, Content, Ask }
+}
+
+/// What is the same for each part of a review.
+pub struct Setting<'a> {
+    pub mode: Mode,
+    /// `None` where there is no change, and the documents are what is reviewed.
+    pub briefer: Option<&'a Briefer>,
+    /// The plan, or the files.
+    pub documents: &'a [Document],
+    pub conventions: &'a [Document],
+    pub why: Option<&'a str>,
+    pub focus: Option<&'a str>,
+    pub context: Context,
+}
+
+/// One part, as it starts a prompt.
+pub struct Material {
+    pub text: String,
+    pub mode: Mode,
+    /// What nobody was shown whole.
+    pub cut: Vec<String>,
+}
+
+/// Some of a document's lines, numbered.
+#[derive(Clone, Serialize)]
+struct Page {
+    name: String,
+    first_line: u32,
+    text: String,
+    is_cut: bool,
+}
+
+impl Mode {
+    pub fn is_about_code(self) -> bool {
+        matches!(self, Self::Code | Self::CodeVsPlan)
+    }
+}
+
+impl Setting<'_> {
+    /// Also names what is too large for any part.
+    pub fn parts(&self) -> (Vec<Material>, Vec<String>) {
+        let Some(briefer) = self.briefer else {
+            return (self.piles().iter().map(|pile| self.material(None, pile)).collect(), Vec::new());
+        };
+        let (mut parts, too_large) = briefer.parts(briefer.topics.iter(), self.room_for_code());
+        if briefer.topics.is_empty() && self.mode == Mode::CodeVsPlan {
+            parts.push(Vec::new());
+        }
+        let parts = parts.iter().map(|part| self.material(Some(&briefer.on(part, self.room_for_code())), &self.plan()));
+        (parts.collect(), too_large.iter().map(|topic| topic.name.clone()).collect())
+    }
+
+    /// The part that best shows this place.
+    pub fn around(&self, file: Option<&str>, line: Option<u32>) -> Material {
+        let Some(briefer) = self.briefer else {
+            let piles = self.piles();
+            let is_before =
+                |page: &Page| Some(page.name.as_str()) == file && page.first_line <= line.unwrap_or(1).max(1);
+            let pile = piles.iter().rfind(|pile| pile.iter().any(is_before)).or(piles.first());
+            return self.material(None, pile.map_or(&[], Vec::as_slice));
+        };
+        let topic = file.and_then(|file| briefer.topic_at(file, line));
+        self.material(Some(&briefer.around(topic.as_slice(), self.room_for_code())), &self.plan())
+    }
+
+    fn material(&self, briefing: Option<&Briefing>, pages: &[Page]) -> Material {
+        let is_whole = |document: &&Document| {
+            let own = pages.iter().filter(|page| page.name == document.name);
+            own.map(|page| page.text.lines().count()).sum::<usize>() == document.text.lines().count()
+        };
+        let elsewhere = self.documents.iter().filter(|document| !is_whole(document)).map(|document| &document.name);
+        let facts = json!({
+            "mode": self.mode,
+            "briefing": briefing.map(|briefing| &briefing.text),
+            "why": self.why,
+            "pages": pages,
+            "elsewhere": elsewhere.clone().filter(|_| briefing.is_none()).collect_vec(),
+            "conventions": self.conventions,
+            "focus": self.focus,
+        });
+        // Beside code there is room for only the start of a plan.
+        let cut = briefing.into_iter().flat_map(|briefing| briefing.cut.iter().chain(elsewhere.clone()));
+        let cut = cut.chain(pages.iter().filter(|page| page.is_cut).map(|page| &page.name));
+        Material {
+            text: render(include_str!("../../prompts/material.md"), facts),
+            mode: self.mode,
+            cut: cut.cloned().collect(),
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.context.tokens * BYTES_PER_TOKEN
+    }
+
+    fn plan(&self) -> Vec<Page> {
+        self.documents.iter().filter_map(|plan| pages(plan, self.bytes() / 5).into_iter().next()).collect()
+    }
+
+    fn room_for_code(&self) -> Context {
+        let plan: usize = self.plan().iter().map(|page| page.text.len()).sum();
+        let conventions: usize = self.conventions.iter().map(|convention| convention.text.len()).sum();
+        Context { tokens: self.context.tokens.saturating_sub((plan + conventions) / BYTES_PER_TOKEN) }
+    }
+
+    /// The documents' pages, in piles that each fit a request.
+    fn piles(&self) -> Vec<Vec<Page>> {
+        let (most, mut piles, mut room) = (self.bytes() * 2 / 5, Vec::<Vec<Page>>::new(), 0);
+        for page in self.documents.iter().flat_map(|document| pages(document, most)) {
+            if piles.is_empty() || page.text.len() > room {
+                piles.push(Vec::new());
+                room = most;
+            }
+            room -= page.text.len();
+            piles.last_mut().expect("one was just added").push(page);
+        }
+        piles
+    }
+}
+
+fn pages(document: &Document, max_bytes: usize) -> Vec<Page> {
+    let mut pages = Vec::<Page>::new();
+    for (number, line) in (1..).zip(document.text.lines()) {
+        let whole = format!("{number} {line}");
+        let shown = &whole[..whole.floor_char_boundary(max_bytes - 1)];
+        if pages.last().is_none_or(|page| page.text.len() + shown.len() >= max_bytes) {
+            pages.push(Page { name: document.name.clone(), first_line: number, text: String::new(), is_cut: false });
+        }
+        let page = pages.last_mut().expect("one was just added");
+        page.text.extend([shown, "\n"]);
+        page.is_cut |= shown.len() < whole.len();
+    }
+    pages
+}

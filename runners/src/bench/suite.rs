@@ -1,0 +1,53 @@
+//! Runs all of a project's own tests, to see whether an edit has lost any.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use regex::RegexBuilder;
+
+use super::{Bench, Purpose};
+use crate::ecosystem::files_in;
+use crate::sandbox::Ending;
+use crate::{Error, Project, excerpt, is_test_path};
+
+const TIME_LIMIT: Duration = Duration::from_secs(20 * 60);
+const MAX_LOG_BYTES: usize = 3000;
+
+#[derive(Debug, Clone)]
+pub struct Suite {
+    /// How many tests of each name passed. Empty if the runner does not name them.
+    pub passed: BTreeMap<String, usize>,
+    pub succeeded: bool,
+    /// Whether a loss would show: it ran to its end, and names its passes or has nothing else.
+    pub is_telling: bool,
+    pub log: String,
+}
+
+impl Bench {
+    /// `None` if the runner can only run one test.
+    pub async fn suite(&mut self, project: &Project) -> Result<Option<Suite>, Error> {
+        let Some((command, pass)) = project.runner().suite(self.snapshot(), project) else { return Ok(None) };
+        let finished = self.run(project, &command, Purpose::Test { time_limit: TIME_LIMIT }).await?;
+        self.checkout.restore()?;
+        let (output, mut passed) = (finished.output(), BTreeMap::new());
+        if let Some(pass) = pass {
+            let pass = RegexBuilder::new(pass).multi_line(true).crlf(true).build().expect("our patterns are valid");
+            pass.captures_iter(&output).for_each(|found| *passed.entry(found[1].to_owned()).or_default() += 1);
+        }
+        let has_ended = matches!(finished.ending, Ending::Exited(_));
+        let has_no_tests = !files_in(self.snapshot(), project.dir()).any(|file| is_test_path(&file));
+        let is_telling = has_ended && (finished.succeeded() || !passed.is_empty() || has_no_tests);
+        Ok(Some(Suite { passed, succeeded: finished.succeeded(), is_telling, log: excerpt(&output, MAX_LOG_BYTES) }))
+    }
+}
+
+impl Suite {
+    /// What passed in `before` and does not here.
+    pub fn lost_since(&self, before: &Self) -> Vec<String> {
+        let lost = before.passed.iter().filter(|(name, count)| self.passed.get(*name).unwrap_or(&0) < count);
+        match lost.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+            names if names.is_empty() && before.succeeded && !self.succeeded => vec!["the suite as a whole".to_owned()],
+            names => names,
+        }
+    }
+}
