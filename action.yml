@@ -6,7 +6,8 @@ inputs:
   command:
     description: >-
       `review` a pull request or a merge queue's commit; `merge` this run's shards; `post` the record of the run that
-      started this `workflow_run` job; or `rerun` the check after a `/breaker accept` comment.
+      started this `workflow_run` job; `rerun` the check after a `/breaker accept` comment; or, on a push to the default branch, `warm`
+      the caches, since what a pull request saves no other can read.
     default: review
   breaker:
     description: The model that writes tests. With none, only the probes run. Give its key in the step's `env`.
@@ -27,7 +28,7 @@ inputs:
     description: Whether the step fails when the result is blocked, unjudged or inconclusive.
     default: 'true'
   workflow:
-    description: For `rerun`, the file name of the workflow that reviews.
+    description: For `rerun`, the file name of the workflow that sets the check.
     default: breaker.yml
   token:
     description: The token for GitHub. No sandbox ever sees it.
@@ -74,7 +75,7 @@ runs:
         key: ${{ steps.plan.outputs.binary-key }}
 
     - id: dependencies
-      if: inputs.command == 'review'
+      if: steps.plan.outputs.dependencies != ''
       uses: actions/cache/restore@v6
       with:
         path: ${{ steps.plan.outputs.dependencies }}

@@ -5,8 +5,8 @@
 
 case "$COMMAND $GITHUB_EVENT_NAME" in
 'rerun issue_comment') exec "$GITHUB_ACTION_PATH/action/rerun.sh" ;;
-'review pull_request' | 'review merge_group' | 'merge pull_request' | 'merge merge_group' | 'post workflow_run') ;;
-*) refuse 'review and merge need a pull_request or merge_group event, post a workflow_run, and rerun an issue_comment' ;;
+'review pull_request' | 'review merge_group' | 'merge pull_request' | 'merge merge_group' | 'post workflow_run' | 'warm push') ;;
+*) refuse 'review and merge need a pull_request or merge_group event, post a workflow_run, rerun an issue_comment, warm a push' ;;
 esac
 git_dir=$(git rev-parse --path-format=absolute --git-common-dir) || refuse 'put actions/checkout before breaker'
 digest() { sha256sum | cut -c-20; }
@@ -16,7 +16,7 @@ sources=$(cd "$GITHUB_ACTION_PATH" &&
 # A binary that was built here needs this system's C library.
 output binary-key "breaker-binary-$(uname -m)-$(digest </etc/os-release)-$sources"
 output binary "$home/bin"
-output dependencies "$home/cache"
+[[ $COMMAND != review && $COMMAND != warm ]] || output dependencies "$home/cache"
 locks=$(git ls-files --stage -- '*.lock' '*-lock.*' '*go.sum' '*Cargo.toml' '*package.json' '*pyproject.toml' | digest)
 output dependencies-key "breaker-dependencies-$locks"
 output record "$home/record"
@@ -25,18 +25,19 @@ output downloads "$home/downloads"
 head=$(event '.pull_request.head.sha // .merge_group.head_sha // .workflow_run.head_sha')
 share=${SHARD:+-shard-${SHARD%%/*}}
 output artifact "breaker-$head$share"
-if [ "$COMMAND" != merge ] && [ "$GITHUB_EVENT_NAME" != merge_group ]; then
+if [[ "$COMMAND $GITHUB_EVENT_NAME" =~ ^(review pull_request|post) ]]; then
     line=$(event '.pull_request.number // [.workflow_run | .head_repository.id, .head_branch]' | digest)
     output memory-key "breaker-memory-$line$share-run-"
     output memory "$git_dir/breaker/answers"$'\n'"$git_dir/breaker/counterexamples"
 fi
 
-# The run that reviewed the queued pull request. Any run can upload under any name, so its commit is checked too.
+# The run that reviewed the queued pull request. Any run can upload under any name, so its commit is checked too, and
+# what a fork's run remembers is not believed.
 queued_review() {
     [[ $GITHUB_REF =~ /pr-([0-9]+)-[0-9a-f]+$ ]] &&
         head=$(api "pulls/${BASH_REMATCH[1]}" | jq --raw-output .head.sha) &&
         run=$(api "actions/artifacts?name=breaker-$head" | jq --exit-status --arg head "$head" \
-            '[.artifacts[] | select((.expired | not) and .workflow_run.head_sha == $head).workflow_run.id] | max')
+            '[.artifacts[].workflow_run | select(.head_sha == $head and .head_repository_id == .repository_id).id] | max')
 }
 
 case "$COMMAND $GITHUB_EVENT_NAME" in
@@ -47,7 +48,7 @@ post\ *)
     ;;
 'review merge_group')
     if queued_review; then
-        output download "breaker-$head"
+        output download "breaker-$head*"
         output download-run "$run"
     fi
     ;;

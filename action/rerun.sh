@@ -15,8 +15,13 @@ permission=$(api "collaborators/$(event '(.comment.user.login | @uri)')/permissi
 [[ $permission =~ ^(admin|write)$ ]] || pass_over 'its author has no write permission'
 
 head=$(api "pulls/$(event .issue.number)" | jq --raw-output .head.sha)
-run=$(api "actions/workflows/$WORKFLOW/runs?event=pull_request&head_sha=$head" | jq '.workflow_runs | max_by(.id)')
-[ "$run" != null ] || refuse 'no run of that workflow has reviewed this commit; check the input called workflow'
-[ "$(jq --raw-output .status <<<"$run")" = completed ] || pass_over 'the review is still running, and reads comments last'
-api "actions/runs/$(jq .id <<<"$run")/rerun" --request POST --output /dev/null
+latest() { api "actions/workflows/$WORKFLOW/runs?$1" | jq --exit-status --arg head "$head" "[.workflow_runs[] | $2.id] | max"; }
+# A workflow_run job belongs to the default branch, so only its title can name the commit.
+# shellcheck disable=SC2016
+run=$(latest "event=pull_request&head_sha=$head" '') ||
+    run=$(latest 'event=workflow_run&per_page=100' 'select(.display_title | contains($head))') ||
+    refuse 'no run of that workflow has reviewed this commit; check the input called workflow'
+# It may have read the comments already. The job's own time limit ends this wait.
+until [ "$(api "actions/runs/$run" | jq --raw-output .status)" = completed ]; do sleep 15; done
+api "actions/runs/$run/rerun" --request POST --output /dev/null
 echo 'The review is running again.'

@@ -4,6 +4,13 @@
 . "$(dirname "$0")/common.sh"
 
 breaker="$home/bin/breaker" record="$home/record" report="$home/report.json"
+answers="$(git rev-parse --git-common-dir)/breaker/answers"
+if [ "$COMMAND" = warm ]; then
+    # It fetches and builds each project's dependencies. What it finds wrong, a review will say too.
+    XDG_CACHE_HOME="$home/cache" "$breaker" doctor || true
+    output tested true
+    exit 0
+fi
 mapfile -t arguments < <(sed -E 's/^\s+|\s+$//g; /^$/d' <<<"$EXTRA")
 [ -z "$JUDGE" ] || arguments+=(--judge "$JUDGE")
 [ "$GITHUB_EVENT_NAME" != merge_group ] || POST=false
@@ -24,11 +31,9 @@ case "$COMMAND $GITHUB_EVENT_NAME" in
 'review pull_request') arguments+=("$(event .pull_request.html_url)") ;;
 'review merge_group')
     arguments+=("$(event .merge_group.base_sha)..$(event .merge_group.head_sha)")
-    # The same tests fail under the same ids, so that what was accepted stays accepted. New ones would not.
-    if jq --exit-status 'any(.models[]; .role | startswith("persona"))' "${downloaded[0]:-}/report.json" &>/dev/null; then
-        arguments+=(--candidates "${downloaded[0]}/candidates.json")
-        AUTHOR=''
-    fi
+    # With the pull request's answers, the same tests fail under the same ids, and what was accepted stays accepted.
+    mkdir -p "$answers"
+    for dir in "${downloaded[@]}"; do find "$dir" -path "$dir/answers/*.json" -exec cp --target-directory "$answers" {} +; done
     ;;
 merge\ *) arguments=(merge "${downloaded[@]:-$home/downloads}" "${arguments[@]}") ;;
 post\ *)
@@ -51,6 +56,12 @@ result=$(jq --raw-output .result "$report")
 [ -z "$result" ] || "$breaker" show "$record"
 echo "::$resume::"
 
+expected=$(event .pull_request.head.sha)
+if [[ -n $result && -n $expected && $(jq --raw-output .head "$report") != "$expected" ]]; then
+    echo '::error title=breaker::The pull request has moved on, so this commit was not reviewed.'
+    exit 4
+fi
+
 output result "$result"
 if [ -n "$result" ]; then
     "$breaker" show "$record" --format sarif >"$home/report.sarif"
@@ -66,6 +77,7 @@ if [ -e "$record/run.json" ]; then
     # An upload refuses some of the names that a test's file may have, and candidates.json holds every test.
     mkdir -p "$home/kept"
     tar --create --directory "$record" --exclude ./tests . | tar --extract --directory "$home/kept"
+    [ ! -d "$answers" ] || cp --recursive "$answers" "$home/kept"
     output kept "$home/kept"
 fi
 

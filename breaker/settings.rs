@@ -163,8 +163,9 @@ impl Settings {
         Self { test, focus, write_only, persona, no_probes, probe_time, sandbox, timeout, fail_on, ..Self::default() }
     }
 
-    pub(crate) fn names_a_model(&self) -> bool {
-        !self.breaker.is_empty() || !self.judge.is_empty() || self.last_resort.is_some()
+    pub(crate) fn models(&self) -> impl Iterator<Item = &Model> {
+        let chains = [&self.breaker, &self.judge, &self.reviewer, &self.sceptic, &self.fixer];
+        chains.into_iter().flatten().chain(&self.last_resort).chain(&self.outside)
     }
 
     /// `authors` are the models that have written tests already.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::cli::TargetArguments;
 use crate::exit::{Stop, usage};
 use crate::git::Repository;
-use crate::github::{Address, GitHub};
+use crate::github::{Address, GitHub, PullRequest, queued_pull_request};
 use crate::terminal;
 
 const FORMS: &str = "A target is an existing path, a pull request (42, #42, PR-42 or its URL), a range (A..B or A...B), \
@@ -29,6 +29,8 @@ pub(crate) struct Snapshot {
     pub pull_request: Option<u64>,
     /// The pull request's repository on GitHub, as `owner/name`.
     pub slug: Option<String>,
+    /// Whether the user chose the base, so that this may not be all of a pull request.
+    pub has_own_base: bool,
     /// The branch as its remote would name it, if the target is a whole branch.
     pub branch: Option<String>,
     /// What stays the same from one push to the next: the pull request, the branch or the range.
@@ -83,7 +85,9 @@ impl Target {
             usage!("--uncommitted goes with a path or with no target, and {text:?} is not a path");
         }
         if let Some((address, number)) = pull_request_in(text) {
-            return Self::of_pull_request(repository, address.as_ref(), number, base).await;
+            let mut target = Self::of_pull_request(repository, address.as_ref(), number, base).await?;
+            target.snapshot.has_own_base = arguments.base.is_some();
+            return Ok(target);
         }
         if let Some((from, to)) =
             text.split_once("...").or(text.split_once("..")).filter(|(_, to)| !to.starts_with('/'))
@@ -92,7 +96,13 @@ impl Target {
                 usage!("a range names its own base; leave out --base");
             }
             let [from, to] = [from, to].map(|end| named(repository, if end.is_empty() { "HEAD" } else { end }));
-            return Self::between(repository, text.to_owned(), &from?, &to?.1);
+            let mut target = Self::between(repository, text.to_owned(), &from?, &to?.1)?;
+            if let Some(number) = queued_pull_request() {
+                // Without its author's words, the Judge would take a deliberate change for a defect.
+                let github = GitHub::locate(repository, None)?;
+                target.take_intent_from(&github, github.pull_request(number).await?).await;
+            }
+            return Ok(target);
         }
         Self::of_branch(repository, text, base)
     }
@@ -178,15 +188,19 @@ impl Target {
             Self::between(repository, format!("PR-{number} {:?}, against {}", pull.title, base.0), &base, &head)?;
         (target.snapshot.pull_request, target.snapshot.slug) = (Some(number), Some(github.slug().to_owned()));
         target.snapshot.line_of_work = format!("PR-{number}");
+        target.take_intent_from(&github, pull).await;
+        Ok(target)
+    }
+
+    async fn take_intent_from(&mut self, github: &GitHub, pull: PullRequest) {
         let text = format!("{}\n\n{}", pull.title, pull.body.unwrap_or_default());
-        for issue in github.linked_issues(&format!("{text}\n{}", target.commit_messages.join("\n")), number).await {
+        for issue in github.linked_issues(&format!("{text}\n{}", self.commit_messages.join("\n")), pull.number).await {
             match issue {
-                Ok(issue) => target.issues.push(issue),
+                Ok(issue) => self.issues.push(issue),
                 Err(problem) => terminal::warning(&format!("a linked issue is left out: {problem}")),
             }
         }
-        target.pull_request_text = Some(text);
-        Ok(target)
+        self.pull_request_text = Some(text);
     }
 
     fn between(
@@ -211,6 +225,7 @@ impl Target {
                 path: None,
                 pull_request: None,
                 slug: None,
+                has_own_base: false,
                 branch: None,
             },
             destination: destination.clone(),

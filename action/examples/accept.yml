@@ -9,8 +9,9 @@ jobs:
   rerun:
     if: github.event.issue.pull_request && contains(github.event.comment.body, '/breaker accept')
     runs-on: ubuntu-latest
+    timeout-minutes: 60
     steps:
       - uses: your-org/breaker@v0.1.0
         with:
           command: rerun
-          workflow: breaker.yml
+          workflow: breaker.yml # Or forks-post.yml, if you use that.

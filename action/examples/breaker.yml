@@ -1,6 +1,10 @@
 # A gate for pull requests from branches of this repository. Make the check `breaker` required.
 name: breaker
-on: [pull_request, merge_group]
+on:
+  pull_request:
+    branches: [main]
+    types: [opened, synchronize, reopened, edited] # Another base is another change.
+  merge_group:
 concurrency:
   group: breaker-${{ github.ref }}
   cancel-in-progress: true

@@ -1,5 +1,6 @@
 # The second half of a gate that takes forks too. It has the key and the write token, and runs none of the change's code.
 name: breaker post
+run-name: breaker post ${{ github.event.workflow_run.head_sha }} # accept.yml finds the run by this.
 on:
   workflow_run:
     workflows: [breaker review]

@@ -1,7 +1,11 @@
-# The first half of a gate that takes forks too; save it as breaker.yml. It runs the change's code, and has no key and
+# The first half of a gate that takes forks too. It runs the change's code, and has no key and
 # no write token. forks-post.yml is the second half. Make `breaker` required: that half sets it on a pull request.
 name: breaker review
-on: [pull_request, merge_group]
+on:
+  pull_request:
+    branches: [main]
+    types: [opened, synchronize, reopened, edited] # Another base is another change.
+  merge_group:
 permissions:
   contents: read
   pull-requests: read

@@ -1,6 +1,10 @@
 # The gate of breaker.yml, on three machines. Make the check `breaker` required.
 name: breaker
-on: [pull_request, merge_group]
+on:
+  pull_request:
+    branches: [main]
+    types: [opened, synchronize, reopened, edited] # Another base is another change.
+  merge_group:
 permissions:
   contents: read
   pull-requests: write

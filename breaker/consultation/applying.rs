@@ -27,6 +27,11 @@ impl Consultation {
         if !self.settings().apply || !is_settled || self.minutes().applied == self.minutes().files() {
             return Ok(());
         }
+        if self.minutes().standing_rounds().last().is_some_and(|round| round.is_inherited) {
+            let patch = self.record.dir.join("fix.patch");
+            self.gaps.push(format!("nothing was applied, because going back to an earlier run's round undoes your own edits. {patch} does that"));
+            return Ok(());
+        }
         let (files, applied) = (self.minutes().files(), &self.minutes().applied);
         let planned = files.keys().merge(applied.keys()).dedup().map(|name| self.replacement(name, applied, &files));
         let (replacements, changed): (Vec<_>, Vec<_>) = planned.partition_result();

@@ -1,6 +1,6 @@
 //! Turns the command line of `review`, `fix` or `ask` into a record, with the rounds that it starts from.
 
-use breaker_personas::{Context, Intent, Mode, Question};
+use breaker_personas::{Context, Intent, Mode, Question, looks_secret};
 use breaker_runners::{Folder, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -77,17 +77,20 @@ impl Start {
             usage!("--after takes a run of `breaker review` or `breaker fix` that was made here, and {run} is not one")
         };
         let method = method.over(&brief.method);
-        let halt = halt_after(&earlier.journal.minutes.rounds, &method, earlier.fail_on());
-        if earlier.journal.minutes.rounds.last().is_none_or(|round| round.score.is_none()) {
-            usage!("the last round of {run} is incomplete; `{}` finishes it", earlier.resume_command());
-        } else if let Some(halt @ (Halt::Tripped | Halt::Cap)) = halt {
-            usage!("{run} has stopped ({halt}); to go on, first run `{} --then continue`", earlier.resume_command());
+        // One that is incomplete is replaced.
+        let rounds = earlier.journal.minutes.rounds.iter().filter(|round| round.score.is_some()).cloned().collect_vec();
+        if let Some(halt @ (Halt::Tripped | Halt::Cap)) = halt_after(&rounds, &method, earlier.fail_on()) {
+            usage!(
+                "{run} has stopped ({halt}). Start a new review, or first run `{} --then continue`",
+                earlier.resume_command()
+            );
         }
-        let mut same = brief.subject.clone();
+        let (mut same, snapshot) = (brief.subject.clone(), &earlier.header.snapshot);
         same.change.why = subject.change.why.clone().or(same.change.why);
-        if std::mem::take(&mut same.change.uncommitted) {
-            // What was uncommitted then may have been committed since.
-            same.change.base = Some(earlier.header.snapshot.base.clone());
+        if same.change.target.as_ref().is_none_or(|target| same.dir.join(target).exists()) && brief.mode.is_about_code()
+        {
+            // The work may have been committed since, even to the default branch.
+            (same.change.base, same.change.uncommitted) = (Some(snapshot.base.clone()), false);
         }
         let settings = settings.over(Settings { apply: false, ..earlier.safe_settings() });
         let mut start =
@@ -95,8 +98,7 @@ impl Start {
         if start.brief.mode.is_about_code() != brief.mode.is_about_code() {
             usage!("{run} reviewed in {} mode, and this would be {}; start a new review", brief.mode, start.brief.mode);
         }
-        start.rounds =
-            earlier.journal.minutes.rounds.iter().map(|round| start.inherit(round, &earlier)).try_collect()?;
+        start.rounds = rounds.iter().map(|round| start.inherit(round, &earlier)).try_collect()?;
         Ok(start)
     }
 
@@ -151,6 +153,9 @@ impl Start {
                     Round { findings, ..Default::default() },
                 )
             }
+            Some(_) if !earlier.journal.minutes.files().is_empty() => {
+                usage!("{} has fixes of its own; go on with it by `{}`", earlier.dir, earlier.resume_command())
+            }
             Some(brief) if earlier.made_here => {
                 let brief = Brief { method: method.over(&brief.method), ..brief };
                 let last = earlier.journal.minutes.standing_rounds().last().cloned().unwrap_or_default();
@@ -180,11 +185,6 @@ impl Start {
         method: Method,
         settings: Settings,
     ) -> Result<Self, Stop> {
-        let head = &header.snapshot.head;
-        // Uncommitted work is a tree, and no commit.
-        let is_checked_out = repository.as_ref().is_some_and(|repository| {
-            repository.commit(head).is_none_or(|head| Some(head) == repository.commit("HEAD"))
-        });
         let paths = subject.plan.iter().chain(&subject.file).cloned().collect_vec();
         let brief = Brief {
             mode,
@@ -193,7 +193,6 @@ impl Start {
             papers: Vec::new(),
             conventions: Vec::new(),
             question: None,
-            is_checked_out,
             notes: Vec::new(),
         };
         let mut start = Self { repository, header, brief, settings, rounds: Vec::new() };
@@ -256,7 +255,9 @@ impl Start {
         let at_its_start = |path: Utf8PathBuf| {
             let text = original(then, repository, &earlier.header.snapshot, &path).ok()?;
             let now = original(&self.brief, repository, &self.header.snapshot, &path).ok()?;
-            (text != now).then_some((path, text))
+            // The difference is shown to the reviewer.
+            let is_secret = [&text, &now].iter().any(|text| looks_secret(&path, text.as_deref().unwrap_or_default()));
+            (text != now && !is_secret).then_some((path, text))
         };
         let files = paths.into_iter().filter_map(at_its_start).chain(round.files.clone()).collect();
         Ok(Round { files, is_inherited: true, ..round.clone() })
@@ -265,7 +266,7 @@ impl Start {
     async fn hold(self, out: Option<&Utf8Path>) -> Result<Report, Stop> {
         let Self { repository, header, brief, settings, rounds } = self;
         let settings = user_config::under(settings)?;
-        check(&settings, &brief)?;
+        check(&settings, &brief, repository.as_ref(), &header.snapshot)?;
         let mut record = Record::start(repository.as_ref(), out, &Header { brief: Some(brief), ..header })?;
         rounds.into_iter().try_for_each(|round| record.append(Event::Minuted(Minute::Opened(round.into()))))?;
         Consultation::hold(record, repository, settings, None).await

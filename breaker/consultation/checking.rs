@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use breaker_personas::{Layer, Role};
+use breaker_personas::{Layer, Role, alters_inline_tests};
 use breaker_runners::{Run, Test, excerpt};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
@@ -12,7 +12,7 @@ use super::edits::role_of;
 use super::fixing::Item;
 use crate::exit::Stop;
 use crate::record::{Files, Minute};
-use crate::review::Examination;
+use crate::review::{Examination, State};
 use crate::terminal::some_of;
 
 const MAX_LOG_BYTES: usize = 2000;
@@ -23,8 +23,10 @@ pub(super) type Examinations = Vec<(Files, Rc<Examination>)>;
 pub(super) enum Check {
     Passed,
     Failed(String),
-    /// The project could not be tested before the edit either.
+    /// There is no runner or no sandbox.
     Impossible(String),
+    /// The sandbox gave out, which says nothing of the edit.
+    Interrupted(String),
 }
 
 impl Consultation {
@@ -42,20 +44,22 @@ impl Consultation {
         edited: &Files,
         with_test: &Files,
     ) -> Result<Check, Stop> {
-        let is_prose = edited.keys().all(|path| role_of(path) == Role::Prose);
-        if !self.brief.mode.is_about_code() || is_prose && item.test.is_none() {
+        if !self.brief.mode.is_about_code() {
             return Ok(Check::Passed);
         }
-        let before = self.minutes().files();
-        let check = self.compare(item, &before, with_test).await?;
         // Where the code was at fault, the project's tests have no reason to change along with it.
-        let is_old_test =
-            |path: &Utf8PathBuf| role_of(path) == Role::Test && matches!(self.text_in(&before, path), Ok(Some(_)));
-        let code_alone: Files = edited.clone().into_iter().filter(|(path, _)| !is_old_test(path)).collect();
-        if matches!(check, Check::Passed)
-            && layer.is_none_or(|layer| layer == Layer::Code)
-            && code_alone.len() < edited.len()
-        {
+        let (before, blames_code) = (self.minutes().files(), layer.is_none_or(|layer| layer == Layer::Code));
+        let alters_tests = |(path, new): &(&Utf8PathBuf, &Option<String>)| {
+            let old = self.text_in(&before, path).ok().flatten();
+            role_of(path) == Role::Product
+                && old.zip(new.as_ref()).is_some_and(|(old, new)| alters_inline_tests(path, &old, new))
+        };
+        if let Some((path, _)) = edited.iter().find(alters_tests).filter(|_| blames_code) {
+            return Ok(Check::Failed(format!("it blames the code, yet alters a test in {path}")));
+        }
+        let check = self.compare(item, &before, with_test).await?;
+        let code_alone: Files = edited.clone().into_iter().filter(|(path, _)| role_of(path) != Role::Test).collect();
+        if matches!(check, Check::Passed) && blames_code && (1..edited.len()).contains(&code_alone.len()) {
             return Ok(match self.compare(item, &before, &code_alone).await? {
                 Check::Failed(why) => Check::Failed(format!("with the project's tests as they were, {why}")),
                 other => other,
@@ -68,13 +72,15 @@ impl Consultation {
         let after: Files = before.clone().into_iter().chain(edits.clone()).collect();
         let (tests, touched) = (self.counterexamples(), edits.keys().cloned().collect_vec());
         let (old, new) = (self.examine(before, &tests, &touched).await?, self.examine(&after, &tests, &touched).await?);
-        if !new.troubles.is_empty() {
-            let troubles = new.troubles.join("\n");
-            return Ok(if old.troubles.is_empty() {
-                Check::Failed(format!("it does not build: {troubles}"))
-            } else {
-                Check::Impossible(troubles)
-            });
+        // Prose can be compiled in, so it is tested where that is possible. But it needs no test.
+        let is_prose = item.test.is_none() && touched.iter().all(|path| role_of(path) == Role::Prose);
+        let troubles = |examination: &Examination| examination.troubles.join("\n");
+        match (old.state, new.state) {
+            (State::Broken | State::Untried, _) if is_prose => return Ok(Check::Passed),
+            (_, State::Broken) => return Ok(Check::Failed(format!("it does not build: {}", troubles(&new)))),
+            (State::Untried, _) => return Ok(Check::Impossible(troubles(&old))),
+            (_, State::Untried) => return Ok(Check::Interrupted(troubles(&new))),
+            (_, State::Tested) => {}
         }
         let must_pass = |test: &&Test| item.test.as_ref() == Some(test) || old.run_of(test).is_some_and(Run::passed);
         let mut runs = tests.iter().filter(must_pass).filter_map(|test| Some((test, new.run_of(test)?)));
@@ -94,8 +100,10 @@ impl Consultation {
             _ if !lost.is_empty() => {
                 Check::Failed(format!("these passed before, and no longer do: {}\n{log}", some_of(lost)))
             }
-            Some(project) => Check::Impossible(format!("the tests of `{project}` could not be run as a whole")),
-            None => Check::Passed,
+            Some(project) if !is_prose => {
+                Check::Impossible(format!("the tests of `{project}` could not be run as a whole"))
+            }
+            _ => Check::Passed,
         })
     }
 

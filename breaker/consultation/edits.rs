@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::Consultation;
 use super::desk::Desk;
 use super::fixing::Item;
-use crate::record::Files;
+use crate::record::{Files, Header};
 
 impl Consultation {
     /// The files that differ afterwards, or why the edits are refused. They are taken all or none.
@@ -45,6 +45,12 @@ impl Consultation {
         if adopted.into_iter().any(|test| *test == path) || self.counterexamples().iter().any(|test| *test.path == path)
         {
             return Err(format!("{path} is a counterexample, which no fix may touch"));
+        }
+        let Header { snapshot, config, .. } = &self.record.header;
+        let is_reviewed =
+            snapshot.path.as_ref().is_none_or(|target| path.starts_with(target)) && !config.ignores(&path, &[]);
+        if !is_reviewed && role_of(&path) == Role::Product {
+            return Err(format!("{path} is outside what is reviewed, so nobody would look at the edit"));
         }
         match repository.obstacle_to(&review.record.header.snapshot.head, &path) {
             Some(obstacle) => Err(obstacle),

@@ -71,7 +71,6 @@ impl Consultation {
             self.consult(chain, &parts[*part].find(*finder, past.as_ref()), &desk.library).await
         };
         let (answers, mut notes) = (join_all(open.iter().map(ask)).await, Vec::new());
-        self.switchboard.end_round();
         for ((part, &(finder, _)), answer) in open.into_iter().zip(answers) {
             match answer {
                 Ok(remarks) => {
@@ -145,9 +144,17 @@ impl Consultation {
                 }
             };
         }
-        // A reviewer's silence does not close what nobody has fixed.
-        let forgotten = unfixed.into_iter().filter(|old| !opinions.iter().any(|new| overlap(&old.remark, &new.remark)));
-        [opinions.clone(), forgotten.map(|old| Opinion { recurring: true, ..old }).collect()].concat()
+        // Neither a reviewer's silence nor a milder remark on the same lines closes what nobody has fixed.
+        for old in unfixed {
+            if !opinions
+                .iter()
+                .any(|new| overlap(&old.remark, &new.remark) && new.remark.severity >= old.remark.severity)
+            {
+                opinions.retain(|new| !overlap(&old.remark, &new.remark));
+                opinions.push(Opinion { recurring: true, ..old });
+            }
+        }
+        opinions
     }
 
     /// The latest under each id, at the lines that it has now.

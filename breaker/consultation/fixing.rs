@@ -35,7 +35,7 @@ pub(super) enum Ending {
     /// The copy has changed, and is to be reviewed again.
     Edited,
     Halted(Halt),
-    /// A model did not answer.
+    /// A model did not answer, or the sandbox gave out.
     Interrupted,
 }
 
@@ -60,6 +60,11 @@ impl Item {
         }
     }
 
+    /// An opinion's is tagged as one.
+    pub(super) fn label(&self) -> String {
+        format!("{}{}", if self.test.is_some() { "" } else { "[UNVERIFIED] " }, self.title)
+    }
+
     pub(super) fn treated(&self, outcome: Outcome, reason: impl Into<String>) -> Treatment {
         let (id, title) = (self.id.clone(), self.title.clone());
         Treatment { id, title, outcome, layer: None, reason: reason.into(), files: Files::new(), tests: Vec::new() }
@@ -77,7 +82,14 @@ impl Consultation {
             if self.round().needs_recheck {
                 if self.recheck(&desk).await? { continue } else { return Ok(Ending::Interrupted) }
             }
-            let order = if asks { self.take_order(&desk).await? } else { Order::All };
+            let given = self.round().order.clone().and_then(|(id, guidance)| {
+                Some(Order::Fix { item: self.queue().into_iter().find(|item| item.id == id)?, guidance })
+            });
+            let order = match given {
+                Some(order) => order,
+                None if asks => self.take_order(&desk).await?,
+                None => Order::All,
+            };
             asks &= !matches!(order, Order::All);
             let (item, guidance, ready) = match order {
                 Order::Quit => return Ok(Ending::Halted(Halt::Quit)),
@@ -89,9 +101,13 @@ impl Consultation {
                 Order::Fix { item, guidance } => (item, guidance, None),
                 Order::Ready(item, fix) => (item, None, Some(fix)),
             };
+            if self.brief.method.step {
+                // The user is not asked twice, though the fixer's answer may only come after `resume`.
+                self.minute(Minute::Ordered { id: item.id.clone(), guidance: guidance.clone() })?;
+            }
             let fix = if ready.is_some() { ready } else { self.ask_fixer(&item, guidance.as_deref(), &desk).await };
             let Some(fix) = fix else { return Ok(Ending::Interrupted) };
-            let treatment = self.try_out(&item, &fix, &desk).await?;
+            let Some(treatment) = self.try_out(&item, &fix, &desk).await? else { return Ok(Ending::Interrupted) };
             self.progress.step(format!(
                 "{} {}: {}",
                 item.id,
@@ -146,12 +162,12 @@ impl Consultation {
         let attempts = failed.map(|done| format!("{}: {}", done.outcome, done.reason)).collect_vec();
         let task = self.material_for(item, desk).fix(&item.claim, &attempts, guidance);
         let answer = self.consult(&self.settings().fixers(), &task, &desk.library).await;
-        self.switchboard.end_round();
         answer.map_err(|failure| self.note_unanswered(&format!("no fix for {}", item.id), &failure, "--fixer")).ok()
     }
 
-    async fn try_out(&mut self, item: &Item, fix: &Fix, desk: &Desk) -> Result<Treatment, Stop> {
-        let with_layer = |treatment| Treatment { layer: fix.layer, ..treatment };
+    /// Notes the gap if the check is cut short.
+    async fn try_out(&mut self, item: &Item, fix: &Fix, desk: &Desk) -> Result<Option<Treatment>, Stop> {
+        let with_layer = |treatment| Some(Treatment { layer: fix.layer, ..treatment });
         let edited = match self.edited(fix, desk) {
             _ if fix.action == Action::Skipped => return Ok(with_layer(item.treated(Outcome::Skipped, &fix.note))),
             Ok(edited) => edited,
@@ -160,10 +176,18 @@ impl Consultation {
         let (files, tests) = self.with_its_test(item, &edited, desk);
         let (outcome, reason) = match self.check(item, fix.layer, &edited, &files).await? {
             Check::Failed(why) => return Ok(with_layer(item.treated(Outcome::Undone, why))),
+            Check::Interrupted(why) => {
+                self.gaps.push(format!(
+                    "the edit for {} is not checked yet. Run `{}` once this is mended: {why}",
+                    item.id,
+                    self.record.resume_command()
+                ));
+                return Ok(None);
+            }
             Check::Impossible(why) => (Outcome::Untested, why),
             Check::Passed => (Outcome::Fixed, fix.note.clone()),
         };
-        Ok(Treatment { files, tests, ..with_layer(item.treated(outcome, reason)) })
+        Ok(with_layer(Treatment { files, tests, ..item.treated(outcome, reason) }))
     }
 
     /// One fix often does away with other items. Returns whether every one was checked.

@@ -83,6 +83,9 @@ impl Consultation {
         if let Some(Choice::Rollback(number)) = choice.filter(|choice| !is_possible(*choice, rounds)) {
             usage!("there is no round {number} to roll back to; the last is {rounds}");
         }
+        if let (Some(Choice::Continue), Some(Choice::Rollback(number))) = (choice, self.round().choice) {
+            usage!("this run is rolled back to round {number}. Start a new one, or choose `accept` first to undo that");
+        }
         choice.into_iter().try_for_each(|choice| self.minute(Minute::Chose { choice }))?;
         Ok(choice == Some(Choice::Continue))
     }

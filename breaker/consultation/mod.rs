@@ -35,6 +35,7 @@ use crate::git::Repository;
 use crate::record::{Brief, Choice, Event, Minute, Minutes, Record, Round};
 use crate::report::Report;
 use crate::settings::Settings;
+use crate::target::Snapshot;
 use crate::terminal::{self, Progress};
 use crate::user_config;
 
@@ -82,7 +83,7 @@ impl Consultation {
         then: Option<Choice>,
     ) -> Result<Report, Stop> {
         let brief = Rc::new(record.header.brief.clone().expect("only a consultation's record comes here"));
-        check(&settings, &brief)?;
+        check(&settings, &brief, repository.as_ref(), &record.header.snapshot)?;
         if settings.apply && !record.made_here {
             usage!("this record is a copy, so it may not choose files to write; read its fix.patch, and apply that");
         }
@@ -90,11 +91,7 @@ impl Consultation {
             Memory { dir: crate::record::shelf(repository.as_ref())?.join("answers"), recalls: !settings.no_cache };
         let switchboard =
             Settings { effort: settings.effort.or(Some(Effort::High)), ..settings.clone() }.switchboard(Some(memory));
-        let models = [&settings.reviewer, &settings.breaker, &settings.sceptic, &settings.judge, &settings.fixer];
-        let everyone = Chain {
-            models: models.into_iter().flatten().chain(&settings.outside).cloned().collect(),
-            ..settings.authors()
-        };
+        let everyone = Chain { models: settings.models().cloned().collect(), last_resort: None };
         record.append(Event::Configured { settings: settings.into() })?;
         let mut consultation = Self {
             context: Context { tokens: switchboard.context_tokens(&everyone).await },
@@ -123,12 +120,13 @@ impl Consultation {
             self.answer().await?;
         } else {
             self.halt = self.go_round().await?;
-            self.save_patches()?;
-            self.apply()?;
         }
         self.settle_accounts()?;
         if self.then.is_some() && self.gaps.is_empty() {
             usage!("--then goes with a run that has tripped, reached its cap or stalled, and this one has not");
+        } else if self.brief.mode != Mode::Ask {
+            self.save_patches()?;
+            self.apply()?;
         }
         Ok(())
     }
@@ -149,6 +147,7 @@ impl Consultation {
                     fixing::Ending::Interrupted => return Ok(None),
                     fixing::Ending::Halted(halt) => halt,
                     fixing::Ending::Edited => {
+                        self.switchboard.end_round();
                         self.minute(Minute::Opened(
                             Round { files: self.minutes().files(), ..Default::default() }.into(),
                         ))?;
@@ -248,7 +247,11 @@ impl Consultation {
 }
 
 /// What can be refused before any work.
-fn check(settings: &Settings, brief: &Brief) -> Result<(), Stop> {
+fn check(settings: &Settings, brief: &Brief, repository: Option<&Repository>, snapshot: &Snapshot) -> Result<(), Stop> {
+    let is_checked_out = |repository: &Repository| {
+        repository.commit("HEAD").as_ref() == Some(&snapshot.head)
+            || repository.current_branch().as_deref().unwrap_or("HEAD") == snapshot.line_of_work
+    };
     if settings.reviewers().models.is_empty() {
         usage!("name the model that gives opinions with --reviewer or --breaker, or run `breaker init`");
     } else if brief.method.fixes && settings.fixer.is_empty() {
@@ -257,7 +260,7 @@ fn check(settings: &Settings, brief: &Brief) -> Result<(), Stop> {
         usage!("--write-only is for a plain run");
     } else if brief.method.prove && !brief.mode.is_about_code() {
         usage!("--prove needs a change to test, and this review is of documents");
-    } else if settings.apply && brief.mode.is_about_code() && !brief.is_checked_out {
+    } else if settings.apply && brief.mode.is_about_code() && !repository.is_some_and(is_checked_out) {
         usage!("--apply writes to your working tree, which is not at this change; check it out, or leave out --apply");
     } else if settings.apply && !brief.mode.is_about_code() && brief.papers.iter().any(|paper| paper.home.is_none()) {
         usage!("--apply cannot write to standard input; name a file, or leave out --apply");

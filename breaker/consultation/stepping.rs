@@ -27,10 +27,9 @@ pub(super) enum Order {
 impl Consultation {
     pub(super) fn show_items(&self) {
         let row = |(number, item): (usize, Item)| {
-            let (tag, severity) =
-                (if item.test.is_some() { "" } else { "[UNVERIFIED] " }, item.severity.iter().join(""));
+            let (label, severity) = (item.label(), item.severity.iter().join(""));
             let place = item.file.into_iter().chain(item.line.map(|line| line.to_string())).join(":");
-            format!("{number:>3}  {severity:8}  {}", one_line(&format!("{tag}{} ({}, {place})", item.title, item.id)))
+            format!("{number:>3}  {severity:8}  {}", one_line(&format!("{label} ({}, {place})", item.id)))
         };
         self.show(&format!(
             "Open in round {}:\n{}",
@@ -101,7 +100,7 @@ impl Consultation {
             Err(failure) => vec![("item", item.claim.clone()), ("warning", format!("it is not explained: {failure}"))],
         };
         let rows = rows.iter().map(|(label, text)| format!("  {label:11}{}", hanging(text, 13))).join("\n");
-        self.show(&format!("\nItem {}\n{rows}", one_line(&format!("{}: {}", item.id, item.title))));
+        self.show(&format!("\nItem {}\n{rows}", one_line(&format!("{}: {}", item.id, item.label()))));
     }
 
     fn show_rejected(&self) {

@@ -24,7 +24,6 @@ impl Consultation {
         }
         self.progress.step(format!("voting on {}", counted(open.len(), "opinion")));
         let votes = join_all(open.iter().map(|position| self.votes_on(&opinions[*position], desk))).await;
-        self.switchboard.end_round();
         for (position, votes) in open.into_iter().zip(votes) {
             self.count(&mut opinions[position], votes);
         }

@@ -18,6 +18,7 @@ use crate::git::Repository;
 use crate::github::{Comment, Refusal};
 use crate::record::FORMAT;
 use crate::target::Snapshot;
+use crate::terminal::some_of;
 
 const FILE_NAME: &str = "accepted.jsonl";
 const MAX_REASON_CHARS: usize = 500;
@@ -154,18 +155,30 @@ impl Gate {
 impl Pull {
     async fn granted_pleas(&self, notes: &mut Vec<String>) -> Result<Vec<(Plea, String)>, Refusal> {
         let comments = self.github.comments(self.number).await?;
-        let (mut granted, mut writers) = (Vec::new(), HashMap::new());
+        let (mut granted, mut writers, mut strangers) = (Vec::new(), HashMap::new(), Vec::new());
         for (comment, author) in comments.iter().filter_map(|comment: &Comment| Some((comment, comment.author()?))) {
             for plea in Plea::all_in(comment.body.as_deref().unwrap_or_default()) {
                 if !writers.contains_key(author) {
-                    writers.insert(author, self.github.may_write(author).await?);
+                    writers.insert(author, self.github.may_write(author).await);
                 }
-                match if writers[author] { plea } else { Err("it takes write permission".to_owned()) } {
-                    Ok(plea) => granted.push((plea, author.to_owned())),
-                    Err(why) => notes.push(format!("A `/breaker accept` by {author} does not count: {why}")),
+                // What goes wrong with one person's must not void another's.
+                match (&writers[author], plea) {
+                    (Ok(true), Ok(plea)) => granted.push((plea, author.to_owned())),
+                    (Ok(true), Err(why)) => {
+                        notes.push(format!("A `/breaker accept` by {author} does not count: {why}"))
+                    }
+                    (Ok(false), _) => strangers.push(author),
+                    (Err(refusal), _) => notes.push(format!(
+                        "A `/breaker accept` does not count until its author's permission can be read: {refusal}"
+                    )),
                 }
             }
         }
+        let strangers = some_of(strangers.into_iter().unique());
+        notes.extend(
+            (!strangers.is_empty())
+                .then(|| format!("`/breaker accept` takes write permission, so does not count from {strangers}")),
+        );
         Ok(granted)
     }
 }

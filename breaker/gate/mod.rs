@@ -3,20 +3,17 @@
 mod acceptance;
 mod posting;
 
-use std::sync::LazyLock;
-
 use clap::Args;
 use itertools::Itertools;
-use regex::Regex;
 
 pub(crate) use self::acceptance::{Acceptance, Plea, same_failure};
 pub(crate) use self::posting::Unposted;
 use crate::exit::Stop;
 use crate::git::Repository;
-use crate::github::{Address, GitHub, PullRequest};
+use crate::github::{Address, GitHub, PullRequest, queued_pull_request};
 use crate::record::Record;
 use crate::target::Snapshot;
-use crate::terminal;
+use crate::{config, review, terminal};
 
 #[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Gate")]
@@ -36,6 +33,8 @@ pub(crate) struct Gate {
     arguments: GateArguments,
     /// The pull request, or why there is none.
     pull: Result<Pull, String>,
+    /// Whether a record from elsewhere has been held against the pull request.
+    pub has_vetted: bool,
 }
 
 struct Pull {
@@ -57,17 +56,18 @@ impl Gate {
         let snapshot = &record.header.snapshot;
         let may_ask = !arguments.no_post && obstacle_in(record).is_none();
         let pull = match (snapshot.pull_request, &snapshot.branch, queued_pull_request()) {
-            (Some(number), ..) => locate(repository, snapshot).map(|github| Pull::new(github, number, None)),
+            (Some(number), ..) => locate(repository, snapshot)
+                .map(|github| Pull::new(github, number, snapshot.has_own_base.then_some(OTHER_BASE))),
             (.., Some(number)) => Pull::in_queue(repository, snapshot, number).await,
             (_, Some(branch), _) => Pull::of_branch(repository, snapshot, branch, may_ask).await?,
             _ => Err("a path, a range or a detached HEAD has no pull request".to_owned()),
         };
-        Ok(Self { arguments: arguments.clone(), pull })
+        Ok(Self { arguments: arguments.clone(), pull, has_vetted: false })
     }
 
     /// One that asks GitHub nothing.
     pub(crate) fn closed(why: &str) -> Self {
-        Self { arguments: GateArguments::default(), pull: Err(why.to_owned()) }
+        Self { arguments: GateArguments::default(), pull: Err(why.to_owned()), has_vetted: false }
     }
 
     pub(crate) fn number(&self) -> Option<u64> {
@@ -91,6 +91,9 @@ impl Gate {
         let pull = self.pull.as_ref()?;
         match obstacle_in(record).or(pull.mismatch) {
             Some(obstacle) => Err(obstacle.to_owned()),
+            None if !record.made_here && !self.has_vetted => {
+                Err("this record is a copy, which only `breaker post` checks".to_owned())
+            }
             None if !pull.github.has_token() => Err(NO_TOKEN.to_owned()),
             None if !self.arguments.post && !terminal::is_attended() => {
                 Err(format!("without a terminal, {pull} gets it only with --post"))
@@ -100,6 +103,7 @@ impl Gate {
     }
 }
 
+const OTHER_BASE: &str = "the pull request has another base";
 const NO_TOKEN: &str = "there is no token for GitHub; set GITHUB_TOKEN or run `gh auth login`";
 
 fn obstacle_in(record: &Record) -> Option<&'static str> {
@@ -113,14 +117,6 @@ fn obstacle_in(record: &Record) -> Option<&'static str> {
 fn locate(repository: &Repository, snapshot: &Snapshot) -> Result<GitHub, String> {
     let asked = snapshot.slug.clone().map(|slug| Address { host: String::new(), slug });
     GitHub::locate(repository, asked.as_ref()).map_err(|_| "no remote is on GitHub".to_owned())
-}
-
-/// A queue's event names no pull request, but the branch that it makes does.
-fn queued_pull_request() -> Option<u64> {
-    static QUEUE_BRANCH: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^refs/heads/gh-readonly-queue/.+/pr-([0-9]+)-[0-9a-f]+$").unwrap());
-    let is_queue = breaker_models::variable("GITHUB_EVENT_NAME")? == "merge_group";
-    QUEUE_BRANCH.captures(&breaker_models::variable("GITHUB_REF").filter(|_| is_queue)?)?[1].parse().ok()
 }
 
 impl Pull {
@@ -160,13 +156,26 @@ impl Pull {
                 format!("{branch} has several open pull requests ({names}), and none was chosen")
             }),
         };
-        Ok(chosen.map(|pull| {
-            let mismatch = match repository.commit(&snapshot.head) {
-                None => Some("the pull request does not hold your uncommitted work"),
-                Some(head) => (head != pull.head.sha).then_some("the pull request is at another commit; push, or pull"),
-            };
-            Self::new(github, pull.number, mismatch)
-        }))
+        Ok(chosen.map(|pull| Self::new(github, pull.number, mismatch(repository, snapshot, pull))))
+    }
+}
+
+/// Why the review of a branch is not the review of its pull request.
+fn mismatch(repository: &Repository, snapshot: &Snapshot, pull: &PullRequest) -> Option<&'static str> {
+    let Snapshot { base, head, .. } = snapshot;
+    let tips = [pull.base.sha.clone(), format!("refs/remotes/origin/{}", pull.base.r#ref)];
+    let is_its_base =
+        |tip: &String| repository.commit(tip).and_then(|tip| repository.merge_base(&tip, head)).as_ref() == Some(base);
+    let [old_config, new_config] = [base, head].map(|side| repository.file(side, config::FILE_NAME));
+    if repository.commit(head).is_none() {
+        Some("the pull request does not hold your uncommitted work")
+    } else if *head != pull.head.sha {
+        Some("the pull request is at another commit; push, or pull")
+    } else if !tips.iter().any(is_its_base) {
+        Some(OTHER_BASE)
+    } else {
+        let is_own_judge = old_config != new_config && !review::inputs::is_gate(snapshot);
+        is_own_judge.then_some("this branch changes breaker.toml; name the pull request, so that base's is used")
     }
 }
 

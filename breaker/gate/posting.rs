@@ -101,7 +101,8 @@ fn draft(report: &Report, record: &Record) -> String {
     let kind = if report.is_incomplete() { "INCONCLUSIVE review" } else { "Review" };
     let (head, time) = (&record.header.snapshot.head, jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ"));
     let opening = format!("{MARKER} {kind} of commit {head}, at {time}\n\n");
-    let (body, is_cut) = report.for_the_public(MAX_CHARACTERS - opening.len());
+    let named: Vec<_> = record.journal.named.iter().chain(record.journal.settings.models()).cloned().collect();
+    let (body, is_cut) = report.for_the_public(&named, MAX_CHARACTERS - opening.len());
     if is_cut {
         terminal::warning(&format!(
             "the report is cut to GitHub's {MAX_CHARACTERS} characters; the whole is in {}",

@@ -5,6 +5,7 @@ mod client;
 mod discussion;
 
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 use breaker_models::variable;
 use breaker_personas::Document;
@@ -148,6 +149,14 @@ impl GitHub {
             Err(refusal) => Err(Stop::cannot(format!("ask {} for {noun} {number}", self.client.api), refusal)),
         }
     }
+}
+
+/// A queue's event names no pull request, but the branch that it makes does.
+pub(crate) fn queued_pull_request() -> Option<u64> {
+    static QUEUE_BRANCH: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^refs/heads/gh-readonly-queue/.+/pr-([0-9]+)-[0-9a-f]+$").unwrap());
+    let is_queue = variable("GITHUB_EVENT_NAME")? == "merge_group";
+    QUEUE_BRANCH.captures(&variable("GITHUB_REF").filter(|_| is_queue)?)?[1].parse().ok()
 }
 
 fn token_from_gh(host: &str) -> Option<String> {

@@ -126,6 +126,8 @@ pub(crate) struct Journal {
     pub has_named_authors: bool,
     /// `None` until the run, or its latest resumption, has all its evidence.
     pub shortfalls: Option<Shortfalls>,
+    /// Every model that was ever named, whether it answered or not.
+    pub named: Vec<Model>,
     pub minutes: Minutes,
     canaries: BTreeMap<String, [Option<Box<Canaries>>; 2]>,
 }
@@ -178,6 +180,7 @@ impl Journal {
     pub(super) fn apply(&mut self, event: Event) {
         match event {
             Event::Configured { settings } => {
+                self.named.extend(settings.models().cloned());
                 self.has_named_authors |= !settings.breaker.is_empty();
                 (self.settings, self.shortfalls) = (*settings, None);
             }

@@ -25,8 +25,6 @@ pub(crate) struct Brief {
     pub papers: Vec<Paper>,
     pub conventions: Vec<Document>,
     pub question: Option<Question>,
-    /// Whether the working tree is at the change under review.
-    pub is_checked_out: bool,
     pub notes: Vec<String>,
 }
 
@@ -57,6 +55,11 @@ pub(crate) enum Minute {
         notes: Vec<String>,
     },
     Scored(Score),
+    /// The user said to fix this item.
+    Ordered {
+        id: String,
+        guidance: Option<String>,
+    },
     Treated(Treatment),
     Rechecked,
     Reflected(Retro),
@@ -101,6 +104,8 @@ pub(crate) struct Round {
     pub is_proved: bool,
     pub notes: Vec<String>,
     pub score: Option<Score>,
+    /// The item that the user wants fixed next, and their guidance.
+    pub order: Option<(String, Option<String>)>,
     pub treatments: Vec<Treatment>,
     /// Whether an edit was kept since the queued items were last checked.
     pub needs_recheck: bool,
@@ -190,7 +195,9 @@ impl Minutes {
             }
             (Minute::Noted { notes }, Some(round)) => round.notes.extend(notes),
             (Minute::Scored(score), Some(round)) => round.score = Some(score),
+            (Minute::Ordered { id, guidance }, Some(round)) => round.order = Some((id, guidance)),
             (Minute::Treated(treatment), Some(round)) => {
+                round.order = None;
                 round.needs_recheck |= !treatment.files.is_empty();
                 round.treatments.push(treatment);
             }

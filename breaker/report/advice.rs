@@ -44,6 +44,7 @@ pub(super) struct FixAccount {
     pub reason: String,
     pub files: Vec<Utf8PathBuf>,
     pub patch: Option<Utf8PathBuf>,
+    pub rolled_back: bool,
 }
 
 impl Report {
@@ -52,13 +53,7 @@ impl Report {
         let mut report = Self::skipped(record, "there is nothing to review");
         let (no_round, advice) = (Round::default(), Advice::of(consultation));
         let round = minutes.standing_rounds().last().unwrap_or(&no_round);
-        // After a rollback to round N, its own fixes are not in the copy.
-        let kept = if minutes.standing_rounds().len() < minutes.rounds.len() {
-            minutes.standing_rounds().len()
-        } else {
-            usize::MAX
-        };
-        let untested = advice.fixes.iter().filter(|fix| fix.outcome == Outcome::Untested && fix.round < kept);
+        let untested = advice.fixes.iter().filter(|fix| fix.outcome == Outcome::Untested && !fix.rolled_back);
         let untested = untested.map(|fix| format!("the edit for {} is untested: {}", fix.id, fix.reason));
         report.gaps = consultation.gaps.iter().cloned().chain(untested).unique().collect();
         report.notes = round.notes.iter().chain(&consultation.notes).unique().cloned().collect();
@@ -102,10 +97,12 @@ impl Advice {
     fn of(consultation: &Consultation) -> Self {
         let (dir, minutes) = (&consultation.record.dir, consultation.minutes());
         let (shown, last, files) = (minutes.standing_rounds().last(), minutes.rounds.last(), minutes.files());
+        let choice = last.and_then(|round| round.choice);
         let own_rounds = (1..).zip(&minutes.rounds).filter(|(_, round)| !round.is_inherited);
         let fixes = own_rounds.flat_map(|(number, round)| {
             round.treatments.iter().map(move |done| FixAccount {
                 round: number,
+                rolled_back: matches!(choice, Some(Choice::Rollback(to)) if number >= to),
                 id: done.id.clone(),
                 title: done.title.clone(),
                 outcome: done.outcome,
@@ -128,7 +125,7 @@ impl Advice {
             applied: !files.is_empty() && minutes.applied == files,
             stop: consultation.halt,
             retro: last.and_then(|round| round.retro.clone()),
-            choice: last.and_then(|round| round.choice),
+            choice,
             answer: minutes.reply.clone(),
             comparison: minutes.comparison.clone(),
         }

@@ -139,17 +139,18 @@ fn score(Score { round, score, confirmed, partial, rejected, new, recurring, tre
 }
 
 fn fixes(advice: &Advice) -> Vec<Block> {
-    let line = |FixAccount { round, id, title, outcome, reason, .. }: &FixAccount| {
-        format!("{}: {reason}", one_line(&format!("Round {round}, {id} ({title}) {outcome}")))
+    let line = |FixAccount { round, id, title, outcome, reason, rolled_back, .. }: &FixAccount| {
+        let tag = if id.starts_with('O') { format!(" {TAG}") } else { String::new() };
+        let later = if *rolled_back { ", and rolled back" } else { "" };
+        format!("{}: {reason}", one_line(&format!("Round {round}, {id}{tag} ({title}) {outcome}{later}")))
     };
-    let count = |wanted: &[Outcome]| advice.fixes.iter().filter(|fix| wanted.contains(&fix.outcome)).count();
-    let files = advice.fixes.iter().flat_map(|fix| &fix.files).unique().collect_vec();
+    let standing = advice.fixes.iter().filter(|fix| !fix.rolled_back);
+    let files = standing.clone().flat_map(|fix| &fix.files).unique().collect_vec();
+    let [fixed, untested, skipped, undone, resolved] =
+        [Outcome::Fixed, Outcome::Untested, Outcome::Skipped, Outcome::Undone, Outcome::Resolved]
+            .map(|outcome| standing.clone().filter(|fix| fix.outcome == outcome).count());
     let total = one_line(&format!(
-        "In all: {} fixed, {} skipped, {} undone, {} already resolved. Changed: {}",
-        count(&[Outcome::Fixed, Outcome::Untested]),
-        count(&[Outcome::Skipped]),
-        count(&[Outcome::Undone]),
-        count(&[Outcome::Resolved]),
+        "In all: {fixed} fixed, {untested} untested, {skipped} skipped, {undone} undone, {resolved} already resolved. Changed: {}",
         if files.is_empty() { "nothing".to_owned() } else { some_of(files) }
     ));
     let has_begun = !advice.fixes.is_empty() || advice.stop == Some(Halt::Quit);

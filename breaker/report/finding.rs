@@ -111,26 +111,27 @@ pub(super) fn all(review: &Review, assessments: &[Assessment], fail_on: Severity
         })
         .collect_vec();
     join_repeats(&mut findings);
+    // One by one: a shared root cause is only the Judge's opinion.
+    for finding in &mut findings {
+        finding.accepted = review.acceptances.iter().any(|acceptance| same_failure(&acceptance.plea.id, &finding.id));
+    }
     let positions = findings.iter().positions(|finding| finding.verdict.is_some()).collect_vec();
     let judged =
         findings.iter().filter_map(|finding| Some((finding.id.as_str(), finding.verdict.as_ref()?))).collect_vec();
     for Group(members) in group_by_cause(&judged) {
         let members = members.iter().map(|member| positions[*member]).collect_vec();
-        let (leader, worst) = (findings[members[0]].id.clone(), findings[members[0]].verdict.clone());
+        // One that still blocks must not be hidden behind one that was accepted.
+        let shown = members.iter().find(|member| !findings[**member].accepted).unwrap_or(&members[0]);
+        let (leader, worst) = (findings[*shown].id.clone(), findings[members[0]].verdict.clone());
         let found_by = members.iter().map(|member| findings[*member].persona).sorted().dedup().collect_vec();
         for member in members {
             let finding = &mut findings[member];
             finding.same_as = Some(leader.clone()).filter(|leader| *leader != finding.id);
             finding.verdict = worst.clone().map(|worst| Verdict { same_as: finding.same_as.clone(), ..worst });
             finding.severity = worst.as_ref().map(|worst| worst.severity);
-            finding.blocks = worst.as_ref().is_some_and(|worst| worst.blocks(fail_on));
+            finding.blocks = !finding.accepted && worst.as_ref().is_some_and(|worst| worst.blocks(fail_on));
             finding.found_by = found_by.clone();
         }
-    }
-    // One by one: a shared root cause is only the Judge's opinion.
-    for finding in &mut findings {
-        finding.accepted = review.acceptances.iter().any(|acceptance| same_failure(&acceptance.plea.id, &finding.id));
-        finding.blocks &= !finding.accepted;
     }
     findings
 }

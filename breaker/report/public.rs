@@ -1,14 +1,17 @@
 //! The report as it is posted: within a limit, and without what only concerns the machine that made it.
 
+use breaker_models::Model;
 use serde_json::Value;
 
 use super::{Report, markdown, sections};
 
 impl Report {
     /// Also says whether anything was cut.
-    pub(crate) fn for_the_public(&self, max_characters: usize) -> (String, bool) {
+    pub(crate) fn for_the_public(&self, named: &[Model], max_characters: usize) -> (String, bool) {
         // A command or a server's address can name private things.
-        let models = self.models.iter().map(|casting| casting.model.as_str());
+        let named: Vec<_> =
+            named.iter().map(Model::to_string).chain(self.models.iter().map(|casting| casting.model.clone())).collect();
+        let models = named.iter().map(String::as_str);
         let unnamed = models.filter_map(|model| match model.split_once(':')? {
             (scheme @ ("cmd" | "handoff"), _) => Some((model, scheme)),
             ("compat", _) => Some((model, model.split_once('@')?.0)),

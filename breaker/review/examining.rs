@@ -21,8 +21,19 @@ use crate::terminal::Progress;
 
 pub(super) const NO_RUNNER: &str = "no test runner was detected. Give --test, or `test` in breaker.toml";
 
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum State {
+    Tested,
+    /// It does not build or load.
+    Broken,
+    /// There is no runner, or the sandbox did not work.
+    #[default]
+    Untried,
+}
+
 #[derive(Default)]
 pub(crate) struct Examination {
+    pub state: State,
     /// Why the tree could not be built or tested.
     pub troubles: Vec<String>,
     /// The first run of each that did not pass, or else its last.
@@ -95,9 +106,10 @@ impl Review {
         if self.projects.is_empty() || placed.iter().any(|(_, project)| project.is_none()) {
             return Ok(Examination { troubles: vec![NO_RUNNER.to_owned()], ..found });
         }
-        let (mut site, mut is_done) = (self.site().await, false);
+        let mut site = self.site().await;
         self.work_on(&mut site, self.projects.clone(), progress, async |review, laboratory| {
             if !review.projects.iter().all(|project| review.builds(project)) {
+                found.state = State::Broken;
                 return Ok(());
             }
             for ((test, project), (_, run)) in placed.iter().zip(&mut found.runs) {
@@ -113,13 +125,13 @@ impl Review {
                 progress.step(format!("running the project's own tests with {project}"));
                 found.suites.get_or_insert_default().insert(project.to_string(), laboratory.head.suite(project).await?);
             }
-            is_done = true;
+            found.state = State::Tested;
             Ok(())
         })
         .await?;
         site.close().await;
         cache::keep_within_limit(&self.cache)?;
-        if !is_done {
+        if found.state != State::Tested {
             found.troubles = [self.gaps.clone(), canary_gaps(self)].concat();
         }
         Ok(found)

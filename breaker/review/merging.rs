@@ -4,10 +4,10 @@ use breaker_judge::Sides;
 use itertools::Itertools;
 
 use super::Finished;
-use super::reopening::{conclude_saved, repository_of};
+use super::reopening::{conclude_saved, repository_of, vet};
 use crate::cli::MergeArguments;
 use crate::exit::{Stop, usage};
-use crate::gate::Gate;
+use crate::gate::{Gate, GateArguments};
 use crate::record::{Event, Header, Record, Shortfalls};
 use crate::settings::Settings;
 use crate::shard::Shard;
@@ -40,7 +40,16 @@ pub(crate) async fn merge(arguments: &MergeArguments) -> Result<Finished, Stop> 
     let mut record = Record::start(Some(&repository), arguments.output.out.as_deref(), &header)?;
     let events = [Event::Configured { settings: settings.into() }].into_iter().chain(facts);
     events.chain([Event::Finished(shortfalls)]).try_for_each(|event| record.append(event))?;
-    let gate = Gate::open(&repository, &record, &arguments.gate).await?;
+    let mut gate = Gate::open(&repository, &record, &arguments.gate).await?;
+    if arguments.gate.post
+        && !record.made_here
+        && let Err(stop) = vet(&repository, &mut record, &mut gate, None).await
+    {
+        gate =
+            Gate::open(&repository, &record, &GateArguments { post: false, no_post: true, ..arguments.gate.clone() })
+                .await?;
+        terminal::warning(&stop.to_string());
+    }
     terminal::table(&[
         ("target", header.snapshot.description.clone()),
         ("shards", format!("{} of {count}", shards.len())),

@@ -33,7 +33,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 pub(crate) use assessment::Assessment;
-pub(crate) use examining::Examination;
+pub(crate) use examining::{Examination, State};
 pub(crate) use merging::merge;
 pub(crate) use proofs::Proof;
 pub(crate) use reopening::{post, repository_of, resume};

@@ -19,7 +19,7 @@ pub(crate) async fn resume(mut record: Record, arguments: &ResumeArguments) -> R
     if arguments.then.is_some() || arguments.apply {
         usage!("--then and --apply are for a run of `breaker fix`; start one with `breaker fix --from {}`", record.dir);
     }
-    if !record.made_here && record.journal.settings.names_a_model() {
+    if !record.made_here && record.journal.settings.models().next().is_some() {
         terminal::warning(
             "this record is a copy, so the models that it names are not used; name yours with --breaker and --judge",
         );
@@ -48,12 +48,10 @@ pub(crate) async fn post(arguments: &PostArguments) -> Result<Exit, Stop> {
     }
     let repository = home_of(&record)?;
     let gate = GateArguments { post: true, ..Default::default() };
-    let gate = Gate::open(&repository, &record, &gate).await?;
-    check_origin(&record, gate.number(), arguments.pull_request)?;
-    gate.check(&record).await.map_err(refusal)?;
+    let mut gate = Gate::open(&repository, &record, &gate).await?;
+    vet(&repository, &mut record, &mut gate, arguments.pull_request).await?;
     let mut settings = record.safe_settings();
-    if let Some(number) = gate.number().filter(|_| !record.made_here) {
-        retake_from_github(&repository, &mut record, number).await?;
+    if !record.made_here {
         settings.fail_on = None;
         if !arguments.judge.is_empty() {
             record.journal.entries.iter_mut().for_each(|entry| entry.verdict = None);
@@ -77,6 +75,21 @@ pub(crate) async fn post(arguments: &PostArguments) -> Result<Exit, Stop> {
         }
         Err(why) => Err(refusal(why)),
     }
+}
+
+/// Holds a record against the pull request that it is to be posted to.
+pub(super) async fn vet(
+    repository: &Repository,
+    record: &mut Record,
+    gate: &mut Gate,
+    expected: Option<u64>,
+) -> Result<(), Stop> {
+    check_origin(record, gate.number(), expected)?;
+    if let Some(number) = gate.number().filter(|_| !record.made_here) {
+        retake_from_github(repository, record, number).await?;
+    }
+    gate.has_vetted = true;
+    gate.check(record).await.map_err(refusal)
 }
 
 fn refusal(why: Unposted) -> Stop {

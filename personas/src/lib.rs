@@ -25,4 +25,4 @@ pub use counsel::{
 pub use library::Library;
 pub use persona::{Dossier, Flaw, MAX_REPAIRS, Persona};
 pub use probes::{ProbeAccount, Probes};
-pub use syntax::is_same_code;
+pub use syntax::{alters_inline_tests, is_same_code};

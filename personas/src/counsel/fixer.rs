@@ -71,10 +71,15 @@ impl Edit {
         };
         let lines: Vec<_> = old.replace("\r\n", "\n").split('\n').map(regex::escape).collect();
         let pattern = regex::Regex::new(&lines.join(r"\r?\n")).map_err(|_| "`old` is too long".to_owned())?;
-        // Matches can overlap.
-        let after = |found: &regex::Match| pattern.find_at(text, text.ceil_char_boundary(found.start() + 1));
+        // Matches can overlap. One that starts with CRLF would be found again from its second byte.
+        let after = |found: &regex::Match| {
+            pattern.find_at(
+                text,
+                text.ceil_char_boundary(found.start() + 1 + usize::from(found.as_str().starts_with("\r\n"))),
+            )
+        };
         let found = match pattern.find(text).filter(|_| !old.is_empty()) {
-            Some(found) if after(&found).is_none_or(|next| next.end() == found.end()) => found,
+            Some(found) if after(&found).is_none() => found,
             Some(_) => return Err(format!("`old` matches {} more than once", self.file)),
             None => return Err(format!("`old` does not match {}", self.file)),
         };
@@ -93,6 +98,7 @@ mod tests {
         for (text, old, expected) in [
             ("\u{feff}a\r\nb\r\nc\r\n", "a\nb", Ok("\u{feff}x\r\ny\r\nc\r\n")),
             ("a\r\nb", "\nb", Ok("ax\r\ny")),
+            ("a\r\nb\r\nb", "\nb", Err("`old` matches f more than once")),
             ("a.b", "a.", Ok("x\nyb")),
             ("aaa", "aa", Err("`old` matches f more than once")),
             ("a", "", Err("`old` does not match f")),

@@ -119,6 +119,17 @@ pub fn is_same_code(path: &Utf8Path, one: &str, other: &str) -> bool {
     !one.is_empty() && one == other
 }
 
+/// Whether a test that stands among the code of `old` is different in `new`, or gone.
+pub fn alters_inline_tests(path: &Utf8Path, old: &str, new: &str) -> bool {
+    let Some(language) = Language::of(path) else { return false };
+    let [old, new] = [old, new].map(|text| {
+        let tests =
+            symbols(language, text).into_iter().filter(|symbol| symbol.is_test && symbol.kind == Kind::Function);
+        tests.map(|test| (test.name, test.fingerprint)).collect::<BTreeSet<_>>()
+    });
+    !old.is_subset(&new)
+}
+
 trait Grammar {
     /// The symbol that `node` declares. `within` is the innermost symbol around it.
     fn declared(&self, node: Node, source: Source, within: &Symbol) -> Option<Symbol>;

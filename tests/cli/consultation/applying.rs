@@ -48,6 +48,9 @@ fn apply_needs_a_checked_out_target_and_a_record_of_your_own() {
     let repo = Repo::with_regression();
     repo.git("switch main");
     fix(&repo, Script::default(), "change --apply").exits(2).says("not at this change");
+    fix(&repo, Script::default(), "change").exits(0);
+    repo.git("switch change");
+    repo.breaker("resume ../run --apply").exits(0);
     fix(&repo, Script::default(), "--file Cargo.toml").exits(0);
     assert!(repo.program("cp").args(["-a", "../run", "../copy"]).status().unwrap().success());
     repo.breaker("resume ../copy --apply --reviewer cmd:true --fixer cmd:true").exits(2).says("this record is a copy");
@@ -58,6 +61,7 @@ fn an_edit_aimed_anywhere_else_is_refused_whole() {
     let repo = Repo::with_regression();
     repo.write("../outside.md", "theirs");
     repo.write(".env", "KEY=1");
+    repo.write("Cargo.toml", repo.read("Cargo.toml") + "# Edited.\n");
     symlink(repo.beside("outside.md"), repo.path().join("link.md")).unwrap();
     symlink("..", repo.path().join("up")).unwrap();
     let absolute = repo.beside("outside.md");
@@ -68,6 +72,7 @@ fn an_edit_aimed_anywhere_else_is_refused_whole() {
         ("", "link.md", Some("theirs"), "link.md is a link"),
         ("", "up/outside.md", None, "up is a link"),
         ("", "src/lib.rs/a.md", None, "is not a folder"),
+        ("Cargo.toml", "src/more.rs", None, "outside what is reviewed"),
         ("", ".env", Some("KEY"), "looks like a secret"),
         ("", "src/lib.rs", None, "exists already"),
         ("", "src/lib.rs", Some("total"), "more than once"),

@@ -117,3 +117,13 @@ macro_rules! each_runner_names_the_tests_that_it_loses {
 }
 
 each_runner_names_the_tests_that_it_loses!(bun, go, jest, mocha, nextest, node_test, pytest, unittest, vitest);
+
+#[test]
+fn a_fix_that_blames_the_code_may_not_alter_a_test_beside_it() {
+    let repo = Repo::with_regression();
+    repo.write("src/lib.rs", format!("{}#[cfg(test)]\nmod tests {{\n{OWN_TEST}}}\n", repo.read("src/lib.rs")));
+    let answer = edits(&[GUARD, ("src/lib.rs", Some("2), 2"), "2), 0")]);
+    fix(&repo, Script::default().finds(1, &[about_share("by zero")]).on("fixer", &answer), "")
+        .exits(5)
+        .says("yet alters a test in src/lib.rs");
+}

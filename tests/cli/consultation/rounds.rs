@@ -77,6 +77,7 @@ fn a_skipped_item_stays_open_and_a_round_with_no_edit_stalls() {
     let repo = notes();
     let script = Script::default()
         .finds(1, &[opinion("meant", 2, "high"), opinion("slip", 3, "high")])
+        .finds(2, &[opinion("a mere quibble", 2, "low")])
         .on("fixer*slip", &replace("two", "2"));
     let report = fix(&repo, script.clone(), FILE).exits(5).json();
     assert_eq!([stop_and_scores(&report), column(&report, "opinions", "title")], ["stalled 16 12", "meant"]);
@@ -88,7 +89,7 @@ fn a_skipped_item_stays_open_and_a_round_with_no_edit_stalls() {
         stop_and_scores(&repo.breaker("resume ../run --then continue --format json").json()),
         "approved 16 12 0"
     );
-    repo.breaker("resume ../run --then accept").exits(2).says("this one has not");
+    repo.breaker("resume ../run --then rollback:1 --apply").exits(2).says("this one has not");
 }
 
 fn tripped() -> Repo {
@@ -113,7 +114,8 @@ fn rolling_back_gives_the_copy_that_a_round_reviewed() {
     repo.breaker("resume ../run --then rollback:4").exits(2).says("there is no round 4");
     repo.writing("resume ../run --then rollback:2").exits(5);
     assert_eq!(repo.read("notes.txt").matches("added").count(), 1);
-    repo.writing("resume ../run --then rollback:1").exits(5);
+    repo.breaker("resume ../run --then continue").exits(2).says("is rolled back to round 2");
+    repo.writing("resume ../run --then rollback:1").exits(5).says("In all: 0 fixed");
     assert_eq!(
         [repo.read("notes.txt"), repo.read("../run/backup/notes.txt"), repo.read("../run/fix.patch")],
         [NOTES, NOTES, ""]
@@ -172,6 +174,8 @@ fn rounds_after_your_own_edits_obey_the_same_rules() {
     }
     assert!(prompts(&repo, "finder:general", 2).contains("+mine"));
     repo.breaker("review --after last").exits(2).says("--then continue");
+    repo.breaker("resume last --then rollback:1 --apply").exits(4).says("undoes your own edits");
+    repo.breaker("resume last --then accept").exits(5);
     repo.breaker("resume last --then continue").exits(5);
     assert_eq!(stop_and_scores(&review("--after last")), "tripped 8 12 12 16");
 }
@@ -187,4 +191,18 @@ fn a_fix_starts_from_a_reviews_open_opinions() {
     repo.writing(&format!("fix --from last --fixer {model} --apply")).exits(0).says("APPROVED");
     assert_eq!((times_asked(&repo, "finder:general 1"), repo.read("notes.txt")), (1, NOTES.replace("one", "1")));
     repo.breaker(&format!("fix --from last --fixer {model}")).exits(2).says("has no open opinion");
+}
+
+#[test]
+fn the_next_round_keeps_its_base_after_a_commit_and_shows_no_secret() {
+    let repo = Repo::with_regression();
+    repo.git("branch --force main change");
+    repo.git("switch main");
+    repo.write("src/more.rs", "// Not committed yet.\n");
+    repo.breaker(&format!("review --reviewer {}", Script::default().save(&repo))).exits(0);
+    repo.write("prod.env", "KEY=hunter2");
+    repo.commit("More");
+    repo.breaker("review --after last").exits(0);
+    let second = prompts(&repo, "finder:general", 2);
+    assert!(second.contains("+// Not committed yet.") && !second.contains("hunter2"));
 }

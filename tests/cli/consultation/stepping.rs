@@ -27,7 +27,8 @@ fn each_answer_does_what_it_says_and_only_the_current_item_is_explained() {
     assert_eq!([column(&report, "fixes", "id"), column(&report, "fixes", "outcome")], ["O3 O1", "fixed skipped"]);
     assert_eq!((&report["stop"], times_asked(&repo, "recheck")), (&json!("quit"), 2));
     assert!(prompts(&repo, "fixer", 1).contains("in capitals"));
-    repo.breaker("show ../run").says("In all: 1 fixed, 1 skipped, 0 undone, 0 already resolved. Changed: notes.txt");
+    repo.breaker("show ../run")
+        .says("In all: 1 fixed, 0 untested, 1 skipped, 0 undone, 0 already resolved. Changed: notes.txt");
 
     let resumed = repo.typing("resume ../run --format json", "fix\n").json();
     assert_eq!(column(&resumed, "fixes", "id"), "O3 O1 O2");
@@ -59,4 +60,18 @@ fn what_only_docs_found_needs_no_answer_if_only_words_change() {
             fix_command(&repo, script.on("fixer", &edits(&[("src/lib.rs", Some(old), new)])), "--panel --step");
         assert_eq!(column(&repo.typing(&command, "").exits(5).json(), "fixes", "outcome"), outcome);
     }
+}
+
+#[test]
+fn an_order_outlasts_a_handoff() {
+    let repo = notes();
+    let reviewer = three_items_and_a_rejected_one().save(&repo);
+    repo.typing(
+        &format!("fix --file notes.txt --step --reviewer {reviewer} --fixer handoff:../asks"),
+        "2\nfix loudly\n",
+    )
+    .exits(4);
+    let request = std::fs::read_dir(repo.beside("asks")).unwrap().next().unwrap().unwrap().path();
+    repo.write(&request.to_str().unwrap().replace("request.md", "answer.json"), replace("two", "TWO").to_string());
+    assert_eq!(column(&repo.typing("resume last --format json", "").json(), "fixes", "id"), "O2");
 }

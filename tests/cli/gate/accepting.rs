@@ -44,7 +44,12 @@ fn accepting_one_failure_never_waives_another_in_the_same_function() {
     all["candidates"].as_array_mut().unwrap().push(other);
     repo.write("../candidates.json", all.to_string());
     repo.breaker(&blocking(&repo)).exits(1).says("2 true defects");
-    repo.breaker(&format!("resume last --accept {}=fine", first_id(&repo))).exits(1).says("1 true defect");
+    let id = first_id(&repo);
+    repo.breaker(&format!("resume last --accept {id}=fine")).exits(1).says("1 true defect");
+
+    let mut same = crate::support::verdict("defect", "high");
+    same["same_as"] = json!(id);
+    repo.breaker(&format!("{VERIFY} --judge {}", repo.model("judge", &[], &same))).exits(1).says("* overcharges");
 }
 
 #[tokio::test]
@@ -54,14 +59,12 @@ async fn a_comment_counts_only_with_write_permission_and_lasts_into_the_merge_qu
     forge.comment("rita", &command);
     forge.comment("mallory", &command);
     forge.comment("ann", &format!("> {command}\n\nNo."));
-    forge
-        .breaker("resume ../run")
-        .exits(1)
-        .says("by rita does not count: it takes write permission")
-        .says("by mallory");
+    forge.breaker("resume ../run").exits(1).says("does not count from rita, mallory");
 
     forge.comment("ann", &command);
     forge.fail("GET collaborators", refusal(403, "Forbidden"));
+    forge.breaker("resume ../run").exits(0).says("until its author's permission can be read");
+    forge.fail("GET issues", refusal(403, "Forbidden"));
     forge.breaker("resume ../run").exits(1).says("What was accepted on PR-42 of ann/shop could not be read");
     forge.push("README.md", "More.");
     let options = blocking(&forge.repo);
@@ -74,6 +77,12 @@ async fn a_comment_counts_only_with_write_permission_and_lasts_into_the_merge_qu
     let mut queued = forge.command(&format!("main..HEAD {options} --post"));
     queued.env("GITHUB_EVENT_NAME", "merge_group").env("GITHUB_REF", "refs/heads/gh-readonly-queue/main/pr-42-0123abc");
     forge.repo.run(&mut queued).exits(0).says("ann accepted").says("nowhere: this is a merge queue's commit");
+    assert!(
+        forge
+            .repo
+            .read(format!("{}/run.json", forge.repo.read(".git/breaker/last")))
+            .contains("No change in behaviour.")
+    );
     forge.state().comments.pop();
     forge.repo.run(&mut queued).exits(1);
 }

@@ -69,7 +69,8 @@ async fn a_block_is_shown_everywhere_and_an_acceptance_holds_on_a_rerun_and_in_t
     rerun.run(&inputs).exits(0);
     assert_eq!((rerun.output("result"), forge.reviews().len()), ("pass", 1));
 
-    let artifact = json!({"expired": false, "workflow_run": {"id": 7, "head_sha": forge.head()}});
+    let artifact =
+        json!({"workflow_run": {"id": 7, "head_sha": forge.head(), "head_repository_id": 1, "repository_id": 1}});
     answer(
         &forge,
         "actions/artifacts",
@@ -80,7 +81,12 @@ async fn a_block_is_shown_everywhere_and_an_acceptance_holds_on_a_rerun_and_in_t
     let [base, head] = ["main", QUEUE].map(|name| forge.remote.git(&format!("rev-parse {name}")));
     let event = json!({"merge_group": {"base_sha": base, "head_sha": head}});
     Job::new(&forge, "merge_group", &event, QUEUE).run(&inputs).exits(0).says("ann accepted");
-    assert_eq!(forge.repo.times_asked("author", "persona:spec"), 1);
+    assert_eq!([forge.repo.times_asked("author", "persona:spec"), forge.repo.times_asked("judge", "judge")], [1, 1]);
+
+    let mut outdated = on_pull_request(&forge);
+    forge.remote.git("switch change");
+    forge.push("README.md", "Newer.");
+    outdated.run(&inputs).exits(4).says("this commit was not reviewed");
 }
 
 #[tokio::test]
@@ -127,10 +133,17 @@ async fn shards_pass_and_the_merge_decides() {
 #[ignore = "needs curl and jq"]
 async fn only_a_writers_comment_reruns_the_check() {
     let forge = forge().await;
-    let runs = json!({"workflow_runs": [{"id": 8, "status": "completed"}, {"id": 7, "status": "completed"}]});
+    let runs = json!({"workflow_runs": [{"id": 8}, {"id": 7}]});
     answer(&forge, "actions/workflows/breaker.yml/runs", ("head_sha", &forge.head()), runs).await;
+    let titled =
+        json!({"workflow_runs": [{"id": 9, "display_title": "other"}, {"id": 8, "display_title": forge.head()}]});
+    answer(&forge, "actions/workflows/forks-post.yml/runs", ("event", "workflow_run"), titled).await;
+    answer(&forge, "actions/workflows/forks-post.yml/runs", ("event", "pull_request"), json!({"workflow_runs": []}))
+        .await;
+    let status = ResponseTemplate::new(200).set_body_json(json!({"status": "completed"}));
+    Mock::given(path("/repos/ann/shop/actions/runs/8")).respond_with(status).mount(&forge.server).await;
     let rerun = Mock::given(method("POST")).and(path("/repos/ann/shop/actions/runs/8/rerun"));
-    rerun.respond_with(ResponseTemplate::new(201)).expect(1).mount(&forge.server).await;
+    rerun.respond_with(ResponseTemplate::new(201)).expect(2).mount(&forge.server).await;
     for (login, body, words) in [
         ("rita", "/breaker accept 0123456789 why", "no write permission"),
         ("ann", "See `/breaker accept`", "accepts nothing"),
@@ -138,7 +151,10 @@ async fn only_a_writers_comment_reruns_the_check() {
     ] {
         let event =
             json!({"issue": {"number": 42, "pull_request": {}}, "comment": {"body": body, "user": {"login": login}}});
-        Job::new(&forge, "issue_comment", &event, "refs/heads/main").run(&[("command", "rerun")]).exits(0).says(words);
+        for workflow in ["breaker.yml", "forks-post.yml"] {
+            let inputs = [("command", "rerun"), ("workflow", workflow)];
+            Job::new(&forge, "issue_comment", &event, "refs/heads/main").run(&inputs).exits(0).says(words);
+        }
     }
     Job::new(&forge, "pull_request_target", &json!({}), "refs/heads/main")
         .run(&[])
@@ -153,4 +169,16 @@ async fn an_archive_that_does_not_match_its_checksum_is_not_installed() {
     let archive = path(format!("/us/breaker/releases/download/v1/breaker-{}-linux.tar.gz", std::env::consts::ARCH));
     Mock::given(archive).respond_with(ResponseTemplate::new(200)).with_priority(1).mount(&forge.server).await;
     on_pull_request(&forge).run(&[]).exits(2).says("does not match its checksum");
+}
+
+#[tokio::test]
+#[ignore = "needs curl and jq"]
+async fn a_push_warms_the_cache_of_dependencies() {
+    let forge = forge().await;
+    Job::new(&forge, "push", &json!({}), "refs/heads/main")
+        .run(&[("command", "warm")])
+        .exits(0)
+        .says("the canaries behave");
+    let mut saved = std::fs::read_dir(forge.remote.beside("store")).unwrap().flatten();
+    assert!(saved.any(|entry| entry.file_name().to_string_lossy().starts_with("breaker-dependencies-")));
 }

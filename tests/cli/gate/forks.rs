@@ -76,6 +76,7 @@ async fn what_the_first_job_could_not_check_is_not_lost() {
 #[tokio::test]
 async fn a_record_for_anything_but_this_pull_requests_head_is_refused() {
     let forge = downloaded("--no-probes").await;
+    forge.breaker("resume ../copy --post").says("not posted: this record is a copy");
     forge.breaker("post ../copy --pull-request 43").exits(2).says("for another pull request (42), not for 43");
     for (event, words) in [
         (json!({"pull_request": {"number": 7}}), "for another pull request"),

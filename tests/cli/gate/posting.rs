@@ -30,7 +30,8 @@ async fn one_comment_review_is_posted_and_a_rerun_updates_it() {
 #[tokio::test]
 async fn an_inconclusive_report_says_so_in_its_first_line() {
     let forge = Forge::with_pull_request_42().await;
-    forge.breaker(&format!("42 {IDLE} --post")).exits(4);
+    forge.breaker(&format!("42 {IDLE} --post --breaker 'cmd:false private-words'")).exits(4);
+    assert!(!forge.reviews()[0].contains("private-words") && forge.reviews()[0].contains("no tests from"));
     assert!(forge.reviews()[0].starts_with(&format!("{MARKER} INCONCLUSIVE review of commit {}, at 20", forge.head())));
 }
 
@@ -66,6 +67,9 @@ async fn a_branch_is_posted_only_when_its_pull_request_holds_what_was_reviewed()
     assert_eq!(forge.reviews(), [""; 0]);
 
     forge.repo.git("switch --force-create change change~");
+    for options in ["--uncommitted", "42 --base change"] {
+        forge.breaker(&format!("{options} --post")).exits(0).says("not posted: the pull request has another base");
+    }
     post("").says("posted https://");
     post("change").says("posted https://");
     for number in [43, 44] {
