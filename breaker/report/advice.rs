@@ -58,7 +58,8 @@ impl Report {
         report.gaps = consultation.gaps.iter().cloned().chain(untested).unique().collect();
         report.notes = round.notes.iter().chain(&consultation.notes).unique().cloned().collect();
         (report.findings, report.sandbox) = (round.findings.clone(), minutes.sandbox.clone());
-        report.models = minutes.heard.iter().map(|(role, model)| Casting::of(role, model)).unique().collect();
+        let heard = minutes.heard.iter().sorted_by_key(|(role, model)| (model.to_string(), role));
+        report.models = heard.map(|(role, model)| Casting::of(role, model)).unique().collect();
         (report.usage, report.degraded) = (Bill::of(&record.journal), minutes.is_degraded);
         if !consultation.has_nothing_to_review {
             (report.result, report.summary) = report.conclude_from(&advice);

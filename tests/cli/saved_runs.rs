@@ -75,6 +75,8 @@ fn sarif_is_valid_against_its_schema() {
     for (log, is_valid) in [(blocked, true), (accepted, true), (skipped, true), (wrong, false)] {
         repo.write("../log.json", log.to_string());
         let mut check = repo.program("check-jsonschema");
+        // One of the schema's own patterns is not valid in JavaScript's Unicode mode.
+        check.args(["--regex-variant", "python"]);
         let output =
             check.args(["--schemafile", &std::env::var("SARIF_SCHEMA").unwrap(), "../log.json"]).output().unwrap();
         assert_eq!(output.status.success(), is_valid, "{}", String::from_utf8_lossy(&output.stdout));

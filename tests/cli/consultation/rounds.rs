@@ -190,6 +190,8 @@ fn a_fix_starts_from_a_reviews_open_opinions() {
     repo.breaker(&format!("review {FILE} --reviewer {model}")).exits(5);
     repo.writing(&format!("fix --from last --fixer {model} --apply")).exits(0).says("APPROVED");
     assert_eq!((times_asked(&repo, "finder:general 1"), repo.read("notes.txt")), (1, NOTES.replace("one", "1")));
+    repo.breaker(&format!("fix --from last --fixer {model}")).exits(2).says("has fixes of its own");
+    repo.breaker(&format!("review {FILE} --reviewer {}", Script::default().save(&repo))).exits(0);
     repo.breaker(&format!("fix --from last --fixer {model}")).exits(2).says("has no open opinion");
 }
 
