@@ -29,7 +29,7 @@ pub(crate) fn limit_bytes() -> Result<u64, Stop> {
 pub(crate) fn open(scratch: &Path) -> Result<Arc<Cache>, Stop> {
     let lasting = dir().and_then(|dir| Cache::open(&dir).ok());
     let cache = lasting.map_or_else(|| Cache::open(&scratch.join("cache")), Ok);
-    cache.map(Arc::new).map_err(|error| Stop::cannot("make a temporary folder (see TMPDIR)", error))
+    cache.map(Arc::new).map_err(crate::scratch::no_room)
 }
 
 /// Call it when the sandbox's work is over. While another review runs, that one is left to do it.

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::consultation::{AskArguments, Cast, FixArguments, OpinionArguments};
 use crate::exit::Stop;
 use crate::gate::{GateArguments, Plea};
+use crate::generate::Product;
 use crate::loans::Loans;
 use crate::record::{Choice, Record};
 use crate::report::Format;
@@ -57,6 +58,9 @@ pub(crate) enum Command {
     Clean(CleanArguments),
     /// Make a small repository with a regression, and review it
     Demo(DemoArguments),
+    /// Print shell completions, the man page or a JSON Schema
+    #[command(subcommand)]
+    Generate(Product),
 }
 
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]

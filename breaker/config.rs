@@ -32,7 +32,7 @@ impl Config {
     /// `origin` says which version of the file this is.
     pub(crate) fn parse(text: &str, origin: &str) -> Result<Self, Stop> {
         let invalid = |problem| Stop::Usage(format!("{FILE_NAME} {origin} is not valid; mend it there. {problem}"));
-        let config: Self = toml::from_str(text).map_err(|error| invalid(error.to_string()))?;
+        let config: Self = toml::from_str(text).map_err(|error| invalid(explained(&error)))?;
         match config.projects.iter().map(|project| &project.dir).duplicates().next() {
             Some(dir) => Err(invalid(format!("Two [[project]] tables have dir = {dir:?}"))),
             None => Ok(config),
@@ -64,6 +64,17 @@ impl Config {
         let guards_the_gate =
             path == FILE_NAME || breaker_runners::is_manifest_or_lock(path) && self.is_critical(path, all_files);
         self.ignore.cover(path) && !guards_the_gate
+    }
+}
+
+/// For a misspelt key, it adds the nearest of those that the error lists.
+pub(crate) fn explained(error: &toml::de::Error) -> String {
+    let mut keys = error.message().strip_prefix("unknown field ").unwrap_or_default().split('`').skip(1).step_by(2);
+    let likeness = |written: &str, known: &str| (strsim::jaro(&written.to_lowercase(), known) * 100.0) as u8;
+    let nearest = keys.next().and_then(|written| keys.map(|known| (likeness(written, known), known)).max());
+    match nearest {
+        Some((70.., known)) => format!("{error}Did you mean `{known}`?"),
+        _ => error.to_string(),
     }
 }
 

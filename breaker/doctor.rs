@@ -15,6 +15,7 @@ use crate::config::{self, Config};
 use crate::exit::{Exit, Stop};
 use crate::git::Repository;
 use crate::report::canary_trouble;
+use crate::scratch::Scratch;
 use crate::settings::Settings;
 use crate::terminal::{self, Progress, hanging};
 use crate::{cache, init, user_config};
@@ -62,7 +63,7 @@ impl Examination {
 
     /// Those at or under `folder`, as they are in the working tree.
     async fn projects(&mut self, repository: &Repository, sandbox: &Sandbox, folder: &Utf8PathBuf) -> Result<(), Stop> {
-        let scratch = crate::review::scratch()?;
+        let scratch = Scratch::new()?;
         let tree = Arc::new(
             Folder::create(scratch.path().join("snapshot")).map_err(|error| Stop::cannot("copy the project", error))?,
         );

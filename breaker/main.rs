@@ -9,6 +9,7 @@ mod doctor;
 mod exit;
 mod export;
 mod gate;
+mod generate;
 mod git;
 mod github;
 mod init;
@@ -17,6 +18,7 @@ mod patch;
 mod record;
 mod report;
 mod review;
+mod scratch;
 mod settings;
 mod shard;
 mod target;
@@ -95,6 +97,7 @@ async fn run(cli: Cli) -> Result<Exit, Stop> {
         Some(Command::Init(arguments)) => init::run(&arguments).await,
         Some(Command::Doctor(arguments)) => doctor::run(&arguments).await,
         Some(Command::Clean(arguments)) => cache::clean(&arguments),
+        Some(Command::Generate(product)) => generate::run(product),
         Some(Command::Demo(arguments)) => demo::run(&arguments).await,
     }
 }

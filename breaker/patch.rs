@@ -34,8 +34,8 @@ pub(crate) fn follow(lines: &RangeInclusive<u32>, old: &str, new: &str) -> Range
 }
 
 fn quoted(name: &str) -> String {
-    if name.contains([' ', '"', '\\']) {
-        format!("\"{}\"", name.replace('\\', r"\\").replace('"', "\\\""))
+    if name.contains([' ', '"', '\\', '\n', '\t']) {
+        format!("\"{}\"", name.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n").replace('\t', r"\t"))
     } else {
         name.to_owned()
     }

@@ -38,7 +38,7 @@ pub(crate) fn under(settings: Settings) -> Result<Settings, Stop> {
         budget_tokens,
         budget_requests,
         budget_seconds,
-    } = toml::from_str(&read(&path)?).map_err(|error| invalid(&path, error))?;
+    } = toml::from_str(&read(&path)?).map_err(|error| invalid(&path, crate::config::explained(&error)))?;
     let bounded = [
         ("context", context, CONTEXT_TOKENS),
         ("model-timeout", model_timeout, SECONDS),

@@ -15,6 +15,7 @@ use crate::git::Repository;
 use crate::record::{Brief, Event, Header, Minute, Paper, Record, Round};
 use crate::report::Report;
 use crate::review::{self, inputs};
+use crate::scratch::Scratch;
 use crate::settings::Settings;
 use crate::target::{Snapshot, Target};
 use crate::terminal::some_of;
@@ -214,7 +215,7 @@ impl Start {
 
     /// Where the review is a gate they come from base, or a change could tell its reviewer what to think.
     fn read_conventions(&mut self) -> Result<(), Stop> {
-        let (scratch, snapshot) = (review::scratch()?, &self.header.snapshot);
+        let (scratch, snapshot) = (Scratch::new()?, &self.header.snapshot);
         let mut paths = self.brief.papers.iter().map(|paper| paper.name.clone()).collect_vec();
         let place = if self.repository.is_some() { scratch.path() } else { self.brief.subject.dir.as_std_path() };
         let tree = Folder::create(place).map_err(|error| Stop::cannot("read the conventions", error))?;

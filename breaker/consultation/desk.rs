@@ -14,7 +14,8 @@ use crate::exit::{Stop, usage};
 use crate::git::Repository;
 use crate::patch;
 use crate::record::{Brief, Files, Treatment};
-use crate::review::{self, Review};
+use crate::review::Review;
+use crate::scratch::Scratch;
 use crate::target::Snapshot;
 
 /// One state of the copy, laid out to be read.
@@ -24,7 +25,7 @@ pub(super) struct Desk {
     pub briefer: Option<Rc<Briefer>>,
     pub documents: Vec<Document>,
     pub library: Library,
-    _scratch: tempfile::TempDir,
+    _scratch: Scratch,
 }
 
 /// A file's exact text when the run started, or `None` if there was none. `Err` says why it cannot be edited.
@@ -87,7 +88,7 @@ impl Consultation {
     }
 
     fn desk_in(&self, files: &Files, dir: Option<Utf8PathBuf>) -> Result<Desk, Stop> {
-        let (scratch, header) = (review::scratch()?, &self.record.header);
+        let (scratch, header) = (Scratch::new()?, &self.record.header);
         let current = |paper: &crate::record::Paper| {
             let edited = files.get(&paper.name).filter(|_| !self.brief.mode.is_about_code());
             Some(document(&paper.name, edited.map_or(Some(&paper.text), Option::as_ref)?))

@@ -8,6 +8,7 @@ use camino::Utf8Path;
 use super::{Repository, output};
 use crate::exit::Stop;
 use crate::record::Files;
+use crate::scratch::Scratch;
 
 const ACTION: &str = "save the private copy";
 
@@ -17,7 +18,7 @@ impl Repository {
             return Ok(tree.to_owned());
         }
         self.create_store()?;
-        let scratch = tempfile::tempdir().map_err(|error| Stop::cannot(ACTION, error))?;
+        let scratch = Scratch::new()?;
         let run = |arguments: &[&str], input: &str| {
             let mut file = tempfile::tempfile().map_err(|error| Stop::cannot(ACTION, error))?;
             file.write_all(input.as_bytes())

@@ -8,6 +8,7 @@ use breaker_runners::decode;
 
 use super::{Repository, output};
 use crate::exit::Stop;
+use crate::scratch::Scratch;
 
 const ACTION: &str = "read the uncommitted work";
 
@@ -15,7 +16,7 @@ impl Repository {
     /// The tree of the working files, untracked ones included.
     pub(crate) fn snapshot_worktree(&self) -> Result<String, Stop> {
         self.create_store()?;
-        let scratch = tempfile::tempdir().map_err(|error| Stop::cannot(ACTION, error))?;
+        let scratch = Scratch::new()?;
         let index = scratch.path().join("index");
         if self.index.exists() {
             self.copy_index(&index).map_err(|error| Stop::cannot(ACTION, error))?;

@@ -116,6 +116,55 @@ fn escaped(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::report::document::Listing;
+
+    /// Read back by a real Markdown parser, whatever the text and wherever the report is cut.
+    #[test]
+    fn no_text_opens_a_tag_a_link_or_a_heading_or_mentions_anyone() {
+        use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+        let pieces = [
+            "`",
+            "```",
+            "~~~",
+            "\n",
+            "\r",
+            " ",
+            "    ",
+            "\\",
+            "<b>",
+            "</details>",
+            "@ann",
+            "[a](b)",
+            "![",
+            "# ",
+            "a",
+            "&",
+            "-",
+        ];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let mut text = || (0..random.usize(..8)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
+            let test = Some(Listing { caption: text(), language: "text".to_owned(), code: text() });
+            let card =
+                Block::Card { title: text(), facts: vec![Fact::prose("a", text()), Fact::literal("b", text())], test };
+            let markdown = within(&[Block::List(vec![text(), text()]), card], random.usize(100..600)).0;
+            let mut is_code = false;
+            for event in Parser::new_ext(&markdown, Options::all()) {
+                let is_ours = match &event {
+                    Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => {
+                        is_code = !is_code;
+                        true
+                    }
+                    Event::Html(html) => ["<details><summary>The test</summary>", "</details>"].contains(&html.trim()),
+                    Event::Start(Tag::Heading { level, .. }) => *level as u8 == 4,
+                    Event::Text(text) => is_code || !text.contains("@a"),
+                    Event::InlineHtml(_) | Event::Start(Tag::Link { .. } | Tag::Image { .. }) => false,
+                    _ => true,
+                };
+                assert!(is_ours, "{event:?} in\n{markdown}");
+            }
+        }
+    }
 
     #[test]
     fn foreign_text_is_inert() {

@@ -22,7 +22,6 @@ mod scope;
 mod site;
 
 use std::cell::OnceCell;
-use std::os::unix::fs::PermissionsExt;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -47,6 +46,7 @@ use crate::gate::{Acceptance, Gate, GateArguments, Plea};
 use crate::git::Repository;
 use crate::record::{Event, Header, Record, Shortfalls};
 use crate::report::{Format, Report, canary_gaps};
+use crate::scratch::{Scratch, no_room};
 use crate::settings::Settings;
 use crate::target::Target;
 use crate::terminal::Progress;
@@ -68,7 +68,7 @@ pub(crate) struct Review {
     briefer: OnceCell<Rc<Briefer>>,
     terms: Terms,
     cache: Arc<Cache>,
-    scratch: tempfile::TempDir,
+    scratch: Scratch,
 }
 
 /// A review whose report is saved, and not yet shown.
@@ -142,18 +142,9 @@ fn skip(record: Record, reason: &str, gate: Gate) -> Result<Finished, Stop> {
     report.save_in(&record).map(|()| Finished { report, record, gate })
 }
 
-fn no_room(error: std::io::Error) -> Stop {
-    Stop::cannot("make a temporary folder (see TMPDIR)", error)
-}
-
-/// A private folder, which goes when it is dropped.
-pub(crate) fn scratch() -> Result<tempfile::TempDir, Stop> {
-    tempfile::Builder::new().prefix("breaker-").permissions(PermissionsExt::from_mode(0o700)).tempdir().map_err(no_room)
-}
-
 impl Review {
     fn open(repository: &Repository, record: Record, mut scope: Scope) -> Result<Self, Stop> {
-        let (scratch, mut absent_submodules) = (scratch()?, Vec::new());
+        let (scratch, mut absent_submodules) = (Scratch::new()?, Vec::new());
         let mut export = |name: &str, tree: &str| {
             let folder = Folder::create(scratch.path().join(name)).map_err(no_room)?;
             absent_submodules.extend(repository.export(tree, &folder)?);

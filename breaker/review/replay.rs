@@ -3,12 +3,13 @@
 use breaker_runners::excerpt;
 use itertools::Itertools;
 
-use super::{Review, scratch};
+use super::Review;
 use crate::cli::ReplayArguments;
 use crate::exit::{Exit, Stop, usage};
 use crate::git::Repository;
 use crate::record::Record;
 use crate::report::Report;
+use crate::scratch::Scratch;
 use crate::settings::Settings;
 use crate::terminal::{self, Progress, hanging, one_line, some_of};
 
@@ -29,7 +30,7 @@ pub(crate) async fn replay(arguments: &ReplayArguments) -> Result<Exit, Stop> {
     if repository.tree(base).is_none() {
         usage!("the run's base, {base}, is not in this repository; fetch it first");
     }
-    let (settings, home) = (Settings::from(arguments.sandbox.clone()).over(saved.safe_settings()), scratch()?);
+    let (settings, home) = (Settings::from(arguments.sandbox.clone()).over(saved.safe_settings()), Scratch::new()?);
     let (tree, dir) = (repository.snapshot_worktree()?, home.path().to_string_lossy());
     let mut review = Review::of_tree(&repository, &saved.header, &tree, settings, dir.as_ref().into())?;
     let examination = review.examine(std::slice::from_ref(test), None, &Progress::start()).await?;

@@ -63,9 +63,14 @@ fn no_repository_and_no_commit() {
 #[test]
 fn a_broken_config_and_one_that_names_a_model() {
     let repo = Repo::with_regression();
-    for (config, complaint) in
-        [("critical = [", "line 1"), ("judge = 'cmd:true'", "unknown field `judge`"), ("critical = ['a[']", "unclosed")]
-    {
+    for (config, complaint) in [
+        ("critical = [", "line 1"),
+        ("judge = 'cmd:true'", "unknown field `judge`"),
+        ("critical = ['a[']", "unclosed"),
+        ("critcal = []", "Did you mean `critical`?"),
+        ("Fail_On = 'low'", "Did you mean `fail-on`?"),
+        ("[[project]]\nsetpu = []", "Did you mean `setup`?"),
+    ] {
         repo.write("breaker.toml", config);
         let message = refusal(repo.breaker(""));
         assert!(message.contains("breaker.toml") && message.contains(complaint), "{message}");

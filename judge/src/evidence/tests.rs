@@ -1,4 +1,5 @@
 use breaker_runners::{Canaries, ModuleLoad, Place};
+use itertools::Itertools;
 
 use super::*;
 
@@ -174,4 +175,32 @@ fn nothing_is_verified_on_a_side_whose_canary_misbehaved() {
             .is("unverified no-baseline");
     }
     case("aaa", "ppp").with(|case| case.canaries = ["paap", "paap"]).is("verified regression");
+}
+
+/// Not a sample: every sequence of up to three runs on head, against every kind of base, oracle and canary.
+#[test]
+fn nothing_is_verified_without_steady_failures_sound_canaries_and_a_base_or_new_code() {
+    let letters = |count| (0..count).map(|_| "pacltrn-".chars()).multi_cartesian_product().map(String::from_iter);
+    let bases = ["", "p", "pp", "ppp", "ppa", "aaa", "lll", "n", "-"];
+    let canaries = ["pap", "aap", "ppp", "ptp", "paa", "nnn"];
+    let oracles = [Oracle::Base, Oracle::Crash, Oracle::Quote { quote: String::new(), source: String::new() }];
+    let mut verified = 0;
+    for (head, base, on_head, on_base, oracle, is_new) in
+        itertools::iproduct!((1..=3).flat_map(letters), bases, canaries, canaries, &oracles, [false, true])
+    {
+        let Case { mut subject, experiment, .. } = case(&head, base);
+        (subject.is_new, subject.quote) =
+            (is_new, if *oracle == oracles[2] { QuoteStanding::Own } else { QuoteStanding::Missing });
+        let sides = Sides { head: Some(&self::canaries(on_head)), base: Some(&self::canaries(on_base)) };
+        if classify(Some(oracle), subject, sides, &experiment).status() == Status::Verified {
+            let fails_steadily = head.len() == 3 && head.chars().all_equal() && !head.contains(['p', 'n', '-']);
+            let has_base = base.len() == 3 && base.chars().all_equal() || is_new && matches!(base, "n" | "-");
+            assert!(
+                fails_steadily && has_base && [on_head, on_base] == ["pap"; 2],
+                "{head} {base} {on_head} {on_base}"
+            );
+            verified += 1;
+        }
+    }
+    assert!(verified > 0);
 }

@@ -270,6 +270,46 @@ mod tests {
     use super::*;
     use crate::sandbox::Ending;
 
+    /// Pieces of what the runners print, which chance puts together.
+    const PIECES: &[&str] = &[
+        "test cuts ... ok\n",
+        "test result: ok. 1 passed; 0 failed; 0 ignored; 0 measured\n",
+        "test result: FAILED. 0 passed; 1 failed; 0 ignored; 0 measured\n",
+        "---- cuts stdout ----\nthread 'cuts' panicked at é:99999999999:1:\n",
+        "\nstack backtrace:\n   at ../../x:0\n",
+        r#"<testsuite><testcase name="cuts" time="1e99"/></testsuite>"#,
+        r#"<testcase name="cuts"><failure>é:1</failure></testcase>"#,
+        "{\"phase\":\"call\",\"outcome\":\"passed\",\"seconds\":-1}\n",
+        "{\"name\":\"cuts\",\"suite\":false,\"skipped\":false,\"millis\":1}\n",
+        "{\"Action\":\"pass\",\"Test\":\"cuts\"}\n{\"Action\":\"pass\"}\n",
+        r#"{"success":true,"testResults":[{"name":"","status":"passed","assertionResults":[{"title":"cuts","fullName":"cuts","status":"passed"}]}]}"#,
+        "1 runs, 1 assertions, 0 failures, 0 errors, 0 skips\n",
+        "1 test, 0 failures\n",
+        "\u{feff}\0\r\n",
+    ];
+
+    #[test]
+    fn no_output_makes_a_reader_panic_or_take_a_failed_process_for_a_pass() {
+        let (mut random, scratch, mut passes) = (fastrand::Rng::with_seed(1), tempfile::tempdir().unwrap(), 0);
+        let tree = &Folder::create(scratch.path()).unwrap();
+        for _ in 0..2000 {
+            let text: String = (0..random.usize(1..4)).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
+            let text = &text[..text.floor_char_boundary(random.usize(..text.len() * 3))];
+            let status = [0, 1, 101][random.usize(..3)];
+            let (stdout, stderr) = (text.to_owned(), text.to_owned());
+            let finished = &Finished { ending: Ending::Exited(status), stdout, stderr, duration: Default::default() };
+            for runner in ALL {
+                let attempt =
+                    Attempt { finished, report: text, name: "cuts", test_path: "t.x".into(), dir: "".into(), tree };
+                if let Reading::Clear(Outcome::Passed { .. }) = runner.read(&attempt) {
+                    assert_eq!(status, 0, "{} on {text:?}", runner.name());
+                    passes += 1;
+                }
+            }
+        }
+        assert!(passes > 100, "{passes}");
+    }
+
     /// What `read` makes of a run of the test `cuts`.
     pub(super) fn reading(read: impl Fn(&Attempt) -> Reading, status: i32, report: &str) -> Reading {
         let finished = &Finished {

@@ -14,10 +14,8 @@ const NO_PROBES: (&str, &str) = ("arguments", "  --no-probes\n\n--persona\nspec\
 async fn forge() -> Forge {
     let forge = Forge::with_pull_request_42().await;
     let (remote, name) = (&forge.remote, format!("breaker-{}-linux", std::env::consts::ARCH));
-    remote.write(&format!("../{name}/breaker"), format!("#!/bin/sh\nexec {} \"$@\"\n", env!("CARGO_BIN_EXE_breaker")));
-    let pack = format!(
-        "cd ..; chmod +x {name}/*; tar czf {name}.tar.gz {name}; sha256sum {name}.tar.gz >{name}.tar.gz.sha256"
-    );
+    remote.write("../launcher", format!("#!/bin/sh\nexec {} \"$@\"\n", env!("CARGO_BIN_EXE_breaker")));
+    let pack = format!("chmod +x ../launcher; {}/.ci/package ../launcher ..", env!("CARGO_MANIFEST_DIR"));
     assert!(remote.program("sh").args(["-ec", &pack]).status().unwrap().success());
     for file in [format!("{name}.tar.gz"), format!("{name}.tar.gz.sha256")] {
         let answer = ResponseTemplate::new(200).set_body_bytes(std::fs::read(remote.beside(&file)).unwrap());
