@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::document::{Block, Fact};
 use crate::terminal::{harmless, one_line};
 
-const CUT_NOTICE: &str = "\n\n**This report was cut to fit.** The whole of it is `report.md` in the run record.";
+const CUT_NOTICE: &str = "\n\n**This report was cut to fit.** The whole of it is `report.md` in the run record.\n";
 
 /// Text that is complete in itself, so that leaving out others leaves no fence or tag open.
 struct Piece {

@@ -5,7 +5,8 @@ pip does the same, but takes longer to start than most tests take to run.
 
 from __future__ import annotations
 
-import importlib
+import contextlib
+import importlib.metadata
 import os
 import sys
 import sysconfig
@@ -25,6 +26,15 @@ def main(backend_name: str, *backend_paths: str) -> None:
     folders = sysconfig.get_paths() | {"headers": os.path.join(sys.prefix, "include")}
     destination = SchemeDictionaryDestination(folders, sys.executable, "posix")
     with tempfile.TemporaryDirectory() as scratch, WheelFile.open(Path(scratch, build(scratch))) as wheel:
+        # Some dependency may have brought in a published copy, which would be imported first.
+        for published in importlib.metadata.distributions(name=wheel.distribution, path=[folders["purelib"]]):
+            files = [Path(file.locate()) for file in published.files or []]
+            for file in files:
+                file.unlink(missing_ok=True)
+            # An empty folder would still count as a package.
+            for folder in sorted({folder for file in files for folder in file.parents}, reverse=True):
+                with contextlib.suppress(OSError):
+                    folder.rmdir()
         install(wheel, destination, {})
 
 

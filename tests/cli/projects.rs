@@ -157,3 +157,22 @@ fn what_only_head_cannot_install_is_no_regression() {
     repo.write("requirements.txt", "ours @ git+https://example.invalid/ours");
     repo.breaker(CANDIDATES).exits(4).says("on head but not on base").says("only a package from an index can be");
 }
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn a_project_replaces_the_published_copy_that_its_own_dependency_brings_in() {
+    let repo = Repo::empty();
+    let project = "[project]\nname = 'six'\ndescription = ''\nversion = '99'\ndependencies = ['python-dateutil']\n";
+    repo.write(
+        "pyproject.toml",
+        format!("{project}[build-system]\nrequires = ['flit_core']\nbuild-backend = 'flit_core.buildapi'\n"),
+    );
+    repo.write("six.py", "def one():\n    return 1\n");
+    repo.commit("Start");
+    repo.write("six.py", "def one():\n    return 2 - 1\n");
+    let code = "import importlib.metadata, six\ndef test_own():\n    found = importlib.metadata.distributions(name='six')\n    \
+                assert six.one() and {it.version for it in found} == {'99'}\n";
+    let test = serde_json::json!({"name": "test_own", "path": "tests/test_own.py", "code": code});
+    repo.write("../candidates.json", serde_json::json!({"candidates": [{"title": "own", "test": test}]}).to_string());
+    repo.breaker("--no-probes --candidates ../candidates.json").exits(0).says("the test passes on head");
+}

@@ -1,7 +1,7 @@
 //! What the gate guards is settled by base.
 
 use super::{VERIFY, blocking};
-use crate::support::{Fixture, Forge};
+use crate::support::{Fixture, Forge, Repo};
 
 async fn guarded_by(config: &'static str) -> Forge {
     Forge::serving(Fixture::load("regression").repo_with(|repo| {
@@ -42,4 +42,20 @@ async fn renaming_or_deleting_a_critical_file_touches_it() {
         forge.push("README.md", "Tidier.");
         forge.breaker(&format!("42 {VERIFY} --write-only")).exits(0).says("WRITTEN");
     }
+}
+
+#[test]
+fn the_documented_hook_stops_a_push_that_breaks_something() {
+    let repo = Repo::with_regression();
+    let hook = include_str!("../../../docs/gate.md").split_once("```sh\n").unwrap().1.split_once("```").unwrap().0;
+    repo.git("clone --bare --single-branch --branch main . ../origin.git");
+    repo.git("remote add --fetch --master main origin ../origin.git");
+    repo.write(".git/hooks/pre-push", hook);
+    assert!(repo.program("chmod").args(["+x", ".git/hooks/pre-push"]).status().unwrap().success());
+    let home = std::path::Path::new(env!("CARGO_BIN_EXE_breaker")).parent().unwrap();
+    let path = format!("{}:{}", home.display(), std::env::var("PATH").unwrap());
+    let push = |what: &str| repo.program("git").env("PATH", &path).args(["push", "origin", what]).output().unwrap();
+    assert!(push("main:harmless").status.success() && push(":harmless").status.success());
+    let refused = push("change");
+    assert!(!refused.status.success() && String::from_utf8_lossy(&refused.stdout).contains("UNJUDGED"));
 }
