@@ -1,27 +1,27 @@
 //! The run record: a folder from which a run can be read or resumed, even after a crash.
 
+mod header;
 mod journal;
 mod minutes;
+mod shelf;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 
-use breaker_models::Model;
-use breaker_personas::{Candidate, Intent, Severity};
+use breaker_personas::Severity;
 use breaker_runners::{Folder, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use header::{Counterexample, Header};
 pub(crate) use journal::{Entry, Event, Journal, PROBES, Shortfalls, Source};
 pub(crate) use minutes::{Brief, Choice, Files, Minute, Minutes, Outcome, Paper, Round, Submission, Treatment};
+pub(crate) use shelf::shelf;
 
 use crate::config::Config;
 use crate::exit::{Stop, usage};
-use crate::git::Repository;
 use crate::settings::Settings;
-use crate::shard::Shard;
-use crate::target::Snapshot;
 
 /// Of the record and of the JSON report. It rises only if an older reader would misunderstand a newer file.
 pub(crate) const FORMAT: u32 = 1;
@@ -45,52 +45,6 @@ const OUR_NAMES: &[&str] = &[
     "backup",
     "escalation.md",
 ];
-/// The word for the latest run, and the file in breaker's folder that says where that is.
-const LAST: &str = "last";
-
-/// What is fixed when a run starts.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Header {
-    pub repository: Utf8PathBuf,
-    pub snapshot: Snapshot,
-    pub intent: Intent,
-    pub config: Config,
-    pub earlier: Vec<Counterexample>,
-    pub shard: Option<Shard>,
-    /// Whether `breaker merge` made it.
-    pub is_merged: bool,
-    /// Whether it was merged from copies, and so deserves no more trust than they did.
-    pub is_second_hand: bool,
-    /// Only a run of `review`, `fix` or `ask` has one.
-    pub brief: Option<Brief>,
-}
-
-impl Header {
-    pub(crate) fn new(repository: Utf8PathBuf, snapshot: Snapshot, intent: Intent, config: Config) -> Self {
-        Self {
-            repository,
-            snapshot,
-            intent,
-            config,
-            earlier: Vec::new(),
-            shard: None,
-            is_merged: false,
-            is_second_hand: false,
-            brief: None,
-        }
-    }
-}
-
-/// One that a review of an earlier commit of the same line of work verified.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Counterexample {
-    pub id: String,
-    /// The commit that it failed on.
-    pub head: String,
-    pub candidate: Candidate,
-    pub author: String,
-    pub models: Vec<Model>,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Saved<H> {
@@ -111,11 +65,6 @@ pub(crate) struct Record {
 }
 
 impl Record {
-    /// A new folder's name, which sorts by time.
-    fn fresh_name() -> String {
-        format!("{}-{:04x}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), fastrand::u16(..))
-    }
-
     pub(crate) fn create(dir: &Utf8Path, header: &Header) -> Result<Self, Stop> {
         let unwritable = |error: io::Error| {
             Stop::Usage(format!("cannot write the run record in {dir}: {error}. Name another folder with --out"))
@@ -142,31 +91,6 @@ impl Record {
         };
         write().map_err(unwritable)?;
         Self::open(dir)
-    }
-
-    /// The folder that a RUN on the command line stands for.
-    pub(crate) fn find(run: &Utf8Path) -> Result<Utf8PathBuf, Stop> {
-        if run.as_str() != LAST {
-            return Ok(run.to_owned());
-        }
-        match fs::read_to_string(shelf(Repository::discover(".".into()).ok().as_ref())?.join(LAST)) {
-            Ok(dir) => Ok(dir.into()),
-            Err(_) => usage!("there is no last run: nothing has been reviewed here"),
-        }
-    }
-
-    /// A run that the user started, in `out` or on the shelf. It is the `last` one from now on.
-    pub(crate) fn start(
-        repository: Option<&Repository>,
-        out: Option<&Utf8Path>,
-        header: &Header,
-    ) -> Result<Self, Stop> {
-        let shelf = shelf(repository)?;
-        let record =
-            Self::create(&out.map_or_else(|| shelf.join("runs").join(Self::fresh_name()), Into::into), header)?;
-        // A shelf that cannot be written to costs only the short name.
-        let _ = Folder::create(shelf).and_then(|shelf| shelf.write(LAST, record.dir.as_str()));
-        Ok(record)
     }
 
     pub(crate) fn is_in(dir: &Utf8Path) -> bool {
@@ -243,15 +167,6 @@ impl Record {
         let (path, full) = (path.as_ref(), self.dir.join(&path));
         self.folder.write(path, text).map_err(|error| Stop::cannot(format!("write {full}"), error))?;
         Ok(full)
-    }
-}
-
-/// Breaker's folder: under the git directory, or in the user's own data where there is none.
-pub(crate) fn shelf(repository: Option<&Repository>) -> Result<Utf8PathBuf, Stop> {
-    let own = || Utf8PathBuf::try_from(dirs::data_local_dir()?.join("breaker")).ok();
-    match repository.map(|repository| repository.private.clone()).or_else(own) {
-        Some(shelf) => Ok(shelf),
-        None => usage!("there is no home folder to keep runs in; set XDG_DATA_HOME"),
     }
 }
 

@@ -4,6 +4,7 @@ mod account;
 mod advice;
 mod advice_sections;
 mod annotations;
+mod cards;
 mod coverage;
 mod document;
 mod finding;

@@ -1,20 +1,20 @@
 //! Turns the command line of `review`, `fix` or `ask` into a record, with the rounds that it starts from.
 
-use breaker_personas::{Context, Intent, Mode, Question, looks_secret};
+mod inheritance;
+
+use breaker_personas::{Context, Intent, Mode, Question};
 use breaker_runners::{Folder, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::desk::original;
-use super::halting::halt_after;
 use super::papers::Reader;
-use super::{AskArguments, Consultation, FixArguments, Halt, Method, OpinionArguments, Subject, check};
+use super::{AskArguments, Consultation, FixArguments, Method, OpinionArguments, Subject, check};
 use crate::config::Config;
 use crate::exit::{Stop, usage};
 use crate::git::Repository;
 use crate::record::{Brief, Event, Header, Minute, Paper, Record, Round};
 use crate::report::Report;
-use crate::review::{self, inputs};
+use crate::review::inputs;
 use crate::scratch::Scratch;
 use crate::settings::Settings;
 use crate::target::{Snapshot, Target};
@@ -71,36 +71,10 @@ fn here() -> Result<Utf8PathBuf, Stop> {
 impl Start {
     async fn of(arguments: &OpinionArguments, method: Method, settings: Settings) -> Result<Self, Stop> {
         let subject = Subject { dir: here()?, ..arguments.subject.clone() };
-        let Some(run) = &arguments.after else { return Self::of_subject(subject, method, settings).await };
-        let earlier = Record::open(&Record::find(run)?)?;
-        let Some(brief) = earlier.header.brief.as_ref().filter(|brief| brief.mode != Mode::Ask && earlier.made_here)
-        else {
-            usage!("--after takes a run of `breaker review` or `breaker fix` that was made here, and {run} is not one")
-        };
-        let method = method.over(&brief.method);
-        // One that is incomplete is replaced.
-        let rounds = earlier.journal.minutes.rounds.iter().filter(|round| round.score.is_some()).cloned().collect_vec();
-        if let Some(halt @ (Halt::Tripped | Halt::Cap)) = halt_after(&rounds, &method, earlier.fail_on()) {
-            usage!(
-                "{run} has stopped ({halt}). Start a new review, or first run `{} --then continue`",
-                earlier.resume_command()
-            );
+        match &arguments.after {
+            Some(run) => Self::after(run, subject, &method, settings).await,
+            None => Self::of_subject(subject, method, settings).await,
         }
-        let (mut same, snapshot) = (brief.subject.clone(), &earlier.header.snapshot);
-        same.change.why = subject.change.why.clone().or(same.change.why);
-        if same.change.target.as_ref().is_none_or(|target| same.dir.join(target).exists()) && brief.mode.is_about_code()
-        {
-            // The work may have been committed since, even to the default branch.
-            (same.change.base, same.change.uncommitted) = (Some(snapshot.base.clone()), false);
-        }
-        let settings = settings.over(Settings { apply: false, ..earlier.safe_settings() });
-        let mut start =
-            Self::of_subject(if subject.names_nothing() { same } else { subject }, method, settings).await?;
-        if start.brief.mode.is_about_code() != brief.mode.is_about_code() {
-            usage!("{run} reviewed in {} mode, and this would be {}; start a new review", brief.mode, start.brief.mode);
-        }
-        start.rounds = rounds.iter().map(|round| start.inherit(round, &earlier)).try_collect()?;
-        Ok(start)
     }
 
     async fn of_subject(subject: Subject, method: Method, settings: Settings) -> Result<Self, Stop> {
@@ -135,47 +109,6 @@ impl Start {
         let intent = Intent { why: subject.change.why.clone(), ..Default::default() };
         let root = repository.as_ref().map_or(subject.dir.clone(), |repository| repository.root.clone());
         Self::new(repository, Header::new(root, snapshot, intent, Config::default()), subject, mode, method, settings)
-    }
-
-    async fn from_open_items(earlier: &Record, method: &Method, settings: Settings) -> Result<Self, Stop> {
-        let settings = settings.over(Settings { apply: false, ..earlier.safe_settings() });
-        let has_snapshot = !earlier.header.snapshot.head.is_empty();
-        let repository = if has_snapshot { Some(review::repository_of(earlier).await?) } else { None };
-        let Header { repository: root, snapshot, intent, config, brief, .. } = earlier.header.clone();
-        let root = repository.as_ref().map_or(root, |repository| repository.root.clone());
-        let (header, fail_on) =
-            (Header::new(root, snapshot, intent, config), settings.fail_on.unwrap_or(earlier.fail_on()));
-        let (mut start, mut first) = match brief {
-            None => {
-                let (subject, findings) =
-                    (Subject { dir: here()?, ..Default::default() }, Report::saved_in(&earlier.dir)?.findings);
-                (
-                    Self::new(repository, header, subject, Mode::Code, method.clone(), settings)?,
-                    Round { findings, ..Default::default() },
-                )
-            }
-            Some(_) if !earlier.journal.minutes.files().is_empty() => {
-                usage!("{} has fixes of its own; go on with it by `{}`", earlier.dir, earlier.resume_command())
-            }
-            Some(brief) if earlier.made_here => {
-                let brief = Brief { method: method.over(&brief.method), ..brief };
-                let last = earlier.journal.minutes.standing_rounds().last().cloned().unwrap_or_default();
-                let first =
-                    Round { files: last.files, opinions: last.opinions, findings: last.findings, ..Default::default() };
-                (Self { repository, header, brief, settings, rounds: Vec::new() }, first)
-            }
-            Some(_) => usage!("{} is a copy; from a copy, only a plain run's true defects can be taken", earlier.dir),
-        };
-        first.opinions.get_or_insert_default().retain(|opinion| opinion.is_open(fail_on));
-        first.findings.retain(|finding| {
-            !finding.accepted && finding.verdict.as_ref().is_some_and(|verdict| verdict.blocks(fail_on))
-        });
-        first.findings.iter_mut().for_each(|finding| finding.blocks = true);
-        if first.opinions().is_empty() && first.findings.is_empty() {
-            usage!("{} has no open opinion, and no defect that a Judge has confirmed", earlier.dir);
-        }
-        start.rounds = vec![Round { is_proved: true, ..first }];
-        Ok(start)
     }
 
     fn new(
@@ -243,25 +176,6 @@ impl Start {
             snapshot.base = snapshot.head.clone();
         }
         Ok(())
-    }
-
-    /// An earlier run's round, with its copy told as a difference from this run's start.
-    fn inherit(&self, round: &Round, earlier: &Record) -> Result<Round, Stop> {
-        let (then, repository) = (earlier.header.brief.as_ref().unwrap_or(&self.brief), self.repository.as_ref());
-        let mut paths = self.brief.papers.iter().chain(&then.papers).map(|paper| paper.name.clone()).collect_vec();
-        if let Some(repository) = repository.filter(|_| self.brief.mode.is_about_code()) {
-            let differing = repository.diff(&earlier.header.snapshot.head, &self.header.snapshot.head, None)?;
-            paths = differing.iter().flat_map(|file| file.paths().map(Into::into)).collect();
-        }
-        let at_its_start = |path: Utf8PathBuf| {
-            let text = original(then, repository, &earlier.header.snapshot, &path).ok()?;
-            let now = original(&self.brief, repository, &self.header.snapshot, &path).ok()?;
-            // The difference is shown to the reviewer.
-            let is_secret = [&text, &now].iter().any(|text| looks_secret(&path, text.as_deref().unwrap_or_default()));
-            (text != now && !is_secret).then_some((path, text))
-        };
-        let files = paths.into_iter().filter_map(at_its_start).chain(round.files.clone()).collect();
-        Ok(Round { files, is_inherited: true, ..round.clone() })
     }
 
     async fn hold(self, out: Option<&Utf8Path>) -> Result<Report, Stop> {

@@ -1,0 +1,55 @@
+//! What a run is about, as `run.json` holds it.
+
+use breaker_models::Model;
+use breaker_personas::{Candidate, Intent};
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use super::Brief;
+use crate::config::Config;
+use crate::shard::Shard;
+use crate::target::Snapshot;
+
+/// What is fixed when a run starts.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Header {
+    pub repository: Utf8PathBuf,
+    pub snapshot: Snapshot,
+    pub intent: Intent,
+    pub config: Config,
+    pub earlier: Vec<Counterexample>,
+    pub shard: Option<Shard>,
+    /// Whether `breaker merge` made it.
+    pub is_merged: bool,
+    /// Whether it was merged from copies, and so deserves no more trust than they did.
+    pub is_second_hand: bool,
+    /// Only a run of `review`, `fix` or `ask` has one.
+    pub brief: Option<Brief>,
+}
+
+impl Header {
+    pub(crate) fn new(repository: Utf8PathBuf, snapshot: Snapshot, intent: Intent, config: Config) -> Self {
+        Self {
+            repository,
+            snapshot,
+            intent,
+            config,
+            earlier: Vec::new(),
+            shard: None,
+            is_merged: false,
+            is_second_hand: false,
+            brief: None,
+        }
+    }
+}
+
+/// One that a review of an earlier commit of the same line of work verified.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Counterexample {
+    pub id: String,
+    /// The commit that it failed on.
+    pub head: String,
+    pub candidate: Candidate,
+    pub author: String,
+    pub models: Vec<Model>,
+}

@@ -1,0 +1,134 @@
+//! One finding in words: in full as a card, or in a line.
+
+use breaker_judge::{Category, Reason, Status};
+use breaker_runners::Language;
+use itertools::Itertools;
+
+use super::document::{Block, Fact, Listing};
+use super::{Finding, Report};
+use crate::record::PROBES;
+use crate::terminal::one_line;
+
+const MAX_OUTCOME_LINES: usize = 8;
+
+pub(super) fn weight(finding: &Finding) -> Option<String> {
+    finding.verdict.as_ref().map(|verdict| format!("{} severity, cost {}", verdict.severity, verdict.cost))
+}
+
+fn place(finding: &Finding) -> Option<String> {
+    let line = finding.line.map_or(String::new(), |line| format!(":{line}"));
+    let symbol = finding.symbol.as_ref().map_or(String::new(), |symbol| format!(" in {symbol}"));
+    finding.file.as_ref().map(|file| format!("{file}{line}{symbol}"))
+}
+
+fn companions<'a>(finding: &'a Finding, report: &'a Report) -> impl Iterator<Item = String> {
+    let others = report.findings.iter().filter(|other| other.same_as.as_ref() == Some(&finding.id));
+    others.map(|other| format!("{} ({})", one_line(&other.title), other.id))
+}
+
+pub(super) fn card(finding: &Finding, report: &Report) -> Block {
+    let given = |label, text: &Option<String>| Some(Fact::prose(label, text.as_deref().unwrap_or("not given")));
+    let outcome = |label, side: &Option<super::finding::Side>| {
+        side.as_ref().map(|side| {
+            Fact::literal(
+                label,
+                side.outcome.lines().filter(|line| !line.trim().is_empty()).take(MAX_OUTCOME_LINES).join("\n"),
+            )
+        })
+    };
+    let is_question = finding.category() == Some(Category::SpecUndefined);
+    let severity = match (weight(finding), finding.severity) {
+        (Some(weight), _) if finding.accepted => format!("{weight}; accepted"),
+        (Some(weight), _) if finding.category() == Some(Category::Defect) && !finding.blocks => {
+            format!("{weight}; below --fail-on {}", report.fail_on)
+        }
+        (Some(weight), _) => weight,
+        (None, Some(claimed)) => format!("{claimed} severity claimed"),
+        (None, None) => "severity not judged".to_owned(),
+    };
+    let facts = [
+        finding.input.as_ref().map(|input| Fact::literal("input", input)),
+        if finding.reason == Reason::NewCode {
+            Some(Fact::prose("base", "does not have this code"))
+        } else {
+            outcome("base", &finding.base)
+        },
+        outcome("head", &finding.head),
+        place(finding).map(|place| Fact::literal("where", place)),
+        given("when", &finding.conditions),
+        given("impact", &finding.impact),
+        given("fix", &finding.fix),
+        finding
+            .verdict
+            .as_ref()
+            .map(|verdict| Fact::prose(if is_question { "assumes" } else { "judge" }, &verdict.reason)),
+        Some(Fact::prose("rating", format!("{severity}; {} confidence", finding.confidence))),
+        Some(Fact::prose(
+            "found",
+            format!(
+                "by {}{}, as {}; id {}",
+                finding.found_by.iter().join(" and "),
+                if finding.author == PROBES { " probes" } else { "" },
+                finding.reason,
+                finding.id
+            ),
+        )),
+    ];
+    let also = companions(finding, report).map(|other| Fact::prose("also", other));
+    let test = finding.test.as_ref().map(|test| Listing {
+        caption: test.attach.as_ref().map_or(test.path.to_string(), |parent| {
+            format!("{}, as a module of {}", test.path.as_str(), parent.as_str())
+        }),
+        language: Language::of(&test.path).map_or("text".to_owned(), |language| language.to_string()),
+        code: test.code.clone(),
+    });
+    Block::Card { title: finding.title.clone(), facts: facts.into_iter().flatten().chain(also).collect(), test }
+}
+
+pub(super) fn brief(finding: &Finding, report: &Report) -> String {
+    let tag = if finding.status == Status::Unverified { "[UNVERIFIED] " } else { "" };
+    let why = finding
+        .verdict
+        .as_ref()
+        .map_or_else(|| format!("{}: {}", finding.reason, explanation(finding)), |verdict| verdict.reason.clone());
+    let labels = [Some(finding.id.clone()), Some(finding.found_by.iter().join(" and ")), place(finding)]
+        .into_iter()
+        .flatten()
+        .join(", ");
+    let also: String = companions(finding, report).map(|other| format!(" Also: {other}.")).collect();
+    one_line(&format!("{tag}{} ({labels}). {why}{also}", finding.title))
+}
+
+pub(super) fn explanation(finding: &Finding) -> String {
+    let first_line = |side: &Option<super::finding::Side>| {
+        side.as_ref().and_then(|side| side.outcome.lines().next()).unwrap_or("was not run").to_owned()
+    };
+    let first_error = finding
+        .head
+        .iter()
+        .flat_map(|head| head.log.lines())
+        .find(|line| line.starts_with("error") || line.contains("Error"));
+    match finding.reason {
+        Reason::NotRun if finding.test.is_none() => "there is no test for it".to_owned(),
+        Reason::NotRun => "its test was not executed".to_owned(),
+        Reason::Refuted => "the test passes on head".to_owned(),
+        Reason::Flaky => "the test does not fail the same way every time".to_owned(),
+        Reason::ApiChanged => "the test passes on base and does not build on head".to_owned(),
+        Reason::NoOracle => "the code is new, and nothing shows that the expected result is right".to_owned(),
+        Reason::NoBaseline => format!(
+            "the test fails on head, and on base it {}",
+            finding.base.as_ref().map_or("was not run", |base| &base.outcome)
+        ),
+        Reason::Invalid => match first_line(&finding.head).as_str() {
+            "does not build" => format!(
+                "the test does not build{}",
+                first_error.map_or(String::new(), |error| format!(" ({})", error.trim()))
+            ),
+            outcome if let Some(why) = outcome.strip_prefix("gives no result: ") => why.to_owned(),
+            _ => "the test uses none of the project's code".to_owned(),
+        },
+        Reason::PreExisting | Reason::Regression | Reason::NewCode | Reason::UnmetClaim => {
+            format!("on base too the test {}", first_line(&finding.base))
+        }
+    }
+}
