@@ -70,6 +70,8 @@ impl Runner for Maven {
                 "test",
                 &only,
                 "-DtrimStackTrace=false",
+                // Surefire waits 30 s for a JVM that lingers after its tests, which would look like a test that hangs.
+                "-Dsurefire.exitTimeout=2",
                 "-DfailIfNoTests=false",
                 "-Dsurefire.failIfNoSpecifiedTests=false",
             ],
