@@ -82,6 +82,9 @@ impl Consultation {
             (_, State::Untried) => return Ok(Check::Interrupted(troubles(&new))),
             (_, State::Tested) => {}
         }
+        if let Some(module) = new.unloadable.iter().find(|module| !old.unloadable.contains(module)) {
+            return Ok(Check::Failed(format!("it does not build: {module} cannot be loaded")));
+        }
         let must_pass = |test: &&Test| item.test.as_ref() == Some(test) || old.run_of(test).is_some_and(Run::passed);
         let mut runs = tests.iter().filter(must_pass).filter_map(|test| Some((test, new.run_of(test)?)));
         if let Some((test, run)) = runs.find(|(_, run)| !run.passed()) {

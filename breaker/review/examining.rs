@@ -36,6 +36,8 @@ pub(crate) struct Examination {
     pub state: State,
     /// Why the tree could not be built or tested.
     pub troubles: Vec<String>,
+    /// Changed modules that cannot be loaded, though others can.
+    pub unloadable: Vec<Utf8PathBuf>,
     /// The first run of each that did not pass, or else its last.
     runs: Vec<(Test, Option<Run>)>,
     /// By project. `None` if they were not asked for.
@@ -106,9 +108,10 @@ impl Review {
         if self.projects.is_empty() || placed.iter().any(|(_, project)| project.is_none()) {
             return Ok(Examination { troubles: vec![NO_RUNNER.to_owned()], ..found });
         }
+        self.compares = false;
         let mut site = self.site().await;
         self.work_on(&mut site, self.projects.clone(), progress, async |review, laboratory| {
-            if !review.projects.iter().all(|project| review.builds(project)) {
+            if !review.projects.iter().all(|project| review.record.journal.sides(project).head_is_sound()) {
                 found.state = State::Broken;
                 return Ok(());
             }
@@ -131,15 +134,12 @@ impl Review {
         .await?;
         site.close().await;
         cache::keep_within_limit(&self.cache)?;
+        let sides = self.projects.iter().map(|project| self.record.journal.sides(project));
+        found.unloadable = sides.flat_map(modules_broken_by_the_change).flat_map(|load| load.files.clone()).collect();
         if found.state != State::Tested {
             found.troubles = [self.gaps.clone(), canary_gaps(self)].concat();
         }
         Ok(found)
-    }
-
-    fn builds(&self, project: &Project) -> bool {
-        let sides = self.record.journal.sides(project);
-        sides.head_is_sound() && modules_broken_by_the_change(sides).is_empty()
     }
 }
 

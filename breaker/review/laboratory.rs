@@ -113,7 +113,10 @@ impl Review {
         for project in projects {
             progress.step(format!("fetching dependencies for {project}"));
             let on_base = self.is_on_base(project) && self.survives("base", base.fetch(project, None).await)?.is_some();
-            fetched.push((self.survives("head", head.fetch(project, Some(base)).await)?.is_some(), on_base));
+            fetched.push((
+                self.survives("head", head.fetch(project, Some(base)).await)?.is_some(),
+                on_base && self.compares,
+            ));
         }
         for (project, &(on_head, on_base)) in projects.iter().zip(&fetched) {
             let install =

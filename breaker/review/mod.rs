@@ -64,6 +64,8 @@ pub(crate) struct Review {
     /// What the reader should know, though it does not change the result.
     pub notes: Vec<String>,
     pub acceptances: Vec<Acceptance>,
+    /// Whether base is built and tested. It is fetched for even if not, since it says how head's fetch is done.
+    compares: bool,
     switchboard: Rc<Switchboard>,
     briefer: OnceCell<Rc<Briefer>>,
     terms: Terms,
@@ -178,6 +180,7 @@ impl Review {
             gaps,
             notes,
             acceptances: Vec::new(),
+            compares: true,
             scratch,
         })
     }

@@ -101,7 +101,6 @@ mod docker {
         #[ignore = "needs Docker"] cargo_attach,
         #[ignore = "needs Docker and Node"] node_test,
         #[ignore = "needs Docker, Node and the npm registry"] vitest,
-        #[ignore = "needs Docker, Node and the npm registry"] jest,
         #[ignore = "needs Docker, Python and its package index"] pytest,
     }
 

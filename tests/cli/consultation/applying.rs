@@ -92,7 +92,7 @@ fn after_kill_9_resume_goes_on_from_the_last_saved_fix() {
     assert!(repo.program("mkfifo").arg("../pipe").status().unwrap().success());
     let script = Script::default()
         .finds(1, &[opinion("first", 2, "high"), opinion("second", 3, "high")])
-        .on("fixer*first", &replace("one", "1"));
+        .on("fixer*\"first\"", &replace("one", "1"));
     let waiting =
         fix_command(&repo, script.clone().doing("fixer", "cat ../pipe"), "--file notes.txt --apply --no-cache");
     let mut child =

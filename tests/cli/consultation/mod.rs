@@ -27,7 +27,7 @@ impl Script {
     }
 
     fn doing(mut self, when: &str, command: &str) -> Self {
-        self.0.push((when.replace(' ', "\\ ") + "*", command.to_owned()));
+        self.0.push((when.replace(' ', "\\ ").replace('"', "\\\"") + "*", command.to_owned()));
         self
     }
 

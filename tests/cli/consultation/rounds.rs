@@ -31,9 +31,9 @@ fn an_approved_patch_is_only_proposed_and_each_fix_is_a_patch_of_its_own() {
                 opinion("style", 5, "low"),
             ],
         )
-        .on("fixer*first", &replace("one", "1"))
-        .on("fixer*third", &replace("three", "3"))
-        .on("recheck*second", &json!({"holds": false, "reason": "Gone with the first."}));
+        .on("fixer*\"first\"", &replace("one", "1"))
+        .on("fixer*\"third\"", &replace("three", "3"))
+        .on("recheck*\"second\"", &json!({"holds": false, "reason": "Gone with the first."}));
     let report = fix(&repo, script, FILE).exits(5).json();
     assert_eq!((&report["result"], stop_and_scores(&report)), (&json!("proposed"), "approved 15 0".to_owned()));
     assert_eq!(

@@ -12,7 +12,7 @@ fn three_items_and_a_rejected_one() -> Script {
         [("first", 2), ("second", 3), ("third", 4), ("absurd", 5)].map(|(title, line)| opinion(title, line, "high"));
     let script = Script::default().finds(1, &opinions).on("lens:*absurd", &vote(false, QUOTES[0]));
     [("first", "one"), ("second", "two"), ("third", "three")].iter().fold(script, |script, (title, word)| {
-        script.on(&format!("fixer*{title}"), &replace(word, &word.to_uppercase()))
+        script.on(&format!("fixer*\"{title}\""), &replace(word, &word.to_uppercase()))
     })
 }
 
