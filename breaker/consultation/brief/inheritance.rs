@@ -29,6 +29,12 @@ impl Start {
         let method = method.over(&brief.method);
         // One that is incomplete is replaced.
         let rounds = earlier.journal.minutes.rounds.iter().filter(|round| round.score.is_some()).cloned().collect_vec();
+        let is_inherited = |id: &String| rounds.iter().flat_map(|round| &round.findings).any(|old| old.id == *id);
+        let mut findings = earlier.journal.minutes.rounds.iter().flat_map(|round| &round.findings);
+        // Replacing its round would forget a verified failure.
+        if findings.any(|finding| (finding.awaits_judge() || finding.is_defect()) && !is_inherited(&finding.id)) {
+            usage!("{run} has a verified failure in an incomplete round; `{}` finishes it", earlier.resume_command());
+        }
         if let Some(halt @ (Halt::Tripped | Halt::Cap)) = halt_after(&rounds, &method, earlier.fail_on()) {
             usage!(
                 "{run} has stopped ({halt}). Start a new review, or first run `{} --then continue`",

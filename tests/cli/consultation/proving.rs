@@ -34,6 +34,7 @@ fn a_verified_opinion_becomes_a_finding_and_a_refuted_one_is_dropped_whatever_th
     assert_eq!(column(&report, "opinions", "standing"), "confirmed dropped");
     assert_eq!((times_asked(&repo, "lens"), &report["rounds"]), (3, &json!([])));
 
+    repo.breaker("review --after last").exits(2).says("a verified failure in an incomplete round");
     let judge = repo.model("judge", &[], &verdict("defect", "high"));
     let judged = repo.breaker(&format!("resume last --judge {judge} --format json")).exits(1).json();
     assert_eq!((times_asked(&repo, "prove"), &judged["rounds"][0]["score"]), (3, &json!(16)));
