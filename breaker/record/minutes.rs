@@ -243,19 +243,13 @@ impl FromStr for Choice {
     }
 }
 
-impl TryFrom<String> for Choice {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl From<Choice> for String {
-    fn from(choice: Choice) -> Self {
-        match choice {
-            Choice::Rollback(round) => format!("rollback:{round}"),
-            plain => format!("{plain:?}").to_lowercase(),
+impl std::fmt::Display for Choice {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Rollback(round) => write!(out, "rollback:{round}"),
+            plain => out.write_str(&format!("{plain:?}").to_lowercase()),
         }
     }
 }
+
+breaker_models::stored_as_text!(Choice);

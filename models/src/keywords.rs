@@ -22,17 +22,25 @@ macro_rules! keywords {
             }
         }
 
+        $crate::stored_as_text!($name);
+    };
+}
+
+/// Gives a type that has `FromStr` and `Display` what `#[serde(try_from = "String", into = "String")]` needs.
+#[macro_export]
+macro_rules! stored_as_text {
+    ($name:ident) => {
         impl TryFrom<String> for $name {
             type Error = String;
 
-            fn try_from(word: String) -> Result<Self, String> {
-                word.parse()
+            fn try_from(text: String) -> Result<Self, String> {
+                text.parse()
             }
         }
 
         impl From<$name> for String {
-            fn from(keyword: $name) -> Self {
-                keyword.to_string()
+            fn from(value: $name) -> Self {
+                value.to_string()
             }
         }
     };

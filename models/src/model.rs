@@ -76,16 +76,4 @@ impl std::fmt::Debug for Model {
     }
 }
 
-impl TryFrom<String> for Model {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl From<Model> for String {
-    fn from(model: Model) -> Self {
-        model.to_string()
-    }
-}
+crate::stored_as_text!(Model);
