@@ -1,5 +1,7 @@
 //! `breaker.toml`, the repository's own settings. It never names a model, an address or a command for the host.
 
+use std::collections::HashSet;
+
 use breaker_personas::Severity;
 use breaker_runners::ProjectSettings;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -50,19 +52,22 @@ impl Config {
         !self.critical.written.is_empty()
     }
 
-    /// What decides how critical code is built, or whether it is reviewed, is critical too. `all_files` are the
-    /// repository's.
-    pub(crate) fn is_critical(&self, path: &Utf8Path, all_files: &[Utf8PathBuf]) -> bool {
+    /// Every folder that has some of it, however deep. `all_files` are the repository's.
+    pub(crate) fn folders_of_critical_code<'a>(&self, all_files: &'a [Utf8PathBuf]) -> HashSet<&'a Utf8Path> {
+        all_files.iter().filter(|file| self.critical.cover(file)).flat_map(|file| file.ancestors().skip(1)).collect()
+    }
+
+    /// What decides how critical code is built, or whether it is reviewed, is critical too.
+    pub(crate) fn is_critical(&self, path: &Utf8Path, guarded: &HashSet<&Utf8Path>) -> bool {
         let package = path.parent().filter(|_| breaker_runners::is_manifest_or_lock(path));
-        let holds_critical_code = |dir| all_files.iter().any(|file| file.starts_with(dir) && self.critical.cover(file));
         self.critical.cover(path)
-            || self.has_critical_paths() && (path == FILE_NAME || package.is_some_and(holds_critical_code))
+            || self.has_critical_paths() && (path == FILE_NAME || package.is_some_and(|dir| guarded.contains(dir)))
     }
 
     /// A broad glob, such as `*.json`, must not take the gate's own files with it.
-    pub(crate) fn ignores(&self, path: &Utf8Path, all_files: &[Utf8PathBuf]) -> bool {
+    pub(crate) fn ignores(&self, path: &Utf8Path, guarded: &HashSet<&Utf8Path>) -> bool {
         let guards_the_gate =
-            path == FILE_NAME || breaker_runners::is_manifest_or_lock(path) && self.is_critical(path, all_files);
+            path == FILE_NAME || breaker_runners::is_manifest_or_lock(path) && self.is_critical(path, guarded);
         self.ignore.cover(path) && !guards_the_gate
     }
 }
@@ -111,6 +116,7 @@ mod tests {
     fn the_gate_and_the_manifests_of_critical_code_are_critical() {
         let config = Config::parse("critical = ['./api/src/auth/', '*.sql']\nignore = ['*.toml']", "").unwrap();
         let files = ["api/src/auth/login.rs", "web/app.ts"].map(Utf8PathBuf::from);
+        let files = config.folders_of_critical_code(&files);
         for path in ["api/src/auth/login.rs", "db/1.sql", "breaker.toml", "api/Cargo.toml", "Cargo.lock"] {
             assert!(config.is_critical(path.into(), &files) && !config.ignores(path.into(), &files), "{path}");
         }

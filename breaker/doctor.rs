@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use breaker_judge::Health;
 use breaker_runners::{
-    Error, Folder, Instructions, Language, Project, Sandbox, Terms, Workshop, is_manifest_or_lock, is_test_path,
+    Error, Instructions, Language, Project, Sandbox, Terms, Tree, Workshop, is_manifest_or_lock, is_test_path,
 };
 use camino::Utf8PathBuf;
 use console::style;
@@ -14,7 +14,7 @@ use crate::cli::DoctorArguments;
 use crate::config::{self, Config};
 use crate::exit::{Exit, Stop};
 use crate::git::Repository;
-use crate::report::canary_trouble;
+use crate::review::{NO_RUNNER, canary_trouble};
 use crate::scratch::Scratch;
 use crate::settings::Settings;
 use crate::terminal::{self, Progress, hanging};
@@ -64,10 +64,8 @@ impl Examination {
     /// Those at or under `folder`, as they are in the working tree.
     async fn projects(&mut self, repository: &Repository, sandbox: &Sandbox, folder: &Utf8PathBuf) -> Result<(), Stop> {
         let scratch = Scratch::new()?;
-        let tree = Arc::new(
-            Folder::create(scratch.path().join("snapshot")).map_err(|error| Stop::cannot("copy the project", error))?,
-        );
-        for submodule in repository.export(&repository.snapshot_worktree()?, &tree)? {
+        let (tree, absent_submodules) = repository.files(&repository.snapshot_worktree()?)?;
+        for submodule in absent_submodules {
             self.note(
                 "submodule",
                 Err(format!("{submodule} is not here. Run `git submodule update --init --recursive`")),
@@ -80,10 +78,9 @@ impl Examination {
         let owning = |file: &Utf8PathBuf| {
             Project::owning(&tree, file, Instructions { command: command.as_ref(), projects: &config.projects })
         };
-        let files = tree
-            .files()
-            .into_iter()
-            .filter(|file| file.starts_with(folder) && !is_test_path(file) && !config.ignores(file, &[]));
+        let files = tree.files().into_iter().filter(|file| {
+            file.starts_with(folder) && !is_test_path(file) && !config.ignores(file, &Default::default())
+        });
         let files = files.sorted_by_key(|file| file.iter().count()).collect_vec();
         let samples = files.iter().unique_by(|file| (file.parent(), file.extension()));
         let samples = samples.filter(|file| {
@@ -94,7 +91,7 @@ impl Examination {
         });
         let projects = samples.filter_map(owning).unique().collect_vec();
         if projects.is_empty() {
-            return self.note("projects", Err("no test runner was detected. Give --test, or `test` in breaker.toml"));
+            return self.note("projects", Err(NO_RUNNER));
         }
         let (cache, terms) = (
             cache::open(scratch.path())?,
@@ -125,12 +122,12 @@ impl Examination {
         &self,
         mut workshop: Workshop,
         project: &Project,
-        tree: &Arc<Folder>,
+        tree: &Tree,
         modules: &[Utf8PathBuf],
     ) -> Result<Result<String, String>, Error> {
         self.progress.step(format!("trying {project}"));
         let note = workshop.equip(project, tree, &|pull| self.progress.pull(&pull)).await?;
-        let mut bench = Arc::new(workshop).bench("own", tree.clone())?;
+        let mut bench = Arc::new(workshop).bench("own", tree.clone()).await?;
         bench.fetch(project, None).await?;
         bench.install(project).await?;
         bench.set_up(project).await?;

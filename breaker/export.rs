@@ -22,7 +22,7 @@ pub(crate) fn run(arguments: &RunArgument) -> Result<Exit, Stop> {
     let mut adoption = Adoption { tree: &tree, files: BTreeMap::new() };
     for finding in report.findings.iter().filter(|finding| finding.status == Status::Verified) {
         let Some(test) = &finding.test else { continue };
-        let added = match Project::owning(&tree, test.attach.as_deref().unwrap_or(&test.path), instructions) {
+        let added = match Project::owning(&tree, test.anchor(), instructions) {
             // Nobody is going to make such a test pass.
             _ if finding.category() == Some(Category::Noise) => Err("the Judge found it to be noise".to_owned()),
             _ if finding.accepted => Err("it was accepted".to_owned()),

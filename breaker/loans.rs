@@ -1,14 +1,14 @@
 //! What the user lends to the sandbox. Only they can: no repository's config names any of it.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use breaker_runners::{RepoPath, Terms};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
 use crate::exit::{Stop, usage};
+use crate::settings::list;
 
 #[derive(Debug, Clone, Default, PartialEq, Args, Serialize, Deserialize)]
 #[serde(default)]
@@ -18,7 +18,7 @@ pub(crate) struct Loans {
     fetch_env: Vec<String>,
     /// The same for a file in your home folder, such as ~/.npmrc; repeatable
     #[arg(long, value_name = "FILE", help_heading = "Sandbox")]
-    fetch_file: Vec<PathBuf>,
+    fetch_file: Vec<Utf8PathBuf>,
     /// A file or folder that git ignores and the build needs, from the repository's root; repeatable
     #[arg(long, value_name = "PATH", help_heading = "Sandbox")]
     include: Vec<RepoPath>,
@@ -26,9 +26,6 @@ pub(crate) struct Loans {
 
 impl Loans {
     pub(crate) fn or(self, earlier: Self) -> Self {
-        fn list<T>(later: Vec<T>, earlier: Vec<T>) -> Vec<T> {
-            if later.is_empty() { earlier } else { later }
-        }
         Self {
             fetch_env: list(self.fetch_env, earlier.fetch_env),
             fetch_file: list(self.fetch_file, earlier.fetch_file),
@@ -42,7 +39,7 @@ impl Loans {
             Ok(value) => Ok((name.clone(), value)),
             Err(_) => usage!("--fetch-env takes the name of a variable that is set, and one that you gave is not"),
         };
-        let file = |path: &PathBuf| {
+        let file = |path: &Utf8PathBuf| {
             let home = std::env::home_dir().unwrap_or_default();
             let inner = path
                 .strip_prefix("~")
@@ -50,11 +47,11 @@ impl Loans {
                 .ok()
                 .filter(|inner| !inner.iter().any(|part| part == ".."));
             let Some(inner) = inner else {
-                usage!("--fetch-file takes a file in your home folder, such as ~/.npmrc; {} is not", path.display())
+                usage!("--fetch-file takes a file in your home folder, such as ~/.npmrc; {path} is not")
             };
             match std::fs::read(home.join(inner)) {
-                Ok(content) => Ok((inner.to_owned(), content)),
-                Err(error) => usage!("cannot read {}: {error}. Check the path given to --fetch-file", path.display()),
+                Ok(content) => Ok((inner.into(), content)),
+                Err(error) => usage!("cannot read {path}: {error}. Check the path given to --fetch-file"),
             }
         };
         if let Some(missing) = self.include.iter().find(|path| repository.join(&***path).symlink_metadata().is_err()) {

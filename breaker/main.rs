@@ -6,8 +6,10 @@ mod config;
 mod consultation;
 mod demo;
 mod doctor;
+mod driver;
 mod exit;
 mod export;
+mod finding;
 mod gate;
 mod generate;
 mod git;
@@ -77,19 +79,19 @@ async fn run_until_signalled(cli: Cli) -> Result<Exit, Stop> {
 
 async fn run(cli: Cli) -> Result<Exit, Stop> {
     match cli.command {
-        None => review::start(".".into(), &cli.review).await?.deliver(cli.review.output.format).await,
+        None => driver::start(".".into(), &cli.review).await?.deliver(cli.review.output.format).await,
         Some(Command::Resume(arguments)) => match Record::open(&arguments.run.dir()?)? {
             record if record.header.brief.is_some() => {
                 consultation::resume(record, &arguments).await?.print(arguments.format)
             }
-            record => review::resume(record, &arguments).await?.deliver(arguments.format).await,
+            record => driver::resume(record, &arguments).await?.deliver(arguments.format).await,
         },
         Some(Command::Review(arguments)) => consultation::review(&arguments).await?.print(arguments.output.format),
         Some(Command::Fix(arguments)) => consultation::fix(&arguments).await?.print(arguments.review.output.format),
         Some(Command::Ask(arguments)) => consultation::ask(&arguments).await?.print(arguments.output.format),
-        Some(Command::Merge(arguments)) => review::merge(&arguments).await?.deliver(arguments.output.format).await,
-        Some(Command::Post(arguments)) => review::post(&arguments).await,
-        Some(Command::Replay(arguments)) => review::replay(&arguments).await,
+        Some(Command::Merge(arguments)) => driver::merge(&arguments).await?.deliver(arguments.output.format).await,
+        Some(Command::Post(arguments)) => driver::post(&arguments).await,
+        Some(Command::Replay(arguments)) => driver::replay(&arguments).await,
         Some(Command::Export(arguments)) => export::run(&arguments),
         Some(Command::Show(arguments)) => {
             Report::saved_in(&arguments.run.dir()?)?.print(arguments.format).map(|_| Exit::Success)

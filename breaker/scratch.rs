@@ -6,6 +6,8 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
+use breaker_runners::Folder;
+
 use crate::exit::Stop;
 
 const PREFIX: &str = "breaker-";
@@ -39,6 +41,18 @@ impl Scratch {
     }
 }
 
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        empty(&self.work);
+    }
+}
+
+/// After a signal, a copy may still be being made in there. It fails once its folder has gone.
+fn empty(work: &Path) {
+    const TRIES: usize = 10;
+    let _ = Folder::create_for(work, None).map(|folder| (0..TRIES).any(|_| folder.empty().is_ok()));
+}
+
 pub(crate) fn no_room(error: io::Error) -> Stop {
     Stop::cannot("make a temporary folder (see TMPDIR)", error)
 }
@@ -49,6 +63,7 @@ fn remove_abandoned(owner: u32) {
             && entry.metadata().is_ok_and(|metadata| metadata.is_dir() && metadata.uid() == owner)
             && entry.path().join(WORK).exists();
         if is_ours && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
+            empty(&entry.path().join(WORK));
             let _ = fs::remove_dir_all(entry.path());
         }
     }

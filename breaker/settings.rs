@@ -117,12 +117,14 @@ pub(crate) fn seconds() -> impl clap::builder::TypedValueParser<Value = u64> {
     clap::value_parser!(u64).range(SECONDS)
 }
 
+/// The later list, unless it is empty.
+pub(crate) fn list<T>(later: Vec<T>, earlier: Vec<T>) -> Vec<T> {
+    if later.is_empty() { earlier } else { later }
+}
+
 impl Settings {
     /// These settings, with `earlier` filling in what they leave open.
     pub(crate) fn over(self, earlier: Self) -> Self {
-        fn list<T>(later: Vec<T>, earlier: Vec<T>) -> Vec<T> {
-            if later.is_empty() { earlier } else { later }
-        }
         Self {
             test: self.test.or(earlier.test),
             focus: self.focus.or(earlier.focus),

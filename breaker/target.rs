@@ -38,6 +38,11 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
+    /// Whether the review guards a branch, and so must take its settings from that and not from the change.
+    pub(crate) fn is_gate(&self) -> bool {
+        self.pull_request.is_some() || terminal::is_ci()
+    }
+
     /// They become arguments to git, and a saved run may be anybody's. Documents in no repository have none.
     pub(crate) fn has_plain_ids(&self) -> bool {
         [&self.base, &self.head].iter().all(|id| id.chars().all(|digit| digit.is_ascii_hexdigit()))
@@ -96,7 +101,14 @@ impl Target {
                 usage!("a range names its own base; leave out --base");
             }
             let [from, to] = [from, to].map(|end| named(repository, if end.is_empty() { "HEAD" } else { end }));
-            let mut target = Self::between(repository, text.to_owned(), &from?, &to?.1)?;
+            let (from, (_, to)) = (from?, to?);
+            let mut target = Self::between(repository, text.to_owned(), &from, &to)?;
+            // A hook names the commit that it pushes, which is another each time.
+            let is_the_branch = repository.commit("HEAD") == Some(to)
+                && repository.default_branch().is_some_and(|(_, tip)| tip == from.1);
+            if let Some(branch) = repository.current_branch().filter(|_| is_the_branch) {
+                target.snapshot.line_of_work = branch;
+            }
             if let Some(number) = queued_pull_request() {
                 // Without its author's words, the Judge would take a deliberate change for a defect.
                 let github = GitHub::locate(repository, None)?;
@@ -150,7 +162,7 @@ impl Target {
         let mut remotes = repository.remotes().into_iter();
         let on_remote = remotes.find_map(|(remote, _)| name.strip_prefix(&format!("{remote}/")));
         target.snapshot.branch = Some(on_remote.unwrap_or(name).to_owned());
-        target.snapshot.line_of_work = name.to_owned();
+        target.snapshot.line_of_work = on_remote.unwrap_or(name).to_owned();
         Ok(target)
     }
 
@@ -187,7 +199,8 @@ impl Target {
         let mut target =
             Self::between(repository, format!("PR-{number} {:?}, against {}", pull.title, base.0), &base, &head)?;
         (target.snapshot.pull_request, target.snapshot.slug) = (Some(number), Some(github.slug().to_owned()));
-        target.snapshot.line_of_work = format!("PR-{number}");
+        // With a space, which no branch's name has.
+        target.snapshot.line_of_work = format!("pull request {number}");
         target.take_intent_from(&github, pull).await;
         Ok(target)
     }

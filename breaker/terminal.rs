@@ -106,6 +106,10 @@ pub(crate) fn choose<T: Copy>(question: &str, offers: &[(impl AsRef<str>, T)]) -
     Ok(None)
 }
 
+pub(crate) fn is_ci() -> bool {
+    std::env::var("CI").is_ok_and(|ci| !matches!(ci.as_str(), "" | "0" | "false"))
+}
+
 pub(crate) fn is_attended() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }
@@ -120,7 +124,7 @@ pub(crate) struct Progress {
 impl Progress {
     pub(crate) fn start() -> Self {
         let spinner = ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
-        if spinner.is_hidden() || std::env::var_os("CI").is_some() {
+        if spinner.is_hidden() || is_ci() {
             return Self::default();
         }
         spinner.set_style(

@@ -93,7 +93,7 @@ pub(crate) struct FixArguments {
     #[arg(long, value_name = "MODEL", required = true)]
     pub fixer: Vec<Model>,
     /// Start from that run's open items, such as the true defects of a plain run
-    #[arg(long, value_name = "RUN", conflicts_with_all = ["after", "target", "base", "uncommitted", "plan", "file"])]
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["after", "target", "base", "uncommitted", "plan", "file", "why", "spec"])]
     pub from: Option<Utf8PathBuf>,
     /// Take one item at a time, and ask about each
     #[arg(long)]

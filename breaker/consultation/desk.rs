@@ -1,10 +1,9 @@
 //! The private copy: its text, its patches, and the view of it that models are given.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use breaker_personas::{Briefer, Document, Library, Setting};
-use breaker_runners::Folder;
+use breaker_runners::{Folder, Tree};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
@@ -15,7 +14,7 @@ use crate::git::Repository;
 use crate::patch;
 use crate::record::{Brief, Files, Treatment};
 use crate::review::Review;
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, no_room};
 use crate::target::Snapshot;
 
 /// One state of the copy, laid out to be read.
@@ -109,11 +108,10 @@ impl Consultation {
         let library = match &review {
             Some(review) => Library::new(review.change.head.clone(), review.change.base.clone(), quotable),
             None => {
-                let tree =
-                    Arc::new(Folder::create(scratch.path()).map_err(|error| Stop::cannot("copy the files", error))?);
-                self.repository
-                    .iter()
-                    .try_for_each(|repository| repository.export(&header.snapshot.head, &tree).map(drop))?;
+                let tree = match &self.repository {
+                    Some(repository) => repository.files(&header.snapshot.head)?.0,
+                    None => Tree::clone(&*Folder::create(scratch.path()).map_err(no_room)?),
+                };
                 Library::new(tree.clone(), tree, quotable)
             }
         };
@@ -127,6 +125,7 @@ impl Consultation {
             documents: &desk.documents,
             conventions: &self.brief.conventions,
             why: self.record.header.intent.why.as_deref(),
+            specs: &self.record.header.intent.specs,
             focus: self.settings().focus.as_deref(),
             context: self.context,
         }

@@ -47,8 +47,8 @@ impl Consultation {
             return Err(format!("{path} is a counterexample, which no fix may touch"));
         }
         let Header { snapshot, config, .. } = &self.record.header;
-        let is_reviewed =
-            snapshot.path.as_ref().is_none_or(|target| path.starts_with(target)) && !config.ignores(&path, &[]);
+        let is_reviewed = snapshot.path.as_ref().is_none_or(|target| path.starts_with(target))
+            && !config.ignores(&path, &Default::default());
         if !is_reviewed && role_of(&path) == Role::Product {
             return Err(format!("{path} is outside what is reviewed, so nobody would look at the edit"));
         }
@@ -64,7 +64,7 @@ impl Consultation {
             let (review, test) = desk.review.as_ref().zip(item.test.as_ref())?;
             let files = edited.iter().filter_map(|(path, text)| Some((path.clone(), text.clone()?))).collect();
             let mut adoption = Adoption { tree: &review.change.head, files };
-            let project = review.project_owning(test.attach.as_deref().unwrap_or(&test.path))?;
+            let project = review.project_owning(test.anchor())?;
             let home = adoption.add(&project, test, item.is_by_probes).ok()?;
             let is_clear = self.repository.as_ref()?.obstacle_to(&review.record.header.snapshot.head, &home).is_none();
             is_clear.then(|| (adoption.files.into_iter().map(|(path, text)| (path, Some(text))).collect(), vec![home]))

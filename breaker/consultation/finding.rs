@@ -18,10 +18,13 @@ use crate::terminal::some_of;
 impl Consultation {
     /// Returns whether every finder has answered.
     pub(super) async fn find(&mut self, desk: &Desk) -> Result<bool, Stop> {
-        let (parts, too_large) = self.setting(desk).parts();
+        let (parts, too_large, essential) = self.setting(desk).parts();
         let withheld = desk.briefer.iter().flat_map(|briefer| &briefer.withheld).map(ToString::to_string).collect_vec();
-        if parts.is_empty() && !(too_large.is_empty() && withheld.is_empty()) {
-            let unread = some_of(too_large.iter().chain(&withheld));
+        let critical = desk.review.iter().flat_map(|review| &review.scope.critical).map(ToString::to_string);
+        let withheld_essentials =
+            if parts.is_empty() { withheld.clone() } else { critical.filter(|path| withheld.contains(path)).collect() };
+        if !essential.is_empty() || !withheld_essentials.is_empty() {
+            let unread = some_of(essential.iter().chain(&withheld_essentials));
             self.gaps.push(format!(
                 "no model saw {unread}, for lack of room or as possible secrets. Try a larger --context"
             ));

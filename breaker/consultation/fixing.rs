@@ -13,8 +13,8 @@ use super::desk::Desk;
 use super::stepping::Order;
 use super::{Consultation, Halt};
 use crate::exit::Stop;
+use crate::finding::Finding;
 use crate::record::{Files, Minute, Outcome, PROBES, Treatment};
-use crate::report::Finding;
 
 /// A true defect or an opinion that is open.
 #[derive(Clone)]

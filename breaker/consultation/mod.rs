@@ -21,7 +21,7 @@ mod voting;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use breaker_models::{Answer, Chain, Effort, Memory, Model, Switchboard, Unanswered};
+use breaker_models::{Answer, Chain, Effort, Model, Switchboard, Unanswered};
 use breaker_personas::{Context, Library, Mode, Severity, Task};
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
@@ -70,8 +70,7 @@ pub(crate) async fn resume(record: Record, arguments: &ResumeArguments) -> Resul
         ..arguments.cast.added_to(&arguments.settings)
     };
     let settings = user_config::under(settings.over(record.safe_settings()))?;
-    let has_snapshot = !record.header.snapshot.head.is_empty();
-    let repository = if has_snapshot { Some(crate::review::repository_of(&record).await?) } else { None };
+    let repository = record.repository_if_any().await?;
     Consultation::hold(record, repository, settings, arguments.then).await
 }
 
@@ -87,12 +86,15 @@ impl Consultation {
         if settings.apply && !record.made_here {
             usage!("this record is a copy, so it may not choose files to write; read its fix.patch, and apply that");
         }
-        let memory =
-            Memory { dir: crate::record::shelf(repository.as_ref())?.join("answers"), recalls: !settings.no_cache };
+        let memory = crate::record::answers(repository.as_ref(), settings.no_cache)?;
         let switchboard =
             Settings { effort: settings.effort.or(Some(Effort::High)), ..settings.clone() }.switchboard(Some(memory));
         let everyone = Chain { models: settings.models().cloned().collect(), last_resort: None };
         record.append(Event::Configured { settings: settings.into() })?;
+        // The threshold may have been another when they were found.
+        let fail_on = record.fail_on();
+        let findings = record.journal.minutes.rounds.iter_mut().flat_map(|round| &mut round.findings);
+        findings.for_each(|finding| finding.hold_to(fail_on));
         let mut consultation = Self {
             context: Context { tokens: switchboard.context_tokens(&everyone).await },
             switchboard: switchboard.into(),
@@ -111,7 +113,7 @@ impl Consultation {
         consultation.announce();
         consultation.progress = Progress::start();
         consultation.proceed().await?;
-        let report = Report::of_consultation(&consultation)?;
+        let report = Report::of_consultation(&consultation);
         report.save_in(&consultation.record).map(|()| report)
     }
 
@@ -223,10 +225,8 @@ impl Consultation {
     }
 
     fn settle_accounts(&mut self) -> Result<(), Stop> {
-        self.notes.extend(self.switchboard.take_passed_over().iter().map(|failure| format!("Passed over: {failure}")));
         self.heard.take().into_iter().try_for_each(|heard| self.record.append(Event::Minuted(heard)))?;
-        let usage = self.switchboard.take_usage();
-        if usage.is_empty() { Ok(()) } else { self.record.append(Event::Spent { usage }) }
+        self.record.settle_accounts(&self.switchboard, &mut self.notes)
     }
 
     pub(crate) fn minutes(&self) -> &Minutes {

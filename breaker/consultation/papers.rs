@@ -49,6 +49,9 @@ impl Reader<'_> {
                 }
             }
         }
+        if papers.is_empty() && !left_out.is_empty() {
+            usage!("there is nothing to read but possible secrets, and files that are not text: {}", some_of(left_out));
+        }
         self.notes.extend(
             (!left_out.is_empty()).then(|| format!("Not read, as possible secrets or not text: {}", some_of(left_out))),
         );

@@ -1,15 +1,14 @@
 //! Lets execution overrule opinion: runs earlier counterexamples again and, with `--prove`, has new ones written.
 
-use breaker_judge::{Reason, Standing, Status};
+use breaker_judge::{Reason, Standing, Status, same_failure};
 use breaker_runners::Run;
 use itertools::Itertools;
 
 use super::Consultation;
 use super::desk::Desk;
 use crate::exit::Stop;
-use crate::gate::same_failure;
+use crate::finding::Finding;
 use crate::record::Minute;
-use crate::report::Finding;
 use crate::review::Proof;
 
 impl Consultation {

@@ -10,7 +10,7 @@ use crate::cli::{DemoArguments, ReviewArguments, TargetArguments};
 use crate::exit::{Exit, Stop};
 use crate::report::Format;
 use crate::settings::Settings;
-use crate::{review, terminal};
+use crate::{driver, terminal};
 
 const MANIFEST: &str = "[package]\nname = \"preview\"\nversion = \"0.1.0\"\nedition = \"2021\"\n\n[workspace]\n";
 const ACTION: &str = "make the demo's repository";
@@ -30,7 +30,7 @@ pub(crate) async fn run(arguments: &DemoArguments) -> Result<Exit, Stop> {
         settings: Settings { sandbox: arguments.sandbox, no_user_config: true, ..Default::default() },
         ..Default::default()
     };
-    let report = review::start(&home, &arguments).await?.report;
+    let report = driver::start(&home, &arguments).await?.report;
     terminal::print(&report.render(Format::Text))?;
     if !report.findings.iter().any(|finding| finding.status == Status::Verified) {
         return Ok(Exit::Inconclusive);

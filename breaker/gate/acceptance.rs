@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 
 use breaker_models::keywords;
 use itertools::Itertools;
+use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -16,11 +17,12 @@ use super::{Gate, Pull};
 use crate::exit::{Stop, usage};
 use crate::git::Repository;
 use crate::github::{Comment, Refusal};
-use crate::record::FORMAT;
+use crate::record::refuse_if_newer;
 use crate::target::Snapshot;
 use crate::terminal::some_of;
 
 const FILE_NAME: &str = "accepted.jsonl";
+const FORMAT: u32 = 1;
 const MAX_REASON_CHARS: usize = 500;
 
 keywords! {
@@ -55,11 +57,6 @@ struct Kept {
     by: String,
 }
 
-/// Two tests that show the very same failure differ only after the dash.
-pub(crate) fn same_failure(one: &str, other: &str) -> bool {
-    one.split('-').next() == other.split('-').next()
-}
-
 impl Plea {
     /// A commit's id must be whole, since a later commit can be made to start alike.
     fn new(id: &str, reason: &str) -> Result<Self, String> {
@@ -75,16 +72,19 @@ impl Plea {
         }
     }
 
-    /// Those on lines of their own. A quoted or fenced one is only being talked about.
+    /// Those on lines of their own. One that is quoted, set as code or hidden in HTML is only being talked about.
     fn all_in(comment: &str) -> Vec<Result<Self, String>> {
         static COMMAND: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?i)^/breaker\s+accept\b\s*([^\s=:]*)[\s=:]*(.*)").unwrap());
-        let mut is_fenced = false;
-        let spoken = comment.trim_start().lines().filter(|line| {
-            is_fenced ^= line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~");
-            !is_fenced
+            LazyLock::new(|| Regex::new(r"(?im)^/breaker[ \t]+accept\b[ \t]*([^\s=:]*)[ \t=:]*(.*)").unwrap());
+        let comment = comment.trim_start();
+        let asides = Parser::new(comment).into_offset_iter().filter_map(|(event, range)| {
+            matches!(event, Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock) | Event::Code(_) | Event::InlineHtml(_))
+                .then_some(range)
         });
-        spoken.filter_map(|line| COMMAND.captures(line)).map(|found| Self::new(&found[1], &found[2])).collect()
+        let asides = asides.collect_vec();
+        let is_spoken =
+            |found: &regex::Captures| !asides.iter().any(|aside| aside.contains(&found.get_match().start()));
+        COMMAND.captures_iter(comment).filter(is_spoken).map(|found| Self::new(&found[1], &found[2])).collect()
     }
 
     /// Keeps them for every later review of this line of work.
@@ -120,6 +120,7 @@ fn kept(repository: &Repository) -> Result<Vec<Kept>, Stop> {
         Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
         Err(error) => return Err(Stop::cannot(format!("read {path}"), error)),
     };
+    text.lines().try_for_each(|line| refuse_if_newer(line, FORMAT, &path))?;
     match serde_json::Deserializer::from_str(&text).into_iter().collect() {
         Ok(kept) => Ok(kept),
         Err(error) => usage!("{path} is not valid ({error}); mend or remove that line"),
@@ -191,6 +192,7 @@ mod tests {
     fn only_a_line_that_gives_the_command_counts() {
         let comment = " /Breaker accept `0123456789`: by design\r\n> /breaker accept aaaaaaaaaa quoted\r\n\
                        ```\r\n/breaker accept bbbbbbbbbb fenced\r\n```\r\nTry /breaker accept cccccccccc so\r\n\
+                       ````\r\n```\r\n/breaker accept eeeeeeeeee nested\r\n````\r\n<!--\r\n/breaker accept ffffffffff hidden\r\n-->\r\n\
                        /breaker accept dddddddddd\r\n/breaker accept 0123456 a short commit id";
         let pleas = Plea::all_in(comment).into_iter().map(|plea| plea.ok().map(|plea| (plea.id, plea.reason)));
         assert_eq!(pleas.collect_vec(), [Some(("0123456789".into(), "by design".into())), None, None]);

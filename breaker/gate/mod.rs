@@ -6,14 +6,14 @@ mod posting;
 use clap::Args;
 use itertools::Itertools;
 
-pub(crate) use self::acceptance::{Acceptance, Plea, same_failure};
+pub(crate) use self::acceptance::{Acceptance, Plea};
 pub(crate) use self::posting::Unposted;
 use crate::exit::Stop;
 use crate::git::Repository;
 use crate::github::{Address, GitHub, PullRequest, queued_pull_request};
 use crate::record::Record;
 use crate::target::Snapshot;
-use crate::{config, review, terminal};
+use crate::{config, terminal};
 
 #[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Gate")]
@@ -174,7 +174,7 @@ fn mismatch(repository: &Repository, snapshot: &Snapshot, pull: &PullRequest) ->
     } else if !tips.iter().any(is_its_base) {
         Some(OTHER_BASE)
     } else {
-        let is_own_judge = old_config != new_config && !review::inputs::is_gate(snapshot);
+        let is_own_judge = old_config != new_config && !snapshot.is_gate();
         is_own_judge.then_some("this branch changes breaker.toml; name the pull request, so that base's is used")
     }
 }

@@ -4,8 +4,9 @@
 //! requests, go to a store of breaker's own, which git's garbage collection leaves alone.
 
 mod diff;
-mod export;
 mod overlay;
+mod stream;
+mod trees;
 mod worktree;
 
 use std::process::{Command, Stdio};
@@ -13,6 +14,7 @@ use std::process::{Command, Stdio};
 use breaker_runners::decode;
 use camino::{Utf8Path, Utf8PathBuf};
 
+pub(crate) use self::overlay::Files;
 use crate::exit::{Stop, usage};
 
 /// Nothing that we do is a reason to run the repository's programs or to tidy it.

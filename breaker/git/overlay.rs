@@ -1,16 +1,19 @@
 //! Makes a tree that is another with some files replaced. No working file, index or ref is involved.
 
+use std::collections::BTreeMap;
 use std::io::{Seek, Write};
 
 use breaker_runners::decode;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Repository, output};
 use crate::exit::Stop;
-use crate::record::Files;
 use crate::scratch::Scratch;
 
 const ACTION: &str = "save the private copy";
+
+/// The exact text of each file that differs from some tree, or `None` where there is to be no such file.
+pub(crate) type Files = BTreeMap<Utf8PathBuf, Option<String>>;
 
 impl Repository {
     pub(crate) fn with_files(&self, tree: &str, files: &Files) -> Result<String, Stop> {

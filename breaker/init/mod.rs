@@ -19,7 +19,7 @@ struct Trial {
 
 pub(crate) async fn run(arguments: &InitArguments) -> Result<Exit, Stop> {
     let Some(path) = user_config::path() else { usage!("there is no home folder to save in; set XDG_CONFIG_HOME") };
-    user_config::under(Settings::default())?;
+    let saved = user_config::under(Settings::default())?;
     let offers = offers();
     let found = offers.iter().map(|offer| format!("{} (for {})", offer.found, offer.form)).join(", ");
     terminal::table(&[("found", if offers.is_empty() { "no key and no model program".to_owned() } else { found })]);
@@ -32,7 +32,7 @@ pub(crate) async fn run(arguments: &InitArguments) -> Result<Exit, Stop> {
     };
     let breaker = choose("breaker", &arguments.breaker, arguments.judge.as_ref().and_then(Model::family))?;
     let judge = choose("judge", &arguments.judge, breaker.family())?;
-    Settings { breaker: vec![breaker.clone()], judge: vec![judge.clone()], ..Default::default() }.check(&[])?;
+    Settings { breaker: vec![breaker.clone()], judge: vec![judge.clone()], ..saved }.check(&[])?;
     terminal::table(&[("breaker", breaker.to_string()), ("judge", judge.to_string())]);
     let question =
         "Send each one small request, with none of your code, and save them? Reviews will then send them your code";

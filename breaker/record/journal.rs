@@ -1,6 +1,6 @@
 //! The facts of a run, one event a line, and what they add up to. No conclusion is stored here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use breaker_judge::{Experiment, Sides, Verdict};
 use breaker_models::{Model, Usage};
@@ -130,6 +130,8 @@ pub(crate) struct Journal {
     pub named: Vec<Model>,
     pub minutes: Minutes,
     canaries: BTreeMap<String, [Option<Box<Canaries>>; 2]>,
+    /// The digests of the topics that each persona has answered about.
+    covered: BTreeMap<Persona, BTreeSet<String>>,
 }
 
 impl Event {
@@ -160,6 +162,7 @@ impl Entry {
     /// As the report gives it.
     pub(crate) fn author(&self) -> String {
         match &self.source {
+            Source::File { name } if name == PROBES => format!("./{name}"),
             Source::File { name } | Source::Earlier { author: name, .. } => name.clone(),
             Source::Model { model, .. } | Source::Opinion { model, .. } => model.to_string(),
             Source::Probes { .. } => PROBES.to_owned(),
@@ -198,6 +201,9 @@ impl Journal {
                 };
                 self.entries.extend(candidates.into_iter().map(entry));
                 self.is_degraded |= matches!(source, Source::Model { last_resort: true, .. });
+                if let Source::Model { persona, topics, .. } = &source {
+                    self.covered.entry(*persona).or_default().extend(topics.iter().cloned());
+                }
                 self.sources.push(source);
             }
             Event::Checked { project, sandbox, head, base } => {
@@ -231,8 +237,8 @@ impl Journal {
         self.entries.get_mut(candidate).map(edit);
     }
 
-    pub(crate) fn has_covered(&self, wanted: Persona, topic: &String) -> bool {
-        self.sources.iter().any(|source| matches!(source, Source::Model { persona, topics, .. } if *persona == wanted && topics.contains(topic)))
+    pub(crate) fn has_covered(&self, persona: Persona, topic: &str) -> bool {
+        self.covered.get(&persona).is_some_and(|topics| topics.contains(topic))
     }
 
     /// One account from each shard.

@@ -1,6 +1,5 @@
 //! What `review`, `fix` and `ask` record: their brief, and what happened in each round.
 
-use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use breaker_judge::{Opinion, Score};
@@ -10,10 +9,8 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::consultation::{Method, Subject};
-use crate::report::Finding;
-
-/// The private copy: the exact text of each file that differs from the start, or `None` where it has no such file.
-pub(crate) type Files = BTreeMap<Utf8PathBuf, Option<String>>;
+use crate::finding::Finding;
+use crate::git::Files;
 
 /// What is fixed when the run starts.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -3,28 +3,32 @@
 mod header;
 mod journal;
 mod minutes;
+mod origin;
 mod shelf;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 
+use breaker_models::Switchboard;
 use breaker_personas::Severity;
 use breaker_runners::{Folder, decode};
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use header::{Counterexample, Header};
 pub(crate) use journal::{Entry, Event, Journal, PROBES, Shortfalls, Source};
-pub(crate) use minutes::{Brief, Choice, Files, Minute, Minutes, Outcome, Paper, Round, Submission, Treatment};
-pub(crate) use shelf::shelf;
+pub(crate) use minutes::{Brief, Choice, Minute, Minutes, Outcome, Paper, Round, Submission, Treatment};
+pub(crate) use shelf::answers;
 
 use crate::config::Config;
 use crate::exit::{Stop, usage};
+pub(crate) use crate::git::Files;
 use crate::settings::Settings;
 
-/// Of the record and of the JSON report. It rises only if an older reader would misunderstand a newer file.
-pub(crate) const FORMAT: u32 = 1;
+/// It rises only if an older reader would misunderstand a newer record.
+const FORMAT: u32 = 1;
 
 const HEADER: &str = "run.json";
 const JOURNAL: &str = "journal.jsonl";
@@ -108,11 +112,7 @@ impl Record {
     pub(crate) fn open(dir: &Utf8Path) -> Result<Self, Stop> {
         let folder = Self::folder(dir)?;
         let text = folder.text(HEADER).ok_or_else(|| unreadable(dir, HEADER))?;
-        let Saved::<serde::de::IgnoredAny> { format, .. } =
-            serde_json::from_str(&text).map_err(|error| damaged(dir, error))?;
-        if format > FORMAT {
-            usage!("the run record in {dir} has format {format}, from a newer breaker; upgrade to open it");
-        }
+        refuse_if_newer(&text, FORMAT, dir)?;
         let saved: Saved<Header> = serde_json::from_str(&text).map_err(|error| damaged(dir, error))?;
         if !saved.header.snapshot.has_plain_ids() {
             return Err(damaged(dir, "its commits are not object ids"));
@@ -158,6 +158,14 @@ impl Record {
         Ok(())
     }
 
+    /// Takes down what the models have cost since the last time. `notes` gets those that were passed over.
+    pub(crate) fn settle_accounts(&mut self, switchboard: &Switchboard, notes: &mut Vec<String>) -> Result<(), Stop> {
+        let passed_over = switchboard.take_passed_over().into_iter().map(|failure| format!("Passed over: {failure}"));
+        *notes = notes.drain(..).chain(passed_over).unique().collect();
+        let usage = switchboard.take_usage();
+        if usage.is_empty() { Ok(()) } else { self.append(Event::Spent { usage }) }
+    }
+
     pub(crate) fn resume_command(&self) -> String {
         resume_command(&self.dir)
     }
@@ -167,6 +175,20 @@ impl Record {
         let (path, full) = (path.as_ref(), self.dir.join(&path));
         self.folder.write(path, text).map_err(|error| Stop::cannot(format!("write {full}"), error))?;
         Ok(full)
+    }
+}
+
+/// `json` is what `place` holds, and `known` is the newest format of it that this release reads.
+pub(crate) fn refuse_if_newer(json: &str, known: u32, place: &Utf8Path) -> Result<(), Stop> {
+    #[derive(Deserialize)]
+    struct Numbered {
+        format: u32,
+    }
+    match serde_json::from_str(json) {
+        Ok(Numbered { format }) if format > known => {
+            usage!("{place} has format {format}, from a newer breaker; upgrade to open it")
+        }
+        _ => Ok(()),
     }
 }
 

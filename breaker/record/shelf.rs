@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use breaker_models::Memory;
 use breaker_runners::Folder;
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -13,12 +14,17 @@ use crate::git::Repository;
 const LAST: &str = "last";
 
 /// Breaker's folder: under the git directory, or in the user's own data where there is none.
-pub(crate) fn shelf(repository: Option<&Repository>) -> Result<Utf8PathBuf, Stop> {
+fn shelf(repository: Option<&Repository>) -> Result<Utf8PathBuf, Stop> {
     let own = || Utf8PathBuf::try_from(dirs::data_local_dir()?.join("breaker")).ok();
     match repository.map(|repository| repository.private.clone()).or_else(own) {
         Some(shelf) => Ok(shelf),
         None => usage!("there is no home folder to keep runs in; set XDG_DATA_HOME"),
     }
+}
+
+/// What the models have answered before. With `afresh`, it is only added to.
+pub(crate) fn answers(repository: Option<&Repository>, afresh: bool) -> Result<Memory, Stop> {
+    Ok(Memory { dir: shelf(repository)?.join("answers"), recalls: !afresh })
 }
 
 impl Record {

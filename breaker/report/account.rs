@@ -1,18 +1,16 @@
 //! Adds a review up to one result. This is the only place that can say `pass`.
 
-use breaker_judge::{Health, Reason, Status, modules_broken_by_the_change};
+use breaker_judge::{Reason, Status};
 use breaker_personas::Persona;
-use breaker_runners::{Canaries, Run, excerpt, remedy_for};
 use itertools::Itertools;
 
 use super::coverage::Coverage;
-use super::{Bill, Casting, Finding, ProbeTotals, Report, Tally, finding};
+use super::{Bill, Casting, FORMAT, Finding, ProbeTotals, Report, Tally};
 use crate::exit::Conclusion;
-use crate::record::{FORMAT, PROBES, Record};
-use crate::review::{Assessment, Review};
+use crate::gate::Acceptance;
+use crate::record::{PROBES, Record};
+use crate::review::{Assessment, Review, findings_of};
 use crate::terminal::counted;
-
-const MAX_LOG_BYTES: usize = 1500;
 
 impl Report {
     pub(crate) fn skipped(record: &Record, reason: &str) -> Self {
@@ -43,14 +41,21 @@ impl Report {
         }
     }
 
-    pub(crate) fn of(review: &Review, assessments: &[Assessment]) -> Self {
+    /// For a change that could not be looked at.
+    pub(crate) fn refused(record: &Record, why: String, accepted: Vec<Acceptance>) -> Self {
+        let mut report = Self { gaps: vec![why], accepted, ..Self::skipped(record, "") };
+        (report.result, report.summary) = report.conclude(false);
+        report
+    }
+
+    pub(crate) fn of(review: &Review, assessments: &[Assessment], accepted: Vec<Acceptance>) -> Self {
         let (journal, write_only) = (&review.record.journal, review.settings().write_only);
         let mut report = Self::skipped(&review.record, "");
         let coverage = Coverage::of(review, assessments);
         report.sandbox = journal.sandbox.clone().or(review.sandbox.clone());
-        let (findings, unclear) = findings_of(review, assessments);
-        report.findings = findings;
-        report.accepted = review.acceptances.clone();
+        let ids = accepted.iter().map(|acceptance| acceptance.plea.id.as_str()).collect_vec();
+        let (findings, unclear) = findings_of(review, assessments, &ids);
+        (report.findings, report.accepted) = (findings, accepted);
         report.gaps =
             review.gaps.iter().cloned().chain(unclear).chain(invalid_personas(&report.findings)).unique().collect();
         if report.shard.is_some() {
@@ -113,70 +118,6 @@ impl Report {
             (Conclusion::Pass, "changed code was exercised, and nothing blocks".to_owned())
         }
     }
-}
-
-/// Which canary misbehaved, the setting that may mend it, and the logs.
-pub(crate) fn canary_trouble(canary: &str, run: &Run, canaries: &Canaries) -> String {
-    let hooks: String = (canaries.failed_hooks.iter())
-        .map(|hook| format!("\nBefore that, `{}` had failed:\n{}", hook.command, excerpt(&hook.log, MAX_LOG_BYTES)))
-        .collect();
-    format!(
-        "{}. There, {canary} {}{hooks}",
-        remedy_for(&format!("{}\n{}", run.outcome.describe(), run.log)),
-        account(run)
-    )
-}
-
-fn account(run: &Run) -> String {
-    format!("{}. It was run with `{}`:\n{}", run.outcome.describe(), run.command, excerpt(&run.log, MAX_LOG_BYTES))
-}
-
-pub(crate) fn canary_gaps(review: &Review) -> Vec<String> {
-    let mut gaps = Vec::new();
-    let tested = review.record.journal.entries.iter().filter_map(|entry| review.project_of(&entry.candidate));
-    for project in tested.chain(review.projects.iter().cloned()).unique() {
-        let sides = review.record.journal.sides(&project);
-        // Head's trouble is most often base's too, and is enough to read.
-        let misbehaved = [("head", sides.head), ("base", sides.base)].into_iter().find_map(|(side, canaries)| {
-            match Health::of(canaries?) {
-                Health::Misbehaved { canary, run } => {
-                    Some(format!("`{project}` does not work on {side}. {}", canary_trouble(canary, run, canaries?)))
-                }
-                Health::Sound => None,
-            }
-        });
-        match misbehaved {
-            Some(gap) => gaps.push(gap),
-            None => gaps.extend(modules_broken_by_the_change(sides).into_iter().map(|load| {
-                format!(
-                    "{} cannot be loaded on head. A test that only loads it {}",
-                    load.files.iter().join(", "),
-                    account(&load.run)
-                )
-            })),
-        }
-    }
-    gaps
-}
-
-/// With the gaps that some of them leave.
-pub(crate) fn findings_of(review: &Review, assessments: &[Assessment]) -> (Vec<Finding>, Vec<String>) {
-    let findings = finding::all(review, assessments, review.record.fail_on());
-    let open = findings.iter().filter(|finding| !finding.accepted);
-    let unexplained =
-        open.clone().filter(|finding| finding.reason == Reason::ApiChanged && !review.change.alters_declarations());
-    let unexplained = unexplained.map(|finding| {
-        format!(
-            "{} passes on base and cannot be loaded on head, though no declaration changed: {}",
-            finding.id, finding.title
-        )
-    });
-    let without_baseline = open.filter(|finding| finding.reason == Reason::NoBaseline);
-    let without_baseline = without_baseline.map(|finding| {
-        format!("{} fails on head, but base gives nothing to compare with: {}", finding.id, finding.title)
-    });
-    let gaps = unexplained.chain(without_baseline).collect();
-    (findings, gaps)
 }
 
 fn invalid_personas(findings: &[Finding]) -> impl Iterator<Item = String> {

@@ -6,9 +6,9 @@ use camino::Utf8PathBuf;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Bill, Casting, Format, Report};
+use super::{Bill, Casting, Report};
 use crate::consultation::{Consultation, Halt};
-use crate::exit::{Conclusion, Stop};
+use crate::exit::Conclusion;
 use crate::record::{Choice, Files, Outcome, Round, Submission};
 use crate::terminal::counted;
 
@@ -48,7 +48,7 @@ pub(super) struct FixAccount {
 }
 
 impl Report {
-    pub(crate) fn of_consultation(consultation: &Consultation) -> Result<Self, Stop> {
+    pub(crate) fn of_consultation(consultation: &Consultation) -> Self {
         let (record, minutes) = (&consultation.record, consultation.minutes());
         let mut report = Self::skipped(record, "there is nothing to review");
         let (no_round, advice) = (Round::default(), Advice::of(consultation));
@@ -67,13 +67,7 @@ impl Report {
         if report.degraded {
             report.summary += " (degraded: the last resort answered, and may find less)";
         }
-        let is_escalated = advice.choice == Some(Choice::Escalate);
-        report.advice = Some(advice);
-        if is_escalated {
-            let opening = "# A decision is needed\n\nRounds of review and repair stopped with these items open. Nothing was applied.";
-            record.save("escalation.md", &format!("{opening}\n\n{}", report.render(Format::Markdown)))?;
-        }
-        Ok(report)
+        Self { advice: Some(advice), ..report }
     }
 
     /// An opinion alone never comes to more than `revise`.

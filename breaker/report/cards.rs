@@ -28,7 +28,7 @@ fn companions<'a>(finding: &'a Finding, report: &'a Report) -> impl Iterator<Ite
 
 pub(super) fn card(finding: &Finding, report: &Report) -> Block {
     let given = |label, text: &Option<String>| Some(Fact::prose(label, text.as_deref().unwrap_or("not given")));
-    let outcome = |label, side: &Option<super::finding::Side>| {
+    let outcome = |label, side: &Option<crate::finding::Side>| {
         side.as_ref().map(|side| {
             Fact::literal(
                 label,
@@ -100,7 +100,7 @@ pub(super) fn brief(finding: &Finding, report: &Report) -> String {
 }
 
 pub(super) fn explanation(finding: &Finding) -> String {
-    let first_line = |side: &Option<super::finding::Side>| {
+    let first_line = |side: &Option<crate::finding::Side>| {
         side.as_ref().and_then(|side| side.outcome.lines().next()).unwrap_or("was not run").to_owned()
     };
     let first_error = finding

@@ -2,7 +2,7 @@
 
 use breaker_judge::Experiment;
 use breaker_models::keywords;
-use breaker_personas::{ChangedFile, ChangedSymbol, ProbeAccount};
+use breaker_personas::{ChangedSymbol, ProbeAccount};
 use breaker_runners::{Language, Project};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
@@ -60,7 +60,7 @@ impl Coverage {
             .filter(|symbol| symbol.can_be_entered())
             .into_group_map_by(|symbol| &symbol.file);
         // Edited tests are listed only when they are all there is, or are critical.
-        let foremost = review.change.files.iter().map(ChangedFile::role).min();
+        let foremost = review.change.foremost_role();
         let files = review
             .change
             .files
@@ -121,10 +121,9 @@ impl Coverage {
             let gap = "no valid test exercised any changed code. Add tests that do, with --breaker or --candidates";
             return is_first_gap.then(|| gap.to_owned()).into_iter().collect();
         }
-        let is_checked = |path: &&Utf8PathBuf| {
-            self.items.iter().any(|item| item.file == **path && item.reach != Reach::NotExercised)
-        };
-        let unchecked = review.scope.critical.iter().filter(|path| !is_checked(path));
+        let checked = self.items.iter().filter(|item| item.reach != Reach::NotExercised);
+        let checked = checked.map(|item| item.file.clone()).collect();
+        let unchecked = review.scope.critical.difference(&checked);
         unchecked.map(|path| format!("{path} is on a critical path, and no valid test exercised it")).collect()
     }
 }

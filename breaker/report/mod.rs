@@ -7,7 +7,6 @@ mod annotations;
 mod cards;
 mod coverage;
 mod document;
-mod finding;
 mod markdown;
 mod public;
 mod sarif;
@@ -15,21 +14,23 @@ mod sections;
 mod text;
 mod usage;
 
+use breaker_judge::same_failure;
 use breaker_models::keywords;
 use breaker_personas::{Persona, Severity};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::account::{canary_gaps, canary_trouble, findings_of};
 use self::advice::Advice;
 use self::coverage::Exercise;
-pub(crate) use self::finding::Finding;
 use self::usage::{Bill, Casting};
 use crate::exit::{Conclusion, Exit, Stop, usage};
-use crate::gate::{Acceptance, same_failure};
-use crate::record::{self, Record};
+use crate::finding::Finding;
+use crate::gate::Acceptance;
+use crate::record::{self, Choice, Record};
 use crate::shard::Shard;
 
+/// It rises only if a script that reads an older report would misunderstand a newer one.
+const FORMAT: u32 = 1;
 const FILE_NAME: &str = "report.json";
 
 keywords! {
@@ -100,6 +101,10 @@ impl Report {
     }
 
     pub(crate) fn save_in(&self, record: &Record) -> Result<(), Stop> {
+        if self.advice.as_ref().is_some_and(|advice| advice.choice == Some(Choice::Escalate)) {
+            let opening = "# A decision is needed\n\nRounds of review and repair stopped with these items open. Nothing was applied.";
+            record.save("escalation.md", &format!("{opening}\n\n{}", self.render(Format::Markdown)))?;
+        }
         record.save(FILE_NAME, &self.render(Format::Json))?;
         record.save("report.md", &self.render(Format::Markdown)).map(drop)
     }
@@ -108,6 +113,7 @@ impl Report {
         let Some(text) = Record::folder(dir)?.text(FILE_NAME) else {
             usage!("the run in {dir} has no report yet; `{}` continues it", record::resume_command(dir))
         };
+        record::refuse_if_newer(&text, FORMAT, dir)?;
         let report = serde_json::from_str(&text).map_err(|error| record::damaged(dir, error))?;
         Ok(Self { run: dir.canonicalize_utf8().unwrap_or(dir.to_owned()), ..report })
     }

@@ -17,7 +17,9 @@ impl Report {
             ("compat", _) => Some((model, model.split_once('@')?.0)),
             _ => None,
         });
-        let private: Vec<_> = unnamed.chain([(self.run.as_str(), "RUN")]).collect();
+        let mut private: Vec<_> = unnamed.chain([(self.run.as_str(), "RUN")]).collect();
+        // One command can be the start of another.
+        private.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
         let mut public = serde_json::to_value(self).expect("a report serialises");
         for key in ["run", "gaps", "notes", "models"] {
             replace_in(&mut public[key], &private);

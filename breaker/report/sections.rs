@@ -2,16 +2,16 @@
 
 use std::cmp::Reverse;
 
-use breaker_judge::{Category, Reason, Status};
+use breaker_judge::{Category, Reason, Status, same_failure};
 use itertools::Itertools;
 
 use super::cards::{brief, card, explanation, weight};
 use super::coverage::{Exercise, Reach};
 use super::document::{Block, Fact, list};
-use super::finding::State;
 use super::{Casting, Finding, Report, advice_sections};
 use crate::exit::Conclusion;
-use crate::gate::{Acceptance, same_failure};
+use crate::finding::State;
+use crate::gate::Acceptance;
 use crate::record::resume_command;
 use crate::terminal::{counted, one_line, some_of};
 

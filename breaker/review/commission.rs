@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use breaker_models::{Answer, Chain, Model, Switchboard, Unanswered};
-use breaker_personas::{Briefer, Candidate, Context, Dossier, Library, Persona, Topic};
+use breaker_models::{Answer, Chain, Model, Switchboard, Unanswered, digest};
+use breaker_personas::{Briefer, Candidate, Context, Dossier, Leads, Library, Persona, Topic};
 use breaker_runners::Project;
 use futures_util::future::join_all;
 use itertools::Itertools;
@@ -20,7 +20,7 @@ pub(super) struct Commission {
     pub chain: Chain,
     pub context: Context,
     pub focus: Option<String>,
-    pub leads: Vec<Candidate>,
+    pub leads: Leads,
     /// Each project, and whether it was probed for leads.
     pub setting: Vec<(Project, bool)>,
 }
@@ -46,8 +46,11 @@ impl Commission {
     pub(super) async fn carry_out(&self, open: &[(Persona, Vec<&Topic>)], progress: &Progress) -> Vec<Delivery> {
         let (mut deliveries, mut assignments) = (Vec::new(), Vec::new());
         for (persona, topics) in open {
+            // A last resort's work is not recalled, so that a better model gets another chance.
+            let voices = self.chain.models.iter().filter_map(|model| Some((model, self.voice(*persona, model)?)));
+            let voices = voices.collect_vec();
             let (recalled, unknown): (Vec<_>, Vec<_>) =
-                topics.iter().map(|topic| self.recall(*persona, topic).ok_or(*topic)).partition_result();
+                topics.iter().map(|topic| self.recall(*persona, &voices, topic).ok_or(*topic)).partition_result();
             if !recalled.is_empty() {
                 self.switchboard.note_remembered(&persona.role());
             }
@@ -83,21 +86,15 @@ impl Commission {
         Delivery { persona, topics: part.into_iter().cloned().collect(), answer, cut: briefing.cut }
     }
 
-    fn key(&self, persona: Persona, topic: &Topic, model: &Model) -> Option<impl Serialize> {
-        let setting = self
-            .setting
-            .iter()
-            .filter(|(project, _)| topic.path.starts_with(project.dir()))
-            .map(|(project, was_probed)| (project.command(), was_probed));
-        let manner = &self.switchboard.terms.manner;
-        Some((
-            persona.version(),
-            model.identity()?,
-            manner,
-            &self.focus,
-            setting.collect_vec(),
-            self.briefer.grounds(&[topic]),
-        ))
+    /// A hash of who is asked, and how. `None` for a model whose answers are not remembered.
+    fn voice(&self, persona: Persona, model: &Model) -> Option<String> {
+        Some(digest(&(persona.version(), model.identity()?, &self.switchboard.terms.manner, &self.focus)))
+    }
+
+    fn key(&self, voice: &str, topic: &Topic) -> impl Serialize {
+        let setting = self.setting.iter().filter(|(project, _)| topic.path.starts_with(project.dir()));
+        let setting = setting.map(|(project, was_probed)| (project.command(), was_probed));
+        (voice, setting.collect_vec(), self.briefer.grounds(&[topic]))
     }
 
     /// Topic by topic, so that the next push pays only for those that it changes.
@@ -107,23 +104,20 @@ impl Commission {
             named.and_then(|named| part.iter().position(|topic| topic.digest == named.digest)).unwrap_or(0)
         };
         let mut by_topic = answer.value.iter().cloned().into_group_map_by(home);
+        let Some((memory, voice)) = self.switchboard.terms.memory.as_ref().zip(self.voice(persona, &answer.model))
+        else {
+            return;
+        };
         for (position, topic) in part.iter().enumerate() {
-            if let Some((memory, key)) =
-                self.switchboard.terms.memory.as_ref().zip(self.key(persona, topic, &answer.model))
-            {
-                memory.keep(
-                    &key,
-                    &Proposal { line: topic.line, candidates: by_topic.remove(&position).unwrap_or_default() },
-                );
-            }
+            let candidates = by_topic.remove(&position).unwrap_or_default();
+            memory.keep(&self.key(&voice, topic), &Proposal { line: topic.line, candidates });
         }
     }
 
-    /// A last resort's work is not recalled, so that a better model gets another chance.
-    fn recall(&self, persona: Persona, topic: &Topic) -> Option<Delivery> {
+    fn recall(&self, persona: Persona, voices: &[(&Model, String)], topic: &Topic) -> Option<Delivery> {
         let memory = self.switchboard.terms.memory.as_ref()?;
-        let recall = |model| Some((memory.recall(&self.key(persona, topic, model)?)?, model));
-        let (Proposal { line: then, mut candidates }, model) = self.chain.models.iter().find_map(recall)?;
+        let (Proposal { line: then, mut candidates }, model) =
+            voices.iter().find_map(|(model, voice)| Some((memory.recall(&self.key(voice, topic))?, *model)))?;
         for line in candidates.iter_mut().filter_map(|candidate| candidate.line.as_mut()) {
             *line = line.saturating_add(topic.line).saturating_sub(then);
         }

@@ -9,17 +9,16 @@ use breaker_runners::{Project, Run, Sandbox, Suite, Test};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::{Review, Scope, Site};
+use super::{Review, Scope, Site, canary_gaps};
 use crate::cache;
 use crate::exit::Stop;
 use crate::git::Repository;
 use crate::record::{Event, Header, Record};
-use crate::report::canary_gaps;
 use crate::settings::Settings;
 use crate::target::Snapshot;
 use crate::terminal::Progress;
 
-pub(super) const NO_RUNNER: &str = "no test runner was detected. Give --test, or `test` in breaker.toml";
+pub(crate) const NO_RUNNER: &str = "no test runner was detected. Give --test, or `test` in breaker.toml";
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum State {
@@ -93,10 +92,7 @@ impl Review {
         suites: Option<&[Project]>,
         progress: &Progress,
     ) -> Result<Examination, Stop> {
-        let placed = tests
-            .iter()
-            .map(|test| (test, self.project_owning(test.attach.as_deref().unwrap_or(&test.path))))
-            .collect_vec();
+        let placed = tests.iter().map(|test| (test, self.project_owning(test.anchor()))).collect_vec();
         let own = suites.unwrap_or_default();
         self.projects =
             own.iter().cloned().chain(placed.iter().filter_map(|(_, project)| project.clone())).unique().collect();

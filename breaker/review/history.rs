@@ -13,16 +13,19 @@ use crate::record::{Counterexample, Entry, Event, Source};
 use crate::shard::Shard;
 use crate::target::Snapshot;
 
+const FORMAT: u32 = 1;
+
 /// The last review of one line of work.
 #[derive(Serialize, Deserialize)]
 struct Last {
+    format: u32,
     head: String,
     /// What it was handed, which another review of the same commit is handed too.
     inherited: Vec<Counterexample>,
     open: Vec<Counterexample>,
 }
 
-pub(super) fn memory(repository: &Repository) -> Memory {
+pub(crate) fn memory(repository: &Repository) -> Memory {
     Memory { dir: repository.private.join("counterexamples"), recalls: true }
 }
 
@@ -30,7 +33,7 @@ fn key(snapshot: &Snapshot, shard: Option<Shard>) -> impl Serialize {
     (&snapshot.line_of_work, &snapshot.path, shard)
 }
 
-pub(super) fn earlier(memory: &Memory, snapshot: &Snapshot, shard: Option<Shard>) -> Vec<Counterexample> {
+pub(crate) fn earlier(memory: &Memory, snapshot: &Snapshot, shard: Option<Shard>) -> Vec<Counterexample> {
     let last = memory.recall::<Last>(&key(snapshot, shard));
     last.map_or(Vec::new(), |last| if last.head == snapshot.head { last.inherited } else { last.open })
 }
@@ -82,7 +85,7 @@ impl Review {
         let same =
             memory.recall::<Last>(&key).filter(|last| last.head == snapshot.head).map_or(Vec::new(), |last| last.open);
         open.extend(same.into_iter().filter(|old| !self.record.journal.entries.iter().any(|entry| old.is_in(entry))));
-        memory.keep(&key, &Last { head: snapshot.head.clone(), inherited: inherited.clone(), open });
+        memory.keep(&key, &Last { format: FORMAT, head: snapshot.head.clone(), inherited: inherited.clone(), open });
     }
 }
 

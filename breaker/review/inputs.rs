@@ -1,5 +1,8 @@
 //! Reads the files that a review is given, before any work starts.
 
+use std::fs::File;
+use std::io::Read;
+
 use breaker_personas::{Candidates, Document, Intent};
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -9,12 +12,12 @@ use crate::exit::{Stop, usage};
 use crate::git::Repository;
 use crate::record::{Event, Source};
 use crate::shard::Shard;
-use crate::target::{Snapshot, Target};
+use crate::target::Target;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// Every shard is given the same file, and takes its share.
-pub(super) fn candidates(path: &Utf8Path, shard: Option<Shard>) -> Result<Event, Stop> {
+pub(crate) fn candidates(path: &Utf8Path, shard: Option<Shard>) -> Result<Event, Stop> {
     match serde_json::from_str(&read("--candidates", path)?) {
         Ok(Candidates { candidates }) => Ok(Event::Proposed {
             source: Source::File { name: path.file_name().unwrap_or_default().to_owned() },
@@ -45,17 +48,13 @@ pub(crate) fn intent(arguments: &TargetArguments, specs: Vec<Document>, target: 
     }
 }
 
-pub(crate) fn is_gate(snapshot: &Snapshot) -> bool {
-    snapshot.pull_request.is_some() || std::env::var("CI").is_ok_and(|ci| !matches!(ci.as_str(), "" | "0" | "false"))
-}
-
 /// Where a review is a gate, its settings come from the branch that it guards, so a change cannot switch it off.
 pub(crate) fn config(repository: &Repository, target: &Target) -> Result<Config, Stop> {
     let read = |tree, origin| {
         repository.file(tree, config::FILE_NAME).map_or(Ok(Config::default()), |text| Config::parse(&text, origin))
     };
     let trusted = read(&target.destination, "on the base branch");
-    if is_gate(&target.snapshot) {
+    if target.snapshot.is_gate() {
         return trusted;
     }
     let mut config = read(&target.snapshot.head, "in the change")?;
@@ -68,10 +67,11 @@ pub(crate) fn config(repository: &Repository, target: &Target) -> Result<Config,
 }
 
 fn read(option: &str, path: &Utf8Path) -> Result<String, Stop> {
-    if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
-        usage!("{path} is larger than the {} MiB that {option} takes", MAX_FILE_BYTES >> 20);
-    }
-    match std::fs::read(path) {
+    let mut bytes = Vec::new();
+    match File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)).map(|_| bytes) {
+        Ok(bytes) if bytes.len() as u64 > MAX_FILE_BYTES => {
+            usage!("{path} is larger than the {} MiB that {option} takes", MAX_FILE_BYTES >> 20)
+        }
         Ok(bytes) if bytes.contains(&0) => usage!("{path} is not UTF-8 text, which {option} needs; save it as that"),
         Ok(bytes) => Ok(breaker_runners::decode(&bytes)),
         Err(error) => usage!("cannot read {path}: {error}. Check the path given to {option}"),

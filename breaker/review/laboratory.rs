@@ -74,10 +74,10 @@ impl Review {
                 }
             }
         }
-        let mut laboratory = Laboratory {
-            head: Arc::new(head).bench("head", self.change.head.clone())?,
-            base: Arc::new(base).bench("base", self.change.base.clone())?,
-        };
+        let (head, base) = (Arc::new(head), Arc::new(base));
+        let (head, base) =
+            tokio::join!(head.bench("head", self.change.head.clone()), base.bench("base", self.change.base.clone()));
+        let mut laboratory = Laboratory { head: head?, base: base? };
         self.prepare(&mut laboratory, &equipped, progress).await.map(|()| laboratory)
     }
 

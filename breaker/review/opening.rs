@@ -5,10 +5,9 @@ use breaker_personas::Role;
 use breaker_runners::{Project, Sandbox, is_manifest_or_lock};
 use itertools::Itertools;
 
-use super::{Review, Scope};
+use super::Review;
 use crate::exit::Stop;
-use crate::gate::Gate;
-use crate::record::{Event, Record};
+use crate::record::Event;
 use crate::settings::Settings;
 use crate::terminal::{self, counted};
 
@@ -16,17 +15,9 @@ const REMEDY: &str = "Give --test, or `test` in breaker.toml, a command that sta
 /// For a change that lies in no project, such as a workspace's lock file, this many stand in.
 const MAX_STAND_IN_PROJECTS: usize = 3;
 
-pub(super) fn announce_skip(record: &Record, scope: &Scope) {
-    terminal::table(&[
-        ("target", record.header.snapshot.description.clone()),
-        ("size", scope.size.clone()),
-        ("post", "nothing new: the review is skipped".to_owned()),
-    ]);
-}
-
 impl Review {
     /// Returns the sandbox, unless nothing can or should be executed.
-    pub(super) async fn begin(&mut self, gate: &Gate) -> Result<Option<Sandbox>, Stop> {
+    pub(super) async fn begin(&mut self, posting: String) -> Result<Option<Sandbox>, Stop> {
         self.projects = self.find_projects();
         if self.projects.is_empty() && self.settings().test.is_none() && !self.settings().write_only {
             self.ask_for_a_command()?;
@@ -58,7 +49,7 @@ impl Review {
         });
         self.announce(
             &settings,
-            gate,
+            posting,
             sandbox.as_ref().map_or_else(ToString::to_string, |sandbox| format!("{}, with {with}", sandbox.name())),
         );
         Ok(sandbox.ok())
@@ -101,11 +92,12 @@ impl Review {
             }
         }
         self.record.append(Event::Configured { settings: settings.into() })?;
+        self.owners.take();
         self.projects = self.find_projects();
         Ok(())
     }
 
-    fn announce(&self, settings: &Settings, gate: &Gate, sandbox: String) {
+    fn announce(&self, settings: &Settings, posting: String, sandbox: String) {
         let or_none = |text: String| if text.is_empty() { "none".to_owned() } else { text };
         let chain = |models: &[Model]| or_none(models.iter().join(", then "));
         let functions = self.change.symbols.iter().filter(|symbol| symbol.can_be_entered()).count();
@@ -130,7 +122,7 @@ impl Review {
             ),
             ("judge", chain(&settings.judge)),
             ("focus", or_none(settings.focus.clone().unwrap_or_default())),
-            ("post", gate.plan(&self.record)),
+            ("post", posting),
             ("record", self.record.dir.to_string()),
         ]);
         let found = breaker_models::offers().iter().map(|offer| offer.found).join(", ");

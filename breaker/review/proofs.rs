@@ -2,16 +2,15 @@
 
 use breaker_judge::Opinion;
 use breaker_models::{Answer, Model};
-use breaker_personas::{Candidate, Context, Dossier, Library, Persona};
+use breaker_personas::{Candidate, Context, Dossier, Leads, Library, Persona};
 use futures_util::future::join_all;
 use itertools::Itertools;
 
-use super::Review;
-use super::examining::NO_RUNNER;
+use super::{NO_RUNNER, Review, canary_gaps, findings_of};
 use crate::cache;
 use crate::exit::Stop;
+use crate::finding::Finding;
 use crate::record::{Event, Source};
-use crate::report::{Finding, canary_gaps, findings_of};
 use crate::terminal::{Progress, counted};
 
 pub(crate) struct Proof {
@@ -44,8 +43,9 @@ impl Review {
             cache::keep_within_limit(&self.cache)?;
         }
         let assessments = self.assess();
+        self.check_the_snapshots()?;
         self.hold_hearings(&assessments, progress).await?;
-        let (findings, unclear) = findings_of(self, &assessments);
+        let (findings, unclear) = findings_of(self, &assessments, &[]);
         let (journal, own_resume) = (&self.record.journal, self.record.resume_command());
         let roles = journal.entries.iter().flat_map(|entry| {
             let authors = ["prove"].into_iter().chain(std::iter::repeat("repair")).zip(entry.authors());
@@ -83,7 +83,7 @@ impl Review {
         let context = Context { tokens: self.switchboard.context_tokens(&chain).await };
         let ask = async |opinion: &&&Opinion| {
             let topic = opinion.remark.file.as_deref().and_then(|file| briefer.topic_at(file, opinion.remark.line));
-            let dossier = Dossier::new(&briefer.around(topic.as_slice(), context), &[], None);
+            let dossier = Dossier::new(&briefer.around(topic.as_slice(), context), &Leads::default(), None);
             let persona = opinion.remark.testable.unwrap_or(Persona::Spec);
             dossier.investigate((persona, Some(&opinion.claim())), &self.switchboard, &chain, &library).await
         };

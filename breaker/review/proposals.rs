@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::HashMap;
 
 use breaker_models::Answer;
-use breaker_personas::{Candidate, Context, Library, Persona, Topic};
+use breaker_personas::{Context, Leads, Library, Persona, Topic};
 use camino::Utf8Path;
 use itertools::Itertools;
 use serde_json::json;
@@ -63,10 +63,13 @@ impl Review {
         self.accept(deliveries, commission.briefer.own_topics().count())
     }
 
-    pub(super) fn leads(&self) -> Vec<Candidate> {
+    pub(super) fn leads(&self) -> Leads {
         let from_probes =
             self.record.journal.entries.iter().filter(|entry| matches!(entry.source, Source::Probes { .. }));
-        from_probes.map(|entry| entry.candidate.clone()).collect()
+        Leads {
+            differences: from_probes.map(|entry| entry.candidate.clone()).collect(),
+            earlier: self.record.header.earlier.iter().map(|old| old.candidate.clone()).collect(),
+        }
     }
 
     /// Personas that fail for one reason get one message.
@@ -109,15 +112,11 @@ impl Review {
         ] {
             self.notes.extend((!names.is_empty()).then(|| format!("{why}: {}", names.join(", "))));
         }
-        let saw_code = parts.iter().flatten().any(|topic| topic.is_a_symbol());
-        let essential = too_large
-            .iter()
-            .filter(|topic| topic.is_critical || parts.is_empty() || !saw_code && topic.is_a_symbol())
-            .collect_vec();
-        let unseen = briefer.withheld.iter().filter(|path| self.scope.critical.contains(path));
+        let essential = briefer.unseen_essentials(&parts, &too_large);
+        let unseen = briefer.withheld.iter().filter(|path| self.scope.critical.contains(*path));
         self.gaps.extend(unseen.map(|path| format!("no model saw {path}, which is critical and looks like a secret. Rename it, or ignore it in breaker.toml")));
         if !essential.is_empty() {
-            let names = some_of(essential.iter().map(|topic| &topic.name));
+            let names = some_of(essential);
             self.gaps.push(format!("no model saw {names}, for lack of room. Raise --context if the models hold more"));
         }
     }

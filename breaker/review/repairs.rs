@@ -5,7 +5,7 @@
 use breaker_judge::{Experiment, Reason};
 use breaker_models::{Answer, Request};
 use breaker_personas::{Context, Dossier, Flaw, MAX_REPAIRS};
-use breaker_runners::{FailureKind, Outcome, Run};
+use breaker_runners::{Outcome, Run};
 use futures_util::future::join_all;
 use itertools::Itertools;
 
@@ -13,17 +13,6 @@ use super::{Assessment, Review};
 use crate::exit::Stop;
 use crate::record::{Event, Source};
 use crate::terminal::{Progress, counted};
-
-/// Raised by the test's own lines, these are what a compiler would have caught.
-const SLIPS: &[&str] = &[
-    "NameError",
-    "ImportError",
-    "ModuleNotFoundError",
-    "AttributeError",
-    "ReferenceError",
-    "SyntaxError",
-    "TypeError",
-];
 
 impl Review {
     /// Returns whether any test came back. `unanswered` collects the candidates that are not to be asked about again.
@@ -76,10 +65,7 @@ impl Review {
 
 fn flaw(reason: Reason, experiment: &Experiment) -> Option<Flaw<'_>> {
     let is_a_slip = |run: &Run| match &run.outcome {
-        Outcome::Failed(failure) => {
-            failure.origin.is_none()
-                && matches!(&failure.kind, FailureKind::Raised { error } if SLIPS.contains(&error.as_str()))
-        }
+        Outcome::Failed(failure) => failure.is_a_slip(),
         outcome => !matches!(outcome, Outcome::Passed { .. }),
     };
     let on_head = Flaw { side: "head", run: experiment.head.first()? };

@@ -1,7 +1,10 @@
-//! Which changed files a review is about, and whether it is needed at all.
+//! Which changed files a review is about, and whether it is needed, or possible, at all.
+
+use std::collections::BTreeSet;
 
 use breaker_personas::{ChangedFile, Role};
 use camino::Utf8PathBuf;
+use itertools::Itertools;
 
 use crate::config::Config;
 use crate::exit::Stop;
@@ -9,36 +12,50 @@ use crate::git::Repository;
 use crate::record::Header;
 use crate::terminal::counted;
 
+const MAX_FILES: usize = 20_000;
+const MAX_DIFF_MIB: usize = 64;
+
 pub(crate) struct Scope {
     pub(super) files: Vec<ChangedFile>,
     /// The changed files that must not go unchecked.
-    pub critical: Vec<Utf8PathBuf>,
+    pub critical: BTreeSet<Utf8PathBuf>,
     ignored: usize,
-    pub(super) size: String,
+    pub size: String,
+    /// Why the change is too large to review. Its files then have no patches.
+    pub excess: Option<String>,
 }
 
 impl Scope {
-    pub(super) fn of(repository: &Repository, Header { snapshot, config, .. }: &Header) -> Result<Self, Stop> {
-        let all = repository.diff(&snapshot.base, &snapshot.head, snapshot.path.as_deref())?;
+    pub(crate) fn of(repository: &Repository, Header { snapshot, config, .. }: &Header) -> Result<Self, Stop> {
+        let diff = repository.diff(&snapshot.base, &snapshot.head, snapshot.path.as_deref())?;
         let all_files = if config.has_critical_paths() { repository.file_names(&snapshot.base)? } else { Vec::new() };
-        let (ignored, files): (Vec<_>, Vec<_>) =
-            all.into_iter().partition(|file| file.paths().all(|path| config.ignores(path, &all_files)));
+        let guarded = config.folders_of_critical_code(&all_files);
+        let is_wanted = |file: &ChangedFile| !file.paths().all(|path| config.ignores(path, &guarded));
+        let names = diff.files.iter().filter(|file| is_wanted(file)).cloned().collect_vec();
+        let ignored = diff.files.len() - names.len();
         let is_critical = |file: &&ChangedFile| {
-            file.role() != Role::Prose && file.paths().any(|path| config.is_critical(path, &all_files))
+            file.role() != Role::Prose && file.paths().any(|path| config.is_critical(path, &guarded))
         };
-        let critical = files.iter().filter(is_critical).map(|file| file.path.clone()).collect();
-        let (added, removed) =
-            files.iter().map(ChangedFile::size).fold((0, 0), |sum, size| (sum.0 + size.0, sum.1 + size.1));
-        let also = if ignored.is_empty() { String::new() } else { format!(", and {} ignored", ignored.len()) };
-        Ok(Self {
-            size: format!("{} (+{added} -{removed}){also}", counted(files.len(), "file")),
-            files,
-            critical,
-            ignored: ignored.len(),
-        })
+        let critical = names.iter().filter(is_critical).map(|file| file.path.clone()).collect();
+
+        let read = if names.len() > MAX_FILES { None } else { diff.read(is_wanted, MAX_DIFF_MIB << 20)? };
+        let lines = read.as_ref().map_or(String::new(), |files| {
+            let (added, removed) =
+                files.iter().map(ChangedFile::size).fold((0, 0), |sum, size| (sum.0 + size.0, sum.1 + size.1));
+            format!(" (+{added} -{removed})")
+        });
+        let also = if ignored == 0 { String::new() } else { format!(", and {ignored} ignored") };
+        let excess = read.is_none().then(|| {
+            format!(
+                "the change is past the limit of {MAX_FILES} files and {MAX_DIFF_MIB} MiB of diff. Split it, review \
+                 one path at a time, or leave out what is generated with `ignore` in breaker.toml"
+            )
+        });
+        let size = format!("{}{lines}{also}", counted(names.len(), "file"));
+        Ok(Self { files: read.unwrap_or(names), critical, ignored, size, excess })
     }
 
-    pub(super) fn reason_to_skip(&self, config: &Config) -> Option<&'static str> {
+    pub(crate) fn reason_to_skip(&self, config: &Config) -> Option<&'static str> {
         match self.files[..] {
             [] if self.ignored > 0 => Some("every changed file is ignored by breaker.toml"),
             [] => Some("the diff is empty"),

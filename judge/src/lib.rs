@@ -11,12 +11,10 @@ mod request;
 mod score;
 mod verdict;
 
-pub use evidence::{
-    Baseline, Evidence, Experiment, REPETITIONS, Reason, Status, VerifiedFailure, classify, fails_alike,
-};
+pub use evidence::{Baseline, Evidence, Experiment, REPETITIONS, Reason, Status, classify, fails_alike};
 pub use health::{Health, Sides, modules_broken_by_the_change};
-pub use identity::finding_id;
+pub use identity::{finding_id, same_failure};
 pub use opinion::{Ballot, Lens, Opinion, Standing, Text, Vote, lines, overlap};
 pub use request::{Hearing, are_kin, independent_of};
 pub use score::{Charge, Score, Trend};
-pub use verdict::{Category, Cost, Group, Verdict, group_by_cause};
+pub use verdict::{Category, Group, Verdict, group_by_cause};

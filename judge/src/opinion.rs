@@ -201,6 +201,52 @@ mod tests {
         );
     }
 
+    fn opinion(file: &str, severity: &str, is_voted_on: bool) -> Opinion {
+        Opinion::merge(vec![text(Finder::Docs, file, 1, 1, severity)], is_voted_on).remove(0)
+    }
+
+    fn vote(lens: Lens, valid: bool) -> Vote {
+        Vote { lens, ballot: Ballot { valid, reason: String::new(), quote: None, source: None } }
+    }
+
+    #[test]
+    fn only_what_is_grave_enough_is_voted_on_and_each_lens_votes_once() {
+        let standings =
+            [("medium", true), ("low", true), ("high", false)].map(|(severity, votes)| opinion("a", severity, votes));
+        assert_eq!(standings.each_ref().map(|it| it.lacks_vote(Lens::Risk)), [true, false, false]);
+        assert_eq!(standings.each_ref().map(|it| it.is_open(Severity::High)), [false, false, true]);
+
+        let [mut opinion, ..] = standings;
+        [Lens::Risk, Lens::Importance].into_iter().for_each(|lens| opinion.count(vote(lens, true)));
+        assert_eq!(Lens::ALL.map(|lens| opinion.lacks_vote(lens)), [false, true, false]);
+        assert!(opinion.standing == Standing::Partial && opinion.is_open(Severity::Medium));
+    }
+
+    #[test]
+    fn of_two_as_grave_the_one_that_will_happen_comes_first() {
+        let rank = |lens, valid| Opinion { votes: vec![vote(lens, valid)], ..opinion("a", "high", true) }.rank();
+        assert!(
+            rank(Lens::Risk, true) < rank(Lens::Risk, false) && rank(Lens::Risk, false) == rank(Lens::Importance, true)
+        );
+    }
+
+    #[test]
+    fn a_claim_has_neither_its_severity_nor_its_author() {
+        let claim =
+            Opinion::merge(vec![Text { by: Finder::Security, ..text(Finder::Docs, "a.rs", 1, 1, "high") }], true)[0]
+                .claim();
+        assert!(claim.contains("a.rs") && !claim.contains("high") && !claim.contains("security"), "{claim}");
+    }
+
+    #[test]
+    fn without_a_file_only_the_same_words_overlap() {
+        let nowhere = |by| Remark { file: None, ..text(by, "", 1, 1, "low").remark };
+        assert_eq!(
+            [Finder::Docs, Finder::Quality].map(|by| overlap(&nowhere(Finder::Docs), &nowhere(by))),
+            [true, false]
+        );
+    }
+
     #[test]
     fn every_count_of_votes_has_its_standing() {
         use Standing::*;
@@ -213,8 +259,7 @@ mod tests {
             ("nnn", Rejected),
         ];
         for (votes, standing) in table.into_iter().chain(["", "y", "n", "yn"].map(|votes| (votes, Undecided))) {
-            let ballot = |vote| Ballot { valid: vote == 'y', reason: String::new(), quote: None, source: None };
-            let votes = votes.chars().zip(Lens::ALL).map(|(vote, lens)| Vote { lens, ballot: ballot(vote) });
+            let votes = votes.chars().zip(Lens::ALL).map(|(said, lens)| vote(lens, said == 'y'));
             assert_eq!(Standing::of(&votes.collect_vec()), standing);
         }
     }

@@ -10,7 +10,7 @@ use crate::secrets::redacted;
 const MAX_MESSAGE_BYTES: usize = 600;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
-pub enum Failure {
+pub(crate) enum Failure {
     /// No program, key, login or such model. Asking again will not help.
     #[error("is unavailable: {0}")]
     Unavailable(String),
@@ -38,7 +38,7 @@ pub enum Failure {
 
 /// How each model of a chain failed.
 #[derive(Debug, Clone)]
-pub struct Unanswered(pub Vec<(Model, Failure)>);
+pub struct Unanswered(pub(crate) Vec<(Model, Failure)>);
 
 impl Failure {
     pub(crate) fn cut_off() -> Self {
@@ -47,6 +47,10 @@ impl Failure {
 
     pub(crate) fn transient(problem: impl Into<String>) -> Self {
         Self::Transient { problem: problem.into(), retry_after: None }
+    }
+
+    pub(crate) fn is_pending(&self) -> bool {
+        matches!(self, Self::Waiting(_) | Self::OverBudget(_))
     }
 
     pub(crate) fn without_keys(mut self) -> Self {
@@ -66,7 +70,7 @@ impl Failure {
 impl Unanswered {
     /// Whether the answer is only still to come: handed off, or held back by a budget.
     pub fn is_pending(&self) -> bool {
-        matches!(self.0.last(), Some((_, Failure::Waiting(_) | Failure::OverBudget(_))))
+        self.0.last().is_some_and(|(_, failure)| failure.is_pending())
     }
 
     /// What is wrong, and what to do before resuming. `option` is the one that names this chain's models.

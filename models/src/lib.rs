@@ -1,6 +1,6 @@
 //! Asks a model and returns a typed answer or a classified failure.
 //!
-//! This crate knows nothing of reviews. It is internal to `breaker` and has no stable interface.
+//! This crate knows nothing of code, tests or findings. It is internal to `breaker` and has no stable interface.
 #![doc(hidden)]
 
 mod answer;
@@ -18,7 +18,8 @@ mod secrets;
 mod switchboard;
 
 pub use backend::{Offer, offers};
-pub use failure::{Failure, Unanswered};
+use failure::Failure;
+pub use failure::Unanswered;
 pub use family::Family;
 pub use http::{http_client, retry_after, root_cause};
 pub use ledger::{Budget, Usage};

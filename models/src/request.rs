@@ -75,7 +75,7 @@ impl Request {
         format!("{}{}", self.shared, self.rest)
     }
 
-    pub fn estimated_tokens(&self) -> usize {
+    pub(crate) fn estimated_tokens(&self) -> usize {
         (self.shared.len() + self.rest.len()).div_ceil(BYTES_PER_TOKEN)
     }
 

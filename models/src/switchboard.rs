@@ -97,7 +97,7 @@ impl Switchboard {
                 }
                 Err(failure) => failures.push((model.clone(), failure)),
             }
-            if matches!(failures.last(), Some((_, Failure::Waiting(_) | Failure::OverBudget(_)))) {
+            if failures.last().is_some_and(|(_, failure)| failure.is_pending()) {
                 break;
             }
         }

@@ -314,9 +314,7 @@ fn probe() {
         let (millis, program) = match line.split_once(' ') {
             Some(parts) => parts,
             None => {
-                let describe = |operation: &Operation| {
-                    format!("[{},{:?},{:?}]", operation.number, operation.needs, operation.returns)
-                };
+                let describe = |operation: &Operation| format!("[{},{:?}]", operation.number, operation.needs);
                 writeln!(reply, "[{}]", operations.iter().map(describe).collect::<Vec<_>>().join(",")).unwrap();
                 continue;
             }

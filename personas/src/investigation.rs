@@ -32,7 +32,8 @@ impl<T: DeserializeOwned, const LAST: bool> TryFrom<Value> for Turn<T, LAST> {
         let look = Look::deserialize(&answer).map_err(|error| error.to_string())?;
         let asks = look.need.iter().chain(&look.search).flatten().next().is_some();
         // A schema makes a model fill in every key even when it only wants to look, but not with a list of work.
-        let has_work = answer.as_object().into_iter().flatten().any(|(_, value)| value[0].is_object());
+        let has_work =
+            answer.as_object().into_iter().flatten().any(|(key, value)| key != "suspicions" && value[0].is_object());
         match (asks && !has_work, LAST) {
             (true, false) => Ok(Self::Look(look)),
             (true, true) => Err(format!("it asks to look more than {MAX_LOOKS} times")),
@@ -70,5 +71,16 @@ impl Library {
         let Answer { value, model, is_last_resort } = switchboard.ask::<Turn<T, true>>(chain, &request).await?;
         let Turn::Answer(value) = value else { unreachable!("a look does not parse as the last turn") };
         Ok(Answer { value, model, is_last_resort })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn suspicions_of_any_shape_are_no_answer() {
+        let turn = json!({"suspicions": [{"what": "rounding"}], "need": ["a.rs"], "candidates": []});
+        assert!(matches!(Turn::<Value, false>::try_from(turn), Ok(Turn::Look(_))));
     }
 }

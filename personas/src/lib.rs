@@ -15,14 +15,15 @@ mod syntax;
 
 pub use briefing::{Briefer, Briefing, Context};
 pub use candidate::{Candidate, Candidates, Confidence, Oracle, Severity};
+use change::Novelty;
 pub use change::{
-    Change, ChangedFile, ChangedSymbol, Document, Intent, Novelty, QuoteStanding, Role, Subject, Topic, looks_secret,
+    Change, ChangedFile, ChangedSymbol, Document, Intent, QuoteStanding, Role, Subject, Topic, looks_secret,
 };
 pub use counsel::{
-    Action, Citation, Comparison, Edit, Explanation, Finder, Fix, Layer, Material, Mode, Question, Recheck, Remark,
-    Remarks, Reply, Retro, Setting, Task, conventions,
+    Action, Citation, Comparison, Explanation, Finder, Fix, Layer, Material, Mode, Question, Remark, Remarks, Reply,
+    Retro, Setting, Task, conventions,
 };
 pub use library::Library;
-pub use persona::{Dossier, Flaw, MAX_REPAIRS, Persona};
+pub use persona::{Dossier, Flaw, Leads, MAX_REPAIRS, Persona};
 pub use probes::{ProbeAccount, Probes};
 pub use syntax::{alters_inline_tests, is_same_code};

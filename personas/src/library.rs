@@ -2,15 +2,13 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock};
 
-use breaker_runners::Folder;
+use breaker_runners::Tree;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
-use regex::{Captures, Regex};
 use serde::Serialize;
 
-use crate::change::{looks_secret, words};
+use crate::change::{holds_quote, looks_secret, place};
 use crate::{Change, Document};
 
 const MAX_ITEMS: usize = 12;
@@ -18,8 +16,8 @@ const MAX_HITS: usize = 40;
 const MAX_LINE_BYTES: usize = 400;
 
 pub struct Library {
-    head: Arc<Folder>,
-    base: Arc<Folder>,
+    head: Tree,
+    base: Tree,
     /// They are served before any file of the same name.
     documents: Vec<Document>,
     /// Files that were asked for and look like secrets.
@@ -37,19 +35,18 @@ impl Library {
         Self::new(change.head.clone(), change.base.clone(), Vec::new())
     }
 
-    pub fn new(head: Arc<Folder>, base: Arc<Folder>, documents: Vec<Document>) -> Self {
+    pub fn new(head: Tree, base: Tree, documents: Vec<Document>) -> Self {
         Self { head, base, documents, withheld: RefCell::default() }
     }
 
     /// Whether `source`, a file on either side or a document, holds these words.
     pub fn has_quote(&self, quote: &str, source: &str) -> bool {
-        let (quote, place) = (words(quote), place(source));
+        let place = place(source);
         let named = self.documents.iter().filter(|document| document.name.eq_ignore_ascii_case(&place[2]));
         // What is in a secret must not be found out by guessing.
-        let files = [&self.head, &self.base].into_iter().filter_map(|tree| tree.text(&place[2]));
-        let files = files.filter(|text| !looks_secret(place[2].into(), text));
-        !quote.is_empty()
-            && named.map(|document| document.text.clone()).chain(files).any(|text| words(&text).contains(&quote))
+        let trees = [&self.head, &self.base].into_iter().filter(|tree| !tree.is_link(&place[2]));
+        let files = trees.filter_map(|tree| tree.text(&place[2])).filter(|text| !looks_secret(place[2].into(), text));
+        named.map(|document| document.text.clone()).chain(files).any(|text| holds_quote(&text, quote))
     }
 
     /// Each item gets an even share of the bytes that the earlier ones left.
@@ -93,12 +90,8 @@ impl Library {
 
     fn search(&self, wanted: &str) -> Vec<String> {
         let mut hits = Vec::new();
-        for path in self.head.files() {
-            let text = self
-                .head
-                .text(&path)
-                .filter(|text| !text.contains('\0') && !looks_secret(&path, text))
-                .unwrap_or_default();
+        let holding = self.head.texts(self.head.files()).filter(|(_, text)| text.contains(wanted));
+        for (path, text) in holding.filter(|(path, text)| !text.contains('\0') && !looks_secret(path, text)) {
             let found = (1..).zip(text.lines()).filter(|(_, line)| line.contains(wanted));
             hits.extend(
                 found.map(|(number, line)| format!("{path}:{number} {}", shortened(line.trim()))).take(MAX_HITS + 1),
@@ -111,14 +104,6 @@ impl Library {
         }
         if hits.is_empty() { vec!["[not found]".to_owned()] } else { hits }
     }
-}
-
-/// Its groups are `base:`, the path, and the first and last line.
-fn place(asked: &str) -> Captures<'_> {
-    static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?s)^(?:(base:)|head:)?(?:\./|\.$)?(.*?)(?::(\d{1,9})(?:-(\d{1,9}))?)?$").unwrap()
-    });
-    PLACE.captures(asked.trim()).expect("every part is optional")
 }
 
 fn shortened(line: &str) -> &str {
@@ -140,9 +125,9 @@ mod tests {
 
     #[test]
     fn only_the_snapshots_ordinary_files_are_served() {
-        let (change, _scratch) =
+        let (change, scratch) =
             change(&[("src/a.py", "old")], &[("src/a.py", "one\ntwo\nthree"), (".env", "two=hunter2")]);
-        change.head.link("notes.txt", ".env").unwrap();
+        std::os::unix::fs::symlink(".env", scratch.path().join("head/notes.txt")).unwrap();
         let library = Library::of(&change);
         for (asked, text) in [
             ("./src/a.py:2-3", "2 two\n3 three"),
@@ -155,6 +140,8 @@ mod tests {
         ] {
             assert_eq!(library.serve(&[asked.to_owned()], &[], 1000)[0].text, text, "{asked}");
         }
+        assert!(!library.has_quote("two=hunter2", "notes.txt") && !library.has_quote("//", "src/a.py"));
+        assert!(library.has_quote("one two three", "head:src/a.py:1"));
         assert_eq!(library.serve(&[], &["two".to_owned()], 1000)[0].text, "src/a.py:2 two");
         assert_eq!(
             library.serve(&["src/a.py".to_owned()], &[], 8)[0].text,

@@ -28,6 +28,16 @@ pub struct Dossier {
     context: Context,
 }
 
+/// Tests that will be run whatever the personas write.
+#[derive(Default)]
+pub struct Leads {
+    /// What the probes found.
+    pub differences: Vec<Candidate>,
+    /// What was verified on an earlier commit. A new test of the same fault would get another id, and so would have to
+    /// be accepted again.
+    pub earlier: Vec<Candidate>,
+}
+
 /// A run that shows nothing, because of a mistake in the test.
 pub struct Flaw<'a> {
     /// `head` or `base`.
@@ -57,16 +67,17 @@ impl Persona {
 }
 
 impl Dossier {
-    /// `leads` are the differences that the probes found.
-    pub fn new(briefing: &Briefing, leads: &[Candidate], focus: Option<&str>) -> Self {
+    pub fn new(briefing: &Briefing, leads: &Leads, focus: Option<&str>) -> Self {
         let mut room = briefing.context.extra_bytes() / 4;
-        // Without `conditions`, which can hold what the clock said.
-        let leads = leads
-            .iter()
-            .filter_map(|lead| Some(format!("{}\n\n{}", lead.title, excerpt(&lead.test.as_ref()?.code, 1000))));
-        let leads =
-            leads.take_while(|lead| room.checked_sub(lead.len()).map(|left| room = left).is_some()).collect_vec();
-        let text = render(RULES, json!({"briefing": briefing.text, "leads": leads, "focus": focus}));
+        let [earlier, differences] = [&leads.earlier, &leads.differences].map(|leads| {
+            // Without `conditions`, which can hold what the clock said.
+            let shown = leads
+                .iter()
+                .filter_map(|lead| Some(format!("{}\n\n{}", lead.title, excerpt(&lead.test.as_ref()?.code, 1000))));
+            shown.take_while(|lead| room.checked_sub(lead.len()).map(|left| room = left).is_some()).collect_vec()
+        });
+        let facts = json!({"briefing": briefing.text, "earlier": earlier, "leads": differences, "focus": focus});
+        let text = render(RULES, facts);
         Self { text, context: briefing.context }
     }
 

@@ -5,6 +5,7 @@ Its arguments are pytest's, then `--`, then each test's file and name. It report
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -23,7 +24,8 @@ def start(options: list[str], file: str, name: str, events: Path) -> int:
     if child == 0:
         os.environ["BREAKER_TRACE_OWNER"] = " " + os.path.abspath(file)
         breaker_events.destination = str(events)
-        sys.exit(pytest.main([*options, f"--basetemp={events}.tmp", f"--only={name}", file]))
+        # Taking the interpreter apart would copy every page that it shares with its parent.
+        os._exit(pytest.main([*options, f"--basetemp={events}.tmp", f"--only={name}", file]))
     return child
 
 
@@ -32,6 +34,7 @@ def main() -> None:
     options, waiting = sys.argv[1:split], sys.argv[split + 1 :]
     running: dict[int, tuple[str, Path]] = {}
     runs = []
+    gc.freeze()
     while waiting or running:
         if waiting and len(running) < min(len(os.sched_getaffinity(0)), MAX_AT_ONCE):
             file, name, *waiting = waiting

@@ -9,10 +9,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use regex::Regex;
 
 use crate::ecosystem::rust::Manifest;
-use crate::{Folder, Language, Project, Test, decode};
+use crate::{Language, Project, Test, Tree, decode};
 
 pub struct Adoption<'a> {
-    pub tree: &'a Folder,
+    pub tree: &'a Tree,
     /// The whole text of each file that is new or edited.
     pub files: BTreeMap<Utf8PathBuf, String>,
 }
@@ -72,7 +72,7 @@ fn names_like(path: &Utf8Path, is_numbered: bool) -> impl Iterator<Item = Utf8Pa
 
 /// By the language's usual formatter, if this machine has it. That runs outside the sandbox, and so in an empty folder
 /// with only such settings of the project's as cannot load code, which Prettier's can.
-fn formatted(tree: &Folder, dir: &Utf8Path, path: &Utf8Path, code: &str) -> String {
+fn formatted(tree: &Tree, dir: &Utf8Path, path: &Utf8Path, code: &str) -> String {
     let name = format!("test.{}", path.extension().unwrap_or_default());
     let (commands, settings): (&[&[&str]], &[&str]) = match Language::of(path) {
         Some(Language::Rust) => (&[&["rustfmt", "--edition", "2021"]], &["rustfmt.toml", ".rustfmt.toml"]),

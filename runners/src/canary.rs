@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Bench, Error, Outcome, Project, RepoPath, Run, Test};
 
-/// When the changed modules do not load together, this many are tried one by one.
+/// When the changed modules do not load together, this many are tried one by one, and the rest together.
 const MAX_SEPARATE_LOADS: usize = 20;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -66,6 +66,12 @@ impl Bench {
                 let one = self.canary_file(project, &path, &names, module)?;
                 let [run] = self.run_each(project, &one, [&names.loads]).await?;
                 loads.push(ModuleLoad { files: module[0].1.clone(), run });
+            }
+            // Any of the rest may be the one that does not load.
+            if let Some(rest @ [_, ..]) = modules.get(MAX_SEPARATE_LOADS..) {
+                let all = self.canary_file(project, &path, &names, rest)?;
+                let [run] = self.run_each(project, &all, [&names.loads]).await?;
+                loads.push(ModuleLoad { files: rest.iter().flat_map(|(_, files)| files).cloned().collect(), run });
             }
         }
         Ok(Canaries {

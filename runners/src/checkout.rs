@@ -3,16 +3,15 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use crate::Folder;
 use crate::survey::Survey;
+use crate::{Folder, Tree};
 
 /// Files laid over the snapshot: `None` hides a file.
 pub(crate) type Layer = BTreeMap<PathBuf, Option<Vec<u8>>>;
 
 pub(crate) struct Checkout {
-    snapshot: Arc<Folder>,
+    snapshot: Tree,
     copy: Folder,
     layers: Vec<Layer>,
     /// What the copy looked like when it was last known to be good.
@@ -20,14 +19,14 @@ pub(crate) struct Checkout {
 }
 
 impl Checkout {
-    pub(crate) fn create(snapshot: Arc<Folder>, copy: Folder) -> io::Result<Self> {
+    pub(crate) fn create(snapshot: Tree, copy: Folder) -> io::Result<Self> {
         copy.copy_tree_from(&snapshot, Path::new(""))?;
         let mut checkout = Self { snapshot, copy, layers: Vec::new(), stamps: Survey::default() };
         checkout.accept();
         Ok(checkout)
     }
 
-    pub(crate) fn snapshot(&self) -> &Folder {
+    pub(crate) fn snapshot(&self) -> &Tree {
         &self.snapshot
     }
 
@@ -71,9 +70,14 @@ impl Checkout {
     }
 
     fn rewrite_and_accept(&mut self, paths: &[PathBuf]) -> io::Result<()> {
-        let written = paths.iter().try_for_each(|path| self.rewrite(path));
-        self.accept();
-        written
+        paths.iter().try_for_each(|path| self.rewrite(path))?;
+        // What is written behind a link turns up under another name.
+        if paths.iter().flat_map(|path| path.ancestors().skip(1)).any(|folder| self.copy.is_link(folder)) {
+            self.accept();
+        } else {
+            paths.iter().for_each(|path| self.stamps.renew(self.copy.path(), path, is_watched));
+        }
+        Ok(())
     }
 
     fn layered(&self, path: &Path) -> Option<&Option<Vec<u8>>> {
@@ -84,22 +88,23 @@ impl Checkout {
         self.copy.remove(path)?;
         match self.layered(path) {
             Some(Some(content)) => self.copy.write(path, content),
-            None if self.snapshot.exists(path) => self.copy.copy_from(&self.snapshot, path),
+            None if self.snapshot.exists(path) => self.copy.copy_tree_from(&self.snapshot, path),
             _ => Ok(()),
         }
     }
 
-    /// The insides of installed packages are too many to look at after every run, and could not be put back anyway.
-    /// Tools keep their caches beside them, in folders that start with a dot.
     fn survey(&self) -> Survey {
-        Survey::of(self.copy.path(), |path| {
-            let package =
-                path.parent().filter(|folder| folder.parent().is_some_and(|above| above.ends_with("node_modules")));
-            package
-                .and_then(|package| package.file_name()?.to_str())
-                .is_none_or(|name| name.starts_with('.') && name != ".pnpm")
-        })
+        Survey::of(self.copy.path(), is_watched)
     }
+}
+
+/// The insides of installed packages are too many to look at after every run, and could not be put back anyway.
+/// Tools keep their caches beside them, in folders that start with a dot.
+fn is_watched(path: &Path) -> bool {
+    let package = path.parent().filter(|folder| folder.parent().is_some_and(|above| above.ends_with("node_modules")));
+    package
+        .and_then(|package| package.file_name()?.to_str())
+        .is_none_or(|name| name.starts_with('.') && name != ".pnpm")
 }
 
 #[cfg(test)]
@@ -113,7 +118,7 @@ mod tests {
         snapshot.write("src/lib.rs", "original").unwrap();
         snapshot.write("data/rows", "rows").unwrap();
         let mut checkout =
-            Checkout::create(snapshot.into(), Folder::create(scratch.path().join("copy")).unwrap()).unwrap();
+            Checkout::create(Tree::clone(&snapshot), Folder::create(scratch.path().join("copy")).unwrap()).unwrap();
         checkout
             .push([("src/lib.rs".into(), Some(b"layered".to_vec())), ("tests/a.rs".into(), Some(Vec::new()))].into())
             .unwrap();

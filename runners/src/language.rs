@@ -53,13 +53,19 @@ impl Language {
 /// This guesses wrong for a product whose own modules are called `tests` or `examples`.
 pub fn is_test_path(path: &Utf8Path) -> bool {
     const FOLDERS: &[&str] = &["test", "tests", "__tests__", "__mocks__", "benches", "benchmarks", "examples"];
-    const ENDINGS: &[&str] = &[".test", ".tests", ".spec", ".bench", ".test-d", "_test", "_tests", "_spec"];
+    const ENDINGS: &[&str] = &[".test", ".tests", ".spec", ".bench", ".test-d", "_tests"];
     let stem = path.file_stem().unwrap_or_default();
+    let by_its_runner = match Language::of(path) {
+        // No name makes a test of a file in `src`.
+        Some(Language::Rust) => false,
+        Some(Language::Ruby | Language::JavaScript) if stem.ends_with("_spec") => true,
+        _ => stem == "test" || stem.starts_with("test_") || stem.ends_with("_test"),
+    };
     path.parent()
         .is_some_and(|parent| parent.iter().any(|folder| FOLDERS.contains(&folder) || folder.ends_with(".Tests")))
-        || matches!(stem, "test" | "tests" | "conftest" | "spec_helper")
-        || stem.starts_with("test_")
+        || matches!(stem, "tests" | "conftest" | "spec_helper")
         || ENDINGS.iter().any(|ending| stem.ends_with(ending))
+        || by_its_runner
 }
 
 #[cfg(test)]
@@ -68,10 +74,12 @@ mod tests {
 
     #[test]
     fn tests_are_told_from_the_product() {
-        for path in ["tests/cut.rs", "src/a.test.ts", "pkg/test_a.py", "src/__tests__/a.js", "test.js"] {
+        for path in ["tests/cut.rs", "src/a.test.ts", "pkg/test_a.py", "src/__tests__/a.js", "test.js", "a_spec.rb"] {
             assert!(is_test_path(path.into()), "{path}");
         }
-        for path in ["src/latest.rs", "contest.py", "src/testing.ts", "spec.py"] {
+        for path in
+            ["src/latest.rs", "contest.py", "src/testing.ts", "spec.py", "openapi_spec.py", "src/test_command.rs"]
+        {
             assert!(!is_test_path(path.into()), "{path}");
         }
     }

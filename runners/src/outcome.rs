@@ -97,6 +97,20 @@ impl Outcome {
 }
 
 impl Failure {
+    /// Whether the test's own lines raised what a compiler would have caught.
+    pub fn is_a_slip(&self) -> bool {
+        const SLIPS: &[&str] = &[
+            "NameError",
+            "ImportError",
+            "ModuleNotFoundError",
+            "AttributeError",
+            "ReferenceError",
+            "SyntaxError",
+            "TypeError",
+        ];
+        self.origin.is_none() && matches!(&self.kind, FailureKind::Raised { error } if SLIPS.contains(&error.as_str()))
+    }
+
     pub(crate) fn without_stack(kind: FailureKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), test_lines: Vec::new(), origin: None }
     }

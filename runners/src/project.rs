@@ -7,7 +7,7 @@ use crate::ecosystem::bare::Bare;
 use crate::ecosystem::{self, Ecosystem, Env};
 use crate::runner::{self, Runner};
 use crate::test_command::Launch;
-use crate::{Folder, Instructions, Language, ProjectSettings, TestCommand};
+use crate::{Instructions, Language, ProjectSettings, TestCommand, Tree};
 
 #[derive(Clone)]
 pub struct Project {
@@ -20,7 +20,7 @@ pub struct Project {
 impl Project {
     /// The project with the manifest nearest to `file`, among those that can hold its language.
     /// A command overrides detection for the projects that its runner can test.
-    pub fn owning(tree: &Folder, file: &Utf8Path, instructions: Instructions) -> Option<Self> {
+    pub fn owning(tree: &Tree, file: &Utf8Path, instructions: Instructions) -> Option<Self> {
         let language = Language::of(file);
         let can_hold =
             |ecosystem: &dyn Ecosystem| language.is_none_or(|language| language.mixes_with(ecosystem.language()));
@@ -62,12 +62,12 @@ impl Project {
     }
 
     /// A path at which the runner will find a new test file called `stem`.
-    pub fn test_path(&self, tree: &Folder, stem: &str) -> Utf8PathBuf {
+    pub fn test_path(&self, tree: &Tree, stem: &str) -> Utf8PathBuf {
         self.runner().test_path(tree, &self.dir, stem)
     }
 
     /// What a test at `from` writes to import `file`.
-    pub fn import_name(&self, tree: &Folder, file: &Utf8Path, from: &Utf8Path) -> Option<String> {
+    pub fn import_name(&self, tree: &Tree, file: &Utf8Path, from: &Utf8Path) -> Option<String> {
         self.ecosystem().import_name(tree, &self.dir, file, from)
     }
 
@@ -77,12 +77,12 @@ impl Project {
     }
 
     /// The file that declares its dependencies.
-    pub fn manifest(&self, tree: &Folder) -> Option<Utf8PathBuf> {
+    pub fn manifest(&self, tree: &Tree) -> Option<Utf8PathBuf> {
         self.ecosystem.dependency_files().iter().map(|name| self.dir.join(name)).find(|path| tree.is_file(path))
     }
 
     /// Only what can be no more than a version is taken, since it becomes part of an image's name.
-    pub(crate) fn pin(&self, tree: &Folder) -> Option<String> {
+    pub(crate) fn pin(&self, tree: &Tree) -> Option<String> {
         let is_plain = |pin: &String| {
             !pin.is_empty() && pin.chars().all(|letter| letter.is_ascii_alphanumeric() || ".-".contains(letter))
         };
@@ -111,7 +111,7 @@ impl Project {
     }
 
     /// The ecosystem's variables, then the repository's, then the command's. Node's options add up, because the markers need ours.
-    pub(crate) fn env(&self, tree: &Folder) -> Env {
+    pub(crate) fn env(&self, tree: &Tree) -> Env {
         let all = self
             .ecosystem()
             .env(tree, &self.dir)
@@ -132,7 +132,7 @@ impl Project {
 
 /// How the project in `dir` is tested, and whether that is what was asked for. With a command comes where it is typed.
 fn launch_at(
-    tree: &Folder,
+    tree: &Tree,
     dir: &Utf8Path,
     ecosystem: &dyn Ecosystem,
     asked: Option<(&TestCommand, &Utf8Path)>,
@@ -186,7 +186,7 @@ mod tests {
     #[track_caller]
     fn check(files: &[(&str, &str)], file: &str, command: Option<&str>, expected: Option<&str>) {
         let scratch = tempfile::tempdir().unwrap();
-        let tree = Folder::create(scratch.path()).unwrap();
+        let tree = crate::Folder::create(scratch.path()).unwrap();
         files.iter().for_each(|(path, content)| tree.write(path, content).unwrap());
         let command = command.map(|command| command.parse().unwrap());
         let project = Project::owning(&tree, file.into(), Instructions { command: command.as_ref(), projects: &[] });
@@ -228,6 +228,7 @@ mod tests {
             Some("tsx --test"),
         );
         check(&[], "a.py", Some("uv run python -m pytest -x tests"), Some("pytest"));
+        check(&[], "a.py", Some("pytest -c ci.ini tests/unittest"), Some("pytest -c ci.ini"));
     }
 
     #[test]

@@ -18,13 +18,13 @@ pub struct ProjectSettings {
     pub image: Option<String>,
     /// Shell commands, run once on each side, in `dir`.
     pub setup: Vec<String>,
-    pub services: Vec<Service>,
+    pub(crate) services: Vec<Service>,
 }
 
 /// Shell commands. Each finds the folder for the service's files in `$DATA`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Service {
+pub(crate) struct Service {
     /// Fills the folder, once.
     #[serde(default)]
     pub init: String,

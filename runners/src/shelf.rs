@@ -22,7 +22,7 @@ pub(crate) fn take(entry: &Path, into: &[Goods]) -> io::Result<bool> {
         return Ok(false);
     }
     for goods in into {
-        goods.folder.copy_tree_from(&Folder::create(entry.join(goods.label))?, Path::new(""))?;
+        goods.folder.copy_tree_from(&*Folder::create(entry.join(goods.label))?, Path::new(""))?;
     }
     Ok(true)
 }

@@ -23,17 +23,33 @@ enum Stamp {
 impl Survey {
     /// Leaves out each path that is not `wanted`, and all below it.
     pub(crate) fn of(folder: &Path, wanted: impl Fn(&Path) -> bool) -> Self {
-        let entries = WalkDir::new(folder).min_depth(1).into_iter().filter_entry(|entry| wanted(entry.path()));
-        let stamped = entries.flatten().filter_map(|entry| {
+        let mut survey = Self::default();
+        survey.add(folder, WalkDir::new(folder).min_depth(1), wanted);
+        survey
+    }
+
+    /// Looks again at one path only, with what is below it and the folders that hold it.
+    pub(crate) fn renew(&mut self, folder: &Path, path: &Path, wanted: impl Fn(&Path) -> bool) {
+        if self.0.remove(path) == Some(Stamp::Folder) {
+            self.0.retain(|known, _| !known.starts_with(path));
+        }
+        self.add(folder, WalkDir::new(folder.join(path)).follow_root_links(false), &wanted);
+        for above in path.ancestors().skip(1).filter(|above| !above.as_os_str().is_empty()) {
+            self.add(folder, WalkDir::new(folder.join(above)).follow_root_links(false).max_depth(0), &wanted);
+        }
+    }
+
+    fn add(&mut self, folder: &Path, walk: WalkDir, wanted: impl Fn(&Path) -> bool) {
+        let entries = walk.into_iter().filter_entry(|entry| wanted(entry.path()));
+        self.0.extend(entries.flatten().filter_map(|entry| {
             let stamp = if entry.file_type().is_dir() {
                 Stamp::Folder
             } else {
                 let metadata = entry.path().symlink_metadata().ok()?;
                 Stamp::File { inode: metadata.ino(), changed: (metadata.ctime(), metadata.ctime_nsec()) }
             };
-            Some((entry.relative_path().to_owned(), stamp))
-        });
-        Self(stamped.collect())
+            Some((entry.path().strip_prefix(folder).ok()?.to_owned(), stamp))
+        }));
     }
 
     pub(crate) fn has(&self, path: &Path) -> bool {

@@ -18,6 +18,13 @@ pub struct Test {
     pub attach: Option<RepoPath>,
 }
 
+impl Test {
+    /// The file that says which project it belongs to.
+    pub fn anchor(&self) -> &Utf8Path {
+        self.attach.as_ref().unwrap_or(&self.path)
+    }
+}
+
 /// A path that is known to stay inside the repository and out of `.git`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]

@@ -3,12 +3,13 @@
 //! A command is not a prefix that a test's path can be appended to. It gives the runner, the options that matter and
 //! the variables; the command for one test is built from those.
 
+use std::cell::Cell;
 use std::str::FromStr;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use crate::Folder;
+use crate::Tree;
 use crate::ecosystem::{Argv, Env, node};
 use crate::runner::{self, Runner};
 
@@ -16,7 +17,7 @@ const SCRIPT_STARTERS: &[&str] = &["npm", "pnpm", "yarn", "turbo", "lerna", "bun
 /// Each is followed by the name of a package, which is no script's.
 const PACKAGE_OPTIONS: &[&str] = &["--filter", "-F", "--workspace", "workspace", "--scope", "--dir", "-C"];
 /// Scripts can call each other in a circle.
-const MAX_SCRIPT_DEPTH: usize = 4;
+const MAX_SCRIPTS_FOLLOWED: usize = 50;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -41,17 +42,18 @@ impl Launch {
 
 impl TestCommand {
     /// The runner that this command starts, going by the scripts of the package in `dir`.
-    pub(crate) fn resolve(&self, tree: &Folder, dir: &Utf8Path, typed_in: &Utf8Path) -> Option<Launch> {
+    pub(crate) fn resolve(&self, tree: &Tree, dir: &Utf8Path, typed_in: &Utf8Path) -> Option<Launch> {
         match runner::Wrapper.recognise(&self.words) {
             Some(argv) => Some(Launch { typed_in: typed_in.to_owned(), ..Launch::new(&runner::Wrapper, argv) }),
-            None => resolve(&self.words, &node::Manifest::read(tree, dir), 0),
+            None => resolve(&self.words, &node::Manifest::read(tree, dir), &Cell::new(0)),
         }
     }
 }
 
-fn resolve(words: &[String], package: &node::Manifest, depth: usize) -> Option<Launch> {
+fn resolve(words: &[String], package: &node::Manifest, followed: &Cell<usize>) -> Option<Launch> {
     let nested = |line: &String| {
-        resolve(&shell_words::split(line).ok().filter(|_| depth < MAX_SCRIPT_DEPTH)?, package, depth + 1)
+        let line = Some(line).filter(|_| followed.replace(followed.get() + 1) < MAX_SCRIPTS_FOLLOWED)?;
+        resolve(&shell_words::split(line).ok()?, package, followed)
     };
     words.split(|word| matches!(word.as_str(), "&&" | "||" | ";" | "|")).find_map(|words| {
         let words = words.iter().skip_while(|word| matches!(word.as_str(), "env" | "cross-env"));
@@ -59,17 +61,26 @@ fn resolve(words: &[String], package: &node::Manifest, depth: usize) -> Option<L
         let words: Vec<String> = words.skip(env.len()).cloned().collect();
         let mut launch = match script(&words, package) {
             Some(script) => nested(script)?,
-            None => (runner::ALL.iter().find_map(|runner| Some(Launch::new(*runner, runner.recognise(&words)?))))
-                .or_else(|| words.iter().filter(|word| word.contains(' ')).find_map(nested))?,
+            None => {
+                first_runner_in(&words).or_else(|| words.iter().filter(|word| word.contains(' ')).find_map(nested))?
+            }
         };
         launch.env.splice(0..0, env);
         Some(launch)
     })
 }
 
-fn assignment(word: &str) -> Option<(String, String)> {
+/// A later word may be a path that only looks like a runner.
+fn first_runner_in(words: &[String]) -> Option<Launch> {
+    let named_in = |start: &[String]| runner::ALL.iter().find(|runner| runner.recognise(start).is_some());
+    let runner = (1..=words.len()).find_map(|count| named_in(&words[..count]))?;
+    Some(Launch::new(*runner, runner.recognise(words)?))
+}
+
+pub(crate) fn assignment(word: &str) -> Option<(String, String)> {
     let (name, value) = word.split_once('=')?;
-    let is_name = !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
     is_name.then(|| (name.to_owned(), value.to_owned()))
 }
 

@@ -76,10 +76,3 @@ fn a_broken_config_and_one_that_names_a_model() {
         assert!(message.contains("breaker.toml") && message.contains(complaint), "{message}");
     }
 }
-
-#[test]
-fn a_record_from_a_later_release() {
-    let repo = Repo::with_regression();
-    repo.write("../run/run.json", r#"{"format": 2, "seal": ""}"#);
-    assert!(refusal(repo.breaker("resume ../run")).contains("upgrade"));
-}

@@ -91,17 +91,7 @@ async fn a_private_git_dependency_is_built_once_and_no_change_can_spoil_it() {
         repo.write(".cargo/config.toml", "net.git-fetch-with-cli = true\nnet.retry = 0");
     });
     repo.write("../home/.netrc", format!("machine 127.0.0.1 login ann password {PASSWORD}"));
-    let review = |more: &str| {
-        let rustup =
-            std::env::var_os("RUSTUP_HOME").map_or(std::env::home_dir().unwrap().join(".rustup"), PathBuf::from);
-        let mut command = repo.command(&format!("{REVIEW} {more}"));
-        repo.run(
-            command
-                .env("HOME", repo.beside("home"))
-                .env("RUSTUP_HOME", rustup)
-                .env("XDG_CACHE_HOME", repo.beside("cache")),
-        )
-    };
+    let review = |more: &str| repo.run(repo.in_a_home_of_its_own(&mut repo.command(&format!("{REVIEW} {more}"))));
     let claim = |body: &str| {
         propose(&repo, "tests/claim.rs", &format!("#[test]\nfn claim() {{\n    shop::share(1, 1);\n    {body}\n}}\n"))
     };

@@ -1,12 +1,11 @@
 //! Engines as people have them: behind a context, Podman, and one that cannot see our files. And images.
 
 use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use crate::fixtures::review;
-use crate::support::{Fixture, Repo};
+use crate::support::{Fixture, Repo, Server, succeeds};
 
 const REVIEW: &str = "--no-probes --candidates ../candidates.json";
 
@@ -20,30 +19,6 @@ static NODE_IMAGE: LazyLock<&str> = LazyLock::new(|| {
     succeeds(Command::new("sh").args(["-c", script]).arg(tempfile::tempdir().unwrap().path()));
     "node:999"
 });
-
-struct Server(Child);
-
-impl Server {
-    fn start(command: &mut Command, is_up: impl Fn() -> bool) -> Self {
-        let server = Self(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
-        let mut tries = (0..600).inspect(|_| std::thread::sleep(Duration::from_millis(50)));
-        assert!(tries.any(|_| is_up()), "{command:?} did not come up");
-        server
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
-
-#[track_caller]
-fn succeeds(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8_lossy(&output.stdout).trim().to_owned()
-}
 
 fn docker(arguments: &str) -> Command {
     let mut command = Command::new("docker");

@@ -176,3 +176,25 @@ fn a_project_replaces_the_published_copy_that_its_own_dependency_brings_in() {
     repo.write("../candidates.json", serde_json::json!({"candidates": [{"title": "own", "test": test}]}).to_string());
     repo.breaker("--no-probes --candidates ../candidates.json").exits(0).says("the test passes on head");
 }
+
+#[test]
+#[ignore = "needs Node"]
+fn a_module_that_does_not_load_is_found_among_many() {
+    let repo = Fixture::load("node-test").repo();
+    (10..32).for_each(|number| repo.write(&format!("m{number}.js"), "export const one = 1;"));
+    repo.write("z.js", "throw new Error('broken');");
+    repo.breaker("--probe-time 1").says("z.js cannot be loaded on head");
+}
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn a_thread_that_outlives_a_passing_test_is_no_hang() {
+    let repo = Repo::empty();
+    repo.write("pytest.ini", "");
+    repo.write("shop.py", "def open_up():\n    pass\n");
+    repo.commit("Open the shop");
+    repo.write("shop.py", "import threading\n\ndef open_up():\n    threading.Timer(600, print).start()\n");
+    let test = json!({"name": "test_opens", "path": "test_opens.py", "code": "import shop\n\ndef test_opens():\n    shop.open_up()\n"});
+    repo.write("../candidates.json", json!({"candidates": [{"title": "t", "test": test}]}).to_string());
+    repo.breaker("--no-probes --candidates ../candidates.json --timeout 6").exits(4).says("its process did not end");
+}

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::{Fixture, Repo, verdict};
+use crate::support::{Fixture, Repo, signal, succeeds, verdict};
 
 /// Answers every open request in `../handoff` and returns how many there were.
 fn answer_requests(repo: &Repo, answer: impl Fn(&str) -> Value) -> usize {
@@ -98,15 +98,18 @@ fn a_folder_that_is_used_again_loses_nothing_and_half_a_line_is_dropped() {
 }
 
 #[test]
-fn ctrl_c_exits_130_ends_the_model_and_cleans_up() {
+fn a_model_and_all_that_it_started_end_with_breaker_however_that_ends() {
     let repo = Repo::with_regression();
-    assert!(Command::new("mkfifo").arg(repo.beside("pipe")).status().unwrap().success());
-    let mut command = repo.command("--write-only --persona spec --breaker 'cmd:exec > ../pipe; sleep 600'");
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    // Opening waits for the model to start, and reading waits for it to end.
-    let pipe = fs::File::open(repo.beside("pipe")).unwrap();
-    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
-    assert_eq!(child.wait().unwrap().code(), Some(130));
-    assert_eq!(std::io::read_to_string(pipe).unwrap(), "");
+    succeeds(Command::new("mkfifo").arg(repo.beside("pipe")));
+    for (name, exit) in [("KILL", None), ("INT", Some(130))] {
+        let mut command = repo.command("--write-only --persona spec --breaker 'cmd:exec > ../pipe; sleep 600 & wait'");
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        // Opening waits for the model to start, and reading waits for it to end.
+        let pipe = fs::File::open(repo.beside("pipe")).unwrap();
+        signal(&child, name);
+        assert_eq!(child.wait().unwrap().code(), exit);
+        assert_eq!(std::io::read_to_string(pipe).unwrap(), "");
+    }
     assert_eq!(repo.leftovers(), [""; 0]);
+    repo.breaker("--write-only --breaker 'cmd:sleep 600 & cat ../candidates.json' --model-timeout 60").exits(0);
 }

@@ -11,7 +11,6 @@ use crate::consultation::{Halt, Method, Subject};
 use crate::exit::{Stop, usage};
 use crate::record::{Brief, Header, Record, Round};
 use crate::report::Report;
-use crate::review;
 use crate::settings::Settings;
 
 impl Start {
@@ -43,6 +42,7 @@ impl Start {
         }
         let (mut same, snapshot) = (brief.subject.clone(), &earlier.header.snapshot);
         same.change.why = subject.change.why.clone().or(same.change.why);
+        same.change.spec.extend(subject.change.spec.iter().map(|spec| subject.dir.join(spec)));
         if same.change.target.as_ref().is_none_or(|target| same.dir.join(target).exists()) && brief.mode.is_about_code()
         {
             // The work may have been committed since, even to the default branch.
@@ -60,8 +60,7 @@ impl Start {
 
     pub(super) async fn from_open_items(earlier: &Record, method: &Method, settings: Settings) -> Result<Self, Stop> {
         let settings = settings.over(Settings { apply: false, ..earlier.safe_settings() });
-        let has_snapshot = !earlier.header.snapshot.head.is_empty();
-        let repository = if has_snapshot { Some(review::repository_of(earlier).await?) } else { None };
+        let repository = earlier.repository_if_any().await?;
         let Header { repository: root, snapshot, intent, config, brief, .. } = earlier.header.clone();
         let root = repository.as_ref().map_or(root, |repository| repository.root.clone());
         let (header, fail_on) =
@@ -88,10 +87,15 @@ impl Start {
             Some(_) => usage!("{} is a copy; from a copy, only a plain run's true defects can be taken", earlier.dir),
         };
         first.opinions.get_or_insert_default().retain(|opinion| opinion.is_open(fail_on));
-        first.findings.retain(|finding| {
-            !finding.accepted && finding.verdict.as_ref().is_some_and(|verdict| verdict.blocks(fail_on))
-        });
-        first.findings.iter_mut().for_each(|finding| finding.blocks = true);
+        if first.findings.iter().any(|finding| finding.awaits_judge() && !finding.accepted) {
+            usage!(
+                "{} has a verified failure that no Judge has seen; `{} --judge MODEL` comes first",
+                earlier.dir,
+                earlier.resume_command()
+            );
+        }
+        first.findings.iter_mut().for_each(|finding| finding.hold_to(fail_on));
+        first.findings.retain(|finding| finding.blocks);
         if first.opinions().is_empty() && first.findings.is_empty() {
             usage!("{} has no open opinion, and no defect that a Judge has confirmed", earlier.dir);
         }
@@ -105,7 +109,7 @@ impl Start {
         let mut paths = self.brief.papers.iter().chain(&then.papers).map(|paper| paper.name.clone()).collect_vec();
         if let Some(repository) = repository.filter(|_| self.brief.mode.is_about_code()) {
             let differing = repository.diff(&earlier.header.snapshot.head, &self.header.snapshot.head, None)?;
-            paths = differing.iter().flat_map(|file| file.paths().map(Into::into)).collect();
+            paths = differing.files.iter().flat_map(|file| file.paths().map(Into::into)).collect();
         }
         let at_its_start = |path: Utf8PathBuf| {
             let text = original(then, repository, &earlier.header.snapshot, &path).ok()?;

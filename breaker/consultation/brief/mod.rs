@@ -2,8 +2,8 @@
 
 mod inheritance;
 
-use breaker_personas::{Context, Intent, Mode, Question};
-use breaker_runners::{Folder, decode};
+use breaker_personas::{Context, Document, Intent, Mode, Question};
+use breaker_runners::{Folder, Tree, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
@@ -15,7 +15,6 @@ use crate::git::Repository;
 use crate::record::{Brief, Event, Header, Minute, Paper, Record, Round};
 use crate::report::Report;
 use crate::review::inputs;
-use crate::scratch::Scratch;
 use crate::settings::Settings;
 use crate::target::{Snapshot, Target};
 use crate::terminal::some_of;
@@ -83,12 +82,13 @@ impl Start {
             return Self::of_papers(subject, mode, method, settings);
         }
         let repository = Repository::discover(&subject.dir)?;
-        let specs = inputs::specs(&subject.change.spec.iter().map(|spec| subject.dir.join(spec)).collect_vec())?;
+        let specs = specs_of(&subject)?;
         let target = Target::resolve(&repository, &subject.dir, &subject.change).await?;
         let Snapshot { base, head, path, .. } = &target.snapshot;
         if subject.plan.is_some()
             && repository
                 .diff(base, head, path.as_deref())?
+                .files
                 .iter()
                 .all(|file| is_the_plan(&repository, &subject, &file.path))
         {
@@ -106,7 +106,7 @@ impl Start {
         let tree = repository.as_ref().map(Repository::snapshot_worktree).transpose()?.unwrap_or_default();
         let description = some_of(subject.plan.iter().chain(&subject.file));
         let snapshot = Snapshot { description, base: tree.clone(), head: tree, ..Default::default() };
-        let intent = Intent { why: subject.change.why.clone(), ..Default::default() };
+        let intent = Intent { why: subject.change.why.clone(), specs: specs_of(&subject)?, ..Default::default() };
         let root = repository.as_ref().map_or(subject.dir.clone(), |repository| repository.root.clone());
         Self::new(repository, Header::new(root, snapshot, intent, Config::default()), subject, mode, method, settings)
     }
@@ -148,14 +148,18 @@ impl Start {
 
     /// Where the review is a gate they come from base, or a change could tell its reviewer what to think.
     fn read_conventions(&mut self) -> Result<(), Stop> {
-        let (scratch, snapshot) = (Scratch::new()?, &self.header.snapshot);
+        let snapshot = &self.header.snapshot;
         let mut paths = self.brief.papers.iter().map(|paper| paper.name.clone()).collect_vec();
-        let place = if self.repository.is_some() { scratch.path() } else { self.brief.subject.dir.as_std_path() };
-        let tree = Folder::create(place).map_err(|error| Stop::cannot("read the conventions", error))?;
-        if let Some(repository) = &self.repository {
-            paths.extend(repository.diff(&snapshot.base, &snapshot.head, None)?.into_iter().map(|file| file.path));
-            repository.export(if inputs::is_gate(snapshot) { &snapshot.base } else { &snapshot.head }, &tree)?;
-        }
+        let tree = match &self.repository {
+            Some(repository) => {
+                let changed = repository.diff(&snapshot.base, &snapshot.head, None)?.files;
+                paths.extend(changed.into_iter().map(|file| file.path));
+                repository.files(if snapshot.is_gate() { &snapshot.base } else { &snapshot.head })?.0
+            }
+            None => Folder::create(&self.brief.subject.dir)
+                .map(|folder| Tree::clone(&folder))
+                .map_err(|error| Stop::cannot("read the conventions", error))?,
+        };
         let context = Context { tokens: self.settings.context.map_or(usize::MAX, |tokens| tokens as usize) };
         let (conventions, cut) = breaker_personas::conventions(&tree, &paths, context);
         self.brief.conventions = conventions;
@@ -186,6 +190,10 @@ impl Start {
         rounds.into_iter().try_for_each(|round| record.append(Event::Minuted(Minute::Opened(round.into()))))?;
         Consultation::hold(record, repository, settings, None).await
     }
+}
+
+fn specs_of(subject: &Subject) -> Result<Vec<Document>, Stop> {
+    inputs::specs(&subject.change.spec.iter().map(|spec| subject.dir.join(spec)).collect_vec())
 }
 
 /// A plan that has just been written is uncommitted work, but no code.

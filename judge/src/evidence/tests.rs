@@ -32,7 +32,9 @@ fn runs(letters: &str) -> Vec<Run> {
 
 fn canaries(letters: &str) -> Canaries {
     let runs = runs(letters);
-    let loads = runs[2..].iter().map(|run| ModuleLoad { files: Vec::new(), run: run.clone() }).collect();
+    let loads =
+        (0..).zip(&runs[2..]).map(|(name, run)| ModuleLoad { files: vec![format!("{name}").into()], run: run.clone() });
+    let loads = loads.collect();
     Canaries { passing: runs[0].clone(), failing: runs[1].clone(), loads, is_blank: false, failed_hooks: Vec::new() }
 }
 
@@ -155,6 +157,50 @@ fn or_a_law_with_a_passing_control_or_a_real_quote() {
 }
 
 #[test]
+fn a_control_must_enter_what_the_test_entered() {
+    let property = |by_test: &[&str], by_control: &[&str]| {
+        let trace = |names: &[&str]| {
+            Some(Trace { entered: names.iter().map(ToString::to_string).collect(), ..Default::default() })
+        };
+        case("aaa", "n").new_code(Oracle::Property { law: "law".into(), control: "control".into() }).with(|case| {
+            let experiment = &mut case.experiment;
+            (experiment.control, experiment.trace, experiment.control_trace) =
+                (runs("p").pop(), trace(by_test), trace(by_control));
+        })
+    };
+    property(&["f"], &["f", "g"]).is("verified new-code");
+    property(&[], &[]).is("verified new-code");
+    property(&["f"], &["g"]).is("unverified no-oracle");
+}
+
+#[test]
+fn only_a_test_that_ran_on_head_is_valid() {
+    let is_valid = |reason| Evidence::Discarded(reason).is_valid_test();
+    assert_eq!(
+        [Reason::Refuted, Reason::Invalid, Reason::NotRun, Reason::ApiChanged].map(is_valid),
+        [true, false, false, false]
+    );
+}
+
+#[test]
+fn with_no_canary_to_write_a_runner_must_invent_no_result() {
+    for (letters, is_sound) in [("--", true), ("n-", true), ("p-", false), ("-a", false)] {
+        let blank = Canaries { is_blank: true, ..canaries(letters) };
+        assert_eq!(Sides { head: Some(&blank), base: None }.head_is_sound(), is_sound, "{letters}");
+    }
+}
+
+#[test]
+fn a_module_is_broken_by_the_change_only_if_base_could_load_it() {
+    let broken = |head: Canaries, base| {
+        let sides = Sides { head: Some(&head), base: Some(&canaries(base)) };
+        crate::modules_broken_by_the_change(sides).iter().map(|load| &load.files[0]).join(" ")
+    };
+    assert_eq!(broken(canaries("papaa"), "papap"), "2");
+    assert_eq!(broken(Canaries { is_blank: true, ..canaries("---") }, "pap"), "");
+}
+
+#[test]
 fn tests_that_show_nothing() {
     case("p", "").is("discarded refuted");
     case("n", "p").is("unverified api-changed");
@@ -182,24 +228,24 @@ fn nothing_is_verified_on_a_side_whose_canary_misbehaved() {
 fn nothing_is_verified_without_steady_failures_sound_canaries_and_a_base_or_new_code() {
     let letters = |count| (0..count).map(|_| "pacltrn-".chars()).multi_cartesian_product().map(String::from_iter);
     let bases = ["", "p", "pp", "ppp", "ppa", "aaa", "lll", "n", "-"];
-    let canaries = ["pap", "aap", "ppp", "ptp", "paa", "nnn"];
+    let canaries = ["pap", "aap", "ppp", "ptp", "paa", "nnn"].map(|letters| (letters, canaries(letters)));
     let oracles = [Oracle::Base, Oracle::Crash, Oracle::Quote { quote: String::new(), source: String::new() }];
     let mut verified = 0;
-    for (head, base, on_head, on_base, oracle, is_new) in
-        itertools::iproduct!((1..=3).flat_map(letters), bases, canaries, canaries, &oracles, [false, true])
-    {
+    for (head, base) in itertools::iproduct!((1..=3).flat_map(letters), bases) {
         let Case { mut subject, experiment, .. } = case(&head, base);
-        (subject.is_new, subject.quote) =
-            (is_new, if *oracle == oracles[2] { QuoteStanding::Own } else { QuoteStanding::Missing });
-        let sides = Sides { head: Some(&self::canaries(on_head)), base: Some(&self::canaries(on_base)) };
-        if classify(Some(oracle), subject, sides, &experiment).status() == Status::Verified {
-            let fails_steadily = head.len() == 3 && head.chars().all_equal() && !head.contains(['p', 'n', '-']);
-            let has_base = base.len() == 3 && base.chars().all_equal() || is_new && matches!(base, "n" | "-");
-            assert!(
-                fails_steadily && has_base && [on_head, on_base] == ["pap"; 2],
-                "{head} {base} {on_head} {on_base}"
-            );
-            verified += 1;
+        let fails_steadily = head.len() == 3 && head.chars().all_equal() && !head.contains(['p', 'n', '-']);
+        for (on_head, on_base, oracle, is_new) in itertools::iproduct!(&canaries, &canaries, &oracles, [false, true]) {
+            (subject.is_new, subject.quote) =
+                (is_new, if *oracle == oracles[2] { QuoteStanding::Own } else { QuoteStanding::Missing });
+            let sides = Sides { head: Some(&on_head.1), base: Some(&on_base.1) };
+            if classify(Some(oracle), subject, sides, &experiment).status() == Status::Verified {
+                let has_base = base.len() == 3 && base.chars().all_equal() || is_new && matches!(base, "n" | "-");
+                assert!(
+                    fails_steadily && has_base && [on_head.0, on_base.0] == ["pap"; 2],
+                    "{head} {base} {on_head:?} {on_base:?}"
+                );
+                verified += 1;
+            }
         }
     }
     assert!(verified > 0);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use sha2::{Digest, Sha256};
 
 use super::{Backend, Kind, Reply, Sign, program};
 use crate::{Failure, Request, digest};
@@ -24,11 +25,11 @@ impl Backend for Command {
         false
     }
 
-    /// An edited script is another model. Only the first two words can be one; a later file may be its log.
+    /// An edited program is another model. Only the first two words can be one; a later file may be its log.
     fn identity(&self) -> Option<String> {
         let words = self.0.split_whitespace().take(2).map(|word| word.trim_matches(['\'', '"']));
-        let scripts = words.filter(|word| std::path::Path::new(word).is_file()).map(std::fs::read_to_string);
-        Some(digest(&(&self.0, scripts.flatten().collect::<Vec<_>>())))
+        let programs = words.filter(|word| std::path::Path::new(word).is_file()).flat_map(std::fs::read);
+        Some(digest(&(&self.0, programs.map(|bytes| hex::encode(Sha256::digest(bytes))).collect::<Vec<_>>())))
     }
 
     async fn ask(&self, request: &Request, _: usize) -> Result<Reply, Failure> {

@@ -3,16 +3,14 @@
 use std::io::ErrorKind;
 use std::process::{ExitStatus, Stdio};
 
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use super::{MAX_ANSWER_BYTES, too_long};
 use crate::Failure;
 
-/// What any agent needs in order to find its login and reach its maker.
+/// What any agent needs in order to find its login and reach its maker. One that ends in `_` is a prefix.
 const COMMON_VARIABLES: &[&str] = &[
     "HOME",
     "PATH",
@@ -35,21 +33,17 @@ pub(super) struct Output {
     stderr: String,
 }
 
-/// Ends the program and everything that it started, after a timeout or Ctrl-C as well.
-struct ProcessGroup(Option<u32>);
-
-impl Drop for ProcessGroup {
-    fn drop(&mut self) {
-        if let Some(id) = self.0 {
-            let _ = killpg(Pid::from_raw(id as i32), Signal::SIGKILL);
-        }
-    }
+/// Leads a process group, and ends all of it when its input closes: once it is dropped, or however breaker dies.
+fn watchdog() -> std::io::Result<Child> {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", "read -r _; kill -s KILL 0"]).process_group(0);
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }
 
 /// An agent starts in an empty folder, so that the change cannot configure its own reviewer.
 pub(super) struct Agent {
     program: &'static str,
-    /// The starts of the names of the variables that are its own.
+    /// Those that are its own.
     variables: &'static [&'static str],
     folder: TempDir,
 }
@@ -60,7 +54,10 @@ impl Agent {
     }
 
     pub(super) fn command(&self) -> Command {
-        let is_needed = |name: &str| COMMON_VARIABLES.iter().chain(self.variables).any(|start| name.starts_with(start));
+        let is_needed = |name: &str| {
+            let mut known = COMMON_VARIABLES.iter().chain(self.variables);
+            known.any(|known| name == *known || known.ends_with('_') && name.starts_with(known))
+        };
         let needed = std::env::vars_os().filter(|(name, _)| is_needed(&name.to_string_lossy().to_uppercase()));
         let mut command = Command::new(self.program);
         command.env_clear().envs(needed).current_dir(&self.folder);
@@ -69,14 +66,15 @@ impl Agent {
 }
 
 pub(super) async fn run(command: &mut Command, input: &str) -> Result<Output, Failure> {
-    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn();
+    let watchdog = watchdog().map_err(|error| unavailable(&error))?;
+    command.process_group(watchdog.id().unwrap_or_default() as i32);
+    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.map_err(|error| match error.kind() {
         ErrorKind::NotFound => {
             Failure::Unavailable(format!("`{}` is not on PATH. Install it", command.as_std().get_program().display()))
         }
         _ => unavailable(&error),
     })?;
-    let _group = ProcessGroup(child.id());
     let stdin = child.stdin.take();
     let write = async {
         if let Some(mut stdin) = stdin {
@@ -85,8 +83,15 @@ pub(super) async fn run(command: &mut Command, input: &str) -> Result<Output, Fa
         }
         Ok(())
     };
-    let ((), stdout, stderr) = tokio::try_join!(write, read(child.stdout.take()), read(child.stderr.take()))?;
-    Ok(Output { status: child.wait().await.map_err(|error| unavailable(&error))?, stdout, stderr })
+    let (stdout, stderr) = (read(child.stdout.take()), read(child.stderr.take()));
+    let end = async {
+        let status = child.wait().await.map_err(|error| unavailable(&error));
+        // What it has left running would hold its output open.
+        drop(watchdog);
+        status
+    };
+    let ((), stdout, stderr, status) = tokio::try_join!(write, stdout, stderr, end)?;
+    Ok(Output { status, stdout, stderr })
 }
 
 impl Output {

@@ -1,20 +1,21 @@
 //! Everything that a model is told about a change, or about a part of one, cut to fit its context.
 
+mod grounds;
 mod sections;
 
+use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
-use std::sync::LazyLock;
 
-use breaker_models::{BYTES_PER_TOKEN, digest, render};
+use breaker_models::{BYTES_PER_TOKEN, render};
 use breaker_runners::{Project, excerpt};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
-use regex::Regex;
 use serde_json::json;
 
+use self::grounds::Grounds;
 use self::sections::Sections;
-use crate::change::{Mentions, Surroundings, Writings, looks_secret};
-use crate::{Change, ChangedFile, Intent, Role, Topic};
+use crate::change::{Surroundings, Writings, looks_secret};
+use crate::{Change, Role, Topic};
 
 /// What our own instructions take, beside the briefing.
 const INSTRUCTION_BYTES: usize = 8000;
@@ -46,6 +47,7 @@ pub struct Briefer {
     projects: Vec<Project>,
     surroundings: Surroundings,
     writings: Writings,
+    grounds: Grounds,
     /// The critical ones first, then the riskiest.
     pub topics: Vec<Topic>,
     /// Changed files that look like secrets.
@@ -60,17 +62,21 @@ pub struct Briefing {
 }
 
 impl Briefer {
-    pub fn new(change: Rc<Change>, projects: &[Project], critical: &[Utf8PathBuf]) -> Self {
-        let is_secret = |file: &&ChangedFile| {
-            // A hunk can hold part of a key without its header.
-            let mut versions = file.paths().cartesian_product([&change.head, &change.base]);
-            versions.any(|(path, tree)| looks_secret(path, &tree.text(path).unwrap_or_default()))
-        };
-        let withheld = change.files.iter().filter(is_secret).map(|file| file.path.clone()).collect_vec();
-        let foremost = change.files.iter().map(ChangedFile::role).min();
-        let topics = change.topics(|file| Some(file.role()) == foremost && !withheld.contains(&file.path), critical);
+    pub fn new(change: Rc<Change>, projects: &[Project], critical: &BTreeSet<Utf8PathBuf>) -> Self {
+        // A hunk can hold part of a key without its header.
+        let paths = change.files.iter().flat_map(|file| file.paths()).map(Utf8Path::to_owned).collect_vec();
+        let versions = [&change.head, &change.base].into_iter().flat_map(|tree| tree.texts(paths.clone()));
+        let secret: HashSet<_> =
+            versions.filter(|(path, text)| looks_secret(path, text)).map(|(path, _)| path).collect();
+        let is_secret = |path: &Utf8Path| secret.contains(path) || looks_secret(path, "");
+        let withheld = change.files.iter().filter(|file| file.paths().any(is_secret));
+        let withheld = withheld.map(|file| file.path.clone()).collect();
+
+        let foremost = change.foremost_role();
+        let topics = change.topics(|file| Some(file.role()) == foremost && !file.paths().any(is_secret), critical);
         let (surroundings, writings) = (Surroundings::of(&change, projects), Writings::of(&change));
-        Self { change, projects: projects.to_vec(), surroundings, writings, topics, withheld }
+        let grounds = Grounds::of(&change, &topics);
+        Self { change, projects: projects.to_vec(), surroundings, writings, grounds, topics, withheld }
     }
 
     /// The topics in this machine's share.
@@ -86,18 +92,15 @@ impl Briefer {
         context: Context,
     ) -> (Vec<Vec<&'a Topic>>, Vec<&'a Topic>) {
         let (fitting, too_large): (Vec<_>, Vec<_>) = topics.partition(|topic| topic.bytes <= context.diff_bytes());
-        let (mut parts, mut room) = (Vec::<Vec<&Topic>>::new(), 0);
-        for topic in fitting {
-            match parts.last_mut() {
-                Some(part) if topic.bytes <= room => part.push(topic),
-                _ => {
-                    parts.push(vec![topic]);
-                    room = context.diff_bytes();
-                }
-            }
-            room -= topic.bytes;
-        }
-        (parts, too_large)
+        (packed(fitting, context.diff_bytes(), |topic| topic.bytes), too_large)
+    }
+
+    /// What `parts` has left out, without which a model's work on the rest is no review.
+    pub fn unseen_essentials(&self, parts: &[Vec<&Topic>], too_large: &[&Topic]) -> Vec<String> {
+        let saw_code = parts.iter().flatten().any(|topic| topic.symbol.is_some());
+        let is_essential =
+            |topic: &&&Topic| topic.is_critical || parts.is_empty() || !saw_code && topic.symbol.is_some();
+        too_large.iter().filter(is_essential).map(|topic| topic.name.clone()).collect()
     }
 
     /// As much of the change as fits, starting with `first`. The very first is cut to fit, and never left out.
@@ -111,8 +114,8 @@ impl Briefer {
 
     /// The order of `topics` makes no difference, so that requests about the same ones start alike.
     pub fn on(&self, topics: &[&Topic], context: Context) -> Briefing {
-        let (shown, others): (Vec<_>, Vec<_>) =
-            self.topics.iter().partition(|topic| topics.iter().any(|wanted| wanted.digest == topic.digest));
+        let wanted: HashSet<_> = topics.iter().map(|topic| &topic.digest).collect();
+        let (shown, others): (Vec<_>, Vec<_>) = self.topics.iter().partition(|topic| wanted.contains(&topic.digest));
         let too_large = shown.iter().find(|topic| topic.bytes > context.diff_bytes());
         let diff = excerpt(&self.change.diff_of(&shown), too_large.map_or(usize::MAX, |_| context.diff_bytes()));
         let mut sections = Sections::new(self, &shown, context.briefing_bytes().saturating_sub(diff.len()));
@@ -155,37 +158,20 @@ impl Briefer {
     pub fn topics_of(&self, symbols: &[usize]) -> Vec<&Topic> {
         self.topics.iter().filter(|topic| topic.symbol.is_some_and(|symbol| symbols.contains(&symbol))).collect()
     }
+}
 
-    /// Differs when these topics do, or the changed code that they call or are called by, or what the author says of
-    /// them. Every push adds a commit, so only a message that mentions them or speaks of intent counts.
-    pub fn grounds(&self, topics: &[&Topic]) -> String {
-        static OF_INTENT: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i)purpose|inten[dt]|deliberate|by design|breaking|no longer|illegal|expected").unwrap()
-        });
-        let Intent { why, specs, pull_request, issues, commits } = &self.change.intent;
-        let mentions = Mentions::of(&self.change, topics);
-        let commits =
-            commits.iter().filter(|message| mentions.are_in(message) || OF_INTENT.is_match(message)).collect_vec();
-        let symbol = |topic: &Topic| topic.symbol.map(|symbol| &self.change.symbols[symbol].symbol);
-        let own = topics.iter().filter_map(|topic| symbol(topic)).collect_vec();
-        let neighbours = self.topics.iter().filter(|other| {
-            symbol(other).is_some_and(|other| {
-                own.iter().any(|own| own.mentions.contains(&other.name) || other.mentions.contains(&own.name))
-            })
-        });
-        let digests =
-            topics.iter().copied().chain(neighbours).map(|topic| &topic.digest).sorted().dedup().collect_vec();
-        // Its own come apart from the rest, or two neighbours would be taken for each other.
-        let first = topics.iter().map(|topic| &topic.digest).min();
-        digest(&(first, digests, why, specs, pull_request, issues, commits))
+/// The items, in their order, in as few runs as keep each within `most`.
+pub(crate) fn packed<T>(items: impl IntoIterator<Item = T>, most: usize, size: impl Fn(&T) -> usize) -> Vec<Vec<T>> {
+    let (mut runs, mut room) = (Vec::<Vec<T>>::new(), 0);
+    for item in items {
+        if runs.is_empty() || size(&item) > room {
+            runs.push(Vec::new());
+            room = most;
+        }
+        room = room.saturating_sub(size(&item));
+        runs.last_mut().expect("there is one by now").push(item);
     }
-
-    /// Like `grounds`, with all else that can show a behaviour to be intended.
-    pub fn grounds_of_intent(&self, topics: &[&Topic]) -> String {
-        let around = self.change.files.iter().filter(|file| file.role() != Role::Product).map(|file| &file.patch);
-        let writings = self.writings.about(&Mentions::of(&self.change, topics)).collect_vec();
-        digest(&(self.grounds(topics), around.collect_vec(), writings))
-    }
+    runs
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::Briefer;
-use crate::change::{Mentions, Surroundings, is_front_door};
+use crate::change::{Mentions, Surroundings, is_front_door, looks_secret};
 use crate::syntax::Kind;
 use crate::{Change, ChangedSymbol, Document, Novelty, Role, Topic};
 
@@ -122,7 +122,8 @@ impl<'a> Sections<'a> {
                 && (name.starts_with("readme") || is_unchanged_declaration)
         };
         let paths = change.head.files().into_iter().filter(is_manual).take(MAX_MANUALS);
-        let manuals = paths.filter_map(|path| Some(Document { text: change.head.text(&path)?, name: path.into() }));
+        let manuals = change.head.texts(paths).filter(|(path, text)| !looks_secret(path, text));
+        let manuals = manuals.map(|(path, text)| Document { name: path.into(), text });
         Share::of(&mut self.room, 25).documents(manuals.collect(), MANUAL_BYTES).0
     }
 
@@ -132,7 +133,7 @@ impl<'a> Sections<'a> {
         let changed = self.topics.iter().map(|topic| &topic.path).unique().filter(|path| change.base.exists(path));
         let changed = changed.filter_map(|path| surroundings.files.iter().find(|source| source.path == *path));
         let symbols = self.changed_symbols();
-        let callers = symbols.iter().take(50).flat_map(|changed| surroundings.callers(changed).into_iter().take(2));
+        let callers = symbols.iter().take(50).flat_map(|changed| surroundings.callers(changed).take(2));
         let doors = surroundings.files.iter().filter(|source| is_front_door(&source.path));
         let doors = doors.sorted_by_key(|source| source.path.iter().count()).take(2);
         let used = surroundings.files.iter().filter(|source| source.is_imported);
@@ -187,7 +188,7 @@ impl<'a> Sections<'a> {
 }
 
 fn describe(surroundings: &Surroundings, changed: &ChangedSymbol) -> Value {
-    let callers = surroundings.callers(changed).into_iter().take(MAX_CALLERS).map(|caller| {
+    let callers = surroundings.callers(changed).take(MAX_CALLERS).map(|caller| {
         let name = caller.symbol.qualified_name(caller.file.language);
         format!("{}:{} in {name}: {}", caller.file.path, caller.line, excerpt(caller.code, 200))
     });
@@ -210,13 +211,15 @@ fn how_to_test(change: &Change, surroundings: &Surroundings, project: &Project, 
     });
     let imports =
         modules.filter_map(|file| project.import_name(&change.head, &file.path, &test_path)).unique().take(20);
-    let example = surroundings.nearby_test(change, project);
+    let manifest = project.manifest(&change.head).filter(|path| !change.head.is_link(path));
+    let manifest = change.head.texts(manifest).find(|(path, text)| !looks_secret(path, text));
+    let example = surroundings.nearby_test(project);
     json!({
         "command": project.to_string(),
         "language": project.language(),
         "test_path": test_path,
         "imports": imports.collect_vec(),
-        "manifest": project.manifest(&change.head).and_then(|path| Some(json!({"text": excerpt(&change.head.text(&path)?, bytes), "path": path}))),
+        "manifest": manifest.map(|(path, text)| json!({"text": excerpt(&text, bytes), "path": path})),
         "example": example.map(|(path, code)| json!({"path": path, "code": &code[..code.floor_char_boundary(bytes)]})),
     })
 }

@@ -17,7 +17,7 @@ fn a_briefing_has_docs_callers_decisions_and_a_test_to_imitate() {
         &[&around[..], &[("shop/tax.py", "def rate(zone=None):\n    'Never zero.'\n    return 0\n")]].concat(),
     );
     let project = Project::owning(&change.head, "shop/tax.py".into(), Default::default()).unwrap();
-    insta::assert_snapshot!(Briefer::new(change.into(), &[project], &[]).around(&[], ROOMY).text);
+    insta::assert_snapshot!(Briefer::new(change.into(), &[project], &[].into()).around(&[], ROOMY).text);
 }
 
 #[test]
@@ -34,7 +34,7 @@ fn secrets_are_withheld_and_what_does_not_fit_is_named() {
             ("a.md", &huge),
         ],
     );
-    let briefer = Briefer::new(change.into(), &[], &[]);
+    let briefer = Briefer::new(change.into(), &[], &[].into());
     assert_eq!(briefer.withheld, ["app/.env.local", "keys.py"]);
     assert_eq!(briefer.parts(briefer.topics.iter(), ROOMY).1[0].name, "dump.sql");
     let Briefing { text, cut, .. } = briefer.around(&[], ROOMY);

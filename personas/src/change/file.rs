@@ -12,6 +12,8 @@ pub struct ChangedFile {
     pub path: Utf8PathBuf,
     /// Its name on base, if it was renamed.
     pub old_path: Option<Utf8PathBuf>,
+    /// Whether it is executable on either side.
+    pub is_program: bool,
     /// Its part of the unified diff.
     pub patch: String,
 }
@@ -27,19 +29,7 @@ pub enum Role {
 impl ChangedFile {
     pub fn role(&self) -> Role {
         let role = self.paths().map(role_of).min().unwrap_or(Role::Product);
-        if role == Role::Prose && self.path.extension().is_none() && self.has_mode("100755") {
-            Role::Product
-        } else {
-            role
-        }
-    }
-
-    fn has_mode(&self, mode: &str) -> bool {
-        self.patch
-            .lines()
-            .skip(1)
-            .take_while(|line| !line.starts_with("---") && !line.starts_with("@@"))
-            .any(|line| line.ends_with(mode))
+        if role == Role::Prose && self.path.extension().is_none() && self.is_program { Role::Product } else { role }
     }
 
     /// Its names on both sides.

@@ -1,7 +1,10 @@
 //! What a change is said to be for, and whether a quotation is really to be found.
 
+use std::sync::LazyLock;
+
 use camino::Utf8Path;
 use itertools::Itertools;
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
 use super::Change;
@@ -72,10 +75,10 @@ impl Intent {
 
 impl Change {
     pub(super) fn standing_of(&self, quote: &str, source: &str) -> QuoteStanding {
-        let quote = words(quote);
-        let holds = |text: &str| quote.chars().count() >= MIN_QUOTE_CHARS && words(text).contains(&quote);
+        let holds = |text: &str| words(quote).chars().count() >= MIN_QUOTE_CHARS && holds_quote(text, quote);
         let source = source.trim().trim_start_matches("./");
-        let file = source.split_once(':').map_or(source, |(file, _line)| file);
+        let place = place(source);
+        let file = place[2].split(':').next().unwrap_or_default();
         if !source.is_empty() && self.intent.texts_from(source).into_iter().any(|text| holds(text)) {
             return QuoteStanding::Own;
         }
@@ -93,8 +96,21 @@ impl Change {
     }
 }
 
+pub(crate) fn holds_quote(text: &str, quote: &str) -> bool {
+    let quote = words(quote);
+    !quote.is_empty() && words(text).contains(&quote)
+}
+
+/// Its groups are `base:`, the path, and the first and last line.
+pub(crate) fn place(asked: &str) -> Captures<'_> {
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?s)^(?:(base:)|head:)?(?:\./|\.$)?(.*?)(?::(\d{1,9})(?:-(\d{1,9}))?)?$").unwrap()
+    });
+    PLACE.captures(asked.trim()).expect("every part is optional")
+}
+
 /// The text without its line breaks and comment marks, so that a quote may span the lines of a doc comment.
-pub(crate) fn words(text: &str) -> String {
+fn words(text: &str) -> String {
     let lines = text.lines().map(|line| line.trim_start().trim_start_matches(['/', '*', '#', '!', '>']));
     lines.flat_map(str::split_whitespace).join(" ")
 }

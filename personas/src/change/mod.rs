@@ -9,29 +9,31 @@ mod topic;
 mod writings;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
-use breaker_runners::{Folder, Language};
+use breaker_models::digest;
+use breaker_runners::{Language, Tree};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 pub use file::{ChangedFile, Role, looks_secret};
-pub(crate) use intent::words;
 pub use intent::{Document, Intent, QuoteStanding};
+pub(crate) use intent::{holds_quote, place};
 pub use subject::Subject;
-pub(crate) use surroundings::{Surroundings, is_front_door};
+pub(crate) use surroundings::{Surroundings, identifiers, is_front_door};
 pub use topic::Topic;
 pub(crate) use writings::{Mentions, Writings};
 
 use crate::syntax::{self, Kind, Symbol};
 
+const MAX_DIGESTED_LINE_BYTES: usize = 1000;
+
 pub struct Change {
-    pub head: Arc<Folder>,
-    pub base: Arc<Folder>,
+    pub head: Tree,
+    pub base: Tree,
     pub files: Vec<ChangedFile>,
     /// A symbol's position here is its number in entry markers.
     pub symbols: Vec<ChangedSymbol>,
-    pub intent: Intent,
+    pub(crate) intent: Intent,
     /// Says which symbols and topics are this machine's to work on, by their positions. By default all are.
     pub share: Box<dyn Fn(usize) -> bool>,
 }
@@ -41,16 +43,18 @@ pub struct ChangedSymbol {
     pub file: Utf8PathBuf,
     /// With its owner, as the language spells it.
     pub name: String,
-    pub novelty: Novelty,
+    pub(crate) novelty: Novelty,
     /// As it is on head, or on base if it was removed.
     pub(crate) symbol: Symbol,
     /// The signature on base, where that differs.
     pub(crate) old_signature: Option<String>,
+    /// Of its lines. Unlike its fingerprint, this is the same in every release.
+    text_digest: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Novelty {
+pub(crate) enum Novelty {
     /// Absent from base's syntax trees.
     Added,
     Modified,
@@ -62,6 +66,7 @@ struct Sighting<'a> {
     file: &'a Utf8Path,
     language: Language,
     symbol: Symbol,
+    text_digest: String,
 }
 
 type Identity<'a> = (Kind, Option<&'a str>, Option<&'a str>, &'a str);
@@ -79,6 +84,7 @@ impl Sighting<'_> {
             name: self.symbol.qualified_name(self.language),
             novelty,
             symbol: self.symbol.clone(),
+            text_digest: self.text_digest.clone(),
             old_signature: before
                 .map(|before| before.symbol.signature.clone())
                 .filter(|old| *old != self.symbol.signature),
@@ -87,11 +93,19 @@ impl Sighting<'_> {
 }
 
 impl Change {
-    pub fn read(head: Arc<Folder>, base: Arc<Folder>, files: Vec<ChangedFile>, intent: Intent) -> Self {
-        let after = sightings(&files, &head, |file| &file.path);
-        let before = sightings(&files, &base, |file| file.old_path.as_ref().unwrap_or(&file.path));
+    pub fn read(head: Tree, base: Tree, files: Vec<ChangedFile>, intent: Intent) -> Self {
+        let (before, after) = std::thread::scope(|scope| {
+            let before = scope.spawn(|| sightings(&files, &base, |file| file.old_path.as_ref().unwrap_or(&file.path)));
+            let after = sightings(&files, &head, |file| &file.path);
+            (before.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), after)
+        });
         let symbols = differences(&before, &after);
         Self { head, base, files, symbols, intent, share: Box::new(|_| true) }
+    }
+
+    /// What the change is about: edited tests count only where they are all there is.
+    pub fn foremost_role(&self) -> Option<Role> {
+        self.files.iter().map(ChangedFile::role).min()
     }
 
     /// The changed symbols in this machine's share.
@@ -168,15 +182,20 @@ impl ChangedSymbol {
 
 fn sightings<'a>(
     files: &'a [ChangedFile],
-    tree: &Folder,
+    tree: &Tree,
     path_here: impl Fn(&ChangedFile) -> &Utf8PathBuf,
 ) -> Vec<Sighting<'a>> {
-    let product = files.iter().filter(|file| file.role() == Role::Product);
-    let parsed = product.filter_map(|file| {
-        let path = path_here(file);
-        let language = Language::of(path)?;
-        let symbols = syntax::symbols(language, &tree.text(path)?).into_iter().filter(|symbol| !symbol.is_test);
-        Some(symbols.map(move |symbol| Sighting { file: &file.path, language, symbol }))
+    let product = files.iter().filter(|file| file.role() == Role::Product && syntax::has_grammar(path_here(file)));
+    let names_on_head: HashMap<_, _> = product.clone().map(|file| (path_here(file), file.path.as_path())).collect();
+    let parsed = tree.texts(product.map(|file| path_here(file).clone())).filter_map(|(path, text)| {
+        let (language, file, lines) = (Language::of(&path)?, names_on_head[&path], text.lines().collect_vec());
+        let sighting = |symbol: Symbol| {
+            let own = lines.get(*symbol.lines.start() as usize - 1..lines.len().min(*symbol.lines.end() as usize));
+            // Many can share the one long line of a minified file.
+            let own = own.into_iter().flatten().map(|line| &line[..line.floor_char_boundary(MAX_DIGESTED_LINE_BYTES)]);
+            Sighting { file, language, text_digest: digest(&own.collect_vec()), symbol }
+        };
+        Some(syntax::symbols(language, &text).into_iter().filter(|symbol| !symbol.is_test).map(sighting).collect_vec())
     });
     parsed.flatten().collect()
 }
@@ -186,13 +205,17 @@ fn differences(before: &[Sighting], after: &[Sighting]) -> Vec<ChangedSymbol> {
         <[Sighting]>::iter(side).map(|seen| (seen.file, seen.identity())).collect()
     };
     let (placed_before, placed_after) = (placed(before), placed(after));
-    let namesakes: HashMap<Identity, Vec<&Sighting>> = before.iter().into_group_map_by(|seen| seen.identity());
     let arrivals: HashSet<Identity> = after
         .iter()
         .filter(|seen| !placed_before.contains(&(seen.file, seen.identity())))
         .map(Sighting::identity)
         .collect();
     let has_left = |old: &Sighting| !placed_after.contains(&(old.file, old.identity()));
+
+    // A symbol that has moved from another file is not new code.
+    let forebears = before.iter().into_group_map_by(|old| (Some(old.file).filter(|_| !has_left(old)), old.identity()));
+    let fingerprints: HashSet<_> =
+        forebears.iter().flat_map(|(place, olds)| olds.iter().map(|old| (*place, old.symbol.fingerprint))).collect();
 
     let removed = before.iter().filter(|old| has_left(old) && !arrivals.contains(&old.identity())).collect_vec();
     // A trait or a class whose members are symbols of their own has nothing left to be recognised by.
@@ -201,11 +224,9 @@ fn differences(before: &[Sighting], after: &[Sighting]) -> Vec<ChangedSymbol> {
         recognisable.map(|old| ((old.symbol.kind, old.symbol.fingerprint), *old)).collect();
 
     let present = after.iter().filter_map(|new| {
-        // A symbol that has moved from another file is not new code.
-        let namesakes = namesakes.get(&new.identity()).into_iter().flatten();
-        let forebears: Vec<_> = namesakes.filter(|old| old.file == new.file || has_left(old)).collect();
-        match forebears.first() {
-            _ if forebears.iter().any(|old| old.symbol.fingerprint == new.symbol.fingerprint) => None,
+        let places = [Some(new.file), None].map(|file| (file, new.identity()));
+        match places.iter().find_map(|place| forebears.get(place)?.first()) {
+            _ if places.iter().any(|place| fingerprints.contains(&(*place, new.symbol.fingerprint))) => None,
             Some(old) => Some(new.as_changed(Novelty::Modified, Some(old))),
             // Nor is one that was only renamed.
             None => match by_code.get(&(new.symbol.kind, new.symbol.fingerprint)) {

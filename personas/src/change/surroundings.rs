@@ -1,6 +1,6 @@
 //! The unchanged code around a change: who calls it, what the project offers, and how it is tested.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use breaker_runners::{Language, Project, is_test_path};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -25,6 +25,8 @@ pub(crate) struct SourceFile {
 /// Head's source files that mention a changed symbol, are imported by a changed file, or are the front door of a package.
 pub(crate) struct Surroundings {
     pub files: Vec<SourceFile>,
+    /// How many changed symbols have each name.
+    names: HashMap<String, usize>,
 }
 
 pub(crate) struct Caller<'a> {
@@ -43,65 +45,65 @@ impl Surroundings {
             .flatten()
             .map(String::as_str)
             .collect();
-        let mut paths: Vec<_> =
-            change.head.files().into_iter().filter_map(|path| Some((Language::of(&path)?, path))).collect();
         let in_a_project = |path: &Utf8Path| projects.iter().any(|project| path.starts_with(project.dir()));
-        paths.sort_by_key(|(_, path)| !in_a_project(path));
-        let changed_code = change
-            .symbols
-            .iter()
-            .map(|changed| &changed.file)
-            .unique()
-            .filter_map(|file| change.head.text(file))
-            .join("\n");
+        let changed: HashSet<_> = change.symbols.iter().map(|changed| &changed.file).collect();
+        let paths = change.head.files().into_iter().filter(|path| Language::of(path).is_some());
+        let paths = paths.sorted_by_cached_key(|path| (!changed.contains(path), !in_a_project(path)));
+        let changed_code = change.head.texts(changed.into_iter().cloned()).map(|(_, text)| text).join("\n");
         let import_lines = changed_code
             .lines()
             .filter(|line| ["import", "from ", "require(", "use "].iter().any(|word| line.contains(word)));
         let imported: HashSet<&str> = import_lines.flat_map(identifiers).collect();
         let mut spare_tests = 3;
-        let files = paths.into_iter().filter_map(|(language, path)| {
-            let text = change.head.text(&path).filter(|text| !looks_secret(&path, text))?;
+        let files = change.head.texts(paths).filter_map(|(path, text)| {
+            let language = Language::of(&path)?;
             let mentions_change = identifiers(&text).any(|word| names.contains(word));
             // Any test is better to imitate than none.
             let is_spare = !mentions_change && spare_tests > 0 && is_test_path(&path) && in_a_project(&path);
             spare_tests -= usize::from(is_spare);
-            let is_imported = in_a_project(&path)
-                && !is_test_path(&path)
-                && path.file_stem().is_some_and(|stem| imported.contains(stem));
-            (mentions_change || is_spare || is_imported || is_front_door(&path) && in_a_project(&path))
-                .then(|| SourceFile { symbols: syntax::symbols(language, &text), path, language, text, is_imported })
+            let is_imported = path.file_stem().is_some_and(|stem| imported.contains(stem))
+                && in_a_project(&path)
+                && !is_test_path(&path);
+            let is_near = mentions_change || is_spare || is_imported || is_front_door(&path) && in_a_project(&path);
+            (is_near && !looks_secret(&path, &text)).then(|| SourceFile {
+                symbols: syntax::symbols(language, &text),
+                path,
+                language,
+                text,
+                is_imported,
+            })
         });
-        Self { files: files.take(MAX_PARSED_FILES).collect() }
+        let files = files.take(MAX_PARSED_FILES).collect_vec();
+        let names = change.symbols.iter().map(|changed| changed.symbol.name.clone()).counts();
+        Self { files, names }
     }
 
     /// The product's functions that mention the symbol. Names are all that is compared, so a namesake's callers
     /// come too; those that also mention its owner come first.
-    pub(crate) fn callers<'a>(&'a self, changed: &'a ChangedSymbol) -> Vec<Caller<'a>> {
+    pub(crate) fn callers<'a>(&'a self, changed: &'a ChangedSymbol) -> impl Iterator<Item = Caller<'a>> {
         let Symbol { name, owner, lines, .. } = &changed.symbol;
         let can_call = |file: &&SourceFile| {
             !is_test_path(&file.path) && Language::of(&changed.file).is_some_and(|own| own.mixes_with(file.language))
         };
-        let mut callers = Vec::new();
-        for file in self.files.iter().filter(can_call) {
-            let mentioning = file
-                .symbols
-                .iter()
-                .filter(|symbol| symbol.kind == Kind::Function && !symbol.is_test && symbol.mentions.contains(name));
-            for symbol in mentioning.filter(|symbol| file.path != changed.file || symbol.lines != *lines) {
-                let own_name = usize::from(symbol.name == *name);
-                let body = (1..).zip(file.text.lines()).skip(*symbol.lines.start() as usize - 1 + own_name);
-                let mut body = body.take_while(|(line, _)| symbol.lines.contains(line));
-                if let Some((line, code)) = body.find(|(_, code)| identifiers(code).any(|word| word == name)) {
-                    callers.push(Caller { file, symbol, line, code: code.trim() });
-                }
-            }
-        }
-        callers.sort_by_key(|caller| owner.as_ref().is_some_and(|owner| !caller.file.text.contains(owner)));
-        callers
+        let is_caller =
+            |symbol: &Symbol| symbol.kind == Kind::Function && !symbol.is_test && symbol.mentions.contains(name);
+        let knows_owner = |file: &SourceFile| owner.as_ref().is_none_or(|owner| file.text.contains(owner));
+        let files = [true, false].into_iter().cartesian_product(&self.files);
+        let files = files.filter(move |(knows, file)| can_call(file) && knows_owner(file) == *knows);
+        let symbols = files.flat_map(|(_, file)| file.symbols.iter().map(move |symbol| (file, symbol)));
+        let others = symbols
+            .filter(move |(file, symbol)| is_caller(symbol) && (file.path != changed.file || symbol.lines != *lines));
+        others.filter_map(move |(file, symbol)| {
+            let own_name = usize::from(symbol.name == *name);
+            let body = (1..).zip(file.text.lines()).skip(*symbol.lines.start() as usize - 1 + own_name);
+            let mut body = body.take_while(|(line, _)| symbol.lines.contains(line));
+            let (line, code) = body.find(|(_, code)| identifiers(code).any(|word| word == name))?;
+            Some(Caller { file, symbol, line, code: code.trim() })
+        })
     }
 
     /// The project's test that mentions most of what changed: a test file, or a Rust file's test module.
-    pub(crate) fn nearby_test(&self, change: &Change, project: &Project) -> Option<(&Utf8Path, String)> {
+    pub(crate) fn nearby_test(&self, project: &Project) -> Option<(&Utf8Path, String)> {
         let ours = self
             .files
             .iter()
@@ -114,8 +116,7 @@ impl Surroundings {
             };
             let code = file.text.lines().skip(first_line as usize - 1).collect::<Vec<_>>().join("\n");
             let words: HashSet<&str> = identifiers(&code).collect();
-            let relevance =
-                change.symbols.iter().filter(|changed| words.contains(changed.symbol.name.as_str())).count();
+            let relevance: usize = words.iter().filter_map(|word| self.names.get(*word)).sum();
             let runs_as_a_test = ["test", "it", "Test", "TestCase"].iter().any(|word| words.contains(word))
                 || code.contains("def test_");
             Some(((runs_as_a_test, relevance), file.path.as_path(), code))
@@ -128,6 +129,6 @@ pub(crate) fn is_front_door(path: &Utf8Path) -> bool {
     matches!(path.file_stem(), Some("lib" | "index" | "__init__")) && !is_test_path(path)
 }
 
-pub(super) fn identifiers(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && letter != '_' && letter != '$')
 }

@@ -1,3 +1,5 @@
+use breaker_runners::Folder;
+
 use super::*;
 
 /// A change from the files `before` to the files `after`. Its patches replace each file whole.
@@ -6,17 +8,17 @@ pub(crate) fn change(before: &[(&str, &str)], after: &[(&str, &str)]) -> (Change
     let [base, head] = [("base", before), ("head", after)].map(|(name, files)| {
         let folder = Folder::create(scratch.path().join(name)).unwrap();
         files.iter().for_each(|(path, text)| folder.write(path, text).unwrap());
-        Arc::new(folder)
+        Tree::clone(&folder)
     });
     let patch = |path: &str| {
-        let lines = |tree: &Folder, sign| {
+        let lines = |tree: &Tree, sign| {
             tree.text(path).unwrap_or_default().lines().map(|line| format!("{sign}{line}\n")).join("")
         };
         format!("+++ b/{path}\n@@ -1 +1 @@\n{}{}", lines(&base, '-'), lines(&head, '+'))
     };
     let paths =
         before.iter().chain(after).map(|(path, _)| *path).unique().filter(|path| base.text(path) != head.text(path));
-    let files = paths.map(|path| ChangedFile { path: path.into(), old_path: None, patch: patch(path) }).collect();
+    let files = paths.map(|path| ChangedFile { path: path.into(), patch: patch(path), ..Default::default() }).collect();
     (Change::read(head, base, files, Intent::default()), scratch)
 }
 
@@ -92,6 +94,7 @@ fn a_quote_is_own_only_if_this_change_said_it() {
     for (quote, source, standing) in [
         ("Never panics on any input.", "b.rs", QuoteStanding::Old),
         ("Rounds half up.", "./b.rs:3", QuoteStanding::Own),
+        ("Rounds half up.", "head:b.rs", QuoteStanding::Own),
         ("Stop leaking accounts", "--why", QuoteStanding::Own),
         ("Stop leaking accounts", "b.rs", QuoteStanding::Missing),
         ("Rounds half down.", "b.rs", QuoteStanding::Missing),
@@ -111,10 +114,6 @@ fn only_known_prose_is_prose() {
     for path in ["requirements.txt", "Cargo.lock", "db/1.sql", "Makefile", "src/history.rs", "docs/conf.py"] {
         assert_eq!(role(path), Role::Product, "{path}");
     }
-    let script = ChangedFile {
-        path: "bin/license-check".into(),
-        old_path: None,
-        patch: "diff\nindex 1..2 100755\n@@".to_owned(),
-    };
+    let script = ChangedFile { path: "bin/license-check".into(), is_program: true, ..Default::default() };
     assert_eq!(script.role(), Role::Product);
 }

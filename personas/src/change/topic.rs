@@ -1,7 +1,7 @@
 //! The units that a change is split into, and remembered by: each changed symbol, and the rest of each file.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use breaker_models::digest;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -24,7 +24,7 @@ pub struct Topic {
     pub path: Utf8PathBuf,
     /// Where it starts on head.
     pub line: u32,
-    /// Differs when its own edits do, and not when it has only moved within its file.
+    /// Differs when its code or its edits do, and not when it has only moved within its file. Run records hold it.
     pub digest: String,
     pub is_critical: bool,
     /// Positions in the change's files and symbols.
@@ -37,15 +37,13 @@ pub struct Topic {
     risk: u32,
 }
 
-impl Topic {
-    pub fn is_a_symbol(&self) -> bool {
-        self.symbol.is_some()
-    }
-}
-
 impl Change {
     /// The critical ones first, then the riskiest.
-    pub(crate) fn topics(&self, is_wanted: impl Fn(&ChangedFile) -> bool, critical: &[Utf8PathBuf]) -> Vec<Topic> {
+    pub(crate) fn topics(
+        &self,
+        is_wanted: impl Fn(&ChangedFile) -> bool,
+        critical: &BTreeSet<Utf8PathBuf>,
+    ) -> Vec<Topic> {
         let is_placed =
             |changed: &ChangedSymbol| changed.novelty != Novelty::Removed && changed.symbol.kind != Kind::TopLevel;
         let by_file = self.symbols.iter().positions(is_placed).into_group_map_by(|symbol| &self.symbols[*symbol].file);
@@ -62,7 +60,7 @@ impl Change {
                     line: changed.map_or(1, ChangedSymbol::line),
                     digest: digest(&(
                         &file.path,
-                        changed.map(|changed| (changed.key(), changed.symbol.fingerprint)),
+                        changed.map(|changed| (changed.key(), &changed.text_digest)),
                         lines,
                         whole,
                     )),

@@ -34,6 +34,11 @@ impl<'a> Mentions<'a> {
         identifiers(text).any(|word| self.names.contains(word)) || self.paths.iter().any(|path| text.contains(path))
     }
 
+    /// The same, for a text whose words are known.
+    pub(crate) fn are_among(&self, words: &HashSet<String>, text: &str) -> bool {
+        self.names.iter().any(|name| words.contains(*name)) || self.paths.iter().any(|path| text.contains(path))
+    }
+
     /// Set as code, or spelt as no ordinary word is.
     fn are_plainly_in(&self, text: &str) -> bool {
         let is_coined = |word: &&str| word.chars().skip(1).any(|letter| letter == '_' || letter.is_uppercase());
@@ -47,14 +52,8 @@ impl Writings {
     pub(crate) fn of(change: &Change) -> Self {
         let paths =
             change.head.files().into_iter().filter(|path| is_writing(path)).sorted_by_key(|path| !is_binding(path));
-        let read = paths.take(MAX_READ).filter_map(|path| {
-            change
-                .head
-                .text(&path)
-                .filter(|text| text.len() <= MAX_BYTES && !looks_secret(&path, text))
-                .map(|text| (path, text))
-        });
-        Self(read.collect())
+        let read = change.head.texts(paths.take(MAX_READ));
+        Self(read.filter(|(path, text)| text.len() <= MAX_BYTES && !looks_secret(path, text)).collect())
     }
 
     pub(crate) fn about(&self, mentions: &Mentions) -> impl Iterator<Item = Document> {

@@ -1,7 +1,7 @@
 //! What a project says about how it wants things done.
 
 use breaker_models::BYTES_PER_TOKEN;
-use breaker_runners::Folder;
+use breaker_runners::Tree;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
@@ -44,15 +44,17 @@ const KINDS: [&[&str]; 3] = [
 ];
 
 /// Those in the folders that hold `paths`, and above. Also names the ones that did not fit whole.
-pub fn conventions(tree: &Folder, paths: &[Utf8PathBuf], context: Context) -> (Vec<Document>, Vec<String>) {
+pub fn conventions(tree: &Tree, paths: &[Utf8PathBuf], context: Context) -> (Vec<Document>, Vec<String>) {
     let dirs = paths.iter().filter(|path| path.is_relative()).flat_map(|path| path.ancestors().skip(1));
     let dirs = dirs.chain([Utf8Path::new("")]).unique().sorted_by_key(|dir| dir.iter().count()).collect_vec();
     let places = KINDS.iter().flat_map(|kind| dirs.iter().cartesian_product(*kind));
+    // Not through a link, which could give a secret a harmless name.
     let files = places.flat_map(|(dir, name)| files_at(tree, &dir.join(name)));
-    let texts = files.filter_map(|path| Some((tree.text(&path).filter(|text| !looks_secret(&path, text))?, path)));
+    let files = files.filter(|path| !path.ancestors().any(|part| tree.is_link(part)));
+    let texts = tree.texts(files).filter(|(path, text)| !looks_secret(path, text));
     let (mut room, mut shown, mut cut) = (MAX_TOKENS.min(context.tokens / 8) * BYTES_PER_TOKEN, Vec::new(), Vec::new());
-    // One is often a link to another.
-    for (text, path) in texts.unique_by(|(text, _)| text.clone()) {
+    // One is often a copy of another.
+    for (path, text) in texts.unique_by(|(_, text)| text.clone()) {
         let start = &text[..text.floor_char_boundary(room)];
         room -= start.len();
         cut.extend((start.len() < text.len()).then(|| path.to_string()));
@@ -61,7 +63,7 @@ pub fn conventions(tree: &Folder, paths: &[Utf8PathBuf], context: Context) -> (V
     (shown, cut)
 }
 
-fn files_at(tree: &Folder, wanted: &Utf8Path) -> Vec<Utf8PathBuf> {
+fn files_at(tree: &Tree, wanted: &Utf8Path) -> Vec<Utf8PathBuf> {
     let (dir, name) = (wanted.parent().unwrap_or(wanted), wanted.file_name().unwrap_or_default());
     let found = tree.names(dir).into_iter().filter(|other| other.eq_ignore_ascii_case(name)).map(|name| dir.join(name));
     let with_contents = |path: Utf8PathBuf| {

@@ -29,8 +29,8 @@ pub struct Fix {
 pub struct Edit {
     pub file: String,
     /// `None` creates the file.
-    pub old: Option<String>,
-    pub new: String,
+    old: Option<String>,
+    new: String,
 }
 
 #[derive(Debug, Deserialize)]

@@ -1,10 +1,12 @@
 //! What every role is shown of the thing under review, split to fit a model's context.
 
 use breaker_models::{BYTES_PER_TOKEN, keywords, render};
+use breaker_runners::excerpt;
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::briefing::packed;
 use crate::{Briefer, Briefing, Context, Document};
 
 keywords! {
@@ -20,6 +22,7 @@ pub struct Setting<'a> {
     pub documents: &'a [Document],
     pub conventions: &'a [Document],
     pub why: Option<&'a str>,
+    pub specs: &'a [Document],
     pub focus: Option<&'a str>,
     pub context: Context,
 }
@@ -27,7 +30,7 @@ pub struct Setting<'a> {
 /// One part, as it starts a prompt.
 pub struct Material {
     pub text: String,
-    pub mode: Mode,
+    pub(crate) mode: Mode,
     /// What nobody was shown whole.
     pub cut: Vec<String>,
 }
@@ -48,17 +51,18 @@ impl Mode {
 }
 
 impl Setting<'_> {
-    /// Also names what is too large for any part.
-    pub fn parts(&self) -> (Vec<Material>, Vec<String>) {
+    /// Also names what is too large for any part, and then that of it without which there is no review.
+    pub fn parts(&self) -> (Vec<Material>, Vec<String>, Vec<String>) {
         let Some(briefer) = self.briefer else {
-            return (self.piles().iter().map(|pile| self.material(None, pile)).collect(), Vec::new());
+            return (self.piles().iter().map(|pile| self.material(None, pile)).collect(), Vec::new(), Vec::new());
         };
         let (mut parts, too_large) = briefer.parts(briefer.topics.iter(), self.room_for_code());
+        let essential = briefer.unseen_essentials(&parts, &too_large);
         if briefer.topics.is_empty() && self.mode == Mode::CodeVsPlan {
             parts.push(Vec::new());
         }
         let parts = parts.iter().map(|part| self.material(Some(&briefer.on(part, self.room_for_code())), &self.plan()));
-        (parts.collect(), too_large.iter().map(|topic| topic.name.clone()).collect())
+        (parts.collect(), too_large.iter().map(|topic| topic.name.clone()).collect(), essential)
     }
 
     /// The part that best shows this place.
@@ -80,10 +84,13 @@ impl Setting<'_> {
             own.map(|page| page.text.lines().count()).sum::<usize>() == document.text.lines().count()
         };
         let elsewhere = self.documents.iter().filter(|document| !is_whole(document)).map(|document| &document.name);
+        let room = self.bytes() / 10 / self.specs.len().max(1);
+        let spec = |Document { name, text }: &Document| json!({"name": name, "text": excerpt(text, room)});
         let facts = json!({
             "mode": self.mode,
             "briefing": briefing.map(|briefing| &briefing.text),
             "why": self.why,
+            "specs": self.specs.iter().map(spec).collect_vec(),
             "pages": pages,
             "elsewhere": elsewhere.clone().filter(|_| briefing.is_none()).collect_vec(),
             "conventions": self.conventions,
@@ -115,16 +122,8 @@ impl Setting<'_> {
 
     /// The documents' pages, in piles that each fit a request.
     fn piles(&self) -> Vec<Vec<Page>> {
-        let (most, mut piles, mut room) = (self.bytes() * 2 / 5, Vec::<Vec<Page>>::new(), 0);
-        for page in self.documents.iter().flat_map(|document| pages(document, most)) {
-            if piles.is_empty() || page.text.len() > room {
-                piles.push(Vec::new());
-                room = most;
-            }
-            room -= page.text.len();
-            piles.last_mut().expect("one was just added").push(page);
-        }
-        piles
+        let most = self.bytes() * 2 / 5;
+        packed(self.documents.iter().flat_map(|document| pages(document, most)), most, |page| page.text.len())
     }
 }
 

@@ -10,8 +10,8 @@ use std::marker::PhantomData;
 
 use breaker_models::{Request, render};
 pub use conventions::conventions;
-pub use finder::{Finder, Recheck, Remark, Remarks, Retro};
-pub use fixer::{Action, Edit, Explanation, Fix, Layer};
+pub use finder::{Finder, Remark, Remarks, Retro};
+pub use fixer::{Action, Explanation, Fix, Layer};
 pub use material::{Material, Mode, Setting};
 pub use question::{Citation, Comparison, Question, Reply};
 use serde_json::Value;

@@ -1,6 +1,6 @@
 //! One project's source on head, and how far each of its names is from the change.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use breaker_runners::{Language, Project, is_test_path};
 use camino::Utf8PathBuf;
@@ -24,9 +24,17 @@ pub(super) struct Module {
     pub is_changed: bool,
 }
 
+impl Module {
+    pub(super) fn source_of(&self, symbol: &Symbol) -> String {
+        self.text.lines().skip(*symbol.lines.start() as usize - 1).take(symbol.lines.clone().count()).join("\n")
+    }
+}
+
 pub(super) struct Codebase {
     pub modules: Vec<Module>,
     pub harvest: Harvest,
+    /// By name, the position of each symbol's module, and its own there.
+    places: HashMap<String, Vec<(usize, usize)>>,
     distances: BTreeMap<String, usize>,
     /// The same, to the changed code of every machine's share.
     all_distances: BTreeMap<String, usize>,
@@ -39,17 +47,15 @@ pub(super) struct Codebase {
 
 impl Codebase {
     pub(super) fn read(change: &Change, project: &Project) -> Self {
-        let is_changed = |path: &Utf8PathBuf| change.symbols.iter().any(|changed| changed.file == *path);
+        let changed: HashSet<_> = change.symbols.iter().map(|changed| &changed.file).collect();
+        let is_changed = |path: &Utf8PathBuf| changed.contains(path);
         let is_code =
             |path: &Utf8PathBuf| Language::of(path).is_some_and(|language| language.mixes_with(project.language()));
         let paths = change.head.files().into_iter().filter(|path| {
             path.starts_with(project.dir()) && (is_code(path) || matches!(path.extension(), Some("md" | "rst")))
         });
-        let files = paths.sorted_by_key(|path| !is_changed(path)).take(MAX_FILES).filter_map(|path| {
-            let text =
-                change.head.text(&path).filter(|text| text.len() <= MAX_FILE_BYTES && !looks_secret(&path, text))?;
-            Some((path, text))
-        });
+        let files = change.head.texts(paths.sorted_by_cached_key(|path| !is_changed(path)).take(MAX_FILES));
+        let files = files.filter(|(path, text)| text.len() <= MAX_FILE_BYTES && !looks_secret(path, text));
         let (product, examples): (Vec<_>, Vec<_>) = files.partition(|(path, _)| is_code(path) && !is_test_path(path));
         let modules = product.into_iter().filter_map(|(path, text)| {
             Some(Module {
@@ -61,19 +67,22 @@ impl Codebase {
         });
         let modules = modules.collect_vec();
 
-        let names: BTreeSet<&str> =
-            modules.iter().flat_map(|module| &module.symbols).map(|symbol| symbol.name.as_str()).collect();
+        let places = modules.iter().enumerate().flat_map(|(position, module)| {
+            module.symbols.iter().enumerate().map(move |(own, symbol)| (symbol.name.clone(), (position, own)))
+        });
+        let places = places.into_group_map();
         let texts =
             modules.iter().map(|module| (module.text.as_str(), module.symbols.iter().any(|symbol| symbol.is_test)));
         let texts = examples.iter().map(|(_, text)| (text.as_str(), true)).chain(texts);
-        let harvest = Harvest::gather(&changed_code(change, &modules), texts, |name| names.contains(name));
+        let harvest = Harvest::gather(&changed_code(change, &modules), texts, |name| places.contains_key(name));
         let added = change
             .symbols
             .iter()
             .filter(|changed| changed.novelty == Novelty::Added)
             .map(|changed| changed.symbol.name.clone());
+        let patches: HashMap<_, _> = change.files.iter().map(|file| (&file.path, file.patch.as_str())).collect();
         let gains_warning = |changed: &&ChangedSymbol| {
-            let patch = change.files.iter().find(|file| file.path == changed.file).map_or("", |file| &file.patch);
+            let patch = patches.get(&changed.file).unwrap_or(&"");
             let is_new = |line: &str| {
                 patch.lines().filter_map(|added| added.strip_prefix('+')).any(|added| added.trim() == line.trim())
             };
@@ -84,13 +93,19 @@ impl Codebase {
         let removed = removed.map(|changed| changed.symbol.clone()).collect();
         let (distances, all_distances) =
             (distances(change.own_symbols(), &modules), distances(change.symbols.iter(), &modules));
-        Self { warned, removed, distances, all_distances, added: added.collect(), harvest, modules }
+        Self { warned, removed, distances, all_distances, added: added.collect(), harvest, places, modules }
     }
 
     pub(super) fn symbols(&self) -> impl Iterator<Item = (&Module, &Symbol)> {
         self.modules.iter().flat_map(|module| {
             module.symbols.iter().filter(|symbol| !symbol.is_test).map(move |symbol| (module, symbol))
         })
+    }
+
+    /// Those of `symbols` that have this name.
+    pub(super) fn named(&self, name: &str) -> impl Iterator<Item = (&Module, &Symbol)> + use<'_> {
+        let places = self.places.get(name).into_iter().flatten().map(|(module, own)| (&self.modules[*module], own));
+        places.map(|(module, own)| (module, &module.symbols[*own])).filter(|(_, symbol)| !symbol.is_test)
     }
 
     /// The fewest calls from anything of one of these names to changed code.
@@ -126,16 +141,14 @@ fn changed_code(change: &Change, modules: &[Module]) -> String {
         .symbols
         .iter()
         .filter(|changed| changed.symbol.kind == Kind::Function && changed.novelty != Novelty::Removed);
-    let bodies = functions.filter_map(|changed| {
-        let text = &modules.iter().find(|module| module.path == changed.file)?.text;
-        Some(text.lines().skip(changed.line() as usize - 1).take(changed.symbol.lines.clone().count()))
-    });
-    let patches =
-        change.files.iter().filter(|file| modules.iter().any(|module| module.is_changed && module.path == file.path));
+    let modules: HashMap<_, _> = modules.iter().map(|module| (&module.path, module)).collect();
+    let bodies =
+        functions.filter_map(|changed| Some(modules.get(&changed.file)?.source_of(&changed.symbol))).join("\n");
+    let patches = change.files.iter().filter(|file| modules.get(&file.path).is_some_and(|module| module.is_changed));
     let edited = patches
         .flat_map(|file| file.patch.lines().skip_while(|line| !line.starts_with("@@")))
         .filter_map(|line| line.strip_prefix(['-', '+']));
-    bodies.flatten().chain(edited).filter(|line| !line.trim_start().starts_with(['/', '#', '*'])).join("\n")
+    bodies.lines().chain(edited).filter(|line| !line.trim_start().starts_with(['/', '#', '*'])).join("\n")
 }
 
 /// Names are all that is followed, which is enough to weigh entry points: the markers then tell what really got there.
@@ -145,7 +158,8 @@ fn distances<'a>(changed: impl Iterator<Item = &'a ChangedSymbol>, modules: &[Mo
         .flat_map(|module| &module.symbols)
         .filter(|symbol| !symbol.is_test && symbol.kind != Kind::TopLevel)
         .collect_vec();
-    let changed = changed.filter(|changed| modules.iter().any(|module| module.path == changed.file));
+    let paths: HashSet<_> = modules.iter().map(|module| &module.path).collect();
+    let changed = changed.filter(|changed| paths.contains(&changed.file));
     let mut reached = changed.map(|changed| &changed.symbol).collect_vec();
     let mut distances = BTreeMap::new();
     for distance in 0..=MAX_DISTANCE {

@@ -5,8 +5,8 @@
 use breaker_runners::Error;
 use itertools::Itertools;
 
+use super::difference::{Difference, Kind};
 use super::explorer::Explorer;
-use super::oracle::{Difference, Kind};
 use super::program::{Operation, Passing, Program, Purpose};
 use super::value::{Type, Value};
 use super::worker::{Behaviour, Observation, Trial, Workers};
@@ -76,9 +76,8 @@ pub(super) async fn differences(workers: &mut Workers<'_>, explorer: &Explorer<'
 
 /// Measuring is too slow to shrink by, but a step that neither uses a result nor is used can go unseen.
 fn without_bystanders(workload: &Program) -> Program {
-    let is_used = |index| workload.steps.iter().any(|step| step.needs().contains(&index));
     workload.retaining(|index| {
-        index + 1 == workload.steps.len() || is_used(index) || workload.steps[index].needs().next().is_some()
+        index + 1 == workload.steps.len() || workload.uses(index) || workload.steps[index].needs().next().is_some()
     })
 }
 

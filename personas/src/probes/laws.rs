@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::oracle::{Difference, Kind, Oracle, is_well_typed};
+use super::difference::{Difference, Kind};
+use super::oracle::{Oracle, is_well_typed};
 use super::program::Program;
 use super::worker::{Observation, Trial};
 

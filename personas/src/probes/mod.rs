@@ -4,6 +4,7 @@
 
 mod codebase;
 mod dialect;
+mod difference;
 mod explorer;
 mod growth;
 mod harvest;
@@ -27,9 +28,10 @@ use serde::{Deserialize, Serialize};
 
 use self::codebase::Codebase;
 use self::dialect::Setting;
+use self::difference::{Difference, Kind};
 use self::explorer::Explorer;
 use self::laws::Laws;
-use self::oracle::{Difference, Kind, Oracle};
+use self::oracle::Oracle;
 use self::selection::Selection;
 use self::worker::{Observation, Trial, Workers};
 use self::writing::Writer;
@@ -159,7 +161,7 @@ impl Search<'_, '_> {
                 let unknown = methods.filter(|method| known_methods.insert((ty.clone(), method.template.clone())));
                 self.explorer.operations.extend(unknown);
             }
-            for trial in trials.iter().filter(|trial| !trial.head.steps.is_empty() && !trial.base.steps.is_empty()) {
+            for trial in trials.iter().filter(|trial| trial.is_a_comparison()) {
                 self.inputs += 1;
                 self.explorer.learn(trial);
                 self.with_oracle(|oracle| {

@@ -41,7 +41,7 @@ pub(super) fn split(text: &str, separator: char, in_types: bool) -> Vec<&str> {
 pub(super) fn bracketed(text: &str) -> Option<(&str, &str)> {
     let inner = text.strip_prefix(['(', '[', '{', '<'])?;
     let content = split(inner, '\0', true).pop().unwrap_or_default();
-    let after = inner.trim_start()[content.len()..].trim_start();
+    let after = inner.trim_start().strip_prefix(content)?.trim_start();
     Some((content, after.get(1..)?.trim_start()))
 }
 
@@ -158,6 +158,7 @@ mod tests {
             ["&'a self", "m: Map<K, V>", "f: impl Fn(u8) -> &'a u8"]
         );
         assert_eq!(bracketed("<T: Into<u8>>(a: T) -> u8"), Some(("T: Into<u8>", "(a: T) -> u8")));
+        assert_eq!(bracketed("(é\0a)"), None);
     }
 
     #[test]

@@ -174,6 +174,18 @@ impl Program {
         self.steps.iter().flat_map(Step::values)
     }
 
+    /// Whether a later step uses the result of this one.
+    pub(super) fn uses(&self, step: usize) -> bool {
+        self.steps.iter().flat_map(Step::needs).any(|needed| needed == step)
+    }
+
+    /// Whether some step is passed the result of this one in that way.
+    pub(super) fn passes(&self, operations: &[Operation], step: usize, passing: Passing) -> bool {
+        let mut uses =
+            self.steps.iter().flat_map(|step| operations[step.operation].parameters.iter().zip(&step.arguments));
+        uses.any(|(parameter, argument)| parameter.passing == passing && *argument == Some(Value::Result(step)))
+    }
+
     pub(super) fn mentions(&self, marker: &str) -> bool {
         self.values().any(|value| matches!(value, Value::Text(text) | Value::Carried(_, text) if text.contains(marker)))
     }

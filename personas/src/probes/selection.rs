@@ -5,8 +5,9 @@ use std::mem::discriminant;
 
 use itertools::Itertools;
 
+use super::difference::{Difference, Kind};
 use super::harvest::Harvest;
-use super::oracle::{Difference, Kind, is_well_typed};
+use super::oracle::is_well_typed;
 use super::program::{Operation, Step};
 use super::value::Value;
 use crate::Persona;

@@ -57,6 +57,13 @@ pub(super) struct Trial {
     pub head: Behaviour,
 }
 
+impl Trial {
+    /// A worker on base that dies may never have started, and then nothing was compared.
+    pub(super) fn is_a_comparison(&self) -> bool {
+        !self.head.steps.is_empty() && self.base.steps.last().is_some_and(|last| *last != Observation::Died)
+    }
+}
+
 pub(super) struct Worker<'a> {
     pub bench: &'a mut Bench,
     pub resident: Resident,

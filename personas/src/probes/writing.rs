@@ -1,11 +1,11 @@
 //! Turns a difference into a candidate, with a short test that a person would commit.
 
-use breaker_runners::{Folder, Project, Test, excerpt};
+use breaker_runners::{Project, Test, Tree, excerpt};
 
 use super::dialect::{Case, Check, Dialect};
+use super::difference::{Difference, Kind};
 use super::growth::SCALE;
 use super::inputs::{MARKUP, SECRET};
-use super::oracle::{Difference, Kind};
 use super::program::{Operation, Purpose};
 use super::worker::Observation;
 use crate::{Candidate, Oracle, Severity};
@@ -16,7 +16,7 @@ pub(super) struct Writer<'a> {
     pub dialect: &'a dyn Dialect,
     pub operations: &'a [Operation],
     pub project: &'a Project,
-    pub tree: &'a Folder,
+    pub tree: &'a Tree,
 }
 
 impl Writer<'_> {

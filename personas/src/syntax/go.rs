@@ -41,10 +41,14 @@ impl Grammar for Go {
 
 /// `Rope` for `(rope *Rope[T])`.
 fn type_name<'a>(node: Node, source: Source<'a>) -> Option<&'a str> {
-    match node.kind() {
-        "type_identifier" => Some(source.text(node)),
-        _ => children(node).find_map(|child| type_name(child, source)),
+    let mut pending = vec![node];
+    while let Some(node) = pending.pop() {
+        if node.kind() == "type_identifier" {
+            return Some(source.text(node));
+        }
+        pending.extend(children(node).collect::<Vec<_>>().into_iter().rev());
     }
+    None
 }
 
 /// A marker cannot import anything where it stands, so its package gets a file that does.

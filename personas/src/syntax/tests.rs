@@ -117,6 +117,19 @@ fn only_the_innermost_symbol_changes() {
 fn deep_nesting_does_not_overflow_the_stack() {
     let source = format!("function f() {{ return {}1{} }}", "[".repeat(50_000), "]".repeat(50_000));
     assert_eq!(outline(Language::JavaScript, &source), "function f markable");
+    let receiver = format!("package a\nfunc (r {}T) f() {{}}", "*".repeat(50_000));
+    assert_eq!(outline(Language::Go, &receiver), "function T.f markable");
+    let functions = format!("{}{}", "fn f() {".repeat(20_000), "}".repeat(20_000));
+    assert_eq!(symbols(Language::Rust, &functions).len(), 251);
+}
+
+#[test]
+fn punctuation_that_means_something_is_no_layout() {
+    assert_eq!(changed(Language::Python, "def f():\n  return (x,)", "def f():\n  return (x)"), ["f"]);
+    assert_eq!(
+        changed(Language::Rust, "fn f() { [0; 3] } fn g() { vec![0; 3] }", "fn f() { [0, 3] } fn g() { vec![0, 3] }"),
+        ["f", "g"]
+    );
 }
 
 #[test]

@@ -8,6 +8,10 @@ use super::{Grammar, Kind, Source, Symbol};
 
 /// Tokens that a formatter adds, drops or swaps.
 const LAYOUT: &[&str] = &[",", ";", "\"", "'", "string_end"];
+/// Where a `;` is none of those: it tells `[0; 3]` from `[0, 3]`.
+const REPETITIONS: &[&str] = &["array_expression", "token_tree"];
+/// What is nested deeper is a part of the symbol around it, since looking upwards costs as much as the depth.
+const MAX_SYMBOL_DEPTH: usize = 500;
 
 struct Open {
     index: usize,
@@ -19,26 +23,31 @@ struct Open {
 pub(super) fn symbols(grammar: &dyn Grammar, root: Node, source: Source) -> Vec<Symbol> {
     let mut symbols = vec![Symbol::new(Kind::TopLevel, "(top level)", root)];
     let mut open = vec![Open { index: 0, depth: 0, hasher: DefaultHasher::new() }];
-    let (mut cursor, mut depth) = (root.walk(), 0);
+    let (mut cursor, mut above) = (root.walk(), Vec::new());
     loop {
-        let node = cursor.node();
-        if !grammar.is_aside(node, source) {
+        let (node, depth) = (cursor.node(), above.len());
+        let may_declare = node.is_named() && depth <= MAX_SYMBOL_DEPTH;
+        if !(may_declare && grammar.is_aside(node, source)) {
             let within = &symbols[open.last().map_or(0, |innermost| innermost.index)];
-            if let Some(mut symbol) = node.is_named().then(|| grammar.declared(node, source, within)).flatten() {
+            if let Some(mut symbol) = may_declare.then(|| grammar.declared(node, source, within)).flatten() {
                 symbol.is_test |= within.is_test;
                 open.push(Open { index: symbols.len(), depth, hasher: DefaultHasher::new() });
                 symbols.push(symbol);
             }
+            let innermost = open.last_mut().expect("the top level closes last");
             if node.kind() != "string_content" && cursor.goto_first_child() {
-                depth += 1;
+                // Without its comma, a tuple of one differs in nothing else.
+                node.kind().hash(&mut innermost.hasher);
+                above.push(node.kind());
                 continue;
             }
-            if let Some(innermost) = open.last_mut() {
+            let is_telling = node.kind() == ";" && above.last().is_some_and(|parent| REPETITIONS.contains(parent));
+            if is_telling || !LAYOUT.contains(&node.kind()) {
                 note_token(node, source, depth - innermost.depth, &mut innermost.hasher, &mut symbols[innermost.index]);
             }
         }
         loop {
-            while let Some(Open { index, mut hasher, .. }) = open.pop_if(|innermost| innermost.depth == depth) {
+            while let Some(Open { index, mut hasher, .. }) = open.pop_if(|innermost| innermost.depth == above.len()) {
                 symbols[index].fingerprint.hash(&mut hasher);
                 symbols[index].fingerprint = hasher.finish();
             }
@@ -48,7 +57,7 @@ pub(super) fn symbols(grammar: &dyn Grammar, root: Node, source: Source) -> Vec<
             if !cursor.goto_parent() {
                 return symbols;
             }
-            depth -= 1;
+            above.pop();
         }
     }
 }
@@ -57,7 +66,6 @@ pub(super) fn symbols(grammar: &dyn Grammar, root: Node, source: Source) -> Vec<
 fn note_token(token: Node, source: Source, depth: usize, hasher: &mut DefaultHasher, symbol: &mut Symbol) {
     let text = source.text(token);
     match token.kind() {
-        kind if LAYOUT.contains(&kind) => return,
         "string_start" => return text.trim_end_matches(['"', '\'']).hash(hasher),
         "string_content" | "string_fragment" | "interpreted_string_literal_content" => {
             symbol.strings.push(text.to_owned())

@@ -52,15 +52,17 @@ impl Station<'_> {
             finished.stderr += &trouble;
             return Ok((command, finished, Reading::Clear(Outcome::no_result("a service did not start"))));
         }
+        let (report, name, tree) = (&report.unwrap_or_default(), &selection.name, self.bench.snapshot());
+        let read = |finished: &_| runner.read(&Attempt { finished, report, name, test_path: &test.path, dir, tree });
         let reading = match finished.ending {
-            Ending::Exited(_) => runner.read(&Attempt {
-                finished: &finished,
-                report: &report.unwrap_or_default(),
-                name: &selection.name,
-                test_path: &test.path,
-                dir,
-                tree: self.bench.snapshot(),
-            }),
+            Ending::Exited(_) => read(&finished),
+            // A timer or a thread that outlives the test is no hang in it.
+            Ending::TimedOut
+                if let Reading::Clear(Outcome::Passed { .. }) =
+                    read(&Finished { ending: Ending::Exited(0), ..finished.clone() }) =>
+            {
+                Reading::Clear(Outcome::no_result("the test passed, but its process did not end"))
+            }
             _ => Reading::Silent,
         };
         Ok((command, finished, reading))

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use camino::Utf8Path;
 use itertools::Itertools;
 
 use super::{BUILD_TIME_LIMIT, Bench, Purpose, in_background};
@@ -54,6 +53,7 @@ impl Bench {
         self.checkout.push(trusted)?;
         let fetched = self.fetch_once(project, &[&locks[..], &settings].concat(), base).await;
         self.post(project).online.close().await;
+        self.checkout.accept();
         self.checkout.pop()?;
         // Builds rewrite a lock file, and each must start from the one that was fetched for.
         let resolved =
@@ -111,7 +111,7 @@ impl Bench {
             self.workshop.cache.note_growth();
             let job = Job {
                 argv: argv.clone(),
-                dir: Utf8Path::new(inside::REPO).join(dir),
+                dir: inside::repo(dir),
                 // Not the project's own variables, which come from the change and could preload its code.
                 env: overriding(project.ecosystem().env(self.snapshot(), project.dir()), env),
                 time_limit: BUILD_TIME_LIMIT,

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use camino::Utf8Path;
 use itertools::Itertools;
 
 use super::{BUILD_TIME_LIMIT, Bench};
@@ -37,7 +36,7 @@ impl Bench {
         };
         let job = Job {
             argv: [&argv(["sh", &format!("{}/launch.sh", inside::HARNESS), mode]), words].concat(),
-            dir: Utf8Path::new(inside::REPO).join(dir),
+            dir: inside::repo(dir),
             env: overriding(project.env(self.snapshot()), &env),
             time_limit,
         };
@@ -66,7 +65,7 @@ fn services(project: &Project) -> Env {
     });
     let common = [
         ("BREAKER_SERVICES", (0..settings.services.len()).join(" ")),
-        ("BREAKER_DIR", Utf8Path::new(inside::REPO).join(&settings.dir).into()),
+        ("BREAKER_DIR", inside::repo(&settings.dir).into()),
         ("BREAKER_TEMPLATE", format!("{}/services/{}", inside::BUILD, cache::key(&settings.dir))),
     ];
     commands.chain(common.map(|(name, value)| (name.to_owned(), value))).collect()

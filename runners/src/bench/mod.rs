@@ -26,7 +26,7 @@ use self::jobs::Purpose;
 use crate::checkout::{Checkout, Layer};
 use crate::runner::Selection;
 use crate::sandbox::{Cell, Finished, Layout, Programs};
-use crate::{Error, Folder, Outcome, Project, Run, Test, Trace};
+use crate::{Error, Folder, Outcome, Project, Run, Test, Trace, Tree};
 
 /// For fetching and compiling, which the limit on a test's time does not cover.
 const BUILD_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
@@ -64,7 +64,7 @@ pub(crate) struct Station<'a> {
 }
 
 impl Bench {
-    pub(crate) fn snapshot(&self) -> &Folder {
+    pub(crate) fn snapshot(&self) -> &Tree {
         self.checkout.snapshot()
     }
 
@@ -192,12 +192,12 @@ impl Bench {
 }
 
 impl Station<'_> {
-    pub(crate) fn tree(&self) -> &Folder {
+    pub(crate) fn tree(&self) -> &Tree {
         self.bench.checkout.tree()
     }
 
     /// The side as it was committed, which no code has touched.
-    pub(crate) fn snapshot(&self) -> &Folder {
+    pub(crate) fn snapshot(&self) -> &Tree {
         self.bench.snapshot()
     }
 

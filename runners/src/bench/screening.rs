@@ -102,7 +102,7 @@ impl Bench {
                 tree: self.snapshot(),
             };
             let outcome = project.runner().pass_among_others(&attempt).filter(|_| is_clean)?;
-            let trace = Trace::of_one_among_others(&log, &format!("{}/{}", inside::REPO, test.path.as_str()));
+            let trace = Trace::of_one_among_others(&log, inside::repo(&test.path).as_str());
             Some(Pass { run: Run::of(command, &finished, outcome), trace })
         };
         Ok(party.iter().map(pass).collect())

@@ -46,7 +46,7 @@ impl Station<'_> {
             workshop.cache.note_growth();
             let job = Job {
                 argv: recipe.command.clone(),
-                dir: Utf8Path::new(inside::REPO).join(self.project.dir()),
+                dir: inside::repo(self.project.dir()),
                 env,
                 time_limit: BUILD_TIME_LIMIT,
             };

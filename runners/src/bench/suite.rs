@@ -8,7 +8,7 @@ use regex::RegexBuilder;
 use super::{Bench, Purpose};
 use crate::ecosystem::files_in;
 use crate::sandbox::Ending;
-use crate::{Error, Project, excerpt, is_test_path};
+use crate::{Error, Language, Project, excerpt, is_test_path};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20 * 60);
 const MAX_LOG_BYTES: usize = 3000;
@@ -16,8 +16,8 @@ const MAX_LOG_BYTES: usize = 3000;
 #[derive(Debug, Clone)]
 pub struct Suite {
     /// How many tests of each name passed. Empty if the runner does not name them.
-    pub passed: BTreeMap<String, usize>,
-    pub succeeded: bool,
+    passed: BTreeMap<String, usize>,
+    succeeded: bool,
     /// Whether a loss would show: it ran to its end, and names its passes or has nothing else.
     pub is_telling: bool,
     pub log: String,
@@ -35,7 +35,9 @@ impl Bench {
             pass.captures_iter(&output).for_each(|found| *passed.entry(found[1].to_owned()).or_default() += 1);
         }
         let has_ended = matches!(finished.ending, Ending::Exited(_));
-        let has_no_tests = !files_in(self.snapshot(), project.dir()).any(|file| is_test_path(&file));
+        // Rust's stand among the code, and with none its suite succeeds.
+        let has_no_tests = project.language() != Language::Rust
+            && !files_in(self.snapshot(), project.dir()).any(|file| is_test_path(&file));
         let is_telling = has_ended && (finished.succeeded() || !passed.is_empty() || has_no_tests);
         Ok(Some(Suite { passed, succeeded: finished.succeeded(), is_telling, log: excerpt(&output, MAX_LOG_BYTES) }))
     }

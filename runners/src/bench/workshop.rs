@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::{Bench, Post};
+use super::{Bench, Post, in_background};
 use crate::cache::{self, Cache, Store};
 use crate::checkout::Checkout;
 use crate::ecosystem::Env;
 use crate::sandbox::{Keeping, Layout, Mount, Programs, Pull, inside, network_settings};
-use crate::{Error, Folder, Project, RepoPath, Sandbox};
+use crate::{Error, Folder, Project, RepoPath, Sandbox, Tree};
 
 macro_rules! harness {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../harness/", $name)))),*] };
@@ -68,7 +68,7 @@ impl Workshop {
     pub async fn equip(
         &mut self,
         project: &Project,
-        tree: &Folder,
+        tree: &Tree,
         progress: &dyn Fn(Pull),
     ) -> Result<Option<String>, Error> {
         let (programs, note) = self.sandbox.programs_for(project, tree, progress).await?;
@@ -78,7 +78,7 @@ impl Workshop {
     }
 
     /// A bench with a copy of `snapshot`. It shares nothing writable with any other.
-    pub fn bench(self: &Arc<Self>, name: &str, snapshot: Arc<Folder>) -> Result<Bench, Error> {
+    pub async fn bench(self: &Arc<Self>, name: &str, snapshot: Tree) -> Result<Bench, Error> {
         let dir = self.scratch.join(name);
         let folder = |part: &str| Folder::create_for(dir.join(part), self.sandbox.guest());
         let (copy, build, out, harness) = (folder("repo")?, folder("build")?, folder("out")?, folder("harness")?);
@@ -87,7 +87,7 @@ impl Workshop {
         cargo.write("config.toml", include_str!("../../harness/cargo.toml"))?;
         self.terms.fetch_files.iter().try_for_each(|(path, content)| home.write(path, content))?;
         for path in &self.terms.included {
-            copy.copy_tree_from(&Folder::create(&self.terms.repository)?, path.as_std_path())?;
+            copy.copy_tree_from(&*Folder::create(&self.terms.repository)?, path.as_std_path())?;
         }
         let online_env = [env(inside::HOME), network_settings(&home)?, self.terms.fetch_env.clone()].concat();
 
@@ -126,7 +126,7 @@ impl Workshop {
                 )
             });
         Ok(Bench {
-            checkout: Checkout::create(snapshot, copy)?,
+            checkout: in_background(move || Checkout::create(snapshot, copy)).await?,
             posts: posts.collect(),
             workshop: self.clone(),
             dir,
@@ -137,7 +137,7 @@ impl Workshop {
     }
 
     /// What one repository fetched with its credentials, its own code or an image's programs is kept from every other.
-    fn downloads(&self, project: &Project, programs: &Programs, tree: &Folder) -> String {
+    fn downloads(&self, project: &Project, programs: &Programs, tree: &Tree) -> String {
         let Terms { repository, fetch_env, fetch_files, has_no_base, .. } = &self.terms;
         let is_private = !fetch_env.is_empty()
             || !fetch_files.is_empty()

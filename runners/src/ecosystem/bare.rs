@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use super::{Ecosystem, Env, Step};
 use crate::toolchain::Kit;
-use crate::{Folder, Language};
+use crate::{Language, Tree};
 
 pub(crate) struct Bare;
 
@@ -21,15 +21,15 @@ impl Ecosystem for Bare {
         Kit { program: "sh", ..Default::default() }
     }
 
-    fn has_project(&self, _: &Folder, _: &Utf8Path) -> bool {
+    fn has_project(&self, _: &Tree, _: &Utf8Path) -> bool {
         false
     }
 
-    fn env(&self, _: &Folder, _: &Utf8Path) -> Env {
+    fn env(&self, _: &Tree, _: &Utf8Path) -> Env {
         Env::new()
     }
 
-    fn fetch(&self, _: &Folder, _: &Utf8Path) -> Vec<Step> {
+    fn fetch(&self, _: &Tree, _: &Utf8Path) -> Vec<Step> {
         Vec::new()
     }
 }

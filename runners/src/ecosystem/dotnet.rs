@@ -5,7 +5,7 @@ use camino::Utf8Path;
 use super::{Ecosystem, Env, Step, env};
 use crate::sandbox::inside;
 use crate::toolchain::Kit;
-use crate::{Folder, Language};
+use crate::{Language, Tree};
 
 pub(crate) struct Dotnet;
 
@@ -22,7 +22,7 @@ impl Ecosystem for Dotnet {
         Kit { program: "dotnet", ..Default::default() }
     }
 
-    fn has_project(&self, tree: &Folder, dir: &Utf8Path) -> bool {
+    fn has_project(&self, tree: &Tree, dir: &Utf8Path) -> bool {
         let has = |dir: &Utf8Path, endings: &[&str]| {
             tree.names(dir).iter().any(|name| endings.iter().any(|ending| name.ends_with(ending)))
         };
@@ -30,7 +30,7 @@ impl Ecosystem for Dotnet {
         is_solution(dir) || has(dir, &[".csproj"]) && !dir.ancestors().any(is_solution)
     }
 
-    fn env(&self, _: &Folder, _: &Utf8Path) -> Env {
+    fn env(&self, _: &Tree, _: &Utf8Path) -> Env {
         env([
             ("NUGET_PACKAGES", &format!("{}/nuget", inside::DOWNLOADS)),
             ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
@@ -38,15 +38,15 @@ impl Ecosystem for Dotnet {
         ])
     }
 
-    fn fetch_runs_the_manifest(&self, _: &Folder, _: &Utf8Path) -> bool {
+    fn fetch_runs_the_manifest(&self, _: &Tree, _: &Utf8Path) -> bool {
         true
     }
 
-    fn fetch(&self, _: &Folder, dir: &Utf8Path) -> Vec<Step> {
+    fn fetch(&self, _: &Tree, dir: &Utf8Path) -> Vec<Step> {
         vec![Step::new(dir, ["dotnet", "restore"])]
     }
 
-    fn install(&self, _: &Folder, dir: &Utf8Path) -> Vec<Step> {
+    fn install(&self, _: &Tree, dir: &Utf8Path) -> Vec<Step> {
         vec![Step::new(dir, ["dotnet", "restore", "--source", &format!("{}/nuget", inside::DOWNLOADS)])]
     }
 }

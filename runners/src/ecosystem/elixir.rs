@@ -5,7 +5,7 @@ use camino::Utf8Path;
 use super::{Ecosystem, Env, Step, env, nearest};
 use crate::sandbox::inside;
 use crate::toolchain::Kit;
-use crate::{Folder, Language};
+use crate::{Language, Tree};
 
 pub(crate) struct Elixir;
 
@@ -22,11 +22,11 @@ impl Ecosystem for Elixir {
         Kit { program: "mix", image: Some("elixir:latest"), ..Default::default() }
     }
 
-    fn programs(&self, _: &Folder, _: &Utf8Path) -> &'static [&'static str] {
+    fn programs(&self, _: &Tree, _: &Utf8Path) -> &'static [&'static str] {
         &["erl"]
     }
 
-    fn env(&self, _: &Folder, _: &Utf8Path) -> Env {
+    fn env(&self, _: &Tree, _: &Utf8Path) -> Env {
         [
             folders_in(inside::BUILD),
             env([("MIX_ENV", "test"), ("MIX_BUILD_ROOT", &format!("{}/mix-build", inside::BUILD))]),
@@ -34,12 +34,12 @@ impl Ecosystem for Elixir {
         .concat()
     }
 
-    fn fetch_runs_the_manifest(&self, _: &Folder, _: &Utf8Path) -> bool {
+    fn fetch_runs_the_manifest(&self, _: &Tree, _: &Utf8Path) -> bool {
         true
     }
 
     /// A project with no lock file has nothing to download.
-    fn fetch(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Step> {
+    fn fetch(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
         let get = Step::shell(
             dir,
             "mix local.hex --force --if-missing && mix local.rebar --force --if-missing && mix deps.get",
@@ -50,7 +50,7 @@ impl Ecosystem for Elixir {
             .collect()
     }
 
-    fn install(&self, _: &Folder, dir: &Utf8Path) -> Vec<Step> {
+    fn install(&self, _: &Tree, dir: &Utf8Path) -> Vec<Step> {
         vec![Step::copying_downloads("mix"), Step::new(dir, ["mix", "compile"])]
     }
 }

@@ -5,7 +5,7 @@ use camino::Utf8Path;
 use super::{Ecosystem, Env, Step, env};
 use crate::sandbox::inside;
 use crate::toolchain::Kit;
-use crate::{Folder, Language};
+use crate::{Language, Tree};
 
 pub(crate) struct Go;
 
@@ -28,7 +28,7 @@ impl Ecosystem for Go {
         }
     }
 
-    fn env(&self, _: &Folder, _: &Utf8Path) -> Env {
+    fn env(&self, _: &Tree, _: &Utf8Path) -> Env {
         env([
             ("GOMODCACHE", &format!("{}/go", inside::DOWNLOADS)),
             ("GOCACHE", &format!("{}/go", inside::BUILD)),
@@ -38,12 +38,12 @@ impl Ecosystem for Go {
         ])
     }
 
-    fn fetch(&self, _: &Folder, dir: &Utf8Path) -> Vec<Step> {
+    fn fetch(&self, _: &Tree, dir: &Utf8Path) -> Vec<Step> {
         vec![Step::new(dir, ["go", "mod", "download"])]
     }
 
     /// A program cannot be imported, nor can what is internal to another folder.
-    fn import_name(&self, tree: &Folder, dir: &Utf8Path, file: &Utf8Path, from: &Utf8Path) -> Option<String> {
+    fn import_name(&self, tree: &Tree, dir: &Utf8Path, file: &Utf8Path, from: &Utf8Path) -> Option<String> {
         let folder = file.parent()?;
         let internal = folder.ancestors().find(|folder| folder.file_name() == Some("internal"));
         let is_visible = internal.and_then(Utf8Path::parent).is_none_or(|owner| from.starts_with(owner));
@@ -56,7 +56,7 @@ impl Ecosystem for Go {
     }
 }
 
-pub(crate) fn module_path(tree: &Folder, dir: &Utf8Path) -> Option<String> {
+pub(crate) fn module_path(tree: &Tree, dir: &Utf8Path) -> Option<String> {
     directive(&tree.text(dir.join("go.mod"))?, "module")
 }
 

@@ -5,7 +5,7 @@ use camino::Utf8Path;
 use super::{Ecosystem, Env, Step, env, nearest, relative};
 use crate::sandbox::inside;
 use crate::toolchain::Kit;
-use crate::{Folder, Language};
+use crate::{Language, Tree};
 
 pub(crate) struct Jvm;
 
@@ -28,11 +28,11 @@ impl Ecosystem for Jvm {
         }
     }
 
-    fn has_project(&self, tree: &Folder, dir: &Utf8Path) -> bool {
+    fn has_project(&self, tree: &Tree, dir: &Utf8Path) -> bool {
         self.dependency_files().iter().any(|name| tree.is_file(dir.join(name)))
     }
 
-    fn programs(&self, tree: &Folder, dir: &Utf8Path) -> &'static [&'static str] {
+    fn programs(&self, tree: &Tree, dir: &Utf8Path) -> &'static [&'static str] {
         match program(tree, dir).as_str() {
             "mvn" => &["mvn"],
             "gradle" => &["gradle"],
@@ -40,16 +40,16 @@ impl Ecosystem for Jvm {
         }
     }
 
-    fn env(&self, _: &Folder, _: &Utf8Path) -> Env {
+    fn env(&self, _: &Tree, _: &Utf8Path) -> Env {
         folders_in(inside::BUILD)
     }
 
-    fn fetch_runs_the_manifest(&self, _: &Folder, _: &Utf8Path) -> bool {
+    fn fetch_runs_the_manifest(&self, _: &Tree, _: &Utf8Path) -> bool {
         true
     }
 
     /// Neither tool knows all that a test run needs until it makes one, so it makes one that selects no test.
-    fn fetch(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Step> {
+    fn fetch(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
         let selection: &[&str] = if is_maven(tree, dir) {
             &[
                 "--batch-mode",
@@ -66,7 +66,7 @@ impl Ecosystem for Jvm {
         vec![step]
     }
 
-    fn install(&self, _: &Folder, _: &Utf8Path) -> Vec<Step> {
+    fn install(&self, _: &Tree, _: &Utf8Path) -> Vec<Step> {
         vec![Step::copying_downloads("jvm")]
     }
 }
@@ -80,18 +80,18 @@ fn folders_in(place: &str) -> Env {
     ])
 }
 
-pub(crate) fn is_maven(tree: &Folder, dir: &Utf8Path) -> bool {
+pub(crate) fn is_maven(tree: &Tree, dir: &Utf8Path) -> bool {
     tree.is_file(dir.join("pom.xml"))
 }
 
 /// The project's wrapper if it has one.
-pub(crate) fn program(tree: &Folder, dir: &Utf8Path) -> String {
+pub(crate) fn program(tree: &Tree, dir: &Utf8Path) -> String {
     let (wrapper, tool) = if is_maven(tree, dir) { ("mvnw", "mvn") } else { ("gradlew", "gradle") };
     nearest(tree, dir, &[wrapper]).map_or(tool.to_owned(), |path| format!("./{}", relative(dir, &path)))
 }
 
 /// The arguments with which Maven builds a module's siblings first.
-pub(crate) fn reactor(tree: &Folder, dir: &Utf8Path) -> Vec<String> {
+pub(crate) fn reactor(tree: &Tree, dir: &Utf8Path) -> Vec<String> {
     let lists_modules = |dir: &&Utf8Path| tree.text(dir.join("pom.xml")).is_some_and(|pom| pom.contains("<module>"));
     let root = dir.ancestors().skip(1).filter(lists_modules).last().filter(|_| is_maven(tree, dir));
     root.map_or(Vec::new(), |root| {

@@ -18,7 +18,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::sandbox::inside;
 use crate::toolchain::Kit;
-use crate::{Folder, Language};
+use crate::{Language, Tree};
 
 pub(crate) const ALL: &[&dyn Ecosystem] = &[
     &rust::Rust,
@@ -77,24 +77,24 @@ pub(crate) trait Ecosystem: Sync {
     /// The names of the files that declare or pin a project's dependencies. A `*` at the start stands for any stem.
     fn dependency_files(&self) -> &'static [&'static str];
 
-    fn has_project(&self, tree: &Folder, dir: &Utf8Path) -> bool {
+    fn has_project(&self, tree: &Tree, dir: &Utf8Path) -> bool {
         tree.is_file(dir.join(self.dependency_files()[0]))
     }
 
     fn kit(&self) -> Kit;
 
     /// Other programs of the host's that the project needs.
-    fn programs(&self, _tree: &Folder, _dir: &Utf8Path) -> &'static [&'static str] {
+    fn programs(&self, _tree: &Tree, _dir: &Utf8Path) -> &'static [&'static str] {
         &[]
     }
 
     /// The toolchain's version as the project pins it, as exactly as that matters.
-    fn pin(&self, _tree: &Folder, _dir: &Utf8Path) -> Option<String> {
+    fn pin(&self, _tree: &Tree, _dir: &Utf8Path) -> Option<String> {
         None
     }
 
     /// `BREAKER_PATH` is put before `PATH` for all but a fetch.
-    fn env(&self, tree: &Folder, dir: &Utf8Path) -> Env;
+    fn env(&self, tree: &Tree, dir: &Utf8Path) -> Env;
 
     /// The files that say where a fetch goes and what it runs. A change must not choose those.
     fn fetch_settings(&self) -> &'static [&'static str] {
@@ -102,7 +102,7 @@ pub(crate) trait Ecosystem: Sync {
     }
 
     /// What head's fetch finds in one of those files.
-    fn setting_for_head(&self, path: &Path, base: &Folder, _head: &Folder) -> Option<Vec<u8>> {
+    fn setting_for_head(&self, path: &Path, base: &Tree, _head: &Tree) -> Option<Vec<u8>> {
         base.bytes(path)
     }
 
@@ -111,27 +111,27 @@ pub(crate) trait Ecosystem: Sync {
     }
 
     /// Whether the manifest is a program, or names plug-ins, which no fetch can do without. Only base then fetches.
-    fn fetch_runs_the_manifest(&self, _tree: &Folder, _dir: &Utf8Path) -> bool {
+    fn fetch_runs_the_manifest(&self, _tree: &Tree, _dir: &Utf8Path) -> bool {
         false
     }
 
     /// Commands that download the dependencies. They have the network, so they must run none of the change's code.
-    fn fetch(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Step>;
+    fn fetch(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step>;
 
     /// What the fetch reads besides its commands, lock file and settings, and what it installs. `None` if that is
     /// not worth keeping.
-    fn installation(&self, _tree: &Folder, _dir: &Utf8Path) -> Option<Installation> {
+    fn installation(&self, _tree: &Tree, _dir: &Utf8Path) -> Option<Installation> {
         None
     }
 
     /// Offline commands that run the hooks which the fetch left out. They may fail, as a hook that downloads will:
     /// the canaries tell whether that matters.
-    fn install(&self, _tree: &Folder, _dir: &Utf8Path) -> Vec<Step> {
+    fn install(&self, _tree: &Tree, _dir: &Utf8Path) -> Vec<Step> {
         Vec::new()
     }
 
     /// What a test at `from` writes to import `file`. `None` if it is not a module that a test can import.
-    fn import_name(&self, _tree: &Folder, _dir: &Utf8Path, _file: &Utf8Path, _from: &Utf8Path) -> Option<String> {
+    fn import_name(&self, _tree: &Tree, _dir: &Utf8Path, _file: &Utf8Path, _from: &Utf8Path) -> Option<String> {
         None
     }
 }
@@ -144,25 +144,20 @@ pub fn is_manifest_or_lock(path: &Utf8Path) -> bool {
 }
 
 /// The nearest file of one of these names, in `dir` or above it.
-pub(crate) fn nearest(tree: &Folder, dir: &Utf8Path, names: &[&str]) -> Option<Utf8PathBuf> {
+pub(crate) fn nearest(tree: &Tree, dir: &Utf8Path, names: &[&str]) -> Option<Utf8PathBuf> {
     dir.ancestors().flat_map(|dir| names.iter().map(|name| dir.join(name))).find(|path| tree.is_file(path))
 }
 
 /// The first `parts` numbers of the version in such a file.
-fn version_in(tree: &Folder, dir: &Utf8Path, names: &[&str], parts: usize) -> Option<String> {
+fn version_in(tree: &Tree, dir: &Utf8Path, names: &[&str], parts: usize) -> Option<String> {
     let text = tree.text(nearest(tree, dir, names)?)?;
     let version = text.split_whitespace().next()?.trim_start_matches("ruby-").trim_start_matches('v');
     version.starts_with(char::is_numeric).then(|| version.split('.').take(parts).collect::<Vec<_>>().join("."))
 }
 
 /// The project's files, from the repository's root.
-pub(crate) fn files_in(tree: &Folder, dir: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> {
+pub(crate) fn files_in(tree: &Tree, dir: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> {
     tree.files().into_iter().filter(move |file| file.starts_with(dir))
-}
-
-/// `dir` as a job sees it.
-fn inside_repo(dir: &Utf8Path) -> Utf8PathBuf {
-    Utf8Path::new(inside::REPO).iter().chain(dir).collect()
 }
 
 pub(crate) fn argv<'a>(words: impl IntoIterator<Item = &'a str>) -> Argv {

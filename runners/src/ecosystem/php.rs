@@ -2,10 +2,10 @@
 
 use camino::Utf8Path;
 
-use super::{Ecosystem, Env, Step, env, inside_repo};
+use super::{Ecosystem, Env, Step, env};
 use crate::sandbox::inside;
 use crate::toolchain::Kit;
-use crate::{Folder, Language};
+use crate::{Language, Tree};
 
 pub(crate) struct Php;
 
@@ -22,12 +22,12 @@ impl Ecosystem for Php {
         Kit { program: "php", system_paths: &["/etc/php*"], image: Some("composer:2"), ..Default::default() }
     }
 
-    fn programs(&self, _: &Folder, _: &Utf8Path) -> &'static [&'static str] {
+    fn programs(&self, _: &Tree, _: &Utf8Path) -> &'static [&'static str] {
         &["composer"]
     }
 
-    fn env(&self, _: &Folder, dir: &Utf8Path) -> Env {
-        env([("BREAKER_PATH", inside_repo(dir).join("vendor/bin").as_str())])
+    fn env(&self, _: &Tree, dir: &Utf8Path) -> Env {
+        env([("BREAKER_PATH", inside::repo(dir).join("vendor/bin").as_str())])
     }
 
     fn lock_files(&self) -> &'static [&'static str] {
@@ -35,11 +35,11 @@ impl Ecosystem for Php {
     }
 
     /// It runs no code, but unpacks whatever the manifest names, wherever that says.
-    fn fetch_runs_the_manifest(&self, _: &Folder, _: &Utf8Path) -> bool {
+    fn fetch_runs_the_manifest(&self, _: &Tree, _: &Utf8Path) -> bool {
         true
     }
 
-    fn fetch(&self, _: &Folder, dir: &Utf8Path) -> Vec<Step> {
+    fn fetch(&self, _: &Tree, dir: &Utf8Path) -> Vec<Step> {
         let install = Step::new(
             dir,
             ["composer", "install", "--no-scripts", "--no-plugins", "--no-autoloader", "--no-interaction"],
@@ -47,7 +47,7 @@ impl Ecosystem for Php {
         vec![install.with([("COMPOSER_CACHE_DIR", &format!("{}/composer", inside::DOWNLOADS))])]
     }
 
-    fn install(&self, _: &Folder, dir: &Utf8Path) -> Vec<Step> {
+    fn install(&self, _: &Tree, dir: &Utf8Path) -> Vec<Step> {
         let install = Step::new(dir, ["composer", "install", "--no-interaction"]);
         let cache = format!("{}/composer", inside::BUILD);
         vec![

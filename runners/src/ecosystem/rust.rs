@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::{Ecosystem, Env, Installation, Step, env, nearest};
 use crate::sandbox::inside;
 use crate::toolchain::Kit;
-use crate::{Folder, Language};
+use crate::{Language, Tree};
 
 pub(crate) struct Rust;
 
@@ -20,7 +20,7 @@ impl Ecosystem for Rust {
     }
 
     /// A manifest that does not parse still marks a project, so that Cargo gets to say what is wrong with it.
-    fn has_project(&self, tree: &Folder, dir: &Utf8Path) -> bool {
+    fn has_project(&self, tree: &Tree, dir: &Utf8Path) -> bool {
         let manifest = tree.text(dir.join("Cargo.toml"));
         manifest.is_some_and(|text| text.parse::<toml::Table>().map_or(true, |table| table.contains_key("package")))
     }
@@ -35,7 +35,7 @@ impl Ecosystem for Rust {
         }
     }
 
-    fn pin(&self, tree: &Folder, dir: &Utf8Path) -> Option<String> {
+    fn pin(&self, tree: &Tree, dir: &Utf8Path) -> Option<String> {
         let text = tree.text(nearest(tree, dir, &["rust-toolchain", "rust-toolchain.toml"])?)?;
         match text.parse::<toml::Table>() {
             Ok(table) => table.get("toolchain")?.get("channel")?.as_str().map(str::to_owned),
@@ -43,7 +43,7 @@ impl Ecosystem for Rust {
         }
     }
 
-    fn env(&self, _: &Folder, _: &Utf8Path) -> Env {
+    fn env(&self, _: &Tree, _: &Utf8Path) -> Env {
         env([
             ("CARGO_HOME", &format!("{}/cargo", inside::DOWNLOADS)),
             ("CARGO_TARGET_DIR", &format!("{}/cargo", inside::BUILD)),
@@ -62,12 +62,12 @@ impl Ecosystem for Rust {
         &["Cargo.lock"]
     }
 
-    fn fetch(&self, _: &Folder, dir: &Utf8Path) -> Vec<Step> {
+    fn fetch(&self, _: &Tree, dir: &Utf8Path) -> Vec<Step> {
         vec![Step::shell(dir, r#"cargo fetch --target "$(rustc -vV | sed -n 's/^host: //p')""#)]
     }
 
     /// The packages stay among the downloads, so all that is kept is the lock file, and that they were fetched.
-    fn installation(&self, tree: &Folder, dir: &Utf8Path) -> Option<Installation> {
+    fn installation(&self, tree: &Tree, dir: &Utf8Path) -> Option<Installation> {
         let manifests = tree.files().into_iter().filter(|file| file.file_name() == Some("Cargo.toml"));
         Some(Installation {
             inputs: manifests.map(|file| (file.to_string(), tree.text(file))).collect(),
@@ -76,7 +76,7 @@ impl Ecosystem for Rust {
         })
     }
 
-    fn import_name(&self, tree: &Folder, dir: &Utf8Path, _: &Utf8Path, _: &Utf8Path) -> Option<String> {
+    fn import_name(&self, tree: &Tree, dir: &Utf8Path, _: &Utf8Path, _: &Utf8Path) -> Option<String> {
         Manifest::read(tree, dir).library(tree, dir)
     }
 }
@@ -103,18 +103,18 @@ struct Target {
 }
 
 impl Manifest {
-    pub(crate) fn read(tree: &Folder, dir: &Utf8Path) -> Self {
+    pub(crate) fn read(tree: &Tree, dir: &Utf8Path) -> Self {
         tree.text(dir.join("Cargo.toml")).and_then(|text| toml::from_str(&text).ok()).unwrap_or_default()
     }
 
     /// The library's name as Rust code spells it, if the package has one.
-    pub(crate) fn library(&self, tree: &Folder, dir: &Utf8Path) -> Option<String> {
+    pub(crate) fn library(&self, tree: &Tree, dir: &Utf8Path) -> Option<String> {
         let name = self.lib.as_ref().and_then(|lib| lib.name.as_ref()).unwrap_or(&self.package.name);
         (self.lib.is_some() || tree.is_file(dir.join("src/lib.rs"))).then(|| name.replace('-', "_"))
     }
 
     /// Each binary's name and root file.
-    pub(crate) fn binaries(&self, tree: &Folder, dir: &Utf8Path) -> Vec<(String, Utf8PathBuf)> {
+    pub(crate) fn binaries(&self, tree: &Tree, dir: &Utf8Path) -> Vec<(String, Utf8PathBuf)> {
         let mut binaries: Vec<_> =
             self.bin.iter().filter_map(|bin| Some((bin.name.clone()?, dir.join(bin.path.as_ref()?)))).collect();
         let folder = dir.join("src/bin");

@@ -12,7 +12,7 @@ use super::{
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, nearest, node};
 use crate::sandbox::inside;
-use crate::{Folder, Outcome, Project, stack};
+use crate::{Outcome, Project, Tree, stack};
 
 pub(super) struct Bun;
 
@@ -35,19 +35,19 @@ impl Runner for Bun {
             .then(|| keeping(&["bun", "test"], arguments, &["--preload=", "--env-file=", "--conditions="]))
     }
 
-    fn detect(&self, tree: &Folder, dir: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
         nearest(tree, dir, &["bun.lock", "bun.lockb", "bunfig.toml"]).map(|_| argv(["bun", "test"]))
     }
 
-    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         node::test_path(tree, dir, stem)
     }
 
-    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         javascript_canary("import { test } from 'bun:test';\nconst load = (path) => import(path);", names, imports)
     }
 
-    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         let options = [
             format!("--preload={}/mark.cjs", inside::HARNESS),
             format!("--test-name-pattern=(^| ){}$", titles_pattern(&selection.name)),
@@ -57,7 +57,7 @@ impl Runner for Bun {
     }
 
     /// Its report says that a test failed, and only its console says how.
-    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
         Some((project.launch().to_vec(), Some(r"^\(pass\) (.+?)(?: \[[\d.]+m?s\])?$")))
     }
 

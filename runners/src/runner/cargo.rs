@@ -16,10 +16,12 @@ use crate::ecosystem::cargo_manifest::{without_lints, without_unused_dev_depende
 use crate::ecosystem::rust::{Manifest, Rust};
 use crate::ecosystem::{Argv, Ecosystem, argv};
 use crate::sandbox::{Finished, inside};
-use crate::{Error, Folder, Outcome, Project, Run, Test};
+use crate::{Error, Outcome, Project, Run, Test, Tree};
 
 pub(super) const KEPT_OPTIONS: &[&str] =
     &["--features=", "-F=", "--all-features", "--no-default-features", "--release", "-r", "--profile="];
+/// The probes' worker and a batch start so. They are never evidence, and so are built without the manifest's lints.
+const ALLOWS_WARNINGS: &str = "#![allow(warnings";
 const ATTACHED_MODULE: &str = "breaker_attached";
 
 pub(super) struct Cargo;
@@ -40,16 +42,16 @@ impl Runner for Cargo {
         matches!(subcommand.as_str(), "test" | "t").then(|| keeping(&["cargo", "test"], arguments, KEPT_OPTIONS))
     }
 
-    fn detect(&self, _: &Folder, _: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
         Some(argv(["cargo", "test"]))
     }
 
-    fn test_path(&self, _: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, _: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         dir.join(format!("tests/{stem}.rs"))
     }
 
     /// Building a test compiles the whole crate, so naming the library is all the loading that there is to do.
-    fn canary(&self, tree: &Folder, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
+    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
         let CanaryNames { passes, fails, loads, .. } = names;
         let manifest = Manifest::read(tree, dir);
         let (import, attach) = match manifest.library(tree, dir) {
@@ -63,19 +65,19 @@ impl Runner for Cargo {
         (code, attach)
     }
 
-    fn register(&self, tree: &Folder, dir: &Utf8Path, test: &Test) -> Result<Layer, String> {
+    fn register(&self, tree: &Tree, dir: &Utf8Path, test: &Test) -> Result<Layer, String> {
         let manifest_path = dir.join("Cargo.toml");
         let original = tree.text(&manifest_path).unwrap_or_default();
         let mut manifest =
             without_unused_dev_dependencies(&original, &compiled_with(tree, dir, test)).unwrap_or(original.clone());
-        if test.code.starts_with("#![allow(warnings") {
+        if test.code.starts_with(ALLOWS_WARNINGS) {
             manifest = without_lints(&manifest).unwrap_or(manifest);
         }
         let mut layer = Layer::new();
         if let Some(parent) = &test.attach {
             let source =
                 tree.text(&**parent).ok_or_else(|| format!("there is no file {} to attach it to", parent.as_str()))?;
-            let path = Utf8Path::new(inside::REPO).join(&*test.path);
+            let path = inside::repo(&test.path);
             // An unused import must not break a crate that denies warnings.
             let module =
                 format!("\n#[cfg(test)] #[allow(warnings, unused)] #[path = {path:?}] mod {ATTACHED_MODULE};\n");
@@ -125,11 +127,11 @@ impl Runner for Cargo {
         Ok(Err(Refusal { run, blamed_lines: Default::default() }))
     }
 
-    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         invocation(project, &selection.target, &["--", "--exact", &selection.name])
     }
 
-    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
         // The name of a documentation test has its line, which any edit above it moves.
         Some((invocation(project, &[], &["--no-fail-fast"]), Some(r"^test (.+?)(?: \(line \d+\).*)? \.\.\. ok$")))
     }
@@ -139,10 +141,9 @@ impl Runner for Cargo {
     }
 
     /// Linking is most of what a test costs.
-    fn batch(&self, tree: &Folder, project: &Project, tests: &[&Test]) -> Option<Batch> {
-        let module = |(number, test): (usize, &&Test)| {
-            format!("#[path = {:?}] mod test{number};\n", Utf8Path::new(inside::REPO).join(&*test.path))
-        };
+    fn batch(&self, tree: &Tree, project: &Project, tests: &[&Test]) -> Option<Batch> {
+        let module =
+            |(number, test): (usize, &&Test)| format!("#[path = {:?}] mod test{number};\n", inside::repo(&test.path));
         // So that the development dependencies which they name are kept.
         let words = tests
             .iter()
@@ -164,7 +165,7 @@ impl Runner for Cargo {
 }
 
 /// All the code that is compiled as a test along with this one, and so may use development dependencies.
-fn compiled_with(tree: &Folder, dir: &Utf8Path, test: &Test) -> String {
+fn compiled_with(tree: &Tree, dir: &Utf8Path, test: &Test) -> String {
     let has_modules = test.code.lines().any(|line| line.contains("mod ") && !line.starts_with("#[path = \"/"))
         || test.code.contains("include!");
     let is_part = |file: &Utf8PathBuf| match file.strip_prefix(dir).ok().and_then(|file| file.iter().next()) {
@@ -188,7 +189,7 @@ pub(super) fn options(project: &Project) -> &[String] {
 }
 
 /// The targets that the test may be part of, likeliest first.
-fn targets(tree: &Folder, dir: &Utf8Path, test: &Test) -> Vec<Argv> {
+fn targets(tree: &Tree, dir: &Utf8Path, test: &Test) -> Vec<Argv> {
     let Some(parent) = &test.attach else {
         return vec![vec![format!("--test={}", test.path.file_stem().unwrap_or_default())]];
     };

@@ -8,7 +8,7 @@ use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, dotnet, files_in, relative};
 use crate::sandbox::inside;
-use crate::{Error, Folder, Project, Test, stack};
+use crate::{Error, Project, Test, Tree, stack};
 
 /// What marks a class of tests, and a test.
 type Attributes = (&'static str, &'static str);
@@ -43,18 +43,18 @@ impl Runner for DotnetTest {
             .then(|| keeping(&["dotnet", "test"], arguments, &["--configuration=", "-c=", "--framework=", "-f="]))
     }
 
-    fn detect(&self, _: &Folder, _: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
         Some(argv(["dotnet", "test"]))
     }
 
-    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         test_projects(tree, dir)
             .next()
             .map_or_else(|| dir.join("Tests.csproj"), |(path, ..)| path)
             .with_file_name(format!("{stem}.cs"))
     }
 
-    fn canary(&self, tree: &Folder, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
+    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
         let CanaryNames { passes, fails, loads, class } = names;
         let (on_class, on_method) =
             test_projects(tree, dir).next().map_or(FRAMEWORKS[0].1, |(_, attributes)| attributes);
@@ -78,13 +78,13 @@ impl Runner for DotnetTest {
         Selection { target, name: test.name.clone() }.after(station, &compile).await
     }
 
-    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         let (filter, logger) =
             (format!("FullyQualifiedName~{}", selection.name), format!("trx;LogFileName={}", inside::REPORT));
         [project.launch(), &selection.target, &argv(["--no-build", "--filter", &filter, "--logger", &logger])].concat()
     }
 
-    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
         Some(([project.launch(), &argv(["--no-restore"])].concat(), None))
     }
 
@@ -117,7 +117,7 @@ impl Runner for DotnetTest {
     }
 }
 
-fn test_projects(tree: &Folder, dir: &Utf8Path) -> impl Iterator<Item = (Utf8PathBuf, Attributes)> {
+fn test_projects(tree: &Tree, dir: &Utf8Path) -> impl Iterator<Item = (Utf8PathBuf, Attributes)> {
     files_in(tree, dir).filter(|file| file.extension() == Some("csproj")).filter_map(|file| {
         let text = tree.text(&file)?.to_ascii_lowercase();
         Some((file, FRAMEWORKS.iter().find(|(package, _)| text.contains(package))?.1))
@@ -128,7 +128,7 @@ fn test_projects(tree: &Folder, dir: &Utf8Path) -> impl Iterator<Item = (Utf8Pat
 mod tests {
     use super::*;
     use crate::Outcome;
-    use crate::runner::tests::reading;
+    use crate::runner::reading::tests::reading;
 
     #[test]
     fn a_result_is_read_with_its_stack() {

@@ -8,11 +8,11 @@ use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::{Attempt, Code, Reading, Refusal, Runner, Selection, WholeSuite, arguments_of, keeping};
+use super::{Attempt, Code, Reading, Refusal, Runner, Selection, WholeSuite, arguments_of, json_lines, keeping};
 use crate::bench::{Recipe, Station};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, go, relative};
-use crate::{Error, Failure, Folder, Project, Test, stack};
+use crate::{Error, Failure, Project, Test, Tree, stack};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -40,11 +40,11 @@ impl Runner for GoTest {
         (subcommand == "test").then(|| keeping(&["go", "test"], arguments, &["-tags=", "-race", "-mod=", "-short"]))
     }
 
-    fn detect(&self, _: &Folder, _: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
         Some(argv(["go", "test"]))
     }
 
-    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         let sources = files_in(tree, dir).filter(|file| file.extension() == Some("go"));
         sources
             .min_by_key(|file| file.iter().count())
@@ -52,7 +52,7 @@ impl Runner for GoTest {
             .with_file_name(format!("{stem}_test.go"))
     }
 
-    fn canary_path(&self, _: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn canary_path(&self, _: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         dir.join(stem).join("canary_test.go")
     }
 
@@ -60,7 +60,7 @@ impl Runner for GoTest {
         name.replacen("test", "Test", 1)
     }
 
-    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         let CanaryNames { passes, fails, loads, .. } = names;
         let code = format!(
             "{}func {passes}(t *testing.T) {{}}\nfunc {fails}(t *testing.T) {{ t.Fatal(\"as it should\") }}\nfunc {loads}(t *testing.T) {{}}\n",
@@ -78,13 +78,13 @@ impl Runner for GoTest {
         Selection { target: vec![package], name: test.name.clone() }.after(station, &compile).await
     }
 
-    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         let pattern =
             format!("-run={}", selection.name.split('/').map(|part| format!("^{}$", regex::escape(part))).join("/"));
         [project.launch(), &argv(["-json", "-count=1", "-vet=off", "-timeout=0", &pattern]), &selection.target].concat()
     }
 
-    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
         Some((
             [project.launch(), &argv(["-v", "-count=1", "-vet=off", "./..."])].concat(),
             Some(r"^\s*--- PASS: (\S+)"),
@@ -92,8 +92,7 @@ impl Runner for GoTest {
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {
-        let events =
-            attempt.finished.stdout.lines().filter_map(|line| serde_json::from_str::<Event>(line).ok()).collect_vec();
+        let events: Vec<Event> = json_lines(&attempt.finished.stdout);
         let result = |test: &str| {
             events
                 .iter()

@@ -8,7 +8,7 @@ use super::{Attempt, Code, Reading, Refusal, Runner, Selection, WholeSuite, argu
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, jvm};
-use crate::{Error, Folder, Project, Test};
+use crate::{Error, Project, Test, Tree};
 
 pub(super) struct Gradle;
 
@@ -30,15 +30,15 @@ impl Runner for Gradle {
         ))
     }
 
-    fn detect(&self, _: &Folder, _: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
         Some(argv(["gradle", "test"]))
     }
 
-    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         Maven.test_path(tree, dir, stem)
     }
 
-    fn canary(&self, tree: &Folder, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         Maven.canary(tree, dir, names, imports)
     }
 
@@ -48,7 +48,7 @@ impl Runner for Gradle {
     }
 
     /// Without `cleanTest` a second run would be "up to date", and not happen.
-    fn command(&self, tree: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, tree: &Tree, project: &Project, selection: &Selection) -> Argv {
         invocation(
             tree,
             project,
@@ -60,7 +60,7 @@ impl Runner for Gradle {
         Some(dir.join(format!("build/test-results/test/TEST-{}.xml", selection.target[0])))
     }
 
-    fn suite(&self, tree: &Folder, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
         Some((invocation(tree, project, &["cleanTest", "test"]), None))
     }
 
@@ -73,7 +73,7 @@ impl Runner for Gradle {
     }
 }
 
-fn invocation(tree: &Folder, project: &Project, tasks: &[&str]) -> Argv {
+fn invocation(tree: &Tree, project: &Project, tasks: &[&str]) -> Argv {
     let start = argv([&jvm::program(tree, project.dir()), "--offline", "--no-daemon", "--no-build-cache"]);
     [&start, &project.launch()[2..], &argv(tasks.iter().copied())].concat()
 }

@@ -8,7 +8,7 @@ use super::{
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
-use crate::{Folder, Outcome, Project, Test};
+use crate::{Outcome, Project, Test, Tree};
 
 const KEPT_OPTIONS: &[&str] = &["--config=", "-c=", "--env=", "--testEnvironment=", "--preset=", "--rootDir="];
 /// Jest loads ES modules only when Node is started with this.
@@ -31,15 +31,15 @@ impl Runner for Jest {
         Some(keeping(start, arguments_of("jest", words)?, KEPT_OPTIONS))
     }
 
-    fn detect(&self, tree: &Folder, dir: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
         node::depends_on(tree, dir, "jest").then(|| argv(["jest"]))
     }
 
-    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         node::test_path(tree, dir, stem)
     }
 
-    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         javascript_canary(
             "const load = (path) => typeof require === 'function' ? require(path) : import(path);",
             names,
@@ -47,11 +47,11 @@ impl Runner for Jest {
         )
     }
 
-    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         invocation(project, std::slice::from_ref(selection))
     }
 
-    fn batch(&self, _: &Folder, project: &Project, tests: &[&Test]) -> Option<Batch> {
+    fn batch(&self, _: &Tree, project: &Project, tests: &[&Test]) -> Option<Batch> {
         let selections: Vec<_> = tests.iter().map(|test| Selection::of_file(project, test)).collect();
         Some(Batch::OneProcess(invocation(project, &selections)))
     }
@@ -60,7 +60,7 @@ impl Runner for Jest {
         jest_report::pass_among_others(attempt)
     }
 
-    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
         let options = argv(["--verbose", "--ci", "--coverage=false", "--watchman=false"]);
         Some(([start(project), options].concat(), Some(r"^\s+✓ (.+?)(?: \([\d.]+ m?s\))?$")))
     }
@@ -83,7 +83,15 @@ fn start(project: &Project) -> Argv {
 fn invocation(project: &Project, selections: &[Selection]) -> Argv {
     let mut command = start(project);
     command.extend([jest_report::name_pattern(selections), format!("--outputFile={}", inside::REPORT)]);
-    command.extend(argv(["--json", "--ci", "--runInBand", "--coverage=false", "--watchman=false", "--runTestsByPath"]));
+    command.extend(argv([
+        "--json",
+        "--ci",
+        "--forceExit",
+        "--runInBand",
+        "--coverage=false",
+        "--watchman=false",
+        "--runTestsByPath",
+    ]));
     command.extend(selections.iter().flat_map(|selection| selection.target.clone()));
     command
 }

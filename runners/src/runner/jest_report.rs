@@ -6,7 +6,7 @@ use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::{Attempt, Reading, Selection, titles, titles_pattern};
+use super::{Attempt, Reading, Selection, parse_report, titles, titles_pattern};
 use crate::{Failure, FailureKind, Outcome, stack};
 
 #[derive(Deserialize)]
@@ -40,16 +40,11 @@ pub(super) fn name_pattern(selections: &[Selection]) -> String {
     format!("--testNamePattern={}", patterns.unique().join("|"))
 }
 
-fn parse(report: &str) -> Option<Report> {
-    static LONE_SURROGATE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\ud[89a-f][0-9a-f]{2}").unwrap());
-    serde_json::from_str(&LONE_SURROGATE.replace_all(report, r"\ufffd")).ok()
-}
-
 /// The run as a whole may have failed, if some other file accounts for that.
 pub(super) fn pass_among_others(attempt: &Attempt) -> Option<Outcome> {
-    let report = parse(attempt.report)?;
+    let report: Report = parse_report(attempt.report)?;
     let all_passed = report.test_results.iter().all(|file| file.status != "failed");
-    let own = format!("{}/{}", crate::sandbox::inside::REPO, attempt.test_path);
+    let own = crate::sandbox::inside::repo(attempt.test_path);
     let file = report.test_results.iter().find(|file| file.name == own && file.status != "failed")?;
     let mut named = file.assertion_results.iter().filter(|test| is_named(test, attempt));
     let test = named.next().filter(|test| test.status == "passed" && named.next().is_none())?;
@@ -62,7 +57,7 @@ fn is_named(test: &TestResult, attempt: &Attempt) -> bool {
 }
 
 pub(super) fn read(attempt: &Attempt) -> Reading {
-    let Some(report) = parse(attempt.report) else { return Reading::Silent };
+    let Some(report) = parse_report::<Report>(attempt.report) else { return Reading::Silent };
     let Some(file) = report.test_results.iter().find(|file| file.name.ends_with(attempt.test_path.as_str())) else {
         return Reading::Clear(Outcome::no_result("the runner's settings do not take this file for a test"));
     };

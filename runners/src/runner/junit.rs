@@ -48,7 +48,7 @@ fn is_named(reported: &str, name: &str) -> bool {
 mod tests {
     use super::*;
     use crate::Outcome;
-    use crate::runner::tests::reading;
+    use crate::runner::reading::tests::reading;
 
     #[test]
     fn only_the_named_test_counts_and_the_status_must_agree() {

@@ -55,7 +55,7 @@ fn failure(attempt: &Attempt, captured: &str) -> Failure {
         .captures_iter(backtrace)
         .filter_map(|frame| Some((in_package(attempt.dir, &frame[1]), frame[2].parse().ok()?)));
     // The panic's own location comes first: `#[track_caller]` puts the blame for a misused function on its caller.
-    let location = panic[2].parse().ok().map(|line| (in_workspace(attempt.dir, &panic[1]), line));
+    let location = in_workspace(attempt, &panic[1]).zip(panic[2].parse().ok());
     stack::raised("panic", message, location.into_iter().chain(frames), attempt.test_path)
 }
 
@@ -68,34 +68,25 @@ fn in_package(dir: &Utf8Path, path: &str) -> Utf8PathBuf {
 }
 
 /// A panic gives its path from the workspace's root, which is the package's folder or one above it.
-fn in_workspace(dir: &Utf8Path, path: &str) -> Utf8PathBuf {
-    let mut roots = dir.ancestors().skip(1);
-    roots.find(|root| root.join(path).starts_with(dir)).unwrap_or(dir).join(path)
+fn in_workspace(Attempt { dir, tree, test_path, .. }: &Attempt, path: &str) -> Option<Utf8PathBuf> {
+    let places = dir.ancestors().map(|root| root.join(path));
+    let known = places.filter(|place| place.is_absolute() || place == test_path || tree.is_file(place));
+    known.min_by_key(|place| !place.starts_with(dir))
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
     use crate::Place;
     use crate::sandbox::Finished;
 
     fn reading(status: i32, stdout: &str) -> Reading {
-        let finished = Finished {
-            ending: Ending::Exited(status),
-            stdout: stdout.into(),
-            stderr: String::new(),
-            duration: Duration::ZERO,
-        };
-        read(&Attempt {
-            finished: &finished,
-            report: "",
-            name: "cuts",
-            test_path: "crates/a/tests/cut.rs".into(),
-            dir: "crates/a".into(),
-            tree: &crate::Folder::create(std::env::temp_dir()).unwrap(),
-        })
+        let finished = &Finished::new(Ending::Exited(status), stdout.as_bytes(), b"", Default::default());
+        let scratch = tempfile::tempdir().unwrap();
+        let tree = &crate::Folder::create(scratch.path()).unwrap();
+        ["crates/a/src/lib.rs", "crates/b/src/lib.rs"].iter().for_each(|path| tree.write(path, "").unwrap());
+        let (test_path, dir) = ("crates/a/tests/cut.rs".into(), "crates/a".into());
+        read(&Attempt { finished, report: "", name: "cuts", test_path, dir, tree })
     }
 
     const PASSED: &str =
@@ -111,6 +102,17 @@ mod tests {
         assert_eq!(failure.message, "not a boundary");
         assert_eq!(failure.origin, Some(Place { file: "crates/a/src/lib.rs".into(), line: 4 }));
         assert_eq!(failure.test_lines, [3]);
+
+        for (reported, origin) in
+            [("crates/b/src/lib.rs", "crates/b/src/lib.rs"), ("library/core/src/str.rs", "crates/a/src/lib.rs")]
+        {
+            let Reading::Clear(Outcome::Failed(failure)) =
+                reading(101, &stdout.replace("crates/a/src/lib.rs", reported))
+            else {
+                panic!("not read as a failure")
+            };
+            assert_eq!(failure.origin.unwrap().file, origin);
+        }
     }
 
     #[test]

@@ -7,7 +7,7 @@ use super::{Attempt, Code, Reading, Refusal, Runner, Selection, WholeSuite, argu
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, jvm};
-use crate::{Error, Folder, Project, Test, is_manifest_or_lock, is_test_path};
+use crate::{Error, Project, Test, Tree, is_manifest_or_lock, is_test_path};
 
 const FRAMEWORKS: &[(&str, &str)] =
     &[("jupiter", "org.junit.jupiter.api.Test"), ("testng", "org.testng.annotations.Test")];
@@ -28,16 +28,16 @@ impl Runner for Maven {
         Some(keeping(&["mvn", "test"], arguments_of("mvn", words).or(arguments_of("mvnw", words))?, &["-P*", "-D*"]))
     }
 
-    fn detect(&self, tree: &Folder, dir: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
         jvm::is_maven(tree, dir).then(|| argv(["mvn", "test"]))
     }
 
-    fn test_path(&self, _: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, _: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         dir.join(format!("src/test/java/{stem}Test.java"))
     }
 
     /// In the framework that the project's own tests use. Compiling them has loaded the changed code.
-    fn canary(&self, tree: &Folder, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
+    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
         let CanaryNames { passes, fails, loads, class } = names;
         let texts = files_in(tree, dir)
             .filter(|file| is_test_path(file) || is_manifest_or_lock(file))
@@ -61,7 +61,7 @@ impl Runner for Maven {
         Selection { target: vec![class_of(test)], name: test.name.clone() }.after(station, &compile).await
     }
 
-    fn command(&self, tree: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, tree: &Tree, project: &Project, selection: &Selection) -> Argv {
         let only = format!("-Dtest={}#{}", selection.target[0], selection.name);
         invocation(
             tree,
@@ -82,7 +82,7 @@ impl Runner for Maven {
         Some(dir.join(format!("target/surefire-reports/TEST-{}.xml", selection.target[0])))
     }
 
-    fn suite(&self, tree: &Folder, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
         Some((invocation(tree, project, &["test"]), None))
     }
 
@@ -94,7 +94,7 @@ impl Runner for Maven {
     }
 }
 
-fn invocation(tree: &Folder, project: &Project, goals: &[&str]) -> Argv {
+fn invocation(tree: &Tree, project: &Project, goals: &[&str]) -> Argv {
     let start = argv([&jvm::program(tree, project.dir()), "--offline", "--batch-mode", "--quiet"]);
     [&start, &project.launch()[2..], &jvm::reactor(tree, project.dir()), &argv(goals.iter().copied())].concat()
 }

@@ -8,7 +8,7 @@ use regex::Regex;
 use super::{Attempt, Code, Reading, Runner, Selection, WholeSuite, arguments_of};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, elixir};
-use crate::{Folder, Project, stack};
+use crate::{Project, Tree, stack};
 
 pub(super) struct MixTest;
 
@@ -25,15 +25,15 @@ impl Runner for MixTest {
         arguments_of("mix", words)?.iter().any(|word| word == "test").then(|| argv(["mix", "test"]))
     }
 
-    fn detect(&self, _: &Folder, _: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
         Some(argv(["mix", "test"]))
     }
 
-    fn test_path(&self, _: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, _: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         dir.join(format!("test/{stem}_test.exs"))
     }
 
-    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
         let CanaryNames { passes, fails, loads, .. } = names;
         let test = |name: &str, body: &str| format!("  test \"{name}\", do: {body}\n");
         (
@@ -47,13 +47,13 @@ impl Runner for MixTest {
         )
     }
 
-    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         let only = format!("test:test {}", selection.name);
         [project.launch(), &argv(["--no-color", "--no-deps-check", "--trace", "--only", &only]), &selection.target]
             .concat()
     }
 
-    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
         Some(([project.launch(), &argv(["--no-color", "--no-deps-check"])].concat(), None))
     }
 

@@ -4,13 +4,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::{
-    Attempt, Code, Reading, Runner, Selection, TAP_PASS, WholeSuite, arguments_of, javascript_canary, keeping, titles,
-    titles_pattern,
+    Attempt, Code, Reading, Runner, Selection, TAP_PASS, WholeSuite, arguments_of, javascript_canary, keeping,
+    parse_report, titles, titles_pattern,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
-use crate::{Folder, Outcome, Project, stack};
+use crate::{Outcome, Project, Tree, stack};
 
 const KEPT_OPTIONS: &[&str] =
     &["--config=", "--require=", "-r=", "--import=", "--loader=", "--file=", "--node-option=", "-n="];
@@ -53,16 +53,16 @@ impl Runner for Mocha {
         Some(keeping(&["mocha"], arguments_of("mocha", words).or(arguments_of("_mocha", words))?, KEPT_OPTIONS))
     }
 
-    fn detect(&self, tree: &Folder, dir: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
         node::depends_on(tree, dir, "mocha").then(|| argv(["mocha"]))
     }
 
-    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         let path = node::test_path(tree, dir, stem);
         if path.extension() == Some("js") { path.with_extension("mjs") } else { path }
     }
 
-    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         javascript_canary(
             "const test = it;\nconst load = (path) => typeof require === 'function' ? require(path) : import(path);",
             names,
@@ -70,7 +70,7 @@ impl Runner for Mocha {
         )
     }
 
-    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         let (pattern, output) = (
             format!("--grep=(^| ){}$", titles_pattern(&selection.name)),
             format!("--reporter-option=output={}", inside::REPORT),
@@ -89,12 +89,12 @@ impl Runner for Mocha {
         [project.launch(), &options, &selection.target].concat()
     }
 
-    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
         Some(([project.launch(), &argv(["--reporter=tap", "--exit"])].concat(), Some(TAP_PASS)))
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {
-        let Ok(Report { passes, failures, pending }) = serde_json::from_str(attempt.report) else {
+        let Some(Report { passes, failures, pending }) = parse_report(attempt.report) else {
             return Reading::Silent;
         };
         let is_named = |test: &&Entry| {

@@ -14,7 +14,7 @@ use crate::checkout::Layer;
 use crate::ecosystem::rust::Rust;
 use crate::ecosystem::{Argv, Ecosystem, argv, nearest};
 use crate::sandbox::Ending;
-use crate::{Error, Folder, Project, Test};
+use crate::{Error, Project, Test, Tree};
 
 const START: &[&str] = &["cargo", "nextest", "run"];
 const NO_TESTS: Ending = Ending::Exited(4);
@@ -42,19 +42,19 @@ impl Runner for Nextest {
         Some(keeping(START, arguments_of("nextest", arguments_of("cargo", words)?)?, &kept))
     }
 
-    fn detect(&self, tree: &Folder, dir: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
         nearest(tree, dir, &[".config/nextest.toml"]).map(|_| argv(START.iter().copied()))
     }
 
-    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         Cargo.test_path(tree, dir, stem)
     }
 
-    fn canary(&self, tree: &Folder, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         Cargo.canary(tree, dir, names, imports)
     }
 
-    fn register(&self, tree: &Folder, dir: &Utf8Path, test: &Test) -> Result<Layer, String> {
+    fn register(&self, tree: &Tree, dir: &Utf8Path, test: &Test) -> Result<Layer, String> {
         Cargo.register(tree, dir, test)
     }
 
@@ -62,13 +62,13 @@ impl Runner for Nextest {
         Cargo.build(station, test).await
     }
 
-    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         let options =
             argv(["--offline", "--ignore-rust-version", "--no-capture", "--retries=0", "--ignore-default-filter"]);
         [project.launch(), &options, &selection.target, &argv(["--", "--exact", &selection.name])].concat()
     }
 
-    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
         Some((
             [project.launch(), &argv(["--offline", "--ignore-rust-version", "--no-fail-fast", "--status-level=pass"])]
                 .concat(),
@@ -83,7 +83,7 @@ impl Runner for Nextest {
         }
     }
 
-    fn batch(&self, tree: &Folder, project: &Project, tests: &[&Test]) -> Option<Batch> {
+    fn batch(&self, tree: &Tree, project: &Project, tests: &[&Test]) -> Option<Batch> {
         Cargo.batch(tree, project, tests)
     }
 }

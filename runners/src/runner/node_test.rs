@@ -4,13 +4,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::{
-    Attempt, Code, Reading, Runner, Selection, TAP_PASS, WholeSuite, arguments_of, javascript_canary, keeping, titles,
-    titles_pattern,
+    Attempt, Code, Reading, Runner, Selection, TAP_PASS, WholeSuite, arguments_of, javascript_canary, json_lines,
+    keeping, titles, titles_pattern,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, node, relative};
 use crate::sandbox::inside;
-use crate::{Failure, FailureKind, Folder, Language, Outcome, Project, is_test_path, stack};
+use crate::{Failure, FailureKind, Language, Outcome, Project, Tree, is_test_path, stack};
 
 const KEPT_OPTIONS: &[&str] =
     &["--import=", "--require=", "-r=", "--loader=", "--conditions=", "--env-file=", "--expose-gc", "--experimental-*"];
@@ -49,19 +49,19 @@ impl Runner for NodeTest {
     }
 
     /// Every Node has it, so it serves a package that has no runner of its own.
-    fn detect(&self, _: &Folder, _: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
         Some(argv(["node", "--test"]))
     }
 
-    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         node::test_path(tree, dir, stem).with_extension("mjs")
     }
 
-    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         javascript_canary("import { test } from 'node:test';\nconst load = (path) => import(path);", names, imports)
     }
 
-    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         let mut command = project.launch().to_vec();
         command.extend([
             format!("--test-name-pattern=^{}$", titles_pattern(&selection.name)),
@@ -72,7 +72,7 @@ impl Runner for NodeTest {
             .concat()
     }
 
-    fn suite(&self, tree: &Folder, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
         // Before version 22, Node looks for no TypeScript files by itself.
         let is_test = |file: &Utf8PathBuf| {
             is_test_path(file) && Language::of(file).is_some_and(|language| language.mixes_with(Language::JavaScript))
@@ -83,7 +83,7 @@ impl Runner for NodeTest {
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {
-        let events: Vec<Event> = attempt.report.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+        let events: Vec<Event> = json_lines(attempt.report);
         let failed =
             |kind: &str| events.iter().filter_map(|event| event.failure.as_ref()).find(|cause| cause.r#type == kind);
         let named = events.iter().filter(|event| !event.suite && titles(attempt.name).contains(&event.name.as_str()));

@@ -6,7 +6,7 @@ use super::{Attempt, Code, Reading, Runner, Selection, arguments_of, junit, keep
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, php};
 use crate::sandbox::inside;
-use crate::{Folder, Project};
+use crate::{Project, Tree};
 
 pub(super) struct PhpUnit;
 
@@ -27,15 +27,15 @@ impl Runner for PhpUnit {
         ))
     }
 
-    fn detect(&self, _: &Folder, _: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
         Some(argv(["phpunit"]))
     }
 
-    fn test_path(&self, _: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, _: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         dir.join(format!("tests/{stem}Test.php"))
     }
 
-    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
         let CanaryNames { passes, fails, loads, class } = names;
         let method = |name: &str, body: &str| format!("  public function {name}(): void {{ {body} }}\n");
         let (holds, throws) = ("$this->assertTrue(true);", "throw new Exception('as it should');");
@@ -50,7 +50,7 @@ impl Runner for PhpUnit {
         )
     }
 
-    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         let (filter, report) = (
             format!("--filter=/::{}( |$)/", regex::escape(&selection.name)),
             format!("--log-junit={}", inside::REPORT),

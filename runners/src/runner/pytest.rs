@@ -5,9 +5,9 @@ use serde::Deserialize;
 
 use super::{Attempt, Batch, Code, Reading, Runner, Selection, WholeSuite, arguments_of, keeping, python_report};
 use crate::canary::CanaryNames;
-use crate::ecosystem::{Argv, Ecosystem, argv, python};
+use crate::ecosystem::{Argv, Ecosystem, argv, files_in, python};
 use crate::sandbox::{Ending, Finished, inside};
-use crate::{Folder, Outcome, Project, Test};
+use crate::{Outcome, Project, Test, Tree};
 
 const KEPT_OPTIONS: &[&str] = &["-c=", "-o=", "-p=", "-W=", "--import-mode=", "--asyncio-mode=", "--ds=", "--rootdir="];
 const OPTIONS: [&str; 7] = ["-q", "-x", "--tb=short", "-p", "no:cacheprovider", "-p", "breaker_pytest"];
@@ -35,21 +35,21 @@ impl Runner for Pytest {
         Some(keeping(&["pytest"], arguments_of("pytest", words)?, KEPT_OPTIONS))
     }
 
-    fn detect(&self, _: &Folder, _: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
         Some(argv(["pytest"]))
     }
 
     /// Beside the project's own tests, where their fixtures apply.
-    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         let is_test = |file: &Utf8PathBuf| {
             file.file_name().is_some_and(|name| name.starts_with("test_") && name.ends_with(".py"))
         };
-        let tests = tree.files().into_iter().filter(|file| file.starts_with(dir) && is_test(file));
+        let tests = files_in(tree, dir).filter(is_test);
         let neighbour = tests.min_by_key(|file| file.iter().count()).unwrap_or_else(|| dir.join("tests/test.py"));
         neighbour.with_file_name(format!("test_{stem}.py"))
     }
 
-    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         let CanaryNames { passes, fails, loads, .. } = names;
         let (imports, repo) = (serde_json::json!(imports), inside::REPO);
         // An installed copy of the project would be the same on both sides.
@@ -61,12 +61,12 @@ impl Runner for Pytest {
         (code, None)
     }
 
-    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         let only = format!("--only={}", selection.name.replace('.', "::"));
         [&argv(["python", "-m"]), project.launch(), &argv(OPTIONS), &[only], &selection.target].concat()
     }
 
-    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
         let options = argv([
             "-q",
             "-rpf",
@@ -83,7 +83,7 @@ impl Runner for Pytest {
         python_report::read(attempt)
     }
 
-    fn batch(&self, _: &Folder, project: &Project, tests: &[&Test]) -> Option<Batch> {
+    fn batch(&self, _: &Tree, project: &Project, tests: &[&Test]) -> Option<Batch> {
         let selections = tests.iter().map(|test| Selection::of_file(project, test));
         let tests =
             selections.flat_map(|Selection { mut target, name }| [target.remove(0), name.replace('.', "::")]).collect();
@@ -93,7 +93,7 @@ impl Runner for Pytest {
 
     fn pass_among_others(&self, attempt: &Attempt) -> Option<Outcome> {
         let children: Vec<Child> = serde_json::from_str(attempt.report).ok()?;
-        let child = children.iter().find(|child| child.file == Utf8Path::new(inside::REPO).join(attempt.test_path))?;
+        let child = children.iter().find(|child| child.file == inside::repo(attempt.test_path))?;
         let finished = &Finished { ending: Ending::Exited(child.status), ..attempt.finished.clone() };
         match self.read(&Attempt { finished, report: &child.events, ..*attempt }) {
             Reading::Clear(outcome @ Outcome::Passed { .. }) => Some(outcome),

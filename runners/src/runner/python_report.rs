@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 use serde::Deserialize;
 
-use super::{Attempt, Reading};
+use super::{Attempt, Reading, json_lines};
 use crate::sandbox::Ending;
 use crate::{Outcome, stack};
 
@@ -21,7 +21,7 @@ struct Event {
 }
 
 pub(super) fn read(attempt: &Attempt) -> Reading {
-    let events: Vec<Event> = attempt.report.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    let events: Vec<Event> = json_lines(attempt.report);
     let with = |outcome: &'static str| events.iter().filter(move |event| event.outcome == outcome);
     if let Some(Event { phase, error, message, frames, .. }) = with("failed").next() {
         return Reading::Clear(match phase.as_str() {

@@ -8,7 +8,7 @@ use regex::Regex;
 use super::{Attempt, Code, Reading, Runner, Selection, arguments_of};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, ruby};
-use crate::{Folder, Outcome, Project, stack};
+use crate::{Outcome, Project, Tree, stack};
 
 const START: [&str; 4] = ["bundle", "exec", "rake", "test"];
 
@@ -27,15 +27,15 @@ impl Runner for Rake {
         arguments_of("rake", words).or(arguments_of("rails", words)).map(|_| argv(START))
     }
 
-    fn detect(&self, _: &Folder, _: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
         Some(argv(START))
     }
 
-    fn test_path(&self, _: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, _: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         dir.join(format!("test/{stem}_test.rb"))
     }
 
-    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         let CanaryNames { passes, fails, loads, .. } = names;
         let code = format!(
             "require 'minitest/autorun'\nclass Canaries < Minitest::Test\n  def {passes}; end\n  def {fails}; raise 'as it should'; end\n  def {loads}; {}; end\nend\n",
@@ -44,7 +44,7 @@ impl Runner for Rake {
         (code, None)
     }
 
-    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         let options = shell_words::join(["--verbose", &format!("--name={}", selection.name)]);
         [project.launch(), &[format!("TEST={}", selection.target[0]), format!("TESTOPTS={options}")]].concat()
     }

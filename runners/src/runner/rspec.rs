@@ -7,7 +7,7 @@ use super::{Attempt, Code, Reading, Runner, Selection, arguments_of, keeping};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, ruby};
 use crate::sandbox::inside;
-use crate::{Folder, Outcome, Project, stack};
+use crate::{Outcome, Project, Tree, stack};
 
 const START: [&str; 3] = ["bundle", "exec", "rspec"];
 
@@ -54,7 +54,7 @@ impl Runner for RSpec {
         Some(keeping(&START, arguments_of("rspec", words)?, &["--require=", "-r=", "-I=", "--options="]))
     }
 
-    fn detect(&self, tree: &Folder, dir: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
         let is_named = ["Gemfile", "Gemfile.lock"]
             .iter()
             .filter_map(|name| tree.text(dir.join(name)))
@@ -62,11 +62,11 @@ impl Runner for RSpec {
         (is_named || tree.is_file(dir.join(".rspec"))).then(|| argv(START))
     }
 
-    fn test_path(&self, _: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, _: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         dir.join(format!("spec/{stem}_spec.rb"))
     }
 
-    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         let CanaryNames { passes, fails, loads, .. } = names;
         let loading = super::rake::requiring(imports);
         (
@@ -77,7 +77,7 @@ impl Runner for RSpec {
         )
     }
 
-    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         let options = argv([
             "--format=progress",
             "--format=json",

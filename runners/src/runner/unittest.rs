@@ -6,7 +6,7 @@ use super::pytest::Pytest;
 use super::{Attempt, Code, Reading, Runner, Selection, WholeSuite, arguments_of, python_report};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, python};
-use crate::{Folder, Project};
+use crate::{Project, Tree};
 
 const START: [&str; 3] = ["python", "-m", "unittest"];
 
@@ -26,7 +26,7 @@ impl Runner for Unittest {
     }
 
     /// pytest runs these tests too, so it is passed over only where there is no sign of it.
-    fn detect(&self, tree: &Folder, dir: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
         let has_only_setup = python::MARKERS.iter().all(|name| tree.is_file(dir.join(name)) == (*name == "setup.py"));
         let is_for_pytest =
             |file| tree.text(file).is_some_and(|code| code.contains("pytest") || code.contains("\ndef test_"));
@@ -34,22 +34,22 @@ impl Runner for Unittest {
             .then(|| argv(START))
     }
 
-    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         Pytest.test_path(tree, dir, stem)
     }
 
-    fn canary(&self, tree: &Folder, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         let (functions, _) = Pytest.canary(tree, dir, names, imports);
         let (imports, functions) = functions.split_once("\n\n").unwrap_or_default();
         let methods = functions.replace("():", "(self):").replace('\n', "\n    ");
         (format!("{imports}\nimport unittest\n\nclass Canaries(unittest.TestCase):\n    {methods}\n"), None)
     }
 
-    fn command(&self, _: &Folder, _: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Tree, _: &Project, selection: &Selection) -> Argv {
         argv(["python", "-m", "breaker_unittest", &selection.target[0], &selection.name.replace("::", ".")])
     }
 
-    fn suite(&self, tree: &Folder, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
         // Discovery does not enter a folder that is no package.
         let tests = project.dir().join("tests");
         let start = if tree.is_dir(&tests) && !tree.exists(tests.join("__init__.py")) { "tests" } else { "." };

@@ -9,7 +9,7 @@ use super::{
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
-use crate::{Folder, Outcome, Project, Test};
+use crate::{Outcome, Project, Test, Tree};
 
 const KEPT_OPTIONS: &[&str] =
     &["--config=", "-c=", "--environment=", "--mode=", "--pool=", "--project=", "--globals", "--dom"];
@@ -29,23 +29,23 @@ impl Runner for Vitest {
         Some(keeping(&["vitest", "run"], arguments_of("vitest", words)?, KEPT_OPTIONS))
     }
 
-    fn detect(&self, tree: &Folder, dir: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
         node::depends_on(tree, dir, "vitest").then(|| argv(["vitest", "run"]))
     }
 
-    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         node::test_path(tree, dir, stem)
     }
 
-    fn canary(&self, _: &Folder, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         javascript_canary("import { test } from 'vitest';\nconst load = (path) => import(path);", names, imports)
     }
 
-    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         invocation(project, std::slice::from_ref(selection))
     }
 
-    fn batch(&self, _: &Folder, project: &Project, tests: &[&Test]) -> Option<Batch> {
+    fn batch(&self, _: &Tree, project: &Project, tests: &[&Test]) -> Option<Batch> {
         let selections: Vec<_> = tests.iter().map(|test| Selection::of_file(project, test)).collect();
         Some(Batch::OneProcess([invocation(project, &selections), argv(["--isolate", "--maxWorkers=100%"])].concat()))
     }
@@ -54,7 +54,7 @@ impl Runner for Vitest {
         jest_report::pass_among_others(attempt)
     }
 
-    fn suite(&self, _: &Folder, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
         Some(([project.launch(), &argv(["--reporter=tap-flat", "--coverage.enabled=false"])].concat(), Some(TAP_PASS)))
     }
 

@@ -13,9 +13,8 @@ use crate::canary::CanaryNames;
 use crate::ecosystem::bare::Bare;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, relative};
 use crate::sandbox::inside;
-use crate::{Error, Folder, Project, Test, is_test_path};
-
-static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[A-Za-z_][A-Za-z0-9_]*=").unwrap());
+use crate::test_command::assignment;
+use crate::{Error, Project, Test, Tree, is_test_path};
 
 pub(crate) struct Wrapper;
 
@@ -33,12 +32,12 @@ impl Runner for Wrapper {
         words.iter().any(|word| word.contains("{report}")).then(|| words.to_vec())
     }
 
-    fn detect(&self, _: &Folder, _: &Utf8Path) -> Option<Argv> {
+    fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
         None
     }
 
     /// Named like the nearest of the project's own tests.
-    fn test_path(&self, tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         let tests = files_in(tree, dir).filter(|file| is_test_path(file) && file.extension().is_some());
         let like = tests
             .min_by_key(|file| (!file.file_name().unwrap_or_default().contains("test"), file.iter().count()))
@@ -52,7 +51,7 @@ impl Runner for Wrapper {
         like.with_file_name(format!("{}{stem}{ending}", if name.starts_with("test_") { "test_" } else { "" }))
     }
 
-    fn canary(&self, _: &Folder, _: &Utf8Path, _: &CanaryNames, _: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, _: &CanaryNames, _: &[String]) -> Code {
         (String::new(), None)
     }
 
@@ -61,7 +60,7 @@ impl Runner for Wrapper {
     }
 
     /// What is filled in stays within its word, so a name cannot become a command.
-    fn command(&self, _: &Folder, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         static PLACE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{(file|name|report)\}").unwrap());
         let value = |place: &Captures| match &place[1] {
             "file" => &selection.target[0],
@@ -70,14 +69,14 @@ impl Runner for Wrapper {
         };
         let word = |word: &String| {
             let is_syntax = matches!(word.as_str(), "&&" | "||" | ";" | "|" | ">" | "2>&1");
-            let (variable, text) = word.split_at(ASSIGNMENT.find(word).map_or(0, |name| name.end()));
+            let (variable, text) = word.split_at(assignment(word).map_or(0, |(name, _)| name.len() + 1));
             if is_syntax {
                 word.clone()
             } else {
                 format!("{variable}{}", shell_words::quote(&PLACE.replace_all(text, value)))
             }
         };
-        let folder = Utf8Path::new(inside::REPO).join(project.launch_dir());
+        let folder = inside::repo(project.launch_dir());
         argv([
             "sh",
             "-c",
@@ -85,7 +84,7 @@ impl Runner for Wrapper {
         ])
     }
 
-    fn suite(&self, _: &Folder, _: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, _: &Project) -> Option<WholeSuite> {
         None
     }
 

@@ -1,5 +1,6 @@
 //! The one interface to both sandboxes. Every process that runs a change's code starts behind it.
 
+mod disk;
 mod docker;
 #[cfg(target_os = "linux")]
 mod local;
@@ -36,6 +37,11 @@ pub(crate) mod inside {
     pub(crate) const HOME: &str = "/breaker/home";
     pub(crate) const OUT: &str = "/breaker/out";
     pub(crate) const REPORT: &str = "/breaker/out/report.json";
+
+    /// A path in the repository.
+    pub(crate) fn repo(path: &camino::Utf8Path) -> camino::Utf8PathBuf {
+        [REPO].into_iter().chain(path).collect()
+    }
 }
 
 const MEMORY_LIMIT_BYTES: u64 = 4 << 30;
@@ -104,7 +110,9 @@ impl Sandbox {
             }
             layout
         });
-        self.engine.open(layouts.collect())
+        let layouts: Vec<_> = layouts.collect();
+        let cells = self.engine.open(layouts.clone()).into_iter().zip(&layouts);
+        cells.map(|(cell, layout)| disk::WatchedCell::around(cell, layout)).collect()
     }
 }
 
@@ -129,6 +137,8 @@ pub(crate) trait Cell: Send + Sync {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Layout {
     pub mounts: Vec<Mount>,
+    /// Folders in the mounts that are to look empty.
+    pub masked: Vec<PathBuf>,
     pub env: Vec<(String, String)>,
     pub network: bool,
     /// `None` for an empty root, which the mounts fill.
@@ -180,7 +190,7 @@ pub(crate) struct Finished {
 }
 
 impl Finished {
-    fn new(ending: Ending, stdout: &[u8], stderr: &[u8], duration: Duration) -> Self {
+    pub(crate) fn new(ending: Ending, stdout: &[u8], stderr: &[u8], duration: Duration) -> Self {
         let plain = |bytes| anstream::adapter::strip_str(&String::from_utf8_lossy(bytes)).to_string();
         Self { ending, stdout: plain(stdout), stderr: plain(stderr), duration }
     }

@@ -2,7 +2,7 @@
 
 use super::Sandbox;
 use crate::toolchain::Toolchain;
-use crate::{Error, Folder, Project};
+use crate::{Error, Project, Tree};
 
 #[derive(Debug, Clone, serde::Serialize)]
 pub(crate) enum Programs {
@@ -27,7 +27,7 @@ impl Sandbox {
     pub(crate) async fn programs_for(
         &self,
         project: &Project,
-        tree: &Folder,
+        tree: &Tree,
         progress: &dyn Fn(Pull),
     ) -> Result<(Programs, Option<String>), Error> {
         let image = async |name: &str| {

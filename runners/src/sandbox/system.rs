@@ -12,6 +12,8 @@ use crate::toolchain::Toolchain;
 /// Real folders on older systems and links into `/usr` on newer ones.
 const MERGED_FOLDERS: &[&str] = &["bin", "lib", "lib32", "lib64"];
 const PROGRAM_PATHS: &[&str] = &["/usr", "/etc/alternatives", "/etc/ld.so.cache"];
+/// Every Rust backtrace would unpack the C library's, which takes longer than most tests.
+const DEBUG_INFO: &str = "/usr/lib/debug";
 const CERTIFICATE_PATHS: &[&str] =
     &["/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/ca-certificates"];
 const PROXY_VARIABLES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
@@ -51,6 +53,7 @@ fn host(name: &str) -> PathBuf {
 pub(super) fn lend(layout: &mut Layout, toolchains: &[Toolchain]) {
     lend_paths(layout, MERGED_FOLDERS.iter().map(|name| host(name)).filter(|path| !path.is_symlink()));
     lend_paths(layout, PROGRAM_PATHS);
+    layout.masked.extend(Some(PathBuf::from(DEBUG_INFO)).filter(|folder| folder.is_dir()));
     lend_paths(layout, toolchains.iter().flat_map(|toolchain| &toolchain.mounts));
     // Even with no network, many an HTTP client will not start without them.
     lend_paths(layout, CERTIFICATE_PATHS);

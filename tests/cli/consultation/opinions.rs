@@ -168,3 +168,26 @@ fn a_finder_may_read_three_times_and_one_that_fails_is_resumed() {
     review(&repo, Script::default().on("finder", &need), "").exits(4).says("asks to look more than 3 times");
     repo.breaker(&format!("resume ../run --reviewer {}", Script::default().save(&repo))).exits(0);
 }
+
+#[test]
+fn what_no_model_could_read_is_not_approved() {
+    let repo = Repo::with_regression();
+    let model = Script::default().save(&repo);
+    repo.write("keys/.env", "KEY=1");
+    repo.breaker(&format!("review --file keys --reviewer {model}")).exits(2).says("possible secrets");
+
+    repo.write("src/lib.rs", format!("pub fn share() {{\n{}}}\n", "    std::hint::black_box(1);\n".repeat(500)));
+    repo.write("Cargo.toml", repo.read("Cargo.toml").replace("0.1.0", "0.2.0"));
+    repo.breaker(&format!("review --context 12000 --reviewer {model}"))
+        .exits(4)
+        .says("no model saw share in src/lib.rs");
+}
+
+#[test]
+fn a_document_is_held_against_a_spec_too() {
+    let repo = notes();
+    repo.write("../spec.md", "Count to five.");
+    repo.breaker(&format!("review --file notes.txt --spec ../spec.md --reviewer {}", Script::default().save(&repo)))
+        .exits(0);
+    assert!(prompts(&repo, "finder:general", 1).contains("Count to five."));
+}

@@ -35,9 +35,13 @@ fn a_verified_opinion_becomes_a_finding_and_a_refuted_one_is_dropped_whatever_th
     assert_eq!((times_asked(&repo, "lens"), &report["rounds"]), (3, &json!([])));
 
     repo.breaker("review --after last").exits(2).says("a verified failure in an incomplete round");
+    repo.breaker("fix --from last --fixer cmd:false").exits(2).says("a verified failure that no Judge has seen");
     let judge = repo.model("judge", &[], &verdict("defect", "high"));
     let judged = repo.breaker(&format!("resume last --judge {judge} --format json")).exits(1).json();
     assert_eq!((times_asked(&repo, "prove"), &judged["rounds"][0]["score"]), (3, &json!(16)));
+
+    repo.breaker("resume last --fail-on critical").exits(0);
+    repo.breaker("resume last --fail-on high").exits(1);
 
     repo.git("checkout main -- src/lib.rs");
     repo.write("src/more.rs", "");

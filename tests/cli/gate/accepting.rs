@@ -35,6 +35,30 @@ fn the_flag_lasts_across_commits_on_its_branch_and_every_report_shows_it() {
 }
 
 #[test]
+fn a_wrong_result_stays_accepted_when_a_push_edits_its_function() {
+    let repo = Repo::with_regression();
+    repo.write("src/lib.rs", repo.read("src/lib.rs").replace("total / people", "total.div_ceil(people)"));
+    repo.commit("Round up");
+    let code = "#[test]\nfn thirds() {\n    assert_eq!(shop::share(10, 3), 3);\n}\n";
+    let found =
+        json!({"candidates": [{"title": "rounds up", "test": {"name": "thirds", "path": "tests/t.rs", "code": code}}]});
+    // Like a hook, which names each commit.
+    let review = |answer: &serde_json::Value| {
+        let models =
+            format!("--breaker {} --judge {}", repo.model("author", &[], answer), repo.judge("defect", "high"));
+        repo.breaker(&format!("main..{} --no-probes --persona spec {models}", repo.git("rev-parse HEAD")))
+    };
+    review(&found).exits(1);
+    repo.breaker(&format!("resume last --accept {}=meant", first_id(&repo))).exits(0);
+
+    repo.write("src/lib.rs", repo.read("src/lib.rs").replace("(people)", "(people.max(1))"));
+    repo.commit("Allow nobody");
+    review(&json!({"candidates": []})).exits(0).says("(1 finding accepted)").says("Still failing: rounds up");
+    let prompts = repo.read("../author/persona:spec.prompt");
+    assert!(prompts.split_once("# Known already").unwrap().1.contains("share(10, 3)"));
+}
+
+#[test]
 fn accepting_one_failure_never_waives_another_in_the_same_function() {
     let repo = Repo::with_regression();
     repo.write("src/lib.rs", repo.read("src/lib.rs").replace("total / people", "(total + 1) / people"));

@@ -171,6 +171,29 @@ async fn an_archive_that_does_not_match_its_checksum_is_not_installed() {
 
 #[tokio::test]
 #[ignore = "needs curl and jq"]
+async fn a_version_with_no_release_is_built_once_and_cached() {
+    let forge = forge().await;
+    // Its source is a launcher for the binary under test, since breaker itself takes minutes to build.
+    let source = Repo::empty();
+    super::copy(&source, concat!(env!("CARGO_MANIFEST_DIR"), "/action"), ".");
+    source.write("Cargo.toml", "package = { name = 'b', version = '1.0.0', edition = '2024' }\nbin = [{ name = 'breaker', path = 'breaker/main.rs' }]");
+    source.write("Cargo.lock", "version = 4\npackage = [{ name = 'b', version = '1.0.0' }]");
+    for folder in ["judge", "models", "personas", "runners"] {
+        source.write(&format!("{folder}/Cargo.toml"), "");
+    }
+    let launch =
+        format!("std::process::Command::new({:?}).args(std::env::args().skip(1))", env!("CARGO_BIN_EXE_breaker"));
+    let main = format!("fn main() {{ let _ = std::os::unix::process::CommandExt::exec({launch}); }}");
+    let is_built = |main: &str| {
+        source.write("breaker/main.rs", main);
+        let mut job = on_pull_request(&forge).with_action("v2", source.path().to_str().unwrap());
+        job.run(&[("arguments", "--no-probes")]).exits(4).says("INCONCLUSIVE").stdout.contains("built from source")
+    };
+    assert_eq!([&main, &main, &format!("{main} // Edited.")].map(|main| is_built(main)), [true, false, true]);
+}
+
+#[tokio::test]
+#[ignore = "needs curl and jq"]
 async fn a_push_warms_the_cache_of_dependencies() {
     let forge = forge().await;
     Job::new(&forge, "push", &json!({}), "refs/heads/main")

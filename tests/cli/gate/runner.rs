@@ -55,6 +55,13 @@ impl<'a> Job<'a> {
         Self { forge, variables: variables.map(|(name, value)| (name, value.to_owned())).into(), checkout, context }
     }
 
+    /// As if the Action were at this version, and its files in that folder.
+    pub(super) fn with_action(mut self, version: &str, folder: &str) -> Self {
+        self.context.insert("github.action_ref".to_owned(), version.to_owned());
+        self.variables.push(("GITHUB_ACTION_PATH", folder.to_owned()));
+        self
+    }
+
     /// Its exit code is that of the first step that failed.
     pub(super) fn run(&mut self, inputs: &[(&str, &str)]) -> Outcome {
         let action: Value =

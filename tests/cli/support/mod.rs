@@ -2,6 +2,7 @@
 
 mod fixture;
 mod forge;
+mod machine;
 mod outcome;
 
 use std::fs;
@@ -12,6 +13,7 @@ use serde_json::{Value, json};
 
 pub(crate) use fixture::Fixture;
 pub(crate) use forge::{Fault, Forge, refusal, remark};
+pub(crate) use machine::{Disk, Server, signal, soon, succeeds};
 pub(crate) use outcome::Outcome;
 
 /// A folder that holds the repository as `repo`, with room beside it for whatever else a test needs.
@@ -79,6 +81,21 @@ impl Repo {
         let mut command = self.program(env!("CARGO_BIN_EXE_breaker"));
         command.args(shell_words::split(arguments).unwrap());
         command
+    }
+
+    /// As an ordinary user, who owns what root does.
+    pub(crate) fn command_without_root(&self, arguments: &str) -> Command {
+        let mut command = self.program("unshare");
+        command.args(["--map-user=1000", "--map-group=1000", env!("CARGO_BIN_EXE_breaker")]);
+        command.args(shell_words::split(arguments).unwrap()).env("XDG_CACHE_HOME", self.beside("cache"));
+        command
+    }
+
+    /// With `../home` as its home folder and `../cache` for its cache, and the same toolchains.
+    pub(crate) fn in_a_home_of_its_own<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        let rustup =
+            std::env::var_os("RUSTUP_HOME").map_or(std::env::home_dir().unwrap().join(".rustup"), PathBuf::from);
+        command.env("HOME", self.beside("home")).env("RUSTUP_HOME", rustup).env("XDG_CACHE_HOME", self.beside("cache"))
     }
 
     pub(crate) fn breaker(&self, arguments: &str) -> Outcome {

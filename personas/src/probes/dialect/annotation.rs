@@ -30,7 +30,7 @@ impl Declared {
         let sides = split(text, '=', true);
         let declaration = sides.first().copied().unwrap_or_default();
         let name = split(declaration, ':', true).first().copied().unwrap_or_default();
-        let annotation = declaration[name.len()..].trim_start_matches([':', ' ']).to_owned();
+        let annotation = declaration.strip_prefix(name).unwrap_or_default().trim_start_matches([':', ' ']).to_owned();
         let default = sides.get(1).map(ToString::to_string).or(name.ends_with('?').then(|| "?".to_owned()));
         let name = if name.starts_with('{') { name } else { name.rsplit(' ').next().unwrap_or(name) };
         Self { name: name.trim_end_matches('?').to_owned(), annotation, default, keyword: false }
@@ -113,14 +113,12 @@ fn union(members: impl Iterator<Item = Type>) -> Type {
 /// A class, an interface or an alias of the project's own.
 fn defined(name: &str, codebase: &Codebase, depth: usize) -> Type {
     static COMMENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?s)/\*.*?\*/|//[^\n]*").unwrap());
-    let Some((module, symbol)) = codebase
-        .symbols()
-        .find(|(_, symbol)| symbol.name == name && matches!(symbol.kind, Kind::Type | Kind::Constant))
+    let Some((module, symbol)) =
+        codebase.named(name).find(|(_, symbol)| matches!(symbol.kind, Kind::Type | Kind::Constant))
     else {
         return Type::Any;
     };
-    let source =
-        module.text.lines().skip(*symbol.lines.start() as usize - 1).take(symbol.lines.clone().count()).join("\n");
+    let source = module.source_of(symbol);
     let source = COMMENT.replace_all(&source, "");
     match (symbol.signature.split(' ').find(|word| matches!(*word, "class" | "interface" | "enum")), source.find('{')) {
         (Some("class"), _) => Type::Object(name.to_owned()),

@@ -6,12 +6,13 @@ mod python;
 mod rust;
 
 use async_trait::async_trait;
-use breaker_runners::{Bench, Error, Folder, Language, Project, Test};
+use breaker_runners::{Bench, Error, Language, Project, Test, Tree};
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::codebase::Codebase;
+use super::growth;
 use super::program::{Operation, Parameter, Passing, Program, Purpose, Step};
 use super::value::{Type, Value};
 use super::worker::{BATCH_TIME_LIMIT, Observation, Worker, Workers};
@@ -22,7 +23,7 @@ const DEADLINE_SECONDS: u64 = 2;
 #[derive(Clone, Copy)]
 pub(super) struct Setting<'a> {
     pub project: &'a Project,
-    pub tree: &'a Folder,
+    pub tree: &'a Tree,
     pub codebase: &'a Codebase,
 }
 
@@ -109,6 +110,15 @@ pub(super) struct Case<'a> {
     pub check: Check<'a>,
 }
 
+impl Case<'_> {
+    /// The program as its test has it, with `SIZE_MARK` where that test varies the size, and the size that it had.
+    fn sized(&self) -> (Program, usize) {
+        let is_scaled = matches!(self.check, Check::GrowsGently);
+        let program = if is_scaled { growth::scaled(self.program, SIZE_MARK) } else { self.program.clone() };
+        (program, growth::size_of(self.program))
+    }
+}
+
 pub(super) enum Check<'a> {
     Equals(&'a Observation),
     Lacks(&'static str),
@@ -162,7 +172,10 @@ impl Setting<'_> {
             return Ok(Err("their worker has no place among the tests".to_owned()));
         };
         let base = match base {
-            Some(base) => lodge(base).await?,
+            Some(base) => match lodge(base).await? {
+                None => return head.stop().map(|()| Err("their worker has no place among base's tests".to_owned())),
+                lodged => lodged,
+            },
             None => None,
         };
         let workers = Workers { head, base, dialect };
@@ -225,11 +238,10 @@ fn statements(
     bind: impl Fn(Option<usize>, &Step, String) -> String,
 ) -> (Vec<String>, String) {
     let (last, earlier) = program.steps.split_last().expect("a program has a step");
-    let is_used = |index: &usize| program.steps.iter().any(|step| step.needs().contains(index));
     let lines = earlier
         .iter()
         .enumerate()
-        .map(|(index, step)| bind(Some(index).filter(is_used), step, dialect.expression(operations, step)));
+        .map(|(index, step)| bind(program.uses(index).then_some(index), step, dialect.expression(operations, step)));
     (lines.collect(), dialect.expression(operations, last))
 }
 

@@ -11,7 +11,7 @@ use super::{
     statements, variable,
 };
 use crate::probes::codebase::warns;
-use crate::probes::growth::{self, MAX_COST_RATIO, SCALE};
+use crate::probes::growth::{MAX_COST_RATIO, SCALE};
 use crate::probes::inputs::is_secret;
 use crate::probes::program::{Operation, Parameter, Purpose};
 use crate::probes::value::{Callback, Carrier, Type, Value, as_repetition};
@@ -107,12 +107,8 @@ impl<'a> Python<'a> {
         self.setting.codebase.symbols().any(|(_, symbol)| symbol.name == name && warns(&symbol.docs))
     }
 
-    fn body(&self, operations: &[Operation], Case { program, check, .. }: &Case) -> Vec<String> {
-        let mut program = (*program).clone();
-        let size = growth::size_of(&program);
-        if matches!(check, Check::GrowsGently) {
-            program = growth::scaled(&program, SIZE_MARK);
-        }
+    fn body(&self, operations: &[Operation], case @ Case { check, .. }: &Case) -> Vec<String> {
+        let (program, size) = case.sized();
         let bind = |name: Option<usize>, _: &_, code: String| {
             name.map_or(String::new(), |step| format!("{} = ", variable(step))) + &code
         };

@@ -75,15 +75,7 @@ impl Explorer<'_> {
     }
 
     fn learn_recipes(&mut self, program: &Program, seen: &[Observation], working: &BTreeSet<usize>) {
-        let is_moved = |index: usize| {
-            let mut uses = program
-                .steps
-                .iter()
-                .flat_map(|step| self.operations[step.operation].parameters.iter().zip(&step.arguments));
-            uses.any(|(parameter, argument)| {
-                parameter.passing == Passing::Moved && *argument == Some(Value::Result(index))
-            })
-        };
+        let is_moved = |index| program.passes(&self.operations, index, Passing::Moved);
         for (index, observation) in seen.iter().enumerate().filter(|(index, _)| working.contains(index)) {
             let Observation::Value { ty, literal } = observation else { continue };
             let is_wanted = || {

@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use super::{Manifest, workspace};
-use crate::Folder;
+use crate::Tree;
 use crate::ecosystem::{Step, relative};
 use crate::sandbox::inside;
 
@@ -32,7 +32,7 @@ pub(super) struct Manager {
 }
 
 impl Manager {
-    pub(super) fn of(tree: &Folder, dir: &Utf8Path) -> Self {
+    pub(super) fn of(tree: &Tree, dir: &Utf8Path) -> Self {
         let root = workspace::root_of(tree, dir);
         let declared = Manifest::read(tree, &root).package_manager.unwrap_or_default();
         let (name, version) =
@@ -137,7 +137,7 @@ impl Manager {
     }
 
     /// Runs the hooks of what is installed in `tree`.
-    pub(super) fn rebuild(&self, tree: &Folder) -> Vec<Step> {
+    pub(super) fn rebuild(&self, tree: &Tree) -> Vec<Step> {
         let command: &[&str] = match self.kind {
             Kind::Npm if !self.has_hooks(tree) => return Vec::new(),
             Kind::Pnpm => {
@@ -155,14 +155,14 @@ impl Manager {
         install.into_iter().flatten().chain([rebuild]).collect()
     }
 
-    fn has_hooks(&self, tree: &Folder) -> bool {
+    fn has_hooks(&self, tree: &Tree) -> bool {
         let installed = tree.text(self.root.join("node_modules/.package-lock.json"));
         installed.is_none_or(|packages| packages.contains("hasInstallScript"))
     }
 }
 
 /// Base's file, but for what in it belongs to the manifest or would load head's code.
-pub(super) fn setting_for_head(path: &Path, base: &Folder, head: &Folder) -> Option<Vec<u8>> {
+pub(super) fn setting_for_head(path: &Path, base: &Tree, head: &Tree) -> Option<Vec<u8>> {
     let blocks = |text: Option<String>, wanted: &dyn Fn(&str, &str) -> bool| {
         text.map(|text| {
             yaml_blocks(&text).into_iter().filter(|(key, block)| wanted(key, block)).map(|(_, block)| block).join("")
@@ -203,7 +203,7 @@ mod tests {
     #[test]
     fn head_chooses_versions_but_not_where_they_come_from() {
         let scratch = tempfile::tempdir().unwrap();
-        let [base, head] = ["base", "head"].map(|side| Folder::create(scratch.path().join(side)).unwrap());
+        let [base, head] = ["base", "head"].map(|side| crate::Folder::create(scratch.path().join(side)).unwrap());
         let path = Path::new("pnpm-workspace.yaml");
         base.write(path, "registry: ours\ncatalog:\n  a: 1").unwrap();
         head.write(path, "catalog:\n  a: 2\rregistry: theirs\noverrides:\n  b: theirs/${TOKEN}").unwrap();

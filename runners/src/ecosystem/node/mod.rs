@@ -11,10 +11,10 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use self::manager::Manager;
-use super::{Ecosystem, Env, Installation, Step, env, inside_repo, relative, version_in};
+use super::{Ecosystem, Env, Installation, Step, env, files_in, relative, version_in};
 use crate::sandbox::inside;
 use crate::toolchain::Kit;
-use crate::{Folder, Language, is_test_path};
+use crate::{Language, Tree, is_test_path};
 
 pub(crate) struct Node;
 
@@ -28,7 +28,7 @@ impl Ecosystem for Node {
     }
 
     /// A `package.json` that only sets `type` for a folder of modules is not a package.
-    fn has_project(&self, tree: &Folder, dir: &Utf8Path) -> bool {
+    fn has_project(&self, tree: &Tree, dir: &Utf8Path) -> bool {
         let manifest = Manifest::read(tree, dir);
         let is_package = manifest.name.is_some() || !manifest.scripts.is_empty() || manifest.has_dependencies();
         tree.is_file(dir.join("package.json")) && (is_package || dir.as_str().is_empty())
@@ -43,16 +43,16 @@ impl Ecosystem for Node {
         }
     }
 
-    fn programs(&self, tree: &Folder, dir: &Utf8Path) -> &'static [&'static str] {
+    fn programs(&self, tree: &Tree, dir: &Utf8Path) -> &'static [&'static str] {
         if Manager::of(tree, dir).is_bun() { &["bun"] } else { &[] }
     }
 
-    fn pin(&self, tree: &Folder, dir: &Utf8Path) -> Option<String> {
+    fn pin(&self, tree: &Tree, dir: &Utf8Path) -> Option<String> {
         version_in(tree, dir, &[".nvmrc", ".node-version"], 1)
     }
 
-    fn env(&self, tree: &Folder, dir: &Utf8Path) -> Env {
-        let installed = dir.ancestors().map(|dir| inside_repo(dir).join("node_modules/.bin").into_string());
+    fn env(&self, tree: &Tree, dir: &Utf8Path) -> Env {
+        let installed = dir.ancestors().map(|dir| inside::repo(dir).join("node_modules/.bin").into_string());
         env([
             ("BREAKER_PATH", &installed.chain(Manager::of(tree, dir).bin()).join(":")),
             ("npm_config_update_notifier", "false"),
@@ -69,7 +69,7 @@ impl Ecosystem for Node {
         &[".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", "bunfig.toml"]
     }
 
-    fn setting_for_head(&self, path: &Path, base: &Folder, head: &Folder) -> Option<Vec<u8>> {
+    fn setting_for_head(&self, path: &Path, base: &Tree, head: &Tree) -> Option<Vec<u8>> {
         manager::setting_for_head(path, base, head)
     }
 
@@ -77,12 +77,12 @@ impl Ecosystem for Node {
         &["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"]
     }
 
-    fn fetch(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Step> {
+    fn fetch(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
         if needs_packages(tree, dir) { Manager::of(tree, dir).fetch(dir) } else { Vec::new() }
     }
 
     /// Every manifest counts, since npm finds workspaces by itself; but not what no dependency is chosen by.
-    fn installation(&self, tree: &Folder, dir: &Utf8Path) -> Option<Installation> {
+    fn installation(&self, tree: &Tree, dir: &Utf8Path) -> Option<Installation> {
         let (files, manager) = (tree.files(), Manager::of(tree, dir));
         // A vendored archive is an input that no manifest vouches for.
         if files
@@ -117,12 +117,12 @@ impl Ecosystem for Node {
         })
     }
 
-    fn fetch_runs_the_manifest(&self, tree: &Folder, dir: &Utf8Path) -> bool {
+    fn fetch_runs_the_manifest(&self, tree: &Tree, dir: &Utf8Path) -> bool {
         Manager::of(tree, dir).runs_the_manifest()
     }
 
     /// The dependencies' hooks, the project's own, and then the siblings that it imports through their build output.
-    fn install(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Step> {
+    fn install(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
         let manager = Manager::of(tree, dir);
         let script = |dir: &Utf8Path, name| {
             Manifest::read(tree, dir).scripts.contains_key(name).then(|| Step::new(dir, ["npm", "run", name]))
@@ -133,7 +133,7 @@ impl Ecosystem for Node {
         hooks.into_iter().chain(own).chain(siblings.iter().filter_map(|sibling| script(sibling, "build"))).collect()
     }
 
-    fn import_name(&self, tree: &Folder, _: &Utf8Path, file: &Utf8Path, from: &Utf8Path) -> Option<String> {
+    fn import_name(&self, tree: &Tree, _: &Utf8Path, file: &Utf8Path, from: &Utf8Path) -> Option<String> {
         let stem = file.file_stem()?;
         let is_tooling = stem.starts_with('.') || stem.ends_with(".config") || stem.ends_with(".d");
         // Importing a program would run it.
@@ -145,7 +145,7 @@ impl Ecosystem for Node {
     }
 }
 
-fn needs_packages(tree: &Folder, dir: &Utf8Path) -> bool {
+fn needs_packages(tree: &Tree, dir: &Utf8Path) -> bool {
     dir.ancestors().any(|dir| Manifest::read(tree, dir).has_dependencies())
 }
 
@@ -162,7 +162,7 @@ pub(crate) struct Manifest {
 }
 
 impl Manifest {
-    pub(crate) fn read(tree: &Folder, dir: &Utf8Path) -> Self {
+    pub(crate) fn read(tree: &Tree, dir: &Utf8Path) -> Self {
         tree.text(dir.join("package.json")).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
     }
 
@@ -175,13 +175,13 @@ impl Manifest {
     }
 }
 
-pub(crate) fn depends_on(tree: &Folder, dir: &Utf8Path, package: &str) -> bool {
+pub(crate) fn depends_on(tree: &Tree, dir: &Utf8Path, package: &str) -> bool {
     dir.ancestors().any(|dir| Manifest::read(tree, dir).dependency_names().any(|name| name == package))
 }
 
 /// A path beside one of the project's own tests and named like it, since a runner's settings may admit no other.
-pub(crate) fn test_path(tree: &Folder, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
-    let files: Vec<_> = tree.files().into_iter().filter(|file| file.starts_with(dir)).collect();
+pub(crate) fn test_path(tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+    let files: Vec<_> = files_in(tree, dir).collect();
     let tests = files.iter().filter(|file| is_test_path(file) && Language::of(file).is_some());
     let like_a_test = tests.filter_map(|file| {
         let name = file.file_name()?;

@@ -6,17 +6,17 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Manifest;
 use super::manager::yaml_blocks;
-use crate::Folder;
+use crate::Tree;
 
 /// The folder in which the package's dependencies are installed.
-pub(super) fn root_of(tree: &Folder, dir: &Utf8Path) -> Utf8PathBuf {
+pub(super) fn root_of(tree: &Tree, dir: &Utf8Path) -> Utf8PathBuf {
     let workspace = dir.ancestors().skip(1).find(|root| is_member(&patterns(tree, root), root, dir));
     let installer = || dir.ancestors().find(|dir| Manifest::read(tree, dir).has_dependencies());
     workspace.or_else(installer).unwrap_or(dir).to_owned()
 }
 
 /// The members that the package depends on, directly or not, each after those that it depends on.
-pub(super) fn siblings_needed_by(tree: &Folder, root: &Utf8Path, dir: &Utf8Path) -> Vec<Utf8PathBuf> {
+pub(super) fn siblings_needed_by(tree: &Tree, root: &Utf8Path, dir: &Utf8Path) -> Vec<Utf8PathBuf> {
     let members = members(tree, root).into_iter().filter(|member| member != dir);
     let mut unvisited = members.filter_map(|member| Some((Manifest::read(tree, &member).name?, member))).collect();
     let mut order = Vec::new();
@@ -24,14 +24,14 @@ pub(super) fn siblings_needed_by(tree: &Folder, root: &Utf8Path, dir: &Utf8Path)
     order
 }
 
-pub(super) fn members(tree: &Folder, root: &Utf8Path) -> Vec<Utf8PathBuf> {
+pub(super) fn members(tree: &Tree, root: &Utf8Path) -> Vec<Utf8PathBuf> {
     let patterns = patterns(tree, root);
     let files = if patterns.is_empty() { Vec::new() } else { tree.files() };
     let dirs = files.iter().filter(|file| file.file_name() == Some("package.json")).filter_map(|file| file.parent());
     dirs.filter(|dir| is_member(&patterns, root, dir)).map(Utf8Path::to_owned).collect()
 }
 
-fn visit(tree: &Folder, dir: &Utf8Path, unvisited: &mut BTreeMap<String, Utf8PathBuf>, order: &mut Vec<Utf8PathBuf>) {
+fn visit(tree: &Tree, dir: &Utf8Path, unvisited: &mut BTreeMap<String, Utf8PathBuf>, order: &mut Vec<Utf8PathBuf>) {
     for name in Manifest::read(tree, dir).dependency_names() {
         if let Some(sibling) = unvisited.remove(name) {
             visit(tree, &sibling, unvisited, order);
@@ -40,7 +40,7 @@ fn visit(tree: &Folder, dir: &Utf8Path, unvisited: &mut BTreeMap<String, Utf8Pat
     }
 }
 
-fn patterns(tree: &Folder, root: &Utf8Path) -> Vec<String> {
+fn patterns(tree: &Tree, root: &Utf8Path) -> Vec<String> {
     let yaml = tree.text(root.join("pnpm-workspace.yaml")).unwrap_or_default();
     let listed = yaml_blocks(&yaml).into_iter().filter(|(key, _)| *key == "packages").flat_map(|(_, block)| {
         let items = block["packages:".len().min(block.len())..].lines().filter_map(|line| line.split('#').next());
@@ -73,7 +73,7 @@ mod tests {
     #[test]
     fn siblings_come_after_what_they_need_even_in_a_circle() {
         let scratch = tempfile::tempdir().unwrap();
-        let tree = Folder::create(scratch.path()).unwrap();
+        let tree = crate::Folder::create(scratch.path()).unwrap();
         tree.write(
             "pnpm-workspace.yaml",
             "packages:\r\n  - 'libs/*' # ours\r\n  - '!libs/old'\r\ncatalog:\r\n  a: 1\r\n",

@@ -6,10 +6,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use self::requirements::Requirements;
-use super::{Ecosystem, Env, Installation, Step, env, inside_repo, version_in};
+use super::{Ecosystem, Env, Installation, Step, env, version_in};
 use crate::sandbox::inside;
 use crate::toolchain::Kit;
-use crate::{Folder, Language};
+use crate::{Language, Tree};
 
 pub(crate) const MARKERS: &[&str] =
     &["pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "setup.py", "requirements.txt"];
@@ -25,7 +25,7 @@ impl Ecosystem for Python {
         &["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "uv.lock", "poetry.lock"]
     }
 
-    fn has_project(&self, tree: &Folder, dir: &Utf8Path) -> bool {
+    fn has_project(&self, tree: &Tree, dir: &Utf8Path) -> bool {
         MARKERS.iter().any(|marker| tree.is_file(dir.join(marker)))
     }
 
@@ -38,12 +38,12 @@ impl Ecosystem for Python {
         }
     }
 
-    fn pin(&self, tree: &Folder, dir: &Utf8Path) -> Option<String> {
+    fn pin(&self, tree: &Tree, dir: &Utf8Path) -> Option<String> {
         version_in(tree, dir, &[".python-version"], 2)
     }
 
-    fn env(&self, _: &Folder, dir: &Utf8Path) -> Env {
-        let project = inside_repo(dir);
+    fn env(&self, _: &Tree, dir: &Utf8Path) -> Env {
+        let project = inside::repo(dir);
         env([
             ("BREAKER_PATH", environment(dir).join("bin").as_str()),
             ("PYTHONPATH", &format!("{}:{}:{project}", inside::HARNESS, project.join("src"))),
@@ -53,7 +53,7 @@ impl Ecosystem for Python {
     }
 
     /// `-I` keeps a `pip.py` in the project from being run, and wheels need no `setup.py`.
-    fn fetch(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Step> {
+    fn fetch(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
         let Requirements { published, pins, .. } = Requirements::of(tree, dir);
         let cache = format!("--cache-dir={}/pip", inside::DOWNLOADS);
         let mut install =
@@ -67,13 +67,13 @@ impl Ecosystem for Python {
         ]
     }
 
-    fn installation(&self, _: &Folder, dir: &Utf8Path) -> Option<Installation> {
+    fn installation(&self, _: &Tree, dir: &Utf8Path) -> Option<Installation> {
         let environment = environment(dir).strip_prefix(inside::BUILD).ok()?.into();
         Some(Installation { in_build: vec![environment], ..Default::default() })
     }
 
     /// Gives the project, and its siblings, their metadata, their entry points and their compiled extensions.
-    fn install(&self, tree: &Folder, dir: &Utf8Path) -> Vec<Step> {
+    fn install(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
         let editable = |package: &Utf8PathBuf| {
             let mut step = Step::new(
                 package,
@@ -92,7 +92,7 @@ impl Ecosystem for Python {
         local.iter().map(editable).chain(complaints).collect()
     }
 
-    fn import_name(&self, tree: &Folder, dir: &Utf8Path, file: &Utf8Path, _: &Utf8Path) -> Option<String> {
+    fn import_name(&self, tree: &Tree, dir: &Utf8Path, file: &Utf8Path, _: &Utf8Path) -> Option<String> {
         let source = dir.join("src");
         let is_package = |folder: &Utf8Path| tree.is_file(folder.join("__init__.py"));
         let root = if file.starts_with(&source) && !is_package(&source) { &source } else { dir };

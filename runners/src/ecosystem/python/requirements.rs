@@ -8,14 +8,12 @@ use itertools::Itertools;
 use regex::Regex;
 use toml::Value;
 
-use crate::Folder;
+use crate::Tree;
 use crate::ecosystem::nearest;
 
 /// The usual names for what the tests need, most exact first. Only the first that exists is installed, because
 /// `dev` tends to bring linters and documentation builders as well.
 const TEST_GROUPS: &[&str] = &["test", "tests", "testing", "dev"];
-/// Files and groups can include each other in a circle.
-const MAX_INCLUDE_DEPTH: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Requirements {
@@ -29,13 +27,13 @@ pub(super) struct Requirements {
 }
 
 struct Package<'a> {
-    tree: &'a Folder,
+    tree: &'a Tree,
     dir: Utf8PathBuf,
     pyproject: Value,
 }
 
 impl Requirements {
-    pub(super) fn of(tree: &Folder, dir: &Utf8Path) -> Self {
+    pub(super) fn of(tree: &Tree, dir: &Utf8Path) -> Self {
         let own = Package::read(tree, dir);
         let mut found = Self { pins: pins(tree, dir), ..Default::default() };
         let for_tests = dir.ancestors().find_map(|dir| Package::read(tree, dir).for_tests());
@@ -44,14 +42,18 @@ impl Requirements {
             wanted.extend(own.build_tools());
             found.local.push(dir.to_owned());
         }
-        let (mut siblings, mut own_extras) = (siblings(tree), BTreeSet::new());
+        let manifests = tree.files().into_iter().filter(|file| file.file_name() == Some("pyproject.toml"));
+        let packages = manifests.filter_map(|file| Some(Package::read(tree, file.parent()?))).collect_vec();
+        // The index may well have a stranger's package of such a name.
+        let from_an_address = sourced(&packages, ["git", "url"]);
+        let (mut siblings, mut own_extras) = (siblings(packages), BTreeSet::new());
         while let Some(requirement) = wanted.pop() {
             match siblings.get_mut(&name_of(&requirement)) {
                 _ if Some(name_of(&requirement)) == own.name() => {
                     let extras = requirement.split(['[', ']']).nth(1).unwrap_or_default().split(',').map(str::trim);
                     let new = extras.filter(|extra| own_extras.insert(extra.to_string()));
                     wanted.extend(
-                        new.filter_map(|extra| own.list(&["project", "optional-dependencies", extra], 0)).flatten(),
+                        new.filter_map(|extra| own.list(&["project", "optional-dependencies", extra])).flatten(),
                     );
                 }
                 Some(sibling) => {
@@ -60,7 +62,11 @@ impl Requirements {
                         found.local.push(sibling.dir);
                     }
                 }
-                None if own.takes_from_an_address(&requirement) => found.unobtainable.push(requirement),
+                None if !requirement.starts_with("--") && requirement.contains("://")
+                    || from_an_address.contains(&name_of(&requirement)) =>
+                {
+                    found.unobtainable.push(requirement)
+                }
                 None => found.published.extend(Some(requirement).filter(|requirement| is_published(requirement))),
             }
         }
@@ -70,7 +76,7 @@ impl Requirements {
 }
 
 impl<'a> Package<'a> {
-    fn read(tree: &'a Folder, dir: &Utf8Path) -> Self {
+    fn read(tree: &'a Tree, dir: &Utf8Path) -> Self {
         let table = tree.text(dir.join("pyproject.toml")).and_then(|text| text.parse().ok()).unwrap_or_default();
         Self { tree, dir: dir.to_owned(), pyproject: Value::Table(table) }
     }
@@ -83,69 +89,62 @@ impl<'a> Package<'a> {
         self.at(&["project", "name"]).or(self.at(&["tool", "poetry", "name"]))?.as_str().map(name_of)
     }
 
-    /// The index may well have a stranger's package of that name.
-    fn takes_from_an_address(&self, requirement: &str) -> bool {
-        let tables = [["tool", "uv", "sources"], ["tool", "poetry", "dependencies"]].map(|keys| self.at(&keys));
-        let mut sources = tables.into_iter().flatten().filter_map(Value::as_table).flatten();
-        !requirement.starts_with("--") && requirement.contains("://")
-            || sources.any(|(name, source)| {
-                name_of(name) == name_of(requirement) && source.get("git").or(source.get("url")).is_some()
-            })
-    }
-
     fn dependencies(&self) -> Vec<String> {
         let poetry = self.poetry(&["tool", "poetry", "dependencies"]);
-        let all = [
-            self.list(&["project", "dependencies"], 0),
-            poetry,
-            self.file("requirements.txt", 0),
-            self.in_setup_script(),
-        ];
+        let all =
+            [self.list(&["project", "dependencies"]), poetry, self.file("requirements.txt"), self.in_setup_script()];
         all.into_iter().flatten().flatten().collect()
     }
 
     /// Hatchling asks for `editables` only once it runs, and by then there is no network.
     fn build_tools(&self) -> Vec<String> {
-        let tools = self.list(&["build-system", "requires"], 0).unwrap_or_else(|| vec!["setuptools".to_owned()]);
+        let tools = self.list(&["build-system", "requires"]).unwrap_or_else(|| vec!["setuptools".to_owned()]);
         let editables = tools.iter().any(|tool| matches!(name_of(tool).as_str(), "hatchling" | "pdm-backend"));
         tools.into_iter().chain(editables.then(|| "editables".to_owned())).collect()
     }
 
     fn for_tests(&self) -> Option<Vec<String>> {
         let named = TEST_GROUPS.iter().find_map(|group| {
-            self.list(&["dependency-groups", group], 0)
-                .or_else(|| self.list(&["project", "optional-dependencies", group], 0))
+            self.list(&["dependency-groups", group])
+                .or_else(|| self.list(&["project", "optional-dependencies", group]))
                 .or_else(|| self.poetry(&["tool", "poetry", "group", group, "dependencies"]))
                 .or_else(|| {
                     ["requirements-{}.txt", "{}-requirements.txt", "requirements/{}.txt"]
                         .iter()
-                        .find_map(|name| self.file(&name.replace("{}", group), 0))
+                        .find_map(|name| self.file(&name.replace("{}", group)))
                 })
         });
         named
-            .or_else(|| self.list(&["tool", "uv", "dev-dependencies"], 0))
+            .or_else(|| self.list(&["tool", "uv", "dev-dependencies"]))
             .or_else(|| self.poetry(&["tool", "poetry", "dev-dependencies"]))
     }
 
-    fn list(&self, keys: &[&str], depth: usize) -> Option<Vec<String>> {
-        let item = |item: &Value| match item.get("include-group").and_then(Value::as_str) {
-            Some(group) if depth < MAX_INCLUDE_DEPTH => self.list(&["dependency-groups", group], depth + 1),
-            _ => item.as_str().map(|requirement| vec![requirement.trim().to_owned()]),
-        };
-        Some(self.at(keys)?.as_array()?.iter().filter_map(item).flatten().collect())
+    fn list(&self, keys: &[&str]) -> Option<Vec<String>> {
+        let (mut pending, mut included, mut all) = (vec![self.at(keys)?.as_array()?], BTreeSet::new(), Vec::new());
+        while let Some(items) = pending.pop() {
+            all.extend(items.iter().filter_map(Value::as_str).map(|requirement| requirement.trim().to_owned()));
+            let groups = items.iter().filter_map(|item| item.get("include-group")?.as_str());
+            let new = groups.filter(|group| included.insert(*group));
+            pending.extend(new.filter_map(|group| self.at(&["dependency-groups", group])?.as_array()));
+        }
+        Some(all)
     }
 
-    fn file(&self, name: &str, depth: usize) -> Option<Vec<String>> {
-        let line = |line: &str| {
-            let requirement = line.split(['#', '\\']).next()?.split(" --").next()?.trim();
-            match requirement.strip_prefix("-r ") {
-                Some(other) if depth < MAX_INCLUDE_DEPTH => {
-                    self.file(Utf8Path::new(name).with_file_name(other.trim()).as_str(), depth + 1)
+    fn file(&self, name: &str) -> Option<Vec<String>> {
+        let read = |path: Utf8PathBuf| self.tree.text(&path).map(|text| (path, text));
+        let (mut pending, mut included, mut all) = (vec![read(self.dir.join(name))?], BTreeSet::new(), Vec::new());
+        while let Some((path, text)) = pending.pop() {
+            // By its text, since a file that includes itself can spell its path in endless ways.
+            for line in text.lines().filter(|_| !included.contains(&text)) {
+                let requirement = line.split(['#', '\\']).next()?.split(" --").next()?.trim();
+                match requirement.strip_prefix("-r ") {
+                    Some(other) => pending.extend(read(path.with_file_name(other.trim()))),
+                    None => all.push(requirement.to_owned()),
                 }
-                _ => Some(vec![requirement.to_owned()]),
             }
-        };
-        Some(self.tree.text(self.dir.join(name))?.lines().filter_map(line).flatten().collect())
+            included.insert(text);
+        }
+        Some(all)
     }
 
     /// Only a lower bound is kept of Poetry's ranges; its lock file has the exact versions.
@@ -189,25 +188,28 @@ impl<'a> Package<'a> {
 }
 
 /// Its name, and then the folders that it may be in.
-pub(super) fn build_backend(tree: &Folder, dir: &Utf8Path) -> Vec<String> {
+pub(super) fn build_backend(tree: &Tree, dir: &Utf8Path) -> Vec<String> {
     let package = Package::read(tree, dir);
     let name = package.at(&["build-system", "build-backend"]).and_then(Value::as_str);
-    let folders = package.list(&["build-system", "backend-path"], 0).unwrap_or_default();
+    let folders = package.list(&["build-system", "backend-path"]).unwrap_or_default();
     [name.unwrap_or("setuptools.build_meta:__legacy__").to_owned()].into_iter().chain(folders).collect()
 }
 
-/// The repository's packages that some manifest takes from the repository, by name.
-fn siblings(tree: &Folder) -> BTreeMap<String, Option<Package<'_>>> {
-    let manifests = tree.files().into_iter().filter(|file| file.file_name() == Some("pyproject.toml"));
-    let packages = manifests.filter_map(|file| Some(Package::read(tree, file.parent()?))).collect_vec();
+/// The names that some manifest gives a source of one of these kinds.
+fn sourced(packages: &[Package], kinds: [&str; 2]) -> BTreeSet<String> {
     let tables = packages.iter().flat_map(|package| {
         [["tool", "uv", "sources"], ["tool", "poetry", "dependencies"]].map(|keys| package.at(&keys))
     });
     let entries = tables.flatten().filter_map(Value::as_table).flatten();
-    let local = entries
-        .filter(|(_, entry)| entry.get("workspace").or(entry.get("path")).is_some())
+    entries
+        .filter(|(_, entry)| kinds.iter().any(|kind| entry.get(kind).is_some()))
         .map(|(name, _)| name_of(name))
-        .collect_vec();
+        .collect()
+}
+
+/// The repository's packages that some manifest takes from the repository, by name.
+fn siblings(packages: Vec<Package<'_>>) -> BTreeMap<String, Option<Package<'_>>> {
+    let local = sourced(&packages, ["workspace", "path"]);
     packages
         .into_iter()
         .filter_map(|package| Some((package.name().filter(|name| local.contains(name))?, Some(package))))
@@ -215,7 +217,7 @@ fn siblings(tree: &Folder) -> BTreeMap<String, Option<Package<'_>>> {
 }
 
 /// A package that is locked at several versions, for different Pythons, is left to pip.
-fn pins(tree: &Folder, dir: &Utf8Path) -> Vec<String> {
+fn pins(tree: &Tree, dir: &Utf8Path) -> Vec<String> {
     let lock =
         nearest(tree, dir, &["uv.lock", "poetry.lock"]).and_then(|path| tree.text(path)?.parse::<toml::Table>().ok());
     let packages = lock.iter().filter_map(|lock| lock.get("package")?.as_array()).flatten();
@@ -250,7 +252,7 @@ mod tests {
     #[test]
     fn only_published_packages_are_fetched() {
         let scratch = tempfile::tempdir().unwrap();
-        let tree = Folder::create(scratch.path()).unwrap();
+        let tree = crate::Folder::create(scratch.path()).unwrap();
         let pyproject = "[project]\ndependencies = ['attrs>=22', 'own @ file:///own']\n\
                          [dependency-groups]\ndev = ['sphinx']\ntest = ['freezegun']";
         tree.write("pyproject.toml", pyproject).unwrap();
@@ -263,9 +265,20 @@ mod tests {
     }
 
     #[test]
+    fn circles_end_and_a_workspaces_git_source_is_not_looked_for_in_the_index() {
+        let scratch = tempfile::tempdir().unwrap();
+        let tree = crate::Folder::create(scratch.path()).unwrap();
+        tree.write("pyproject.toml", "tool.uv.sources.ours.git = 'https://example.invalid'").unwrap();
+        tree.write("app/pyproject.toml", "dependency-groups.test = ['a', { include-group = 'test' }]").unwrap();
+        tree.write("app/requirements.txt", "ours\n".to_owned() + &"-r ../app/requirements.txt\n".repeat(100)).unwrap();
+        let Requirements { published, unobtainable, .. } = Requirements::of(&tree, "app".into());
+        assert_eq!([published, unobtainable], [["a"], ["ours"]]);
+    }
+
+    #[test]
     fn poetry_and_setuptools_are_read_too() {
         let scratch = tempfile::tempdir().unwrap();
-        let tree = Folder::create(scratch.path()).unwrap();
+        let tree = crate::Folder::create(scratch.path()).unwrap();
         let pyproject = "[tool.poetry.dependencies]\npython = '^3.9'\na = '^1.2'\nb = { version = '2', extras = ['x'] }\n\
                          c = { version = '*', optional = true }\n[tool.poetry.group.test.dependencies]\nd = '*'";
         tree.write("pyproject.toml", pyproject).unwrap();

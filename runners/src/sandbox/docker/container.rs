@@ -9,7 +9,7 @@ use bollard::models::{ContainerCreateBody, ExecConfig, HostConfig, HostConfigLog
 use bollard::query_parameters::{AttachContainerOptionsBuilder, RemoveContainerOptionsBuilder};
 use futures_util::TryStreamExt;
 
-use super::{Docker, engine_failed, image};
+use super::{Docker, engine_failed, image, strays};
 use crate::Error;
 use crate::sandbox::{
     self, Ending, Finished, Job, Layout, MEMORY_LIMIT_BYTES, OUTPUT_LIMIT_BYTES, PROCESS_LIMIT, TMPFS_OPTIONS,
@@ -115,19 +115,21 @@ impl Container {
         }
     }
 
-    /// Asks the kernel, because older engines set `OOMKilled` only when the main process is the victim.
+    /// `job.sh` asks the kernel, because older engines set `OOMKilled` only when the main process is the victim.
     pub(super) async fn ran_out_of_memory(&self) -> Result<bool, Error> {
-        let counters = ["/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control"];
-        let argv = ["grep", "-qs", "^oom_kill [1-9]"].into_iter().chain(counters).map(String::from).collect();
-        let job = Job { argv, dir: "/".into(), env: Vec::new(), time_limit: Duration::from_secs(30) };
-        Ok(self.execute(&job).await?.succeeded())
+        let (argv, time_limit) = (vec!["true".to_owned()], Duration::from_secs(30));
+        let job = Job { argv, dir: "/".into(), env: Vec::new(), time_limit };
+        Ok(self.execute(&job).await?.ending == Ending::Exited(137))
     }
 
     /// Failure is ignored, since the lifeline closes here too.
     pub(super) async fn remove(self) {
-        let options = RemoveContainerOptionsBuilder::new().force(true).v(true).build();
-        let _ = self.client.remove_container(&self.id, Some(options)).await;
+        remove(&self.client, &self.id).await;
     }
+}
+
+pub(super) async fn remove(client: &bollard::Docker, id: &str) {
+    let _ = client.remove_container(id, Some(RemoveContainerOptionsBuilder::new().force(true).v(true).build())).await;
 }
 
 fn assignments(env: &[(String, String)]) -> Vec<String> {
@@ -146,9 +148,10 @@ pub(super) fn bound(mount: &sandbox::Mount) -> Mount {
 
 /// `mounts` stand for the layout's.
 pub(super) fn configuration(layout: &Layout, mounts: Vec<Mount>) -> ContainerCreateBody {
+    let masks = layout.masked.iter().map(|folder| (folder.display().to_string(), "ro".to_owned()));
     let host_config = HostConfig {
         mounts: Some(mounts),
-        tmpfs: Some([("/tmp".to_owned(), format!("exec,{TMPFS_OPTIONS}"))].into()),
+        tmpfs: Some(masks.chain([("/tmp".to_owned(), format!("exec,{TMPFS_OPTIONS}"))]).collect()),
         readonly_rootfs: Some(true),
         // Only a fetch has the network, and the host's is the one that reaches the user's proxy and registries.
         network_mode: Some(if layout.network { "host" } else { "none" }.to_owned()),
@@ -172,7 +175,7 @@ pub(super) fn configuration(layout: &Layout, mounts: Vec<Mount>) -> ContainerCre
         open_stdin: Some(true),
         stdin_once: Some(true),
         attach_stdin: Some(true),
-        labels: Some([("breaker".to_owned(), std::process::id().to_string())].into()),
+        labels: Some(strays::labels()),
         host_config: Some(host_config),
         ..Default::default()
     }

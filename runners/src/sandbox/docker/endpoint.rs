@@ -74,12 +74,11 @@ fn field(file: &Path, pointer: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Folder;
 
     #[test]
     fn a_choice_comes_before_the_usual_sockets() {
         let scratch = tempfile::tempdir().unwrap();
-        let home = Folder::create(scratch.path()).unwrap();
+        let home = crate::Folder::create(scratch.path()).unwrap();
         let hosts = |set: &[(&str, &str)]| {
             let own = [("HOME", home.path().to_str().unwrap()), ("XDG_RUNTIME_DIR", home.path().to_str().unwrap())];
             let variable =

@@ -207,13 +207,13 @@ impl Mirror {
     }
 }
 
-fn write(mut entry: tar::Entry<File>, path: &Path, folder: &Folder) -> io::Result<()> {
+fn write(entry: tar::Entry<File>, path: &Path, folder: &Folder) -> io::Result<()> {
     match entry.header().entry_type() {
         tar::EntryType::Directory if !path.as_os_str().is_empty() && (folder.is_link(path) || !folder.is_dir(path)) => {
             folder.remove(path).and_then(|()| folder.create_dirs(path))
         }
         tar::EntryType::Symlink => folder.link(path, entry.link_name()?.unwrap_or_default()),
-        tar::EntryType::Regular => folder.write_from(path, &mut entry),
+        tar::EntryType::Regular => folder.write_from(path, entry, false).map(drop),
         _ => Ok(()),
     }
 }

@@ -5,11 +5,11 @@ mod container;
 mod endpoint;
 mod image;
 mod mirror;
+mod strays;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
-use bollard::query_parameters::RemoveContainerOptions;
 
 use self::cell::ContainerCell;
 use self::endpoint::Endpoint;
@@ -48,6 +48,7 @@ impl Docker {
         // Its machine is given some of our folders, but not our programs.
         let is_desktop = info.operating_system.is_some_and(|name| name.contains("Docker Desktop"));
         let mut docker = Self { client, shares_files: false, is_rootless };
+        docker.remove_strays().await;
         docker.shares_files = cfg!(target_os = "linux") && !is_desktop && docker.sees_a_new_folder().await?;
         Ok(docker)
     }
@@ -60,7 +61,7 @@ impl Docker {
             Mount { source: folder.path().into(), target: "/usr".into(), writable: false, keeping: Keeping::Apart };
         let configuration = container::configuration(&Layout::default(), vec![container::bound(&mount)]);
         let Ok(created) = self.client.create_container(None, configuration).await else { return Ok(false) };
-        self.client.remove_container(&created.id, None::<RemoveContainerOptions>).await.map_err(engine_failed)?;
+        container::remove(&self.client, &created.id).await;
         Ok(true)
     }
 

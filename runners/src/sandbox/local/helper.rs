@@ -75,7 +75,7 @@ fn inner(is_root: bool) -> io::Result<()> {
     BufReader::new(&socket).read_line(&mut line)?;
     let Order { layout, job } = serde_json::from_str(&line)?;
 
-    root::enter(&layout.mounts).map_err(during("mounting the file system"))?;
+    root::enter(&layout).map_err(during("mounting the file system"))?;
     privileges::give_up(is_root).map_err(during("giving up privileges"))?;
 
     let (program, arguments) = job.argv.split_first().ok_or(ErrorKind::InvalidInput)?;

@@ -9,14 +9,14 @@ use nix::sys::stat::{Mode, umask};
 use nix::sys::statvfs::{FsFlags, statvfs};
 
 use crate::sandbox::system::{self, Entry};
-use crate::sandbox::{Mount, TMPFS_OPTIONS};
+use crate::sandbox::{Layout, Mount, TMPFS_OPTIONS};
 
 /// Where the new root is put together: a folder that every system has and from which nothing is lent.
 const STAGE: &str = "/sys";
 const DEVICES: &[&str] = &["null", "zero", "full", "random", "urandom"];
 const NONE: Option<&str> = None;
 
-pub(super) fn enter(mounts: &[Mount]) -> io::Result<()> {
+pub(super) fn enter(Layout { mounts, masked, .. }: &Layout) -> io::Result<()> {
     umask(Mode::from_bits_truncate(0o022));
     mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE)?;
     fresh("tmpfs", STAGE, Some("mode=755"))?;
@@ -41,6 +41,7 @@ pub(super) fn enter(mounts: &[Mount]) -> io::Result<()> {
     nix::unistd::pivot_root(".", ".")?;
     umount2(".", MntFlags::MNT_DETACH)?;
     std::env::set_current_dir("/")?;
+    masked.iter().try_for_each(|folder| mount(Some("tmpfs"), folder, Some("tmpfs"), MsFlags::MS_RDONLY, NONE))?;
     seal(Path::new("/"))
 }
 

@@ -9,23 +9,11 @@ use regex::{Captures, Regex};
 use super::types::{Generics, Lowered, applied, bare, data, lower};
 use crate::probes::codebase::{Codebase, Module, warns};
 use crate::probes::notation::{bracketed, split};
-use crate::probes::program::{Operation, Parameter, Passing, Purpose};
+use crate::probes::program::{Operation, Parameter, Passing};
 use crate::syntax::{Kind, Symbol};
 
 /// What a type parameter is tried as when its bounds suggest nothing.
 const FALLBACKS: [&str; 2] = ["u32", "&str"];
-const OPERATORS: &[(&str, &str)] = &[
-    ("Add", "+"),
-    ("Sub", "-"),
-    ("Mul", "*"),
-    ("Div", "/"),
-    ("Rem", "%"),
-    ("BitAnd", "&"),
-    ("BitOr", "|"),
-    ("BitXor", "^"),
-    ("Shl", "<<"),
-    ("Shr", ">>"),
-];
 
 /// An operation, with the type that the worker reads each argument as.
 #[derive(Clone)]
@@ -80,15 +68,16 @@ impl<'a> Api<'a> {
     }
 
     fn path_of(&self, name: &str) -> Option<&String> {
-        self.paths.iter().find(|((_, known), _)| *known == name).map(|(_, path)| path)
+        let items = self.codebase.named(name).map(|(module, symbol)| (module.path.as_str(), symbol.name.as_str()));
+        items.filter_map(|item| self.paths.get_key_value(&item)).min().map(|(_, path)| path)
     }
 
     /// The type as a test must spell it. `None` if it is the crate's own and not public.
-    fn qualified(&self, ty: &str) -> Option<String> {
+    pub(super) fn qualified(&self, ty: &str) -> Option<String> {
         static NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b[A-Z]\w*").unwrap());
         let name = applied(ty.trim_start_matches('&')).0;
-        let is_private = self.path_of(name).is_none()
-            && self.codebase.symbols().any(|(_, symbol)| symbol.kind == Kind::Type && symbol.name == name);
+        let is_private =
+            self.path_of(name).is_none() && self.codebase.named(name).any(|(_, symbol)| symbol.kind == Kind::Type);
         (!is_private).then(|| {
             NAME.replace_all(ty, |name: &Captures| self.path_of(&name[0]).cloned().unwrap_or(name[0].to_owned()))
                 .into_owned()
@@ -163,7 +152,7 @@ impl<'a> Api<'a> {
     /// Leaves out the type arguments that have a default, such as a hasher.
     fn without_defaults(&self, ty: &str) -> String {
         let (name, arguments) = applied(ty);
-        let declaration = self.codebase.symbols().find(|(_, symbol)| symbol.kind == Kind::Type && symbol.name == name);
+        let declaration = self.codebase.named(name).find(|(_, symbol)| symbol.kind == Kind::Type);
         let Some(declared) = declaration.map(|(_, symbol)| bare(&symbol.signature)) else { return ty.to_owned() };
         match &arguments[..applied(&declared)
             .1
@@ -206,10 +195,7 @@ impl<'a> Api<'a> {
         let returns = returns.trim_start_matches("->").trim().trim_end_matches(';');
         let (returned, inner) = applied(returns);
         let is_iterator = returns.contains("Iterator")
-            || self
-                .codebase
-                .symbols()
-                .any(|(_, block)| block.name == returned && block.implements.as_deref() == Some("Iterator"));
+            || self.codebase.named(returned).any(|(_, block)| block.implements.as_deref() == Some("Iterator"));
         let code = format!(
             "{callee}({}){}",
             arguments.join(", "),
@@ -227,87 +213,6 @@ impl<'a> Api<'a> {
         Some(guess)
     }
 
-    /// Callers reach these through operators and macros. `path` is `ty` as a test spells it.
-    fn of_standard_trait(&self, implemented: &str, ty: &str, path: &str) -> Vec<Guess> {
-        let (name, arguments) = applied(implemented);
-        let this = |receiver| ("self".to_owned(), receiver_of(receiver, ty, path));
-        let other =
-            |reference: &str| match arguments.first().filter(|other| !matches!(**other, "Self") && **other != ty) {
-                Some(other) => ("other".to_owned(), self.typed(&format!("{reference}{other}"))),
-                None => this(if reference.is_empty() { "self" } else { "&self" }),
-            };
-        let text = || ("text".to_owned(), lower("&str"));
-        let digits = || {
-            (
-                "precision".to_owned(),
-                Lowered {
-                    ty: crate::probes::value::Type::Int(crate::probes::value::Integer {
-                        name: "usize",
-                        min: 0,
-                        max: 6,
-                    }),
-                    ..lower("usize")
-                },
-            )
-        };
-        let operator = OPERATORS
-            .iter()
-            .find(|(known, _)| name.strip_suffix("Assign").unwrap_or(name) == *known)
-            .map(|(_, sign)| sign);
-        let snake_case = name.replace("Assign", "_assign").to_lowercase();
-        let forms = match (name, operator) {
-            ("Clone", _) => vec![("clone", "{0}.clone()".to_owned(), vec![this("&self")])],
-            ("Default", _) => vec![("default", format!("{}::default()", spelled(path)), vec![])],
-            ("PartialEq", _) => vec![("eq", "{0} == {1}".to_owned(), vec![this("&self"), other("&")])],
-            ("PartialOrd", _) => {
-                vec![("partial_cmp", "{0}.partial_cmp({1})".to_owned(), vec![this("&self"), other("&")])]
-            }
-            ("Display", _) => vec![
-                ("fmt", "{0}.to_string()".to_owned(), vec![this("&self")]),
-                ("fmt", "format!(\"{:.*}\", {1}, {0})".to_owned(), vec![this("&self"), digits()]),
-            ],
-            ("Debug", _) => vec![("fmt", "format!(\"{:?}\", {0})".to_owned(), vec![this("&self")])],
-            ("FromStr", _) => vec![("from_str", format!("{{0}}.parse::<{path}>()"), vec![text()])],
-            ("From", _) => vec![("from", format!("{}::from({{0}})", spelled(path)), vec![other("")])],
-            ("FromIterator", _) => vec![(
-                "from_iter",
-                format!("{{0}}.into_iter().collect::<{path}>()"),
-                vec![("items".to_owned(), lower(&format!("Vec<{}>", arguments.join(""))))],
-            )],
-            ("Neg", _) => vec![("neg", "-{0}".to_owned(), vec![this("self")])],
-            ("Not", _) => vec![("not", "!{0}".to_owned(), vec![this("self")])],
-            (_, Some(sign)) if name.ends_with("Assign") => {
-                vec![(&*snake_case, format!("*{{0}} {sign}= {{1}}"), vec![this("&mut self"), other("")])]
-            }
-            (_, Some(sign)) => vec![(&*snake_case, format!("{{0}} {sign} {{1}}"), vec![this("self"), other("")])],
-            _ => Vec::new(),
-        };
-        let guess = |(function, code, parameters): (&str, String, Vec<(String, Lowered)>)| {
-            let converted = parameters.iter().enumerate().fold(code, |code, (index, (_, lowered))| {
-                code.replace(&format!("{{{index}}}"), &lowered.conversion.replace("{}", &format!("{{{index}}}")))
-            });
-            let mut guess = self.guess(function, ty, &converted, parameters, ty);
-            guess.operation.refusal = (name == "FromStr").then_some("is_err");
-            let is_wording = name == "Debug" || name == "Display" && self.is_error(applied(ty).0);
-            guess.operation.purpose = if is_wording { Purpose::Debug } else { Purpose::Call };
-            guess
-        };
-        forms.into_iter().map(guess).collect()
-    }
-
-    fn is_error(&self, name: &str) -> bool {
-        let implements_error = |block: &Symbol| block.implements.as_ref().is_some_and(|name| name.ends_with("Error"));
-        name.ends_with("Error")
-            || self.codebase.symbols().any(|(_, block)| block.name == name && implements_error(block))
-    }
-
-    /// Like `lower`, but names an object's type, for calls where the compiler could not infer it.
-    fn typed(&self, ty: &str) -> Lowered {
-        let lowered = lower(ty);
-        let path = self.qualified(ty.trim_start_matches('&')).unwrap_or_default();
-        Lowered { holder: lowered.holder.replace("<_>", &format!("<{path}>")), ..lowered }
-    }
-
     /// What needs no `impl` block: derived traits, variants without fields, and public fields.
     fn of_type(&self, module: &Module, symbol: &Symbol) -> Vec<Guess> {
         static VARIANT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^\s+([A-Z]\w*)(?: = [^,]+)?,").unwrap());
@@ -315,7 +220,7 @@ impl<'a> Api<'a> {
         let start = *symbol.lines.start() as usize - 1;
         let lines = module.text.lines().collect_vec();
         let (body, attributes) = (
-            lines[start..].iter().take(symbol.lines.clone().count()).join("\n"),
+            module.source_of(symbol),
             lines[..start].iter().rev().take_while(|line| line.trim_start().starts_with("#[")).join(" "),
         );
         let parameters = applied(&bare(&symbol.signature))
@@ -345,7 +250,7 @@ impl<'a> Api<'a> {
         derived.flat_map(|name| self.of_standard_trait(name, &ty, &path)).chain(variants).chain(fields).collect()
     }
 
-    fn guess(
+    pub(super) fn guess(
         &self,
         name: &str,
         owner: &str,
@@ -381,12 +286,12 @@ impl<'a> Api<'a> {
 }
 
 /// A type in the position where a function is looked up on it.
-fn spelled(path: &str) -> String {
+pub(super) fn spelled(path: &str) -> String {
     if path.starts_with(['&', '[']) { format!("<{path}>") } else { path.replacen('<', "::<", 1) }
 }
 
 /// A trait that the crate implements for `str` or `&[u8]` has plain data for a receiver.
-fn receiver_of(receiver: &str, ty: &str, path: &str) -> Lowered {
+pub(super) fn receiver_of(receiver: &str, ty: &str, path: &str) -> Lowered {
     let as_data = [ty.to_owned(), format!("&{ty}")]
         .into_iter()
         .find(|ty| data(ty).is_some() || matches!(ty.as_str(), "String" | "Vec<u8>"));

@@ -2,6 +2,7 @@
 
 mod api;
 mod build;
+mod standard_traits;
 mod types;
 
 use async_trait::async_trait;
@@ -12,7 +13,7 @@ use self::api::Api;
 use super::{
     Case, Check, DEADLINE_SECONDS, Dialect, SIZE_MARK, Setting, Started, imports_of, indented, statements, variable,
 };
-use crate::probes::growth::{self, MAX_COST_RATIO, SCALE};
+use crate::probes::growth::{MAX_COST_RATIO, SCALE};
 use crate::probes::program::{Operation, Parameter, Passing, Program, Step};
 use crate::probes::value::{Type, Value, as_repetition};
 use crate::probes::worker::{BATCH_TIME_LIMIT, Observation, Worker, Workers};
@@ -23,8 +24,8 @@ pub(super) struct Rust<'a> {
     library: String,
 }
 
-/// An operation that compiled: its number, the type of object that each parameter needs, and what it returns.
-type Compiled = (usize, Vec<String>, String);
+/// An operation that compiled: its number, and the type of object that each parameter needs.
+type Compiled = (usize, Vec<String>);
 
 impl<'a> Rust<'a> {
     pub(super) fn new(setting: Setting<'a>) -> Self {
@@ -32,24 +33,15 @@ impl<'a> Rust<'a> {
         Self { setting, library: setting.project.import_name(setting.tree, dir, dir).unwrap_or_default() }
     }
 
-    fn body(&self, operations: &[Operation], Case { program, check, .. }: &Case) -> Vec<String> {
-        let size = growth::size_of(program);
-        let program =
-            if matches!(check, Check::GrowsGently) { growth::scaled(program, SIZE_MARK) } else { (*program).clone() };
-        let is_altered = |name: usize| {
-            let mut uses =
-                program.steps.iter().flat_map(|step| operations[step.operation].parameters.iter().zip(&step.arguments));
-            uses.any(|(parameter, argument)| {
-                parameter.passing == Passing::Exclusive && *argument == Some(Value::Result(name))
-            })
-        };
+    fn body(&self, operations: &[Operation], case @ Case { check, .. }: &Case) -> Vec<String> {
+        let (program, size) = case.sized();
         let unwrapped = |step: &Step, code: &str| {
             if operations[step.operation].refusal.is_some() { format!("{code}.unwrap()") } else { code.to_owned() }
         };
         let bind = |name: Option<usize>, step: &Step, code: String| match name {
             Some(name) => format!(
                 "let {}{} = {};",
-                if is_altered(name) { "mut " } else { "" },
+                if program.passes(operations, name, Passing::Exclusive) { "mut " } else { "" },
                 variable(name),
                 unwrapped(step, &code)
             ),
@@ -138,7 +130,7 @@ impl Dialect for Rust<'_> {
         let mut operations = guesses.into_iter().map(|guess| guess.operation).collect_vec();
         for (number, operation) in operations.iter_mut().enumerate() {
             match compiled.iter().find(|(known, ..)| *known == number) {
-                Some((_, needs, _)) => operation
+                Some((_, needs)) => operation
                     .parameters
                     .iter_mut()
                     .zip(needs)

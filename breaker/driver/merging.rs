@@ -4,14 +4,14 @@ use breaker_judge::Sides;
 use itertools::Itertools;
 
 use super::Finished;
-use super::reopening::{conclude_saved, repository_of, vet};
+use super::reopening::{conclude_saved, vet};
 use crate::cli::MergeArguments;
 use crate::exit::{Stop, usage};
 use crate::gate::{Gate, GateArguments};
 use crate::record::{Event, Header, Record, Shortfalls};
 use crate::settings::Settings;
 use crate::shard::Shard;
-use crate::terminal;
+use crate::{terminal, user_config};
 
 pub(crate) async fn merge(arguments: &MergeArguments) -> Result<Finished, Stop> {
     // A job that died leaves no record, which is a missing shard and no mistake of the user's.
@@ -21,7 +21,7 @@ pub(crate) async fn merge(arguments: &MergeArguments) -> Result<Finished, Stop> 
     shards.sort_by_key(|record| record.header.shard.map(|shard| shard.number));
     let Some(first) = shards.first() else { return Err(Stop::cannot("merge", "every shard is missing")) };
     let count = count_of(&shards)?;
-    let repository = repository_of(first).await?;
+    let repository = first.repository().await?;
     let header = Header {
         shard: None,
         is_merged: true,
@@ -36,6 +36,7 @@ pub(crate) async fn merge(arguments: &MergeArguments) -> Result<Finished, Stop> 
         write_only: shards.iter().any(|record| record.journal.settings.write_only),
         ..first.journal.settings.harmless()
     };
+    let settings = Settings { breaker: Vec::new(), last_resort: None, ..user_config::under(settings)? };
     let (facts, shortfalls) = (facts_of(&shards)?, shortfalls_of(&shards, count));
     let mut record = Record::start(Some(&repository), arguments.output.out.as_deref(), &header)?;
     let events = [Event::Configured { settings: settings.into() }].into_iter().chain(facts);

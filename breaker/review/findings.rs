@@ -1,109 +1,44 @@
-//! One candidate as the report gives it: the claim, the evidence and the verdict.
+//! Makes findings of the assessed candidates, and brings together those with one cause.
 
-use breaker_judge::{Baseline, Category, Group, Reason, Status, Verdict, group_by_cause};
-use breaker_models::keywords;
-use breaker_personas::{Confidence, Oracle, Persona, Severity};
-use breaker_runners::{Run, Test};
+use breaker_judge::{Baseline, Category, Group, Reason, Status, Verdict, group_by_cause, same_failure};
+use breaker_personas::Confidence;
+use breaker_runners::Run;
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 
-use crate::gate::same_failure;
+use super::{Assessment, Review};
+use crate::finding::{Earlier, Finding, Side, State};
 use crate::record::{Counterexample, Entry, Source};
-use crate::review::{Assessment, Review};
 
-keywords! {
-    pub(crate) enum State { Fixed, StillFailing, NotChecked }
+/// With the gaps that some of them leave. `accepted` are ids.
+pub(crate) fn findings_of(
+    review: &Review,
+    assessments: &[Assessment],
+    accepted: &[&str],
+) -> (Vec<Finding>, Vec<String>) {
+    let findings = all(review, assessments, accepted);
+    let open = findings.iter().filter(|finding| !finding.accepted);
+    let unexplained =
+        open.clone().filter(|finding| finding.reason == Reason::ApiChanged && !review.change.alters_declarations());
+    let unexplained = unexplained.map(|finding| {
+        format!(
+            "{} passes on base and cannot be loaded on head, though no declaration changed: {}",
+            finding.id, finding.title
+        )
+    });
+    let without_baseline = open.filter(|finding| finding.reason == Reason::NoBaseline);
+    let without_baseline = without_baseline.map(|finding| {
+        format!("{} fails on head, but base gives nothing to compare with: {}", finding.id, finding.title)
+    });
+    // As when a record's canaries are of a command that this release spells in another way.
+    let has_run = |finding: &&Finding| finding.reason == Reason::NotRun && finding.head.is_some();
+    let unvouched = findings.iter().filter(has_run).filter(|_| review.gaps.is_empty());
+    let unvouched = unvouched
+        .map(|finding| format!("{} was run, but no canary vouches for its runner: {}", finding.id, finding.title));
+    let gaps = unexplained.chain(without_baseline).chain(unvouched).collect();
+    (findings, gaps)
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Finding {
-    pub id: String,
-    pub persona: Persona,
-    pub title: String,
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    pub symbol: Option<String>,
-    pub status: Status,
-    pub reason: Reason,
-    pub conditions: Option<String>,
-    pub impact: Option<String>,
-    pub fix: Option<String>,
-    /// The Judge's if there is a verdict, else the persona's.
-    pub severity: Option<Severity>,
-    pub confidence: Confidence,
-    pub oracle: Option<Oracle>,
-    pub test: Option<Test>,
-    /// The statement of the test that failed on head.
-    pub input: Option<String>,
-    pub head: Option<Side>,
-    pub base: Option<Side>,
-    /// The worst verdict among the findings with this root cause.
-    pub verdict: Option<Verdict>,
-    pub blocks: bool,
-    /// Whether somebody decided that it does not block.
-    pub accepted: bool,
-    /// The finding that stands for this one's root cause, if that is another.
-    pub same_as: Option<String>,
-    /// Every persona that found this root cause.
-    pub found_by: Vec<Persona>,
-    pub author: String,
-    /// How often its author mended its test.
-    pub repairs: usize,
-    pub earlier: Option<Earlier>,
-    /// The opinion that it was written to prove.
-    pub from: Option<String>,
-}
-
-/// What became of a counterexample that was verified on an earlier commit.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Earlier {
-    pub id: String,
-    pub head: String,
-    pub state: State,
-}
-
-/// What the test did on one side.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Side {
-    pub outcome: String,
-    pub runs: usize,
-    pub command: String,
-    pub log: String,
-}
-
-impl Finding {
-    pub(crate) fn is_defect(&self) -> bool {
-        self.category() == Some(Category::Defect)
-    }
-
-    pub(crate) fn awaits_judge(&self) -> bool {
-        self.status == Status::Verified && self.verdict.is_none()
-    }
-
-    pub(crate) fn category(&self) -> Option<Category> {
-        self.verdict.as_ref().map(|verdict| verdict.category)
-    }
-
-    /// For a verified one, as SARIF words it.
-    pub(super) fn level(&self) -> &'static str {
-        match self.category() {
-            _ if self.blocks => "error",
-            None | Some(Category::Defect) if !self.accepted => "warning",
-            _ => "note",
-        }
-    }
-
-    /// For a verified one, where there is no room for more.
-    pub(super) fn in_a_sentence(&self) -> String {
-        let standing = self.verdict.as_ref().map_or("A verified difference, not yet judged.".to_owned(), |verdict| {
-            format!("Judged {}, {} severity: {}", verdict.category, verdict.severity, verdict.reason)
-        });
-        let input = self.input.as_ref().map_or(String::new(), |input| format!(" Input: {input}"));
-        format!("{}{}. {standing}{input}", if self.accepted { "Accepted: " } else { "" }, self.title)
-    }
-}
-
-pub(super) fn all(review: &Review, assessments: &[Assessment], fail_on: Severity) -> Vec<Finding> {
+fn all(review: &Review, assessments: &[Assessment], accepted: &[&str]) -> Vec<Finding> {
     let mut findings = assessments
         .iter()
         .map(|assessment| {
@@ -113,7 +48,7 @@ pub(super) fn all(review: &Review, assessments: &[Assessment], fail_on: Severity
     join_repeats(&mut findings);
     // One by one: a shared root cause is only the Judge's opinion.
     for finding in &mut findings {
-        finding.accepted = review.acceptances.iter().any(|acceptance| same_failure(&acceptance.plea.id, &finding.id));
+        finding.accepted = accepted.iter().any(|id| same_failure(id, &finding.id));
     }
     let positions = findings.iter().positions(|finding| finding.verdict.is_some()).collect_vec();
     let judged =
@@ -129,7 +64,7 @@ pub(super) fn all(review: &Review, assessments: &[Assessment], fail_on: Severity
             finding.same_as = Some(leader.clone()).filter(|leader| *leader != finding.id);
             finding.verdict = worst.clone().map(|worst| Verdict { same_as: finding.same_as.clone(), ..worst });
             finding.severity = worst.as_ref().map(|worst| worst.severity);
-            finding.blocks = !finding.accepted && worst.as_ref().is_some_and(|worst| worst.blocks(fail_on));
+            finding.hold_to(review.record.fail_on());
             finding.found_by = found_by.clone();
         }
     }

@@ -4,12 +4,14 @@ use breaker_models::variable;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{Finished, Review, Scope, conduct, inputs, skip};
+use super::{Finished, conclude, conduct, without_a_review};
 use crate::cli::{PostArguments, ResumeArguments};
+use crate::consultation::Cast;
 use crate::exit::{Exit, Stop, usage};
 use crate::gate::{Gate, GateArguments, Plea, Unposted};
 use crate::git::Repository;
-use crate::record::{Entry, Record, Shortfalls};
+use crate::record::{Entry, Record};
+use crate::review::{Review, Scope, inputs};
 use crate::settings::Settings;
 use crate::target::Target;
 use crate::terminal::{self, Progress};
@@ -19,6 +21,10 @@ pub(crate) async fn resume(mut record: Record, arguments: &ResumeArguments) -> R
     if arguments.then.is_some() || arguments.apply {
         usage!("--then and --apply are for a run of `breaker fix`; start one with `breaker fix --from {}`", record.dir);
     }
+    let Cast { reviewer, outside, sceptic } = &arguments.cast;
+    if reviewer.iter().chain(outside).chain(sceptic).chain(&arguments.fixer).next().is_some() {
+        usage!("--reviewer, --outside, --sceptic and --fixer are for a run of `breaker review`, `fix` or `ask`");
+    }
     if !record.made_here && record.journal.settings.models().next().is_some() {
         terminal::warning(
             "this record is a copy, so the models that it names are not used; name yours with --breaker and --judge",
@@ -27,7 +33,7 @@ pub(crate) async fn resume(mut record: Record, arguments: &ResumeArguments) -> R
     let settings = user_config::under(arguments.settings.clone().over(record.safe_settings()))?;
     check(&settings, &record)?;
     let candidates = arguments.candidates.as_deref().map(|path| inputs::candidates(path, None)).transpose()?;
-    let repository = repository_of(&record).await?;
+    let repository = record.repository().await?;
     if record.header.is_merged {
         // Only its shards know what they have left to do.
         if candidates.is_some() {
@@ -46,7 +52,7 @@ pub(crate) async fn post(arguments: &PostArguments) -> Result<Exit, Stop> {
     if record.header.brief.is_some() {
         usage!("not posted: this run gathered opinions, which are never posted");
     }
-    let repository = home_of(&record)?;
+    let repository = record.home()?;
     let gate = GateArguments { post: true, ..Default::default() };
     let mut gate = Gate::open(&repository, &record, &gate).await?;
     vet(&repository, &mut record, &mut gate, arguments.pull_request).await?;
@@ -157,34 +163,13 @@ pub(super) async fn conclude_saved(
 ) -> Result<Finished, Stop> {
     Plea::keep_all(pleas, repository, &record.header.snapshot)?;
     let scope = Scope::of(repository, &record.header)?;
-    if let Some(reason) = scope.reason_to_skip(&record.header.config) {
-        return skip(record, reason, gate);
+    if let Some(report) = without_a_review(repository, &record, &scope, &gate).await? {
+        return Finished::saving(report, record, gate);
     }
-    let Some(Shortfalls { gaps, notes }) = record.journal.shortfalls.clone() else {
+    let Some(shortfalls) = record.journal.shortfalls.clone() else {
         usage!("the run in {} did not finish; `{}` continues it", record.dir, record.resume_command())
     };
     let mut review = Review::open(repository, record, scope)?;
-    (review.projects, review.gaps, review.notes) = (review.find_projects(), gaps, notes);
-    review.conclude(repository, gate, &Progress::start()).await
-}
-
-fn home_of(record: &Record) -> Result<Repository, Stop> {
-    let home = Some(record.header.repository.as_path()).filter(|home| record.made_here && home.is_dir());
-    Repository::discover(home.unwrap_or(".".into()))
-}
-
-/// The repository that has the run's commits. Those of a pull request are fetched if need be.
-pub(crate) async fn repository_of(record: &Record) -> Result<Repository, Stop> {
-    let (repository, snapshot) = (home_of(record)?, &record.header.snapshot);
-    let missing = || [&snapshot.base, &snapshot.head].into_iter().find(|id| repository.tree(id).is_none());
-    if let Some(number) = snapshot.pull_request.filter(|_| missing().is_some()) {
-        Target::of_pull_request(&repository, None, number, None).await?;
-    }
-    if let Some(missing) = missing() {
-        usage!(
-            "the run reviewed {missing}, which {} does not have; go to the repository that has it, or start a new run",
-            repository.root
-        );
-    }
-    Ok(repository)
+    review.take_as_finished(shortfalls);
+    conclude(repository, review, gate, &Progress::start()).await
 }

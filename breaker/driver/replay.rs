@@ -3,12 +3,12 @@
 use breaker_runners::excerpt;
 use itertools::Itertools;
 
-use super::Review;
 use crate::cli::ReplayArguments;
 use crate::exit::{Exit, Stop, usage};
 use crate::git::Repository;
 use crate::record::Record;
 use crate::report::Report;
+use crate::review::Review;
 use crate::scratch::Scratch;
 use crate::settings::Settings;
 use crate::terminal::{self, Progress, hanging, one_line, some_of};

@@ -1,0 +1,103 @@
+//! One candidate as the report gives it: the claim, the evidence and the verdict.
+
+use breaker_judge::{Category, Reason, Status, Verdict};
+use breaker_models::keywords;
+use breaker_personas::{Confidence, Oracle, Persona, Severity};
+use breaker_runners::Test;
+use serde::{Deserialize, Serialize};
+
+keywords! {
+    pub(crate) enum State { Fixed, StillFailing, NotChecked }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Finding {
+    pub id: String,
+    pub persona: Persona,
+    pub title: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub symbol: Option<String>,
+    pub status: Status,
+    pub reason: Reason,
+    pub conditions: Option<String>,
+    pub impact: Option<String>,
+    pub fix: Option<String>,
+    /// The Judge's if there is a verdict, else the persona's.
+    pub severity: Option<Severity>,
+    pub confidence: Confidence,
+    pub oracle: Option<Oracle>,
+    pub test: Option<Test>,
+    /// The statement of the test that failed on head.
+    pub input: Option<String>,
+    pub head: Option<Side>,
+    pub base: Option<Side>,
+    /// The worst verdict among the findings with this root cause.
+    pub verdict: Option<Verdict>,
+    pub blocks: bool,
+    /// Whether somebody decided that it does not block.
+    pub accepted: bool,
+    /// The finding that stands for this one's root cause, if that is another.
+    pub same_as: Option<String>,
+    /// Every persona that found this root cause.
+    pub found_by: Vec<Persona>,
+    pub author: String,
+    /// How often its author mended its test.
+    pub repairs: usize,
+    pub earlier: Option<Earlier>,
+    /// The opinion that it was written to prove.
+    pub from: Option<String>,
+}
+
+/// What became of a counterexample that was verified on an earlier commit.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Earlier {
+    pub id: String,
+    pub head: String,
+    pub state: State,
+}
+
+/// What the test did on one side.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Side {
+    pub outcome: String,
+    pub runs: usize,
+    pub command: String,
+    pub log: String,
+}
+
+impl Finding {
+    pub(crate) fn is_defect(&self) -> bool {
+        self.category() == Some(Category::Defect)
+    }
+
+    pub(crate) fn awaits_judge(&self) -> bool {
+        self.status == Status::Verified && self.verdict.is_none()
+    }
+
+    pub(crate) fn hold_to(&mut self, fail_on: Severity) {
+        self.blocks = !self.accepted && self.verdict.as_ref().is_some_and(|verdict| verdict.blocks(fail_on));
+    }
+
+    pub(crate) fn category(&self) -> Option<Category> {
+        self.verdict.as_ref().map(|verdict| verdict.category)
+    }
+
+    /// For a verified one, as SARIF words it.
+    pub(crate) fn level(&self) -> &'static str {
+        match self.category() {
+            _ if self.blocks => "error",
+            None | Some(Category::Defect) if !self.accepted => "warning",
+            _ => "note",
+        }
+    }
+
+    /// For a verified one, where there is no room for more.
+    pub(crate) fn in_a_sentence(&self) -> String {
+        let standing = self.verdict.as_ref().map_or("A verified difference, not yet judged.".to_owned(), |verdict| {
+            format!("Judged {}, {} severity: {}", verdict.category, verdict.severity, verdict.reason)
+        });
+        let input = self.input.as_ref().map_or(String::new(), |input| format!(" Input: {input}"));
+        format!("{}{}. {standing}{input}", if self.accepted { "Accepted: " } else { "" }, self.title)
+    }
+}

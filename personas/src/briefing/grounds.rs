@@ -1,0 +1,65 @@
+//! What an answer about some topics rests on, as a hash. The answer is remembered for as long as that stays the same.
+
+use std::collections::{HashMap, HashSet};
+
+use breaker_models::digest;
+use itertools::Itertools;
+use regex::Regex;
+
+use super::Briefer;
+use crate::change::{Mentions, identifiers};
+use crate::{Change, Intent, Role, Topic};
+
+/// Worked out once for the whole change, since it is asked about topic by topic.
+pub(super) struct Grounds {
+    /// By a changed symbol's name, the hash of the topics that declare it, and of those that mention it.
+    declaring: HashMap<String, String>,
+    mentioning: HashMap<String, String>,
+    /// The hash of what the author says that bears on every topic.
+    intent: String,
+    /// The words of each commit's message.
+    words: Vec<HashSet<String>>,
+}
+
+impl Grounds {
+    pub(super) fn of(change: &Change, topics: &[Topic]) -> Self {
+        let symbols = topics.iter().filter_map(|topic| Some((&change.symbols[topic.symbol?].symbol, &topic.digest)));
+        let by_name = |pairs: &mut dyn Iterator<Item = (&String, &String)>| -> HashMap<String, String> {
+            let groups = pairs.into_group_map().into_iter();
+            groups.map(|(name, digests)| (name.clone(), digest(&digests.iter().sorted().collect_vec()))).collect()
+        };
+        let declaring = by_name(&mut symbols.clone().map(|(symbol, digest)| (&symbol.name, digest)));
+        let mentions = symbols.flat_map(|(symbol, digest)| symbol.mentions.iter().map(move |name| (name, digest)));
+        let mentioning = by_name(&mut mentions.filter(|(name, _)| declaring.contains_key(*name)));
+
+        let Intent { why, specs, pull_request, issues, commits } = &change.intent;
+        let of_intent =
+            Regex::new(r"(?i)purpose|inten[dt]|deliberate|by design|breaking|no longer|illegal|expected").unwrap();
+        let telling = commits.iter().filter(|message| of_intent.is_match(message)).collect_vec();
+        let words = commits.iter().map(|message| identifiers(message).map_into().collect()).collect();
+        Self { declaring, mentioning, intent: digest(&(why, specs, pull_request, issues, telling)), words }
+    }
+}
+
+impl Briefer {
+    /// Differs when these topics do, or the changed code that they call or are called by, or what the author says of
+    /// them. Every push adds a commit, so only a message that mentions them or speaks of intent counts.
+    pub fn grounds(&self, topics: &[&Topic]) -> String {
+        let Grounds { declaring, mentioning, intent, words } = &self.grounds;
+        let mentions = Mentions::of(&self.change, topics);
+        let commits = self.change.intent.commits.iter().zip(words);
+        let commits = commits.filter(|(message, words)| mentions.are_among(words, message)).map(|(message, _)| message);
+        let symbols = topics.iter().filter_map(|topic| Some(&self.change.symbols[topic.symbol?].symbol));
+        let called = symbols.clone().flat_map(|symbol| &symbol.mentions).filter_map(|name| declaring.get(name));
+        let neighbours = called.chain(symbols.filter_map(|symbol| mentioning.get(&symbol.name))).sorted().dedup();
+        let own = topics.iter().map(|topic| &topic.digest).sorted().collect_vec();
+        digest(&(own, neighbours.collect_vec(), intent, commits.collect_vec()))
+    }
+
+    /// Like `grounds`, with all else that can show a behaviour to be intended.
+    pub fn grounds_of_intent(&self, topics: &[&Topic]) -> String {
+        let around = self.change.files.iter().filter(|file| file.role() != Role::Product).map(|file| &file.patch);
+        let writings = self.writings.about(&Mentions::of(&self.change, topics)).collect_vec();
+        digest(&(self.grounds(topics), around.collect_vec(), writings))
+    }
+}

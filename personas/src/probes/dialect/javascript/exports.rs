@@ -1,0 +1,110 @@
+//! What a package's source says of its exports: which modules to import, and what each function takes.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use camino::Utf8Path;
+use itertools::Itertools;
+use regex::Regex;
+
+use super::JavaScript;
+use crate::probes::codebase::Module;
+use crate::probes::dialect::annotation::{Declared, guess};
+use crate::probes::dialect::{Member, Setting};
+use crate::probes::notation::{bracketed, split};
+use crate::probes::program::Parameter;
+use crate::probes::value::Type;
+use crate::syntax::{Kind, Symbol};
+
+const MAX_MODULES: usize = 8;
+
+impl JavaScript<'_> {
+    /// The function in the source that a member most likely is.
+    pub(super) fn declaration(&self, member: &Member, owner: &str) -> Option<(&Module, &Symbol)> {
+        let is_it = |symbol: &Symbol| match member.kind.as_str() {
+            "class" if symbol.name == "constructor" => symbol.owner.as_ref() == Some(&member.own),
+            _ => {
+                symbol.name == member.own
+                    || symbol.name == member.name
+                    || symbol.name == "default" && member.path == "lib"
+            }
+        };
+        let functions =
+            self.setting.codebase.symbols().filter(|(_, symbol)| symbol.kind == Kind::Function && is_it(symbol));
+        functions.min_by_key(|(_, symbol)| {
+            (symbol.owner.as_deref().unwrap_or_default() != owner, symbol.name != member.own, !symbol.public)
+        })
+    }
+
+    pub(super) fn parameters(&self, member: &Member, owner: &str) -> Vec<Parameter> {
+        let unknown = || {
+            (0..member.arity.clamp(usize::from(member.own.is_empty()), 4))
+                .map(|_| Declared::default().parameter(self.setting.codebase))
+                .collect()
+        };
+        let Some((module, symbol)) = self.declaration(member, owner) else { return unknown() };
+        let list = symbol.signature.find('(').and_then(|start| bracketed(&symbol.signature[start..]));
+        let Some((list, _)) = list else { return unknown() };
+        let declared =
+            split(list, ',', true).into_iter().map(Declared::parse).filter(|declared| declared.name != "this");
+        let is_typed = list.contains(':');
+        let mut parameters = declared.map(|declared| self.parameter(&declared, module)).collect_vec();
+        // Untyped code seldom says which arguments may be left out.
+        parameters.iter_mut().skip(1).filter(|parameter| !is_typed && !parameter.is_declared).for_each(|parameter| {
+            parameter.is_optional |= matches!(parameter.ty, Type::Record(_) | Type::Union(_));
+        });
+        parameters
+    }
+
+    fn parameter(&self, declared: &Declared, module: &Module) -> Parameter {
+        static OPTIONS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)^\{|opt|config|settings").unwrap());
+        let mut parameter = declared.parameter(self.setting.codebase);
+        if !parameter.is_declared && OPTIONS.is_match(&declared.name) {
+            let read = module
+                .text
+                .match_indices(&declared.name)
+                .filter_map(|(at, name)| module.text[at + name.len()..].trim_start_matches('?').strip_prefix('.'));
+            let destructured = bracketed(&declared.name).map_or(Vec::new(), |(keys, _)| split(keys, ',', false));
+            let keys = read
+                .chain(destructured)
+                .filter_map(|rest| rest.split(|letter: char| !letter.is_alphanumeric()).next())
+                .filter(|key| !key.is_empty());
+            parameter.ty = Type::Record(keys.unique().map(|key| (key.to_owned(), guess(key))).collect());
+        } else if let (true, Type::List(item)) = (declared.name.starts_with("..."), &parameter.ty) {
+            parameter.ty = (**item).clone();
+        }
+        parameter
+    }
+}
+
+/// The package's front door, and the changed modules that nothing else in it imports.
+pub(super) fn entry_modules<'a>(setting: &Setting<'a>) -> Vec<&'a Module> {
+    let modules = &setting.codebase.modules;
+    let manifest: serde_json::Value = setting
+        .tree
+        .text(setting.project.dir().join("package.json"))
+        .and_then(|text| serde_json::from_str(&text).ok())
+        .unwrap_or_default();
+    let declared = ["source", "main", "module", "exports"].iter().filter_map(|key| manifest[key].as_str());
+    let doors = declared
+        .chain(["src/index", "index", "lib/index", "source/index", "src/main"])
+        .map(|door| setting.project.dir().join(door.trim_start_matches("./")).with_extension(""));
+    let door = doors.filter_map(|door| modules.iter().find(|module| module.path.with_extension("") == door)).next();
+    let imported: BTreeSet<&str> = modules
+        .iter()
+        .flat_map(|module| &module.symbols)
+        .flat_map(|symbol| &symbol.strings)
+        .filter(|text| text.starts_with('.'))
+        .filter_map(|path| Utf8Path::new(path).file_stem())
+        .collect();
+    let is_root = |module: &&Module| {
+        module.is_changed
+            && (door.is_none()
+                || module.path.file_stem().is_some_and(|stem| stem != "index" && !imported.contains(stem)))
+    };
+    let importable = door
+        .into_iter()
+        .chain(modules.iter().filter(is_root))
+        .filter(|module| setting.project.import_name(setting.tree, &module.path, &module.path).is_some());
+    importable.unique_by(|module| &module.path).take(MAX_MODULES).collect()
+}
