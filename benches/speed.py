@@ -11,8 +11,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
-import subprocess
 import sys
 import tempfile
 import time
@@ -20,6 +18,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
+
+from measuring import shell, watched
 
 MODULES, FUNCTIONS, ROUNDS, CANDIDATES, FAILING = 20, 10, 3, 20, 2
 
@@ -107,13 +107,6 @@ def write(folder: Path, files: dict[str, str]) -> None:
         (folder / path).write_text(text)
 
 
-def shell(folder: Path, line: str, status: int | None = 0) -> int:
-    done = subprocess.run(line, shell=True, cwd=folder, capture_output=True, text=True, check=False)
-    if status is not None and done.returncode != status:
-        sys.exit(f"`{line}` exited with {done.returncode}:\n{done.stdout}{done.stderr}")
-    return done.returncode
-
-
 def commit(repo: Path, files: dict[str, str]) -> None:
     write(repo, files)
     shell(repo, "git add --all && git -c user.name=bench -c user.email=bench@example.invalid commit --message Change")
@@ -145,18 +138,12 @@ def review(project: Project, repo: Path, command: list[str], count: int) -> tupl
     arguments = ["--no-probes", "--no-user-config", "--candidates", "../candidates.json", "--out", "../run"]
     # Or the last round's counterexamples would be run too.
     shell(repo, "rm -rf .git/breaker")
-    started, peak = time.monotonic(), 0
-    process = subprocess.Popen([*command, *arguments], cwd=repo, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-        peak = int(found[1]) if found else peak
-        time.sleep(0.01)
-    seconds = time.monotonic() - started
+    _, seconds, memory = watched([*command, *arguments], repo)
     report = json.loads((repo.parent / "run/report.json").read_text())
     expected = sorted("refuted" if guests else "regression" for guests in people)
     if sorted(finding["reason"] for finding in report["findings"]) != expected:
         sys.exit(f"breaker gave the wrong result:\n{(repo.parent / 'run/report.md').read_text()}")
-    return seconds, peak * 1024 // 10**6
+    return seconds, memory
 
 
 def measure(project: Project, command: list[str], scratch: Path) -> str:
