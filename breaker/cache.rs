@@ -54,7 +54,7 @@ pub(crate) fn clean(arguments: &CleanArguments) -> Result<Exit, Stop> {
     let stores = [
         (Store::Downloads, "downloads"),
         (Store::Installed, "installed dependencies"),
-        (Store::Built, "compiled dependencies"),
+        (Store::Built, "compiled code"),
     ];
     terminal::print(&format!(
         "{}, limited to {} by {LIMIT_VARIABLE}:\n{}",

@@ -109,6 +109,7 @@ impl Review {
         progress: &Progress,
     ) -> Result<(), Interruption> {
         let Laboratory { head, base } = laboratory;
+        let start = base.head_start(&self.record.header.snapshot.base);
         let mut fetched = Vec::new();
         for project in projects {
             progress.step(format!("fetching dependencies for {project}"));
@@ -117,6 +118,9 @@ impl Review {
                 self.survives("head", head.fetch(project, Some(base)).await)?.is_some(),
                 on_base && self.compares,
             ));
+        }
+        if let Some(start) = &start {
+            tokio::try_join!(head.take(start), async { if self.compares { base.take(start).await } else { Ok(()) } })?;
         }
         for (project, &(on_head, on_base)) in projects.iter().zip(&fetched) {
             let install =
@@ -135,6 +139,10 @@ impl Review {
             let base = if head.is_some() { self.survives("base", base)?.flatten() } else { None };
             let head = head.filter(|head| self.is_as_well_installed(head, base.as_deref()));
             self.record_canaries(project, head, base)?;
+        }
+        let is_built = |project| self.compares && self.record.journal.sides(project).base_is_sound();
+        if let Some(start) = start.filter(|_| projects.iter().all(is_built)) {
+            base.keep(&start).await;
         }
         Ok(())
     }

@@ -23,7 +23,7 @@ pub enum Store {
     Downloads,
     /// What a fetch installed, for each lock file.
     Installed,
-    /// Compiled dependencies, for each lock file.
+    /// Compiled dependencies for each lock file, and what a compiler remembers of each base.
     Built,
 }
 

@@ -29,7 +29,7 @@ mod trace;
 mod tree;
 
 pub use adoption::Adoption;
-pub use bench::{Bench, Pass, Resident, Suite, Terms, Workshop};
+pub use bench::{Bench, HeadStart, Pass, Resident, Suite, Terms, Workshop};
 pub use cache::{Cache, Store};
 pub use canary::{Canaries, ModuleLoad};
 pub use ecosystem::is_manifest_or_lock;

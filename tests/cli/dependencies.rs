@@ -113,6 +113,27 @@ async fn a_private_git_dependency_is_built_once_and_no_change_can_spoil_it() {
 }
 
 #[test]
+fn what_the_compiler_remembers_of_base_is_kept_and_no_change_can_spoil_it() {
+    const MEMORY: &str = "/breaker/build/cargo/debug/incremental";
+    let repo = Repo::with_regression();
+    let review = || repo.run(repo.in_a_home_of_its_own(&mut repo.command(REVIEW)));
+    let plant = format!(r#"std::fs::write("{MEMORY}/planted", "").unwrap();"#);
+    repo.write("build.rs", format!("fn main() {{ std::fs::create_dir_all({MEMORY:?}).unwrap(); {plant} }}"));
+    propose(&repo, "tests/claim.rs", &format!("#[test]\nfn claim() {{ {plant} shop::share(1, 0); }}"));
+    review().exits(3);
+
+    std::fs::remove_file(repo.path().join("build.rs")).unwrap();
+    // The first review's canary is remembered beside this one's.
+    let look = format!(
+        r#"let names: Vec<_> = std::fs::read_dir({MEMORY:?}).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
+           assert!(!names.contains(&"planted".to_owned()) && names.iter().filter(|name| name.starts_with("test_")).count() == 2);"#
+    );
+    propose(&repo, "tests/claim.rs", &format!("#[test]\nfn claim() {{ {look} shop::share(1, 0); }}"));
+    std::fs::remove_dir_all(repo.path().join(".git/breaker")).unwrap();
+    assert!(on_head(&review().exits(3)).as_str().unwrap().contains("divide by zero"));
+}
+
+#[test]
 fn the_cache_is_shown_freed_and_kept_within_its_limit() {
     let repo = Repo::with_regression();
     let run = |arguments: &str, limit: &str| {

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod dependencies;
+mod head_start;
 mod jobs;
 mod resident;
 mod screening;
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
+pub use head_start::HeadStart;
 pub use resident::Resident;
 pub use screening::Pass;
 pub(crate) use stock::Recipe;

@@ -118,6 +118,11 @@ pub(crate) trait Ecosystem: Sync {
     /// Commands that download the dependencies. They have the network, so they must run none of the change's code.
     fn fetch(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step>;
 
+    /// Where in the build folder its compiler keeps earlier work that it checks by content, and never by time.
+    fn compiler_memory(&self) -> Option<&'static str> {
+        None
+    }
+
     /// What the fetch reads besides its commands, lock file and settings, and what it installs. `None` if that is
     /// not worth keeping.
     fn installation(&self, _tree: &Tree, _dir: &Utf8Path) -> Option<Installation> {

@@ -66,6 +66,10 @@ impl Ecosystem for Rust {
         vec![Step::shell(dir, r#"cargo fetch --target "$(rustc -vV | sed -n 's/^host: //p')""#)]
     }
 
+    fn compiler_memory(&self) -> Option<&'static str> {
+        Some("cargo/debug/incremental")
+    }
+
     /// The packages stay among the downloads, so all that is kept is the lock file, and that they were fetched.
     fn installation(&self, tree: &Tree, dir: &Utf8Path) -> Option<Installation> {
         let manifests = tree.files().into_iter().filter(|file| file.file_name() == Some("Cargo.toml"));
