@@ -1,8 +1,10 @@
 //! What the personas are still to be asked, and the asking. It borrows nothing of the review, so tests run meanwhile.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
 
-use breaker_models::{Answer, Chain, Model, Switchboard, Unanswered, digest};
+use breaker_models::{Answer, Chain, Memory, Model, Switchboard, Unanswered, digest};
 use breaker_personas::{Briefer, Candidate, Context, Dossier, Leads, Library, Persona, Topic};
 use breaker_runners::Project;
 use futures_util::future::join_all;
@@ -23,6 +25,8 @@ pub(super) struct Commission {
     pub leads: Leads,
     /// Each project, and whether it was probed for leads.
     pub setting: Vec<(Project, bool)>,
+    /// By a topic's digest, since every persona and model asks for the same.
+    pub grounds: RefCell<HashMap<String, String>>,
 }
 
 /// One persona's answer about some topics.
@@ -48,6 +52,7 @@ impl Commission {
         for (persona, topics) in open {
             // A last resort's work is not recalled, so that a better model gets another chance.
             let voices = self.chain.models.iter().filter_map(|model| Some((model, self.voice(*persona, model)?)));
+            let voices = voices.filter(|_| self.switchboard.terms.memory.as_ref().is_some_and(Memory::may_recall));
             let voices = voices.collect_vec();
             let (recalled, unknown): (Vec<_>, Vec<_>) =
                 topics.iter().map(|topic| self.recall(*persona, &voices, topic).ok_or(*topic)).partition_result();
@@ -94,7 +99,9 @@ impl Commission {
     fn key(&self, voice: &str, topic: &Topic) -> impl Serialize {
         let setting = self.setting.iter().filter(|(project, _)| topic.path.starts_with(project.dir()));
         let setting = setting.map(|(project, was_probed)| (project.command(), was_probed));
-        (voice, setting.collect_vec(), self.briefer.grounds(&[topic]))
+        let mut known = self.grounds.borrow_mut();
+        let grounds = known.entry(topic.digest.clone()).or_insert_with(|| self.briefer.grounds(&[topic]));
+        (voice, setting.collect_vec(), grounds.clone())
     }
 
     /// Topic by topic, so that the next push pays only for those that it changes.

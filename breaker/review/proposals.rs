@@ -39,6 +39,7 @@ impl Review {
             chain: settings.authors(),
             focus: settings.focus.clone(),
             leads: self.leads(),
+            grounds: Default::default(),
             setting: self
                 .projects
                 .iter()

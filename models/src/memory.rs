@@ -21,6 +21,11 @@ pub struct Memory {
 }
 
 impl Memory {
+    /// False spares a caller the working out of its keys.
+    pub fn may_recall(&self) -> bool {
+        self.recalls && self.dir.exists()
+    }
+
     pub fn recall<T: DeserializeOwned>(&self, key: &impl Serialize) -> Option<T> {
         serde_json::from_slice(&fs::read(self.path(key)).ok().filter(|_| self.recalls)?).ok()
     }

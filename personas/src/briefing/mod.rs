@@ -14,8 +14,8 @@ use serde_json::json;
 
 use self::grounds::Grounds;
 use self::sections::Sections;
-use crate::change::{Surroundings, Writings, looks_secret};
-use crate::{Change, Role, Topic};
+use crate::change::{Surroundings, Writings, looks_secret, side_by_side};
+use crate::{Change, ChangedFile, Role, Topic};
 
 /// What our own instructions take, beside the briefing.
 const INSTRUCTION_BYTES: usize = 8000;
@@ -73,9 +73,15 @@ impl Briefer {
         let withheld = withheld.map(|file| file.path.clone()).collect();
 
         let foremost = change.foremost_role();
-        let topics = change.topics(|file| Some(file.role()) == foremost && !file.paths().any(is_secret), critical);
-        let (surroundings, writings) = (Surroundings::of(&change, projects), Writings::of(&change));
-        let grounds = Grounds::of(&change, &topics);
+        let whole = &*change;
+        let (surroundings, (grounds, topics, writings)) = side_by_side(
+            || Surroundings::of(whole, projects),
+            || {
+                let is_wanted = |file: &ChangedFile| Some(file.role()) == foremost && !file.paths().any(is_secret);
+                let topics = whole.topics(is_wanted, critical);
+                (Grounds::of(whole, &topics), topics, Writings::of(whole))
+            },
+        );
         Self { change, projects: projects.to_vec(), surroundings, writings, grounds, topics, withheld }
     }
 

@@ -16,6 +16,8 @@ const FILE_BYTES: usize = 40_000;
 const MAX_MANUALS: usize = 3;
 const MAX_WRITINGS: usize = 6;
 const MAX_CALLERS: usize = 5;
+/// To learn a file's name as a module can cost a read, and many files have the same.
+const MAX_MODULES_TRIED: usize = 60;
 
 pub(super) struct Sections<'a> {
     briefer: &'a Briefer,
@@ -209,8 +211,11 @@ fn how_to_test(change: &Change, surroundings: &Surroundings, project: &Project, 
             && file.path.starts_with(project.dir())
             && Language::of(&file.path).is_some_and(|language| language.mixes_with(project.language()))
     });
-    let imports =
-        modules.filter_map(|file| project.import_name(&change.head, &file.path, &test_path)).unique().take(20);
+    let imports = modules
+        .take(MAX_MODULES_TRIED)
+        .filter_map(|file| project.import_name(&change.head, &file.path, &test_path))
+        .unique()
+        .take(20);
     let manifest = project.manifest(&change.head).filter(|path| !change.head.is_link(path));
     let manifest = change.head.texts(manifest).find(|(path, text)| !looks_secret(path, text));
     let example = surroundings.nearby_test(project);

@@ -35,7 +35,9 @@ pub struct Change {
     pub symbols: Vec<ChangedSymbol>,
     pub(crate) intent: Intent,
     /// Says which symbols and topics are this machine's to work on, by their positions. By default all are.
-    pub share: Box<dyn Fn(usize) -> bool>,
+    pub share: Box<dyn Fn(usize) -> bool + Sync>,
+    /// All the symbols of head's changed product files, so that those are parsed once.
+    parsed: HashMap<Utf8PathBuf, Vec<Symbol>>,
 }
 
 #[derive(Debug, Clone)]
@@ -94,13 +96,14 @@ impl Sighting<'_> {
 
 impl Change {
     pub fn read(head: Tree, base: Tree, files: Vec<ChangedFile>, intent: Intent) -> Self {
-        let (before, after) = std::thread::scope(|scope| {
-            let before = scope.spawn(|| sightings(&files, &base, |file| file.old_path.as_ref().unwrap_or(&file.path)));
-            let after = sightings(&files, &head, |file| &file.path);
-            (before.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), after)
-        });
-        let symbols = differences(&before, &after);
-        Self { head, base, files, symbols, intent, share: Box::new(|_| true) }
+        let (before, after) = side_by_side(
+            || sightings(&files, &base, |file| file.old_path.as_ref().unwrap_or(&file.path)),
+            || sightings(&files, &head, |file| &file.path),
+        );
+        let [old, new] = [&before, &after].map(|side| side.iter().filter(|seen| !seen.symbol.is_test).collect_vec());
+        let symbols = differences(&old, &new);
+        let parsed = after.into_iter().map(|seen| (seen.file.to_owned(), seen.symbol)).into_group_map();
+        Self { head, base, files, symbols, intent, share: Box::new(|_| true), parsed }
     }
 
     /// What the change is about: edited tests count only where they are all there is.
@@ -180,6 +183,13 @@ impl ChangedSymbol {
     }
 }
 
+pub(crate) fn side_by_side<A: Send, B>(one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B) -> (A, B) {
+    std::thread::scope(|scope| {
+        let (one, other) = (scope.spawn(one), other());
+        (one.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), other)
+    })
+}
+
 fn sightings<'a>(
     files: &'a [ChangedFile],
     tree: &Tree,
@@ -195,20 +205,20 @@ fn sightings<'a>(
             let own = own.into_iter().flatten().map(|line| &line[..line.floor_char_boundary(MAX_DIGESTED_LINE_BYTES)]);
             Sighting { file, language, text_digest: digest(&own.collect_vec()), symbol }
         };
-        Some(syntax::symbols(language, &text).into_iter().filter(|symbol| !symbol.is_test).map(sighting).collect_vec())
+        Some(syntax::symbols(language, &text).into_iter().map(sighting).collect_vec())
     });
     parsed.flatten().collect()
 }
 
-fn differences(before: &[Sighting], after: &[Sighting]) -> Vec<ChangedSymbol> {
+fn differences(before: &[&Sighting], after: &[&Sighting]) -> Vec<ChangedSymbol> {
     let placed = |side| -> HashSet<(&Utf8Path, Identity)> {
-        <[Sighting]>::iter(side).map(|seen| (seen.file, seen.identity())).collect()
+        <[&Sighting]>::iter(side).map(|seen| (seen.file, seen.identity())).collect()
     };
     let (placed_before, placed_after) = (placed(before), placed(after));
     let arrivals: HashSet<Identity> = after
         .iter()
         .filter(|seen| !placed_before.contains(&(seen.file, seen.identity())))
-        .map(Sighting::identity)
+        .map(|seen| seen.identity())
         .collect();
     let has_left = |old: &Sighting| !placed_after.contains(&(old.file, old.identity()));
 
@@ -217,7 +227,8 @@ fn differences(before: &[Sighting], after: &[Sighting]) -> Vec<ChangedSymbol> {
     let fingerprints: HashSet<_> =
         forebears.iter().flat_map(|(place, olds)| olds.iter().map(|old| (*place, old.symbol.fingerprint))).collect();
 
-    let removed = before.iter().filter(|old| has_left(old) && !arrivals.contains(&old.identity())).collect_vec();
+    let removed =
+        before.iter().copied().filter(|old| has_left(old) && !arrivals.contains(&old.identity())).collect_vec();
     // A trait or a class whose members are symbols of their own has nothing left to be recognised by.
     let recognisable = removed.iter().filter(|old| old.symbol.kind != Kind::Type || old.symbol.mentions.len() > 1);
     let by_code: HashMap<(Kind, u64), &Sighting> =

@@ -27,6 +27,8 @@ pub(crate) struct Surroundings {
     pub files: Vec<SourceFile>,
     /// How many changed symbols have each name.
     names: HashMap<String, usize>,
+    /// For each of those names, the product's functions that mention it: a file's position, and theirs in it.
+    users: HashMap<String, Vec<(usize, usize)>>,
 }
 
 pub(crate) struct Caller<'a> {
@@ -66,7 +68,7 @@ impl Surroundings {
                 && !is_test_path(&path);
             let is_near = mentions_change || is_spare || is_imported || is_front_door(&path) && in_a_project(&path);
             (is_near && !looks_secret(&path, &text)).then(|| SourceFile {
-                symbols: syntax::symbols(language, &text),
+                symbols: change.parsed.get(&path).cloned().unwrap_or_else(|| syntax::symbols(language, &text)),
                 path,
                 language,
                 text,
@@ -75,24 +77,30 @@ impl Surroundings {
         });
         let files = files.take(MAX_PARSED_FILES).collect_vec();
         let names = change.symbols.iter().map(|changed| changed.symbol.name.clone()).counts();
-        Self { files, names }
+        let mut users = HashMap::<_, Vec<_>>::new();
+        for (position, file) in files.iter().enumerate().filter(|(_, file)| !is_test_path(&file.path)) {
+            let functions = file.symbols.iter().enumerate().filter(|(_, it)| it.kind == Kind::Function && !it.is_test);
+            for (own, function) in functions {
+                for name in function.mentions.iter().filter(|name| names.contains_key(*name)) {
+                    users.entry(name.clone()).or_default().push((position, own));
+                }
+            }
+        }
+        Self { files, names, users }
     }
 
     /// The product's functions that mention the symbol. Names are all that is compared, so a namesake's callers
     /// come too; those that also mention its owner come first.
     pub(crate) fn callers<'a>(&'a self, changed: &'a ChangedSymbol) -> impl Iterator<Item = Caller<'a>> {
         let Symbol { name, owner, lines, .. } = &changed.symbol;
-        let can_call = |file: &&SourceFile| {
-            !is_test_path(&file.path) && Language::of(&changed.file).is_some_and(|own| own.mixes_with(file.language))
-        };
-        let is_caller =
-            |symbol: &Symbol| symbol.kind == Kind::Function && !symbol.is_test && symbol.mentions.contains(name);
+        let can_call = |file: &SourceFile| Language::of(&changed.file).is_some_and(|own| own.mixes_with(file.language));
         let knows_owner = |file: &SourceFile| owner.as_ref().is_none_or(|owner| file.text.contains(owner));
-        let files = [true, false].into_iter().cartesian_product(&self.files);
-        let files = files.filter(move |(knows, file)| can_call(file) && knows_owner(file) == *knows);
-        let symbols = files.flat_map(|(_, file)| file.symbols.iter().map(move |symbol| (file, symbol)));
-        let others = symbols
-            .filter(move |(file, symbol)| is_caller(symbol) && (file.path != changed.file || symbol.lines != *lines));
+        let users = [true, false].into_iter().cartesian_product(self.users.get(name).into_iter().flatten());
+        let others = users.filter_map(move |(knows, &(file, own))| {
+            let (file, symbol) = (&self.files[file], &self.files[file].symbols[own]);
+            let is_itself = file.path == changed.file && symbol.lines == *lines;
+            (can_call(file) && knows_owner(file) == knows && !is_itself).then_some((file, symbol))
+        });
         others.filter_map(move |(file, symbol)| {
             let own_name = usize::from(symbol.name == *name);
             let body = (1..).zip(file.text.lines()).skip(*symbol.lines.start() as usize - 1 + own_name);

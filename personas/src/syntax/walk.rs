@@ -26,6 +26,7 @@ pub(super) fn symbols(grammar: &dyn Grammar, root: Node, source: Source) -> Vec<
     let (mut cursor, mut above) = (root.walk(), Vec::new());
     loop {
         let (node, depth) = (cursor.node(), above.len());
+        let kind = node.kind();
         let may_declare = node.is_named() && depth <= MAX_SYMBOL_DEPTH;
         if !(may_declare && grammar.is_aside(node, source)) {
             let within = &symbols[open.last().map_or(0, |innermost| innermost.index)];
@@ -35,14 +36,14 @@ pub(super) fn symbols(grammar: &dyn Grammar, root: Node, source: Source) -> Vec<
                 symbols.push(symbol);
             }
             let innermost = open.last_mut().expect("the top level closes last");
-            if node.kind() != "string_content" && cursor.goto_first_child() {
+            if kind != "string_content" && cursor.goto_first_child() {
                 // Without its comma, a tuple of one differs in nothing else.
-                node.kind().hash(&mut innermost.hasher);
-                above.push(node.kind());
+                kind.hash(&mut innermost.hasher);
+                above.push(kind);
                 continue;
             }
-            let is_telling = node.kind() == ";" && above.last().is_some_and(|parent| REPETITIONS.contains(parent));
-            if is_telling || !LAYOUT.contains(&node.kind()) {
+            let is_telling = kind == ";" && above.last().is_some_and(|parent| REPETITIONS.contains(parent));
+            if is_telling || !LAYOUT.contains(&kind) {
                 note_token(node, source, depth - innermost.depth, &mut innermost.hasher, &mut symbols[innermost.index]);
             }
         }
