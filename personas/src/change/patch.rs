@@ -21,7 +21,7 @@ pub(super) struct Line<'a> {
 impl<'a> Patch<'a> {
     pub(super) fn parse(text: &'a str) -> Self {
         let (header, body) = text.split_at(text.find("\n@@").map_or(text.len(), |end| end + 1));
-        let (mut lines, mut base, mut head, mut hunk) = (Vec::new(), 0, 0, 0);
+        let (mut lines, mut base, mut head, mut hunk) = (Vec::new(), 0u32, 0u32, 0);
         for text in body.lines() {
             if text.starts_with("@@") {
                 let start = |sign| text.split_once(sign)?.1.split([',', ' ']).next()?.parse().ok();
@@ -29,8 +29,8 @@ impl<'a> Patch<'a> {
                 continue;
             }
             lines.push(Line { text, head, base, hunk });
-            base += u32::from(text.starts_with([' ', '-']));
-            head += u32::from(text.starts_with([' ', '+']));
+            base = base.saturating_add(text.starts_with([' ', '-']).into());
+            head = head.saturating_add(text.starts_with([' ', '+']).into());
         }
         Self { header, lines }
     }
@@ -57,6 +57,11 @@ impl<'a> Patch<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_line_number_is_too_large() {
+        assert_eq!(Patch::parse("\n@@ -4294967295 +4294967295 @@\n a\n b\n").lines[1].head, u32::MAX);
+    }
 
     #[test]
     fn an_excerpt_says_where_it_starts() {
