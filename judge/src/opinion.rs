@@ -178,6 +178,8 @@ pub fn overlap(one: &Remark, other: &Remark) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use breaker_personas::Persona;
+
     use super::*;
 
     fn text(by: Finder, file: &str, line: u32, end_line: u32, severity: &str) -> Text {
@@ -199,6 +201,16 @@ mod tests {
             Opinion::merge(texts, true).iter().map(facts).collect_vec(),
             [("quality".into(), 1..=6, 3, true), ("docs".into(), 2..=2, 1, false), ("docs".into(), 7..=7, 1, false)]
         );
+    }
+
+    #[test]
+    fn the_gravest_remark_that_says_so_decides_which_persona_tests_it() {
+        let testable = |gravest| {
+            let mut texts = vec![text(Finder::Docs, "a", 1, 1, "low"), text(Finder::Quality, "a", 1, 1, "high")];
+            (texts[0].remark.testable, texts[1].remark.testable) = (Some(Persona::Spec), gravest);
+            Opinion::merge(texts, true)[0].remark.testable
+        };
+        assert_eq!([None, Some(Persona::Security)].map(testable), [Some(Persona::Spec), Some(Persona::Security)]);
     }
 
     fn opinion(file: &str, severity: &str, is_voted_on: bool) -> Opinion {
