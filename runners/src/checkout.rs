@@ -14,14 +14,16 @@ pub(crate) struct Checkout {
     snapshot: Tree,
     copy: Folder,
     layers: Vec<Layer>,
+    /// A second copy of what was generated, which no sandbox sees.
+    spares: Folder,
     /// What the copy looked like when it was last known to be good.
     stamps: Survey,
 }
 
 impl Checkout {
-    pub(crate) fn create(snapshot: Tree, copy: Folder) -> io::Result<Self> {
+    pub(crate) fn create(snapshot: Tree, copy: Folder, spares: Folder) -> io::Result<Self> {
         copy.copy_tree_from(&snapshot, Path::new(""))?;
-        let mut checkout = Self { snapshot, copy, layers: Vec::new(), stamps: Survey::default() };
+        let mut checkout = Self { snapshot, copy, layers: Vec::new(), spares, stamps: Survey::default() };
         checkout.accept();
         Ok(checkout)
     }
@@ -47,7 +49,14 @@ impl Checkout {
 
     /// Keeps what is there now. A fetch or a build may add files that the tests need.
     pub(crate) fn accept(&mut self) {
-        self.stamps = self.survey();
+        let now = self.survey();
+        for path in now.differences(&self.stamps).filter(|path| self.is_generated(path) && !is_installed(path)) {
+            // What cannot be read has no spare, and half a spare is worse than none.
+            if self.renew_spare(path).is_err() {
+                let _ = self.spares.remove(path);
+            }
+        }
+        self.stamps = now;
     }
 
     /// Removes the files that were added since `accept`, and puts back those that were changed or removed.
@@ -58,15 +67,30 @@ impl Checkout {
             return Ok(false);
         }
         for path in now.differences(&self.stamps) {
-            // A generated file that a test has changed is the best copy that there is.
-            let generated = self.stamps.has(path) && self.layered(path).is_none() && !self.snapshot.exists(path);
-            if !generated {
+            if !self.stamps.has(path) || !self.is_generated(path) {
                 self.rewrite(path)?;
+            } else if self.spares.exists(path) {
+                self.copy.remove(path)?;
+                self.copy.copy_tree_from(&self.spares, path)?;
             }
         }
-        let was_touched = now.differences(&self.stamps).any(|path| path.iter().all(|part| part != "node_modules"));
-        self.accept();
+        let was_touched = now.differences(&self.stamps).any(|path| !is_installed(path));
+        self.stamps = self.survey();
         Ok(was_touched)
+    }
+
+    fn is_generated(&self, path: &Path) -> bool {
+        self.layered(path).is_none() && !self.snapshot.exists(path)
+    }
+
+    /// Of a folder, only the folder itself.
+    fn renew_spare(&self, path: &Path) -> io::Result<()> {
+        self.spares.remove(path)?;
+        if self.copy.is_dir(path) && !self.copy.is_link(path) {
+            self.spares.create_dirs(path)
+        } else {
+            self.spares.copy_tree_from(&self.copy, path)
+        }
     }
 
     fn rewrite_and_accept(&mut self, paths: &[PathBuf]) -> io::Result<()> {
@@ -98,6 +122,10 @@ impl Checkout {
     }
 }
 
+fn is_installed(path: &Path) -> bool {
+    path.iter().any(|part| part == "node_modules")
+}
+
 /// The insides of installed packages are too many to look at after every run, and could not be put back anyway.
 /// Tools keep their caches beside them, in folders that start with a dot.
 fn is_watched(path: &Path) -> bool {
@@ -111,14 +139,42 @@ fn is_watched(path: &Path) -> bool {
 mod tests {
     use super::*;
 
+    fn checkout_of(snapshot: &Folder) -> Checkout {
+        let [copy, spares] =
+            ["copy", "spares"].map(|name| Folder::create(snapshot.path().with_file_name(name)).unwrap());
+        Checkout::create(Tree::clone(snapshot), copy, spares).unwrap()
+    }
+
+    /// Tests that pass run on head alone, so what they left behind would look like the change's doing.
+    #[test]
+    fn what_was_generated_is_put_back_as_it_was_last_accepted() {
+        let scratch = tempfile::tempdir().unwrap();
+        let mut checkout = checkout_of(&Folder::create(scratch.path().join("snapshot")).unwrap());
+        let copy = checkout.tree().clone();
+        for path in ["db", "made/kept", "made/dropped"] {
+            copy.write(path, "first").unwrap();
+        }
+        checkout.accept();
+        copy.write("db", "migrated").unwrap();
+        copy.remove("made/dropped").unwrap();
+        checkout.accept();
+
+        for _ in 0..2 {
+            copy.write("db", "has a row").unwrap();
+            copy.remove("made").unwrap();
+            assert!(checkout.restore().unwrap());
+            let texts = copy.texts(copy.files()).map(|(path, text)| format!("{path}: {text}"));
+            assert_eq!(texts.collect::<Vec<_>>(), ["db: migrated", "made/kept: first"]);
+        }
+    }
+
     #[test]
     fn what_a_test_did_is_undone_and_layers_lift() {
         let scratch = tempfile::tempdir().unwrap();
         let snapshot = Folder::create(scratch.path().join("snapshot")).unwrap();
         snapshot.write("src/lib.rs", "original").unwrap();
         snapshot.write("data/rows", "rows").unwrap();
-        let mut checkout =
-            Checkout::create(Tree::clone(&snapshot), Folder::create(scratch.path().join("copy")).unwrap()).unwrap();
+        let mut checkout = checkout_of(&snapshot);
         checkout
             .push([("src/lib.rs".into(), Some(b"layered".to_vec())), ("tests/a.rs".into(), Some(Vec::new()))].into())
             .unwrap();

@@ -198,3 +198,42 @@ fn a_thread_that_outlives_a_passing_test_is_no_hang() {
     repo.write("../candidates.json", json!({"candidates": [{"title": "t", "test": test}]}).to_string());
     repo.breaker("--no-probes --candidates ../candidates.json --timeout 6").exits(4).says("its process did not end");
 }
+
+#[test]
+#[ignore = "needs Node"]
+fn one_change_is_tested_in_each_of_its_languages() {
+    let script = |body: &str| format!("export function first(items) {{\n  return {body};\n}}\n");
+    let fixture = Fixture::load("regression");
+    let repo = fixture.repo_with(|repo| {
+        repo.write("web/package.json", r#"{"type": "module"}"#);
+        repo.write("web/index.js", script("items?.[0]"));
+    });
+    repo.write("web/index.js", script("items[0]"));
+    let code = "import { test } from 'node:test';\nimport { first } from './index.js';\ntest('none', () => first());";
+    let in_node = json!({"title": "t", "test": {"name": "none", "path": "web/none.test.js", "code": code}});
+    repo.write("../candidates.json", json!({"candidates": [fixture.data["candidates"][0], in_node]}).to_string());
+    let report = repo.breaker(&format!("{CANDIDATES} --format json")).exits(3).json();
+    let reasons = report["findings"].as_array().unwrap().iter().map(|finding| &finding["reason"]);
+    assert_eq!(reasons.collect::<Vec<_>>(), ["regression"; 2]);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_hook_that_fails_on_head_counts_for_every_package_that_needs_it() {
+    let repo = Repo::empty();
+    let lay_out = |hook: &str, edit: &str| {
+        repo.write("package.json", json!({"workspaces": ["a", "b"], "scripts": {"postinstall": hook}}).to_string());
+        for name in ["a", "b"] {
+            repo.write(&format!("{name}/package.json"), json!({"name": name, "type": "module"}).to_string());
+            repo.write(&format!("{name}/index.js"), format!("export const load = () => import('../made.cjs'){edit};"));
+        }
+    };
+    lay_out("touch made.cjs", "");
+    repo.commit("Start");
+    lay_out("false", ".then()");
+    let code = "import { test } from 'node:test';\nimport { load } from './index.js';\ntest('t', () => load());";
+    let candidate =
+        |name| json!({"title": name, "test": {"name": "t", "path": format!("{name}/t.test.js"), "code": code}});
+    repo.write("../candidates.json", json!({"candidates": (["a", "b"].map(candidate))}).to_string());
+    repo.breaker(CANDIDATES).exits(4).says("on head but not on base");
+}

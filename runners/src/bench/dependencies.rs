@@ -133,12 +133,20 @@ impl Bench {
     /// Runs, offline, the install hooks that the fetch left out.
     pub async fn install(&mut self, project: &Project) -> Result<(), Error> {
         for step in project.ecosystem().install(self.checkout.tree(), project.dir()) {
-            if self.done.insert(cache::key(&step)) {
-                let finished = self.run(project, &step.argv, Purpose::Install(&step)).await?;
-                self.checkout.accept();
-                self.post(project)
-                    .failed_hooks
-                    .extend((!finished.succeeded()).then(|| Run::of(&step.argv, &finished, Outcome::NotBuilt)));
+            let key = cache::key(&step);
+            self.post(project).hooks.push(key.clone());
+            if !self.done.insert(key.clone()) {
+                continue;
+            }
+            let finished = self.run(project, &step.argv, Purpose::Install(&step)).await?;
+            self.checkout.accept();
+            if !finished.succeeded() {
+                let mut run = Run::of(&step.argv, &finished, Outcome::NotBuilt);
+                // The sides' failures are matched by command, and one package's must not excuse another's.
+                if !step.dir.as_str().is_empty() {
+                    run.command = format!("cd {} && {}", shell_words::quote(step.dir.as_str()), run.command);
+                }
+                self.failed_hooks.insert(key, run);
             }
         }
         Ok(())

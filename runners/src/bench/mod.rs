@@ -44,6 +44,8 @@ pub struct Bench {
     posts: HashMap<Project, Post>,
     /// The keys of steps that several projects or tests share, and that are taken once.
     done: HashSet<String>,
+    /// By their keys.
+    failed_hooks: HashMap<String, Run>,
 }
 
 /// One project's sandboxes on a bench. Neither exists until it is given a job.
@@ -56,7 +58,8 @@ struct Post {
     downloads: Folder,
     /// The hash of all that its fetch read.
     fetched: Option<String>,
-    failed_hooks: Vec<Run>,
+    /// The keys of the install hooks that it needs, whichever project they were run for.
+    hooks: Vec<String>,
 }
 
 /// A bench, as one project uses it.
@@ -181,7 +184,7 @@ impl Bench {
     }
 
     pub(crate) fn failed_hooks(&self, project: &Project) -> Vec<Run> {
-        self.posts[project].failed_hooks.clone()
+        self.posts[project].hooks.iter().filter_map(|key| self.failed_hooks.get(key)).cloned().collect()
     }
 
     fn post(&mut self, project: &Project) -> &mut Post {

@@ -121,18 +121,20 @@ impl Workshop {
                         programs: programs.clone(),
                         downloads,
                         fetched: None,
-                        failed_hooks: Vec::new(),
+                        hooks: Vec::new(),
                     },
                 )
             });
+        let spares = Folder::create(dir.join("spares"))?;
         Ok(Bench {
-            checkout: in_background(move || Checkout::create(snapshot, copy)).await?,
+            checkout: in_background(move || Checkout::create(snapshot, copy, spares)).await?,
             posts: posts.collect(),
             workshop: self.clone(),
             dir,
             build,
             out,
             done: Default::default(),
+            failed_hooks: Default::default(),
         })
     }
 
