@@ -97,18 +97,19 @@ impl Outcome {
 }
 
 impl Failure {
+    /// Whether the test's own lines use a name that they never bound. No promise can make that the project's fault.
+    pub fn is_a_typo(&self) -> bool {
+        self.is_own(&["NameError", "UnboundLocalError", "ReferenceError"])
+    }
+
     /// Whether the test's own lines raised what a compiler would have caught.
     pub fn is_a_slip(&self) -> bool {
-        const SLIPS: &[&str] = &[
-            "NameError",
-            "ImportError",
-            "ModuleNotFoundError",
-            "AttributeError",
-            "ReferenceError",
-            "SyntaxError",
-            "TypeError",
-        ];
-        self.origin.is_none() && matches!(&self.kind, FailureKind::Raised { error } if SLIPS.contains(&error.as_str()))
+        self.is_a_typo()
+            || self.is_own(&["ImportError", "ModuleNotFoundError", "AttributeError", "SyntaxError", "TypeError"])
+    }
+
+    fn is_own(&self, errors: &[&str]) -> bool {
+        self.origin.is_none() && matches!(&self.kind, FailureKind::Raised { error } if errors.contains(&error.as_str()))
     }
 
     pub(crate) fn without_stack(kind: FailureKind, message: impl Into<String>) -> Self {

@@ -104,15 +104,14 @@ pub fn classify(oracle: Option<&Oracle>, subject: Subject, sides: Sides, experim
         _ if all_pass(head) => Reason::Refuted,
         Outcome::Failed(failure) if head.len() >= REPETITIONS && fails_alike(head) => {
             let is_new = subject.is_new || *base == Baseline::NoProject;
+            let is_promised = subject.quote == QuoteStanding::Own && !failure.is_a_typo();
             let new_code =
                 if holds_up(oracle, subject, failure, experiment) { Reason::NewCode } else { Reason::NoOracle };
             match on_base(base_runs, failure) {
                 _ if *base == Baseline::NoProject => new_code,
                 OnBase::Passes => Reason::Regression,
                 OnBase::NoResult | OnBase::FailsAnotherWay if is_new => new_code,
-                OnBase::FailsAlike | OnBase::FailsAnotherWay if subject.quote == QuoteStanding::Own => {
-                    Reason::UnmetClaim
-                }
+                OnBase::FailsAlike | OnBase::FailsAnotherWay if is_promised => Reason::UnmetClaim,
                 OnBase::FailsAlike => Reason::PreExisting,
                 _ => Reason::NoBaseline,
             }
@@ -175,6 +174,7 @@ fn passes_with_time_to_spare(run: &Run, on_head: &Failure) -> bool {
 /// For code that base lacks, so base cannot be the oracle.
 fn holds_up(oracle: Option<&Oracle>, subject: Subject, failure: &Failure, experiment: &Experiment) -> bool {
     match oracle {
+        _ if failure.is_a_typo() => false,
         None | Some(Oracle::Base) => false,
         Some(Oracle::Crash) => match failure.kind {
             FailureKind::Raised { .. } => failure.origin.is_some(),

@@ -13,7 +13,7 @@ fn failing(kind: FailureKind, test_line: u32, in_project: bool) -> Run {
 }
 
 /// One letter for each run: `p`asses, fails an `a`ssertion, fails a `l`ater one, `c`rashes in the project, `t`imes
-/// out, is stopped by its `r`unner, passes `s`lowly, is `n`ot built, gives no result (`-`).
+/// out, is stopped by its `r`unner, passes `s`lowly, has a t`y`po, is `n`ot built, gives no result (`-`).
 fn runs(letters: &str) -> Vec<Run> {
     let panic = || FailureKind::Raised { error: "panic".to_owned() };
     let of = |letter| match letter {
@@ -24,6 +24,7 @@ fn runs(letters: &str) -> Vec<Run> {
         'c' => failing(panic(), 3, true),
         't' => failing(FailureKind::Timeout { limit_millis: 3000 }, 0, false),
         'r' => failing(FailureKind::RunnerTimeout { limit_millis: 30 }, 0, false),
+        'y' => failing(FailureKind::Raised { error: "NameError".to_owned() }, 3, false),
         'n' => run(Outcome::NotBuilt),
         _ => run(Outcome::NoResult { why: String::new() }),
     };
@@ -115,6 +116,13 @@ fn a_failure_on_base_too_is_old_unless_the_change_promised_otherwise() {
     case("aaa", "aal").quoting(QuoteStanding::Own).is("unverified no-baseline");
     case("aaa", "n").quoting(QuoteStanding::Own).is("unverified no-baseline");
     case("ccc", "ccc").new_code(Oracle::Crash).is("discarded pre-existing");
+}
+
+#[test]
+fn a_typo_in_the_test_breaks_no_promise() {
+    case("yyy", "yyy").quoting(QuoteStanding::Own).is("discarded pre-existing");
+    case("yyy", "n").new_code(Oracle::Base).quoting(QuoteStanding::Own).is("unverified no-oracle");
+    case("yyy", "ppp").is("verified regression");
 }
 
 #[test]
