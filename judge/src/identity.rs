@@ -10,7 +10,7 @@ pub fn finding_id(place: &str, candidate: &Candidate, runs: &[Run], head: &Tree)
     let what = match runs.first().and_then(Run::failure) {
         // The line's text and not its number, which any edit above it would move.
         Some(Failure { kind: FailureKind::Raised { error }, origin: Some(origin), .. }) => {
-            format!("{error} {} {}", origin.file, line(&head.text(&origin.file).unwrap_or_default(), origin.line))
+            format!("{error} {} {}", origin.file, passage(&head.text(&origin.file).unwrap_or_default(), origin.line))
         }
         // One function can be wrong in two ways with the very same message, so nothing less than the test will do.
         _ => candidate.test.as_ref().map_or(candidate.title.clone(), |test| {
@@ -27,8 +27,14 @@ pub fn same_failure(one: &str, other: &str) -> bool {
     one.split('-').next() == other.split('-').next()
 }
 
-fn line(text: &str, number: u32) -> &str {
-    text.lines().nth((number as usize).saturating_sub(1)).unwrap_or_default()
+/// The line, with as many of those above it as it takes to tell it from another, such as a second `.unwrap()`.
+fn passage(text: &str, number: u32) -> String {
+    const MAX_LINES: usize = 10;
+    let lines = text.lines().map(str::trim).collect_vec();
+    let Some(so_far) = lines.get(..number as usize) else { return String::new() };
+    let passages = (1..=so_far.len().min(MAX_LINES)).map(|length| &so_far[so_far.len() - length..]);
+    let is_unique = |passage: &&[&str]| lines.windows(passage.len()).filter(|other| other == passage).count() == 1;
+    passages.find_or_last(is_unique).unwrap_or_default().concat()
 }
 
 #[cfg(test)]
@@ -61,6 +67,13 @@ mod tests {
             ["d5c8b90e23"; 2]
         );
         assert_ne!(id("", None, "one", "fn one() { f(1) }"), "d5c8b90e23");
+    }
+
+    #[test]
+    fn two_lines_that_read_alike_are_told_apart_by_what_stands_above() {
+        let (source, at) = ("a()\n.unwrap()\nb()\n.unwrap()", |source: &str, line| id(source, Some(line), "t", ""));
+        assert_ne!(at(source, 2), at(source, 4));
+        assert_eq!(at(source, 4), at(&format!("c()\n.unwrap()\n{source}"), 6));
     }
 
     #[test]
