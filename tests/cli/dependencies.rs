@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use wiremock::matchers::any;
 use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 
-use crate::support::{Fixture, Outcome, Repo};
+use crate::support::{Fixture, Outcome, Repo, succeeds};
 
 const PASSWORD: &str = "open-sesame";
 /// `ann:open-sesame`.
@@ -72,6 +72,33 @@ async fn only_the_fetch_sees_a_registry_token() {
     review("").exits(4).says("fetching dependencies failed").says("--fetch-env");
     assert_eq!(on_head(&review("--fetch-env NPM_TOKEN --out ../run").exits(0)), "passes");
     assert!(!repo.read("../run/journal.jsonl").contains(PASSWORD));
+}
+
+#[tokio::test]
+async fn a_private_cargo_registry_is_given_its_token() {
+    let shelf = Repo::empty();
+    shelf.write("ours-1.0.0/Cargo.toml", "[package]\nname = 'ours'\nversion = '1.0.0'");
+    shelf.write("ours-1.0.0/src/lib.rs", "");
+    let packed = succeeds(shelf.program("sh").args(["-c", "tar czf ours.crate ours-1.0.0 && sha256sum ours.crate"]));
+    let registry = serve(shelf.path()).await;
+    shelf.write("config.json", json!({"dl": registry.uri() + "/{crate}.crate", "auth-required": true}).to_string());
+    let entry = json!({"name": "ours", "vers": "1.0.0", "deps": [], "features": {}, "cksum": packed[..64]});
+    shelf.write("ou/rs/ours", entry.to_string());
+
+    let repo = Fixture::load("regression").repo_with(|repo| {
+        repo.write(
+            "Cargo.toml",
+            repo.read("Cargo.toml") + "\n[dependencies]\nours = { version = '1', registry = 'ours' }",
+        );
+        let settings = format!("index = 'sparse+{}/', credential-provider = 'cargo:token'", registry.uri());
+        repo.write(".cargo/config.toml", format!("registries.ours = {{ {settings} }}"));
+    });
+    let review = |more: &str| {
+        let mut command = repo.command(&format!("{REVIEW} {more}"));
+        repo.run(repo.in_a_home_of_its_own(&mut command).env("CARGO_REGISTRIES_OURS_TOKEN", BASIC))
+    };
+    review("").exits(4).says("--fetch-env");
+    review("--fetch-env CARGO_REGISTRIES_OURS_TOKEN").exits(3);
 }
 
 #[tokio::test]

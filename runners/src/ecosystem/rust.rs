@@ -63,7 +63,9 @@ impl Ecosystem for Rust {
     }
 
     fn fetch(&self, _: &Tree, dir: &Utf8Path) -> Vec<Step> {
-        vec![Step::shell(dir, r#"cargo fetch --target "$(rustc -vV | sed -n 's/^host: //p')""#)]
+        let fetch = Step::shell(dir, r#"cargo fetch --target "$(rustc -vV | sed -n 's/^host: //p')""#);
+        // Base's settings may name a script of the repository's for these, and the change may have edited that.
+        vec![fetch.with([("RUSTC", "rustc"), ("RUSTC_WRAPPER", ""), ("RUSTC_WORKSPACE_WRAPPER", "")])]
     }
 
     fn compiler_memory(&self) -> Option<&'static str> {
