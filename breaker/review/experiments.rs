@@ -121,7 +121,7 @@ impl Review {
             ask_base.send_replace(if fails_alike(&head) {
                 REPETITIONS
             } else {
-                usize::from(head[0].outcome == Outcome::NotBuilt)
+                usize::from(matches!(head[0].outcome, Outcome::NotBuilt | Outcome::NoResult { .. }))
             });
             Ok::<_, Error>((head, on_head))
         };

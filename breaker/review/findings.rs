@@ -2,7 +2,7 @@
 
 use breaker_judge::{Baseline, Category, Group, Reason, Status, Verdict, group_by_cause, same_failure};
 use breaker_personas::Confidence;
-use breaker_runners::Run;
+use breaker_runners::{Outcome, Run};
 use itertools::Itertools;
 
 use super::{Assessment, Review};
@@ -25,6 +25,14 @@ pub(crate) fn findings_of(
             finding.id, finding.title
         )
     });
+    let silenced =
+        assessments.iter().filter(|it| !accepted.contains(&it.id.as_str()) && !review.change.alters_declarations());
+    let silenced = silenced.filter_map(|Assessment { index, id, .. }| {
+        let Entry { candidate, experiment, .. } = &review.record.journal.entries[*index];
+        let Outcome::NoResult { why } = &experiment.head.first()?.outcome else { return None };
+        let passes_on_base = experiment.base.runs().first()?.passed();
+        passes_on_base.then(|| format!("{id} passes on base, and on head {why}: {}", candidate.title))
+    });
     let without_baseline = open.filter(|finding| finding.reason == Reason::NoBaseline);
     let without_baseline = without_baseline.map(|finding| {
         format!("{} fails on head, but base gives nothing to compare with: {}", finding.id, finding.title)
@@ -34,7 +42,7 @@ pub(crate) fn findings_of(
     let unvouched = findings.iter().filter(has_run).filter(|_| review.gaps.is_empty());
     let unvouched = unvouched
         .map(|finding| format!("{} was run, but no canary vouches for its runner: {}", finding.id, finding.title));
-    let gaps = unexplained.chain(without_baseline).chain(unvouched).collect();
+    let gaps = unexplained.chain(silenced).chain(without_baseline).chain(unvouched).collect();
     (findings, gaps)
 }
 

@@ -17,6 +17,12 @@ impl Station<'_> {
         self.bench.out.empty()?;
         let (command, finished, reading) = self.execute(test, selection).await?;
         let outcome = match (reading, finished.ending) {
+            // The disk is watched, but `/tmp` is smaller, and how small is no fault of the change's.
+            (Reading::Clear(Outcome::Failed(failure)), _)
+                if failure.message.to_lowercase().contains("no space left on device") =>
+            {
+                Outcome::no_result("the test ran out of room in the sandbox")
+            }
             (Reading::Clear(outcome), _) => outcome,
             (Reading::NoSuchTest, _) => Outcome::no_such_test(&test.name),
             (Reading::Silent, Ending::Exited(0)) => {

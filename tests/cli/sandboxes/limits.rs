@@ -66,6 +66,20 @@ fn stops_a_glutton(sandbox: &str) {
              let mut kept = Vec::new(); for _ in 0..80 { kept.push(vec![1u8; 64 << 20]); } std::thread::sleep(std::time::Duration::from_secs(1));",
             "fails: the process used more than 4 GiB of memory",
         ),
+        // What children share with their parent counts once.
+        (
+            r#"unsafe extern "C" { fn fork() -> i32; fn close(file: i32); fn pause(); }
+               let kept = vec![1u8; 600 << 20];
+               for _ in 0..8 { unsafe { if fork() == 0 { close(1); close(2); pause(); } } }
+               std::thread::sleep(std::time::Duration::from_millis(300)); drop(kept);"#,
+            "passes",
+        ),
+        (
+            r#"assert!(std::fs::write("/dev/shm/fits", vec![1; 100 << 20]).is_ok());
+               let mut file = std::fs::File::create("/tmp/filler").unwrap();
+               for _ in 0..1100 { std::io::Write::write_all(&mut file, &[1; 1 << 20]).unwrap(); }"#,
+            "gives no result: the test ran out of room in the sandbox",
+        ),
         (
             "for _ in 0..40 { std::io::Write::write_all(&mut std::io::stdout(), &[b'x'; 1 << 20]).unwrap(); }",
             "gives no result: the process printed more than 16 MiB",
@@ -132,4 +146,14 @@ fn a_test_that_locks_its_folders_costs_nothing() {
     let script = "for top in . /breaker/build; do mkdir -p $top/a/b; chmod 0 $top/a; done; chmod 555 src tests";
     let lock = format!(r#"std::process::Command::new("sh").args(["-c", {script:?}]).status().unwrap();"#);
     review(&repo, &[&lock, "shop::share(1, 0);"], |arguments| repo.command_without_root(arguments)).exits(3);
+}
+
+#[test]
+fn a_change_that_ends_the_process_is_no_pass() {
+    let repo = Repo::with_regression();
+    let source = "pub fn share(total: u32, people: u32) -> u32 {\n    total.checked_div(people).unwrap_or_else(|| std::process::exit(0))\n}";
+    repo.write("src/lib.rs", source);
+    review(&repo, &["", "shop::share(1, 0);"], |arguments| repo.command(arguments))
+        .exits(4)
+        .says("passes on base, and on head the process exited before the test had a result");
 }

@@ -151,7 +151,9 @@ pub(super) fn configuration(layout: &Layout, mounts: Vec<Mount>) -> ContainerCre
     let masks = layout.masked.iter().map(|folder| (folder.display().to_string(), "ro".to_owned()));
     let host_config = HostConfig {
         mounts: Some(mounts),
-        tmpfs: Some(masks.chain([("/tmp".to_owned(), format!("exec,{TMPFS_OPTIONS}"))]).collect()),
+        tmpfs: Some(
+            masks.chain(["/tmp", "/dev/shm"].map(|path| (path.to_owned(), format!("exec,{TMPFS_OPTIONS}")))).collect(),
+        ),
         readonly_rootfs: Some(true),
         // Only a fetch has the network, and the host's is the one that reaches the user's proxy and registries.
         network_mode: Some(if layout.network { "host" } else { "none" }.to_owned()),

@@ -14,6 +14,7 @@ use std::time::Duration;
 use nix::sched::{CloneFlags, unshare};
 use nix::sys::socket::{AddressFamily, MsgFlags, SockFlag, SockProtocol, SockType, send, socket};
 use nix::sys::wait::{WaitStatus, wait};
+use procfs::process::Process;
 
 use super::{Answer, Order, privileges, root};
 use crate::sandbox::{Ending, MEMORY_LIMIT_BYTES};
@@ -107,19 +108,24 @@ fn watch(mut socket: UnixStream) -> ! {
         .read(&mut [0])
         .is_err_and(|error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted))
     {
-        if private_memory_bytes() > MEMORY_LIMIT_BYTES {
+        if is_out_of_memory() {
             answer(&Ok(Ending::OutOfMemory));
         }
     }
     exit(0)
 }
 
-fn private_memory_bytes() -> u64 {
-    let processes = procfs::process::all_processes().into_iter().flatten().flatten();
-    let pages = processes
-        .filter_map(|process| process.statm().ok())
-        .map(|memory| memory.resident.saturating_sub(memory.shared));
-    pages.sum::<u64>() * procfs::page_size()
+/// The quick count takes a forked child's memory for its own, though it is still its parent's. The exact one is slow.
+fn is_out_of_memory() -> bool {
+    let quickly = |process: &Process| {
+        process.statm().map_or(0, |memory| memory.resident.saturating_sub(memory.shared) * procfs::page_size())
+    };
+    let exactly = |process: &Process| {
+        process.smaps_rollup().ok()?.memory_map_rollup.0.first()?.extension.map.get("Pss_Anon").copied()
+    };
+    let processes = || procfs::process::all_processes().into_iter().flatten().flatten();
+    processes().map(|it| quickly(&it)).sum::<u64>() > MEMORY_LIMIT_BYTES
+        && processes().map(|it| exactly(&it).unwrap_or_else(|| quickly(&it))).sum::<u64>() > MEMORY_LIMIT_BYTES
 }
 
 fn connection() -> io::Result<UnixStream> {
