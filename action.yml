@@ -16,7 +16,7 @@ inputs:
     description: The model that judges, of another family.
     default: ''
   arguments:
-    description: More arguments for breaker, one on each line.
+    description: More arguments for breaker, one on each line. For `warm`, those that `breaker doctor` takes.
     default: ''
   shard:
     description: K/N, in a matrix. A shard's step passes whatever it finds, and `merge` gives the result.

@@ -17,7 +17,8 @@ sources=$(cd "$GITHUB_ACTION_PATH" &&
 output binary-key "breaker-binary-$(uname -m)-$(digest </etc/os-release)-$sources"
 output binary "$home/bin"
 [[ $COMMAND != review && $COMMAND != warm ]] || output dependencies "$home/cache"
-locks=$(git ls-files --stage -- '*.lock' '*-lock.*' '*go.sum' '*Cargo.toml' '*package.json' '*pyproject.toml' | digest)
+locks=$(git ls-files --stage -- '*.lock*' '*-lock.*' '*go.sum' '*Cargo.toml' '*package.json' '*pyproject.toml' \
+    '*requirements*.txt' '*setup.py' '*setup.cfg' '*Gemfile' '*composer.json' '*pom.xml' '*.gradle*' '*.csproj' | digest)
 output dependencies-key "breaker-dependencies-$locks"
 output record "$home/record"
 output downloads "$home/downloads"

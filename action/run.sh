@@ -5,13 +5,15 @@
 
 breaker="$home/bin/breaker" record="$home/record" report="$home/report.json"
 answers="$(git rev-parse --git-common-dir)/breaker/answers"
+mapfile -t arguments < <(sed -E 's/^\s+|\s+$//g; /^$/d' <<<"$EXTRA")
 if [ "$COMMAND" = warm ]; then
+    # Only what is fetched for the default branch is shared with reviews, and the checkout does not say which that is.
+    git symbolic-ref refs/remotes/origin/HEAD "refs/remotes/origin/${GITHUB_REF#refs/heads/}"
     # It fetches and builds each project's dependencies. What it finds wrong, a review will say too.
-    XDG_CACHE_HOME="$home/cache" "$breaker" doctor || true
+    XDG_CACHE_HOME="$home/cache" "$breaker" doctor "${arguments[@]}" || [ $? = 4 ]
     output tested true
     exit 0
 fi
-mapfile -t arguments < <(sed -E 's/^\s+|\s+$//g; /^$/d' <<<"$EXTRA")
 [ -z "$JUDGE" ] || arguments+=(--judge "$JUDGE")
 [ "$GITHUB_EVENT_NAME" != merge_group ] || POST=false
 [ "$COMMAND" = post ] || arguments+=(--out "$record" "$([ "$POST" = true ] && echo --post || echo --no-post)")

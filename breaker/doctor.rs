@@ -64,7 +64,11 @@ impl Examination {
     /// Those at or under `folder`, as they are in the working tree.
     async fn projects(&mut self, repository: &Repository, sandbox: &Sandbox, folder: &Utf8PathBuf) -> Result<(), Stop> {
         let scratch = Scratch::new()?;
-        let (tree, absent_submodules) = repository.files(&repository.snapshot_worktree()?)?;
+        let snapshot = repository.snapshot_worktree()?;
+        let (tree, absent_submodules) = repository.files(&snapshot)?;
+        // Reviews trust the default branch anyway, so what is fetched for it may be theirs too.
+        let has_no_base =
+            repository.default_branch().and_then(|(_, commit)| repository.tree(&commit)) != Some(snapshot);
         for submodule in absent_submodules {
             self.note(
                 "submodule",
@@ -106,7 +110,7 @@ impl Examination {
             let dir = scratch.path().join(number.to_string());
             let found = self
                 .project(
-                    Workshop::new(sandbox, cache.clone(), &dir, Terms { has_no_base: true, ..terms.clone() }),
+                    Workshop::new(sandbox, cache.clone(), &dir, Terms { has_no_base, ..terms.clone() }),
                     project,
                     &tree,
                     &modules,

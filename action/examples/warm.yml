@@ -13,7 +13,7 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      # Set up the same toolchain as for the review.
+      # Set up the same toolchain as for the review, and give the same --image or --fetch-env in `arguments`.
       - uses: your-org/breaker@v0.1.0
         with:
           command: warm

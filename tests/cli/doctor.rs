@@ -35,3 +35,14 @@ fn each_failure_has_its_remedy() {
         .exits(4)
         .says("FAIL  git: run breaker inside a git working tree");
 }
+
+#[test]
+fn only_what_is_fetched_for_the_default_branch_is_shared_with_reviews() {
+    let repo = Repo::with_regression();
+    let is_shared = |branch: &str| {
+        repo.git(&format!("switch {branch}"));
+        repo.run(repo.command("doctor").env("XDG_CACHE_HOME", repo.beside("cache"))).exits(0);
+        repo.path().join("../cache/breaker/downloads/public-rust").exists()
+    };
+    assert_eq!(["change", "main"].map(is_shared), [false, true]);
+}

@@ -201,5 +201,7 @@ async fn a_push_warms_the_cache_of_dependencies() {
         .exits(0)
         .says("the canaries behave");
     let mut saved = std::fs::read_dir(forge.remote.beside("store")).unwrap().flatten();
-    assert!(saved.any(|entry| entry.file_name().to_string_lossy().starts_with("breaker-dependencies-")));
+    let saved = saved.find(|entry| entry.file_name().to_string_lossy().starts_with("breaker-dependencies-"));
+    // Where a review looks.
+    assert!(saved.unwrap().path().join("0/breaker/downloads/public-rust").is_dir());
 }
