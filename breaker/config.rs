@@ -64,6 +64,15 @@ impl Config {
             || self.has_critical_paths() && (path == FILE_NAME || package.is_some_and(|dir| guarded.contains(dir)))
     }
 
+    /// For a submodule, whose files a diff does not list. It goes by what each glob has before its first wildcard.
+    pub(crate) fn may_guard_below(&self, folder: &Utf8Path) -> bool {
+        let folder = format!("{folder}/");
+        self.critical.written.iter().map(|glob| from_the_root(glob)).any(|glob| match glob.find(['*', '?', '[', '{']) {
+            Some(wild) if folder.starts_with(&glob[..wild]) => true,
+            _ => glob.starts_with(&folder),
+        })
+    }
+
     /// A broad glob, such as `*.json`, must not take the gate's own files with it.
     pub(crate) fn ignores(&self, path: &Utf8Path, guarded: &HashSet<&Utf8Path>) -> bool {
         let guards_the_gate =
@@ -90,13 +99,17 @@ impl Globs {
     }
 }
 
+fn from_the_root(glob: &str) -> &str {
+    glob.trim_start_matches("./").trim_matches('/')
+}
+
 impl TryFrom<Vec<String>> for Globs {
     type Error = globset::Error;
 
     fn try_from(written: Vec<String>) -> Result<Self, globset::Error> {
         let mut set = GlobSet::builder();
         for glob in &written {
-            set.add(GlobBuilder::new(glob.trim_start_matches("./").trim_matches('/')).build()?);
+            set.add(GlobBuilder::new(from_the_root(glob)).build()?);
         }
         Ok(Self { set: set.build()?, written })
     }

@@ -23,10 +23,11 @@ pub(crate) struct Diff {
 
 impl Repository {
     pub(crate) fn diff(&self, base: &str, head: &str, limit: Option<&str>) -> Result<Diff, Stop> {
-        // With attributes from an empty tree, a change cannot hide its diff by calling its files binary.
-        let empty_tree = self.query(&["hash-object", "-t", "tree", "/dev/null"]).unwrap_or_default();
         let mut command = self.git(&["diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv"]);
-        command.env("GIT_ATTR_SOURCE", &empty_tree).args(["--raw", "-z", "--patch", base, head, "--"]).args(limit);
+        command.args(["--ignore-submodules=none", "--raw", "-z", "--patch", base, head, "--"]).args(limit);
+        // With no files and no index there are no attributes, so a change cannot hide its diff by calling it binary.
+        command.current_dir(&self.objects).envs([("GIT_WORK_TREE", "."), ("GIT_INDEX_FILE", "none")]);
+        command.env("GIT_DIR", self.private.parent().unwrap_or(&self.private));
         let mut git = Stream::start(&mut command, ACTION)?;
         let mut fields = (&mut git.output).split(0).map_while(Result::ok).take_while(|field| !field.is_empty());
         let mut field = || fields.next().map(|field| String::from_utf8_lossy(&field).into_owned());
@@ -34,8 +35,9 @@ impl Repository {
             let facts = field()?;
             let status = facts.rsplit(' ').next()?.chars().next()?;
             let old_path = if status == 'R' { field().map(Utf8PathBuf::from) } else { None };
-            let is_program = facts.split([':', ' ']).any(|mode| mode == "100755");
-            let file = ChangedFile { path: field()?.into(), old_path, is_program, patch: String::new() };
+            let [is_program, is_submodule] =
+                ["100755", "160000"].map(|mode| facts.split([':', ' ']).any(|it| it == mode));
+            let file = ChangedFile { path: field()?.into(), old_path, is_program, is_submodule, patch: String::new() };
             Some((file, if status == 'T' { 2 } else { 1 }))
         });
         let (files, patch_counts) = files.unzip();

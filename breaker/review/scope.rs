@@ -34,7 +34,9 @@ impl Scope {
         let names = diff.files.iter().filter(|file| is_wanted(file)).cloned().collect_vec();
         let ignored = diff.files.len() - names.len();
         let is_critical = |file: &&ChangedFile| {
-            file.role() != Role::Prose && file.paths().any(|path| config.is_critical(path, &guarded))
+            let is_critical =
+                |path| config.is_critical(path, &guarded) || file.is_submodule && config.may_guard_below(path);
+            file.role() != Role::Prose && file.paths().any(is_critical)
         };
         let critical = names.iter().filter(is_critical).map(|file| file.path.clone()).collect();
 

@@ -14,6 +14,7 @@ pub struct ChangedFile {
     pub old_path: Option<Utf8PathBuf>,
     /// Whether it is executable on either side.
     pub is_program: bool,
+    pub is_submodule: bool,
     /// Its part of the unified diff.
     pub patch: String,
 }
@@ -28,6 +29,9 @@ pub enum Role {
 
 impl ChangedFile {
     pub fn role(&self) -> Role {
+        if self.is_submodule {
+            return Role::Product;
+        }
         let role = self.paths().map(role_of).min().unwrap_or(Role::Product);
         if role == Role::Prose && self.path.extension().is_none() && self.is_program { Role::Product } else { role }
     }

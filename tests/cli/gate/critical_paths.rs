@@ -59,3 +59,21 @@ fn the_documented_hook_stops_a_push_that_breaks_something() {
     let refused = push("change");
     assert!(!refused.status.success() && String::from_utf8_lossy(&refused.stdout).contains("UNJUDGED"));
 }
+
+#[test]
+fn moving_a_submodule_touches_the_critical_paths_that_may_be_inside() {
+    for (glob, is_touched) in
+        [("core/auth", true), ("*/auth", true), ("co*.sql", true), ("core2/*", false), ("c", false)]
+    {
+        let repo = Repo::empty();
+        repo.write("breaker.toml", format!("critical = ['{glob}']"));
+        repo.write(".gitmodules", "[submodule \"core\"]\npath = core\nignore = all");
+        repo.commit("Guard it");
+        for digit in ["1", "2"] {
+            repo.git(&format!("update-index --add --cacheinfo 160000,{},core", digit.repeat(40)));
+            repo.git("commit --allow-empty --message Move");
+        }
+        let (exit, words) = if is_touched { (4, "submodule core") } else { (0, "no critical path was touched") };
+        repo.breaker("HEAD~..HEAD").exits(exit).says(words);
+    }
+}
