@@ -26,7 +26,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use breaker_models::Switchboard;
-use breaker_personas::{Briefer, Candidate, Change};
+use breaker_personas::{Briefer, Candidate, Change, side_by_side};
 use breaker_runners::{Cache, Instructions, Language, Project, Terms};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -77,8 +77,8 @@ impl Review {
             return Err(Stop::Unable(excess));
         }
         let Header { snapshot, intent, shard, .. } = &record.header;
-        let (head, absent_on_head) = repository.files(&snapshot.head)?;
-        let (base, absent_on_base) = repository.files(&snapshot.base)?;
+        let (head, base) = side_by_side(|| repository.files(&snapshot.head), || repository.files(&snapshot.base));
+        let ((head, absent_on_head), (base, absent_on_base)) = (head?, base?);
         let absence = |path: Utf8PathBuf| {
             let words = format!(
                 "the submodule {path} is not here at the commit that a side needs. Run `git submodule update --init`, and `git fetch` in it"

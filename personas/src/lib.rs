@@ -18,6 +18,7 @@ pub use candidate::{Candidate, Candidates, Confidence, Oracle, Severity};
 use change::Novelty;
 pub use change::{
     Change, ChangedFile, ChangedSymbol, Document, Intent, QuoteStanding, Role, Subject, Topic, looks_secret,
+    side_by_side,
 };
 pub use counsel::{
     Action, Citation, Comparison, Explanation, Finder, Fix, Layer, Material, Mode, Question, Remark, Remarks, Reply,

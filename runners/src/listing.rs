@@ -55,9 +55,14 @@ impl Listing {
         self.under(resolved).next().map(|(path, listed)| if path == resolved { listed.kind() } else { Kind::Folder })
     }
 
+    /// Most paths name a file outright.
+    fn plain_file(&self, path: &Path) -> Option<&Listed> {
+        self.entries.get(path).filter(|listed| !listed.is_link && !path.iter().contains(OsStr::new("..")))
+    }
+
     /// The same place with no link, `.` or `..` on the way. `None` if that is outside, or nowhere.
     fn resolve(&self, path: &Path, follows_last: bool) -> Option<PathBuf> {
-        if self.entries.get(path).is_some_and(|listed| !listed.is_link) && !path.iter().contains(OsStr::new("..")) {
+        if self.plain_file(path).is_some() {
             return Some(path.to_owned());
         }
         let backwards = |path: &Path| path.iter().rev().map(OsString::from).collect_vec();
@@ -120,7 +125,8 @@ impl Source for Listing {
     }
 
     fn read(&self, paths: &[&Path]) -> Vec<Option<Vec<u8>>> {
-        let found = paths.iter().map(|path| self.entries.get(&self.resolve(path, true)?)).collect_vec();
+        let find = |path: &&Path| self.plain_file(path).or_else(|| self.entries.get(&self.resolve(path, true)?));
+        let found = paths.iter().map(find).collect_vec();
         let mut contents = self.contents(&found.iter().copied().flatten().collect_vec()).into_iter();
         found.iter().map(|listed| listed.and_then(|_| contents.next()?)).collect()
     }

@@ -183,7 +183,7 @@ impl ChangedSymbol {
     }
 }
 
-pub(crate) fn side_by_side<A: Send, B>(one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B) -> (A, B) {
+pub fn side_by_side<A: Send, B>(one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B) -> (A, B) {
     std::thread::scope(|scope| {
         let (one, other) = (scope.spawn(one), other());
         (one.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), other)

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use aho_corasick::AhoCorasick;
 use breaker_runners::{Language, Project, is_test_path};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -56,10 +57,13 @@ impl Surroundings {
             .lines()
             .filter(|line| ["import", "from ", "require(", "use "].iter().any(|word| line.contains(word)));
         let imported: HashSet<&str> = import_lines.flat_map(identifiers).collect();
+        // Most files of a large repository hold none of the names, and this sees that without splitting them into words.
+        let finder = AhoCorasick::new(&names).ok();
         let mut spare_tests = 3;
         let files = change.head.texts(paths).filter_map(|(path, text)| {
             let language = Language::of(&path)?;
-            let mentions_change = identifiers(&text).any(|word| names.contains(word));
+            let mentions_change = finder.as_ref().is_none_or(|finder| finder.is_match(&text))
+                && identifiers(&text).any(|word| names.contains(word));
             // Any test is better to imitate than none.
             let is_spare = !mentions_change && spare_tests > 0 && is_test_path(&path) && in_a_project(&path);
             spare_tests -= usize::from(is_spare);
