@@ -6,7 +6,16 @@ use std::process::{Child, Command, Stdio};
 
 use crate::support::{Disk, Repo, Server, signal, soon, succeeds, verdict};
 
-const STAGES: [&str; 6] = ["record  ", "fetching", "running canaries", "test 1 of", "measuring", "asking the Judge"];
+const STAGES: [&str; 8] = [
+    "record  ",
+    "fetching",
+    "running canaries",
+    "probing with",
+    "asking the personas",
+    "test 1 of",
+    "measuring",
+    "asking the Judge",
+];
 const VERIFY: &str = "--no-probes --candidates ../candidates.json";
 
 /// Returns once it has begun that stage, or a later one.
@@ -22,7 +31,8 @@ fn survives(name: &str, exit: Option<i32>, sandbox: &str) -> Vec<u32> {
     let repo = Repo::with_regression();
     // It answers only once `verdict` is there, so that no stage can be the last before the signal comes.
     let judge = format!("'cmd:cd {}; until [ -e verdict ]; do sleep 0.1; done; cat verdict'", repo.beside(""));
-    let (before, mut arguments) = (repo.state(), format!("{VERIFY} --judge {judge} --out ../run --sandbox {sandbox}"));
+    let models = format!("--breaker {} --judge {judge}", repo.author());
+    let (before, mut arguments) = (repo.state(), format!("{models} --probe-time 1 --out ../run --sandbox {sandbox}"));
     let stopped = (0..STAGES.len()).map(|stage| {
         let mut child = start_until(&mut repo.command(&arguments), stage);
         signal(&child, name);
@@ -63,7 +73,8 @@ fn kill_9_at_every_stage() {
 #[test]
 #[ignore = "needs Docker"]
 fn no_container_outlives_a_signal_at_any_stage() {
-    for process in [survives("INT", Some(130), "docker"), survives("KILL", None, "docker")].concat() {
+    let signals = [("INT", Some(130)), ("TERM", Some(143)), ("KILL", None)];
+    for process in signals.into_iter().flat_map(|(name, exit)| survives(name, exit, "docker")) {
         let filter = format!("label=breaker.process={process}");
         assert!(soon(
             || succeeds(Command::new("docker").args(["ps", "--all", "--quiet", "--filter", &filter])).is_empty()
@@ -101,7 +112,7 @@ fn an_engine_that_dies_is_no_result_and_its_leftovers_are_removed() {
         command
     };
     let mut arguments = format!("{VERIFY} --judge {} --out ../run", repo.judge("defect", "high"));
-    for stage in [2, 3] {
+    for stage in [2, 5] {
         let engine = start_engine();
         let mut review = start_until(&mut breaker(&arguments), stage);
         drop(engine);
