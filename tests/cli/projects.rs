@@ -205,7 +205,7 @@ fn one_change_is_tested_in_each_of_its_languages() {
     let script = |body: &str| format!("export function first(items) {{\n  return {body};\n}}\n");
     let fixture = Fixture::load("regression");
     let repo = fixture.repo_with(|repo| {
-        repo.write("web/package.json", r#"{"type": "module"}"#);
+        repo.write("web/package.json", r#"{"name": "web", "type": "module"}"#);
         repo.write("web/index.js", script("items?.[0]"));
     });
     repo.write("web/index.js", script("items[0]"));
