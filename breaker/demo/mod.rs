@@ -35,10 +35,7 @@ pub(crate) async fn run(arguments: &DemoArguments) -> Result<Exit, Stop> {
     if !report.findings.iter().any(|finding| finding.status == Status::Verified) {
         return Ok(Exit::Inconclusive);
     }
-    terminal::print(
-        "\nNext, install breaker with `cargo install --locked --path .` and run this in a repository of your own:\n\n    \
-         breaker\n",
-    )?;
+    terminal::print("\nNext, run this in a repository of your own:\n\n    breaker\n")?;
     Ok(Exit::Success)
 }
 
