@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::exit::Stop;
 
 pub(crate) const FILE_NAME: &str = "breaker.toml";
+const DEFAULT_MIN_CHECKED: usize = 80;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -19,6 +20,8 @@ pub(crate) struct Config {
     critical: Globs,
     ignore: Globs,
     pub fail_on: Option<Severity>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    min_checked: Option<Percentage>,
     #[serde(rename = "project", skip_serializing_if = "Vec::is_empty")]
     pub projects: Vec<ProjectSettings>,
 }
@@ -28,6 +31,18 @@ pub(crate) struct Config {
 struct Globs {
     written: Vec<String>,
     set: GlobSet,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(try_from = "i64")]
+struct Percentage(usize);
+
+impl TryFrom<i64> for Percentage {
+    type Error = &'static str;
+
+    fn try_from(number: i64) -> Result<Self, Self::Error> {
+        if (0..=100).contains(&number) { Ok(Self(number as usize)) } else { Err("expected a percentage from 0 to 100") }
+    }
 }
 
 impl Config {
@@ -46,6 +61,11 @@ impl Config {
     pub(crate) fn take_images_from(&mut self, trusted: &Self) -> bool {
         let is_trusted = |image: &String| trusted.projects.iter().any(|project| project.image.as_ref() == Some(image));
         self.projects.iter_mut().filter_map(|project| project.image.take_if(|image| !is_trusted(image))).count() > 0
+    }
+
+    /// The percentage of the changed lines that a pass needs checked.
+    pub(crate) fn min_checked(&self) -> usize {
+        self.min_checked.map_or(DEFAULT_MIN_CHECKED, |Percentage(share)| share)
     }
 
     pub(crate) fn has_critical_paths(&self) -> bool {

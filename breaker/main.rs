@@ -10,6 +10,7 @@ mod driver;
 mod exit;
 mod export;
 mod finding;
+mod gap;
 mod gate;
 mod generate;
 mod git;

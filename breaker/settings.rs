@@ -79,6 +79,9 @@ pub(crate) struct Settings {
     /// Run only some of security, performance and spec
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub persona: Vec<Persona>,
+    /// Leave out the project's own tests
+    #[arg(long)]
+    pub no_own_tests: bool,
     /// Leave out the built-in probes
     #[arg(long)]
     pub no_probes: bool,
@@ -140,6 +143,7 @@ impl Settings {
             budget_requests: self.budget_requests.or(earlier.budget_requests),
             budget_seconds: self.budget_seconds.or(earlier.budget_seconds),
             persona: list(self.persona, earlier.persona),
+            no_own_tests: self.no_own_tests || earlier.no_own_tests,
             no_probes: self.no_probes || earlier.no_probes && self.probe_time.is_none(),
             probe_time: self.probe_time.or(earlier.probe_time),
             image: self.image.or(earlier.image.filter(|_| self.sandbox != Some(SandboxKind::Local))),
@@ -162,7 +166,19 @@ impl Settings {
     pub(crate) fn harmless(&self) -> Self {
         let Self { test, focus, write_only, persona, no_probes, probe_time, sandbox, timeout, fail_on, .. } =
             self.clone();
-        Self { test, focus, write_only, persona, no_probes, probe_time, sandbox, timeout, fail_on, ..Self::default() }
+        Self {
+            test,
+            focus,
+            write_only,
+            persona,
+            no_probes,
+            probe_time,
+            sandbox,
+            timeout,
+            fail_on,
+            no_own_tests: self.no_own_tests,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn models(&self) -> impl Iterator<Item = &Model> {

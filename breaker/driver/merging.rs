@@ -7,6 +7,7 @@ use super::Finished;
 use super::reopening::{conclude_saved, vet};
 use crate::cli::MergeArguments;
 use crate::exit::{Stop, usage};
+use crate::gap::{Gap, GapKind};
 use crate::gate::{Gate, GateArguments};
 use crate::record::{Event, Header, Record, Shortfalls};
 use crate::settings::Settings;
@@ -106,8 +107,13 @@ fn shortfalls_of(shards: &[Record], count: usize) -> Shortfalls {
                 all.gaps.extend(own.gaps.iter().cloned());
                 all.notes.extend(own.notes.iter().cloned());
             }
-            Some(None) => all.gaps.push(format!("shard {shard} did not finish. Resume it, and merge again")),
-            None => all.gaps.push(format!("shard {shard} is missing. Run it, and merge again")),
+            Some(None) => all.gaps.push(Gap::new(
+                GapKind::Unfinished,
+                format!("shard {shard} did not finish. Resume it, and merge again"),
+            )),
+            None => all
+                .gaps
+                .push(Gap::new(GapKind::Unfinished, format!("shard {shard} is missing. Run it, and merge again"))),
         }
     }
     all

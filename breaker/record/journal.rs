@@ -9,6 +9,7 @@ use breaker_runners::{Canaries, Project, Test, Trace};
 use serde::{Deserialize, Serialize};
 
 use super::{Minute, Minutes};
+use crate::gap::Gap;
 use crate::settings::Settings;
 
 /// The `author` of what the built-in probes found.
@@ -65,7 +66,7 @@ pub(crate) enum Event {
 /// What the other events cannot tell, and a report made elsewhere must still say.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Shortfalls {
-    pub gaps: Vec<String>,
+    pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
 }
 

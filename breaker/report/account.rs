@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::coverage::Coverage;
 use super::{Bill, Casting, FORMAT, Finding, ProbeTotals, Report, Tally};
 use crate::exit::Conclusion;
+use crate::gap::{Gap, GapKind};
 use crate::gate::Acceptance;
 use crate::record::{PROBES, Record};
 use crate::review::{Assessment, Review, findings_of};
@@ -30,6 +31,7 @@ impl Report {
             findings: Vec::new(),
             accepted: Vec::new(),
             gaps: Vec::new(),
+            gap_details: Vec::new(),
             notes: Vec::new(),
             exercised: Vec::new(),
             personas: Vec::new(),
@@ -43,7 +45,8 @@ impl Report {
 
     /// For a change that could not be looked at.
     pub(crate) fn refused(record: &Record, why: String, accepted: Vec<Acceptance>) -> Self {
-        let mut report = Self { gaps: vec![why], accepted, ..Self::skipped(record, "") };
+        let mut report = Self { accepted, ..Self::skipped(record, "") };
+        report.add_gaps([Gap::new(GapKind::Unread, why)]);
         (report.result, report.summary) = report.conclude(false);
         report
     }
@@ -56,14 +59,15 @@ impl Report {
         let ids = accepted.iter().map(|acceptance| acceptance.plea.id.as_str()).collect_vec();
         let (findings, unclear) = findings_of(review, assessments, &ids);
         (report.findings, report.accepted) = (findings, accepted);
-        report.gaps =
-            review.gaps.iter().cloned().chain(unclear).chain(invalid_personas(&report.findings)).unique().collect();
+        let invalid = invalid_personas(&report.findings).map(|cause| Gap::new(GapKind::Model, cause)).collect_vec();
+        report.add_gaps(review.gaps.iter().cloned().chain(unclear).chain(invalid));
         if report.shard.is_some() {
             // What one shard leaves unexercised, another may enter.
         } else if !write_only {
-            report.gaps.extend(coverage.gaps(review, report.gaps.is_empty()));
+            let unchecked = coverage.gaps(review, report.gaps.is_empty());
+            report.add_gaps(unchecked.into_iter().map(|cause| Gap::new(GapKind::Unchecked, cause)));
         } else if report.gaps.is_empty() && report.findings.iter().all(|finding| finding.test.is_none()) {
-            report.gaps.push("no test was written. Try --focus, or another model".to_owned());
+            report.add_gaps([Gap::new(GapKind::Model, "no test was written. Try --focus, or another model")]);
         }
         report.notes = review.notes.iter().unique().cloned().collect();
         report.exercised = coverage.items;
@@ -93,18 +97,21 @@ impl Report {
         let blocking = self.findings.iter().filter(|finding| finding.blocks);
         let blocking = blocking.unique_by(|finding| finding.same_as.as_ref().unwrap_or(&finding.id)).count();
         let unjudged = count(|finding| finding.awaits_judge() && !finding.accepted);
+        let has_gaps = self.open_gaps().next().is_some();
         let waiver = self.accepted.iter().find(|acceptance| acceptance.covers_run);
         if blocking > 0 {
             (Conclusion::Blocked, format!("the Judge confirmed {}", counted(blocking, "true defect")))
-        } else if let Some(waiver) = waiver.filter(|_| unjudged > 0 || !self.gaps.is_empty()) {
+        } else if let Some(waiver) = waiver.filter(|_| unjudged > 0 || has_gaps) {
             let flaw = if unjudged > 0 { "has unjudged differences" } else { "could not be fully checked" };
             (Conclusion::Accepted, format!("this commit {flaw}, and {} accepted that", waiver.by))
         } else if unjudged > 0 {
             (Conclusion::Unjudged, format!("{} waiting for a Judge", counted(unjudged, "verified difference")))
-        } else if !self.gaps.is_empty() {
+        } else if has_gaps {
             (Conclusion::Inconclusive, "the change could not be fully checked".to_owned())
         } else if let Some(shard) = self.shard.filter(|_| !write_only) {
             (Conclusion::Partial, format!("nothing blocks in shard {shard}; `breaker merge` gives the review's result"))
+        } else if !self.gap_details.is_empty() {
+            (Conclusion::Accepted, format!("nothing blocks, with {} accepted", counted(self.gap_details.len(), "gap")))
         } else if write_only {
             (
                 Conclusion::Written,

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Bill, Casting, Report};
 use crate::consultation::{Consultation, Halt};
 use crate::exit::Conclusion;
+use crate::gap::{Gap, GapKind};
 use crate::record::{Choice, Files, Outcome, Round, Submission};
 use crate::terminal::counted;
 
@@ -55,7 +56,8 @@ impl Report {
         let round = minutes.standing_rounds().last().unwrap_or(&no_round);
         let untested = advice.fixes.iter().filter(|fix| fix.outcome == Outcome::Untested && !fix.rolled_back);
         let untested = untested.map(|fix| format!("the edit for {} is untested: {}", fix.id, fix.reason));
-        report.gaps = consultation.gaps.iter().cloned().chain(untested).unique().collect();
+        let gaps = consultation.gaps.iter().cloned().chain(untested);
+        report.add_gaps(gaps.map(|cause| Gap::new(GapKind::Unfinished, cause)));
         report.notes = round.notes.iter().chain(&consultation.notes).unique().cloned().collect();
         (report.findings, report.sandbox) = (round.findings.clone(), minutes.sandbox.clone());
         let heard = minutes.heard.iter().sorted_by_key(|(role, model)| (model.to_string(), role));

@@ -7,6 +7,7 @@ mod annotations;
 mod cards;
 mod coverage;
 mod document;
+mod gaps;
 mod markdown;
 mod public;
 mod sarif;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use self::advice::Advice;
 use self::coverage::Exercise;
+use self::gaps::GapDetail;
 use self::usage::{Bill, Casting};
 use crate::exit::{Conclusion, Exit, Stop, usage};
 use crate::finding::Finding;
@@ -54,8 +56,10 @@ pub(crate) struct Report {
     shard: Option<Shard>,
     pub findings: Vec<Finding>,
     accepted: Vec<Acceptance>,
-    /// What was asked for and could not be checked.
+    /// The words of each gap that nobody has accepted.
     gaps: Vec<String>,
+    #[serde(default)]
+    gap_details: Vec<GapDetail>,
     notes: Vec<String>,
     exercised: Vec<Exercise>,
     personas: Vec<Tally>,
@@ -115,7 +119,7 @@ impl Report {
         };
         record::refuse_if_newer(&text, FORMAT, dir)?;
         let report = serde_json::from_str(&text).map_err(|error| record::damaged(dir, error))?;
-        Ok(Self { run: dir.canonicalize_utf8().unwrap_or(dir.to_owned()), ..report })
+        Ok(Self { run: dir.canonicalize_utf8().unwrap_or(dir.to_owned()), ..report }.with_gap_details())
     }
 
     /// Accepted ones too.

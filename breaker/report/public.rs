@@ -21,7 +21,7 @@ impl Report {
         // One command can be the start of another.
         private.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
         let mut public = serde_json::to_value(self).expect("a report serialises");
-        for key in ["run", "gaps", "notes", "models"] {
+        for key in ["run", "gaps", "gap_details", "notes", "models"] {
             replace_in(&mut public[key], &private);
         }
         let public = serde_json::from_value(public).expect("only free text was changed");

@@ -5,6 +5,7 @@ use breaker_runners::{Canaries, Run, excerpt, remedy_for};
 use itertools::Itertools;
 
 use super::Review;
+use crate::gap::{Gap, GapKind};
 
 const MAX_LOG_BYTES: usize = 1500;
 
@@ -24,7 +25,7 @@ fn account(run: &Run) -> String {
     format!("{}. It was run with `{}`:\n{}", run.outcome.describe(), run.command, excerpt(&run.log, MAX_LOG_BYTES))
 }
 
-pub(super) fn canary_gaps(review: &Review) -> Vec<String> {
+pub(super) fn canary_gaps(review: &Review) -> Vec<Gap> {
     let mut gaps = Vec::new();
     let tested = review.record.journal.entries.iter().filter_map(|entry| review.project_of(&entry.candidate));
     for project in tested.chain(review.projects.iter().cloned()).unique() {
@@ -49,5 +50,5 @@ pub(super) fn canary_gaps(review: &Review) -> Vec<String> {
             })),
         }
     }
-    gaps
+    gaps.into_iter().map(|cause| Gap::new(GapKind::SetUp, cause)).collect()
 }

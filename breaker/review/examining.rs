@@ -12,6 +12,7 @@ use itertools::Itertools;
 use super::{Review, Scope, Site, canary_gaps};
 use crate::cache;
 use crate::exit::Stop;
+use crate::gap::{Gap, GapKind};
 use crate::git::Repository;
 use crate::record::{Event, Header, Record};
 use crate::settings::Settings;
@@ -81,7 +82,7 @@ impl Review {
     /// With no sandbox it is a site where nothing is done, and the gaps say why.
     pub(super) async fn site(&mut self) -> Site {
         let sandbox = Sandbox::connect(self.settings().sandbox_choice(), self.settings().image.as_deref()).await;
-        let sandbox = sandbox.map_err(|error| self.gaps.push(error.to_string())).ok();
+        let sandbox = sandbox.map_err(|error| self.gaps.push(Gap::new(GapKind::SetUp, error))).ok();
         self.sandbox = sandbox.as_ref().map(|sandbox| sandbox.name().to_owned());
         Site::new(sandbox, self.stale_candidates())
     }
@@ -133,7 +134,7 @@ impl Review {
         let sides = self.projects.iter().map(|project| self.record.journal.sides(project));
         found.unloadable = sides.flat_map(modules_broken_by_the_change).flat_map(|load| load.files.clone()).collect();
         if found.state != State::Tested {
-            found.troubles = [self.gaps.clone(), canary_gaps(self)].concat();
+            found.troubles = self.gaps.iter().cloned().chain(canary_gaps(self)).map(|gap| gap.cause).collect();
         }
         Ok(found)
     }

@@ -7,14 +7,11 @@ use itertools::Itertools;
 
 use super::{Assessment, Review};
 use crate::finding::{Earlier, Finding, Side, State};
+use crate::gap::{Gap, GapKind};
 use crate::record::{Counterexample, Entry, Source};
 
 /// With the gaps that some of them leave. `accepted` are ids.
-pub(crate) fn findings_of(
-    review: &Review,
-    assessments: &[Assessment],
-    accepted: &[&str],
-) -> (Vec<Finding>, Vec<String>) {
+pub(crate) fn findings_of(review: &Review, assessments: &[Assessment], accepted: &[&str]) -> (Vec<Finding>, Vec<Gap>) {
     let findings = all(review, assessments, accepted);
     let open = findings.iter().filter(|finding| !finding.accepted);
     let unexplained =
@@ -42,7 +39,12 @@ pub(crate) fn findings_of(
     let unvouched = findings.iter().filter(has_run).filter(|_| review.gaps.is_empty());
     let unvouched = unvouched
         .map(|finding| format!("{} was run, but no canary vouches for its runner: {}", finding.id, finding.title));
-    let gaps = unexplained.chain(silenced).chain(without_baseline).chain(unvouched).collect();
+    let gaps = unexplained
+        .chain(silenced)
+        .chain(without_baseline)
+        .chain(unvouched)
+        .map(|cause| Gap::new(GapKind::Unclear, cause))
+        .collect();
     (findings, gaps)
 }
 

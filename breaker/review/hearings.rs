@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::{Assessment, Review};
 use crate::exit::Stop;
+use crate::gap::GapKind;
 use crate::record::Event;
 use crate::terminal::{Progress, counted};
 
@@ -58,7 +59,7 @@ impl Review {
                 Err(failure) => problems.push(format!("no verdict: {}", failure.advice("--judge"))),
             }
         }
-        self.note_resumable(problems);
+        self.note_resumable(GapKind::Model, problems);
         Ok(())
     }
 

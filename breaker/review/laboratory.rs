@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::Review;
 use crate::exit::Stop;
+use crate::gap::{Gap, GapKind};
 use crate::record::Event;
 use crate::terminal::Progress;
 
@@ -69,7 +70,7 @@ impl Review {
                     equipped.push(project.clone());
                 }
                 Err(error) => {
-                    self.note_resumable([format!("`{project}` has no toolchain: {error}")]);
+                    self.note_resumable(GapKind::SetUp, [format!("`{project}` has no toolchain: {error}")]);
                     self.record_canaries(project, None, None)?;
                 }
             }
@@ -157,7 +158,7 @@ impl Review {
             command: command.clone(),
             log: excerpt(log, MAX_LOG_BYTES),
         };
-        self.gaps.push(format!("on head but not on base, {error}"));
+        self.gaps.push(Gap::new(GapKind::SetUp, format!("on head but not on base, {error}")));
         false
     }
 
@@ -178,7 +179,7 @@ impl Review {
     fn survives<T>(&mut self, side: &str, step: Result<T, Error>) -> Result<Option<T>, Error> {
         match step {
             Err(error @ Error::Setup { .. }) => {
-                self.gaps.push(format!("on {side}, {error}"));
+                self.gaps.push(Gap::new(GapKind::SetUp, format!("on {side}, {error}")));
                 Ok(None)
             }
             other => other.map(Some),

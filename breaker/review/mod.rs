@@ -41,6 +41,7 @@ pub(crate) use self::scope::Scope;
 use self::site::Site;
 use crate::cache;
 use crate::exit::Stop;
+use crate::gap::{Gap, GapKind};
 use crate::git::Repository;
 use crate::record::{self, Event, Header, Record, Shortfalls};
 use crate::scratch::Scratch;
@@ -57,8 +58,7 @@ pub(crate) struct Review {
     /// The projects that the changed files belong to.
     pub projects: Vec<Project>,
     pub sandbox: Option<String>,
-    /// What was asked for and could not be done, each with its remedy. Any gap keeps a review from passing.
-    pub gaps: Vec<String>,
+    pub gaps: Vec<Gap>,
     /// What the reader should know, though it does not change the result.
     pub notes: Vec<String>,
     /// Whether base is built and tested. It is fetched for even if not, since it says how head's fetch is done.
@@ -83,7 +83,11 @@ impl Review {
             let words = format!(
                 "the submodule {path} is not here at the commit that a side needs. Run `git submodule update --init`, and `git fetch` in it"
             );
-            if scope.files.iter().any(|file| file.path == path) { Ok(words) } else { Err(words) }
+            if scope.files.iter().any(|file| file.path == path) {
+                Ok(Gap::new(GapKind::Unread, words).at(path, None))
+            } else {
+                Err(words)
+            }
         };
         let (gaps, notes) = absent_on_head.into_iter().chain(absent_on_base).unique().map(absence).partition_result();
         let mut change = Change::read(head, base, std::mem::take(&mut scope.files), intent.clone());
@@ -191,9 +195,10 @@ impl Review {
     }
 
     /// Notes gaps that `resume` can close. Each problem ends with its remedy.
-    fn note_resumable(&mut self, problems: impl IntoIterator<Item = String>) {
+    fn note_resumable(&mut self, kind: GapKind, problems: impl IntoIterator<Item = String>) {
         let resume = self.record.resume_command();
-        let gaps = problems.into_iter().sorted().map(|problem| format!("{problem}, then run `{resume}`"));
+        let gaps =
+            problems.into_iter().sorted().map(|problem| Gap::new(kind, format!("{problem}, then run `{resume}`")));
         self.gaps = self.gaps.drain(..).chain(gaps).unique().collect();
     }
 

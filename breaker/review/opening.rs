@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::Review;
 use crate::exit::Stop;
+use crate::gap::{Gap, GapKind};
 use crate::record::Event;
 use crate::settings::Settings;
 use crate::terminal::{self, counted};
@@ -26,16 +27,19 @@ impl Review {
         let sandbox = if settings.write_only {
             Err("none: nothing is executed")
         } else if self.projects.is_empty() {
-            self.gaps.push(match &settings.test {
-                Some(command) => {
-                    format!("`{command}` starts no runner that breaker knows for the changed files. {REMEDY}")
-                }
-                None => format!("no test runner was detected for the changed files. {REMEDY}; or use --write-only"),
-            });
+            self.gaps.push(Gap::new(
+                GapKind::SetUp,
+                match &settings.test {
+                    Some(command) => {
+                        format!("`{command}` starts no runner that breaker knows for the changed files. {REMEDY}")
+                    }
+                    None => format!("no test runner was detected for the changed files. {REMEDY}; or use --write-only"),
+                },
+            ));
             Err("none: there is no test runner")
         } else {
             Sandbox::connect(settings.sandbox_choice(), settings.image.as_deref()).await.map_err(|error| {
-                self.gaps.push(error.to_string());
+                self.gaps.push(Gap::new(GapKind::SetUp, error));
                 "none is usable"
             })
         };

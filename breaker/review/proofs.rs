@@ -10,6 +10,7 @@ use super::{NO_RUNNER, Review, canary_gaps, findings_of};
 use crate::cache;
 use crate::exit::Stop;
 use crate::finding::Finding;
+use crate::gap::{Gap, GapKind};
 use crate::record::{Event, Source};
 use crate::terminal::{Progress, counted};
 
@@ -34,7 +35,7 @@ impl Review {
     ) -> Result<Proof, Stop> {
         let is_pending = self.ask_for_proofs(opinions, progress).await?;
         let tested = self.record.journal.entries.iter().map(|entry| self.project_of(&entry.candidate)).collect_vec();
-        self.gaps.extend(tested.contains(&None).then(|| NO_RUNNER.to_owned()));
+        self.gaps.extend(tested.contains(&None).then(|| Gap::new(GapKind::SetUp, NO_RUNNER)));
         self.projects = tested.into_iter().flatten().unique().collect();
         if !self.projects.is_empty() {
             let mut site = self.site().await;
@@ -56,7 +57,7 @@ impl Review {
             gaps: [self.gaps.clone(), canary_gaps(self), unclear]
                 .concat()
                 .iter()
-                .map(|gap| gap.replace(&own_resume, resume))
+                .map(|gap| gap.cause.replace(&own_resume, resume))
                 .collect(),
             models: roles.map(|(role, model)| (role, model.clone(), is_last_resort(&model))).collect(),
             notes: self.notes.clone(),
@@ -103,7 +104,10 @@ impl Review {
                 }
                 Err(failure) => {
                     is_pending |= failure.is_pending();
-                    self.note_resumable([format!("an opinion got no test: {}", failure.advice("--breaker"))]);
+                    self.note_resumable(
+                        GapKind::Model,
+                        [format!("an opinion got no test: {}", failure.advice("--breaker"))],
+                    );
                 }
             }
         }

@@ -12,6 +12,7 @@ use serde_json::json;
 use super::commission::{Commission, Delivery};
 use super::{Review, Site};
 use crate::exit::Stop;
+use crate::gap::{Gap, GapKind};
 use crate::record::{Event, Source};
 use crate::terminal::{Progress, some_of};
 
@@ -23,11 +24,14 @@ impl Review {
             let is_unfinished =
                 |persona| self.briefer().own_topics().any(|topic| !journal.has_covered(persona, &topic.digest));
             if journal.has_named_authors && settings.personas().any(is_unfinished) {
-                self.gaps.push("the personas had not finished. Name a model for them with --breaker".to_owned());
+                self.gaps.push(Gap::new(
+                    GapKind::Model,
+                    "the personas had not finished. Name a model for them with --breaker",
+                ));
             } else if journal.sources.is_empty() && (settings.no_probes || settings.write_only) {
                 let gap =
                     "nobody was asked to write tests. Name a model with --breaker, or give tests with --candidates";
-                self.gaps.push(gap.to_owned());
+                self.gaps.push(Gap::new(GapKind::Unfinished, gap));
             }
             return Ok(());
         }
@@ -94,9 +98,9 @@ impl Review {
             } else {
                 String::new()
             };
-            self.gaps.push(format!(
-                "no tests from {personas}{about}: {advice}, then run `{}`",
-                self.record.resume_command()
+            self.gaps.push(Gap::new(
+                GapKind::Model,
+                format!("no tests from {personas}{about}: {advice}, then run `{}`", self.record.resume_command()),
             ));
         }
         Ok(())
@@ -115,10 +119,15 @@ impl Review {
         }
         let essential = briefer.unseen_essentials(&parts, &too_large);
         let unseen = briefer.withheld.iter().filter(|path| self.scope.critical.contains(*path));
-        self.gaps.extend(unseen.map(|path| format!("no model saw {path}, which is critical and looks like a secret. Rename it, or ignore it in breaker.toml")));
+        self.gaps.extend(unseen.map(|path| {
+let cause = format!("no model saw {path}, which is critical and looks like a secret. Rename it, or ignore it in breaker.toml");
+Gap::new(GapKind::Model, cause).at(path, None)}));
         if !essential.is_empty() {
             let names = some_of(essential);
-            self.gaps.push(format!("no model saw {names}, for lack of room. Raise --context if the models hold more"));
+            self.gaps.push(Gap::new(
+                GapKind::Model,
+                format!("no model saw {names}, for lack of room. Raise --context if the models hold more"),
+            ));
         }
     }
 

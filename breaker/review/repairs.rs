@@ -11,6 +11,7 @@ use itertools::Itertools;
 
 use super::{Assessment, Review};
 use crate::exit::Stop;
+use crate::gap::GapKind;
 use crate::record::{Event, Source};
 use crate::terminal::{Progress, counted};
 
@@ -46,7 +47,7 @@ impl Review {
                 }
             }
         }
-        self.note_resumable(problems);
+        self.note_resumable(GapKind::Model, problems);
         Ok(came_back)
     }
 

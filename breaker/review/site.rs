@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::Review;
 use super::laboratory::{Interruption, Laboratory};
 use crate::exit::Stop;
+use crate::gap::GapKind;
 use crate::terminal::Progress;
 
 pub(super) struct Site {
@@ -59,17 +60,20 @@ impl Review {
             Some(deadline) => tokio::time::timeout_at(deadline, work).await,
             None => Ok(work.await),
         };
-        let problem = match ended {
+        let (kind, problem) = match ended {
             Ok(Ok(laboratory)) => {
                 site.laboratory = Some(laboratory);
                 return Ok(());
             }
             Ok(Err(Interruption::Record(stop))) => return Err(stop),
-            Ok(Err(Interruption::Sandbox(error))) => error.to_string(),
-            Err(_) => "the tests were not finished: the budget is spent. Raise --budget-seconds".to_owned(),
+            Ok(Err(Interruption::Sandbox(error))) => (GapKind::SetUp, error.to_string()),
+            Err(_) => (
+                GapKind::Unfinished,
+                "the tests were not finished: the budget is spent. Raise --budget-seconds".to_owned(),
+            ),
         };
         site.sandbox = None;
-        self.note_resumable([problem]);
+        self.note_resumable(kind, [problem]);
         Ok(())
     }
 }

@@ -17,7 +17,7 @@ pub use briefing::{Briefer, Briefing, Context};
 pub use candidate::{Candidate, Candidates, Confidence, Oracle, Severity};
 use change::Novelty;
 pub use change::{
-    Change, ChangedFile, ChangedSymbol, Document, Intent, QuoteStanding, Role, Subject, Topic, looks_secret,
+    Change, ChangedFile, ChangedSymbol, Document, Intent, QuoteStanding, Reached, Role, Subject, Topic, looks_secret,
     side_by_side,
 };
 pub use counsel::{

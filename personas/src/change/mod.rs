@@ -2,6 +2,7 @@
 
 mod file;
 mod intent;
+mod markers;
 mod patch;
 mod subject;
 mod surroundings;
@@ -18,6 +19,7 @@ use itertools::Itertools;
 pub use file::{ChangedFile, Role, looks_secret};
 pub use intent::{Document, Intent, QuoteStanding};
 pub(crate) use intent::{holds_quote, place};
+pub use markers::Reached;
 pub use subject::Subject;
 pub(crate) use surroundings::{Surroundings, identifiers, is_front_door};
 pub use topic::Topic;

@@ -35,7 +35,7 @@ use self::oracle::Oracle;
 use self::selection::Selection;
 use self::worker::{Observation, Trial, Workers};
 use self::writing::Writer;
-use crate::{Candidate, Change, Persona};
+use crate::{Candidate, Change, Persona, Reached};
 
 const SEED: u64 = 0x0062_7265_616b_6572;
 const MAX_CANDIDATES: usize = 10;
@@ -66,6 +66,9 @@ pub struct ProbeAccount {
     pub inputs: usize,
     /// How many of them entered each changed function, by its key.
     pub entered: BTreeMap<String, usize>,
+    /// The markers that were passed by inputs whose results were compared.
+    #[serde(default)]
+    pub reached: Reached,
     /// Differences that were found and not written up.
     pub more: usize,
     /// Why there was nothing to try.
@@ -127,8 +130,13 @@ impl Probes<'_> {
             .filter_map(|(number, count)| Some((self.change.symbols.get(*number)?.key(), *count)))
             .collect();
         let obstacle = (inputs == 0).then(|| "they found no public function that they could call".to_owned());
-        let account =
-            ProbeAccount { inputs, entered, more: unexamined + differences.len() - candidates.len(), obstacle };
+        let account = ProbeAccount {
+            inputs,
+            entered,
+            reached: Reached::default(),
+            more: unexamined + differences.len() - candidates.len(),
+            obstacle,
+        };
         workers.stop()?;
         Ok((candidates, account))
     }

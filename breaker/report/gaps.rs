@@ -1,0 +1,44 @@
+//! A gap as the report gives it: with its id, and whether somebody has accepted it.
+
+use camino::Utf8PathBuf;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::Report;
+use crate::gap::{Gap, GapKind};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct GapDetail {
+    pub id: String,
+    pub kind: GapKind,
+    pub file: Option<Utf8PathBuf>,
+    pub line: Option<u32>,
+    pub cause: String,
+    pub accepted: bool,
+}
+
+impl Report {
+    /// The acceptances must be in the report already.
+    pub(super) fn add_gaps(&mut self, gaps: impl IntoIterator<Item = Gap>) {
+        for gap in gaps.into_iter().unique() {
+            let id = gap.id(&self.head);
+            let accepted = self.accepted.iter().any(|acceptance| acceptance.plea.id == id);
+            let Gap { kind, file, line, cause, .. } = gap;
+            self.gaps.extend((!accepted).then(|| cause.clone()));
+            self.gap_details.push(GapDetail { id, kind, file, line, cause, accepted });
+        }
+    }
+
+    pub(super) fn open_gaps(&self) -> impl Iterator<Item = &GapDetail> {
+        self.gap_details.iter().filter(|gap| !gap.accepted)
+    }
+
+    /// A report of format 1 may have only the words of its gaps.
+    pub(super) fn with_gap_details(mut self) -> Self {
+        if self.gap_details.is_empty() {
+            let words = std::mem::take(&mut self.gaps);
+            self.add_gaps(words.into_iter().map(|cause| Gap::new(GapKind::Other, cause)));
+        }
+        self
+    }
+}
