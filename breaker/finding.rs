@@ -34,6 +34,12 @@ pub(crate) struct Finding {
     pub base: Option<Side>,
     /// The worst verdict among the findings with this root cause.
     pub verdict: Option<Verdict>,
+    /// Why the change's own tests declare this difference to be meant.
+    #[serde(default)]
+    pub declared: Option<String>,
+    /// Whether a critical path may be its cause.
+    #[serde(default)]
+    pub critical: bool,
     pub blocks: bool,
     /// Whether somebody decided that it does not block.
     pub accepted: bool,
@@ -75,6 +81,11 @@ impl Finding {
         self.status == Status::Verified && self.verdict.is_none()
     }
 
+    /// The author's word can explain a difference, but cannot waive one on a critical path.
+    pub(crate) fn stops_until_judged(&self) -> bool {
+        self.awaits_judge() && !self.accepted && (self.declared.is_none() || self.critical)
+    }
+
     pub(crate) fn hold_to(&mut self, fail_on: Severity) {
         self.blocks = !self.accepted && self.verdict.as_ref().is_some_and(|verdict| verdict.blocks(fail_on));
     }
@@ -87,7 +98,8 @@ impl Finding {
     pub(crate) fn level(&self) -> &'static str {
         match self.category() {
             _ if self.blocks => "error",
-            None | Some(Category::Defect) if !self.accepted => "warning",
+            _ if self.stops_until_judged() => "warning",
+            Some(Category::Defect) if !self.accepted => "warning",
             _ => "note",
         }
     }

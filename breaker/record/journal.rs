@@ -4,16 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use breaker_judge::{Experiment, Sides, Verdict};
 use breaker_models::{Model, Usage};
-use breaker_personas::{Candidate, Persona, ProbeAccount};
+use breaker_personas::{Candidate, Persona, ProbeAccount, Reached};
 use breaker_runners::{Canaries, Project, Test, Trace};
 use serde::{Deserialize, Serialize};
 
-use super::{Minute, Minutes};
+use super::{Minute, Minutes, OwnTests};
 use crate::gap::Gap;
 use crate::settings::Settings;
 
 /// The `author` of what the built-in probes found.
 pub(crate) const PROBES: &str = "probes";
+/// The same for the project's own tests.
+pub(crate) const OWN_TESTS: &str = "own-tests";
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
@@ -31,6 +33,11 @@ pub(crate) enum Event {
         sandbox: String,
         head: Option<Box<Canaries>>,
         base: Option<Box<Canaries>>,
+    },
+    /// The project's own tests have run.
+    Surveyed {
+        project: String,
+        own: OwnTests,
     },
     /// `candidate` counts from zero, in the order of the journal.
     Tested {
@@ -51,6 +58,9 @@ pub(crate) enum Event {
         candidate: usize,
         trace: Option<Trace<String>>,
         control_trace: Option<Trace<String>>,
+        /// Format 1 has only the functions that were entered.
+        #[serde(default)]
+        reached: Option<Reached>,
     },
     Judged {
         candidate: usize,
@@ -97,6 +107,11 @@ pub(crate) enum Source {
         project: String,
         account: ProbeAccount,
     },
+    /// One of the project's own tests, which failed among the others. `is_new` says that it is head's copy.
+    Own {
+        declared: Option<String>,
+        is_new: bool,
+    },
 }
 
 /// One candidate, and all that is known about it.
@@ -105,7 +120,8 @@ pub(crate) struct Entry {
     pub source: Source,
     pub candidate: Candidate,
     pub experiment: Experiment,
-    pub is_traced: bool,
+    /// `None` until it has been run with markers.
+    pub reached: Option<Reached>,
     /// The model of each repair.
     pub repairers: Vec<Model>,
     pub is_withdrawn: bool,
@@ -130,6 +146,8 @@ pub(crate) struct Journal {
     /// Every model that was ever named, whether it answered or not.
     pub named: Vec<Model>,
     pub minutes: Minutes,
+    /// By project and shard.
+    own_tests: BTreeMap<(String, Option<usize>), OwnTests>,
     canaries: BTreeMap<String, [Option<Box<Canaries>>; 2]>,
     /// The digests of the topics that each persona has answered about.
     covered: BTreeMap<Persona, BTreeSet<String>>,
@@ -163,10 +181,11 @@ impl Entry {
     /// As the report gives it.
     pub(crate) fn author(&self) -> String {
         match &self.source {
-            Source::File { name } if name == PROBES => format!("./{name}"),
+            Source::File { name } if name == PROBES || name == OWN_TESTS => format!("./{name}"),
             Source::File { name } | Source::Earlier { author: name, .. } => name.clone(),
             Source::Model { model, .. } | Source::Opinion { model, .. } => model.to_string(),
             Source::Probes { .. } => PROBES.to_owned(),
+            Source::Own { .. } => OWN_TESTS.to_owned(),
         }
     }
 
@@ -174,8 +193,8 @@ impl Entry {
         self.repairers.push(model);
         self.is_withdrawn = test.is_none();
         if test.is_some() && test != self.candidate.test {
-            (self.candidate.test, self.experiment, self.is_traced, self.verdict) =
-                (test, Experiment::default(), false, None);
+            (self.candidate.test, self.experiment, self.reached, self.verdict) =
+                (test, Experiment::default(), None, None);
         }
     }
 }
@@ -195,7 +214,7 @@ impl Journal {
                     source: source.clone(),
                     candidate,
                     experiment: Experiment::default(),
-                    is_traced: false,
+                    reached: None,
                     repairers: Vec::new(),
                     is_withdrawn: false,
                     verdict: None,
@@ -211,10 +230,10 @@ impl Journal {
                 self.sandbox = Some(sandbox);
                 self.canaries.insert(project, [head, base]);
             }
+            Event::Surveyed { project, own } => drop(self.own_tests.insert((project, own.shard), own)),
             // A verdict is about the runs that it was shown.
-            Event::Tested { candidate, experiment } => self.edit(candidate, |entry| {
-                (entry.experiment, entry.is_traced, entry.verdict) = (*experiment, false, None)
-            }),
+            Event::Tested { candidate, experiment } => self
+                .edit(candidate, |entry| (entry.experiment, entry.reached, entry.verdict) = (*experiment, None, None)),
             Event::Repaired { candidate, test, model, last_resort } => {
                 self.is_degraded |= last_resort;
                 self.edit(candidate, |entry| entry.repair(test, model));
@@ -222,10 +241,10 @@ impl Journal {
             Event::Spent { usage } => {
                 usage.into_iter().for_each(|(role, more)| *self.usage.entry(role).or_default() += more)
             }
-            Event::Traced { candidate, trace, control_trace } => {
+            Event::Traced { candidate, trace, control_trace, reached } => {
                 self.edit(candidate, |entry| {
-                    (entry.experiment.trace, entry.experiment.control_trace, entry.is_traced) =
-                        (trace, control_trace, true)
+                    (entry.experiment.trace, entry.experiment.control_trace, entry.reached) =
+                        (trace, control_trace, reached)
                 });
             }
             Event::Judged { candidate, verdict, model } => {
@@ -249,6 +268,16 @@ impl Journal {
             Source::Probes { project, account } if *project == wanted => Some(account),
             _ => None,
         })
+    }
+
+    pub(crate) fn own_tests(&self) -> impl Iterator<Item = &OwnTests> {
+        self.own_tests.values()
+    }
+
+    /// One account from each shard.
+    pub(crate) fn own_tests_of(&self, wanted: &Project) -> impl Iterator<Item = &OwnTests> + use<'_> {
+        let wanted = wanted.to_string();
+        self.own_tests.iter().filter(move |((project, _), _)| *project == wanted).map(|(_, own)| own)
     }
 
     pub(crate) fn has_probed(&self, project: &Project) -> bool {

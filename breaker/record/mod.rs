@@ -4,6 +4,7 @@ mod header;
 mod journal;
 mod minutes;
 mod origin;
+mod own_tests;
 mod shelf;
 
 use std::fs::{self, File};
@@ -18,8 +19,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use header::{Counterexample, Header};
-pub(crate) use journal::{Entry, Event, Journal, PROBES, Shortfalls, Source};
+pub(crate) use journal::{Entry, Event, Journal, OWN_TESTS, PROBES, Shortfalls, Source};
 pub(crate) use minutes::{Brief, Choice, Minute, Minutes, Outcome, Paper, Round, Submission, Treatment};
+pub(crate) use own_tests::{OwnTest, OwnTests};
 pub(crate) use shelf::answers;
 
 use crate::config::Config;

@@ -4,12 +4,13 @@ use breaker_judge::{Reason, Status};
 use breaker_personas::Persona;
 use itertools::Itertools;
 
+use super::checked::{self, Checked};
 use super::coverage::Coverage;
-use super::{Bill, Casting, FORMAT, Finding, ProbeTotals, Report, Tally};
+use super::{Bill, Casting, FORMAT, Finding, OwnTotals, ProbeTotals, Report, Tally};
 use crate::exit::Conclusion;
 use crate::gap::{Gap, GapKind};
 use crate::gate::Acceptance;
-use crate::record::{PROBES, Record};
+use crate::record::{OWN_TESTS, PROBES, Record};
 use crate::review::{Assessment, Review, findings_of};
 use crate::terminal::counted;
 
@@ -33,6 +34,8 @@ impl Report {
             gaps: Vec::new(),
             gap_details: Vec::new(),
             notes: Vec::new(),
+            checked: None,
+            own_tests: None,
             exercised: Vec::new(),
             personas: Vec::new(),
             probes: None,
@@ -60,17 +63,27 @@ impl Report {
         let (findings, unclear) = findings_of(review, assessments, &ids);
         (report.findings, report.accepted) = (findings, accepted);
         let invalid = invalid_personas(&report.findings).map(|cause| Gap::new(GapKind::Model, cause)).collect_vec();
-        report.add_gaps(review.gaps.iter().cloned().chain(unclear).chain(invalid));
+        let of_own_tests = journal.own_tests().flat_map(|own| &own.gaps);
+        report.add_gaps(review.gaps.iter().chain(of_own_tests).cloned().chain(unclear).chain(invalid));
         if report.shard.is_some() {
             // What one shard leaves unexercised, another may enter.
         } else if !write_only {
-            let unchecked = coverage.gaps(review, report.gaps.is_empty());
-            report.add_gaps(unchecked.into_iter().map(|cause| Gap::new(GapKind::Unchecked, cause)));
+            // With another gap to explain it, that nothing was checked goes without saying.
+            if report.gaps.is_empty() || !coverage.is_blank() {
+                report.add_gaps(
+                    [checked::gaps_in_lines(review, &coverage), checked::gaps_in_files(review, &coverage)].concat(),
+                );
+            }
+            report.add_gaps(checked::gaps_for_a_person(review));
         } else if report.gaps.is_empty() && report.findings.iter().all(|finding| finding.test.is_none()) {
             report.add_gaps([Gap::new(GapKind::Model, "no test was written. Try --focus, or another model")]);
         }
-        report.notes = review.notes.iter().unique().cloned().collect();
-        report.exercised = coverage.items;
+        report.notes =
+            review.notes.iter().chain(journal.own_tests().flat_map(|own| &own.notes)).unique().cloned().collect();
+        (report.checked, report.exercised) = (Some(Checked::of(review, &coverage)), coverage.items());
+        let totals = journal.own_tests().map(|own| OwnTotals { passed: own.passed, left_out: own.left_out });
+        report.own_tests = totals
+            .reduce(|sum, next| OwnTotals { passed: sum.passed + next.passed, left_out: sum.left_out + next.left_out });
         report.personas = tallies(review, &report.findings);
         let accounts = review.projects.iter().flat_map(|project| journal.probes_of(project));
         let totals = accounts.map(|account| ProbeTotals { inputs: account.inputs, more: account.more });
@@ -79,8 +92,14 @@ impl Report {
         (report.models, report.usage, report.degraded) =
             (Casting::all(journal), Bill::of(journal), journal.is_degraded);
         (report.result, report.summary) = report.conclude(write_only);
-        if report.result == Conclusion::Pass && journal.entries.iter().all(|entry| entry.author() == PROBES) {
-            report.summary += " (probes only: no model wrote tests)";
+        if report.result == Conclusion::Pass
+            && journal.entries.iter().all(|entry| [PROBES, OWN_TESTS].contains(&&*entry.author()))
+        {
+            report.summary += " (no model wrote tests)";
+        }
+        let declared = report.findings.iter().filter(|finding| finding.declared.is_some()).count();
+        if declared > 0 {
+            report.summary += &format!(" ({})", counted(declared, "declared difference"));
         }
         let accepted = report.findings.iter().filter(|finding| finding.accepted).count();
         if accepted > 0 {
@@ -96,7 +115,7 @@ impl Report {
         let count = |wanted: fn(&Finding) -> bool| self.findings.iter().filter(|finding| wanted(finding)).count();
         let blocking = self.findings.iter().filter(|finding| finding.blocks);
         let blocking = blocking.unique_by(|finding| finding.same_as.as_ref().unwrap_or(&finding.id)).count();
-        let unjudged = count(|finding| finding.awaits_judge() && !finding.accepted);
+        let unjudged = count(Finding::stops_until_judged);
         let has_gaps = self.open_gaps().next().is_some();
         let waiver = self.accepted.iter().find(|acceptance| acceptance.covers_run);
         if blocking > 0 {
@@ -122,7 +141,7 @@ impl Report {
                 ),
             )
         } else {
-            (Conclusion::Pass, "changed code was exercised, and nothing blocks".to_owned())
+            (Conclusion::Pass, "nothing blocks".to_owned())
         }
     }
 }
@@ -134,7 +153,7 @@ fn invalid_personas(findings: &[Finding]) -> impl Iterator<Item = String> {
             .filter(|finding| {
                 finding.persona == *persona
                     && finding.test.is_some()
-                    && finding.author != PROBES
+                    && ![PROBES, OWN_TESTS].contains(&&*finding.author)
                     && finding.earlier.is_none()
             })
             .peekable();
@@ -146,7 +165,7 @@ fn invalid_personas(findings: &[Finding]) -> impl Iterator<Item = String> {
 
 fn tallies(review: &Review, findings: &[Finding]) -> Vec<Tally> {
     let tally = |persona| {
-        let own = findings.iter().filter(|finding| finding.persona == persona);
+        let own = findings.iter().filter(|finding| finding.persona == persona && finding.author != OWN_TESTS);
         Tally {
             persona,
             candidates: own.clone().count(),

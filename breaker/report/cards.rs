@@ -1,12 +1,13 @@
 //! One finding in words: in full as a card, or in a line.
 
 use breaker_judge::{Category, Reason, Status};
+use breaker_personas::excerpt_of;
 use breaker_runners::Language;
 use itertools::Itertools;
 
 use super::document::{Block, Fact, Listing};
 use super::{Finding, Report};
-use crate::record::PROBES;
+use crate::record::{OWN_TESTS, PROBES};
 use crate::terminal::one_line;
 
 const MAX_OUTCOME_LINES: usize = 8;
@@ -27,7 +28,9 @@ fn companions<'a>(finding: &'a Finding, report: &'a Report) -> impl Iterator<Ite
 }
 
 pub(super) fn card(finding: &Finding, report: &Report) -> Block {
-    let given = |label, text: &Option<String>| Some(Fact::prose(label, text.as_deref().unwrap_or("not given")));
+    let is_own = finding.author == OWN_TESTS;
+    let given =
+        |label, text: &Option<String>| (!is_own).then(|| Fact::prose(label, text.as_deref().unwrap_or("not given")));
     let outcome = |label, side: &Option<crate::finding::Side>| {
         side.as_ref().map(|side| {
             Fact::literal(
@@ -55,6 +58,7 @@ pub(super) fn card(finding: &Finding, report: &Report) -> Block {
         },
         outcome("head", &finding.head),
         place(finding).map(|place| Fact::literal("where", place)),
+        finding.declared.as_ref().map(|why| Fact::prose("declared", why)),
         given("when", &finding.conditions),
         given("impact", &finding.impact),
         given("fix", &finding.fix),
@@ -67,7 +71,7 @@ pub(super) fn card(finding: &Finding, report: &Report) -> Block {
             "found",
             format!(
                 "by {}{}, as {}; id {}",
-                finding.found_by.iter().join(" and "),
+                if is_own { "the project's own tests".to_owned() } else { finding.found_by.iter().join(" and ") },
                 if finding.author == PROBES { " probes" } else { "" },
                 finding.reason,
                 finding.id
@@ -80,7 +84,7 @@ pub(super) fn card(finding: &Finding, report: &Report) -> Block {
             format!("{}, as a module of {}", test.path.as_str(), parent.as_str())
         }),
         language: Language::of(&test.path).map_or("text".to_owned(), |language| language.to_string()),
-        code: test.code.clone(),
+        code: if test.own.is_some() { excerpt_of(&test.path, &test.code, &test.name) } else { test.code.clone() },
     });
     Block::Card { title: finding.title.clone(), facts: facts.into_iter().flatten().chain(also).collect(), test }
 }

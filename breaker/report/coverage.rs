@@ -1,13 +1,18 @@
-//! Which changed code the tests really exercised, and why the rest was not.
+//! Which changed code ran in a test that counts, and why the rest did not.
+//!
+//! A test counts if it passed on head, or if its failure is verified. A probe counts if its result was compared.
 
-use breaker_judge::Experiment;
+use std::collections::HashSet;
+
+use breaker_judge::{Reason, Status};
 use breaker_models::keywords;
-use breaker_personas::{ChangedSymbol, ProbeAccount};
+use breaker_personas::{ChangedFile, ChangedLine, ChangedSymbol, ProbeAccount, Reached};
 use breaker_runners::{Language, Project};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use crate::record::Entry;
 use crate::review::{Assessment, Review};
 
 keywords! {
@@ -32,108 +37,130 @@ pub(super) struct Exercise {
     pub why_not: Option<String>,
 }
 
-pub(super) struct Coverage {
-    pub items: Vec<Exercise>,
-    /// Whether enough was exercised to say that a review happened.
-    is_enough: bool,
+pub(super) struct Coverage<'a> {
+    review: &'a Review,
+    /// The candidates that count, each with its project.
+    candidates: Vec<(&'a Project, &'a Entry)>,
+    reached: Reached,
+    /// The files in whose projects some test counts.
+    tested: HashSet<&'a Utf8Path>,
 }
 
-struct ValidTest<'a> {
-    project: &'a Project,
-    experiment: &'a Experiment,
-}
-
-impl Coverage {
-    pub(super) fn of(review: &Review, assessments: &[Assessment]) -> Self {
-        let valid =
-            assessments.iter().filter(|assessment| assessment.evidence.is_valid_test()).filter_map(|assessment| {
-                Some(ValidTest {
-                    project: assessment.project.as_ref()?,
-                    experiment: &review.record.journal.entries[assessment.index].experiment,
-                })
-            });
-        let valid = valid.collect_vec();
-        let functions = review
-            .change
-            .symbols
+impl<'a> Coverage<'a> {
+    pub(super) fn of(review: &'a Review, assessments: &'a [Assessment]) -> Self {
+        let journal = &review.record.journal;
+        let counting = assessments
             .iter()
-            .filter(|symbol| symbol.can_be_entered())
-            .into_group_map_by(|symbol| &symbol.file);
-        // Edited tests are listed only when they are all there is, or are critical.
-        let foremost = review.change.foremost_role();
-        let files = review
-            .change
-            .files
-            .iter()
-            .filter(|file| Some(file.role()) == foremost || review.scope.critical.contains(&file.path));
-        let files = files.map(|file| (file, review.project_owning(&file.path))).collect_vec();
-        let with_functions = files
-            .iter()
-            .filter(|(file, _)| functions.contains_key(&file.path))
-            .map(|(_, project)| project)
-            .unique()
-            .collect_vec();
-
-        let (mut items, mut is_enough) = (Vec::new(), false);
-        for (file, project) in &files {
-            let is_stand_in = project.is_none() && Language::of(&file.path).is_none();
-            let of_package =
-                valid.iter().filter(|test| is_stand_in || Some(test.project) == project.as_ref()).collect_vec();
-            let probed = review.projects.iter().filter(|probed| is_stand_in || Some(*probed) == project.as_ref());
-            let probes = probed.flat_map(|probed| review.record.journal.probes_of(probed)).collect_vec();
-            let inputs = probes.iter().map(|account| account.inputs).sum();
-            let untested = match (project, probes.iter().find_map(|account| account.obstacle.as_ref())) {
-                _ if review.settings().write_only => "nothing was executed".to_owned(),
-                (None, _) if !is_stand_in => "no test runner was found for it".to_owned(),
-                (_, Some(obstacle)) => format!("no valid test of its package ran, and as for the probes, {obstacle}"),
-                _ => "no valid test of its package ran".to_owned(),
-            };
-            if let Some(functions) = functions.get(&file.path) {
-                let why_not = match of_package[..] {
-                    _ if inputs > 0 => "no test and no probe entered it",
-                    [] => &untested,
-                    _ if of_package.iter().all(|test| test.experiment.trace.is_none()) => {
-                        "the tests could not be run with entry markers"
-                    }
-                    _ => "no test entered it",
-                };
-                items.extend(
-                    functions
-                        .iter()
-                        .unique_by(|function| function.key())
-                        .map(|function| of_function(function, &valid, &probes, why_not)),
-                );
-            } else {
-                let item = Exercise::new(file.path.clone(), None, of_package.len(), inputs, &untested);
-                // A version bump beside a changed function must not stand in for entering that function.
-                let has_functions =
-                    if is_stand_in { !with_functions.is_empty() } else { with_functions.contains(&project) };
-                is_enough |= item.reach == Reach::PackageTested && !has_functions;
-                items.push(item);
-            }
-        }
-        Self { is_enough: is_enough || items.iter().any(|item| item.reach == Reach::Entered), items }
+            .filter(|it| it.evidence.reason() == Reason::Refuted || it.evidence.status() == Status::Verified);
+        let candidates =
+            counting.filter_map(|it| Some((it.project.as_ref()?, &journal.entries[it.index]))).collect_vec();
+        let own = journal.own_tests().flat_map(|own| &own.tests).map(|test| &test.reached);
+        let probed =
+            review.projects.iter().flat_map(|project| journal.probes_of(project)).map(|account| &account.reached);
+        let mut reached = Reached::default();
+        own.chain(probed)
+            .chain(candidates.iter().filter_map(|(_, entry)| entry.reached.as_ref()))
+            .for_each(|more| reached.add(more));
+        let mut coverage = Self { review, candidates, reached, tested: HashSet::new() };
+        let paths = review.change.files.iter().map(|file| file.path.as_path());
+        coverage.tested = paths.filter(|path| coverage.tests_around(path) + coverage.inputs_around(path) > 0).collect();
+        coverage
     }
 
-    /// With other gaps to explain it, that nothing was exercised goes without saying.
-    pub(super) fn gaps(&self, review: &Review, is_first_gap: bool) -> Vec<String> {
-        if !self.is_enough {
-            let gap = "no valid test exercised any changed code. Add tests that do, with --breaker or --candidates";
-            return is_first_gap.then(|| gap.to_owned()).into_iter().collect();
-        }
-        let checked = self.items.iter().filter(|item| item.reach != Reach::NotExercised);
-        let checked = checked.map(|item| item.file.clone()).collect();
-        let unchecked = review.scope.critical.difference(&checked);
-        unchecked.map(|path| format!("{path} is on a critical path, and no valid test exercised it")).collect()
+    pub(super) fn is_tested(&self, file: &Utf8Path) -> bool {
+        self.tested.contains(file)
     }
-}
 
-fn of_function(function: &ChangedSymbol, valid: &[ValidTest], probes: &[&ProbeAccount], why_not: &str) -> Exercise {
-    let key = function.key();
-    let entering =
-        valid.iter().filter(|test| test.experiment.trace.as_ref().is_some_and(|trace| trace.entered.contains(&key)));
-    let inputs = probes.iter().filter_map(|account| account.entered.get(&key)).sum();
-    Exercise::new(function.file.clone(), Some(function.name.clone()), entering.count(), inputs, why_not)
+    pub(super) fn is_blank(&self) -> bool {
+        self.tested.is_empty()
+    }
+
+    pub(super) fn has_checked(&self, line: &ChangedLine) -> bool {
+        line.has_run(&self.reached, self.is_tested(&line.file))
+    }
+
+    pub(super) fn has_entered(&self, function: &ChangedSymbol) -> bool {
+        self.reached.head.contains(&function.key())
+    }
+
+    pub(super) fn unchecked_lines(&self) -> Vec<&'a ChangedLine> {
+        self.review.change.changed_lines().iter().filter(|line| !self.has_checked(line)).collect()
+    }
+
+    /// A file that is in no project and no language, such as a workspace's lock file, belongs to all that were tested.
+    fn projects_of(&self, file: &Utf8Path) -> Vec<Project> {
+        match self.review.project_owning(file) {
+            None if Language::of(file).is_none() => self.review.projects.clone(),
+            owner => Vec::from_iter(owner),
+        }
+    }
+
+    fn tests_around(&self, file: &Utf8Path) -> usize {
+        let projects = self.projects_of(file);
+        let own =
+            projects.iter().flat_map(|project| self.review.record.journal.own_tests_of(project)).map(|own| own.passed);
+        own.sum::<usize>() + self.candidates.iter().filter(|(project, _)| projects.contains(project)).count()
+    }
+
+    fn probes_around(&self, file: &Utf8Path) -> Vec<&'a ProbeAccount> {
+        self.projects_of(file).iter().flat_map(|project| self.review.record.journal.probes_of(project)).collect()
+    }
+
+    fn inputs_around(&self, file: &Utf8Path) -> usize {
+        self.probes_around(file).iter().map(|account| account.inputs).sum()
+    }
+
+    /// Edited tests are listed only when they are all there is, or are critical.
+    pub(super) fn items(&self) -> Vec<Exercise> {
+        let Review { change, scope, .. } = self.review;
+        let is_listed =
+            |file: &&ChangedFile| Some(file.role()) == change.foremost_role() || scope.critical.contains(&file.path);
+        let functions =
+            change.symbols.iter().filter(|symbol| symbol.can_be_entered()).into_group_map_by(|symbol| &symbol.file);
+        let of_file = |ChangedFile { path, .. }: &ChangedFile| match functions.get(path) {
+            Some(functions) => functions
+                .iter()
+                .unique_by(|function| function.key())
+                .map(|function| self.of_function(function))
+                .collect(),
+            None => vec![Exercise::new(
+                path.clone(),
+                None,
+                self.tests_around(path),
+                self.inputs_around(path),
+                &self.why_not(path),
+            )],
+        };
+        change.files.iter().filter(is_listed).flat_map(of_file).collect()
+    }
+
+    fn of_function(&self, function: &ChangedSymbol) -> Exercise {
+        let (key, file) = (function.key(), &function.file);
+        let own = self
+            .review
+            .record
+            .journal
+            .own_tests()
+            .flat_map(|own| &own.tests)
+            .filter(|test| test.reached.head.contains(&key));
+        let traces = self.candidates.iter().filter_map(|(_, entry)| entry.experiment.trace.as_ref());
+        let tests = own.unique_by(|test| (&test.file, &test.name)).count()
+            + traces.filter(|trace| trace.entered.contains(&key)).count();
+        let inputs = self.probes_around(file).iter().filter_map(|account| account.entered.get(&key)).sum();
+        Exercise::new(file.clone(), Some(function.name.clone()), tests, inputs, &self.why_not(file))
+    }
+
+    fn why_not(&self, file: &Utf8Path) -> String {
+        let obstacle = self.probes_around(file).into_iter().find_map(|account| account.obstacle.as_ref());
+        match obstacle {
+            _ if self.review.settings().write_only => "nothing was executed".to_owned(),
+            _ if self.projects_of(file).is_empty() => "no test runner was found for it".to_owned(),
+            _ if self.inputs_around(file) > 0 => "no test and no probe entered it".to_owned(),
+            _ if self.is_tested(file) => "no test entered it".to_owned(),
+            Some(obstacle) => format!("no test of its package passed, and as for the probes, {obstacle}"),
+            None => "no test of its package passed".to_owned(),
+        }
+    }
 }
 
 impl Exercise {

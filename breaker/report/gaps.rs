@@ -17,6 +17,19 @@ pub(super) struct GapDetail {
     pub accepted: bool,
 }
 
+impl GapDetail {
+    /// With its id at the end of its first line.
+    pub(super) fn in_words(&self) -> String {
+        let (first, log) = self.cause.split_at(self.cause.find('\n').unwrap_or(self.cause.len()));
+        format!("{first} (gap {}){log}", self.id)
+    }
+
+    /// As opposed to trouble that is better mended.
+    pub(super) fn is_for_a_person(&self) -> bool {
+        matches!(self.kind, GapKind::Unchecked | GapKind::NeedsApproval | GapKind::Unclear)
+    }
+}
+
 impl Report {
     /// The acceptances must be in the report already.
     pub(super) fn add_gaps(&mut self, gaps: impl IntoIterator<Item = Gap>) {

@@ -5,6 +5,7 @@ mod advice;
 mod advice_sections;
 mod annotations;
 mod cards;
+mod checked;
 mod coverage;
 mod document;
 mod gaps;
@@ -22,6 +23,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use self::advice::Advice;
+use self::checked::Checked;
 use self::coverage::Exercise;
 use self::gaps::GapDetail;
 use self::usage::{Bill, Casting};
@@ -61,6 +63,12 @@ pub(crate) struct Report {
     #[serde(default)]
     gap_details: Vec<GapDetail>,
     notes: Vec<String>,
+    /// `None` unless tests were to be run.
+    #[serde(default)]
+    checked: Option<Checked>,
+    /// `None` if they did not run.
+    #[serde(default)]
+    own_tests: Option<OwnTotals>,
     exercised: Vec<Exercise>,
     personas: Vec<Tally>,
     /// `None` if they did not run.
@@ -72,6 +80,13 @@ pub(crate) struct Report {
     /// From `review`, `fix` and `ask`.
     #[serde(flatten)]
     advice: Option<Advice>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct OwnTotals {
+    passed: usize,
+    /// Those that fail or flake on base.
+    left_out: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -96,6 +111,17 @@ impl Report {
             Format::Sarif => sarif::render(self),
             Format::Annotations => annotations::render(self),
             Format::Json => serde_json::to_string_pretty(self).expect("a report serialises") + "\n",
+        }
+    }
+
+    /// The summary, and how much of the change was checked.
+    fn first_line(&self) -> String {
+        match &self.checked {
+            Some(checked) => format!("{}; {}", self.summary, checked.in_words()),
+            None if self.advice.is_none() && self.result != Conclusion::Pass && self.findings.is_empty() => {
+                format!("{}; no line was checked", self.summary)
+            }
+            None => self.summary.clone(),
         }
     }
 

@@ -6,8 +6,10 @@ use breaker_judge::{Category, Reason, Status, same_failure};
 use itertools::Itertools;
 
 use super::cards::{brief, card, explanation, weight};
+use super::checked::Checked;
 use super::coverage::{Exercise, Reach};
 use super::document::{Block, Fact, list};
+use super::gaps::GapDetail;
 use super::{Casting, Finding, Report, advice_sections};
 use crate::exit::Conclusion;
 use crate::finding::State;
@@ -20,7 +22,7 @@ pub(super) fn of(report: &Report) -> Vec<Block> {
         Some(advice) if !advice.mode.is_about_code() => report.target.clone(),
         _ => format!("{} ({}..{})", report.target, short(&report.base), short(&report.head)),
     };
-    let headline = Block::Headline { result: report.result, summary: report.summary.clone(), target };
+    let headline = Block::Headline { result: report.result, summary: report.first_line(), target };
     if report.result == Conclusion::Skipped {
         return vec![headline];
     }
@@ -37,13 +39,17 @@ pub(super) fn of(report: &Report) -> Vec<Block> {
     let sections = [
         ("Accepted", list(report.accepted.iter().map(|acceptance| accepted(acceptance, report)))),
         ("True defects", cards(&defects)),
-        ("Verified differences, not yet judged", cards(&those(&Finding::awaits_judge))),
-        ("Could not check", list(report.gaps.iter().cloned())),
+        (
+            "Verified differences, not yet judged",
+            cards(&those(&|finding| finding.awaits_judge() && finding.declared.is_none())),
+        ),
+        ("Declared differences", cards(&those(&|finding| finding.declared.is_some() && finding.verdict.is_none()))),
+        ("Could not check", list(report.open_gaps().map(GapDetail::in_words))),
         ("Earlier counterexamples", list(report.findings.iter().filter_map(since))),
         ("Questions for the spec", cards(&judged(Category::SpecUndefined))),
         ("Low priority", lines(judged(Category::LowPriority))),
         ("Noise", lines(judged(Category::Noise))),
-        ("Unverified", lines(those(&|finding| finding.status == Status::Unverified))),
+        ("Unverified", lines(those(&|finding| finding.status == Status::Unverified && finding.declared.is_none()))),
         ("Already failing before this change", lines(those(&|finding| finding.reason == Reason::PreExisting))),
         (
             "Discarded",
@@ -59,6 +65,7 @@ pub(super) fn of(report: &Report) -> Vec<Block> {
         ),
     ];
     let closing = [
+        ("Unchecked lines", list(report.checked.iter().flat_map(Checked::what_is_left))),
         ("Exercised", list(exercised(&report.exercised).into_iter())),
         ("Notes", list(report.notes.iter().cloned())),
         ("This run", vec![Block::Facts(about_the_run(report))]),
@@ -79,6 +86,9 @@ fn short(id: &str) -> String {
 fn accepted(Acceptance { plea, by, covers_run, .. }: &Acceptance, report: &Report) -> String {
     let what = match report.findings.iter().find(|finding| same_failure(&finding.id, &plea.id)) {
         Some(finding) => finding.title.as_str(),
+        None if let Some(gap) = report.gap_details.iter().find(|gap| gap.id == plea.id) => {
+            gap.cause.lines().next().unwrap_or_default()
+        }
         None if *covers_run => "whatever could not be checked or judged in this commit",
         None => "nothing in this run",
     };
@@ -97,6 +107,9 @@ fn way_past(report: &Report) -> Option<Fact> {
         }
         Conclusion::Unjudged | Conclusion::Inconclusive if report.pull_request.is_some() => {
             ("To merge this commit all the same", vec![&report.head])
+        }
+        Conclusion::Inconclusive if report.open_gaps().any(GapDetail::is_for_a_person) => {
+            return Some(Fact::prose("accept", "If a gap does not matter, give `--accept ID=REASON` with its id"));
         }
         _ => return None,
     };
@@ -149,6 +162,10 @@ fn about_the_run(report: &Report) -> Vec<Fact> {
         Some(advice) => vec![Fact::prose("mode", advice.mode.to_string())],
         None => vec![Fact::prose("personas", tallies.collect_vec().join("; "))],
     };
+    facts.extend(report.own_tests.iter().map(|own| {
+        let left_out = if own.left_out > 0 { format!("; {} left out", own.left_out) } else { String::new() };
+        Fact::prose("tests", format!("{} of the project's own passed on head{left_out}", own.passed))
+    }));
     facts.extend(report.probes.iter().map(|probes| {
         let more = if probes.more > 0 {
             format!("; {} not verified, since ten are the most", counted(probes.more, "more difference"))

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use breaker_judge::{Evidence, Experiment, Sides, classify, finding_id};
+use breaker_judge::{Evidence, Experiment, Reason, Sides, classify, finding_id};
 use breaker_personas::{Briefer, Candidate, ChangedSymbol, Topic};
 use breaker_runners::{Project, Run};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use super::Review;
@@ -20,6 +20,10 @@ pub(crate) struct Assessment {
     pub file: Option<String>,
     pub line: Option<u32>,
     pub symbol: Option<String>,
+    /// Why the change's own tests declare its failure to be meant.
+    pub declared: Option<String>,
+    /// Whether its test may have failed because of a critical path.
+    pub is_critical: bool,
     /// The changed symbols that its test entered, by their positions in the change.
     entered: Vec<usize>,
 }
@@ -35,13 +39,13 @@ impl Assessment {
 }
 
 impl Review {
-    /// In an order that depends neither on which persona answered first nor on what was remembered. Written tests
-    /// explain themselves better than generated ones, and come before them.
+    /// In an order that depends neither on which persona answered first nor on what was remembered. The project's
+    /// own tests come first, and written tests explain themselves better than generated ones.
     pub(super) fn assess(&self) -> Vec<Assessment> {
         let entries = self.record.journal.entries.iter().enumerate().sorted_by_cached_key(|(_, entry)| {
             let Candidate { file, line, title, .. } = &entry.candidate;
             let place = matches!(entry.source, Source::Model { .. }).then_some((file, line, title));
-            (entry.author() == PROBES, entry.candidate.persona(), place)
+            (!matches!(entry.source, Source::Own { .. }), entry.author() == PROBES, entry.candidate.persona(), place)
         });
         let mut assessments = entries.map(|(index, entry)| self.assess_one(index, entry)).collect_vec();
         // Two tests that show the very same failure still need a name each.
@@ -75,8 +79,20 @@ impl Review {
             origin.and_then(symbol_at).or(only_entered).or(claimed.and_then(symbol_at)).or(entered.first().copied());
         let place = claimed.or(origin).or(symbol.map(|symbol| (symbol.file.as_path(), Some(symbol.line()))));
         let anchor = symbol.map(ChangedSymbol::key).or(place.map(|(file, _)| file.to_string())).unwrap_or_default();
+        let touched =
+            entered.iter().map(|symbol| symbol.file.as_path()).chain(place.map(|(file, _)| file)).collect_vec();
+        // What differs outside any function leaves no trace.
+        let may_be_touched = |path: &Utf8PathBuf| {
+            let mut lines = self.change.changed_lines().iter().filter(|line| line.file == *path).peekable();
+            touched.is_empty()
+                || touched.contains(&path.as_path())
+                || lines.peek().is_none()
+                || lines.any(|line| line.function.is_none())
+        };
         Assessment {
             index,
+            declared: self.declaration_of(entry).filter(|_| evidence.reason() != Reason::Refuted),
+            is_critical: self.scope.critical.iter().any(may_be_touched),
             id: finding_id(&anchor, candidate, &experiment.head, &self.change.head),
             evidence,
             project,

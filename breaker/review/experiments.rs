@@ -1,9 +1,9 @@
 //! Runs each candidate's test on head and on base, as often as the evidence table needs and no more.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use breaker_judge::{Baseline, Experiment, REPETITIONS, fails_alike};
-use breaker_personas::{Candidate, Oracle, Persona};
+use breaker_personas::{Candidate, Oracle, Persona, Side};
 use breaker_runners::{Bench, Error, FailureKind, Outcome, Pass, Project, Run, Test, Trace};
 use itertools::Itertools;
 use tokio::sync::watch;
@@ -11,8 +11,11 @@ use tokio::sync::watch;
 use super::laboratory::{Interruption, Laboratory};
 use super::{Review, Site};
 use crate::exit::Stop;
-use crate::record::{Entry, Event, PROBES};
+use crate::record::{Entry, Event, PROBES, Source};
 use crate::terminal::Progress;
+
+/// On base, for one of the project's own tests that failed on head among the others and does not always alone.
+const RUNS_TO_SEE_A_FLAKE: usize = 8;
 
 /// A candidate that has a test and a project to run it in.
 struct Trial {
@@ -55,7 +58,7 @@ impl Review {
     fn unfinished_trials(&self, stale: &HashSet<usize>) -> Vec<Trial> {
         let trial = |(index, entry): (usize, &Entry)| {
             let needs_runs = stale.contains(&index) || entry.experiment.head.is_empty();
-            let test = entry.candidate.test.clone().filter(|_| needs_runs || !entry.is_traced)?;
+            let test = entry.candidate.test.clone().filter(|_| needs_runs || entry.reached.is_none())?;
             Some(Trial {
                 index,
                 candidate: entry.candidate.clone(),
@@ -99,12 +102,11 @@ impl Review {
     async fn experiment(
         &self,
         Laboratory { head: on_head, base: on_base }: &mut Laboratory,
-        Trial { candidate, test, project, .. }: &Trial,
+        Trial { index, candidate, test, project, .. }: &Trial,
     ) -> Result<Experiment, Error> {
-        if self.change.head.exists(&*test.path) {
-            let refusal =
-                Run::not_started(format!("{} exists already, and a test must be a new file", test.path.as_str()));
-            return Ok(Experiment { head: vec![refusal], ..Default::default() });
+        let has_failed_before = matches!(self.record.journal.entries[*index].source, Source::Own { .. });
+        if let Some(objection) = test.objection(&self.change.head) {
+            return Ok(Experiment { head: vec![Run::not_started(objection)], ..Default::default() });
         }
         let (is_on_base, base_is_sound) =
             (self.is_on_base(project), self.record.journal.sides(project).base_is_sound());
@@ -120,8 +122,10 @@ impl Review {
             let head = on_head.repeat(project, test, REPETITIONS, again).await?;
             ask_base.send_replace(if fails_alike(&head) {
                 REPETITIONS
+            } else if matches!(head[0].outcome, Outcome::NotBuilt | Outcome::NoResult { .. }) {
+                1
             } else {
-                usize::from(matches!(head[0].outcome, Outcome::NotBuilt | Outcome::NoResult { .. }))
+                usize::from(has_failed_before) * RUNS_TO_SEE_A_FLAKE
             });
             Ok::<_, Error>((head, on_head))
         };
@@ -153,30 +157,56 @@ impl Review {
         if trials.is_empty() {
             return Ok(());
         }
-        let marked = self.change.marked_files();
-        laboratory.head.mark(&marked)?;
-        progress.step("measuring which changed functions the tests enter");
-        let has_passed = |trial: &&Trial| {
-            !marked.is_empty()
-                && self.record.journal.entries[trial.index].experiment.head.first().is_some_and(Run::passed)
-        };
-        let mut passes = screen(&mut laboratory.head, trials.iter().filter(has_passed).collect()).await?;
+        progress.step("measuring which changed lines the tests run");
+        let has_removed_lines = self.change.changed_lines().iter().any(|line| line.side == Side::Base);
+        let has_base = |trial: &&Trial| has_removed_lines && self.record.journal.sides(&trial.project).base_is_sound();
+        let (mut on_head, on_base) = tokio::try_join!(
+            self.traces(&mut laboratory.head, Side::Head, trials.iter().collect()),
+            self.traces(&mut laboratory.base, Side::Base, trials.iter().filter(has_base).collect()),
+        )?;
         let named = |trace: Trace| trace.named(|number| self.change.symbols.get(number).map(|symbol| symbol.key()));
-        for Trial { index, candidate, test, project, .. } in trials {
-            let experiment = &self.record.journal.entries[*index].experiment;
+        for Trial { index, .. } in trials {
+            let [trace, control_trace] = on_head.remove(index).unwrap_or_default();
+            let passed = |trace: Option<&Trace>| trace.map_or_else(BTreeSet::new, |trace| trace.entered.clone());
+            let on_base = passed(on_base.get(index).and_then(|[trace, _]| trace.as_ref()));
+            let reached = Some(self.change.reached(&passed(trace.as_ref()), &on_base));
+            let (trace, control_trace) = (trace.map(named), control_trace.map(named));
+            self.record.append(Event::Traced { candidate: *index, trace, control_trace, reached })?;
+        }
+        Ok(())
+    }
+
+    /// Of each test that ran on head, and there of its control too. By their positions in the journal.
+    async fn traces(
+        &self,
+        bench: &mut Bench,
+        side: Side,
+        trials: Vec<&Trial>,
+    ) -> Result<HashMap<usize, [Option<Trace>; 2]>, Error> {
+        let (marked, mut traces) = (self.change.marked_files(side), HashMap::new());
+        if marked.is_empty() || trials.is_empty() {
+            return Ok(traces);
+        }
+        bench.mark(&marked)?;
+        let experiment = |trial: &Trial| &self.record.journal.entries[trial.index].experiment;
+        let passing = trials.iter().copied().filter(|trial| experiment(trial).head.first().is_some_and(Run::passed));
+        let mut passes = screen(bench, passing.collect()).await?;
+        for trial @ Trial { index, candidate, test, project, .. } in trials {
             let mut trace_of = async |test: Option<Test>, run: Option<&Run>| {
                 let has_run = run.is_some_and(|run| run.passed() || run.failure().is_some());
-                let Some(test) = test.filter(|_| has_run && !marked.is_empty()) else { return Ok::<_, Error>(None) };
-                Ok(laboratory.head.trace(project, &test).await?.map(named))
+                match test.filter(|_| has_run) {
+                    Some(test) => bench.trace(project, &test).await,
+                    None => Ok(None),
+                }
             };
             let trace = match passes.remove(index).and_then(|pass| pass.trace) {
-                Some(trace) => Some(named(trace)),
-                None => trace_of(Some(test.clone()), experiment.head.first()).await?,
+                Some(trace) => Some(trace),
+                None => trace_of(Some(test.clone()), experiment(trial).head.first()).await?,
             };
-            let control_trace = trace_of(control_of(candidate, test), experiment.control.as_ref()).await?;
-            self.record.append(Event::Traced { candidate: *index, trace, control_trace })?;
+            let control = control_of(candidate, test).filter(|_| side == Side::Head);
+            traces.insert(*index, [trace, trace_of(control, experiment(trial).control.as_ref()).await?]);
         }
-        Ok(laboratory.head.unmark()?)
+        bench.unmark().map(|()| traces)
     }
 }
 

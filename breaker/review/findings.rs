@@ -8,12 +8,13 @@ use itertools::Itertools;
 use super::{Assessment, Review};
 use crate::finding::{Earlier, Finding, Side, State};
 use crate::gap::{Gap, GapKind};
-use crate::record::{Counterexample, Entry, Source};
+use crate::record::{Counterexample, Entry, OWN_TESTS, PROBES, Source};
 
 /// With the gaps that some of them leave. `accepted` are ids.
 pub(crate) fn findings_of(review: &Review, assessments: &[Assessment], accepted: &[&str]) -> (Vec<Finding>, Vec<Gap>) {
     let findings = all(review, assessments, accepted);
-    let open = findings.iter().filter(|finding| !finding.accepted);
+    // The project's own tests have gaps of their own.
+    let open = findings.iter().filter(|finding| !finding.accepted && finding.author != OWN_TESTS);
     let unexplained =
         open.clone().filter(|finding| finding.reason == Reason::ApiChanged && !review.change.alters_declarations());
     let unexplained = unexplained.map(|finding| {
@@ -25,10 +26,18 @@ pub(crate) fn findings_of(review: &Review, assessments: &[Assessment], accepted:
     let silenced =
         assessments.iter().filter(|it| !accepted.contains(&it.id.as_str()) && !review.change.alters_declarations());
     let silenced = silenced.filter_map(|Assessment { index, id, .. }| {
-        let Entry { candidate, experiment, .. } = &review.record.journal.entries[*index];
+        let entry @ Entry { candidate, experiment, .. } = &review.record.journal.entries[*index];
         let Outcome::NoResult { why } = &experiment.head.first()?.outcome else { return None };
         let passes_on_base = experiment.base.runs().first()?.passed();
-        passes_on_base.then(|| format!("{id} passes on base, and on head {why}: {}", candidate.title))
+        (passes_on_base && entry.author() != OWN_TESTS)
+            .then(|| format!("{id} passes on base, and on head {why}: {}", candidate.title))
+    });
+    let unwritten = open.clone().filter(|finding| finding.author == PROBES && finding.reason == Reason::Invalid);
+    let unwritten = unwritten.map(|finding| {
+        format!(
+            "{} is a difference that the probes saw, but their test for it does not run: {}",
+            finding.id, finding.title
+        )
     });
     let without_baseline = open.filter(|finding| finding.reason == Reason::NoBaseline);
     let without_baseline = without_baseline.map(|finding| {
@@ -43,7 +52,9 @@ pub(crate) fn findings_of(review: &Review, assessments: &[Assessment], accepted:
         .chain(silenced)
         .chain(without_baseline)
         .chain(unvouched)
+        .chain(unwritten)
         .map(|cause| Gap::new(GapKind::Unclear, cause))
+        .chain(review.unproven_own_tests(assessments))
         .collect();
     (findings, gaps)
 }
@@ -136,6 +147,8 @@ fn finding(assessment: &Assessment, entry: &Entry, earlier: &[Counterexample]) -
             baseline => side(baseline.runs()),
         },
         verdict: verdict.as_ref().filter(|_| is_verified).map(|(verdict, _)| verdict.clone()),
+        declared: assessment.declared.clone(),
+        critical: assessment.is_critical,
         blocks: false,
         accepted: false,
         same_as: None,

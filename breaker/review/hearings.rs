@@ -81,7 +81,16 @@ impl Review {
         let (briefing, grounds) = (&briefer.around(&topics, context), &briefer.grounds_of_intent(&topics));
         let candidate = &entries[assessment.index].candidate;
         Some((
-            Hearing { id: &assessment.id, failure, candidate, briefing, grounds, others }.request(),
+            Hearing {
+                id: &assessment.id,
+                declared: assessment.declared.as_deref(),
+                failure,
+                candidate,
+                briefing,
+                grounds,
+                others,
+            }
+            .request(),
             briefing.cut.clone(),
         ))
     }

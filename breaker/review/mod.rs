@@ -13,6 +13,7 @@ pub(crate) mod history;
 pub(crate) mod inputs;
 mod laboratory;
 mod opening;
+mod own_tests;
 mod probing;
 mod proofs;
 mod proposals;
@@ -26,8 +27,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use breaker_models::Switchboard;
-use breaker_personas::{Briefer, Candidate, Change, side_by_side};
-use breaker_runners::{Cache, Instructions, Language, Project, Terms};
+use breaker_personas::{Briefer, Candidate, Change, ChangedFile, Role, side_by_side};
+use breaker_runners::{Cache, Instructions, Language, Project, Terms, is_manifest_or_lock};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
@@ -39,7 +40,6 @@ pub(crate) use self::findings::findings_of;
 pub(crate) use self::proofs::Proof;
 pub(crate) use self::scope::Scope;
 use self::site::Site;
-use crate::cache;
 use crate::exit::Stop;
 use crate::gap::{Gap, GapKind};
 use crate::git::Repository;
@@ -47,6 +47,7 @@ use crate::record::{self, Event, Header, Record, Shortfalls};
 use crate::scratch::Scratch;
 use crate::settings::Settings;
 use crate::terminal::Progress;
+use crate::{cache, config};
 
 /// All that decides which project a file belongs to: its folder and its language.
 type Neighbourhood = (Option<Utf8PathBuf>, Option<Language>);
@@ -115,9 +116,10 @@ impl Review {
         review.check_the_snapshots().map(|()| review)
     }
 
-    /// With more shards than there is work, some have none.
+    /// With more shards than there is work, some have none. Each has a share of the project's own tests.
     fn is_idle_shard(&self) -> bool {
         self.record.header.shard.is_some_and(|shard| shard.number > 1)
+            && self.settings().no_own_tests
             && self.change.own_symbols().next().is_none()
             && self.briefer().own_topics().next().is_none()
             && self.record.journal.entries.is_empty()
@@ -166,11 +168,14 @@ impl Review {
         fault.map_or(Ok(()), |fault| Err(Stop::cannot("read the snapshot", fault)))
     }
 
-    /// The probes come first, because what they find gives the personas their leads.
+    /// The project's own tests are never a guess, and so have the first claim on the time budget. The probes come
+    /// next, because what they find gives the personas their leads.
     async fn gather_evidence(&mut self, site: &mut Site, progress: &Progress) -> Result<(), Stop> {
         if !self.projects_to_retry().is_empty() {
             self.work_on(site, self.projects.clone(), progress, async |_, _| Ok(())).await?;
         }
+        self.run_own_tests(site, progress).await?;
+        self.run_experiments(site, progress).await?;
         self.run_probes(site, progress).await?;
         self.gather_proposals(site, progress).await?;
         self.settle_accounts()?;
@@ -210,6 +215,15 @@ impl Review {
 
     pub(crate) fn project_of(&self, candidate: &Candidate) -> Option<Project> {
         candidate.test.as_ref().and_then(|test| self.project_owning(test.anchor()))
+    }
+
+    /// Whether it is critical, and nothing but a test that reads it can check it.
+    pub(crate) fn must_be_read(&self, file: &ChangedFile) -> bool {
+        let is_checked_otherwise = self.change.is_measured(file)
+            || file.role() == Role::Test
+            || is_manifest_or_lock(&file.path)
+            || file.path == config::FILE_NAME;
+        self.scope.critical.contains(&file.path) && !is_checked_otherwise
     }
 
     pub(crate) fn settings(&self) -> &Settings {

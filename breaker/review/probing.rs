@@ -1,6 +1,6 @@
 //! Runs the built-in probes on each project.
 
-use breaker_personas::Probes;
+use breaker_personas::{Probes, Side};
 use breaker_runners::Project;
 use itertools::Itertools;
 
@@ -38,11 +38,13 @@ impl Review {
                 personas: &personas,
                 effort: self.settings().probe_time(),
             };
-            laboratory.head.mark(&self.change.marked_files())?;
+            laboratory.head.mark(&self.change.marked_files(Side::Head))?;
+            laboratory.base.mark(&self.change.marked_files(Side::Base))?;
             let base = is_on_base.then_some(&mut laboratory.base);
             let (candidates, account) =
                 probes.run(&mut laboratory.head, base, &|stage| progress.detail(format!("probing: {stage}"))).await?;
             laboratory.head.unmark()?;
+            laboratory.base.unmark()?;
             progress.step(format!(
                 "the probes tried {} and found {}",
                 counted(account.inputs, "input"),

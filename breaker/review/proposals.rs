@@ -28,7 +28,8 @@ impl Review {
                     GapKind::Model,
                     "the personas had not finished. Name a model for them with --breaker",
                 ));
-            } else if journal.sources.is_empty() && (settings.no_probes || settings.write_only) {
+            } else if journal.sources.is_empty() && (settings.no_probes && settings.no_own_tests || settings.write_only)
+            {
                 let gap =
                     "nobody was asked to write tests. Name a model with --breaker, or give tests with --candidates";
                 self.gaps.push(Gap::new(GapKind::Unfinished, gap));

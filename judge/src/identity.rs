@@ -12,6 +12,10 @@ pub fn finding_id(place: &str, candidate: &Candidate, runs: &[Run], head: &Tree)
         Some(Failure { kind: FailureKind::Raised { error }, origin: Some(origin), .. }) => {
             format!("{error} {} {}", origin.file, passage(&head.text(&origin.file).unwrap_or_default(), origin.line))
         }
+        // Its file holds other tests, and an edit to one of those is nothing to this one.
+        _ if let Some(test) = candidate.test.as_ref().filter(|test| test.own.is_some()) => {
+            format!("{} {}", test.path.as_str(), test.name)
+        }
         // One function can be wrong in two ways with the very same message, so nothing less than the test will do.
         _ => candidate.test.as_ref().map_or(candidate.title.clone(), |test| {
             let is_comment = |line: &&str| line.trim_start().starts_with("//") || line.trim_start().starts_with("# ");

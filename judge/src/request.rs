@@ -16,6 +16,8 @@ pub struct Hearing<'a> {
     pub id: &'a str,
     pub failure: &'a VerifiedFailure,
     pub candidate: &'a Candidate,
+    /// Why the change's own tests declare the difference to be meant.
+    pub declared: Option<&'a str>,
     pub briefing: &'a Briefing,
     /// Stands for the code that the test ran and for all that is said of it. A verdict lasts as long as this does.
     pub grounds: &'a str,
@@ -34,6 +36,7 @@ impl Hearing<'_> {
             "id": self.id,
             "stubs": test.iter().flat_map(|test| stubbing_lines(&test.code)).join("\n"),
             "reason": reason,
+            "declared": self.declared,
             "claim": std::iter::once(title).chain(conditions).join("\n"),
             "oracle": oracle.as_ref().map(|oracle| json!(oracle).to_string()),
             "test": test,
@@ -46,7 +49,18 @@ impl Hearing<'_> {
         let failure =
             head.failure().map(|failure| (&failure.kind, &failure.test_lines, without_numbers(&failure.message)));
         Request::new("judge", &shared, render(HEARING, context), include_str!("../prompts/verdict.schema.json"))
-            .known_by(&(INSTRUCTIONS, HEARING, reason, title, oracle, test, failure, self.grounds, &self.briefing.cut))
+            .known_by(&(
+                INSTRUCTIONS,
+                HEARING,
+                reason,
+                title,
+                oracle,
+                test,
+                failure,
+                self.declared,
+                self.grounds,
+                &self.briefing.cut,
+            ))
     }
 }
 
@@ -99,6 +113,7 @@ mod tests {
             failure: &VerifiedFailure { reason: Reason::NewCode, head, base: None },
             candidate: &serde_json::from_value(json!({"title": "t", "impact": "Ruin.", "test": test})).unwrap(),
             briefing: &Briefing { text: String::new(), context: Context { tokens: 10_000 }, cut: Vec::new() },
+            declared: None,
             grounds: "",
             others: Vec::new(),
         }

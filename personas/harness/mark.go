@@ -8,11 +8,18 @@ import (
 	breakerSync "sync"
 )
 
-const breakerMaxLoggedCalls = 1000
+// Among many tests, it only matters whether each got there.
+func breakerLimit() int {
+	if breakerOS.Getenv("BREAKER_TRACE_ONCE") != "" {
+		return 1
+	}
+	return 1000
+}
 
 var (
-	breakerLock  breakerSync.Mutex
-	breakerCalls = map[int]int{}
+	breakerMaxLoggedCalls = breakerLimit()
+	breakerLock           breakerSync.Mutex
+	breakerCalls          = map[int]int{}
 )
 
 // breakerMark logs that a marked function was entered, and returns what to call when it is left.

@@ -109,7 +109,9 @@ impl TryFrom<Value> for Proposals {
     fn try_from(mut answer: Value) -> Result<Self, Self::Error> {
         let is_usable = |test: &Value| Test::deserialize(test).is_ok();
         let candidates = answer.get_mut("candidates").and_then(Value::as_array_mut).into_iter().flatten();
-        let tests: Vec<_> = candidates.filter_map(|candidate| candidate.get_mut("test")).collect();
+        let mut tests: Vec<_> = candidates.filter_map(|candidate| candidate.get_mut("test")).collect();
+        // What a model writes is never one of the project's own tests.
+        tests.iter_mut().filter_map(|test| test.as_object_mut()).for_each(|test| drop(test.remove("own")));
         if tests.iter().any(|test| is_usable(test)) {
             tests.into_iter().filter(|test| !is_usable(test)).for_each(|test| *test = Value::Null);
         }

@@ -17,8 +17,8 @@ pub use briefing::{Briefer, Briefing, Context};
 pub use candidate::{Candidate, Candidates, Confidence, Oracle, Severity};
 use change::Novelty;
 pub use change::{
-    Change, ChangedFile, ChangedSymbol, Document, Intent, QuoteStanding, Reached, Role, Subject, Topic, looks_secret,
-    side_by_side,
+    Change, ChangedFile, ChangedLine, ChangedSymbol, Document, Intent, QuoteStanding, Reached, Role, Side, Subject,
+    Topic, looks_secret, side_by_side,
 };
 pub use counsel::{
     Action, Citation, Comparison, Explanation, Finder, Fix, Layer, Material, Mode, Question, Remark, Remarks, Reply,
@@ -27,4 +27,4 @@ pub use counsel::{
 pub use library::Library;
 pub use persona::{Dossier, Flaw, Leads, MAX_REPAIRS, Persona};
 pub use probes::{ProbeAccount, Probes};
-pub use syntax::{alters_inline_tests, is_same_code};
+pub use syntax::{TestCode, alters_inline_tests, excerpt_of, is_same_code};

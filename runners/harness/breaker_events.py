@@ -2,17 +2,52 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
+import signal
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 REPORT = "/breaker/out/report.json"
 # Where several tests run at once, each is given a file of its own.
 destination = REPORT
+# The file and the name of the test that is running, where one process runs several.
+running: tuple[str, str] | None = None
+if "BREAKER_TRACE_ONCE" in os.environ:
+    importlib.import_module("breaker_mark").change_owner()
+
+
+class StillRunning(BaseException):
+    """Ends a test that has used up its time. No `except Exception` swallows it."""
+
+
+@contextmanager
+def among_others(file: str, name: str, seconds: int) -> Iterator[None]:
+    """Gives a test its own events, its own markers and a limit on its time."""
+    # A batch sets the owner of its markers before it imports them.
+    import breaker_mark
+
+    def stop(*_: object) -> None:
+        raise StillRunning(f"after {seconds} s")
+
+    global running
+    running = (file, name)
+    breaker_mark.change_owner(file, name)
+    emit("start", "passed")
+    signal.signal(signal.SIGALRM, stop)
+    signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        running = None
+        breaker_mark.change_owner()
 
 
 def emit(phase: str, outcome: str, seconds: float = 0, error: BaseException | None = None) -> None:
-    event: dict[str, object] = {"phase": phase, "outcome": outcome, "seconds": seconds}
+    event: dict[str, object] = {"test": running, "phase": phase, "outcome": outcome, "seconds": seconds}
     if error:
         stack = traceback.walk_tb(error.__traceback__)
         frames = [(os.path.abspath(frame.f_code.co_filename), line) for frame, line in stack]

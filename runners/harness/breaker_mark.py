@@ -5,13 +5,20 @@ from __future__ import annotations
 import os
 from collections import Counter
 
-MAX_LOGGED_CALLS = 1000
+# Among many tests, it only matters whether each got there.
+MAX_LOGGED_CALLS = 1 if "BREAKER_TRACE_ONCE" in os.environ else 1000
 calls: Counter[int] = Counter()
 # Opened and bound now, because the test may replace the functions in `os`.
 trace = os.open("/breaker/out/trace", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
 write = os.write
 # Set where several tests share the log.
 owner = os.fsencode(os.environ.get("BREAKER_TRACE_OWNER", ""))
+
+
+def change_owner(file: str = "", name: str = "") -> None:
+    """Says that what follows is this test's, or with no arguments that it is outside any test."""
+    calls.clear()
+    write(trace, os.fsencode(f"@{file}\t{name}\n"))
 
 
 class Mark:

@@ -1,4 +1,4 @@
-"""A pytest plugin that selects one test by its exact name and reports on it.
+"""A pytest plugin that selects one test by its exact name, or takes all, and reports on each.
 
 JUnit XML would flatten the traceback into text, and `-k` matches by substring.
 """
@@ -6,19 +6,39 @@ JUnit XML would flatten the traceback into text, and `-k` matches by substring.
 from __future__ import annotations
 
 from collections.abc import Generator
+from contextlib import nullcontext
 from typing import Any
 
 import pytest
-from breaker_events import emit
+from breaker_events import among_others, emit
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--only", help="the one test to run: NAME or CLASS::NAME")
+    parser.addoption("--each-within", type=int, help="run every test, each within this many seconds")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
+    if config.getoption("--each-within"):
+        # The markers of parallel workers could not be told apart.
+        vars(config.option).update(numprocesses=0, dist="no")
+    yield
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    wanted = "::" + config.getoption("--only")
-    items[:] = [item for item in items if item.nodeid.endswith(wanted) or item.nodeid.split("[")[0].endswith(wanted)]
+    if name := config.getoption("--only"):
+        ending = f"::{name}"
+        items[:] = [it for it in items if it.nodeid.endswith(ending) or it.nodeid.split("[")[0].endswith(ending)]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, Any, None]:
+    seconds = item.config.getoption("--each-within")
+    name = item.nodeid.partition("::")[2].partition("[")[0]
+    file = str(getattr(item, "path", None) or item.fspath)
+    with among_others(file, name, seconds) if seconds else nullcontext():
+        yield
 
 
 def pytest_collectreport(report: pytest.CollectReport) -> None:

@@ -1,4 +1,7 @@
-"""Runs one test of one file with unittest, and reports on it as the pytest plugin does."""
+"""Runs tests with unittest, and reports on them as the pytest plugin does.
+
+Its arguments are a file and the name of one test, or `--each-within`, a number of seconds and several files.
+"""
 
 from __future__ import annotations
 
@@ -8,10 +11,12 @@ import time
 import traceback
 import unittest
 from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from breaker_events import emit
+from breaker_events import among_others, emit
 
 NO_TESTS = 5
 
@@ -46,6 +51,21 @@ class Result(unittest.TextTestResult):
         super().addSubTest(test, subtest, err)
 
 
+class ResultAmongOthers(Result):
+    def __init__(self, file: str, seconds: int, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.file, self.seconds, self.running = file, seconds, ExitStack()
+
+    def startTest(self, test: unittest.TestCase) -> None:
+        name = ".".join(test.id().split(".")[-2:])
+        self.running.enter_context(among_others(self.file, name, self.seconds))
+        super().startTest(test)
+
+    def stopTest(self, test: unittest.TestCase) -> None:
+        super().stopTest(test)
+        self.running.close()
+
+
 def report_failure(test: object, error: BaseException) -> None:
     """unittest reports a failing `setUp` as it does a failing test."""
     functions = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
@@ -61,7 +81,7 @@ def cases(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
             yield test
 
 
-def main(file: str, name: str) -> int:
+def load(file: str) -> unittest.TestSuite:
     path = Path(file).resolve()
     root = path.parent
     while (root / "__init__.py").is_file():
@@ -69,8 +89,19 @@ def main(file: str, name: str) -> int:
     sys.path.insert(0, os.fspath(root))
     module = ".".join(path.relative_to(root).with_suffix("").parts)
     __import__(module)
-    found = cases(unittest.defaultTestLoader.loadTestsFromModule(sys.modules[module]))
-    wanted = [test for test in found if test.id().endswith("." + name)]
+    return unittest.defaultTestLoader.loadTestsFromModule(sys.modules[module])
+
+
+def run_all(seconds: str, *files: str) -> int:
+    # A test may change the working folder.
+    for path in [os.path.abspath(file) for file in files]:
+        result = partial(ResultAmongOthers, path, int(seconds))
+        unittest.TextTestRunner(resultclass=result).run(load(path))
+    return 0
+
+
+def run_one(file: str, name: str) -> int:
+    wanted = [test for test in cases(load(file)) if test.id().endswith("." + name)]
     if not wanted:
         return NO_TESTS
     runner = unittest.TextTestRunner(resultclass=Result)  # type: ignore[arg-type]
@@ -78,4 +109,4 @@ def main(file: str, name: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(run_all(*sys.argv[2:]) if sys.argv[1] == "--each-within" else run_one(*sys.argv[1:]))

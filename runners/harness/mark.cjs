@@ -1,27 +1,80 @@
-// The entry marker for JavaScript, preloaded into every Node process. It hangs on `process` because that is the one
-// object which Jest hands on to the code under test.
+// The marker for JavaScript, preloaded into every Node process. It hangs on `process` because that is the one object
+// which Jest hands on to the code under test.
 "use strict";
 
 const { appendFileSync } = require("node:fs");
+const { isMainThread } = require("node:worker_threads");
 
-const MAX_LOGGED_CALLS = 1000;
+// Among many tests, it only matters whether each got there.
+const isAmongOthers = "BREAKER_TRACE_ONCE" in process.env;
+const MAX_LOGGED_CALLS = isAmongOthers ? 1 : 1000;
 /** @type {Map<string, number>} */
 const calls = new Map();
+let running = process.env.BREAKER_TRACE_OWNER ?? "";
 
 /**
- * Logs that a marked function was entered, and returns what to call when it is left.
+ * Says which test is running, also to the programs that it starts. With no name, none is.
+ * @param {string} file
+ * @param {string} name
+ */
+function changeOwner(file, name) {
+  running = process.env.BREAKER_TRACE_OWNER = `${file}\t${name}`;
+}
+
+/**
+ * The running test's file and, among others, its name. Jest keeps them in the test's own global object.
+ * @param {object} context
+ * @returns {string}
+ */
+function owner(context) {
+  const vitest = Reflect.get(globalThis, "__vitest_worker__");
+  if (!isAmongOthers) return vitest?.filepath ?? "";
+  if (vitest) {
+    const titles = [];
+    const test = vitest.current?.type === "suite" ? undefined : vitest.current;
+    for (let task = test; task && !task.filepath; task = task.suite) titles.unshift(task.name);
+    return `${vitest.filepath}\t${titles.join(" ")}`;
+  }
+  const jest = Reflect.get(context, Symbol.for("$$jest-matchers-object"))?.state;
+  return jest?.testPath ? `${jest.testPath}\t${jest.currentTestName ?? ""}` : running;
+}
+
+/**
+ * Logs that a marker was passed, and returns what to call when its function is left.
  * @param {number} id
+ * @param {object} context
  * @returns {(() => void) | undefined}
  */
-function breakerMark(id) {
-  // Vitest may be running several test files at once.
-  const file = Reflect.get(globalThis, "__vitest_worker__")?.filepath;
-  const entry = file ? `${id} ${file}` : `${id}`;
+function breakerMark(id, context = globalThis) {
+  const whose = owner(context);
+  const entry = whose ? `${id} ${whose}` : `${id}`;
   const count = calls.get(entry) ?? 0;
   if (count >= MAX_LOGGED_CALLS) return undefined;
   calls.set(entry, count + 1);
-  appendFileSync("/breaker/out/trace", `+${entry}\n`);
-  return () => appendFileSync("/breaker/out/trace", `-${entry}\n`);
+  const line = entry.replace(/[\r\n]/g, " ");
+  appendFileSync("/breaker/out/trace", `+${line}\n`);
+  return isAmongOthers ? undefined : () => appendFileSync("/breaker/out/trace", `-${line}\n`);
 }
 
 Object.assign(process, { breakerMark });
+
+// `node --test` gives each file a process. A program that a test starts has an owner already.
+if (isAmongOthers && isMainThread && process.env.NODE_TEST_CONTEXT && !running) {
+  const { beforeEach, afterEach } = require("node:test");
+  let depth = 0;
+  changeOwner("", "");
+  beforeEach((test) => void (depth++ === 0 && changeOwner("", test.name)));
+  afterEach(() => void (--depth === 0 && changeOwner("", "")));
+}
+
+// Mocha asks each module that it is told to require for this.
+exports.mochaHooks = () => {
+  changeOwner("", "");
+  return {
+    /** @this {{currentTest: {file: string, fullTitle: () => string}}} */
+    beforeEach() {
+      changeOwner(this.currentTest.file, this.currentTest.fullTitle());
+    },
+    afterEach: () => changeOwner("", ""),
+  };
+};

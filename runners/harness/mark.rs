@@ -3,18 +3,32 @@
 
 extern crate std;
 
-use self::std::cell::Cell;
+use self::std::cell::{Cell, RefCell};
 use self::std::io::Write;
 
 const MAX_LOGGED_CALLS: usize = 1000;
 
 self::std::thread_local! {
-    // A probe has a thread of its own, and only asks whether the function was entered at all.
-    static CALLS_TO_LOG: Cell<usize> = Cell::new(if is_probe() { 1 } else { MAX_LOGGED_CALLS });
+    static CALLS_TO_LOG: Cell<usize> = Cell::new(if is_once_enough() { 1 } else { MAX_LOGGED_CALLS });
+    static PASSED: RefCell<self::std::vec::Vec<usize>> = RefCell::new(self::std::vec::Vec::new());
 }
 
-fn is_probe() -> bool {
+// A probe, which has a thread of its own, and one test among many only ask whether the function was entered at all.
+fn is_once_enough() -> bool {
     self::std::thread::current().name() == self::std::option::Option::Some("probe")
+        || self::std::env::var_os("BREAKER_TRACE_ONCE").is_some()
+}
+
+// Logs that a statement was reached, once for each thread.
+pub fn pass(statement: usize) {
+    let _ = PASSED.try_with(|passed| {
+        if let self::std::result::Result::Ok(mut passed) = passed.try_borrow_mut() {
+            if !passed.contains(&statement) {
+                passed.push(statement);
+                log('+', statement);
+            }
+        }
+    });
 }
 
 pub struct Mark(usize, bool);
@@ -24,7 +38,7 @@ pub fn enter(function: usize) -> Mark {
     if logged {
         log('+', function);
     }
-    Mark(function, logged && !is_probe())
+    Mark(function, logged && !is_once_enough())
 }
 
 impl Drop for Mark {

@@ -13,6 +13,7 @@ export default async function* report(events) {
     const result = {
       name: data.name,
       suite: kind === "suite",
+      nesting: data.nesting,
       skipped: Boolean(data.skip || data.todo),
       millis,
       failure: error && { type: error.failureType ?? "", stack: wellFormed(String(cause?.stack ?? cause)) },

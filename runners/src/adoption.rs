@@ -9,7 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use regex::Regex;
 
 use crate::ecosystem::rust::Manifest;
-use crate::{Language, Project, Test, Tree, decode};
+use crate::{Language, Project, Test, Tree, decode, is_manifest_or_lock, is_test_setup};
 
 pub struct Adoption<'a> {
     pub tree: &'a Tree,
@@ -21,6 +21,14 @@ impl Adoption<'_> {
     /// Returns the test's path. One that is there already adds nothing.
     /// `is_numbered` says that a number in its file's name means nothing.
     pub fn add(&mut self, project: &Project, test: &Test, is_numbered: bool) -> Result<Utf8PathBuf, String> {
+        if test.own.is_some() && test.attach.is_none() {
+            return Ok(self.restore(project, test));
+        } else if let Some(parent) = test.attach.as_ref().filter(|_| test.own.is_some()) {
+            let bare = |text: &str| text.split_whitespace().collect::<String>();
+            if self.text(parent).is_some_and(|text| bare(&text).contains(&bare(&test.code))) {
+                return Ok(parent.to_path_buf());
+            }
+        }
         let code = formatted(self.tree, project.dir(), &test.path, &test.code);
         // In the package's own `tests/`, Cargo would build an attached module as a test program too.
         let beside_parent = test.attach.as_ref().zip(test.path.file_name());
@@ -46,6 +54,27 @@ impl Adoption<'_> {
         }
         self.files.insert(path.clone(), code);
         Ok(path)
+    }
+
+    /// One of the project's own tests comes back as it was, with what it needs. It goes beside a version that has been
+    /// edited since, unless it works only under its own name, as in a Go package or with snapshots.
+    fn restore(&mut self, project: &Project, test: &Test) -> Utf8PathBuf {
+        let needs_its_name = project.language() == Language::Go || test.support().any(|(path, _)| is_test_setup(path));
+        let is_free_or_ours = |path: &Utf8PathBuf| {
+            needs_its_name || self.text(path).is_none_or(|text| decode(text.as_bytes()) == test.code)
+        };
+        let path = names_like(&test.path, false).find(is_free_or_ours).expect("the names have no end");
+        let support = test.support().filter_map(|(path, text)| Some((path.to_path_buf(), text.clone()?)));
+        // Other tests that it brings along have findings of their own, or none.
+        let groups = project.test_groups(self.tree, |_| true).unwrap_or_default();
+        let support = support
+            .filter(|(path, _)| !is_manifest_or_lock(path) && !groups.iter().any(|group| group.files.contains(path)));
+        for (path, text) in support.chain([(path.clone(), test.code.clone())]).collect::<Vec<_>>() {
+            if self.text(&path).is_none_or(|own| decode(own.as_bytes()) != decode(text.as_bytes())) {
+                self.files.insert(path, text);
+            }
+        }
+        path
     }
 
     fn text(&self, path: &Utf8Path) -> Option<String> {

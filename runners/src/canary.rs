@@ -98,6 +98,7 @@ impl Bench {
             path: checked(path)?,
             code,
             attach: attach.as_ref().map(checked).transpose()?,
+            own: None,
         })
     }
 }

@@ -1,6 +1,9 @@
 //! What a file's name says about it.
 
+use std::sync::LazyLock;
+
 use camino::Utf8Path;
+use regex::Regex;
 use serde::Serialize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, strum::Display)]
@@ -66,6 +69,19 @@ pub fn is_test_path(path: &Utf8Path) -> bool {
         || matches!(stem, "tests" | "conftest" | "spec_helper")
         || ENDINGS.iter().any(|ending| stem.ends_with(ending))
         || by_its_runner
+}
+
+/// Whether the file is a snapshot, or tells a runner how to run the tests.
+pub fn is_test_setup(path: &Utf8Path) -> bool {
+    static SET_UP: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(concat!(
+            r"(?i)(^|/)(__snapshots__/|testdata/|\.mocharc|(jest|vitest)\.(config|workspace)\.|phpunit\.xml",
+            r"|((jest|vitest|mocha|tests?)[._-]?setup|setup[._-]?(jest|vitest|tests?))\.[cm]?[jt]sx?$",
+            r"|(\.?pytest\.(ini|toml)|tox\.ini|bunfig\.toml|nextest\.toml|\.rspec)$)|\.(snap|ambr|golden)$"
+        ))
+        .unwrap()
+    });
+    SET_UP.is_match(path.as_str())
 }
 
 #[cfg(test)]

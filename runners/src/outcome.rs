@@ -66,7 +66,7 @@ pub struct Place {
 
 impl Run {
     pub fn passed(&self) -> bool {
-        matches!(self.outcome, Outcome::Passed { .. })
+        self.outcome.is_a_pass()
     }
 
     pub fn failure(&self) -> Option<&Failure> {
@@ -80,6 +80,18 @@ impl Run {
 impl Outcome {
     pub(crate) fn no_result(why: impl Into<String>) -> Self {
         Self::NoResult { why: why.into() }
+    }
+
+    pub(crate) fn skipped() -> Self {
+        Self::no_result("the test was skipped")
+    }
+
+    pub fn is_skipped(&self) -> bool {
+        *self == Self::skipped()
+    }
+
+    pub fn is_a_pass(&self) -> bool {
+        matches!(self, Self::Passed { .. })
     }
 
     /// What happened, to follow "the test".

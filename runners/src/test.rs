@@ -1,9 +1,12 @@
 //! One test, as whoever wrote it hands it over.
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
+
+use crate::{Tree, is_manifest_or_lock, is_test_path, is_test_setup};
 
 /// With room to spare under what file systems take.
 const MAX_NAME_BYTES: usize = 200;
@@ -16,6 +19,18 @@ pub struct Test {
     /// The Rust source file whose private items the test needs.
     #[serde(default)]
     pub attach: Option<RepoPath>,
+    /// Set if it is one of the project's own tests. It then takes the place of whatever version a side has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own: Option<Own>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Own {
+    /// The helpers, snapshots and settings that go with it. `None` hides a file.
+    pub support: BTreeMap<RepoPath, Option<String>>,
+    /// The Rust module of the file that it is attached to, whose body its code is.
+    pub module: Option<String>,
 }
 
 impl Test {
@@ -23,10 +38,25 @@ impl Test {
     pub fn anchor(&self) -> &Utf8Path {
         self.attach.as_ref().unwrap_or(&self.path)
     }
+
+    /// The files that it brings besides its own.
+    pub fn support(&self) -> impl Iterator<Item = (&RepoPath, &Option<String>)> {
+        self.own.iter().flat_map(|own| &own.support)
+    }
+
+    /// Why it may not be put into `tree`. With the product replaced on both sides, a result would say nothing.
+    pub fn objection(&self, tree: &Tree) -> Option<String> {
+        let is_for_tests = |path: &Utf8Path| is_test_path(path) || is_test_setup(path);
+        if tree.exists(&*self.path) && !(self.own.is_some() && is_for_tests(&self.path)) {
+            return Some(format!("{} exists already, and a test must be a new file", self.path.as_str()));
+        }
+        let (path, _) = self.support().find(|(path, _)| !is_for_tests(path) && !is_manifest_or_lock(path))?;
+        Some(format!("{} is no helper, snapshot or setting of the tests", path.as_str()))
+    }
 }
 
 /// A path that is known to stay inside the repository and out of `.git`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct RepoPath(Utf8PathBuf);
 

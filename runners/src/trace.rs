@@ -1,9 +1,11 @@
 //! What the entry markers in `harness/` logged: `+N` on entering marked function N and `-N` on leaving it.
 //!
-//! Where the marker can tell, the path of the running test's file follows.
+//! Where the marker can tell, the path of the running test's file follows. In a run of the project's own
+//! tests a tab and the test's name follow that, or a line of `@FILE<tab>NAME` says whose the next lines are.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 /// Functions are known by their markers' numbers until the caller gives them names.
@@ -42,6 +44,50 @@ impl Trace {
     }
 }
 
+/// The markers that each of several tests passed.
+#[derive(Default)]
+pub(crate) struct Owners<'a> {
+    /// By file and name. An empty file is any file, and an empty name is the time outside any test.
+    known: BTreeMap<(&'a str, &'a str), BTreeSet<usize>>,
+    unknown: BTreeSet<usize>,
+    last: Option<(&'a str, &'a str)>,
+}
+
+impl<'a> Owners<'a> {
+    pub(crate) fn parse(log: &'a str) -> Self {
+        let (mut owners, mut running) = (Self::default(), None);
+        let owner = |text: &'a str| text.split_once('\t').map_or((text, ""), |(file, name)| (file, name.trim()));
+        for line in log.lines() {
+            if let Some(next) = line.strip_prefix('@') {
+                running = Some(owner(next));
+            } else if let Some(entry) = line.strip_prefix('+') {
+                let (number, own) =
+                    entry.split_once(' ').map_or((entry, running), |(number, own)| (number, Some(owner(own))));
+                owners.last = own;
+                own.map_or(&mut owners.unknown, |own| owners.known.entry(own).or_default())
+                    .extend(number.parse::<usize>());
+            }
+        }
+        owners
+    }
+
+    /// What ran outside any test, such as an import, counts for each. What has no owner may be a failed test's.
+    pub(crate) fn of(&self, file: &str, name: &str, takes_unknown: bool) -> BTreeSet<usize> {
+        let name = name.replace(['\r', '\n'], " ");
+        let own = [file, ""].into_iter().cartesian_product([&*name, ""]).filter_map(|owner| self.known.get(&owner));
+        own.chain(takes_unknown.then_some(&self.unknown)).flatten().copied().collect()
+    }
+
+    /// The test that passed the last marker.
+    pub(crate) fn last(&self) -> Option<(&'a str, &'a str)> {
+        self.last.filter(|(_, name)| !name.is_empty())
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.known.is_empty() && self.unknown.is_empty()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -50,6 +96,13 @@ mod tests {
     fn a_function_that_never_returned_is_unfinished() {
         let trace = Trace::parse("+0\n-0\n+2\n+2\n-2\nnoise\n");
         assert_eq!(trace, Trace { entered: [0, 2].into(), unfinished: [2].into() });
+    }
+
+    #[test]
+    fn a_test_has_its_own_markers_and_those_from_outside_any_test() {
+        let owners = Owners::parse("+9\n@\n+0\n@/a\tone\n+1\n-1\n@/a\ttwo\n+2\n+3 /b\tone\n+4 /a\t\n");
+        assert_eq!(owners.of("/a", "one", false), [0, 1, 4].into());
+        assert_eq!(owners.of("/b", "one", true), [0, 3, 9].into());
     }
 
     #[test]

@@ -17,6 +17,7 @@ mod judging;
 mod limits;
 mod manual;
 mod odd_names;
+mod own_tests;
 mod personas;
 mod probes;
 mod projects;

@@ -2,14 +2,17 @@
 
 mod file;
 mod intent;
+mod lines;
 mod markers;
 mod patch;
 mod subject;
 mod surroundings;
+mod test_files;
 mod topic;
 mod writings;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
 use breaker_models::digest;
 use breaker_runners::{Language, Tree};
@@ -19,6 +22,7 @@ use itertools::Itertools;
 pub use file::{ChangedFile, Role, looks_secret};
 pub use intent::{Document, Intent, QuoteStanding};
 pub(crate) use intent::{holds_quote, place};
+pub use lines::{ChangedLine, Side};
 pub use markers::Reached;
 pub use subject::Subject;
 pub(crate) use surroundings::{Surroundings, identifiers, is_front_door};
@@ -40,6 +44,7 @@ pub struct Change {
     pub share: Box<dyn Fn(usize) -> bool + Sync>,
     /// All the symbols of head's changed product files, so that those are parsed once.
     parsed: HashMap<Utf8PathBuf, Vec<Symbol>>,
+    lines: OnceLock<lines::Lines>,
 }
 
 #[derive(Debug, Clone)]
@@ -105,7 +110,25 @@ impl Change {
         let [old, new] = [&before, &after].map(|side| side.iter().filter(|seen| !seen.symbol.is_test).collect_vec());
         let symbols = differences(&old, &new);
         let parsed = after.into_iter().map(|seen| (seen.file.to_owned(), seen.symbol)).into_group_map();
-        Self { head, base, files, symbols, intent, share: Box::new(|_| true), parsed }
+        Self { head, base, files, symbols, intent, share: Box::new(|_| true), parsed, lines: OnceLock::new() }
+    }
+
+    pub fn tree(&self, side: Side) -> &Tree {
+        if side == Side::Head { &self.head } else { &self.base }
+    }
+
+    fn lines(&self) -> &lines::Lines {
+        self.lines.get_or_init(|| self.read_lines())
+    }
+
+    /// The added and removed lines that need checking, file by file.
+    pub fn changed_lines(&self) -> &[ChangedLine] {
+        &self.lines().changed
+    }
+
+    /// Whether only a process that passes a marker on base can meet the change on head.
+    pub fn is_confined_to_old_functions(&self) -> bool {
+        !self.lines().reaches_further
     }
 
     /// What the change is about: edited tests count only where they are all there is.
@@ -137,33 +160,6 @@ impl Change {
             Novelty::Removed => true,
         };
         self.symbols.iter().any(alters) || self.files.iter().any(|file| file.old_path.is_some())
-    }
-
-    /// Head's changed files, with an entry marker in every changed function that can take one.
-    pub fn marked_files(&self) -> Vec<(Utf8PathBuf, String)> {
-        let markable = self.symbols.iter().enumerate().filter(|(_, changed)| changed.can_be_entered());
-        let by_file = markable.into_group_map_by(|(_, changed)| &changed.file).into_iter();
-        let mut marked =
-            by_file
-                .filter_map(|(file, symbols)| {
-                    let mut text = self.head.text(file)?;
-                    let insertions =
-                        symbols.iter().flat_map(|(id, changed)| {
-                            // Where two meet, an outer function's opening goes first and its closing last.
-                            let order = |part: usize| if part == 0 { *id as isize } else { -(*id as isize) };
-                            changed.symbol.marker.iter().enumerate().map(move |(part, (at, code))| {
-                                (*at, order(part), code.replace("{id}", &id.to_string()))
-                            })
-                        });
-                    for (at, _, code) in insertions.sorted().rev() {
-                        text.insert_str(at, &code);
-                    }
-                    Some((file.clone(), text))
-                })
-                .collect_vec();
-        let in_go = marked.iter().filter(|(file, _)| Language::of(file) == Some(Language::Go));
-        marked.extend(in_go.filter_map(|(file, code)| syntax::go_marker_file(file, code)).collect_vec());
-        marked
     }
 }
 

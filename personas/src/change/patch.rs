@@ -1,6 +1,10 @@
 //! One file's unified diff, line by line, so that any part of it can be shown by itself.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
+
+use super::Side;
 
 const CONTEXT_LINES: usize = 3;
 
@@ -33,6 +37,15 @@ impl<'a> Patch<'a> {
             head = head.saturating_add(text.starts_with([' ', '+']).into());
         }
         Self { header, lines }
+    }
+
+    /// The lines that it removes from base, or adds to head.
+    pub(super) fn numbers_on(&self, side: Side) -> BTreeSet<u32> {
+        let number = |line: &Line| match side {
+            Side::Base => line.text.starts_with('-').then_some(line.base),
+            Side::Head => line.text.starts_with('+').then_some(line.head),
+        };
+        self.lines.iter().filter_map(number).collect()
     }
 
     /// The lines at these positions, and a few around each.

@@ -71,7 +71,7 @@ impl Change {
         let words = Words::of(&test.path, &test.code);
         let entered_any = trace.is_some_and(|trace| !trace.entered.is_empty());
         Subject {
-            uses_project: entered_any || self.is_named_by(test, &words, project),
+            uses_project: entered_any || test.own.is_some() || self.is_named_by(test, &words, project),
             is_new: self.is_new(&words, trace, origin),
             quote,
         }

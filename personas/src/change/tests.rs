@@ -72,7 +72,7 @@ fn markers_keep_python_docstrings_and_blocks_intact() {
         &[],
         &[("a.py", "def f():\n    'Docs.'\n    return 1\ndef g():\n    if x:\n        pass\ndef h(): pass\n")],
     );
-    insta::assert_snapshot!(change.marked_files()[0].1, @r#"
+    insta::assert_snapshot!(change.marked_files(Side::Head)[0].1, @r#"
     def f():
         'Docs.'; _breaker_mark = __import__("breaker_mark").Mark(1)
         return 1
@@ -116,4 +116,65 @@ fn only_known_prose_is_prose() {
     }
     let script = ChangedFile { path: "bin/license-check".into(), is_program: true, ..Default::default() };
     assert_eq!(script.role(), Role::Product);
+}
+
+/// The lines that need checking, with their signs.
+fn to_check(path: &str, before: &str, after: &str) -> Vec<String> {
+    let (change, _scratch) = change(&[(path, before)], &[(path, after)]);
+    let sign = |line: &ChangedLine| if line.side == Side::Head { '+' } else { '-' };
+    change.changed_lines().iter().map(|line| format!("{}{}", sign(line), line.text)).collect()
+}
+
+#[test]
+fn comments_layout_annotations_and_dead_private_code_need_no_checking() {
+    for (path, before, after) in [
+        (
+            "a.py",
+            "def f(a, b=1):\n    return g(a, 'x')\n",
+            "from typing import Any\n# Why.\ndef f(a: int, b: Any = 1) -> str:\n    '''Docs.'''\n    return (g(\n        a,\n        \"x\",\n    ))\n",
+        ),
+        ("a.py", "def _unused():\n    return 1\nx = 2\n", "x: int = 2\n"),
+        (
+            "a.ts",
+            "export function f(a, b?) { return a.x }",
+            "import type { A } from './a';\ninterface B { x: 1 }\nexport function f<T>(a: A, b?: T): B {\n  return a!.x as B;\n}\n",
+        ),
+        (
+            "a.rs",
+            "use a::B;\nfn unused() { g() }\npub fn f() { g(1) }",
+            "/// Docs.\n#[inline]\npub fn f() {\n    g(1,)\n}\n#[cfg(test)]\nmod tests { #[test] fn t() { f() } }",
+        ),
+        (
+            "a.go",
+            "package a\nfunc F() int { return 1 }\nfunc unused() {}\n",
+            "package a\n\n// F is one.\nfunc F() int {\n\treturn 1\n}\n",
+        ),
+    ] {
+        assert_eq!(to_check(path, before, after), [""; 0], "{after}");
+    }
+}
+
+#[test]
+fn what_only_looks_harmless_needs_checking() {
+    for (path, before, after, lines) in [
+        ("a.py", "if a:\n    f()\n    g()\n", "if a:\n    f()\ng()\n", &["-g()", "+g()"][..]),
+        ("a.py", "class A(Model):\n    x: int\n", "class A(Model):\n    x: str\n", &["-x: int", "+x: str"]),
+        (
+            "a.py",
+            "@route\ndef f(a: int): g()\n",
+            "@route\ndef f(a: str): g()\n",
+            &["-def f(a: int): g()", "+def f(a: str): g()"],
+        ),
+        ("a.py", "x = (1,)\ny = (a + b) * c\n", "x = (1)\ny = (a + b) * c\n", &["-x = (1,)", "+x = (1)"]),
+        ("a.py", "@before\ndef _guard():\n    stop()\n", "\n", &["-@before", "-def _guard():", "-stop()"]),
+        ("a.js", "y = (a + b) * c", "y = a + b * c", &["-y = (a + b) * c", "+y = a + b * c"]),
+        (
+            "a.rs",
+            "#[derive(Eq)]\npub struct A;",
+            "#[derive(Ord)]\npub struct A;",
+            &["-#[derive(Eq)]", "+#[derive(Ord)]"],
+        ),
+    ] {
+        assert_eq!(to_check(path, before, after), lines, "{after}");
+    }
 }

@@ -64,6 +64,7 @@ impl Writer<'_> {
                 _ => Oracle::Base,
             }),
             test: Some(Test {
+                own: None,
                 name: cases[0].name.clone(),
                 path: path.into_string().try_into().ok()?,
                 code: self.dialect.test_file(self.operations, &cases),

@@ -1,11 +1,12 @@
-//! Go's declarations.
+//! Go's declarations and statements.
 
 use camino::{Utf8Path, Utf8PathBuf};
 use tree_sitter::Node;
 
-use super::{Grammar, Kind, Source, Symbol, children};
+use super::{Grammar, Kind, Marker, Part, Source, Symbol, Witness, after_colon, children};
 
 const MARKER: &str = " defer breakerMark({id})();";
+const PASSING: &str = " breakerMark({id})(); ";
 
 pub(super) struct Go;
 
@@ -36,6 +37,29 @@ impl Grammar for Go {
 
     fn is_aside(&self, node: Node, _: Source) -> bool {
         node.kind() == "comment"
+    }
+
+    fn part<'tree>(&self, node: Node<'tree>, above: &[Node<'tree>], source: Source) -> Part<'tree> {
+        let parent = above[above.len() - 1];
+        let at = |byte: usize| Marker::new(node, [(byte, PASSING.to_owned())]);
+        let declared = |name: Option<&str>| Part::Statement(node, Witness::Declaration(name.map(str::to_owned)));
+        let marker = match (node.kind(), parent.kind()) {
+            ("comment", "source_file") if source.text(node).starts_with("//go:") => return declared(None),
+            ("comment" | "empty_statement", _) => return Part::Inert,
+            _ if !node.is_named() => None,
+            ("function_declaration" | "method_declaration", _) if let Some(body) = node.child_by_field_name("body") => {
+                Some(at(body.start_byte() + 1))
+            }
+            (_, "source_file") => return declared(None),
+            ("const_spec" | "var_spec" | "type_spec", _) if above.len() <= 3 => {
+                return declared(source.field(node, "name"));
+            }
+            ("expression_case" | "type_case" | "communication_case" | "default_case", _) => after_colon(node).map(at),
+            (_, "statement_list") => Some(at(node.start_byte())),
+            ("if_statement", "if_statement") => Some(Marker::around(node, format!("{{{PASSING}"), " }")),
+            _ => None,
+        };
+        marker.map_or(Part::Plain, |marker| marker.starting(node))
     }
 }
 

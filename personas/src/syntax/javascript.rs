@@ -1,12 +1,25 @@
-//! The declarations of JavaScript and TypeScript, whose grammars name them alike.
+//! The declarations and statements of JavaScript and TypeScript, whose grammars name them alike.
 
 use tree_sitter::Node;
 
-use super::{Grammar, Kind, Source, Symbol};
+use super::{Grammar, Kind, Marker, Part, Source, Symbol, after_colon, children, is_field};
 
 /// Written with `Reflect` so that it also passes a type checker, whatever types the project has.
 const ENTER: &str =
-    r#"const breakerLeave = Reflect.get(Reflect.get(globalThis, "process") ?? {}, "breakerMark")?.({id});"#;
+    r#"const breakerLeave = Reflect.get(Reflect.get(globalThis, "process") ?? {}, "breakerMark")?.({id}, globalThis);"#;
+const PASSING: &str = r#"Reflect.get(Reflect.get(globalThis, "process") ?? {}, "breakerMark")?.({id}, globalThis)?.()"#;
+const TYPES: &[&str] = &[
+    "interface_declaration",
+    "type_alias_declaration",
+    "ambient_declaration",
+    "function_signature",
+    "method_signature",
+    "abstract_method_signature",
+    "index_signature",
+    "implements_clause",
+    "type_parameters",
+    "type_arguments",
+];
 const FUNCTION_VALUES: &[&str] = &["function_expression", "arrow_function", "generator_function"];
 
 pub(super) struct JavaScript;
@@ -36,6 +49,56 @@ impl Grammar for JavaScript {
 
     fn is_aside(&self, node: Node, _: Source) -> bool {
         node.kind() == "comment"
+    }
+
+    fn part<'tree>(&self, node: Node<'tree>, above: &[Node<'tree>], _: Source) -> Part<'tree> {
+        let parent = above[above.len() - 1];
+        let at = |anchor: Node, byte: usize| Marker::new(anchor, [(byte, format!("{PASSING};"))]);
+        let is_statement = node.kind().ends_with("_statement") || node.kind().ends_with("_declaration");
+        let marker = match (node.kind(), parent.kind()) {
+            ("comment" | "hash_bang_line" | "empty_statement", _) => return Part::Inert,
+            _ if is_for_the_type_checker(node, parent) => return Part::Inert,
+            _ if !node.is_named() => None,
+            (_, "program") => children(parent)
+                .find(|first| !matches!(first.kind(), "comment" | "hash_bang_line") && !is_directive(*first))
+                .map(|first| at(first, first.start_byte())),
+            (_, "class_body") => return Part::Member,
+            _ if is_directive(node) => None,
+            ("switch_case" | "switch_default", _) => after_colon(node).map(|byte| at(node, byte)),
+            ("catch_clause", _) => node.child_by_field_name("body").map(|body| at(node, body.start_byte() + 1)),
+            (_, "statement_block" | "switch_case" | "switch_default") if is_statement => {
+                Some(at(node, node.start_byte()))
+            }
+            // A branch or a loop's body that has no braces.
+            (_, around) if is_statement && around != "labeled_statement" => {
+                let is_body =
+                    around == "else_clause" || ["body", "consequence"].iter().any(|name| is_field(node, parent, name));
+                is_body.then(|| Marker::around(node, format!("{{ {PASSING}; "), " }"))
+            }
+            (_, "ternary_expression") if node.start_position().row > parent.start_position().row => {
+                Some(Marker::around(node, format!("({PASSING}, "), ")"))
+            }
+            _ => None,
+        };
+        marker.map_or(Part::Plain, |marker| marker.starting(node))
+    }
+}
+
+/// Such as `"use strict"`, which counts only at the very start.
+fn is_directive(node: Node) -> bool {
+    node.kind() == "expression_statement" && node.child(0).is_some_and(|only| only.kind() == "string")
+}
+
+/// The annotations of what is decorated can be read at run time.
+fn is_for_the_type_checker(node: Node, parent: Node) -> bool {
+    match (node.kind(), parent.kind()) {
+        ("import_statement" | "export_statement", _) => {
+            children(node).any(|child| child.kind() == "type" || TYPES.contains(&child.kind()))
+        }
+        (_, "as_expression" | "satisfies_expression" | "non_null_expression") => parent.child(0) != Some(node),
+        ("?", "optional_parameter" | "public_field_definition") => true,
+        (kind, _) if kind.ends_with("_annotation") => parent.child_by_field_name("decorator").is_none(),
+        (kind, _) => TYPES.contains(&kind),
     }
 }
 

@@ -4,6 +4,8 @@ mod go;
 mod javascript;
 mod python;
 mod rust;
+mod statements;
+mod test_code;
 mod walk;
 
 use std::collections::BTreeSet;
@@ -11,12 +13,20 @@ use std::ops::RangeInclusive;
 
 use breaker_runners::Language;
 use camino::Utf8Path;
+use itertools::Itertools;
 use tree_sitter::Node;
 
 pub(crate) use self::go::marker_file as go_marker_file;
+pub(crate) use self::rust::{InlineTests, inline_tests};
+use self::statements::Part;
+pub(crate) use self::statements::{Marker, Statement, Witness};
+pub use self::test_code::{TestCode, excerpt_of};
 
 /// Larger files are generated or bundled, and are treated as having no grammar.
 const MAX_SOURCE_BYTES: usize = 2 << 20;
+/// The keywords in a list of exports.
+const LIST_WORDS: &[&str] =
+    &["pub", "use", "mod", "crate", "self", "export", "exports", "module", "from", "import", "as"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
@@ -97,14 +107,41 @@ fn grammar(language: Language) -> Option<(&'static dyn Grammar, tree_sitter::Lan
     Some((grammar, parser.into()))
 }
 
-/// Every symbol of a file in source order, starting with the top level.
-pub(crate) fn symbols(language: Language, source: &str) -> Vec<Symbol> {
-    let Some((grammar, parser)) = grammar(language).filter(|_| source.len() <= MAX_SOURCE_BYTES) else {
-        return Vec::new();
-    };
+fn parse(language: Language, source: &str) -> Option<(&'static dyn Grammar, tree_sitter::Tree)> {
+    let (grammar, parser) = grammar(language).filter(|_| source.len() <= MAX_SOURCE_BYTES)?;
     let mut reader = tree_sitter::Parser::new();
     reader.set_language(&parser).expect("the grammars are built for this version of tree-sitter");
-    reader.parse(source, None).map_or_else(Vec::new, |tree| walk::symbols(grammar, tree.root_node(), Source(source)))
+    Some((grammar, reader.parse(source, None)?))
+}
+
+/// Every symbol of a file in source order, starting with the top level.
+pub(crate) fn symbols(language: Language, source: &str) -> Vec<Symbol> {
+    parse(language, source)
+        .map_or_else(Vec::new, |(grammar, tree)| walk::symbols(grammar, tree.root_node(), Source(source)))
+}
+
+/// `None` if the file cannot be parsed.
+pub(crate) fn statements(language: Language, source: &str) -> Option<Vec<Statement<'_>>> {
+    parse(language, source).map(|(grammar, tree)| statements::of(grammar, tree.root_node(), Source(source)))
+}
+
+/// The names that other files can use: what it declares as public, and what it passes on.
+pub(crate) fn exports(path: &Utf8Path, source: &str) -> BTreeSet<String> {
+    let Some(language) = Language::of(path) else { return BTreeSet::new() };
+    let public = symbols(language, source).into_iter().filter(|symbol| symbol.public && !symbol.is_test);
+    let passes_on = |statement: &Statement| {
+        let tokens = &statement.tokens[..];
+        let is_a_list = matches!(tokens, ["pub", "use" | "mod", ..] | ["export", "{" | "*", ..] | ["__all__", ..]);
+        statement.depth == 0
+            && (is_a_list
+                || statement.is_import && path.ends_with("__init__.py")
+                || tokens.iter().take(3).contains(&"exports") && !tokens.contains(&"function"))
+    };
+    let lists = statements(language, source).into_iter().flatten().filter(passes_on);
+    let listed = lists
+        .flat_map(|list| list.tokens)
+        .filter(|token| token.starts_with(char::is_alphabetic) && !LIST_WORDS.contains(token));
+    public.map(|symbol| symbol.qualified_name(language)).chain(listed.map(str::to_owned)).collect()
 }
 
 /// Whether two versions of a file are known to differ only in comments and layout.
@@ -136,6 +173,9 @@ trait Grammar {
 
     /// Whether the node is documentation, or is accounted for by the declaration that follows it.
     fn is_aside(&self, node: Node, source: Source) -> bool;
+
+    /// `above` are the nodes around it, from the root down. There is at least one.
+    fn part<'tree>(&self, node: Node<'tree>, above: &[Node<'tree>], source: Source) -> Part<'tree>;
 }
 
 #[derive(Clone, Copy)]
@@ -174,6 +214,15 @@ impl<'a> Source<'a> {
 
 fn children(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     (0..node.child_count()).filter_map(move |index| node.child(index))
+}
+
+fn is_field(node: Node, parent: Node, name: &str) -> bool {
+    parent.child_by_field_name(name) == Some(node)
+}
+
+/// The end of the `:` of a `case`.
+fn after_colon(case: Node) -> Option<usize> {
+    children(case).find(|child| child.kind() == ":").map(|colon| colon.end_byte())
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ mod attempt;
 mod dependencies;
 mod head_start;
 mod jobs;
+mod own_tests;
 mod resident;
 mod screening;
 mod stock;
@@ -18,6 +19,7 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 
 pub use head_start::HeadStart;
+pub use own_tests::{Allowance, GroupRun, TestResult};
 pub use resident::Resident;
 pub use screening::Pass;
 pub(crate) use stock::Recipe;
@@ -121,8 +123,12 @@ impl Bench {
 
     /// Replaces source files with copies that hold entry markers. Evidence is never taken from marked code.
     pub fn mark(&mut self, files: &[(Utf8PathBuf, String)]) -> Result<(), Error> {
-        let layer = files.iter().map(|(path, text)| (path.into(), Some(text.clone().into_bytes())));
-        Ok(self.checkout.push(layer.collect())?)
+        self.overlay(files.iter().map(|(path, text)| (path.clone(), Some(text.clone().into_bytes()))))
+    }
+
+    /// Lays other versions of files over the side, until `unmark`. `None` hides a file.
+    pub fn overlay(&mut self, files: impl IntoIterator<Item = (Utf8PathBuf, Option<Vec<u8>>)>) -> Result<(), Error> {
+        Ok(self.checkout.push(files.into_iter().map(|(path, content)| (path.into(), content)).collect())?)
     }
 
     pub fn unmark(&mut self) -> Result<(), Error> {
@@ -179,6 +185,9 @@ impl Bench {
             return Err(format!("{obstacle} is not a folder inside the repository"));
         }
         let mut layer = project.runner().register(tree, project.dir(), test)?;
+        layer.extend(
+            test.support().map(|(path, text)| (path.as_std_path().to_owned(), text.clone().map(String::into_bytes))),
+        );
         layer.insert(test.path.as_std_path().to_owned(), Some(test.code.clone().into_bytes()));
         Ok(layer)
     }

@@ -23,7 +23,7 @@ impl Bench {
     /// One answer for each test: `None` if it did not pass, or could not take part.
     pub async fn screen(&mut self, project: &Project, tests: &[&Test]) -> Result<Vec<Option<Pass>>, Error> {
         let has_a_place = |test: &&Test| {
-            let is_free = test.attach.is_none() && !self.checkout.tree().exists(&*test.path);
+            let is_free = test.attach.is_none() && test.own.is_none() && !self.checkout.tree().exists(&*test.path);
             // Its path must not be a folder of another's.
             let is_alone = tests.iter().filter(|other| other.path.starts_with(&*test.path)).count() == 1;
             is_free && is_alone && self.layer_for(project, test).is_ok()

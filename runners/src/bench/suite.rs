@@ -17,7 +17,8 @@ const MAX_LOG_BYTES: usize = 3000;
 pub struct Suite {
     /// How many tests of each name passed. Empty if the runner does not name them.
     passed: BTreeMap<String, usize>,
-    succeeded: bool,
+    pub succeeded: bool,
+    pub has_tests: bool,
     /// Whether a loss would show: it ran to its end, and names its passes or has nothing else.
     pub is_telling: bool,
     pub log: String,
@@ -39,7 +40,13 @@ impl Bench {
         let has_no_tests = project.language() != Language::Rust
             && !files_in(self.snapshot(), project.dir()).any(|file| is_test_path(&file));
         let is_telling = has_ended && (finished.succeeded() || !passed.is_empty() || has_no_tests);
-        Ok(Some(Suite { passed, succeeded: finished.succeeded(), is_telling, log: excerpt(&output, MAX_LOG_BYTES) }))
+        Ok(Some(Suite {
+            passed,
+            succeeded: finished.succeeded(),
+            has_tests: !has_no_tests,
+            is_telling,
+            log: excerpt(&output, MAX_LOG_BYTES),
+        }))
     }
 }
 

@@ -19,6 +19,7 @@ macro_rules! harness {
 
 const HARNESS_FILES: &[(&str, &str)] = harness!(
     "launch.sh",
+    "each_test.sh",
     "mark.rs",
     "mark.cjs",
     "breaker_events.py",

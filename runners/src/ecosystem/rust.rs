@@ -1,6 +1,7 @@
 //! Cargo packages.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::{Ecosystem, Env, Installation, Step, env, nearest};
@@ -93,6 +94,7 @@ pub(crate) struct Manifest {
     package: Package,
     lib: Option<Target>,
     bin: Vec<Target>,
+    test: Vec<Target>,
 }
 
 #[derive(Default, Deserialize)]
@@ -138,6 +140,49 @@ impl Manifest {
             }
         }
         binaries
+    }
+
+    /// Cargo's options for the targets that may compile the tests in `file`.
+    pub(crate) fn test_targets_of(&self, tree: &Tree, dir: &Utf8Path, file: &Utf8Path) -> Vec<String> {
+        let declared =
+            self.test.iter().filter_map(|test| Some((test.name.clone()?, dir.join(test.path.as_ref()?)))).collect_vec();
+        let discovered = tree.names(dir.join("tests")).into_iter().map(|name| match name.strip_suffix(".rs") {
+            Some(stem) => (stem.to_owned(), dir.join("tests").join(&name)),
+            None => (name.clone(), dir.join("tests").join(name).join("main.rs")),
+        });
+        let is_listed =
+            |name: &String| self.discovers_tests() || self.test.iter().any(|test| test.name.as_ref() == Some(name));
+        let discovered = discovered.filter(|(name, root)| {
+            is_listed(name) && tree.is_file(root) && declared.iter().all(|(_, known)| known != root)
+        });
+        let option = |kind: &str, (name, root): (String, Utf8PathBuf)| (format!("--{kind}={name}"), root);
+        let library_root =
+            dir.join(self.lib.as_ref().and_then(|lib| lib.path.as_deref()).unwrap_or("src/lib.rs".into()));
+        let roots = (declared.iter().cloned().chain(discovered).map(|test| option("test", test)))
+            .chain(self.binaries(tree, dir).into_iter().map(|binary| option("bin", binary)))
+            .chain(self.library(tree, dir).map(|_| ("--lib".to_owned(), library_root)))
+            .collect_vec();
+        if let Some((target, _)) = roots.iter().find(|(_, root)| root == file) {
+            return vec![target.clone()];
+        } else if file.parent() == Some(&dir.join("tests")) && !tree.exists(file) {
+            return vec![format!("--test={}", file.file_stem().unwrap_or_default())];
+        }
+        // Otherwise it is a module of each root above it that names its first step down.
+        let declares = |root: &Utf8PathBuf| {
+            let step = root.parent().and_then(|folder| file.strip_prefix(folder).ok()?.iter().next());
+            step.is_some_and(|step| {
+                tree.text(root).unwrap_or_default().contains(&format!("mod {}", step.trim_end_matches(".rs")))
+            })
+        };
+        let named = roots.iter().filter(|(_, root)| declares(root)).map(|(target, _)| target.clone()).collect_vec();
+        let is_in_library = |(target, root): &&(String, Utf8PathBuf)| {
+            target == "--lib" && root.parent().is_some_and(|folder| file.starts_with(folder))
+        };
+        if named.is_empty() {
+            roots.iter().filter(is_in_library).map(|(target, _)| target.clone()).collect()
+        } else {
+            named
+        }
     }
 
     pub(crate) fn discovers_tests(&self) -> bool {

@@ -1,18 +1,19 @@
 //! `bun test`.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use regex::Regex;
 
 use super::{
-    Attempt, Code, Reading, Runner, Selection, WholeSuite, arguments_of, javascript_canary, junit, keeping,
-    titles_pattern,
+    Attempt, Code, Reading, Reported, Runner, Selection, WholeSuite, arguments_of, javascript_canary, junit, keeping,
+    targets_of, titles_pattern,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, nearest, node};
 use crate::sandbox::inside;
-use crate::{Outcome, Project, Tree, stack};
+use crate::{Outcome, Project, TestGroup, Tree, stack};
 
 pub(super) struct Bun;
 
@@ -59,6 +60,24 @@ impl Runner for Bun {
     /// Its report says that a test failed, and only its console says how.
     fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
         Some((project.launch().to_vec(), Some(r"^\(pass\) (.+?)(?: \[[\d.]+m?s\])?$")))
+    }
+
+    /// Its markers cannot tell one test from another.
+    fn groups_at_once(&self) -> Option<usize> {
+        Some(1)
+    }
+
+    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
+        let options = [
+            format!("--preload={}/mark.cjs", inside::HARNESS),
+            format!("--reporter-outfile={}", inside::REPORT),
+            format!("--timeout={}", limit.as_millis()),
+        ];
+        [project.launch(), &options, &argv(["--reporter=junit"]), &targets_of(groups)].concat()
+    }
+
+    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+        junit::read_all(attempt)
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

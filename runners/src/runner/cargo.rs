@@ -1,22 +1,26 @@
 //! `cargo test`.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Message;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use itertools::Itertools;
+use regex::Regex;
 
 use super::{
-    Attempt, Batch, Code, Reading, Refusal, Runner, Selection, WholeSuite, arguments_of, cargo_stock, keeping, libtest,
+    Attempt, Batch, Code, Reading, Refusal, Reported, Runner, Selection, WholeSuite, arguments_of, cargo_stock,
+    each_test, keeping, libtest, targets_of,
 };
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::checkout::Layer;
 use crate::ecosystem::cargo_manifest::{without_lints, without_unused_dev_dependencies};
 use crate::ecosystem::rust::{Manifest, Rust};
-use crate::ecosystem::{Argv, Ecosystem, argv};
+use crate::ecosystem::{Argv, Ecosystem, argv, files_in};
 use crate::sandbox::{Finished, inside};
-use crate::{Error, Outcome, Project, Run, Test, Tree};
+use crate::{Error, Outcome, Project, Run, Test, TestGroup, Tree};
 
 pub(super) const KEPT_OPTIONS: &[&str] =
     &["--features=", "-F=", "--all-features", "--no-default-features", "--release", "-r", "--profile="];
@@ -66,8 +70,7 @@ impl Runner for Cargo {
     }
 
     fn register(&self, tree: &Tree, dir: &Utf8Path, test: &Test) -> Result<Layer, String> {
-        let manifest_path = dir.join("Cargo.toml");
-        let original = tree.text(&manifest_path).unwrap_or_default();
+        let original = manifest_of(tree, dir);
         let mut manifest =
             without_unused_dev_dependencies(&original, &compiled_with(tree, dir, test)).unwrap_or(original.clone());
         if test.code.starts_with(ALLOWS_WARNINGS) {
@@ -78,10 +81,16 @@ impl Runner for Cargo {
             let source =
                 tree.text(&**parent).ok_or_else(|| format!("there is no file {} to attach it to", parent.as_str()))?;
             let path = inside::repo(&test.path);
+            let name = attached_module(test);
+            // One of the project's own modules takes the place of the side's version.
+            let declaration = Regex::new(&format!(r"(?m)^(pub(\(\w+\))? )?mod {}\b", regex::escape(name)))
+                .expect("the name is escaped");
+            let source = declaration.replace(&source, "#[cfg(any())] $0");
             // An unused import must not break a crate that denies warnings.
-            let module =
-                format!("\n#[cfg(test)] #[allow(warnings, unused)] #[path = {path:?}] mod {ATTACHED_MODULE};\n");
-            layer.insert(parent.as_std_path().to_owned(), Some((source + &module).into_bytes()));
+            let module = format!("\n#[cfg(test)] #[allow(warnings, unused)] #[path = {path:?}] mod {name};\n");
+            layer.insert(parent.as_std_path().to_owned(), Some(format!("{source}{module}").into_bytes()));
+        } else if test.own.is_some() {
+            // It has its place in the package already.
         } else if test.path.parent() != Some(&dir.join("tests")) || test.path.extension() != Some("rs") {
             return Err(format!(
                 "cargo runs a new file only if it is a .rs file directly in {} or is attached",
@@ -91,12 +100,7 @@ impl Runner for Cargo {
             manifest +=
                 &format!("\n[[test]]\nname = {}\n", toml::Value::from(test.path.file_stem().unwrap_or_default()));
         }
-        if manifest != original {
-            layer.insert(manifest_path.into(), Some(manifest.into_bytes()));
-            // Cargo will drop the unused packages from the lock file; a layer has it put back.
-            let locks = dir.ancestors().map(|dir| dir.join("Cargo.lock"));
-            layer.extend(locks.filter_map(|lock| tree.bytes(&lock).map(|content| (lock.into(), Some(content)))));
-        }
+        layer.extend(with_manifest(tree, dir, Some(manifest).filter(|manifest| *manifest != original)));
         Ok(layer)
     }
 
@@ -136,6 +140,34 @@ impl Runner for Cargo {
         Some((invocation(project, &[], &["--no-fail-fast"]), Some(r"^test (.+?)(?: \(line \d+\).*)? \.\.\. ok$")))
     }
 
+    fn register_groups(&self, tree: &Tree, dir: &Utf8Path) -> Layer {
+        with_manifest(tree, dir, without_unused_dev_dependencies(&manifest_of(tree, dir), &all_tested_code(tree, dir)))
+    }
+
+    async fn build_groups(&self, station: &mut Station<'_>, groups: &[&TestGroup]) -> Result<Option<Finished>, Error> {
+        if let Some(recipe) = cargo_stock::recipe(station, &all_tested_code(station.tree(), station.project.dir())) {
+            station.stock(recipe).await?;
+        }
+        let rest: &[&str] = if groups[0].is_documentation() { &["--", "--list"] } else { &["--no-run"] };
+        Ok(Some(station.build(&invocation(station.project, &targets_of(groups), rest)).await?)
+            .filter(|build| !build.succeeded()))
+    }
+
+    fn groups_at_once(&self) -> Option<usize> {
+        Some(1)
+    }
+
+    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
+        let each =
+            format!("--config=target.'cfg(all())'.runner={}", serde_json::json!(each_test::command("rust", limit)));
+        let rest: &[&str] = if groups[0].is_documentation() { &[] } else { &[&each] };
+        invocation(project, &targets_of(groups), rest)
+    }
+
+    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+        libtest::read_all(attempt)
+    }
+
     fn read(&self, attempt: &Attempt) -> Reading {
         libtest::read(attempt)
     }
@@ -159,13 +191,48 @@ impl Runner for Cargo {
                 tests.iter().enumerate().map(module).join("")
             ),
             attach: None,
+            own: None,
         };
         Some(Batch::OneBuild { whole, names })
     }
 }
 
+fn manifest_of(tree: &Tree, dir: &Utf8Path) -> String {
+    tree.text(dir.join("Cargo.toml")).unwrap_or_default()
+}
+
+/// Cargo will drop the unused packages from the lock file; a layer has it put back.
+fn with_manifest(tree: &Tree, dir: &Utf8Path, manifest: Option<String>) -> Layer {
+    let Some(manifest) = manifest else { return Layer::new() };
+    let locks = dir.ancestors().map(|dir| dir.join("Cargo.lock"));
+    let locks = locks.filter_map(|lock| tree.bytes(&lock).map(|content| (lock.into(), Some(content))));
+    locks.chain([(dir.join("Cargo.toml").into(), Some(manifest.into_bytes()))]).collect()
+}
+
+fn attached_module(test: &Test) -> &str {
+    test.own.as_ref().and_then(|own| own.module.as_deref()).unwrap_or(ATTACHED_MODULE)
+}
+
+/// All that the project's own tests may compile. A library's examples may stand in its README.
+fn all_tested_code(tree: &Tree, dir: &Utf8Path) -> String {
+    let is_part = |file: &Utf8PathBuf| {
+        matches!(file.extension(), Some("rs" | "md"))
+            && !["benches", "examples"].iter().any(|name| file.starts_with(dir.join(name)))
+    };
+    let code = tree.texts(files_in(tree, dir).filter(is_part)).collect_vec();
+    let includes_docs = code.iter().any(|(_, text)| text.contains("doc = include_str!"));
+    code.into_iter()
+        .filter(|(file, _)| includes_docs || file.extension() == Some("rs"))
+        .map(|(_, text)| text)
+        .join("\n")
+}
+
 /// All the code that is compiled as a test along with this one, and so may use development dependencies.
 fn compiled_with(tree: &Tree, dir: &Utf8Path, test: &Test) -> String {
+    if test.own.is_some() {
+        let support = test.support().filter_map(|(_, text)| text.clone());
+        return support.chain([all_tested_code(tree, dir), test.code.clone()]).join("\n");
+    }
     let has_modules = test.code.lines().any(|line| line.contains("mod ") && !line.starts_with("#[path = \"/"))
         || test.code.contains("include!");
     let is_part = |file: &Utf8PathBuf| match file.strip_prefix(dir).ok().and_then(|file| file.iter().next()) {
@@ -190,6 +257,10 @@ pub(super) fn options(project: &Project) -> &[String] {
 
 /// The targets that the test may be part of, likeliest first.
 fn targets(tree: &Tree, dir: &Utf8Path, test: &Test) -> Vec<Argv> {
+    if test.own.is_some() {
+        let targets = Manifest::read(tree, dir).test_targets_of(tree, dir, test.anchor());
+        return targets.into_iter().map(|target| vec![target]).collect();
+    }
     let Some(parent) = &test.attach else {
         return vec![vec![format!("--test={}", test.path.file_stem().unwrap_or_default())]];
     };
@@ -204,7 +275,7 @@ fn listed_name(listing: &str, test: &Test) -> Option<String> {
     let ending = format!("::{}", test.name);
     let names = listing.lines().filter_map(|line| line.strip_suffix(": test"));
     names
-        .filter(|name| test.attach.is_none() || name.split("::").contains(&ATTACHED_MODULE))
+        .filter(|name| test.attach.is_none() || name.split("::").contains(&attached_module(test)))
         .filter(|name| *name == test.name || name.ends_with(&ending))
         .min_by_key(|name| name.len())
         .map(str::to_owned)

@@ -1,6 +1,7 @@
 //! `go test`.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -8,11 +9,15 @@ use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::{Attempt, Code, Reading, Refusal, Runner, Selection, WholeSuite, arguments_of, json_lines, keeping};
+use super::{
+    Attempt, Code, Reading, Refusal, Reported, Runner, Selection, WholeSuite, arguments_of, each_test, json_lines,
+    keeping, targets_of,
+};
 use crate::bench::{Recipe, Station};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, go, relative};
-use crate::{Error, Failure, Project, Test, Tree, stack};
+use crate::sandbox::Finished;
+use crate::{Error, Failure, Outcome, Project, Test, TestGroup, Tree, stack};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -89,6 +94,35 @@ impl Runner for GoTest {
             [project.launch(), &argv(["-v", "-count=1", "-vet=off", "./..."])].concat(),
             Some(r"^\s*--- PASS: (\S+)"),
         ))
+    }
+
+    async fn build_groups(&self, station: &mut Station<'_>, groups: &[&TestGroup]) -> Result<Option<Finished>, Error> {
+        if let Some(recipe) = recipe(station) {
+            station.stock(recipe).await?;
+        }
+        let compile =
+            [station.project.launch(), &argv(["-vet=off", "-c", "-o", "/dev/null"]), &targets_of(groups)].concat();
+        Ok(Some(station.build(&compile).await?).filter(|build| !build.succeeded()))
+    }
+
+    fn groups_at_once(&self) -> Option<usize> {
+        Some(1)
+    }
+
+    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
+        let each = format!("-exec={}", each_test::command("go", limit).join(" "));
+        [project.launch(), &argv(["-count=1", "-vet=off", "-timeout=0", &each]), &targets_of(groups)].concat()
+    }
+
+    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+        each_test::read(attempt, |name, succeeded, output| {
+            let says = |word: &str| output.contains(&format!("--- {word}: {name} ("));
+            match succeeded {
+                true if says("PASS") => Some(Outcome::Passed { test_millis: None }),
+                true if says("SKIP") => Some(Outcome::skipped()),
+                _ => says("FAIL").then(|| Outcome::Failed(failure(output, attempt))),
+            }
+        })
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

@@ -1,14 +1,17 @@
 //! Jest.
 
+use std::time::Duration;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{
-    Attempt, Batch, Code, Reading, Runner, Selection, WholeSuite, arguments_of, javascript_canary, jest_report, keeping,
+    Attempt, Batch, Code, FILES_AT_ONCE, Reading, Reported, Runner, Selection, WholeSuite, arguments_of,
+    javascript_canary, jest_report, keeping, targets_of,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
-use crate::{Outcome, Project, Test, Tree};
+use crate::{Outcome, Project, Test, TestGroup, Tree};
 
 const KEPT_OPTIONS: &[&str] = &["--config=", "-c=", "--env=", "--testEnvironment=", "--preset=", "--rootDir="];
 /// Jest loads ES modules only when Node is started with this.
@@ -65,6 +68,18 @@ impl Runner for Jest {
         Some(([start(project), options].concat(), Some(r"^\s+✓ (.+?)(?: \([\d.]+ m?s\))?$")))
     }
 
+    fn groups_at_once(&self) -> Option<usize> {
+        Some(FILES_AT_ONCE)
+    }
+
+    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], _: Duration) -> Argv {
+        [start(project), argv(["--bail=0"]), reporting(), targets_of(groups)].concat()
+    }
+
+    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+        jest_report::read_all(attempt)
+    }
+
     fn read(&self, attempt: &Attempt) -> Reading {
         jest_report::read(attempt)
     }
@@ -80,10 +95,11 @@ fn start(project: &Project) -> Argv {
     command
 }
 
-fn invocation(project: &Project, selections: &[Selection]) -> Argv {
-    let mut command = start(project);
-    command.extend([jest_report::name_pattern(selections), format!("--outputFile={}", inside::REPORT)]);
-    command.extend(argv([
+/// The last option takes the files.
+fn reporting() -> Argv {
+    let output = format!("--outputFile={}", inside::REPORT);
+    argv([
+        &output,
         "--json",
         "--ci",
         "--forceExit",
@@ -91,7 +107,10 @@ fn invocation(project: &Project, selections: &[Selection]) -> Argv {
         "--coverage=false",
         "--watchman=false",
         "--runTestsByPath",
-    ]));
-    command.extend(selections.iter().flat_map(|selection| selection.target.clone()));
-    command
+    ])
+}
+
+fn invocation(project: &Project, selections: &[Selection]) -> Argv {
+    let files = selections.iter().flat_map(|selection| selection.target.clone()).collect();
+    [start(project), vec![jest_report::name_pattern(selections)], reporting(), files].concat()
 }

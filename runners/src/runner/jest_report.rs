@@ -6,7 +6,7 @@ use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::{Attempt, Reading, Selection, parse_report, titles, titles_pattern};
+use super::{Attempt, Reading, Reported, Selection, parse_report, titles, titles_pattern};
 use crate::{Failure, FailureKind, Outcome, stack};
 
 #[derive(Deserialize)]
@@ -53,7 +53,7 @@ pub(super) fn pass_among_others(attempt: &Attempt) -> Option<Outcome> {
 }
 
 fn is_named(test: &TestResult, attempt: &Attempt) -> bool {
-    titles(attempt.name).contains(&test.title.as_str()) || test.full_name == attempt.name
+    titles(attempt.name).contains(&test.title.as_str()) || test.full_name.trim() == attempt.name
 }
 
 pub(super) fn read(attempt: &Attempt) -> Reading {
@@ -77,6 +77,19 @@ pub(super) fn read(attempt: &Attempt) -> Reading {
         "pending" | "running" if !attempt.finished.succeeded() => Reading::Silent,
         _ => Reading::skipped(),
     }
+}
+
+pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
+    let files = parse_report::<Report>(attempt.report).map_or_else(Vec::new, |report| report.test_results);
+    let tests = files.iter().flat_map(|file| file.assertion_results.iter().map(move |test| (file, test)));
+    let reported = |(file, test): (&FileResult, &TestResult)| {
+        Reported::within(&file.name, &test.full_name, |test_path| match test.status.as_str() {
+            "passed" => Outcome::Passed { test_millis: test.duration.map(|millis| millis as u64) },
+            "failed" => Outcome::Failed(failure(test, &Attempt { test_path, ..*attempt })),
+            _ => Outcome::skipped(),
+        })
+    };
+    tests.filter_map(reported).collect()
 }
 
 fn failure(test: &TestResult, attempt: &Attempt) -> Failure {

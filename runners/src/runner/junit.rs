@@ -2,8 +2,8 @@
 
 use roxmltree::{Document, Node};
 
-use super::{Attempt, Reading};
-use crate::stack;
+use super::{Attempt, Reading, Reported};
+use crate::{Outcome, stack};
 
 pub(super) fn read(attempt: &Attempt) -> Reading {
     let Ok(report) = Document::parse(attempt.report) else { return Reading::Silent };
@@ -29,6 +29,24 @@ pub(super) fn read(attempt: &Attempt) -> Reading {
     }
 }
 
+pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
+    let Ok(report) = Document::parse(attempt.report) else { return Vec::new() };
+    let reported = |case: Node| {
+        let outcome = match fault_of(case) {
+            Some(fault) => Outcome::Failed(stack::from_text(
+                "failure",
+                fault.attribute("message").unwrap_or_default(),
+                "",
+                attempt,
+            )),
+            None if case.children().any(|child| child.has_tag_name("skipped")) => Outcome::skipped(),
+            None => Outcome::Passed { test_millis: None },
+        };
+        Some(Reported { file: None, name: case.attribute("name")?.to_owned(), outcome })
+    };
+    report.descendants().filter(|node| node.has_tag_name("testcase")).filter_map(reported).collect()
+}
+
 fn fault_of<'a, 'input>(case: Node<'a, 'input>) -> Option<Node<'a, 'input>> {
     case.children().find(|child| child.has_tag_name("failure") || child.has_tag_name("error"))
 }
@@ -47,7 +65,6 @@ fn is_named(reported: &str, name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Outcome;
     use crate::runner::reading::tests::reading;
 
     #[test]

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use camino::{Utf8Path, Utf8PathBuf};
 use regex::Regex;
 
-use super::{Attempt, Reading};
+use super::{Attempt, Reading, Reported, each_test};
 use crate::sandbox::Ending;
 use crate::{Failure, Outcome, stack};
 
@@ -18,12 +18,32 @@ static PANIC: LazyLock<Regex> =
 static FRAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^ +at (.+?):(\d+)(?::\d+)?$").unwrap());
 
 pub(super) fn read(attempt: &Attempt) -> Reading {
-    let captured = attempt.finished.stdout.split_once(" stdout ----\n").map_or("", |(_, rest)| rest);
-    read_with(
-        attempt,
-        Ending::Exited(101),
-        captured.rsplit_once("\nfailures:\n").map_or(captured, |(before, _)| before),
-    )
+    read_with(attempt, Ending::Exited(101), captured_in(&attempt.finished.stdout))
+}
+
+fn captured_in(output: &str) -> &str {
+    let captured = output.split_once(" stdout ----\n").map_or("", |(_, rest)| rest);
+    captured.rsplit_once("\nfailures:\n").map_or(captured, |(before, _)| before)
+}
+
+/// The tests that ran one by one, and the documentation tests, which cannot.
+pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
+    // The name of a documentation test has its line, which any edit above it moves.
+    static EXAMPLE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^test (.+? -.*?) ?\(line \d+\).* \.\.\. (ok|FAILED)$").unwrap());
+    let examples = EXAMPLE.captures_iter(&attempt.finished.stdout).map(|found| {
+        let outcome = match &found[2] {
+            "ok" => Outcome::Passed { test_millis: None },
+            _ => Outcome::Failed(stack::raised("error", "the example fails", [], attempt.test_path)),
+        };
+        Reported { file: None, name: found[1].to_owned(), outcome }
+    });
+    let tests = each_test::read(attempt, |_, succeeded, output| match SUMMARY.captures(output)?.extract().1 {
+        ["1", "0", "0"] if succeeded => Some(Outcome::Passed { test_millis: None }),
+        ["0", "0", _] => Some(Outcome::skipped()),
+        _ => Some(Outcome::Failed(failure(attempt, captured_in(output)))),
+    });
+    tests.into_iter().chain(examples).collect()
 }
 
 /// `on_failure` is the runner's status for a failed test, and `printed` is what the test wrote.

@@ -1,16 +1,18 @@
 //! Mocha.
 
+use std::time::Duration;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::{
-    Attempt, Code, Reading, Runner, Selection, TAP_PASS, WholeSuite, arguments_of, javascript_canary, keeping,
-    parse_report, titles, titles_pattern,
+    Attempt, Code, FILES_AT_ONCE, Reading, Reported, Runner, Selection, TAP_PASS, WholeSuite, arguments_of,
+    javascript_canary, keeping, parse_report, targets_of, titles, titles_pattern,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
-use crate::{Outcome, Project, Tree, stack};
+use crate::{Outcome, Project, TestGroup, Tree, stack};
 
 const KEPT_OPTIONS: &[&str] =
     &["--config=", "--require=", "-r=", "--import=", "--loader=", "--file=", "--node-option=", "-n="];
@@ -91,6 +93,35 @@ impl Runner for Mocha {
 
     fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
         Some(([project.launch(), &argv(["--reporter=tap", "--exit"])].concat(), Some(TAP_PASS)))
+    }
+
+    fn groups_at_once(&self) -> Option<usize> {
+        Some(FILES_AT_ONCE)
+    }
+
+    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
+        let options = [
+            format!("--reporter-option=output={}", inside::REPORT),
+            format!("--require={}/mark.cjs", inside::HARNESS),
+            format!("--timeout={}", limit.as_millis()),
+        ];
+        let flags = argv(["--reporter=json", "--no-bail", "--no-parallel", "--full-trace", "--exit"]);
+        [project.launch(), &options, &flags, &targets_of(groups)].concat()
+    }
+
+    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+        let Some(Report { passes, failures, pending }) = parse_report(attempt.report) else { return Vec::new() };
+        let all = |tests: Vec<Entry>, outcome: fn(&Entry, &Utf8Path) -> Outcome| {
+            let is_a_hook = |test: &Entry| test.title.starts_with('"') && test.title.contains("\" hook");
+            let tests = tests.into_iter().filter(move |test| !is_a_hook(test));
+            tests.filter_map(move |test| {
+                Reported::within(test.file.as_ref()?, &test.full_title, |file| outcome(&test, file))
+            })
+        };
+        all(passes, |test, _| Outcome::Passed { test_millis: test.duration })
+            .chain(all(failures, |test, file| Outcome::Failed(stack::from_v8(&test.err.stack, file))))
+            .chain(all(pending, |_, _| Outcome::skipped()))
+            .collect()
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

@@ -5,6 +5,7 @@ mod bun;
 mod cargo;
 mod cargo_stock;
 mod dotnet;
+mod each_test;
 mod go;
 mod gradle;
 mod javascript;
@@ -28,6 +29,7 @@ mod vitest;
 mod wrapper;
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -35,13 +37,14 @@ use camino::{Utf8Path, Utf8PathBuf};
 use self::arguments::{arguments_of, keeping};
 use self::javascript::{javascript_canary, parse_report, titles, titles_pattern};
 use self::reading::json_lines;
-pub(crate) use self::reading::{Attempt, Reading};
+pub(crate) use self::reading::{Attempt, Reading, Reported};
 pub(crate) use self::wrapper::Wrapper;
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::checkout::Layer;
 use crate::ecosystem::{Argv, Ecosystem, relative};
-use crate::{Error, Outcome, Project, Run, Test, Tree};
+use crate::sandbox::Finished;
+use crate::{Error, Outcome, Project, Run, Test, TestGroup, Tree};
 
 /// Within an ecosystem, detection takes the first that suits.
 pub(crate) const ALL: &[&dyn Runner] = &[
@@ -139,6 +142,41 @@ pub(crate) trait Runner: Sync {
     fn pass_among_others(&self, _attempt: &Attempt) -> Option<Outcome> {
         None
     }
+
+    /// How many groups of the project's own tests one process takes. `None` if it cannot report on them test by test.
+    fn groups_at_once(&self) -> Option<usize> {
+        None
+    }
+
+    /// As `register`, for the project's own tests.
+    fn register_groups(&self, _tree: &Tree, _dir: &Utf8Path) -> Layer {
+        Layer::new()
+    }
+
+    /// Compiles them where that is a step of its own. Returns the build if it failed.
+    async fn build_groups(
+        &self,
+        _station: &mut Station<'_>,
+        _groups: &[&TestGroup],
+    ) -> Result<Option<Finished>, Error> {
+        Ok(None)
+    }
+
+    /// Runs all their tests, whatever fails. `limit` is for each test.
+    fn command_for_groups(&self, project: &Project, _groups: &[&TestGroup], _limit: Duration) -> Argv {
+        project.launch().to_vec()
+    }
+
+    fn read_groups(&self, _attempt: &Attempt) -> Vec<Reported> {
+        Vec::new()
+    }
+}
+
+/// Few enough that the nearest tests are soon known, and enough to make a runner's start-up small.
+const FILES_AT_ONCE: usize = 8;
+
+fn targets_of(groups: &[&TestGroup]) -> Argv {
+    groups.iter().map(|group| group.target.clone()).collect()
 }
 
 pub(crate) enum Batch {

@@ -1,20 +1,23 @@
 //! cargo-nextest. Cargo builds the test, and the harness's own output says what it did: nextest would take an early
 //! exit for a pass.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::cargo::Cargo;
 use super::{
-    Attempt, Batch, Code, Reading, Refusal, Runner, Selection, WholeSuite, arguments_of, cargo, keeping, libtest,
+    Attempt, Batch, Code, Reading, Refusal, Reported, Runner, Selection, WholeSuite, arguments_of, cargo, keeping,
+    libtest,
 };
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::checkout::Layer;
 use crate::ecosystem::rust::Rust;
 use crate::ecosystem::{Argv, Ecosystem, argv, nearest};
-use crate::sandbox::Ending;
-use crate::{Error, Project, Test, Tree};
+use crate::sandbox::{Ending, Finished};
+use crate::{Error, Project, Test, TestGroup, Tree};
 
 const START: &[&str] = &["cargo", "nextest", "run"];
 const NO_TESTS: Ending = Ending::Exited(4);
@@ -74,6 +77,26 @@ impl Runner for Nextest {
                 .concat(),
             Some(r"^\s*PASS \[.*?\] (?:\(.*?\) )?(.+)$"),
         ))
+    }
+
+    fn register_groups(&self, tree: &Tree, dir: &Utf8Path) -> Layer {
+        Cargo.register_groups(tree, dir)
+    }
+
+    async fn build_groups(&self, station: &mut Station<'_>, groups: &[&TestGroup]) -> Result<Option<Finished>, Error> {
+        Cargo.build_groups(station, groups).await
+    }
+
+    fn groups_at_once(&self) -> Option<usize> {
+        Some(1)
+    }
+
+    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
+        Cargo.command_for_groups(project, groups, limit)
+    }
+
+    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+        Cargo.read_groups(attempt)
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

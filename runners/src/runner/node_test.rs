@@ -1,16 +1,18 @@
 //! `node --test`, and `tsx --test`, which wraps it.
 
+use std::time::Duration;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::{
-    Attempt, Code, Reading, Runner, Selection, TAP_PASS, WholeSuite, arguments_of, javascript_canary, json_lines,
-    keeping, titles, titles_pattern,
+    Attempt, Code, Reading, Reported, Runner, Selection, TAP_PASS, WholeSuite, arguments_of, javascript_canary,
+    json_lines, keeping, targets_of, titles, titles_pattern,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, node, relative};
 use crate::sandbox::inside;
-use crate::{Failure, FailureKind, Language, Outcome, Project, Tree, is_test_path, stack};
+use crate::{Failure, FailureKind, Language, Outcome, Project, TestGroup, Tree, is_test_path, stack};
 
 const KEPT_OPTIONS: &[&str] =
     &["--import=", "--require=", "-r=", "--loader=", "--conditions=", "--env-file=", "--expose-gc", "--experimental-*"];
@@ -22,6 +24,8 @@ pub(super) struct NodeTest;
 struct Event {
     name: String,
     suite: bool,
+    #[serde(default)]
+    nesting: usize,
     skipped: bool,
     millis: f64,
     failure: Option<Cause>,
@@ -62,14 +66,8 @@ impl Runner for NodeTest {
     }
 
     fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
-        let mut command = project.launch().to_vec();
-        command.extend([
-            format!("--test-name-pattern=^{}$", titles_pattern(&selection.name)),
-            format!("--test-reporter={}/node_reporter.mjs", inside::HARNESS),
-            format!("--test-reporter-destination={}", inside::REPORT),
-        ]);
-        [command, argv(["--test-reporter=spec", "--test-reporter-destination=stdout"]), selection.target.clone()]
-            .concat()
+        let pattern = format!("--test-name-pattern=^{}$", titles_pattern(&selection.name));
+        [project.launch(), &[pattern], &reporting(), &selection.target].concat()
     }
 
     fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
@@ -80,6 +78,38 @@ impl Runner for NodeTest {
         let files =
             files_in(tree, project.dir()).filter(is_test).map(|file| format!("./{}", relative(project.dir(), &file)));
         Some(([project.launch(), &argv(["--test-reporter=tap"]), &files.collect::<Vec<_>>()].concat(), Some(TAP_PASS)))
+    }
+
+    /// Its events say where a test was declared, which may be in a helper.
+    fn groups_at_once(&self) -> Option<usize> {
+        Some(1)
+    }
+
+    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], _: Duration) -> Argv {
+        [project.launch(), &reporting(), &targets_of(groups)].concat()
+    }
+
+    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+        let mut tests = Vec::<Event>::new();
+        for event in json_lines::<Event>(attempt.report) {
+            // A subtest is reported just before its test, and cannot be run without it.
+            while !event.suite && tests.pop_if(|last| last.nesting > event.nesting).is_some() {}
+            tests.push(event);
+        }
+        let reported = |test: Event| {
+            let outcome = match &test.failure {
+                _ if test.skipped => Outcome::skipped(),
+                None => Outcome::Passed { test_millis: Some(test.millis as u64) },
+                Some(cause) => failure(cause, &test, attempt),
+            };
+            Reported { file: None, name: test.name, outcome }
+        };
+        // A file that fails to load is reported as a test of its own name.
+        tests
+            .into_iter()
+            .filter(|test| !test.suite && !test.name.ends_with(attempt.test_path.file_name().unwrap_or_default()))
+            .map(reported)
+            .collect()
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {
@@ -97,15 +127,21 @@ impl Runner for NodeTest {
                 Reading::Clear(Outcome::no_result("a hook around the test failed"))
             }
             Some(cause) if cause.r#type == "subtestsFailed" => {
-                failure(failed("testCodeFailure").unwrap_or(cause), test, attempt)
+                Reading::Clear(failure(failed("testCodeFailure").unwrap_or(cause), test, attempt))
             }
-            Some(cause) => failure(cause, test, attempt),
+            Some(cause) => Reading::Clear(failure(cause, test, attempt)),
         }
     }
 }
 
-fn failure(cause: &Cause, test: &Event, attempt: &Attempt) -> Reading {
-    Reading::Clear(Outcome::Failed(if cause.r#type == "testTimeoutFailure" {
+fn reporting() -> Argv {
+    let reporter = format!("--test-reporter={}/node_reporter.mjs", inside::HARNESS);
+    let destination = format!("--test-reporter-destination={}", inside::REPORT);
+    argv([&reporter, &destination, "--test-reporter=spec", "--test-reporter-destination=stdout"])
+}
+
+fn failure(cause: &Cause, test: &Event, attempt: &Attempt) -> Outcome {
+    Outcome::Failed(if cause.r#type == "testTimeoutFailure" {
         let limit = cause.stack.split(|letter: char| !letter.is_ascii_digit()).find_map(|number| number.parse().ok());
         Failure::without_stack(
             FailureKind::RunnerTimeout { limit_millis: limit.unwrap_or(test.millis as u64) },
@@ -113,5 +149,5 @@ fn failure(cause: &Cause, test: &Event, attempt: &Attempt) -> Reading {
         )
     } else {
         stack::from_v8(&cause.stack, attempt.test_path)
-    }))
+    })
 }

@@ -1,13 +1,18 @@
 //! pytest.
 
+use std::time::Duration;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use super::{Attempt, Batch, Code, Reading, Runner, Selection, WholeSuite, arguments_of, keeping, python_report};
+use super::{
+    Attempt, Batch, Code, FILES_AT_ONCE, Reading, Reported, Runner, Selection, WholeSuite, arguments_of, keeping,
+    python_report, targets_of,
+};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, python};
 use crate::sandbox::{Ending, Finished, inside};
-use crate::{Outcome, Project, Test, Tree};
+use crate::{Outcome, Project, Test, TestGroup, Tree};
 
 const KEPT_OPTIONS: &[&str] = &["-c=", "-o=", "-p=", "-W=", "--import-mode=", "--asyncio-mode=", "--ds=", "--rootdir="];
 const OPTIONS: [&str; 7] = ["-q", "-x", "--tb=short", "-p", "no:cacheprovider", "-p", "breaker_pytest"];
@@ -77,6 +82,20 @@ impl Runner for Pytest {
             "no:cacheprovider",
         ]);
         Some(([&argv(["python", "-m"]), project.launch(), &options].concat(), Some("^PASSED (.+)$")))
+    }
+
+    fn groups_at_once(&self) -> Option<usize> {
+        Some(FILES_AT_ONCE)
+    }
+
+    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
+        let each = format!("--each-within={}", limit.as_secs());
+        let options = argv(["--maxfail=0", "--continue-on-collection-errors", "-p", "no:randomly", &each]);
+        [&argv(["python", "-m"]), project.launch(), &argv(OPTIONS), &options, &targets_of(groups)].concat()
+    }
+
+    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+        python_report::read_all(attempt)
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

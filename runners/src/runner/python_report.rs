@@ -1,17 +1,20 @@
 //! Reads the events that `harness/breaker_events.py` writes.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use serde::Deserialize;
 
-use super::{Attempt, Reading, json_lines};
+use super::{Attempt, Reading, Reported, json_lines};
 use crate::sandbox::Ending;
-use crate::{Outcome, stack};
+use crate::{Failure, FailureKind, Outcome, stack};
 
 const NO_TESTS_COLLECTED: Ending = Ending::Exited(5);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Event {
+    /// The file and the name of the test that was running, if several were.
+    test: Option<(String, String)>,
     phase: String,
     outcome: String,
     seconds: f64,
@@ -20,15 +23,38 @@ struct Event {
     frames: Vec<(Utf8PathBuf, u32)>,
 }
 
+fn failure_among(events: &[Event], test_path: &Utf8Path) -> Option<Outcome> {
+    let Event { phase, error, message, frames, .. } = events.iter().find(|event| event.outcome == "failed")?;
+    Some(match phase.as_str() {
+        "collect" => Outcome::NotBuilt,
+        "call" => Outcome::Failed(stack::raised(error, message, frames.clone(), test_path)),
+        _ => Outcome::no_result(format!("a fixture failed during {phase}: {error}")),
+    })
+}
+
+pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
+    let events = json_lines::<Event>(attempt.report).into_iter().filter_map(|event| Some((event.test.clone()?, event)));
+    let reported = |((file, name), events): ((String, String), Vec<Event>)| {
+        let count = |phase: &str| events.iter().filter(|event| event.phase == phase).count();
+        Reported::within(&file, &name, |path| match failure_among(&events, path) {
+            Some(failure) => failure,
+            None if count("start") != count("teardown") => {
+                Outcome::Failed(Failure::without_stack(FailureKind::Crash, "the process ended during the test"))
+            }
+            None if events.iter().any(|event| event.phase == "call" && event.outcome == "passed") => {
+                Outcome::Passed { test_millis: None }
+            }
+            None => Outcome::skipped(),
+        })
+    };
+    events.into_group_map().into_iter().filter_map(reported).collect()
+}
+
 pub(super) fn read(attempt: &Attempt) -> Reading {
     let events: Vec<Event> = json_lines(attempt.report);
     let with = |outcome: &'static str| events.iter().filter(move |event| event.outcome == outcome);
-    if let Some(Event { phase, error, message, frames, .. }) = with("failed").next() {
-        return Reading::Clear(match phase.as_str() {
-            "collect" => Outcome::NotBuilt,
-            "call" => Outcome::Failed(stack::raised(error, message, frames.clone(), attempt.test_path)),
-            _ => Outcome::no_result(format!("a fixture failed during {phase}: {error}")),
-        });
+    if let Some(failure) = failure_among(&events, attempt.test_path) {
+        return Reading::Clear(failure);
     }
     let count = |phase: &str| events.iter().filter(|event| event.phase == phase).count();
     let seconds = with("passed").filter(|event| event.phase == "call").map(|event| event.seconds).reduce(f64::max);

@@ -1,9 +1,9 @@
 //! What a runner left behind after one test, and what that is taken to mean.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::DeserializeOwned;
 
-use crate::sandbox::Finished;
+use crate::sandbox::{Finished, inside};
 use crate::{Failure, Outcome, Tree};
 
 #[derive(Clone, Copy)]
@@ -27,6 +27,23 @@ pub(crate) enum Reading {
     Silent,
 }
 
+/// One test among several that ran together.
+pub(crate) struct Reported {
+    /// From the repository's root. `None` if the runner does not say.
+    pub file: Option<Utf8PathBuf>,
+    /// As `Runner::command` takes it.
+    pub name: String,
+    pub outcome: Outcome,
+}
+
+impl Reported {
+    /// `file` is a path in the sandbox. `outcome` is given its path in the repository.
+    pub(super) fn within(file: &str, name: &str, outcome: impl FnOnce(&Utf8Path) -> Outcome) -> Option<Self> {
+        let file = Utf8Path::new(file).strip_prefix(inside::REPO).ok()?;
+        Some(Self { file: Some(file.to_owned()), name: name.trim().to_owned(), outcome: outcome(file) })
+    }
+}
+
 impl Reading {
     /// A pass counts only when the summary and the exit status say the same.
     pub(super) fn passed(all_agree: bool, test_millis: Option<u64>) -> Self {
@@ -46,7 +63,7 @@ impl Reading {
     }
 
     pub(super) fn skipped() -> Self {
-        Self::Clear(Outcome::no_result("the test was skipped"))
+        Self::Clear(Outcome::skipped())
     }
 }
 

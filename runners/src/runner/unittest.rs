@@ -1,12 +1,17 @@
 //! Python's own unittest.
 
+use std::time::Duration;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::pytest::Pytest;
-use super::{Attempt, Code, Reading, Runner, Selection, WholeSuite, arguments_of, python_report};
+use super::{
+    Attempt, Code, FILES_AT_ONCE, Reading, Reported, Runner, Selection, WholeSuite, arguments_of, python_report,
+    targets_of,
+};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, python};
-use crate::{Project, Tree};
+use crate::{Project, TestGroup, Tree};
 
 const START: [&str; 3] = ["python", "-m", "unittest"];
 
@@ -57,6 +62,19 @@ impl Runner for Unittest {
             argv(["python", "-m", "unittest", "discover", "--verbose", "--buffer", "-s", start]),
             Some(r"^(.+) \.\.\. ok$"),
         ))
+    }
+
+    fn groups_at_once(&self) -> Option<usize> {
+        Some(FILES_AT_ONCE)
+    }
+
+    fn command_for_groups(&self, _: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
+        [argv(["python", "-m", "breaker_unittest", "--each-within", &limit.as_secs().to_string()]), targets_of(groups)]
+            .concat()
+    }
+
+    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+        python_report::read_all(attempt)
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

@@ -1,15 +1,17 @@
 //! Vitest.
 
+use std::time::Duration;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{
-    Attempt, Batch, Code, Reading, Runner, Selection, TAP_PASS, WholeSuite, arguments_of, javascript_canary,
-    jest_report, keeping,
+    Attempt, Batch, Code, FILES_AT_ONCE, Reading, Reported, Runner, Selection, TAP_PASS, WholeSuite, arguments_of,
+    javascript_canary, jest_report, keeping, targets_of,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
-use crate::{Outcome, Project, Test, Tree};
+use crate::{Outcome, Project, Test, TestGroup, Tree};
 
 const KEPT_OPTIONS: &[&str] =
     &["--config=", "-c=", "--environment=", "--mode=", "--pool=", "--project=", "--globals", "--dom"];
@@ -56,6 +58,20 @@ impl Runner for Vitest {
 
     fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
         Some(([project.launch(), &argv(["--reporter=tap-flat", "--coverage.enabled=false"])].concat(), Some(TAP_PASS)))
+    }
+
+    fn groups_at_once(&self) -> Option<usize> {
+        Some(FILES_AT_ONCE)
+    }
+
+    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], _: Duration) -> Argv {
+        let output = format!("--outputFile.json={}", inside::REPORT);
+        let options = argv([&output, "--reporter=json", "--reporter=dot", "--coverage.enabled=false"]);
+        [project.launch(), &targets_of(groups), &options].concat()
+    }
+
+    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+        jest_report::read_all(attempt)
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

@@ -154,7 +154,7 @@ impl Setting<'_> {
             .into_string()
             .try_into()
             .map_err(std::io::Error::other)?;
-        Ok(Test { name: name.to_owned(), path, code, attach: None })
+        Ok(Test { name: name.to_owned(), path, code, attach: None, own: None })
     }
 
     /// Starts an interpreter's worker on both sides, and has head's say what the project exports.

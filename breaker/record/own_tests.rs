@@ -1,0 +1,37 @@
+//! What a project's own tests showed.
+
+use std::collections::BTreeSet;
+
+use breaker_personas::Reached;
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use crate::gap::Gap;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct OwnTests {
+    /// The shard that ran them, counting from one.
+    pub shard: Option<usize>,
+    /// How many passed on head. A suite whose tests cannot be told apart is one.
+    pub passed: usize,
+    /// How many fail or flake on base too, and so say nothing of the change.
+    pub left_out: usize,
+    /// Of those that passed, the ones that ran changed code or that assert a new result.
+    pub tests: Vec<OwnTest>,
+    /// The critical files without markers that a test was seen to depend on.
+    pub read: BTreeSet<Utf8PathBuf>,
+    /// Whether the budget ended before all had run.
+    pub is_cut_short: bool,
+    pub gaps: Vec<Gap>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct OwnTest {
+    pub file: Utf8PathBuf,
+    pub name: String,
+    pub reached: Reached,
+    /// Whether head's copy passes on head and not on base.
+    pub asserts_a_new_result: bool,
+}

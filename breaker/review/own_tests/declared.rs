@@ -1,0 +1,41 @@
+//! Whether the change's own tests declare a verified failure to be meant.
+
+use breaker_personas::{Change, Side, TestCode};
+use breaker_runners::{Failure, FailureKind, Run};
+
+use crate::record::{Entry, Source};
+use crate::review::Review;
+
+/// Anything but a failed assertion, or an error that the project raises on purpose.
+pub(super) fn is_a_crash(change: &Change, Failure { kind, origin, .. }: &Failure) -> bool {
+    let FailureKind::Raised { error } = kind else { return true };
+    let is_on_purpose =
+        |text: &str| text.split(|letter: char| !letter.is_alphabetic()).any(|word| matches!(word, "raise" | "throw"));
+    let is_accidental = origin.as_ref().is_some_and(|place| {
+        let text = change.head.text(&place.file).unwrap_or_default();
+        !text.lines().nth((place.line as usize).saturating_sub(1)).is_some_and(is_on_purpose)
+    });
+    // That is how a test among others is stopped.
+    is_accidental || error == "StillRunning"
+}
+
+impl Review {
+    /// The words for why it is declared.
+    pub(in crate::review) fn declaration_of(&self, entry: &Entry) -> Option<String> {
+        let failure = entry.experiment.head.first().and_then(Run::failure);
+        if failure.is_some_and(|failure| is_a_crash(&self.change, failure)) {
+            return None;
+        } else if let Source::Own { declared, .. } = &entry.source {
+            return declared.clone();
+        }
+        let test = entry.candidate.test.as_ref().filter(|_| failure.is_some())?;
+        let code = TestCode::of(&test.path, &test.code, Some(&test.name));
+        let own = self.record.journal.own_tests().flat_map(|own| &own.tests).filter(|own| own.asserts_a_new_result);
+        let mut asserting = own.filter(|own| {
+            let [old, new] = [Side::Base, Side::Head].map(|side| self.change.test_code(side, &own.file, None));
+            old.asserts_no_more_than(&new)
+                && code.has_its_call_in(&self.change.test_code(Side::Head, &own.file, Some(&own.name)))
+        });
+        asserting.next().map(|own| format!("the change's `{}` in {} asserts the new result", own.name, own.file))
+    }
+}

@@ -1,0 +1,297 @@
+//! Decides which of a project's tests run on which side, and in what order.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use breaker_personas::{Change, Role, Side};
+use breaker_runners::{Allowance, Bench, Error, GroupRun, Project, TestGroup};
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::candidates::Suspect;
+use super::results::{Results, Runs};
+use crate::record::OwnTests;
+use crate::review::Review;
+use crate::review::laboratory::Laboratory;
+use crate::terminal::Progress;
+
+/// Base is this many groups ahead of head, which then runs only those that can meet the change.
+const GROUPS_PER_STEP: usize = 8;
+/// No program can read this as text, as code or as data.
+pub(super) const GARBAGE: &[u8] = b"\xff\xfe\x00 ) ' \" {% ]\n";
+
+pub(super) type Files = BTreeMap<Utf8PathBuf, Option<Vec<u8>>>;
+
+pub(super) struct Survey<'a> {
+    pub review: &'a Review,
+    pub project: &'a Project,
+    pub has_base: bool,
+    pub deadline: Option<Instant>,
+    pub progress: &'a Progress,
+}
+
+/// What an earlier review saw a group do on base, and the markers that it had.
+#[derive(Serialize, Deserialize)]
+struct Learnt {
+    markers: BTreeSet<String>,
+    run: GroupRun<String>,
+}
+
+/// One side, with one side's tests.
+#[derive(Clone, Copy)]
+struct Setting<'a> {
+    side: Side,
+    tests_of: Side,
+    is_marked: bool,
+    /// Laid over the side.
+    files: &'a Files,
+}
+
+impl Survey<'_> {
+    pub(super) fn change(&self) -> &Change {
+        &self.review.change
+    }
+
+    pub(super) async fn carry_out(&self, laboratory: &mut Laboratory) -> Result<(Vec<Suspect>, OwnTests), Error> {
+        let (Some(old), Some(new)) = (self.groups_on(Side::Base), self.groups_on(Side::Head)) else {
+            return self.run_whole_suite(laboratory).await;
+        };
+        let (change, mut results) = (self.change(), Results::default());
+        let old_files = change.test_files_of(Side::Base);
+        let holds_tests = |path: &Utf8PathBuf| old.iter().chain(&new).any(|group| group.files.contains(path));
+        let (old_tests, old_setup): (Files, Files) =
+            old_files.clone().into_iter().partition(|(path, _)| holds_tests(path));
+        let inline =
+            change.files.iter().filter(|file| change.alters_tests_in(file)).map(|file| &file.path).collect_vec();
+        let is_edited = |group: &&TestGroup| {
+            !group.is_documentation()
+                && group.files.iter().any(|file| old_tests.contains_key(file) || inline.contains(&file))
+        };
+        let alters_product = change.files.iter().any(|file| file.role() != Role::Test && self.is_reviewed(&file.path));
+        let (old, new) = (self.share_of(&old), self.share_of(&new));
+        let edited = new.iter().copied().filter(is_edited).collect_vec();
+        let affects_all = !old_setup.is_empty() || !alters_product && edited.is_empty();
+        let as_they_are = if affects_all {
+            new.iter().copied().filter(|it| !it.is_documentation()).collect()
+        } else {
+            edited.clone()
+        };
+
+        if alters_product && self.has_base {
+            self.run_old_copies(laboratory, &old, &old_files, &mut results).await?;
+        }
+        let as_they_are = if self.has_base { as_they_are } else { new.clone() };
+        let to_compare = if alters_product && self.has_base { &as_they_are[..] } else { &[] };
+        let (none, new_files) = (Files::new(), change.test_files_of(Side::Head));
+        let setting = |side, files| Setting { side, tests_of: Side::Head, is_marked: true, files };
+        (results.new_on_head, results.new_on_base) = tokio::try_join!(
+            self.run(&mut laboratory.head, setting(Side::Head, &none), &as_they_are, &results.old_on_base),
+            self.run(&mut laboratory.base, setting(Side::Base, &new_files), to_compare, &results.old_on_base),
+        )?;
+        self.look_again(laboratory, (&old, &new), &old_files, &mut results).await?;
+        if !old_setup.is_empty() {
+            let lost = old
+                .iter()
+                .copied()
+                .filter(|group| results.old_on_head.has_lost(group, &results.old_on_base))
+                .collect_vec();
+            let setting = Setting { side: Side::Head, tests_of: Side::Base, is_marked: false, files: &old_tests };
+            let runs = self.run(&mut laboratory.head, setting, &lost, &results.old_on_base).await?;
+            results.fall_back_on(runs);
+        }
+        let old_unrun = old.iter().filter(|group| {
+            let has_run =
+                results.old_on_head.0.contains_key(&group.target) || results.unaffected.contains(&group.target);
+            alters_product && self.has_base && !has_run
+        });
+        let new_unrun = as_they_are.iter().filter(|group| !results.new_on_head.0.contains_key(&group.target));
+        let unrun = old_unrun.chain(new_unrun).copied().collect_vec();
+        let (suspects, mut own) = self.conclude(&results, (&old, &edited, &unrun), &old_files);
+        own.read = self.files_read(laboratory, (&old, &new), &results).await?;
+        Ok((suspects, own))
+    }
+
+    fn is_reviewed(&self, path: &Utf8Path) -> bool {
+        let is_prose = self.change().files.iter().any(|file| file.path == path && file.role() == Role::Prose);
+        !is_prose || self.review.scope.critical.contains(path)
+    }
+
+    fn groups_on(&self, side: Side) -> Option<Vec<TestGroup>> {
+        let is_own = |file: &Utf8Path| self.review.project_owning(file).as_ref() == Some(self.project);
+        self.project.test_groups(self.change().tree(side), is_own)
+    }
+
+    /// This shard's groups, the nearest to the change first.
+    fn share_of<'a>(&self, groups: &'a [TestGroup]) -> Vec<&'a TestGroup> {
+        let change = self.change();
+        let stems = change.files.iter().filter_map(|file| file.path.file_stem());
+        let names = change
+            .symbols
+            .iter()
+            .filter_map(|symbol| symbol.name.rsplit(['.', ':']).next())
+            .chain(stems.clone())
+            .unique()
+            .collect_vec();
+        let nearness = |path: &Utf8PathBuf| {
+            let text = change.base.text(path).unwrap_or_default();
+            let shared = change
+                .files
+                .iter()
+                .map(|file| file.path.iter().zip(path).take_while(|(one, other)| one == other).count());
+            let is_namesake = stems.clone().any(|stem| path.file_stem().is_some_and(|own| own.contains(stem)));
+            (is_namesake, names.iter().filter(|name| text.contains(**name)).count(), shared.max())
+        };
+        // By its name, so that both sides give a group to one shard.
+        let is_shared_here = |group: &&TestGroup| (change.share)(group.target.bytes().map(usize::from).sum());
+        let own = groups.iter().filter(is_shared_here);
+        own.sorted_by_cached_key(|group| (group.is_documentation(), Reverse(group.files.iter().map(nearness).max())))
+            .collect()
+    }
+
+    async fn run_old_copies(
+        &self,
+        laboratory: &mut Laboratory,
+        groups: &[&TestGroup],
+        old_files: &Files,
+        results: &mut Results,
+    ) -> Result<(), Error> {
+        let (change, none, id) = (self.change(), Files::new(), &self.review.record.header.snapshot.base);
+        let recalled = laboratory.base.recall(self.project, id).filter(|_| !self.review.settings().no_cache);
+        let (mut learnt, markers): (BTreeMap<String, Learnt>, _) =
+            (recalled.unwrap_or_default(), change.markers_on_base());
+        let reusable =
+            learnt.iter().filter(|(_, known)| known.markers.is_superset(&markers) && !known.run.tests.is_empty());
+        let mut reusable: BTreeMap<_, _> =
+            reusable.map(|(target, known)| (target.clone(), known.run.clone())).collect();
+        let setting = |side, files| Setting { side, tests_of: Side::Base, is_marked: true, files };
+        let (mut for_head, mut done) = (Vec::new(), 0);
+        for step in groups.chunks(GROUPS_PER_STEP).chain([&[][..]]) {
+            self.progress.detail(format!("the project's own tests: {done} of {} groups", groups.len()));
+            let unknown = step.iter().copied().filter(|group| !reusable.contains_key(&group.target)).collect_vec();
+            let (on_base, on_head) = tokio::try_join!(
+                self.run(&mut laboratory.base, setting(Side::Base, &none), &unknown, &results.new_on_base),
+                self.run(&mut laboratory.head, setting(Side::Head, old_files), &for_head, &results.old_on_base),
+            )?;
+            learnt.extend(
+                on_base
+                    .0
+                    .iter()
+                    .map(|(target, run)| (target.clone(), Learnt { markers: markers.clone(), run: run.clone() })),
+            );
+            results.old_on_base.0.extend(
+                on_base.0.into_iter().chain(step.iter().filter_map(|group| reusable.remove_entry(&group.target))),
+            );
+            results.old_on_head.0.extend(on_head.0);
+            (for_head, done) = (Vec::new(), done + step.len());
+            for (group, run) in
+                step.iter().filter_map(|group| Some((*group, results.old_on_base.0.get(&group.target)?)))
+            {
+                // The markers themselves may be what keeps a test from getting there.
+                let may_meet_it =
+                    run.has_passed_markers || results.old_on_base.has_trouble(group) || group.is_documentation();
+                if may_meet_it || !change.is_confined_to_old_functions() {
+                    for_head.push(group);
+                } else {
+                    results.unaffected.insert(group.target.clone());
+                }
+            }
+        }
+        laboratory.base.remember(self.project, id, &learnt);
+        Ok(())
+    }
+
+    /// Runs again, without markers, whatever went wrong on head. That tells a flake, and harm that the markers did.
+    async fn look_again(
+        &self,
+        laboratory: &mut Laboratory,
+        (old, new): (&[&TestGroup], &[&TestGroup]),
+        old_files: &Files,
+        results: &mut Results,
+    ) -> Result<(), Error> {
+        let none = Files::new();
+        let setting = |side, tests_of, files| Setting { side, tests_of, is_marked: false, files };
+        let old_in_doubt = |results: &Results, group: &TestGroup| {
+            results.old_on_head.has_trouble(group) || results.old_on_head.has_lost(group, &results.old_on_base)
+        };
+        let again = old.iter().copied().filter(|group| old_in_doubt(results, group)).collect_vec();
+        let runs = self
+            .run(&mut laboratory.head, setting(Side::Head, Side::Base, old_files), &again, &results.old_on_base)
+            .await?;
+        results.old_on_head.correct_with(runs);
+        let new_again = new.iter().copied().filter(|group| results.new_on_head.has_trouble(group)).collect_vec();
+        let is_in_doubt = |group: &&TestGroup| old_in_doubt(results, group) || results.new_on_head.has_trouble(group);
+        let old_again = old.iter().copied().filter(|group| self.has_base && is_in_doubt(group)).collect_vec();
+        let (on_head, on_base) = tokio::try_join!(
+            self.run(&mut laboratory.head, setting(Side::Head, Side::Head, &none), &new_again, &results.old_on_base),
+            self.run(&mut laboratory.base, setting(Side::Base, Side::Base, &none), &old_again, &results.old_on_base),
+        )?;
+        results.new_on_head.correct_with(on_head);
+        results.old_on_base.correct_with(on_base);
+        Ok(())
+    }
+
+    /// The critical files that have no markers, and that are neither tests nor manifests. Each with a side that has it.
+    pub(super) fn files_to_be_read(&self) -> Vec<(Side, &Utf8PathBuf)> {
+        let is_own = |path: &Utf8Path| self.review.project_owning(path).is_none_or(|owner| owner == *self.project);
+        let files = self.change().files.iter().filter(|file| self.review.must_be_read(file) && is_own(&file.path));
+        let placed =
+            files.map(|file| (if self.change().head.exists(&file.path) { Side::Head } else { Side::Base }, &file.path));
+        placed.filter(|(side, _)| *side == Side::Head || self.has_base).collect()
+    }
+
+    /// A test has read a file if it no longer passes once the file is garbage.
+    async fn files_read(
+        &self,
+        laboratory: &mut Laboratory,
+        (old, new): (&[&TestGroup], &[&TestGroup]),
+        results: &Results,
+    ) -> Result<BTreeSet<Utf8PathBuf>, Error> {
+        let mut read = BTreeSet::new();
+        for (side, path) in self.files_to_be_read() {
+            self.progress.detail(format!("looking for a test that reads {path}"));
+            let files = Files::from([(path.clone(), Some(GARBAGE.to_vec()))]);
+            let setting = Setting { side, tests_of: side, is_marked: false, files: &files };
+            let (bench, groups, passed) = match side {
+                Side::Head => (&mut laboratory.head, new, results.on_head().collect_vec()),
+                Side::Base => (&mut laboratory.base, old, results.old_on_base.all().collect_vec()),
+            };
+            for step in groups.chunks(GROUPS_PER_STEP) {
+                let runs = self.run(bench, setting, step, &results.old_on_base).await?;
+                let mut passed =
+                    passed.iter().filter(|(target, test)| test.outcome.is_a_pass() && runs.0.contains_key(*target));
+                if passed.any(|(target, test)| !runs.passes(target, &test.name)) {
+                    read.insert(path.clone());
+                    break;
+                }
+            }
+        }
+        Ok(read)
+    }
+
+    /// `earlier` says how long the groups may be expected to take.
+    async fn run(
+        &self,
+        bench: &mut Bench,
+        setting: Setting<'_>,
+        groups: &[&TestGroup],
+        earlier: &Runs,
+    ) -> Result<Runs, Error> {
+        let Setting { side, tests_of, is_marked, files } = setting;
+        if groups.is_empty() {
+            return Ok(Runs::default());
+        }
+        let millis =
+            groups.iter().map(|group| earlier.0.get(&group.target).map(|run| run.millis)).collect::<Option<Vec<_>>>();
+        let expected = millis.and_then(|millis| millis.into_iter().max()).map(Duration::from_millis);
+        let edited = self.change().edited_files(side, is_marked, tests_of).into_iter();
+        bench.overlay(edited.map(|(path, text)| (path, Some(text.into_bytes()))).chain(files.clone()))?;
+        let runs = bench.run_groups(self.project, groups, Allowance { expected, deadline: self.deadline }).await?;
+        bench.unmark()?;
+        let named = |(group, run): (&&TestGroup, Option<GroupRun>)| {
+            Some((group.target.clone(), run?.named(|number| self.change().marker_name(side, number))))
+        };
+        Ok(Runs(groups.iter().zip(runs).filter_map(named).collect()))
+    }
+}

@@ -1,0 +1,98 @@
+//! The project's own tests under a runner that can only run all of them, in a language that has no markers.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use breaker_personas::Side;
+use breaker_runners::{Bench, Error, Suite, is_test_path};
+use itertools::Itertools;
+use regex::Regex;
+
+use super::candidates::{MAX_CANDIDATES, Suspect};
+use super::survey::{Files, GARBAGE, Survey};
+use crate::gap::{Gap, GapKind};
+use crate::record::OwnTests;
+use crate::review::laboratory::Laboratory;
+
+impl Survey<'_> {
+    pub(super) async fn run_whole_suite(&self, laboratory: &mut Laboratory) -> Result<(Vec<Suspect>, OwnTests), Error> {
+        let (project, old_files, none) = (self.project, self.change().test_files_of(Side::Base), Files::new());
+        let mut own = OwnTests::default();
+        if !(self.change().share)(0) {
+            return Ok((Vec::new(), own));
+        }
+        let on_base = async { if self.has_base { self.suite(&mut laboratory.base, &none).await } else { Ok(None) } };
+        let (on_base, on_head) = tokio::try_join!(on_base, self.suite(&mut laboratory.head, &none))?;
+        let Some(on_head) = on_head else {
+            own.notes.push(format!("`{project}` runs one test at a time, so the project's own tests were not run"));
+            return Ok((Vec::new(), own));
+        };
+        let old_on_head = if old_files.is_empty() || !self.has_base {
+            None
+        } else {
+            self.suite(&mut laboratory.head, &old_files).await?
+        };
+        let is_lost = |suite: &&Suite| on_base.as_ref().is_some_and(|before| !suite.lost_since(before).is_empty());
+        let mut suspects = Vec::new();
+        if let Some(lost) = [old_on_head.as_ref().unwrap_or(&on_head)].into_iter().find(is_lost) {
+            suspects = self.named_in(&lost.log, on_base.as_ref().map_or("", |suite| &suite.log), &old_files);
+            let cause = format!(
+                "base's tests for `{project}` pass on base and not on head. Mend the change, or see that it is meant:\n{}",
+                lost.log
+            );
+            own.gaps.extend(suspects.is_empty().then(|| Gap::new(GapKind::Unclear, cause)));
+        } else if !on_head.succeeded && on_base.as_ref().is_none_or(|before| before.succeeded) {
+            own.gaps.push(Gap::new(
+                GapKind::Unclear,
+                format!("the change's tests for `{project}` fail on head. Mend them:\n{}", on_head.log),
+            ));
+        } else if !on_head.succeeded {
+            own.notes.push(format!("The project's own tests fail on base too under `{project}`, and are left out"));
+        }
+        own.passed = usize::from(on_head.succeeded && on_head.has_tests);
+        for (side, path) in self.files_to_be_read() {
+            let (bench, before) = match side {
+                Side::Head => (&mut laboratory.head, Some(&on_head)),
+                Side::Base => (&mut laboratory.base, on_base.as_ref()),
+            };
+            let garbled = self.suite(bench, &Files::from([(path.clone(), Some(GARBAGE.to_vec()))])).await?;
+            if garbled
+                .zip(before)
+                .is_some_and(|(garbled, before)| before.has_tests && !garbled.lost_since(before).is_empty())
+            {
+                own.read.insert(path.clone());
+            }
+        }
+        Ok((suspects, own))
+    }
+
+    async fn suite(&self, bench: &mut Bench, files: &Files) -> Result<Option<Suite>, Error> {
+        bench.overlay(files.clone())?;
+        let suite = bench.suite(self.project).await?;
+        bench.unmark().map(|()| suite)
+    }
+
+    /// Base's tests that a runner names in `log` more often than in the log of a run that passed.
+    fn named_in(&self, log: &str, passing_log: &str, old_files: &Files) -> Vec<Suspect> {
+        static TEST: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"\b(?:def|function|void|fun|Task) +(\w+)|\b(?:it|test|specify)[ (]+["'](.+?)["']"#).unwrap()
+        });
+        let change = self.change();
+        let files =
+            change.base.files().into_iter().filter(|file| {
+                file.starts_with(self.project.dir()) && is_test_path(file) || file.iter().contains(&"spec")
+            });
+        let mut suspects = Vec::new();
+        for (file, text) in change.base.texts(files) {
+            let names = TEST.captures_iter(&text).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()));
+            for name in names.unique().filter(|name| log.matches(name).count() > passing_log.matches(name).count()) {
+                let test = change.own_test(Side::Base, &file, name, old_files);
+                let label = format!("`{name}` in {file}");
+                let candidate = test.map(|test| self.candidate(test, &label, &BTreeSet::new(), &OwnTests::default()));
+                suspects.extend(candidate.map(|candidate| Suspect { candidate, declared: None, is_new: false }));
+            }
+        }
+        suspects.truncate(MAX_CANDIDATES);
+        suspects
+    }
+}

@@ -1,0 +1,199 @@
+//! Runs groups of a project's own tests, and says of each test what it did and which markers it passed.
+//!
+//! What it reports is never evidence: a test that fails here is run again by itself.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use camino::Utf8PathBuf;
+use itertools::Itertools;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{BUILD_TIME_LIMIT, Bench, Purpose, Station};
+use crate::cache::{self, Store};
+use crate::ecosystem::argv;
+use crate::runner::{Attempt, Reported};
+use crate::sandbox::{Ending, Finished, inside};
+use crate::trace::Owners;
+use crate::{Error, Failure, FailureKind, Language, Outcome, Project, TestGroup, excerpt};
+
+const MAX_LOG_BYTES: usize = 1500;
+/// How many times longer than on the other side a group may take.
+const SLOWDOWN: u32 = 3;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct GroupRun<Marker: Ord = usize> {
+    pub tests: Vec<TestResult<Marker>>,
+    /// Whether the process passed any marker. One test may have left a result for another.
+    pub has_passed_markers: bool,
+    /// Of the process, which may have run other groups too.
+    pub millis: u64,
+    /// What the runner printed, if no test had a result.
+    pub log: String,
+}
+
+/// The cases of a test with parameters are one test, with the worst of their outcomes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TestResult<Marker: Ord = usize> {
+    pub file: Utf8PathBuf,
+    pub name: String,
+    pub outcome: Outcome,
+    pub markers: BTreeSet<Marker>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Allowance {
+    /// How long the groups took on the other side.
+    pub expected: Option<Duration>,
+    pub deadline: Option<Instant>,
+}
+
+impl Bench {
+    /// One answer for each group, which is `None` if the deadline came first.
+    pub async fn run_groups(
+        &mut self,
+        project: &Project,
+        groups: &[&TestGroup],
+        allowance: Allowance,
+    ) -> Result<Vec<Option<GroupRun>>, Error> {
+        let mut runs = Vec::new();
+        for together in groups.chunks(project.runner().groups_at_once().unwrap_or(1)) {
+            for (group, run) in together.iter().zip(self.run_together(project, together, allowance).await?) {
+                // One that does not load, or that ends the process, must cost no other.
+                let is_in_doubt = together.len() > 1 && run.as_ref().is_some_and(|run| run.tests.is_empty());
+                runs.push(if is_in_doubt {
+                    self.run_together(project, &[group], allowance).await?.remove(0)
+                } else {
+                    run
+                });
+            }
+        }
+        Ok(runs)
+    }
+
+    async fn run_together(
+        &mut self,
+        project: &Project,
+        groups: &[&TestGroup],
+        allowance: Allowance,
+    ) -> Result<Vec<Option<GroupRun>>, Error> {
+        let left = || {
+            allowance.deadline.map_or(BUILD_TIME_LIMIT, |deadline| deadline.saturating_duration_since(Instant::now()))
+        };
+        if left().is_zero() {
+            return Ok(vec![None; groups.len()]);
+        }
+        let (runner, each) = (project.runner(), self.time_limit());
+        self.checkout.push(runner.register_groups(self.checkout.tree(), project.dir()))?;
+        self.out.empty()?;
+        let finished = match runner.build_groups(&mut Station { bench: self, project }, groups).await? {
+            Some(failed_build) => failed_build,
+            None => {
+                // Nothing can interrupt a loop in JavaScript, or in a documentation test, but the end of its process.
+                let limits_each = project.language() != Language::JavaScript && !groups[0].is_documentation();
+                let limit = match allowance.expected {
+                    Some(expected) if !limits_each => each + expected * SLOWDOWN,
+                    None if project.language() == Language::JavaScript => each * (SLOWDOWN + groups.len() as u32),
+                    _ => BUILD_TIME_LIMIT,
+                };
+                let command =
+                    [argv(["env", "BREAKER_TRACE_ONCE=1"]), runner.command_for_groups(project, groups, each)].concat();
+                self.run(project, &command, Purpose::Test { time_limit: limit.min(left()) }).await?
+            }
+        };
+        self.checkout.restore()?;
+        let runs = self.read_groups(project, groups, &finished);
+        self.checkout.pop()?;
+        let is_cut_short = finished.ending == Ending::TimedOut && left().is_zero();
+        Ok(runs.into_iter().map(|run| Some(run).filter(|_| !is_cut_short)).collect())
+    }
+
+    fn read_groups(&self, project: &Project, groups: &[&TestGroup], finished: &Finished) -> Vec<GroupRun> {
+        let [report, log] = ["report.json", "trace"].map(|name| self.out.text(name).unwrap_or_default());
+        let (tree, test_path) = (self.snapshot(), &groups[0].files[0]);
+        let attempt = Attempt { finished, report: &report, name: "", test_path, dir: project.dir(), tree };
+        let (mut reported, owners) = (project.runner().read_groups(&attempt), Owners::parse(&log));
+        if let Some((file, name)) = owners.last().filter(|_| reported.is_empty() && !finished.succeeded()) {
+            let failure = Failure::without_stack(FailureKind::Crash, finished.ending.to_string());
+            let file = file.strip_prefix(inside::REPO).map(|file| file.trim_start_matches('/').into());
+            reported.push(Reported { file, name: name.to_owned(), outcome: Outcome::Failed(failure) });
+        }
+        let has_failures = reported.iter().any(|test| matches!(test.outcome, Outcome::Failed(_)));
+        let of_group = |group: &&TestGroup| {
+            let texts =
+                self.checkout.tree().texts(group.files.iter().filter(|_| group.files.len() > 1).cloned()).collect_vec();
+            let mut tests = BTreeMap::<(Utf8PathBuf, String), Outcome>::new();
+            for Reported { file, name, outcome } in &reported {
+                let file = file.clone().unwrap_or_else(|| group.file_of(name, &texts));
+                if group.files.contains(&file) {
+                    let known = tests.entry((file, name.clone())).or_insert(outcome.clone());
+                    if badness(outcome) > badness(known) {
+                        *known = outcome.clone();
+                    }
+                }
+            }
+            let result = |((file, name), outcome): ((Utf8PathBuf, String), Outcome)| {
+                let markers = owners.of(inside::repo(&file).as_str(), &name, !has_failures);
+                TestResult { file, name, outcome, markers }
+            };
+            GroupRun {
+                log: if tests.is_empty() { excerpt(&finished.output(), MAX_LOG_BYTES) } else { String::new() },
+                tests: tests.into_iter().map(result).collect(),
+                has_passed_markers: !owners.is_empty(),
+                millis: finished.duration.as_millis() as u64,
+            }
+        };
+        groups.iter().map(of_group).collect()
+    }
+
+    /// What an earlier review learnt of this project's tests at the commit `id`, in the same surroundings.
+    pub fn recall<T: DeserializeOwned>(&self, project: &Project, id: &str) -> Option<T> {
+        serde_json::from_slice(&std::fs::read(self.learnt_path(project, id)?).ok()?).ok()
+    }
+
+    /// A cache that is full or read-only costs time, not the review.
+    pub fn remember(&self, project: &Project, id: &str, learnt: &impl Serialize) {
+        let write = |path: std::path::PathBuf| -> std::io::Result<()> {
+            let folder = path.parent().unwrap_or(&path);
+            std::fs::create_dir_all(folder)?;
+            let draft = tempfile::NamedTempFile::new_in(folder)?;
+            std::fs::write(&draft, serde_json::to_vec(learnt)?)?;
+            Ok(draft.persist(&path).map(drop)?)
+        };
+        self.learnt_path(project, id).map(write);
+    }
+
+    /// `None` if the tests read files that no commit vouches for.
+    fn learnt_path(&self, project: &Project, id: &str) -> Option<std::path::PathBuf> {
+        let (workshop, post) = (&self.workshop, &self.posts[project]);
+        let commands = (project.dir(), project.launch(), project.settings(), project.env(self.snapshot()));
+        let key =
+            cache::key(&(env!("CARGO_PKG_VERSION"), id, commands, &post.programs, &post.fetched, self.time_limit()));
+        workshop.terms.included.is_empty().then(|| workshop.cache.entry(Store::Built, &key).join("tests.json"))
+    }
+}
+
+/// A case that was skipped takes nothing from one that passed.
+fn badness(outcome: &Outcome) -> u8 {
+    match outcome {
+        _ if outcome.is_skipped() => 0,
+        Outcome::Passed { .. } => 1,
+        Outcome::NoResult { .. } | Outcome::NotBuilt => 2,
+        Outcome::Failed(_) => 3,
+    }
+}
+
+impl GroupRun {
+    /// Numbers mean nothing to the review of another change.
+    pub fn named(self, name: impl Fn(usize) -> Option<String>) -> GroupRun<String> {
+        let named = |TestResult { file, name: own, outcome, markers }| TestResult {
+            file,
+            name: own,
+            outcome,
+            markers: markers.into_iter().filter_map(&name).collect(),
+        };
+        let Self { tests, has_passed_markers, millis, log } = self;
+        GroupRun { tests: tests.into_iter().map(named).collect(), has_passed_markers, millis, log }
+    }
+}

@@ -1,0 +1,31 @@
+//! Starts `harness/each_test.sh`, and reads its report.
+
+use std::time::Duration;
+
+use super::{Attempt, Reported};
+use crate::ecosystem::{Argv, argv};
+use crate::sandbox::inside;
+use crate::{Failure, FailureKind, Outcome};
+
+/// The status that `timeout` gives.
+const TIMED_OUT: &str = "124";
+
+pub(super) fn command(kind: &str, limit: Duration) -> Argv {
+    argv(["sh", &format!("{}/each_test.sh", inside::HARNESS), kind, &limit.as_secs().to_string()])
+}
+
+/// `outcome` is given a test's name, whether its process succeeded, and its output.
+pub(super) fn read(attempt: &Attempt, outcome: impl Fn(&str, bool, &str) -> Option<Outcome>) -> Vec<Reported> {
+    let reported = |record: &str| {
+        let (name, rest) = record.split_once('\x1f')?;
+        let (status, output) = rest.split_once('\x1f')?;
+        let died = |message| Outcome::Failed(Failure::without_stack(FailureKind::Crash, message));
+        let outcome = match outcome(name, status == "0", output) {
+            _ if status == TIMED_OUT => died("it did not end"),
+            Some(outcome) => outcome,
+            None => died("the process ended during the test"),
+        };
+        Some(Reported { file: None, name: name.to_owned(), outcome })
+    };
+    attempt.report.split('\x1e').filter_map(reported).collect()
+}

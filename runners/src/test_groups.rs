@@ -1,0 +1,98 @@
+//! Finds a project's own tests, in the groups that its runner builds and loads together.
+
+use std::sync::LazyLock;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use regex::Regex;
+
+use crate::ecosystem::rust::Manifest;
+use crate::ecosystem::{files_in, relative};
+use crate::{Language, Project, Tree, is_test_path};
+
+/// The group of a Rust library's documentation tests.
+pub(crate) const DOCUMENTATION: &str = "--doc";
+/// What stands in these folders is read or shown, and not run as a test.
+const NOT_RUN: &[&str] =
+    &["benches", "benchmarks", "examples", "fixtures", "__fixtures__", "testdata", "node_modules", "vendor"];
+
+/// A file, a Go package or a Cargo target.
+#[derive(Debug, Clone, PartialEq)]
+pub struct TestGroup {
+    /// The argument that picks it.
+    pub target: String,
+    /// Those of its files that hold tests.
+    pub files: Vec<Utf8PathBuf>,
+}
+
+impl TestGroup {
+    /// Such tests are part of the product's source, so no other version of them can be run, and none by itself.
+    pub fn is_documentation(&self) -> bool {
+        self.target == DOCUMENTATION
+    }
+
+    /// For a runner that does not say where a test is. Of the files that declare it, that with most of its path wins.
+    pub(crate) fn file_of(&self, name: &str, texts: &[(Utf8PathBuf, String)]) -> Utf8PathBuf {
+        let parts = name.split([':', ' ']).filter(|part| !part.is_empty()).collect_vec();
+        let likeness = |(path, text): &&(Utf8PathBuf, String)| {
+            let declares = |part: &&str| ["fn", "func"].iter().any(|word| text.contains(&format!("{word} {part}(")));
+            let stem = path.with_extension("");
+            let shared = parts.iter().filter(|part| stem.iter().contains(*part) || path.ends_with(part)).count();
+            (parts.iter().any(declares), shared, std::cmp::Reverse(path.iter().count()))
+        };
+        texts.iter().max_by_key(likeness).map_or_else(|| self.files[0].clone(), |(path, _)| path.clone())
+    }
+}
+
+impl Project {
+    /// `None` if its runner's results cannot be read test by test. `is_own` leaves out the files of nested projects.
+    pub fn test_groups(&self, tree: &Tree, is_own: impl Fn(&Utf8Path) -> bool) -> Option<Vec<TestGroup>> {
+        self.runner().groups_at_once()?;
+        let (dir, language) = (self.dir(), self.language());
+        let may_hold_tests = |file: &Utf8PathBuf| {
+            let inner = file.strip_prefix(dir).unwrap_or(file);
+            Language::of(file).is_some_and(|own| own.mixes_with(language))
+                && (language == Language::Rust || is_test_path(inner))
+                && !inner.iter().any(|folder| NOT_RUN.contains(&folder))
+                && is_own(file)
+        };
+        let manifest = Manifest::read(tree, dir);
+        let mut targets = Vec::new();
+        for (file, text) in tree.texts(files_in(tree, dir).filter(may_hold_tests)) {
+            let own = match language {
+                _ if !holds_tests(&file, &text) => Vec::new(),
+                Language::Rust => manifest.test_targets_of(tree, dir, &file),
+                Language::Go => vec![format!("./{}", relative(dir, file.parent().unwrap_or(dir)))],
+                _ => vec![format!("./{}", relative(dir, &file))],
+            };
+            let has_examples =
+                language == Language::Rust && EXAMPLE.is_match(&text) && manifest.library(tree, dir).is_some();
+            let all = own.into_iter().chain(has_examples.then(|| DOCUMENTATION.to_owned()));
+            targets.extend(all.map(|target| (target, file.clone())));
+        }
+        let groups = targets.into_iter().into_group_map().into_iter().sorted();
+        Some(groups.map(|(target, files)| TestGroup { target, files }).collect())
+    }
+}
+
+static EXAMPLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^\s*(//[/!] *```|#!?\[doc *= *include_str)").unwrap());
+
+fn holds_tests(file: &Utf8Path, text: &str) -> bool {
+    static SIGNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+        [
+            r"#\[[\w:]*(test\w*|quickcheck)\b|#\[cfg\(test\)\]\s*mod \w+ *\{",
+            r"(?m)^func (Test|Example|Fuzz)",
+            r"def test|TestCase\)",
+            r"\b(it|test|describe)\s*[.(]",
+        ]
+        .map(|sign| Regex::new(sign).unwrap())
+    });
+    let [rust, go, python, javascript] = &*SIGNS;
+    match Language::of(file) {
+        Some(Language::Rust) => rust.is_match(text),
+        Some(Language::Go) => file.as_str().ends_with("_test.go") && go.is_match(text),
+        Some(Language::Python) => python.is_match(text) && file.file_stem() != Some("conftest"),
+        _ => javascript.is_match(text) && !crate::is_test_setup(file),
+    }
+}

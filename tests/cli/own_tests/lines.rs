@@ -1,0 +1,110 @@
+//! How many of the changed lines a pass needs, and which tests count.
+
+use super::{PACKAGE, edit, gap_kinds, project, review};
+use crate::support::Repo;
+
+const CODE: &str = "export function fee(n) {\n  if (n > 100) {\n    return 0;\n  }\n  return n * 2;\n}\n";
+const IMPORTS: &str =
+    "import { it } from 'node:test';\nimport assert from 'node:assert';\nimport { fee } from '../shop.js';\n";
+
+fn shop(more: &[(&str, &str)]) -> Repo {
+    let tests = format!("{IMPORTS}it('doubles', () => {{ assert.equal(fee(2), 4); }});\n");
+    project(&[&[PACKAGE, ("shop.js", CODE), ("test/shop.test.js", &tests)], more].concat())
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_removed_line_that_no_test_ran_is_a_gap_until_it_is_accepted_or_the_bar_is_lowered() {
+    let drop_the_branch = |repo: &Repo| edit(repo, "shop.js", "  if (n > 100) {\n    return 0;\n  }\n", "");
+    let repo = shop(&[]);
+    drop_the_branch(&repo);
+    let (outcome, report) = review(&repo, "");
+    let outcome = outcome.exits(4).says("shop.js: removed line 3");
+    assert!(outcome.stdout.lines().next().unwrap().contains("1 of 2 changed lines checked"), "{outcome}");
+    let accept = format!("--accept {}=unreachable", report["gap_details"][0]["id"].as_str().unwrap());
+    assert_eq!(review(&repo, &accept).1["result"], "accepted");
+    edit(&repo, "shop.js", "n * 2", "n + n + 0 * n");
+    edit(&repo, "shop.js", "  return", "  if (n < 0) {\n    n = 0;\n  }\n  return");
+    review(&repo, "").0.exits(4).says("added line 3");
+
+    let repo = shop(&[("breaker.toml", "min-checked = 50")]);
+    drop_the_branch(&repo);
+    review(&repo, "").0.exits(0).says("shop.js: removed line 3");
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn every_changed_function_must_be_reached_however_low_the_bar() {
+    let repo = shop(&[("breaker.toml", "min-checked = 0")]);
+    repo.write("shop.js", format!("{CODE}export const tax = (n) => n / 5;\n"));
+    review(&repo, "").0.exits(4).says("no test reached `tax`");
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn everyday_changes_leave_no_gap() {
+    let repo = shop(&[(
+        "unused.js",
+        "function helper() {\n  return 1;\n}\nexport function untested(a, b) {\n  return a + b;\n}\n",
+    )]);
+    repo.write("unused.js", "// Adds.\nexport function untested(\n  a,\n  b,\n) { return (a + b) }\n");
+    repo.write("package.json", PACKAGE.1.replace('{', r#"{"version": "2.0.0", "#));
+    repo.write(".github/workflows/ci.yml", "on: push\n");
+    review(&repo, "").0.exits(0).says("0 of 0 changed lines checked, and 2 files not measured");
+}
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn a_test_that_hangs_on_both_sides_checks_nothing() {
+    let tests = "import shop\n\ndef test_waits():\n    shop.tax(1)\n    while True: pass\n\ndef test_fee():\n    assert shop.fee(1) == 2\n";
+    let repo = project(&[
+        ("pytest.ini", ""),
+        ("shop.py", "def fee(n):\n    return n * 2\n\ndef tax(n):\n    return n\n"),
+        ("test_shop.py", tests),
+    ]);
+    edit(&repo, "shop.py", "return n\n", "return n + 1\n");
+    review(&repo, "--timeout 2").0.exits(4).says("no test reached `tax`").says("1 left out");
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_test_that_hangs_on_head_alone_accuses() {
+    let repo = shop(&[]);
+    edit(&repo, "shop.js", "return n * 2;", "while (n) {}");
+    review(&repo, "--timeout 2").0.exits(3).says("still running after 2 s");
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn what_was_learnt_of_base_spares_the_tests_that_cannot_reach_the_change() {
+    let slow = format!("{IMPORTS}it('is far', () => {{}});\n");
+    let repo = shop(&[("test/far.test.js", &slow)]);
+    let reviewed = || {
+        repo.commit("change");
+        let mut command = repo.command("main..change --no-probes --format json");
+        repo.run(command.env("XDG_CACHE_HOME", repo.beside("cache"))).json()
+    };
+    edit(&repo, "shop.js", "n * 2", "n + n");
+    assert_eq!(reviewed()["own_tests"]["passed"], 1);
+
+    // Only a review that believes what was kept can now think that the test does not reach `fee`.
+    let kept =
+        walkdir::WalkDir::new(repo.beside("cache")).into_iter().flatten().find(|file| file.file_name() == "tests.json");
+    let kept = kept.unwrap().into_path();
+    std::fs::write(&kept, repo.read(&kept).replace("\"has_passed_markers\":false", "\"has_passed_markers\":true"))
+        .unwrap();
+    edit(&repo, "shop.js", "n + n", "2 * n");
+    assert_eq!(reviewed()["own_tests"]["passed"], 2);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn tests_that_the_budget_leaves_unrun_are_a_gap() {
+    let slow =
+        format!("{IMPORTS}it('is slow', async () => {{ await new Promise((end) => setTimeout(end, 60000)); }});\n");
+    let repo = shop(&[("test/slow.test.js", &slow)]);
+    edit(&repo, "shop.js", "n * 2", "n + n");
+    let (outcome, report) = review(&repo, "--budget-seconds 8");
+    assert!(gap_kinds(&report).contains(&"unfinished"), "{outcome}");
+    outcome.exits(4).says("Raise --budget-seconds");
+}
