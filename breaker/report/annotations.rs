@@ -9,17 +9,23 @@ pub(super) fn render(report: &Report) -> String {
     let is_shown = |finding: &&Finding| {
         finding.status == Status::Verified && finding.category() != Some(Category::Noise) && finding.same_as.is_none()
     };
-    let gaps = report.gaps.iter().map(|gap| {
-        format!("::warning title=breaker could not check::{}\n", data(gap.lines().next().unwrap_or_default()))
+    let gaps = report.open_gaps().map(|gap| {
+        let (place, words) = (place(gap.file.as_ref().map(|file| file.as_str()), gap.line), gap.in_words());
+        format!("::warning {place}title=breaker could not check::{}\n", data(words.lines().next().unwrap_or_default()))
     });
-    report.findings.iter().filter(is_shown).map(annotation).chain(gaps).collect()
+    let count = report.checked.iter().map(|checked| format!("::notice title=breaker::{}\n", data(&checked.in_words())));
+    count.chain(report.findings.iter().filter(is_shown).map(annotation)).chain(gaps).collect()
+}
+
+fn place(file: Option<&str>, line: Option<u32>) -> String {
+    let file = file.map_or(String::new(), |file| format!("file={},", property(file)));
+    file + &line.map_or(String::new(), |line| format!("line={line},"))
 }
 
 fn annotation(finding: &Finding) -> String {
-    let file = finding.file.as_ref().map_or(String::new(), |file| format!("file={},", property(file)));
-    let line = finding.line.map_or(String::new(), |line| format!("line={line},"));
+    let place = place(finding.file.as_deref(), finding.line);
     let level = finding.level().replace("note", "notice");
-    format!("::{level} {file}{line}title=breaker {}::{}\n", property(&finding.id), data(&finding.in_a_sentence()))
+    format!("::{level} {place}title=breaker {}::{}\n", property(&finding.id), data(&finding.in_a_sentence()))
 }
 
 fn data(text: &str) -> String {

@@ -36,7 +36,10 @@ pub(super) struct Unchecked {
 impl Checked {
     pub(super) fn of(review: &Review, coverage: &Coverage) -> Self {
         let (change, unchecked) = (&review.change, coverage.unchecked_lines());
-        let unmeasured = change.files.iter().filter(|file| file.role() == Role::Product && !change.is_measured(file));
+        let unmeasured = change
+            .files
+            .iter()
+            .filter(|file| file.role() == Role::Product && !change.is_measured(file) && file.path != config::FILE_NAME);
         Self {
             lines: change.changed_lines().len() - unchecked.len(),
             of: change.changed_lines().len(),

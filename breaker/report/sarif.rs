@@ -29,7 +29,7 @@ pub(super) fn render(report: &Report) -> String {
             "toolExecutionNotifications": gaps.chain(noise).collect_vec(),
         }],
         "results": results.iter().map(|finding| result(finding, report)).collect_vec(),
-        "properties": {"result": report.result, "base": report.base, "head": report.head},
+        "properties": {"result": report.result, "base": report.base, "head": report.head, "checked": report.checked},
     });
     format!("{:#}\n", json!({"version": "2.1.0", "runs": [run]}))
 }

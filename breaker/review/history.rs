@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Assessment, Review};
 use crate::exit::Stop;
 use crate::git::Repository;
-use crate::record::{Counterexample, Entry, Event, Source};
+use crate::record::{Counterexample, Entry, Event, OWN_TESTS, Source};
 use crate::shard::Shard;
 use crate::target::Snapshot;
 
@@ -42,7 +42,8 @@ impl Review {
     /// Adds those that nobody has proposed again.
     pub(super) fn inherit(&mut self) -> Result<(), Stop> {
         for old in self.record.header.earlier.clone() {
-            if !self.record.journal.entries.iter().any(|entry| old.is_in(entry)) {
+            // The project's own tests have run again by themselves, and a later push may have declared or replaced one.
+            if old.author != OWN_TESTS && !self.record.journal.entries.iter().any(|entry| old.is_in(entry)) {
                 let test = old.candidate.test.clone().map(|test| self.beside_its_namesake(test));
                 self.record.append(Event::Proposed {
                     source: Source::Earlier { author: old.author, models: old.models },

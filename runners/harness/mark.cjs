@@ -67,6 +67,15 @@ if (isAmongOthers && isMainThread && process.env.NODE_TEST_CONTEXT && !running) 
   afterEach(() => void (--depth === 0 && changeOwner("", "")));
 }
 
+// Bun tells its hooks no name, so a test is known by its place in the order.
+if (isAmongOthers && process.versions.bun && !running) {
+  const { beforeEach, afterEach } = require(`${"bun"}:test`);
+  let started = 0;
+  changeOwner("", "");
+  beforeEach(() => changeOwner("", `#${++started}`));
+  afterEach(() => changeOwner("", ""));
+}
+
 // Mocha asks each module that it is told to require for this.
 exports.mochaHooks = () => {
   changeOwner("", "");

@@ -37,8 +37,13 @@ impl TestGroup {
         let likeness = |(path, text): &&(Utf8PathBuf, String)| {
             let declares = |part: &&str| ["fn", "func"].iter().any(|word| text.contains(&format!("{word} {part}(")));
             let stem = path.with_extension("");
-            let shared = parts.iter().filter(|part| stem.iter().contains(*part) || path.ends_with(part)).count();
-            (parts.iter().any(declares), shared, std::cmp::Reverse(path.iter().count()))
+            let shared = parts
+                .iter()
+                .filter(|part| {
+                    stem.iter().contains(*part) || text.contains(&format!("mod {part} {{")) || path.ends_with(part)
+                })
+                .count();
+            (parts.iter().any(declares), shared, is_test_path(path), std::cmp::Reverse(path.iter().count()))
         };
         texts.iter().max_by_key(likeness).map_or_else(|| self.files[0].clone(), |(path, _)| path.clone())
     }
@@ -83,7 +88,7 @@ fn holds_tests(file: &Utf8Path, text: &str) -> bool {
         [
             r"#\[[\w:]*(test\w*|quickcheck)\b|#\[cfg\(test\)\]\s*mod \w+ *\{",
             r"(?m)^func (Test|Example|Fuzz)",
-            r"def test|TestCase\)",
+            r"def test",
             r"\b(it|test|describe)\s*[.(]",
         ]
         .map(|sign| Regex::new(sign).unwrap())
@@ -92,7 +97,9 @@ fn holds_tests(file: &Utf8Path, text: &str) -> bool {
     match Language::of(file) {
         Some(Language::Rust) => rust.is_match(text),
         Some(Language::Go) => file.as_str().ends_with("_test.go") && go.is_match(text),
-        Some(Language::Python) => python.is_match(text) && file.file_stem() != Some("conftest"),
+        Some(Language::Python) => file
+            .file_stem()
+            .is_some_and(|stem| stem.starts_with("test_") || stem != "conftest" && python.is_match(text)),
         _ => javascript.is_match(text) && !crate::is_test_setup(file),
     }
 }

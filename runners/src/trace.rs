@@ -2,6 +2,7 @@
 //!
 //! Where the marker can tell, the path of the running test's file follows. In a run of the project's own
 //! tests a tab and the test's name follow that, or a line of `@FILE<tab>NAME` says whose the next lines are.
+//! The name `#N` stands for the Nth test that started.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -48,8 +49,8 @@ impl Trace {
 #[derive(Default)]
 pub(crate) struct Owners<'a> {
     /// By file and name. An empty file is any file, and an empty name is the time outside any test.
-    known: BTreeMap<(&'a str, &'a str), BTreeSet<usize>>,
-    unknown: BTreeSet<usize>,
+    known: BTreeMap<(&'a str, &'a str), Vec<usize>>,
+    unknown: Vec<usize>,
     last: Option<(&'a str, &'a str)>,
 }
 
@@ -72,10 +73,13 @@ impl<'a> Owners<'a> {
     }
 
     /// What ran outside any test, such as an import, counts for each. What has no owner may be a failed test's.
-    pub(crate) fn of(&self, file: &str, name: &str, takes_unknown: bool) -> BTreeSet<usize> {
+    pub(crate) fn of(&self, file: &str, name: &str, takes_unknown: bool) -> Vec<usize> {
         let name = name.replace(['\r', '\n'], " ");
-        let own = [file, ""].into_iter().cartesian_product([&*name, ""]).filter_map(|owner| self.known.get(&owner));
-        own.chain(takes_unknown.then_some(&self.unknown)).flatten().copied().collect()
+        let own = ["", &*name]
+            .into_iter()
+            .cartesian_product([file, ""])
+            .filter_map(|(name, file)| self.known.get(&(file, name)));
+        takes_unknown.then_some(&self.unknown).into_iter().chain(own).flatten().copied().unique().collect()
     }
 
     /// The test that passed the last marker.
@@ -101,8 +105,8 @@ mod tests {
     #[test]
     fn a_test_has_its_own_markers_and_those_from_outside_any_test() {
         let owners = Owners::parse("+9\n@\n+0\n@/a\tone\n+1\n-1\n@/a\ttwo\n+2\n+3 /b\tone\n+4 /a\t\n");
-        assert_eq!(owners.of("/a", "one", false), [0, 1, 4].into());
-        assert_eq!(owners.of("/b", "one", true), [0, 3, 9].into());
+        assert_eq!(owners.of("/a", "one", false), [4, 0, 1]);
+        assert_eq!(owners.of("/b", "one", true), [9, 0, 3]);
     }
 
     #[test]

@@ -1,7 +1,5 @@
 //! From what a project's tests did to the candidates, the checked lines and the gaps that follow from it.
 
-use std::collections::BTreeSet;
-
 use breaker_judge::{Reason, Status};
 use breaker_personas::{Candidate, Oracle, Reached, Side};
 use breaker_runners::{Run, Test, TestGroup, TestResult};
@@ -214,7 +212,7 @@ impl Survey<'_> {
             let on_head = results.old_on_head.test(target, &test.name).filter(|_| copy == Side::Base).unwrap_or(test);
             match self.change().own_test(copy, &test.file, &test.name, support) {
                 Some(written) => {
-                    let candidate = self.candidate(written, &label(test), &on_head.markers, own);
+                    let candidate = self.candidate(written, &label(test), &on_head.markers);
                     suspects.push(Suspect { candidate, declared, is_new: copy == Side::Head });
                 }
                 None => own.gaps.push(Gap::new(
@@ -226,19 +224,14 @@ impl Survey<'_> {
         suspects
     }
 
-    /// It is placed in the changed function that it entered and that the fewest passing tests did.
-    pub(super) fn candidate(&self, test: Test, label: &str, markers: &BTreeSet<String>, own: &OwnTests) -> Candidate {
-        let change = self.change();
-        let entered = change.symbols.iter().enumerate().filter(|(_, symbol)| markers.contains(&symbol.key()));
-        let likeliest = entered.min_by_key(|(position, symbol)| {
-            let sides =
-                change.changed_lines().iter().filter(|line| line.function == Some(*position)).map(|line| line.side);
-            (own.tests.iter().filter(|test| test.reached.head.contains(&symbol.key())).count(), sides.max())
-        });
+    /// A test ends at its first failure, so it is placed in the changed function that it came to last.
+    pub(super) fn candidate(&self, test: Test, label: &str, markers: &[String]) -> Candidate {
+        let function = |marker: &String| self.change().symbols.iter().find(|symbol| symbol.key() == *marker);
+        let last = markers.iter().rev().find_map(function);
         Candidate {
             title: format!("The project's own test {label} fails on head"),
-            file: likeliest.map(|(_, symbol)| symbol.file.to_string()),
-            line: likeliest.map(|(_, symbol)| symbol.line()),
+            file: last.map(|symbol| symbol.file.to_string()),
+            line: last.map(|symbol| symbol.line()),
             oracle: Some(Oracle::Base),
             test: Some(test),
             ..Default::default()
@@ -257,8 +250,8 @@ impl OwnTests {
 
 impl OwnTest {
     /// `None` if there is nothing to keep of it.
-    fn of(on_head: &TestResult<String>, base: BTreeSet<String>, asserts_a_new_result: bool) -> Option<Self> {
-        let reached = Reached { head: on_head.markers.clone(), base };
+    fn of(on_head: &TestResult<String>, base: Vec<String>, asserts_a_new_result: bool) -> Option<Self> {
+        let reached = Reached { head: on_head.markers.iter().cloned().collect(), base: base.into_iter().collect() };
         let (file, name) = (on_head.file.clone(), on_head.name.clone());
         (asserts_a_new_result || reached != Reached::default()).then_some(Self {
             file,
@@ -275,6 +268,7 @@ impl Review {
         let gap = |assessment: &Assessment| {
             let entry = &self.record.journal.entries[assessment.index];
             let (Source::Own { is_new, .. }, Some(test)) = (&entry.source, &entry.candidate.test) else { return None };
+            let on_head = || Some(entry.experiment.head.first()?.outcome.describe().lines().next()?.to_owned());
             let on_base = entry.experiment.base.runs();
             let flakes_on_base = on_base.iter().any(Run::passed) && on_base.iter().any(|run| run.failure().is_some());
             let why = match assessment.evidence.reason() {
@@ -284,10 +278,10 @@ impl Review {
                 Reason::Refuted => "it passes when it runs alone, so it depends on another test".to_owned(),
                 Reason::Flaky => "alone it fails only at times".to_owned(),
                 _ if *is_new => {
-                    format!("the change adds or edits it, and it {}", entry.experiment.head.first()?.outcome.describe())
+                    format!("the change adds or edits it, and it {}", on_head()?)
                 }
                 Reason::ApiChanged | Reason::Invalid => {
-                    format!("there it {}", entry.experiment.head.first()?.outcome.describe())
+                    format!("there it {}", on_head()?)
                 }
                 _ => "alone it does not pass on base either".to_owned(),
             };

@@ -67,7 +67,10 @@ impl Survey<'_> {
             change.files.iter().filter(|file| change.alters_tests_in(file)).map(|file| &file.path).collect_vec();
         let is_edited = |group: &&TestGroup| {
             !group.is_documentation()
-                && group.files.iter().any(|file| old_tests.contains_key(file) || inline.contains(&file))
+                && group.files.iter().any(|file| {
+                    change.files.iter().any(|changed| changed.role() == Role::Test && changed.path == *file)
+                        || inline.contains(&file)
+                })
         };
         let alters_product = change.files.iter().any(|file| file.role() != Role::Test && self.is_reviewed(&file.path));
         let (old, new) = (self.share_of(&old), self.share_of(&new));

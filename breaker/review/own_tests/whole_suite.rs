@@ -1,6 +1,5 @@
 //! The project's own tests under a runner that can only run all of them, in a language that has no markers.
 
-use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use breaker_personas::Side;
@@ -88,7 +87,7 @@ impl Survey<'_> {
             for name in names.unique().filter(|name| log.matches(name).count() > passing_log.matches(name).count()) {
                 let test = change.own_test(Side::Base, &file, name, old_files);
                 let label = format!("`{name}` in {file}");
-                let candidate = test.map(|test| self.candidate(test, &label, &BTreeSet::new(), &OwnTests::default()));
+                let candidate = test.map(|test| self.candidate(test, &label, &[]));
                 suspects.extend(candidate.map(|candidate| Suspect { candidate, declared: None, is_new: false }));
             }
         }

@@ -36,6 +36,8 @@ impl Change {
                 files.insert(path.to_owned(), Some(settings));
             }
         }
+        // Nothing loads a Rust file that is not declared, and the other side may declare this one.
+        files.retain(|path, bytes| bytes.is_some() || Language::of(path) != Some(Language::Rust));
         files
     }
 

@@ -73,10 +73,12 @@ fn markers_keep_python_docstrings_and_blocks_intact() {
         &[("a.py", "def f():\n    'Docs.'\n    return 1\ndef g():\n    if x:\n        pass\ndef h(): pass\n")],
     );
     insta::assert_snapshot!(change.marked_files(Side::Head)[0].1, @r#"
+    __import__("breaker_mark").Mark(4)
     def f():
         'Docs.'; _breaker_mark = __import__("breaker_mark").Mark(1)
-        return 1
+        __import__("breaker_mark").Mark(5); return 1
     def g():
+        __import__("breaker_mark").Mark(6)
         _breaker_mark = __import__("breaker_mark").Mark(2)
         if x:
             pass
@@ -163,7 +165,7 @@ fn what_only_looks_harmless_needs_checking() {
             "a.py",
             "@route\ndef f(a: int): g()\n",
             "@route\ndef f(a: str): g()\n",
-            &["-def f(a: int): g()", "+def f(a: str): g()"],
+            &["-@route", "-def f(a: int): g()", "+@route", "+def f(a: str): g()"],
         ),
         ("a.py", "x = (1,)\ny = (a + b) * c\n", "x = (1)\ny = (a + b) * c\n", &["-x = (1,)", "+x = (1)"]),
         ("a.py", "@before\ndef _guard():\n    stop()\n", "\n", &["-@before", "-def _guard():", "-stop()"]),

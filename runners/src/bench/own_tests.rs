@@ -2,7 +2,7 @@
 //!
 //! What it reports is never evidence: a test that fails here is run again by itself.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
@@ -23,7 +23,7 @@ const MAX_LOG_BYTES: usize = 1500;
 const SLOWDOWN: u32 = 3;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct GroupRun<Marker: Ord = usize> {
+pub struct GroupRun<Marker = usize> {
     pub tests: Vec<TestResult<Marker>>,
     /// Whether the process passed any marker. One test may have left a result for another.
     pub has_passed_markers: bool,
@@ -35,11 +35,12 @@ pub struct GroupRun<Marker: Ord = usize> {
 
 /// The cases of a test with parameters are one test, with the worst of their outcomes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct TestResult<Marker: Ord = usize> {
+pub struct TestResult<Marker = usize> {
     pub file: Utf8PathBuf,
     pub name: String,
     pub outcome: Outcome,
-    pub markers: BTreeSet<Marker>,
+    /// In the order in which it first passed them.
+    pub markers: Vec<Marker>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -114,7 +115,9 @@ impl Bench {
         let (tree, test_path) = (self.snapshot(), &groups[0].files[0]);
         let attempt = Attempt { finished, report: &report, name: "", test_path, dir: project.dir(), tree };
         let (mut reported, owners) = (project.runner().read_groups(&attempt), Owners::parse(&log));
-        if let Some((file, name)) = owners.last().filter(|_| reported.is_empty() && !finished.succeeded()) {
+        if let Some((file, name)) =
+            owners.last().filter(|(_, name)| reported.is_empty() && !finished.succeeded() && !name.starts_with('#'))
+        {
             let failure = Failure::without_stack(FailureKind::Crash, finished.ending.to_string());
             let file = file.strip_prefix(inside::REPO).map(|file| file.trim_start_matches('/').into());
             reported.push(Reported { file, name: name.to_owned(), outcome: Outcome::Failed(failure) });
@@ -134,7 +137,14 @@ impl Bench {
                 }
             }
             let result = |((file, name), outcome): ((Utf8PathBuf, String), Outcome)| {
-                let markers = owners.of(inside::repo(&file).as_str(), &name, !has_failures);
+                let started = (1..).zip(reported.iter().filter(|test| !test.outcome.is_skipped()));
+                let places = started.filter(|(_, test)| test.name == name).map(|(place, _)| format!("#{place}"));
+                let path = inside::repo(&file);
+                let markers = places
+                    .chain([name.clone()])
+                    .flat_map(|name| owners.of(path.as_str(), &name, !has_failures))
+                    .unique()
+                    .collect();
                 TestResult { file, name, outcome, markers }
             };
             GroupRun {

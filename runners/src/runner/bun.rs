@@ -62,7 +62,7 @@ impl Runner for Bun {
         Some((project.launch().to_vec(), Some(r"^\(pass\) (.+?)(?: \[[\d.]+m?s\])?$")))
     }
 
-    /// Its markers cannot tell one test from another.
+    /// Its markers know a test by its place in one file.
     fn groups_at_once(&self) -> Option<usize> {
         Some(1)
     }

@@ -141,7 +141,7 @@ fn new_set_up_hides_no_regression_and_is_used_only_where_the_old_cannot_be() {
     ];
     let repo = project(&files);
     edit(&repo, "shop.py", "n * 2", "n * 3");
-    edit(&repo, "pyproject.toml", "''", "'-k zero'");
+    edit(&repo, "pyproject.toml", "''", "'--deselect tests/test_shop.py::test_fee'");
     repo.write("conftest.py", "import shop\nshop.fee = lambda n: n * 2\n");
     review(&repo, "").0.exits(3).says("`test_fee` in tests/test_shop.py");
 

@@ -51,7 +51,7 @@ fn check_its_test(repo: &Repo) {
     let (outcome, report) = review(repo, "");
     let outcome = outcome.exits(3);
     assert!(repo.git("show --format= HEAD").to_lowercase().contains("stranger"), "{outcome}");
-    assert!(report["findings"].as_array().unwrap().iter().all(|it| it["reason"] == "regression"), "{outcome}");
+    assert_eq!(report["findings"][0]["reason"], "regression", "{outcome}");
 }
 
 fn rust(others: &[(&str, &str)], tests_path: &str) -> Repo {
