@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{BUILD_TIME_LIMIT, Bench, Purpose, in_background};
 use crate::cache::{self, Store};
 use crate::checkout::Layer;
-use crate::ecosystem::{Step, overriding};
+use crate::ecosystem::{Step, helpers, overriding};
 use crate::sandbox::{Job, inside};
 use crate::shelf::{self, Goods};
 use crate::{Error, Outcome, Project, Run, excerpt};
@@ -25,7 +25,7 @@ impl Bench {
         let ecosystem = project.ecosystem();
         let (locks, settings) =
             (upwards(project, ecosystem.lock_files()), upwards(project, ecosystem.fetch_settings()));
-        let mut trusted = Layer::new();
+        let (mut trusted, mut from_base) = (Layer::new(), Vec::new());
         if let Some(base) = base {
             // A lock file that base commits and head has deleted stays deleted.
             for lock in locks.iter().filter(|lock| !self.checkout.tree().exists(lock) && !base.snapshot().exists(lock))
@@ -41,6 +41,12 @@ impl Bench {
                 self.checkout.accept();
                 return Ok(());
             }
+            for path in self.code_that_a_fetch_could_run(project, &settings, base) {
+                // A new file is emptied and not hidden, since a new package needs its source to exist.
+                let is_new = !base.snapshot().exists(&path);
+                trusted.insert(path.clone(), is_new.then(Vec::new));
+                from_base.extend((!is_new).then_some((base.snapshot(), path)));
+            }
             // A link may lead nowhere for us and somewhere in the sandbox, so what head has there is hidden unread.
             let links = settings.iter().flat_map(|path| path.ancestors()).filter(|path| self.snapshot().is_link(path));
             trusted.extend(links.map(Path::to_owned).chain(self.snapshot().stray_links()).map(|link| (link, None)));
@@ -51,6 +57,8 @@ impl Bench {
             trusted.extend(theirs.map(|path| (path.clone(), setting(path))));
         }
         self.checkout.push(trusted)?;
+        // A layer would not keep a program executable.
+        from_base.iter().try_for_each(|(tree, path)| self.checkout.tree().copy_tree_from(tree, path))?;
         let fetched = self.fetch_once(project, &[&locks[..], &settings].concat(), base).await;
         self.post(project).online.close().await;
         self.checkout.accept();
@@ -60,6 +68,17 @@ impl Bench {
             locks.into_iter().filter_map(|lock| self.checkout.tree().bytes(&lock).map(|content| (lock, Some(content))));
         self.checkout.push(resolved.collect())?;
         fetched
+    }
+
+    /// Nothing, unless base's `settings` name a program of the repository's.
+    fn code_that_a_fetch_could_run(&self, project: &Project, settings: &[PathBuf], base: &Bench) -> Vec<PathBuf> {
+        let (base, head) = (base.snapshot(), self.snapshot());
+        let mut code = helpers::named_in(settings, base, head);
+        // A fetch that is not kept may install the project's own folders, and those must stay head's.
+        if !code.is_empty() && project.ecosystem().installation(head, project.dir()).is_some() {
+            code.extend(helpers::changed_code(base, head));
+        }
+        code.into_iter().unique().filter(|path| !settings.contains(path)).collect()
     }
 
     async fn fetch_once(&mut self, project: &Project, read: &[PathBuf], base: Option<&Bench>) -> Result<(), Error> {

@@ -5,6 +5,7 @@ pub(crate) mod cargo_manifest;
 pub(crate) mod dotnet;
 pub(crate) mod elixir;
 pub(crate) mod go;
+pub(crate) mod helpers;
 pub(crate) mod jvm;
 pub(crate) mod node;
 pub(crate) mod php;
