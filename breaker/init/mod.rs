@@ -75,12 +75,8 @@ fn propose(option: &str, offer: Option<&Offer>, is_unattended: bool) -> Result<M
 
 pub(crate) async fn try_one(model: &Model) -> Result<(), Unanswered> {
     let switchboard = Settings { model_timeout: Some(TRIAL_SECONDS), ..Default::default() }.switchboard(None);
-    let request = Request::new(
-        "init",
-        include_str!("trial.md"),
-        r#"{"ready": true}"#.to_owned(),
-        include_str!("trial.schema.json"),
-    );
+    let request =
+        Request::new("init", include_str!("trial.md"), r#"{"ready": true}"#, include_str!("trial.schema.json"));
     switchboard.ask::<Trial>(&Chain { models: vec![model.clone()], last_resort: None }, &request).await.map(drop)
 }
 

@@ -5,11 +5,13 @@
 
 mod answer;
 mod backend;
+mod credentials;
 mod failure;
 mod family;
 mod http;
 mod keywords;
 mod ledger;
+mod masking;
 mod memory;
 mod model;
 mod prompt;
@@ -18,11 +20,13 @@ mod secrets;
 mod switchboard;
 
 pub use backend::{Offer, offers};
+pub use credentials::{credentials_in_code, credentials_in_settings, looks_random, tokens_in, values_in};
 use failure::Failure;
 pub use failure::Unanswered;
 pub use family::Family;
 pub use http::{http_client, retry_after, root_cause};
 pub use ledger::{Budget, Usage};
+pub use masking::{MASK, has_secrets, keep_secret, masked};
 pub use memory::{Memory, digest};
 pub use model::Model;
 pub use prompt::{fenced, inline, render};

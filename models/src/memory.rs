@@ -30,6 +30,12 @@ impl Memory {
         serde_json::from_slice(&fs::read(self.path(key)).ok().filter(|_| self.recalls)?).ok()
     }
 
+    /// Every entry that is a `T`, in no order.
+    pub fn recall_all<T: DeserializeOwned>(&self) -> Vec<T> {
+        let files = fs::read_dir(&self.dir).into_iter().flatten().flatten().filter(|_| self.recalls);
+        files.filter_map(|file| serde_json::from_slice(&fs::read(file.path()).ok()?).ok()).collect()
+    }
+
     /// An entry appears whole or not at all, so two runs at once do no harm.
     pub fn keep(&self, key: &impl Serialize, value: &impl Serialize) {
         let write = || -> std::io::Result<()> {

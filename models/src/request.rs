@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::masking::masked_for_a_model;
 use crate::{digest, inline, keywords};
 
 /// Low for prose and about right for code, so estimates err on the safe side.
@@ -37,8 +38,9 @@ pub struct Manner {
 }
 
 impl Request {
-    pub fn new(role: impl Into<String>, shared: &str, rest: String, schema: &'static str) -> Self {
-        let (role, shared) = (role.into(), format!("{}\n\n", shared.trim_end()));
+    pub fn new(role: impl Into<String>, shared: &str, rest: impl AsRef<str>, schema: &'static str) -> Self {
+        let (role, shared) = (role.into(), format!("{}\n\n", masked_for_a_model(shared.trim_end())));
+        let rest = masked_for_a_model(rest.as_ref());
         Self {
             identity: digest(&(&role, &shared, &rest, schema)),
             role,
