@@ -11,6 +11,7 @@ mod investigation;
 mod library;
 mod persona;
 mod probes;
+mod secrecy;
 mod syntax;
 
 pub use briefing::{Briefer, Briefing, Context};
@@ -28,3 +29,4 @@ pub use library::Library;
 pub use persona::{Dossier, Flaw, Leads, MAX_REPAIRS, Persona};
 pub use probes::{ProbeAccount, Probes};
 pub use syntax::{TestCode, alters_inline_tests, excerpt_of, is_same_code};
+pub use secrecy::{holds_settings, is_private, is_secret, is_source, keep_private};

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::change::{holds_quote, looks_secret, place};
-use crate::{Change, Document};
+use crate::{Change, Document, is_private, is_secret};
 
 const MAX_ITEMS: usize = 12;
 const MAX_HITS: usize = 40;
@@ -76,7 +76,7 @@ impl Library {
             let listing: Vec<String> = inside.dedup().collect();
             return if listing.is_empty() { vec!["[there is no such file]".to_owned()] } else { listing };
         };
-        if looks_secret(path, &text) {
+        if is_secret(path, &text) || document.is_none() && is_private(path) {
             self.withheld.borrow_mut().insert(path.to_owned());
             return vec!["[withheld, because it looks like a secret]".to_owned()];
         } else if text.contains('\0') {

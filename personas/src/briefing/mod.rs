@@ -15,7 +15,7 @@ use serde_json::json;
 use self::grounds::Grounds;
 use self::sections::Sections;
 use crate::change::{Surroundings, Writings, looks_secret, side_by_side};
-use crate::{Change, ChangedFile, Role, Topic};
+use crate::{Change, ChangedFile, Role, Topic, is_private};
 
 /// What our own instructions take, beside the briefing.
 const INSTRUCTION_BYTES: usize = 8000;
@@ -50,7 +50,7 @@ pub struct Briefer {
     grounds: Grounds,
     /// The critical ones first, then the riskiest.
     pub topics: Vec<Topic>,
-    /// Changed files that look like secrets.
+    /// Changed files that look like secrets, or are private.
     pub withheld: Vec<Utf8PathBuf>,
 }
 
@@ -72,7 +72,7 @@ impl Briefer {
         let withheld = change.files.iter().filter(|file| file.paths().any(is_secret));
         let withheld = withheld.map(|file| file.path.clone()).collect();
 
-        let foremost = change.foremost_role();
+        let foremost = change.files.iter().filter(|file| !is_private(&file.path)).map(ChangedFile::role).min();
         let whole = &*change;
         let (surroundings, (grounds, topics, writings)) = side_by_side(
             || Surroundings::of(whole, projects),

@@ -1,13 +1,13 @@
 //! What every role is shown of the thing under review, split to fit a model's context.
 
 use breaker_models::{BYTES_PER_TOKEN, keywords, render};
-use breaker_runners::excerpt;
+use breaker_runners::{excerpt, is_manifest_or_lock};
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::briefing::packed;
-use crate::{Briefer, Briefing, Context, Document};
+use crate::{Briefer, Briefing, Context, Document, is_source};
 
 keywords! {
     pub enum Mode { Code, CodeVsPlan, Plan, Content, Ask }
@@ -51,18 +51,27 @@ impl Mode {
 }
 
 impl Setting<'_> {
-    /// Also names what is too large for any part, and then that of it without which there is no review.
+    /// Also names what is too large for any part, and then all that is under review and that no part shows whole.
     pub fn parts(&self) -> (Vec<Material>, Vec<String>, Vec<String>) {
         let Some(briefer) = self.briefer else {
-            return (self.piles().iter().map(|pile| self.material(None, pile)).collect(), Vec::new(), Vec::new());
+            let parts = self.piles().iter().map(|pile| self.material(None, pile)).collect_vec();
+            let unread = parts.iter().flat_map(|part| part.cut.clone()).unique().collect();
+            return (parts, Vec::new(), unread);
         };
         let (mut parts, too_large) = briefer.parts(briefer.topics.iter(), self.room_for_code());
-        let essential = briefer.unseen_essentials(&parts, &too_large);
+        let mut unread = briefer.unseen_essentials(&parts, &too_large);
         if briefer.topics.is_empty() && self.mode == Mode::CodeVsPlan {
             parts.push(Vec::new());
         }
         let parts = parts.iter().map(|part| self.material(Some(&briefer.on(part, self.room_for_code())), &self.plan()));
-        (parts.collect(), too_large.iter().map(|topic| topic.name.clone()).collect(), essential)
+        let parts = parts.collect_vec();
+        // Nobody reads a lock file, and every large update of dependencies has one.
+        unread
+            .extend(too_large.iter().filter(|topic| !is_manifest_or_lock(&topic.path)).map(|topic| topic.name.clone()));
+        let code = briefer.change.files.iter().filter(|file| is_source(&file.path)).map(|file| file.path.to_string());
+        let beside = code.chain(self.documents.iter().map(|plan| plan.name.clone()));
+        unread.extend(beside.filter(|name| !parts.is_empty() && parts.iter().all(|part| part.cut.contains(name))));
+        (parts, too_large.iter().map(|topic| topic.name.clone()).collect(), unread.into_iter().unique().collect())
     }
 
     /// The part that best shows this place.
