@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use breaker_runners::{RepoPath, Terms};
+use breaker_models::keep_secret;
+use breaker_personas::is_secret;
+use breaker_runners::{Folder, RepoPath, Terms, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
 use crate::exit::{Stop, usage};
+use crate::secrets::{credentials_of, values_of_secret};
 use crate::settings::list;
 
 #[derive(Debug, Clone, Default, PartialEq, Args, Serialize, Deserialize)]
@@ -60,13 +63,36 @@ impl Loans {
                 missing.as_str()
             );
         }
-        Ok(Terms {
+        let terms = Terms {
             time_limit,
             repository: repository.into(),
             fetch_env: self.fetch_env.iter().map(variable).collect::<Result<_, _>>()?,
             fetch_files: self.fetch_file.iter().map(file).collect::<Result<_, _>>()?,
             included: self.include.clone(),
             has_no_base: false,
-        })
+        };
+        let lent = terms.fetch_files.iter().flat_map(|(_, content)| credentials_of("lent".into(), &decode(content)));
+        keep_secret(lent.chain(self.included_secrets(repository)), []);
+        Ok(terms)
+    }
+
+    /// Tests can read these, and so can print them.
+    fn included_secrets(&self, repository: &Utf8Path) -> Vec<String> {
+        let mut values = Vec::new();
+        for path in &self.include {
+            let home = repository.join(&**path);
+            let inside = home.is_dir().then(|| Folder::create(&home).ok()).flatten().map(|folder| folder.files());
+            let names = inside
+                .map(|files| files.iter().map(|file| path.join(file)).filter(|file| is_secret(file, "")).collect());
+            for name in names.unwrap_or(vec![path.to_path_buf()]) {
+                let text = std::fs::read_to_string(repository.join(&name)).unwrap_or_default();
+                values.extend(if is_secret(&name, &text) {
+                    values_of_secret(&name, &text)
+                } else {
+                    credentials_of(&name, &text)
+                });
+            }
+        }
+        values
     }
 }

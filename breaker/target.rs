@@ -9,12 +9,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::cli::TargetArguments;
 use crate::exit::{Stop, usage};
-use crate::git::Repository;
+use crate::git::{Repository, Uncommitted};
 use crate::github::{Address, GitHub, PullRequest, queued_pull_request};
 use crate::terminal;
 
 const FORMS: &str = "A target is an existing path, a pull request (42, #42, PR-42 or its URL), a range (A..B or A...B), \
                      or a local or origin/ branch. With none, breaker reviews your work on this branch";
+
+/// How a pull request's line of work starts. It has a space, which no branch's name has.
+pub(crate) const PULL_REQUEST: &str = "pull request ";
 
 /// The two sides, by object id, so that a resumed run sees exactly what the first one saw.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -35,6 +38,12 @@ pub(crate) struct Snapshot {
     pub branch: Option<String>,
     /// What stays the same from one push to the next: the pull request, the branch or the range.
     pub line_of_work: String,
+    /// The commit under `head`, where that is uncommitted work.
+    pub commit: Option<String>,
+    /// The tip of the branch that the change is meant for.
+    pub destination: Option<String>,
+    #[serde(default)]
+    pub uncommitted: Uncommitted,
 }
 
 impl Snapshot {
@@ -45,7 +54,11 @@ impl Snapshot {
 
     /// They become arguments to git, and a saved run may be anybody's. Documents in no repository have none.
     pub(crate) fn has_plain_ids(&self) -> bool {
-        [&self.base, &self.head].iter().all(|id| id.chars().all(|digit| digit.is_ascii_hexdigit()))
+        [&self.base, &self.head]
+            .into_iter()
+            .chain(&self.commit)
+            .chain(&self.destination)
+            .all(|id| id.chars().all(|digit| digit.is_ascii_hexdigit()))
     }
 }
 
@@ -101,12 +114,12 @@ impl Target {
                 usage!("a range names its own base; leave out --base");
             }
             let [from, to] = [from, to].map(|end| named(repository, if end.is_empty() { "HEAD" } else { end }));
-            let (from, (_, to)) = (from?, to?);
+            let (from, (name, to)) = (from?, to?);
             let mut target = Self::between(repository, text.to_owned(), &from, &to)?;
             // A hook names the commit that it pushes, which is another each time.
-            let is_the_branch = repository.commit("HEAD") == Some(to)
-                && repository.default_branch().is_some_and(|(_, tip)| tip == from.1);
-            if let Some(branch) = repository.current_branch().filter(|_| is_the_branch) {
+            let current = repository.current_branch().filter(|_| repository.commit("HEAD").as_ref() == Some(&to));
+            let named = Some(name).filter(|name| repository.commit(&format!("refs/heads/{name}")) == Some(to));
+            if let Some(branch) = named.or(current) {
                 target.snapshot.line_of_work = branch;
             }
             if let Some(number) = queued_pull_request() {
@@ -129,8 +142,9 @@ impl Target {
             usage!("this repository has no commit yet, so there is nothing to compare with; make one first")
         };
         let base = if uncommitted { ("HEAD".to_owned(), head.clone()) } else { or_default_branch(repository, base)? };
-        let changed_tree =
-            Some(repository.snapshot_worktree()?).filter(|tree| repository.tree(&head).as_ref() != Some(tree));
+        let (tree, mut files) = repository.read_worktree()?;
+        let path = path.map(|path| repository.up_to_submodule(&tree, path.into()).as_str());
+        let changed_tree = Some(tree).filter(|tree| repository.tree(&head).as_ref() != Some(tree));
         let branch = repository.current_branch().unwrap_or("HEAD".to_owned());
         let work = match changed_tree {
             _ if uncommitted => "uncommitted work".to_owned(),
@@ -141,8 +155,10 @@ impl Target {
             Self::between(repository, path.map_or(work.clone(), |path| format!("{path} in {work}")), &base, &head)?;
         if let Some(tree) = changed_tree {
             repository.keep(&tree, &head)?;
-            target.snapshot.head = tree;
+            files.release_those_named(repository, &target.snapshot.base, &tree)?;
+            (target.snapshot.head, target.snapshot.commit) = (tree, Some(head));
         }
+        target.snapshot.uncommitted = files;
         target.snapshot.path = path.map(str::to_owned);
         target.snapshot.line_of_work = branch;
         Ok(target)
@@ -199,8 +215,7 @@ impl Target {
         let mut target =
             Self::between(repository, format!("PR-{number} {:?}, against {}", pull.title, base.0), &base, &head)?;
         (target.snapshot.pull_request, target.snapshot.slug) = (Some(number), Some(github.slug().to_owned()));
-        // With a space, which no branch's name has.
-        target.snapshot.line_of_work = format!("pull request {number}");
+        target.snapshot.line_of_work = format!("{PULL_REQUEST}{number}");
         target.take_intent_from(&github, pull).await;
         Ok(target)
     }
@@ -235,11 +250,8 @@ impl Target {
                 description,
                 base,
                 head: head.to_owned(),
-                path: None,
-                pull_request: None,
-                slug: None,
-                has_own_base: false,
-                branch: None,
+                destination: Some(destination.clone()),
+                ..Default::default()
             },
             destination: destination.clone(),
             pull_request_text: None,
@@ -249,10 +261,10 @@ impl Target {
 }
 
 fn pull_request_in(text: &str) -> Option<(Option<Address>, u64)> {
-    static PULL_REQUEST: LazyLock<Regex> = LazyLock::new(|| {
+    static FORM: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)^(?:(?:#|pr-)?([0-9]+)|(https?://[^/]+/[^/]+/[^/]+)/pull/([0-9]+)(?:[/?#].*)?)$").unwrap()
     });
-    let found = PULL_REQUEST.captures(text)?;
+    let found = FORM.captures(text)?;
     let number = found.get(1).or(found.get(3))?.as_str().parse().ok()?;
     Some((found.get(2).and_then(|url| Address::of_remote(url.as_str())), number))
 }

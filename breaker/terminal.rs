@@ -13,13 +13,13 @@ use itertools::Itertools;
 use crate::exit::Stop;
 
 /// Makes control characters visible, so that text from a change or a model can neither drive the terminal nor
-/// reorder what it shows.
+/// reorder what it shows. Secret values are masked.
 pub(crate) fn harmless(text: &str) -> String {
     let is_active = |letter: char| {
         letter.is_control() && letter != '\n' || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
     let mut shown = String::with_capacity(text.len());
-    for letter in text.replace("\r\n", "\n").chars() {
+    for letter in breaker_models::masked(text).replace("\r\n", "\n").chars() {
         match letter {
             '\t' => shown.push_str("    "),
             _ if is_active(letter) => shown.extend(letter.escape_default()),

@@ -10,7 +10,9 @@ use crate::record::Record;
 use crate::report::Report;
 use crate::review::Review;
 use crate::scratch::Scratch;
+use crate::secrets;
 use crate::settings::Settings;
+use crate::target::Snapshot;
 use crate::terminal::{self, Progress, hanging, one_line, some_of};
 
 const MAX_LOG_BYTES: usize = 3000;
@@ -31,7 +33,9 @@ pub(crate) async fn replay(arguments: &ReplayArguments) -> Result<Exit, Stop> {
         usage!("the run's base, {base}, is not in this repository; fetch it first");
     }
     let (settings, home) = (Settings::from(arguments.sandbox.clone()).over(saved.safe_settings()), Scratch::new()?);
-    let (tree, dir) = (repository.snapshot_worktree()?, home.path().to_string_lossy());
+    let ((tree, uncommitted), dir) = (repository.read_worktree()?, home.path().to_string_lossy());
+    let snapshot = Snapshot { head: tree.clone(), uncommitted, ..saved.header.snapshot.clone() };
+    secrets::protect(&repository, &snapshot)?;
     let mut review = Review::of_tree(&repository, &saved.header, &tree, settings, dir.as_ref().into())?;
     let examination = review.examine(std::slice::from_ref(test), None, &Progress::start()).await?;
     let (word, exit) = match examination.run_of(test) {

@@ -37,7 +37,7 @@ impl Repository {
             let old_path = if status == 'R' { field().map(Utf8PathBuf::from) } else { None };
             let [is_program, is_submodule] =
                 ["100755", "160000"].map(|mode| facts.split([':', ' ']).any(|it| it == mode));
-            let file = ChangedFile { path: field()?.into(), old_path, is_program, is_submodule, patch: String::new() };
+            let file = ChangedFile { path: field()?.into(), old_path, is_program, is_submodule, ..Default::default() };
             Some((file, if status == 'T' { 2 } else { 1 }))
         });
         let (files, patch_counts) = files.unzip();

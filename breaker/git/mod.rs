@@ -3,10 +3,13 @@
 //! A review changes no file, index or ref of theirs. The objects that it needs to add, for uncommitted work and pull
 //! requests, go to a store of breaker's own, which git's garbage collection leaves alone.
 
+mod ancestry;
 mod diff;
 mod overlay;
 mod stream;
+mod submodules;
 mod trees;
+mod uncommitted;
 mod worktree;
 
 use std::process::{Command, Stdio};
@@ -15,6 +18,7 @@ use breaker_runners::decode;
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub(crate) use self::overlay::Files;
+pub(crate) use self::uncommitted::Uncommitted;
 use crate::exit::{Stop, usage};
 
 /// Nothing that we do is a reason to run the repository's programs or to tidy it.
@@ -51,6 +55,11 @@ impl Repository {
             }),
             _ => usage!("run breaker inside a git working tree, or try `breaker demo` ({})", complaint(&output.stderr)),
         }
+    }
+
+    /// Git's name for this working tree, unless it is the repository's first.
+    pub(crate) fn worktree_name(&self) -> Option<&str> {
+        self.index.parent()?.strip_prefix(self.private.with_file_name("worktrees")).ok().map(Utf8Path::as_str)
     }
 
     fn store(&self) -> Utf8PathBuf {

@@ -55,7 +55,7 @@ impl Repository {
         })
     }
 
-    fn mode_of(&self, tree: &str, path: &Utf8Path) -> Option<String> {
+    pub(super) fn mode_of(&self, tree: &str, path: &Utf8Path) -> Option<String> {
         Some(self.query(&["ls-tree", "--full-tree", tree, "--", path.as_str()])?.split_once(' ')?.0.to_owned())
     }
 }

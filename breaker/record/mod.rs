@@ -27,6 +27,7 @@ pub(crate) use shelf::answers;
 use crate::config::Config;
 use crate::exit::{Stop, usage};
 pub(crate) use crate::git::Files;
+use crate::secrets;
 use crate::settings::Settings;
 
 /// It rises only if an older reader would misunderstand a newer record.
@@ -154,7 +155,10 @@ impl Record {
     }
 
     pub(crate) fn append(&mut self, event: Event) -> Result<(), Stop> {
-        let line = serde_json::to_string(&event).expect("events serialise") + "\n";
+        // A test must run as it was written, so only its saved copy is masked.
+        let holds_tests = matches!(event, Event::Proposed { .. } | Event::Repaired { .. });
+        let event = if holds_tests { event } else { secrets::masked(event) };
+        let line = secrets::masked(serde_json::to_value(&event).expect("events serialise")).to_string() + "\n";
         self.log.write_all(line.as_bytes()).map_err(|error| Stop::cannot(format!("write to {}", self.dir), error))?;
         self.journal.apply(event);
         Ok(())

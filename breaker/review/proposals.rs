@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::HashMap;
 
 use breaker_models::Answer;
-use breaker_personas::{Context, Leads, Library, Persona, Topic};
+use breaker_personas::{Context, Leads, Library, Persona, Topic, is_private};
 use camino::Utf8Path;
 use itertools::Itertools;
 use serde_json::json;
@@ -14,6 +14,7 @@ use super::{Review, Site};
 use crate::exit::Stop;
 use crate::gap::{Gap, GapKind};
 use crate::record::{Event, Source};
+use crate::secrets;
 use crate::terminal::{Progress, some_of};
 
 impl Review {
@@ -110,9 +111,12 @@ impl Review {
     fn note_omissions(&mut self, Commission { briefer, library, context, .. }: &Commission, deliveries: &[Delivery]) {
         let (parts, too_large) = briefer.parts(briefer.own_topics(), *context);
         let withheld = briefer.withheld.iter().cloned().chain(library.withheld.take()).unique();
+        let (private, withheld): (Vec<_>, Vec<_>) =
+            withheld.map(String::from).partition(|path| is_private(path.as_ref()));
         let cut = deliveries.iter().flat_map(|delivery| delivery.cut.clone()).unique();
         for (names, why) in [
-            (withheld.map(String::from).collect_vec(), "Withheld from the models, as possible secrets"),
+            (withheld, "Withheld from the models, as possible secrets"),
+            (private, "Withheld from the models until you `git add` them, since they are not source"),
             (too_large.iter().map(|topic| topic.name.clone()).collect(), "Too large to show to the models"),
             (cut.collect(), "Too large to show whole beside the code"),
         ] {
@@ -121,8 +125,10 @@ impl Review {
         let essential = briefer.unseen_essentials(&parts, &too_large);
         let unseen = briefer.withheld.iter().filter(|path| self.scope.critical.contains(*path));
         self.gaps.extend(unseen.map(|path| {
-let cause = format!("no model saw {path}, which is critical and looks like a secret. Rename it, or ignore it in breaker.toml");
-Gap::new(GapKind::Model, cause).at(path, None)}));
+            let why = if is_private(path) { "untracked. Add it to git" } else { "looks like a secret. Rename it" };
+            let cause = format!("no model saw {path}, which is critical and {why}, or ignore it in breaker.toml");
+            Gap::new(GapKind::Model, cause).at(path, None)
+        }));
         if !essential.is_empty() {
             let names = some_of(essential);
             self.gaps.push(Gap::new(
@@ -134,7 +140,8 @@ Gap::new(GapKind::Model, cause).at(path, None)}));
 
     /// Under `tests/`, at the paths that they would have in the repository.
     pub(super) fn save_tests(&self) -> Result<(), Stop> {
-        let candidates = self.record.journal.entries.iter().map(|entry| &entry.candidate).collect_vec();
+        let candidates =
+            self.record.journal.entries.iter().map(|entry| secrets::masked(entry.candidate.clone())).collect_vec();
         let mut claimed = HashMap::new();
         for (number, test) in
             (1..).zip(&candidates).filter_map(|(number, candidate)| Some((number, candidate.test.as_ref()?)))

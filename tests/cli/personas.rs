@@ -47,6 +47,7 @@ fn a_persona_may_read_and_search_before_it_writes() {
     let repo = Repo::with_regression();
     repo.write("notes/till.txt", "The till calls share for each table.");
     repo.write(".env", "TILL=hunter2 share");
+    repo.commit("Take notes");
     let look =
         json!({"suspicions": ["zero"], "need": ["base:src/lib.rs", ".env"], "search": ["share"], "candidates": []});
     repo.write("../look", look.to_string());
