@@ -4,7 +4,7 @@
 . "$(dirname "$0")/common.sh"
 
 breaker="$home/bin/breaker" record="$home/record" report="$home/report.json"
-answers="$(git rev-parse --git-common-dir)/breaker/answers"
+memory="$(git rev-parse --git-common-dir)/breaker"
 mapfile -t arguments < <(sed -E 's/^\s+|\s+$//g; /^$/d' <<<"$EXTRA")
 if [ "$COMMAND" = warm ]; then
     # Only what is fetched for the default branch is shared with reviews, and the checkout does not say which that is.
@@ -34,8 +34,13 @@ case "$COMMAND $GITHUB_EVENT_NAME" in
 'review merge_group')
     arguments+=("$(event .merge_group.base_sha)..$(event .merge_group.head_sha)")
     # With the pull request's answers, the same tests fail under the same ids, and what was accepted stays accepted.
-    mkdir -p "$answers"
-    for dir in "${downloaded[@]}"; do find "$dir" -path "$dir/answers/*.json" -exec cp --target-directory "$answers" {} +; done
+    # Its counterexamples also say which failure each acceptance was about.
+    for kind in answers counterexamples; do
+        mkdir -p "$memory/$kind"
+        for dir in "${downloaded[@]}"; do
+            find "$dir" -path "$dir/$kind/*.json" -exec cp --target-directory "$memory/$kind" {} +
+        done
+    done
     ;;
 merge\ *) arguments=(merge "${downloaded[@]:-$home/downloads}" "${arguments[@]}") ;;
 post\ *)
@@ -79,7 +84,9 @@ if [ -e "$record/run.json" ]; then
     # An upload refuses some of the names that a test's file may have, and candidates.json holds every test.
     mkdir -p "$home/kept"
     tar --create --directory "$record" --exclude ./tests . | tar --extract --directory "$home/kept"
-    [ ! -d "$answers" ] || cp --recursive "$answers" "$home/kept"
+    for kind in answers counterexamples; do
+        [ ! -d "$memory/$kind" ] || cp --recursive "$memory/$kind" "$home/kept"
+    done
     output kept "$home/kept"
 fi
 

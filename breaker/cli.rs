@@ -177,7 +177,7 @@ pub(crate) struct PostArguments {
     /// The lowest severity of a true defect that blocks
     #[arg(long, value_name = "SEVERITY")]
     pub fail_on: Option<Severity>,
-    /// Your decision that this finding does not block
+    /// Your decision that this finding or gap does not block
     #[arg(long, value_name = "ID=REASON")]
     pub accept: Vec<Plea>,
     #[arg(long, default_value_t, help = FORMATS)]

@@ -1,9 +1,7 @@
-//! People's decisions that a finding, or a commit that could not be checked, does not block.
+//! People's decisions that a finding, a gap, or a commit that could not be checked, does not block.
 //!
 //! They are read afresh for every report and never from a run record, which anyone could have written.
 
-use std::collections::HashMap;
-use std::io::{ErrorKind, Write};
 use std::str::FromStr;
 use std::sync::LazyLock;
 
@@ -13,16 +11,13 @@ use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::{Gate, Pull};
-use crate::exit::{Stop, usage};
+use super::sightings::Sightings;
+use super::symptom::{Failing, Symptom, root_of};
+use super::{Gate, kept};
+use crate::exit::Stop;
 use crate::git::Repository;
-use crate::github::{Comment, Refusal};
-use crate::record::refuse_if_newer;
-use crate::target::Snapshot;
-use crate::terminal::some_of;
+use crate::record::Header;
 
-const FILE_NAME: &str = "accepted.jsonl";
-const FORMAT: u32 = 1;
 const MAX_REASON_CHARS: usize = 500;
 
 keywords! {
@@ -32,7 +27,7 @@ keywords! {
 /// What somebody asks to have accepted.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Plea {
-    /// A finding's, or a commit's.
+    /// A finding's, a gap's or a commit's.
     pub id: String,
     pub reason: String,
 }
@@ -47,14 +42,13 @@ pub(crate) struct Acceptance {
     pub covers_run: bool,
 }
 
-/// One line of the file that keeps what `--accept` was given.
-#[derive(Serialize, Deserialize)]
-struct Kept {
-    format: u32,
-    line_of_work: String,
-    #[serde(flatten)]
-    plea: Plea,
-    by: String,
+/// A plea by somebody who may make it.
+pub(super) struct Grant {
+    pub plea: Plea,
+    pub by: String,
+    pub via: Via,
+    /// The failure that they saw. A gap or a commit has none.
+    pub seen: Option<Vec<Symptom>>,
 }
 
 impl Plea {
@@ -64,7 +58,7 @@ impl Plea {
             LazyLock::new(|| Regex::new("^(?:[0-9a-f]{10}(?:-[0-9]+)?|[0-9a-f]{40}|[0-9a-f]{64})$").unwrap());
         let (id, reason) = (id.trim().trim_matches('`').to_ascii_lowercase(), reason.trim());
         if !ID.is_match(&id) {
-            Err("the ID must be a finding's id or a full commit id, as the report gives it".to_owned())
+            Err("the ID must be a finding's id, a gap's id or a full commit id, as the report gives it".to_owned())
         } else if reason.is_empty() || reason.chars().count() > MAX_REASON_CHARS {
             Err(format!("a REASON of up to {MAX_REASON_CHARS} characters must follow the ID"))
         } else {
@@ -73,7 +67,7 @@ impl Plea {
     }
 
     /// Those on lines of their own. One that is quoted, set as code or hidden in HTML is only being talked about.
-    fn all_in(comment: &str) -> Vec<Result<Self, String>> {
+    pub(super) fn all_in(comment: &str) -> Vec<Result<Self, String>> {
         static COMMAND: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?im)^/breaker[ \t]+accept\b[ \t]*([^\s=:]*)[ \t=:]*(.*)").unwrap());
         let comment = comment.trim_start();
@@ -86,22 +80,6 @@ impl Plea {
             |found: &regex::Captures| !asides.iter().any(|aside| aside.contains(&found.get_match().start()));
         COMMAND.captures_iter(comment).filter(is_spoken).map(|found| Self::new(&found[1], &found[2])).collect()
     }
-
-    /// Keeps them for every later review of this line of work.
-    pub(crate) fn keep_all(pleas: &[Self], repository: &Repository, snapshot: &Snapshot) -> Result<(), Stop> {
-        let path = repository.private.join(FILE_NAME);
-        let keep = |plea: &Self| {
-            let (line_of_work, by) = (snapshot.line_of_work.clone(), repository.user_name());
-            let line = serde_json::to_string(&Kept { format: FORMAT, line_of_work, plea: plea.clone(), by })?;
-            // An editor may have left the last line without its end.
-            let is_open = std::fs::read(&path).is_ok_and(|kept| kept.last().is_some_and(|last| *last != b'\n'));
-            std::fs::create_dir_all(&repository.private)?;
-            let mut file = std::fs::File::options().create(true).append(true).open(&path)?;
-            file.write_all(format!("{}{line}\n", if is_open { "\n" } else { "" }).as_bytes())
-        };
-        pleas.iter().try_for_each(keep).map_err(|error| Stop::cannot(format!("write {path}"), error))?;
-        kept(repository).map(drop)
-    }
 }
 
 impl FromStr for Plea {
@@ -113,74 +91,48 @@ impl FromStr for Plea {
     }
 }
 
-fn kept(repository: &Repository) -> Result<Vec<Kept>, Stop> {
-    let path = repository.private.join(FILE_NAME);
-    let text = match std::fs::read(&path) {
-        Ok(bytes) => breaker_runners::decode(&bytes),
-        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-        Err(error) => return Err(Stop::cannot(format!("read {path}"), error)),
-    };
-    text.lines().try_for_each(|line| refuse_if_newer(line, FORMAT, &path))?;
-    match serde_json::Deserializer::from_str(&text).into_iter().collect() {
-        Ok(kept) => Ok(kept),
-        Err(error) => usage!("{path} is not valid ({error}); mend or remove that line"),
-    }
-}
-
 impl Gate {
-    /// The latest for each id. `notes` gets whatever was asked for and not granted.
+    /// The latest for each id that covers what fails now. `notes` gets whatever was asked for and not granted.
     pub(crate) async fn acceptances(
         &self,
         repository: &Repository,
-        snapshot: &Snapshot,
+        header: &Header,
+        failures: &[Failing<'_>],
         notes: &mut Vec<String>,
     ) -> Result<Vec<Acceptance>, Stop> {
-        let own = kept(repository)?.into_iter().filter(|kept| kept.line_of_work == snapshot.line_of_work);
-        let mut granted = own.map(|kept| (kept.plea, kept.by, Via::CommandLine)).collect_vec();
+        let mut grants = kept::grants(repository, &header.snapshot, failures)?;
         if let Ok(pull) = &self.pull {
-            match pull.granted_pleas(notes).await {
-                Ok(pleas) => granted.extend(pleas.into_iter().map(|(plea, by)| (plea, by, Via::Comment))),
+            match pull.grants(repository, header, failures, notes).await {
+                Ok(commented) => grants.extend(commented),
                 Err(refusal) => notes.push(format!("What was accepted on {pull} could not be read: {refusal}")),
             }
         }
+        let mut sightings = Sightings::load(repository, None);
+        sightings.add(failures);
+        sightings.save(repository, None);
+
+        let (holding, lapsed): (Vec<_>, Vec<_>) = grants.into_iter().partition(|grant| grant.covers(failures));
+        let lapsed = lapsed.iter().filter(|old| holding.iter().all(|grant| grant.plea.id != old.plea.id));
+        notes.extend(lapsed.map(|Grant { plea, by, .. }| {
+            format!(
+                "{} now fails with another result than the one that {by} accepted, so that acceptance does not count",
+                plea.id
+            )
+        }));
         let queued_head = self.pull.as_ref().ok().and_then(|pull| pull.queued_head.as_ref());
-        let acceptance = |(plea, by, via): (Plea, String, Via)| {
-            let covers_run = plea.id == snapshot.head || Some(&plea.id) == queued_head;
+        let acceptance = |Grant { plea, by, via, .. }| {
+            let covers_run = plea.id == header.snapshot.head || Some(&plea.id) == queued_head;
             Acceptance { plea, by, via, covers_run }
         };
-        let latest = granted.into_iter().rev().unique_by(|(plea, ..)| plea.id.clone()).collect_vec();
+        let latest = holding.into_iter().rev().unique_by(|grant| grant.plea.id.clone()).collect_vec();
         Ok(latest.into_iter().rev().map(acceptance).collect())
     }
 }
 
-impl Pull {
-    async fn granted_pleas(&self, notes: &mut Vec<String>) -> Result<Vec<(Plea, String)>, Refusal> {
-        let comments = self.github.comments(self.number).await?;
-        let (mut granted, mut writers, mut strangers) = (Vec::new(), HashMap::new(), Vec::new());
-        for (comment, author) in comments.iter().filter_map(|comment: &Comment| Some((comment, comment.author()?))) {
-            for plea in Plea::all_in(comment.body.as_deref().unwrap_or_default()) {
-                if !writers.contains_key(author) {
-                    writers.insert(author, self.github.may_write(author).await);
-                }
-                // What goes wrong with one person's must not void another's.
-                match (&writers[author], plea) {
-                    (Ok(true), Ok(plea)) => granted.push((plea, author.to_owned())),
-                    (Ok(true), Err(why)) => {
-                        notes.push(format!("A `/breaker accept` by {author} does not count: {why}"))
-                    }
-                    (Ok(false), _) => strangers.push(author),
-                    (Err(refusal), _) => notes.push(format!(
-                        "A `/breaker accept` does not count until its author's permission can be read: {refusal}"
-                    )),
-                }
-            }
-        }
-        let strangers = some_of(strangers.into_iter().unique());
-        notes.extend(
-            (!strangers.is_empty())
-                .then(|| format!("`/breaker accept` takes write permission, so does not count from {strangers}")),
-        );
-        Ok(granted)
+impl Grant {
+    fn covers(&self, failures: &[Failing]) -> bool {
+        let mut own = failures.iter().filter(|failing| root_of(failing.id) == root_of(&self.plea.id));
+        self.seen.as_ref().is_none_or(|seen| own.all(|failing| failing.is_covered_by(seen)))
     }
 }
 

@@ -1,13 +1,21 @@
 //! A review's dealings with its pull request: finding it, hearing what its people have accepted, and posting to it.
 
 mod acceptance;
+mod comments;
+mod kept;
 mod posting;
+mod sightings;
+mod symptom;
+
+use std::cell::RefCell;
 
 use clap::Args;
 use itertools::Itertools;
 
 pub(crate) use self::acceptance::{Acceptance, Plea};
 pub(crate) use self::posting::Unposted;
+use self::sightings::Sightings;
+pub(crate) use self::symptom::Failing;
 use crate::exit::Stop;
 use crate::git::Repository;
 use crate::github::{Address, GitHub, PullRequest, queued_pull_request};
@@ -18,7 +26,7 @@ use crate::{config, terminal};
 #[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Gate")]
 pub(crate) struct GateArguments {
-    /// Your decision that this finding does not block, or, for a full commit id, that this commit may go unchecked
+    /// Your decision that this finding or gap does not block, or, for a full commit id, that this commit may go unchecked
     #[arg(long, value_name = "ID=REASON")]
     pub accept: Vec<Plea>,
     /// Post the report to the pull request without asking
@@ -44,6 +52,8 @@ struct Pull {
     mismatch: Option<&'static str>,
     /// In a merge queue, its own head, which the commit under review only contains.
     queued_head: Option<String>,
+    /// What its review is to remember, once the comments have been read.
+    sightings: RefCell<Sightings>,
 }
 
 impl Gate {
@@ -121,7 +131,7 @@ fn locate(repository: &Repository, snapshot: &Snapshot) -> Result<GitHub, String
 
 impl Pull {
     fn new(github: GitHub, number: u64, mismatch: Option<&'static str>) -> Self {
-        Self { github, number, mismatch, queued_head: None }
+        Self { github, number, mismatch, queued_head: None, sightings: RefCell::default() }
     }
 
     async fn in_queue(repository: &Repository, snapshot: &Snapshot, number: u64) -> Result<Self, String> {

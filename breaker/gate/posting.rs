@@ -67,11 +67,11 @@ impl Gate {
         let pull = self.venue(record).map_err(Unposted::NoVenue)?;
         if report.has_unjudged_failures() {
             return Err(Unposted::Unjudged);
-        } else if report.result == Conclusion::Skipped && !pull.github.has_our_review(pull.number).await? {
+        } else if report.result == Conclusion::Skipped && pull.github.our_review_text(pull.number).await?.is_none() {
             // It is only worth saying where an earlier review says something else.
             return Err(Unposted::Declined("the review was skipped".to_owned()));
         }
-        let mut text = draft(report, record);
+        let mut text = draft(report, record, &pull.sightings.take().for_review());
         if !self.arguments.post {
             text = agreed(text, pull, record)?;
         }
@@ -97,10 +97,10 @@ impl Pull {
     }
 }
 
-fn draft(report: &Report, record: &Record) -> String {
+fn draft(report: &Report, record: &Record, hidden_line: &str) -> String {
     let kind = if report.is_incomplete() { "INCONCLUSIVE review" } else { "Review" };
     let (head, time) = (&record.header.snapshot.head, jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ"));
-    let opening = format!("{MARKER} {kind} of commit {head}, at {time}\n\n");
+    let opening = format!("{MARKER} {kind} of commit {head}, at {time}\n{hidden_line}\n");
     let named: Vec<_> = record.journal.named.iter().chain(record.journal.settings.models()).cloned().collect();
     let (body, is_cut) = report.for_the_public(&named, MAX_CHARACTERS - opening.len());
     if is_cut {

@@ -13,11 +13,12 @@ pub(crate) const MARKER: &str = "<!-- breaker-review -->";
 /// A comment, or a review.
 #[derive(Deserialize)]
 pub(crate) struct Comment {
-    id: u64,
+    pub id: u64,
     /// `None` once the account is deleted.
     user: Option<User>,
     pub body: Option<String>,
     html_url: String,
+    created_at: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -34,6 +35,10 @@ struct Access {
 impl Comment {
     pub(crate) fn author(&self) -> Option<&str> {
         self.user.as_ref().map(|user| user.login.as_str())
+    }
+
+    pub(crate) fn time(&self) -> Option<jiff::Timestamp> {
+        self.created_at.as_ref()?.parse().ok()
     }
 }
 
@@ -55,8 +60,8 @@ impl GitHub {
         }
     }
 
-    pub(crate) async fn has_our_review(&self, number: u64) -> Result<bool, Refusal> {
-        persisting(async || Ok(self.our_review(number).await?.is_some())).await
+    pub(crate) async fn our_review_text(&self, number: u64) -> Result<Option<String>, Refusal> {
+        persisting(async || Ok(self.our_review(number).await?.and_then(|review| review.body))).await
     }
 
     /// Returns the review's address. Each attempt looks for it first, since one that seemed to fail may have arrived.

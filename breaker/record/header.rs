@@ -17,6 +17,8 @@ pub(crate) struct Header {
     pub snapshot: Snapshot,
     pub intent: Intent,
     pub config: Config,
+    /// Where that was read, in words.
+    pub config_origin: Option<String>,
     pub earlier: Vec<Counterexample>,
     pub shard: Option<Shard>,
     /// Whether `breaker merge` made it.
@@ -34,12 +36,18 @@ impl Header {
             snapshot,
             intent,
             config,
+            config_origin: None,
             earlier: Vec::new(),
             shard: None,
             is_merged: false,
             is_second_hand: false,
             brief: None,
         }
+    }
+
+    /// For the opening summary.
+    pub(crate) fn config_row(&self) -> (&'static str, String) {
+        ("config", self.config_origin.clone().unwrap_or("as when the first run started".to_owned()))
     }
 }
 
@@ -52,4 +60,7 @@ pub(crate) struct Counterexample {
     pub candidate: Candidate,
     pub author: String,
     pub models: Vec<Model>,
+    /// Whether the review that found it also took down how it failed, which release 0.1 did not.
+    #[serde(default)]
+    pub has_sighting: bool,
 }

@@ -1,7 +1,7 @@
 //! Puts each verified failure before a Judge of another family than its test's authors.
 
 use breaker_judge::{Evidence, Hearing, independent_of};
-use breaker_models::{Answer, Chain, Request};
+use breaker_models::{Answer, Chain, Request, digest};
 use breaker_personas::Context;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -10,6 +10,7 @@ use itertools::Itertools;
 use super::{Assessment, Review};
 use crate::exit::Stop;
 use crate::gap::GapKind;
+use crate::gate::Failing;
 use crate::record::Event;
 use crate::terminal::{Progress, counted};
 
@@ -78,8 +79,10 @@ impl Review {
         let others = others.map(|other| (other.id.as_str(), entries[other.index].candidate.title.as_str())).collect();
         let briefer = self.briefer();
         let topics = assessment.topics(&briefer);
-        let (briefing, grounds) = (&briefer.around(&topics, context), &briefer.grounds_of_intent(&topics));
-        let candidate = &entries[assessment.index].candidate;
+        let (briefing, failing) = (&briefer.around(&topics, context), Failing::of(assessment, &self.record));
+        // A verdict on one wrong result must not be remembered for another.
+        let value = failing.symptom().map(|symptom| symptom.value);
+        let (candidate, grounds) = (failing.candidate, &digest(&(briefer.grounds_of_intent(&topics), value)));
         Some((
             Hearing {
                 id: &assessment.id,

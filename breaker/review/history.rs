@@ -4,12 +4,15 @@ use breaker_judge::{Category, Reason, Status};
 use breaker_models::Memory;
 use breaker_personas::Candidate;
 use breaker_runners::Test;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Assessment, Review};
 use crate::exit::Stop;
 use crate::git::Repository;
+use crate::lineage::{Lineage, Position};
 use crate::record::{Counterexample, Entry, Event, OWN_TESTS, Source};
+use crate::secrets;
 use crate::shard::Shard;
 use crate::target::Snapshot;
 
@@ -23,19 +26,43 @@ struct Last {
     /// What it was handed, which another review of the same commit is handed too.
     inherited: Vec<Counterexample>,
     open: Vec<Counterexample>,
+    /// Release 0.1 wrote none, so its entries are found by their key alone.
+    review: Option<Reviewed>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Reviewed {
+    position: Position,
+    path: Option<String>,
+    shard: Option<Shard>,
+    millis: i64,
 }
 
 pub(crate) fn memory(repository: &Repository) -> Memory {
     Memory { dir: repository.private.join("counterexamples"), recalls: true }
 }
 
-fn key(snapshot: &Snapshot, shard: Option<Shard>) -> impl Serialize {
-    (&snapshot.line_of_work, &snapshot.path, shard)
+fn key(name: &str, snapshot: &Snapshot, shard: Option<Shard>) -> impl Serialize + use<> {
+    (name.to_owned(), snapshot.path.clone(), shard)
 }
 
-pub(crate) fn earlier(memory: &Memory, snapshot: &Snapshot, shard: Option<Shard>) -> Vec<Counterexample> {
-    let last = memory.recall::<Last>(&key(snapshot, shard));
-    last.map_or(Vec::new(), |last| if last.head == snapshot.head { last.inherited } else { last.open })
+/// From the latest review of work that this has grown from.
+pub(crate) fn earlier(repository: &Repository, snapshot: &Snapshot, shard: Option<Shard>) -> Vec<Counterexample> {
+    let (memory, lineage) = (memory(repository), Lineage::of(repository, snapshot));
+    let by_name = [&snapshot.line_of_work, &snapshot.description].into_iter().filter_map(|name| {
+        let last = memory.recall::<Last>(&key(name, snapshot, shard)).filter(|last| last.review.is_none())?;
+        Some((0, Position::at(name, &last.head), last))
+    });
+    let alike = memory.recall_all::<Last>().into_iter().filter_map(|mut last| {
+        let review = last.review.take().filter(|review| review.path == snapshot.path && review.shard == shard)?;
+        Some((review.millis, review.position, last))
+    });
+    let all = by_name.chain(alike).sorted_by_key(|(millis, ..)| std::cmp::Reverse(*millis)).collect_vec();
+    let Some((.., latest)) = all.iter().find(|(_, position, _)| lineage.continues(position)) else { return Vec::new() };
+    // One commit may have been reviewed under several names, and not as deeply under each.
+    let same = all.iter().map(|(.., last)| last).filter(|last| last.head == latest.head);
+    let handed_on = same.flat_map(|last| if last.head == snapshot.head { &last.inherited } else { &last.open });
+    handed_on.unique_by(|old| old.candidate.test.as_ref().map(|test| (&test.name, &test.code))).cloned().collect()
 }
 
 impl Review {
@@ -76,17 +103,22 @@ impl Review {
                     candidate: entry.candidate.clone(),
                     author: entry.author(),
                     models: entry.authors(),
+                    has_sighting: true,
                 })),
                 (Status::Verified, _) | (_, Reason::Refuted | Reason::PreExisting) => None,
                 _ => old.cloned(),
             }
         });
-        let (key, mut open) = (key(snapshot, self.record.header.shard), open.collect::<Vec<_>>());
+        let (position, shard) = (Position::of(snapshot), self.record.header.shard);
+        let (key, mut open) = (key(position.label(), snapshot, shard), open.collect::<Vec<_>>());
         // A quicker look at the same commit, with no model perhaps, must not lose what a deeper one found.
         let same =
             memory.recall::<Last>(&key).filter(|last| last.head == snapshot.head).map_or(Vec::new(), |last| last.open);
         open.extend(same.into_iter().filter(|old| !self.record.journal.entries.iter().any(|entry| old.is_in(entry))));
-        memory.keep(&key, &Last { format: FORMAT, head: snapshot.head.clone(), inherited: inherited.clone(), open });
+        let millis = jiff::Timestamp::now().as_millisecond();
+        let review = Some(Reviewed { position, path: snapshot.path.clone(), shard, millis });
+        let last = Last { format: FORMAT, head: snapshot.head.clone(), inherited: inherited.clone(), open, review };
+        memory.keep(&key, &secrets::masked(last));
     }
 }
 

@@ -28,5 +28,5 @@ pub use counsel::{
 pub use library::Library;
 pub use persona::{Dossier, Flaw, Leads, MAX_REPAIRS, Persona};
 pub use probes::{ProbeAccount, Probes};
-pub use syntax::{TestCode, alters_inline_tests, excerpt_of, is_same_code};
 pub use secrecy::{holds_settings, is_private, is_secret, is_source, keep_private};
+pub use syntax::{TestCode, alters_inline_tests, excerpt_of, is_same_code};

@@ -30,7 +30,9 @@ fn the_flag_lasts_across_commits_on_its_branch_and_every_report_shows_it() {
     for format in ["text", "markdown", "sarif"] {
         repo.breaker(&format!("show last --format {format}")).says("Ann").says("Tables are never empty");
     }
-    repo.git("switch --create another");
+    repo.git("switch --create another main");
+    repo.git("checkout change -- src");
+    repo.commit("Make the same mistake");
     repo.breaker(&options).exits(1);
 }
 

@@ -51,6 +51,7 @@ impl Outcome {
             (r"\d+ tokens in and \d+ out, [\d.]+ s", "N tokens in and N out, N s"),
             (r#"(tokens|seconds)": [\d.]+"#, r#"$1": N"#),
             (r"hint: .*\n", ""),
+            (r"<!-- breaker-seen .*\n", ""),
             // The personas answer while the sides are being built.
             (r"breaker: the \w+ persona proposed .*\n", ""),
             // A canary's log is the runner's own, and differs between its versions.
