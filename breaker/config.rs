@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use breaker_personas::Severity;
 use breaker_runners::ProjectSettings;
 use camino::{Utf8Path, Utf8PathBuf};
-use globset::{GlobBuilder, GlobSet};
+use globset::{GlobBuilder, GlobMatcher, GlobSet};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,12 @@ pub(crate) struct Config {
 struct Globs {
     written: Vec<String>,
     set: GlobSet,
+}
+
+/// One of the `critical` globs.
+pub(crate) struct Glob<'a> {
+    pub written: &'a str,
+    matcher: GlobMatcher,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -84,13 +90,24 @@ impl Config {
             || self.has_critical_paths() && (path == FILE_NAME || package.is_some_and(|dir| guarded.contains(dir)))
     }
 
-    /// For a submodule, whose files a diff does not list. It goes by what each glob has before its first wildcard.
+    /// Whether a glob matches the file itself, and not just a folder above it.
+    pub(crate) fn names_as_critical(&self, path: &Utf8Path) -> bool {
+        self.critical.set.is_match(path)
+    }
+
+    /// For a submodule, whose files a diff does not list.
     pub(crate) fn may_guard_below(&self, folder: &Utf8Path) -> bool {
-        let folder = format!("{folder}/");
-        self.critical.written.iter().map(|glob| from_the_root(glob)).any(|glob| match glob.find(['*', '?', '[', '{']) {
-            Some(wild) if folder.starts_with(&glob[..wild]) => true,
-            _ => glob.starts_with(&folder),
-        })
+        self.critical_globs().iter().any(|glob| glob.may_reach_into(folder))
+    }
+
+    pub(crate) fn critical_globs(&self) -> Vec<Glob<'_>> {
+        let compiled =
+            |written| GlobBuilder::new(from_the_root(written)).build().expect("it was built when it was read");
+        self.critical
+            .written
+            .iter()
+            .map(|written| Glob { written, matcher: compiled(written).compile_matcher() })
+            .collect()
     }
 
     /// A broad glob, such as `*.json`, must not take the gate's own files with it.
@@ -116,6 +133,26 @@ impl Globs {
     /// A glob that matches a folder covers everything in it.
     fn cover(&self, path: &Utf8Path) -> bool {
         path.ancestors().any(|path| !path.as_str().is_empty() && self.set.is_match(path))
+    }
+}
+
+impl Glob<'_> {
+    pub(crate) fn covers(&self, path: &Utf8Path) -> bool {
+        path.ancestors().any(|path| !path.as_str().is_empty() && self.matcher.is_match(path))
+    }
+
+    /// It goes by what the glob has before its first wildcard.
+    pub(crate) fn may_reach_into(&self, folder: &Utf8Path) -> bool {
+        let (glob, folder) = (from_the_root(self.written), format!("{folder}/"));
+        glob.starts_with(&folder)
+            || glob.find(['*', '?', '[', '{']).is_some_and(|wild| folder.starts_with(&glob[..wild]))
+    }
+
+    /// The path that was most likely meant: one that has moved into a folder, or else the one that is spelt most alike.
+    pub(crate) fn nearest<'a>(&self, paths: impl Iterator<Item = &'a Utf8Path>) -> Option<&'a Utf8Path> {
+        let glob = from_the_root(self.written).trim_end_matches(['*', '/']);
+        let likeness = |path: &Utf8Path| (strsim::normalized_damerau_levenshtein(glob, path.as_str()) * 1000.0) as u32;
+        paths.max_by_key(|path| (path.ends_with(glob), likeness(path)))
     }
 }
 

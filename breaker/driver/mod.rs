@@ -5,21 +5,23 @@ mod reopening;
 mod replay;
 
 use camino::Utf8Path;
+use itertools::Itertools;
 
 pub(crate) use self::merging::merge;
 pub(crate) use self::reopening::{post, resume};
 pub(crate) use self::replay::replay;
 use crate::cli::ReviewArguments;
 use crate::exit::{Exit, Stop};
-use crate::gate::{Gate, GateArguments, Plea};
+use crate::gap::{Gap, GapKind};
+use crate::gate::{Failing, Gate, GateArguments, Plea};
 use crate::git::Repository;
-use crate::record::{Event, Header, Record};
+use crate::record::{Event, Header, Record, Shortfalls};
 use crate::report::{Format, Report};
 use crate::review::{Review, Scope, history, inputs};
 use crate::settings::Settings;
 use crate::target::Target;
 use crate::terminal::{self, Progress};
-use crate::{cache, user_config};
+use crate::{cache, secrets, user_config};
 
 /// A review whose report is saved, and not yet shown.
 pub(crate) struct Finished {
@@ -30,6 +32,7 @@ pub(crate) struct Finished {
 
 impl Finished {
     fn saving(report: Report, record: Record, gate: Gate) -> Result<Self, Stop> {
+        let report = secrets::masked(report);
         report.save_in(&record).map(|()| Self { report, record, gate })
     }
 
@@ -51,8 +54,13 @@ pub(crate) async fn start(dir: &Utf8Path, arguments: &ReviewArguments) -> Result
     let specs = inputs::specs(&arguments.change.spec)?;
     let target = Target::resolve(&repository, dir, &arguments.change).await?;
     let (intent, config) = (inputs::intent(&arguments.change, specs, &target), inputs::config(&repository, &target)?);
-    let earlier = history::earlier(&history::memory(&repository), &target.snapshot, shard);
-    let header = Header { earlier, shard, ..Header::new(repository.root.clone(), target.snapshot, intent, config) };
+    Plea::complete_old_ones(&repository, &target.snapshot)?;
+    let header = Header {
+        earlier: history::earlier(&repository, &target.snapshot, shard),
+        config_origin: Some(inputs::config_origin(&repository, &target.snapshot)),
+        shard,
+        ..Header::new(repository.root.clone(), target.snapshot, intent, config)
+    };
     let record = Record::start(Some(&repository), arguments.output.out.as_deref(), &header)?;
     conduct(&repository, record, settings, candidates, &arguments.gate).await
 }
@@ -64,13 +72,13 @@ async fn conduct(
     candidates: Option<Event>,
     arguments: &GateArguments,
 ) -> Result<Finished, Stop> {
-    Plea::keep_all(&arguments.accept, repository, &record.header.snapshot)?;
+    Plea::keep_all(&arguments.accept, repository, &record)?;
     record.append(Event::Configured { settings: settings.into() })?;
     if let Some(candidates) = candidates {
         record.append(candidates)?;
     }
     let scope = Scope::of(repository, &record.header)?;
-    let skip = scope.reason_to_skip(&record.header.config);
+    let skip = scope.reason_to_skip(&record.header.config).filter(|_| scope.omissions.gaps.is_empty());
     let gate = match skip {
         // Only --post is worth a skip's time, since an earlier review may need bringing up to date.
         Some(reason) if !arguments.post => Gate::closed(reason),
@@ -81,6 +89,7 @@ async fn conduct(
         terminal::table(&[
             ("target", record.header.snapshot.description.clone()),
             ("size", scope.size),
+            record.header.config_row(),
             ("post", posting),
         ]);
         return Finished::saving(report, record, gate);
@@ -97,14 +106,19 @@ async fn without_a_review(
     scope: &Scope,
     gate: &Gate,
 ) -> Result<Option<Report>, Stop> {
-    Ok(match (scope.reason_to_skip(&record.header.config), scope.excess.clone()) {
-        (Some(reason), _) => Some(Report::skipped(record, reason)),
-        (None, Some(excess)) => {
-            let accepted = gate.acceptances(repository, &record.header.snapshot, &mut Vec::new()).await?;
-            Some(Report::refused(record, excess, accepted))
-        }
-        (None, None) => None,
-    })
+    let Shortfalls { mut gaps, mut notes } = scope.omissions.clone();
+    let skip = scope.reason_to_skip(&record.header.config);
+    match (skip, &scope.excess) {
+        (Some(_), _) => {}
+        (None, Some(excess)) => gaps.push(Gap::new(GapKind::Unread, excess)),
+        (None, None) => return Ok(None),
+    }
+    let accepted = if gaps.is_empty() {
+        Vec::new()
+    } else {
+        gate.acceptances(repository, &record.header, &[], &mut notes).await?
+    };
+    Ok(Some(Report::unreviewed(record, skip.unwrap_or_default(), Shortfalls { gaps, notes }, accepted)))
 }
 
 /// From the evidence to the report.
@@ -115,6 +129,10 @@ async fn conclude(
     progress: &Progress,
 ) -> Result<Finished, Stop> {
     let assessments = review.have_judged(repository, progress).await?;
-    let accepted = gate.acceptances(repository, &review.record.header.snapshot, &mut review.notes).await?;
+    let Shortfalls { gaps, mut notes } = review.scope.omissions.clone();
+    let failures = assessments.iter().map(|assessment| Failing::of(assessment, &review.record)).collect_vec();
+    let accepted = gate.acceptances(repository, &review.record.header, &failures, &mut notes).await?;
+    review.gaps.extend(gaps);
+    review.notes.extend(notes);
     Finished::saving(Report::of(&review, &assessments, accepted), review.record, gate)
 }

@@ -161,7 +161,7 @@ pub(super) async fn conclude_saved(
     gate: Gate,
     pleas: &[Plea],
 ) -> Result<Finished, Stop> {
-    Plea::keep_all(pleas, repository, &record.header.snapshot)?;
+    Plea::keep_all(pleas, repository, &record)?;
     let scope = Scope::of(repository, &record.header)?;
     if let Some(report) = without_a_review(repository, &record, &scope, &gate).await? {
         return Finished::saving(report, record, gate);

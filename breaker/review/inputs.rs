@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Read;
 
 use breaker_personas::{Candidates, Document, Intent};
+use breaker_runners::Folder;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::cli::TargetArguments;
@@ -12,7 +13,7 @@ use crate::exit::{Stop, usage};
 use crate::git::Repository;
 use crate::record::{Event, Source};
 use crate::shard::Shard;
-use crate::target::Target;
+use crate::target::{Snapshot, Target};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
@@ -64,6 +65,26 @@ pub(crate) fn config(repository: &Repository, target: &Target) -> Result<Config,
         );
     }
     Ok(config)
+}
+
+/// For the opening summary: which `breaker.toml` is in force, and whether the one that the user can see is another.
+pub(crate) fn config_origin(repository: &Repository, snapshot: &Snapshot) -> String {
+    let (tree, place) = match &snapshot.destination {
+        Some(tip) if snapshot.is_gate() => (tip, "on the base branch"),
+        _ if snapshot.commit.is_some() => (&snapshot.head, "in your working tree"),
+        _ => (&snapshot.head, "in the reviewed commit"),
+    };
+    let in_force = repository.file(tree, config::FILE_NAME);
+    let on_disk = Folder::create(&repository.root).ok().and_then(|folder| folder.text(config::FILE_NAME));
+    match (&in_force, on_disk.is_some() && on_disk != in_force) {
+        (None, false) => "none".to_owned(),
+        (None, true) => {
+            "none: the breaker.toml in your working tree is not read, since git does not have it for this target"
+                .to_owned()
+        }
+        (Some(_), false) => format!("breaker.toml {place}"),
+        (Some(_), true) => format!("breaker.toml {place}; the one in your working tree differs, and is not read"),
+    }
 }
 
 fn read(option: &str, path: &Utf8Path) -> Result<String, Stop> {

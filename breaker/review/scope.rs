@@ -1,5 +1,7 @@
 //! Which changed files a review is about, and whether it is needed, or possible, at all.
 
+mod omissions;
+
 use std::collections::BTreeSet;
 
 use breaker_personas::{ChangedFile, Role};
@@ -9,7 +11,8 @@ use itertools::Itertools;
 use crate::config::Config;
 use crate::exit::Stop;
 use crate::git::Repository;
-use crate::record::Header;
+use crate::record::{Header, Shortfalls};
+use crate::secrets;
 use crate::terminal::counted;
 
 const MAX_FILES: usize = 20_000;
@@ -23,22 +26,28 @@ pub(crate) struct Scope {
     pub size: String,
     /// Why the change is too large to review. Its files then have no patches.
     pub excess: Option<String>,
+    /// What every report must say, even where the review is skipped.
+    pub omissions: Shortfalls,
 }
 
 impl Scope {
-    pub(crate) fn of(repository: &Repository, Header { snapshot, config, .. }: &Header) -> Result<Self, Stop> {
-        let diff = repository.diff(&snapshot.base, &snapshot.head, snapshot.path.as_deref())?;
+    pub(crate) fn of(repository: &Repository, header: &Header) -> Result<Self, Stop> {
+        let Header { snapshot, config, .. } = header;
+        let mut diff = repository.diff(&snapshot.base, &snapshot.head, snapshot.path.as_deref())?;
         let all_files = if config.has_critical_paths() { repository.file_names(&snapshot.base)? } else { Vec::new() };
         let guarded = config.folders_of_critical_code(&all_files);
         let is_wanted = |file: &ChangedFile| !file.paths().all(|path| config.ignores(path, &guarded));
+        for file in &mut diff.files {
+            let is_covered =
+                |path| config.is_critical(path, &guarded) || file.is_submodule && config.may_guard_below(path);
+            // Nearly every folder of code has a README, and no test reads it.
+            let is_meant = |path| if file.is_notice() { config.names_as_critical(path) } else { is_covered(path) };
+            let is_critical = file.paths().any(is_meant);
+            file.is_critical = is_critical;
+        }
         let names = diff.files.iter().filter(|file| is_wanted(file)).cloned().collect_vec();
         let ignored = diff.files.len() - names.len();
-        let is_critical = |file: &&ChangedFile| {
-            let is_critical =
-                |path| config.is_critical(path, &guarded) || file.is_submodule && config.may_guard_below(path);
-            file.role() != Role::Prose && file.paths().any(is_critical)
-        };
-        let critical = names.iter().filter(is_critical).map(|file| file.path.clone()).collect();
+        let critical = names.iter().filter(|file| file.is_critical).map(|file| file.path.clone()).collect();
 
         let read = if names.len() > MAX_FILES { None } else { diff.read(is_wanted, MAX_DIFF_MIB << 20)? };
         let lines = read.as_ref().map_or(String::new(), |files| {
@@ -54,7 +63,13 @@ impl Scope {
             )
         });
         let size = format!("{}{lines}{also}", counted(names.len(), "file"));
-        Ok(Self { files: read.unwrap_or(names), critical, ignored, size, excess })
+        let omissions = omissions::omissions(repository, header, &all_files)?;
+        let scope = Self { files: read.unwrap_or(names), critical, ignored, size, excess, omissions };
+        // A plain run that is skipped must be quick, and shows nothing of any file.
+        if scope.excess.is_none() && scope.reason_to_skip(config).is_none() {
+            secrets::protect(repository, snapshot)?;
+        }
+        Ok(scope)
     }
 
     pub(crate) fn reason_to_skip(&self, config: &Config) -> Option<&'static str> {

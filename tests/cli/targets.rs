@@ -98,6 +98,7 @@ fn nothing_prose_and_uncritical_paths_are_skipped() {
     repo.write("README.md", "Hello");
     assert_eq!(repo.breaker("--uncommitted --format json").exits(0).json()["result"], "skipped");
     repo.write("breaker.toml", "\u{feff}critical = ['src/auth']\r\nignore = ['*.snap']\r\n");
+    repo.write("src/auth/mod.rs", "");
     repo.commit("Add a gate");
     repo.write("a.snap", "");
     repo.breaker("--uncommitted").exits(0).says("every changed file is ignored");

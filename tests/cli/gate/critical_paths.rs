@@ -67,6 +67,8 @@ fn moving_a_submodule_touches_the_critical_paths_that_may_be_inside() {
     {
         let repo = Repo::empty();
         repo.write("breaker.toml", format!("critical = ['{glob}']"));
+        repo.write("core2/a", "");
+        repo.write("c", "");
         repo.write(".gitmodules", "[submodule \"core\"]\npath = core\nignore = all");
         repo.commit("Guard it");
         for digit in ["1", "2"] {

@@ -1,9 +1,12 @@
 //! The pre-merge gate, against a stand-in for GitHub.
 
+mod accepted_values;
 mod accepting;
 mod action;
+mod ancestry;
 mod critical_paths;
 mod forks;
+mod globs;
 mod posting;
 mod questions;
 mod runner;
