@@ -1,5 +1,6 @@
 //! What a fixer's edits make of the private copy, and where they may not go.
 
+use breaker_models::MASK;
 use breaker_personas::{ChangedFile, Fix, Role, is_same_code, looks_secret};
 use breaker_runners::{Adoption, RepoPath};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -19,12 +20,16 @@ impl Consultation {
             let text = self.text_in(&after, &path)?;
             // Whether `old` matches would tell a model what the file holds.
             if looks_secret(&path, text.as_deref().unwrap_or_default()) {
-                return Err(format!("{path} looks like a secret"));
+                return Err(format!("{path} looks like a secret, or is untracked and not source"));
             } else if after.keys().any(|other| *other != path && (other.starts_with(&path) || path.starts_with(other)))
             {
                 return Err(format!("{path} would be a file and a folder at once"));
             }
-            after.insert(path, Some(edit.applied_to(text.as_deref())?));
+            let new = edit.applied_to(text.as_deref())?;
+            if new.matches(MASK).count() > text.unwrap_or_default().matches(MASK).count() {
+                return Err(format!("it would write {MASK} into {path}, in place of a value that no model is shown"));
+            }
+            after.insert(path, Some(new));
         }
         after.retain(|path, text| self.text_in(&before, path).as_ref() != Ok(text));
         if after.is_empty() { Err("its edits change nothing".to_owned()) } else { Ok(after) }

@@ -2,8 +2,9 @@
 
 use breaker_judge::{Opinion, Text, lines, overlap};
 use breaker_models::Chain;
-use breaker_personas::{Finder, Material, Remark};
+use breaker_personas::{Finder, Material, Remark, is_private, is_source};
 use breaker_runners::excerpt;
+use camino::Utf8PathBuf;
 use futures_util::future::join_all;
 use itertools::Itertools;
 use serde_json::json;
@@ -11,6 +12,7 @@ use serde_json::json;
 use super::Consultation;
 use super::desk::Desk;
 use crate::exit::Stop;
+use crate::gap::GapKind;
 use crate::patch;
 use crate::record::{Minute, Round, Submission};
 use crate::terminal::some_of;
@@ -18,16 +20,11 @@ use crate::terminal::some_of;
 impl Consultation {
     /// Returns whether every finder has answered.
     pub(super) async fn find(&mut self, desk: &Desk) -> Result<bool, Stop> {
-        let (parts, too_large, essential) = self.setting(desk).parts();
-        let withheld = desk.briefer.iter().flat_map(|briefer| &briefer.withheld).map(ToString::to_string).collect_vec();
-        let critical = desk.review.iter().flat_map(|review| &review.scope.critical).map(ToString::to_string);
-        let withheld_essentials =
-            if parts.is_empty() { withheld.clone() } else { critical.filter(|path| withheld.contains(path)).collect() };
-        if !essential.is_empty() || !withheld_essentials.is_empty() {
-            let unread = some_of(essential.iter().chain(&withheld_essentials));
-            self.gaps.push(format!(
-                "no model saw {unread}, for lack of room or as possible secrets. Try a larger --context"
-            ));
+        let (parts, too_large, unread) = self.setting(desk).parts();
+        let withheld = desk.briefer.iter().flat_map(|briefer| &briefer.withheld);
+        let withheld = withheld.filter(|path| desk.documents.iter().all(|plan| plan.name != **path)).collect_vec();
+        self.note_unread(desk, &unread, &withheld, parts.is_empty());
+        if !self.gaps.is_empty() {
             return Ok(false);
         } else if parts.is_empty() && self.minutes().rounds.len() == 1 {
             self.has_nothing_to_review = true;
@@ -38,18 +35,43 @@ impl Consultation {
             return Ok(false);
         }
         let cut = parts.iter().flat_map(|part| part.cut.clone()).unique().collect();
-        let withheld =
-            withheld.into_iter().chain(desk.library.withheld.take().into_iter().map(String::from)).unique().collect();
+        let withheld = withheld.into_iter().cloned().chain(desk.library.withheld.take()).unique().map(String::from);
+        let (private, withheld) = withheld.partition(|path| is_private(path.as_ref()));
         for (names, why) in [
             (too_large, "Not read, for lack of room"),
             (cut, "Not read whole"),
             (withheld, "Withheld, as possible secrets"),
+            (private, "Withheld until you `git add` them, since they are not source"),
         ] {
             notes.extend((!Vec::is_empty(&names)).then(|| format!("{why}: {}", names.join(", "))));
         }
         self.minute(Minute::Noted { notes })?;
         self.minute(Minute::Opined { opinions: self.merged() })?;
         Ok(true)
+    }
+
+    /// A review that passes over some of the code must not approve it. `is_all` says that nothing else has changed.
+    fn note_unread(&mut self, desk: &Desk, too_large: &[String], withheld: &[&Utf8PathBuf], is_all: bool) {
+        if !too_large.is_empty() {
+            self.gaps.push(format!(
+                "no model saw {}, for lack of room. Try a larger --context, or review one path at a time",
+                some_of(too_large)
+            ));
+        }
+        let Some(review) = &desk.review else { return };
+        let matters = |path: &&&Utf8PathBuf| is_all || is_source(path) || review.scope.critical.contains(**path);
+        let (private, secret): (Vec<_>, Vec<&&Utf8PathBuf>) =
+            withheld.iter().filter(matters).partition(|path| is_private(path));
+        for (paths, why) in [
+            (secret, "as possible secrets"),
+            (private, "as untracked files that are not source. Stage them with `git add`"),
+        ] {
+            self.gaps.extend((!paths.is_empty()).then(|| format!("no model saw {}, {why}", some_of(paths))));
+        }
+        let omissions = &review.scope.omissions;
+        let unread = review.gaps.iter().chain(&omissions.gaps).filter(|gap| gap.kind == GapKind::Unread);
+        self.gaps.extend(unread.map(|gap| gap.cause.clone()));
+        self.notes.extend(omissions.notes.iter().cloned());
     }
 
     /// Returns notes on an outside finder that was skipped.

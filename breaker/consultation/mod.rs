@@ -37,7 +37,7 @@ use crate::report::Report;
 use crate::settings::Settings;
 use crate::target::Snapshot;
 use crate::terminal::{self, Progress};
-use crate::user_config;
+use crate::{secrets, user_config};
 
 pub(crate) struct Consultation {
     pub record: Record,
@@ -83,6 +83,7 @@ impl Consultation {
     ) -> Result<Report, Stop> {
         let brief = Rc::new(record.header.brief.clone().expect("only a consultation's record comes here"));
         check(&settings, &brief, repository.as_ref(), &record.header.snapshot)?;
+        repository.iter().try_for_each(|repository| secrets::protect(repository, &record.header.snapshot))?;
         if settings.apply && !record.made_here {
             usage!("this record is a copy, so it may not choose files to write; read its fix.patch, and apply that");
         }
@@ -113,7 +114,7 @@ impl Consultation {
         consultation.announce();
         consultation.progress = Progress::start();
         consultation.proceed().await?;
-        let report = Report::of_consultation(&consultation);
+        let report = secrets::masked(Report::of_consultation(&consultation));
         report.save_in(&consultation.record).map(|()| report)
     }
 
@@ -190,6 +191,7 @@ impl Consultation {
         let votes = self.brief.mode != Mode::Ask && !method.no_vote;
         rows.extend(votes.then(|| ("sceptic", chain(settings.sceptics()))));
         rows.extend(method.fixes.then(|| ("fixer", chain(settings.fixers()))));
+        rows.extend(self.brief.mode.is_about_code().then(|| self.record.header.config_row()));
         rows.push(("record", self.record.dir.to_string()));
         terminal::table(&rows);
         if votes && settings.sceptic.is_empty() && settings.judge.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use breaker_personas::{Document, looks_secret};
+use breaker_personas::{Document, is_secret};
 use breaker_runners::{Folder, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -10,6 +10,7 @@ use itertools::Itertools;
 use crate::exit::{Stop, usage};
 use crate::git::Repository;
 use crate::record::Paper;
+use crate::target::Snapshot;
 use crate::terminal::some_of;
 
 const MAX_BYTES: usize = 16 << 20;
@@ -19,7 +20,7 @@ pub(super) struct Reader<'a> {
     /// Where the user's paths start.
     pub dir: &'a Utf8Path,
     /// The repository that they are in, and its working tree.
-    pub worktree: Option<(&'a Repository, &'a str)>,
+    pub worktree: Option<(&'a Repository, &'a Snapshot)>,
     pub notes: Vec<String>,
 }
 
@@ -36,8 +37,10 @@ impl Reader<'_> {
                     Ok(text) if text.len() > room => {
                         usage!("{path} takes the files past {} MiB; name fewer", MAX_BYTES >> 20)
                     }
-                    Ok(text) if looks_secret(&name, &text) && is_a_folder => left_out.push(name),
-                    Ok(text) if looks_secret(&name, &text) => {
+                    Ok(text) if is_a_folder && (is_secret(&name, &text) || self.is_kept_from_git(&name)) => {
+                        left_out.push(name)
+                    }
+                    Ok(text) if is_secret(&name, &text) => {
                         usage!("{path} looks like a secret, and is shown to no model")
                     }
                     Ok(text) if !text.contains('\0') => {
@@ -58,6 +61,12 @@ impl Reader<'_> {
         Ok(papers.into_iter().unique_by(|paper| paper.name.clone()).collect())
     }
 
+    /// Whether it is an untracked secret, or a file that git has only encrypted.
+    fn is_kept_from_git(&self, name: &Utf8PathBuf) -> bool {
+        let work = self.worktree.map(|(_, snapshot)| &snapshot.uncommitted);
+        work.is_some_and(|work| work.secrets.contains(name) || work.encrypted.contains(name))
+    }
+
     /// In a folder, links are not followed, and what git ignores, or what is hidden, is passed over.
     fn homes(&self, path: &Utf8Path) -> Result<Vec<Option<Utf8PathBuf>>, Stop> {
         if path == "-" {
@@ -68,8 +77,9 @@ impl Reader<'_> {
             return Ok(vec![Some(home)]);
         }
         let known = match self.worktree {
-            Some((repository, tree)) => {
-                repository.file_names(tree)?.iter().map(|name| repository.root.join(name)).collect()
+            Some((repository, Snapshot { head, uncommitted, .. })) => {
+                let names = repository.file_names(head)?;
+                names.iter().chain(&uncommitted.secrets).map(|name| repository.root.join(name)).collect()
             }
             None => Vec::new(),
         };

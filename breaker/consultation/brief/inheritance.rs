@@ -116,7 +116,8 @@ impl Start {
             let now = original(&self.brief, repository, &self.header.snapshot, &path).ok()?;
             // The difference is shown to the reviewer.
             let is_secret = [&text, &now].iter().any(|text| looks_secret(&path, text.as_deref().unwrap_or_default()));
-            (text != now && !is_secret).then_some((path, text))
+            let was_private = earlier.header.snapshot.uncommitted.private.contains(&path);
+            (text != now && !is_secret && !was_private).then_some((path, text))
         };
         let files = paths.into_iter().filter_map(at_its_start).chain(round.files.clone()).collect();
         Ok(Round { files, is_inherited: true, ..round.clone() })

@@ -2,11 +2,12 @@
 
 mod inheritance;
 
-use breaker_personas::{Context, Document, Intent, Mode, Question};
+use breaker_personas::{Context, Document, Intent, Mode, Question, Role, keep_private};
 use breaker_runners::{Folder, Tree, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
+use super::edits::role_of;
 use super::papers::Reader;
 use super::{AskArguments, Consultation, FixArguments, Method, OpinionArguments, Subject, check};
 use crate::config::Config;
@@ -83,7 +84,9 @@ impl Start {
         }
         let repository = Repository::discover(&subject.dir)?;
         let specs = specs_of(&subject)?;
-        let target = Target::resolve(&repository, &subject.dir, &subject.change).await?;
+        let mut target = Target::resolve(&repository, &subject.dir, &subject.change).await?;
+        // These commands review prose as they do code, so here a new page is source.
+        target.snapshot.uncommitted.private.retain(|path| role_of(path) != Role::Prose);
         let Snapshot { base, head, path, .. } = &target.snapshot;
         if subject.plan.is_some()
             && repository
@@ -95,7 +98,8 @@ impl Start {
             return Self::of_papers(subject, Mode::Plan, method, settings);
         }
         let (config, intent) = (inputs::config(&repository, &target)?, inputs::intent(&subject.change, specs, &target));
-        let header = Header::new(repository.root.clone(), target.snapshot, intent, config);
+        let config_origin = Some(inputs::config_origin(&repository, &target.snapshot));
+        let header = Header { config_origin, ..Header::new(repository.root.clone(), target.snapshot, intent, config) };
         let mode = if subject.plan.is_some() { Mode::CodeVsPlan } else { Mode::Code };
         Self::new(Some(repository), header, subject, mode, method, settings)
     }
@@ -103,9 +107,9 @@ impl Start {
     /// Where there is a repository, models may read its working tree too.
     fn of_papers(subject: Subject, mode: Mode, method: Method, settings: Settings) -> Result<Self, Stop> {
         let repository = Repository::discover(&subject.dir).ok();
-        let tree = repository.as_ref().map(Repository::snapshot_worktree).transpose()?.unwrap_or_default();
+        let (tree, uncommitted) = repository.as_ref().map(Repository::read_worktree).transpose()?.unwrap_or_default();
         let description = some_of(subject.plan.iter().chain(&subject.file));
-        let snapshot = Snapshot { description, base: tree.clone(), head: tree, ..Default::default() };
+        let snapshot = Snapshot { description, base: tree.clone(), head: tree, uncommitted, ..Default::default() };
         let intent = Intent { why: subject.change.why.clone(), specs: specs_of(&subject)?, ..Default::default() };
         let root = repository.as_ref().map_or(subject.dir.clone(), |repository| repository.root.clone());
         Self::new(repository, Header::new(root, snapshot, intent, Config::default()), subject, mode, method, settings)
@@ -129,6 +133,7 @@ impl Start {
             question: None,
             notes: Vec::new(),
         };
+        keep_private(header.snapshot.uncommitted.private.iter().cloned());
         let mut start = Self { repository, header, brief, settings, rounds: Vec::new() };
         let mut reader = start.reader();
         let papers = reader.read(&paths)?;
@@ -142,7 +147,7 @@ impl Start {
     }
 
     fn reader(&self) -> Reader<'_> {
-        let worktree = self.repository.as_ref().map(|repository| (repository, self.header.snapshot.head.as_str()));
+        let worktree = self.repository.as_ref().map(|repository| (repository, &self.header.snapshot));
         Reader { dir: &self.brief.subject.dir, worktree, notes: Vec::new() }
     }
 

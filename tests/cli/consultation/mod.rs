@@ -7,6 +7,7 @@ mod opinions;
 mod proving;
 mod rounds;
 mod stepping;
+mod unread;
 
 use serde_json::{Value, json};
 
