@@ -10,7 +10,7 @@ use super::{Bill, Casting, FORMAT, Finding, OwnTotals, ProbeTotals, Report, Tall
 use crate::exit::Conclusion;
 use crate::gap::{Gap, GapKind};
 use crate::gate::Acceptance;
-use crate::record::{OWN_TESTS, PROBES, Record};
+use crate::record::{OWN_TESTS, PROBES, Record, Shortfalls};
 use crate::review::{Assessment, Review, findings_of};
 use crate::terminal::counted;
 
@@ -46,11 +46,13 @@ impl Report {
         }
     }
 
-    /// For a change that could not be looked at.
-    pub(crate) fn refused(record: &Record, why: String, accepted: Vec<Acceptance>) -> Self {
-        let mut report = Self { accepted, ..Self::skipped(record, "") };
-        report.add_gaps([Gap::new(GapKind::Unread, why)]);
-        (report.result, report.summary) = report.conclude(false);
+    /// For a change that is skipped for `reason`, unless it has gaps.
+    pub(crate) fn unreviewed(record: &Record, reason: &str, lacks: Shortfalls, accepted: Vec<Acceptance>) -> Self {
+        let mut report = Self { accepted, notes: lacks.notes, ..Self::skipped(record, reason) };
+        if !lacks.gaps.is_empty() {
+            report.add_gaps(lacks.gaps);
+            (report.result, report.summary) = report.conclude(false);
+        }
         report
     }
 

@@ -24,7 +24,7 @@ pub(super) fn of(report: &Report) -> Vec<Block> {
     };
     let headline = Block::Headline { result: report.result, summary: report.first_line(), target };
     if report.result == Conclusion::Skipped {
-        return vec![headline];
+        return [headline].into_iter().chain(list(report.notes.iter().cloned())).collect();
     }
     let those = |wanted: &dyn Fn(&Finding) -> bool| {
         report.findings.iter().filter(|finding| finding.same_as.is_none() && wanted(finding)).collect_vec()

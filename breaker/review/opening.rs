@@ -119,6 +119,7 @@ impl Review {
         terminal::table(&[
             ("target", self.record.header.snapshot.description.clone()),
             ("size", format!("{}, {}{share}", self.scope.size, counted(functions, "changed function"))),
+            self.record.header.config_row(),
             ("tests", or_none(self.projects.iter().join("; "))),
             ("sandbox", sandbox),
             (
