@@ -18,7 +18,7 @@ pub(super) const MAX_COST_RATIO: u64 = 24;
 /// A difference is only worth a test if each side is well clear of that line.
 const CLEARLY_WORSE: u64 = 36;
 const CLEARLY_FINE: u64 = 14;
-const SIZES: [usize; 4] = [500, 4000, 32_000, 128_000];
+const SIZES: [usize; 4] = [1 << 9, 1 << 12, 1 << 15, 1 << 17];
 /// Shorter times are mostly noise.
 const MEASURABLE_MICROS: u64 = 25_000;
 const MILLIS: u64 = 700;

@@ -15,58 +15,44 @@ pub(super) const SECRET: &str = "s3cret-marker";
 /// The property that a hostile `__proto__` key tries to plant.
 pub(super) const PLANTED: &str = "planted";
 
-const PLAIN_TEXTS: &[&str] = &[
-    "a",
-    "b",
-    "ab",
-    "aa",
-    "abc",
-    "hello world",
-    "a\nb\n",
-    "a/b",
-    "/a/b",
-    "Ab_c-d",
-    "1",
-    "1.5",
-    "99.998",
-    "1.2.3",
-    "0.1.0",
-];
-pub(super) const ODD_TEXTS: &[&str] = &[
-    "", " ", "0", "-1", "é", "\u{200d}", "\u{ff01}", "語", "😀", "e\u{301}", "ß", "\r\n", "\0", "\t", "%", "\\", "'",
-    "\"",
-];
+/// A letter, a repeat, words, lines, paths, a name in each usual style, and numbers.
+const PLAIN_TEXTS: &[&str] = &["a", "b", "ab", "aa", "abc", "a b", "a\nb", "a/b", "/a/b", "Ab_c-d", "1", "1.5"];
+/// Nothing, blanks, numbers that are false or negative, a character of each length in UTF-8, a combining mark, a letter
+/// whose capital is two letters, and the characters that end a line or a string, or start an escape.
+pub(super) const ODD_TEXTS: &[&str] =
+    &["", " ", "\t", "0", "-1", "é", "€", "😀", "e\u{301}", "ß", "\r\n", "\0", "%", "\\", "'", "\""];
+/// One for each common injection: into HTML, a path, a header, SQL, a shell, a JavaScript object and a URL.
 pub(super) const HOSTILE_TEXTS: &[&str] =
     &["<b>x</b>", "../a", "a\r\nb: c", "' OR '1'='1", "$(a)", "__proto__", "constructor", "%2e%2e"];
 const PUNCTUATION: &str = " .,-_/:;!?*+=@#&%|^~()[]{}<>\n019";
+/// Both sides of the places where a number needs another sign, digit or byte, and the first that a float cannot hold.
 const NUMBERS: &[i128] = &[
+    -1,
     0,
     1,
-    -1,
     2,
-    7,
-    8,
     9,
     10,
-    64,
     99,
     100,
+    999,
+    1000,
     127,
     128,
     255,
     256,
-    999,
-    1000,
-    1023,
-    1024,
-    65535,
-    999_999,
+    65_535,
+    65_536,
+    (1 << 31) - 1,
     1 << 31,
+    (1 << 32) - 1,
     1 << 32,
     (1 << 53) + 1,
-    (1 << 60) + 7,
 ];
-const FRACTIONS: &[f64] = &[0.0, 0.5, -0.5, 1.5, 2.5, 0.1, 0.001, 9.99, 99.998, 512.25, 1e6, 1e21, -1234.5];
+/// Zero, the ties of rounding, a fraction that binary cannot hold, and sizes that are printed with an exponent.
+const FRACTIONS: &[f64] = &[0.0, 0.5, -0.5, 1.5, 2.5, 0.1, 1e-7, 1e21];
+/// The size of a page, and of many a buffer.
+const LONG_TEXT_BYTES: usize = 4096;
 const MAX_DEPTH: usize = 3;
 
 pub(super) struct Inputs<'a> {
@@ -131,9 +117,8 @@ impl<'a> Inputs<'a> {
             80..90 => Type::Record(Vec::new()),
             90..93 => Type::Bool,
             _ => {
-                let carrier =
-                    self.rng.choice([Carrier::Url, Carrier::Pattern, Carrier::Error, Carrier::Map, Carrier::Set]);
-                return Value::Carried(carrier.unwrap_or(Carrier::Url), MARKUP.to_owned());
+                let carrier = self.rng.choice([Carrier::Error, Carrier::Map, Carrier::Set]);
+                return Value::Carried(carrier.unwrap_or(Carrier::Error), MARKUP.to_owned());
             }
         };
         self.value(&ty, name, depth)
@@ -218,8 +203,7 @@ impl<'a> Inputs<'a> {
             (..12, Some(related)) => related,
             (..35, Some(related)) => self.changed_text(&related),
             _ if self.is_tiny => (0..self.rng.usize(1..5)).map(|_| self.letter()).collect(),
-            (..58, _) => self.known_text(),
-            (..64, _) => self.quantity(),
+            (..64, _) => self.known_text(),
             _ => {
                 let known = self.known_text();
                 (0..self.rng.usize(1..3)).fold(known, |text, _| self.changed_text(&text))
@@ -227,16 +211,6 @@ impl<'a> Inputs<'a> {
         };
         self.related.push(text.clone());
         text
-    }
-
-    /// A number with a unit or a sign after it, as sizes, durations and prices are written.
-    fn quantity(&mut self) -> String {
-        let known = self.known_text();
-        let word =
-            known.rsplit(|letter: char| !letter.is_alphabetic()).next().filter(|word| (1..5).contains(&word.len()));
-        let unit = word.map_or_else(|| self.letter().to_string(), str::to_owned);
-        let number = NUMBERS[self.rng.usize(..NUMBERS.len()).max(self.rng.usize(..NUMBERS.len()))];
-        format!("{number}{}{unit}", if self.rng.bool() { " " } else { "" })
     }
 
     fn known_text(&mut self) -> String {
@@ -260,7 +234,6 @@ impl<'a> Inputs<'a> {
         let edge = if self.rng.bool() { 0 } else { text.len() };
         let number = self.rng.choice(DIGITS.find_iter(text).collect_vec());
         let (range, with) = match (self.rng.u32(..100), number) {
-            (..6, Some(digits)) => (digits.range(), (NUMBERS[NUMBERS.len() - self.rng.usize(1..4)]).to_string()),
             (..25, Some(digits)) => {
                 let neighbour = digits
                     .as_str()
@@ -282,9 +255,8 @@ impl<'a> Inputs<'a> {
             (..77, _) => (one..text.len(), String::new()),
             (..81, _) => (start..end, String::new()),
             (..88, _) => (edge..edge, self.known_text()),
-            (..94, _) => (start..end, self.known_text()),
-            (..97, _) => return format!("{}{}", &text[one..], &text[..one]),
-            _ => return text.repeat((self.rng.usize(2000..6000) / text.len().max(1)).max(1)),
+            (..97, _) => (start..end, self.known_text()),
+            _ => return text.repeat(LONG_TEXT_BYTES / text.len().max(1) + 1),
         };
         format!("{}{with}{}", &text[..range.start], &text[range.end..])
     }

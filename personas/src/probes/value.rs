@@ -13,7 +13,7 @@ pub(super) enum Value {
     /// What an earlier step returned.
     Result(usize),
     Callback(Callback),
-    /// Text inside another type, which escaping code tends to forget.
+    /// Text inside one of the containers that have no literal, or in an error.
     Carried(Carrier, String),
     /// A text or a list, many times over.
     Repeated(Box<Value>, usize),
@@ -37,8 +37,6 @@ pub(super) enum Callback {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Carrier {
-    Url,
-    Pattern,
     Error,
     Map,
     Set,

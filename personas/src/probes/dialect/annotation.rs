@@ -162,9 +162,9 @@ fn namesake_class(name: &str, codebase: &Codebase) -> Option<Type> {
 pub(super) fn guess(name: &str) -> Type {
     static HINTS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
         [
-            r"^(f|fn|cb|on[A-Z_].*)$|(?i:func|callback|handler|listener|worker|predicate|compar|accessor|getter|timer|done|reducer|mapper)",
-            r"(?i)^(n|i|k|ms)$|size|count|index|length|limit|max|min|width|depth|num|offset|ttl|age$|timeout|concurrency|precision|digits|port$",
-            r"(?i)^s$|str|text|name|path|dir|url|pattern|html|version|prefix|suffix|format|word|line$|char|range|identifier|release|host",
+            r"^(f|fn|cb|on[A-Z_].*)$|(?i:func|callback|handler|listener|predicate|compar|getter|done|reducer|mapper)",
+            r"(?i)^(n|i|k|ms)$|size|count|index|length|limit|max|min|width|depth|num|offset|age$|timeout|precision|digits|port$",
+            r"(?i)^s$|str|text|name|path|dir|url|pattern|html|version|prefix|suffix|format|word|line$|char|host",
             r"(?i)array|list|items|values|iterable|data$|lines",
             r"^(is|has|use|allow|with)[A-Z_]|(?i:strict|loose|enabled|verbose)",
         ]

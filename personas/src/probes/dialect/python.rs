@@ -224,7 +224,6 @@ impl Dialect for Python<'_> {
             Value::Carried(Carrier::Error, text) => format!("Exception({})", quoted(text)),
             Value::Carried(Carrier::Set, text) => format!("{{{}}}", quoted(text)),
             Value::Carried(Carrier::Map, text) => format!("{{{}: 1}}", quoted(text)),
-            Value::Carried(_, text) => format!("({},)", quoted(text)),
             Value::Repeated(value, times) => format!("{} * {times}", self.literal(value, ty)),
             Value::Counter { stride, offset } => format!("{stride} * i + {offset}"),
         }

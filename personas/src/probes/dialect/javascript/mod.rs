@@ -242,10 +242,8 @@ impl Dialect for JavaScript<'_> {
             Value::Callback(Callback::Completes) => {
                 "(...args) => args.findLast((arg) => arg instanceof Function)?.()".to_owned()
             }
-            Value::Carried(Carrier::Url, text) => format!("new URL({})", json!(format!("x:{text}"))),
             Value::Carried(Carrier::Map, text) => format!("new Map([[1, {}]])", json!(text)),
             Value::Carried(Carrier::Set, text) => format!("new Set([{}])", json!(text)),
-            Value::Carried(Carrier::Pattern, text) => format!("new RegExp({})", json!(text)),
             Value::Carried(Carrier::Error, text) => format!("new Error({})", json!(text)),
             Value::Repeated(value, times) if matches!(**value, Value::Text(_)) => {
                 format!("{}.repeat({times})", any(value))
