@@ -3,15 +3,34 @@
 // It has no imports, because some runners take only ES modules and others only CommonJS. The line that breaker
 // appends hands it what it needs. Each line of the request gets one line of JSON in the reply.
 
-/** @typedef {{fs: typeof import("node:fs"), worker_threads: typeof import("node:worker_threads")}} Builtins */
+/**
+ * @typedef {object} Builtins
+ * @property {typeof import("node:fs")} fs
+ * @property {typeof import("node:worker_threads")} worker_threads
+ * @property {any} modules `node:module`
+ * @property {any} timers `node:timers/promises`
+ */
 /** @typedef {{alias: string, path: string, binding: "default" | "namespace"}} Import */
 /** @typedef {{name: string, kind: string, arity: number, own: string}} Member */
-/** @typedef {{is: string, type?: string, literal?: string, error?: string, message?: string}} Observation */
+/** @typedef {{is: string, type?: string, content?: Content, error?: string, message?: string}} Observation */
+/** @typedef {"opaque" | {plain: string} | {shown: [string, string]} | {parts: [string, [string, any][]]}} Content */
+/** @typedef {{due: number, delay: number, repeats: boolean, run: () => void}} Timer */
 /** @typedef {{code: string, times: number, needs: string[]}} Step */
 
 const MAX_LITERAL_LENGTH = 2000;
+const MAX_PARTS = 100;
+const MAX_DEPTH = 6;
+// The written test really waits, so a longer wait is not skipped.
+const MAX_SKIPPED_MILLIS = 1000;
+// Files and threads take real time. One program may wait this long for them, and one process that long.
+const [PROGRAM_WAIT_MILLIS, PROCESS_WAIT_MILLIS] = [50, 2000];
+const MAX_IDLE_TURNS = 20;
+// Stands for the rest of a value that is only read in part.
+const UNREAD = Symbol();
 const STANDARD = [Object, Function, Array, Map, Set, Error, Promise, RegExp, Date].map((type) => type.prototype);
 const nextTurn = ((later) => () => new Promise((resolve) => later(resolve)))(setImmediate);
+const realNow = performance.now.bind(performance);
+const clock = { timers: /** @type {Map<number, Timer>} */ (new Map()), skipped: 0, waitLeft: PROCESS_WAIT_MILLIS };
 
 /**
  * Source code for a value that is plain data; otherwise it throws.
@@ -20,7 +39,7 @@ const nextTurn = ((later) => () => new Promise((resolve) => later(resolve)))(set
  * @returns {string}
  */
 function literal(value, depth = 0) {
-  if (depth > 6 || value?.length > MAX_LITERAL_LENGTH) throw new RangeError();
+  if (depth > MAX_DEPTH || value?.length > MAX_LITERAL_LENGTH) throw new RangeError();
   if (typeof value === "string") return JSON.stringify(value);
   if (typeof value === "bigint") return `${value}n`;
   if (value == null || typeof value === "boolean" || typeof value === "number") return Object.is(value, -0) ? "-0" : String(value);
@@ -28,12 +47,90 @@ function literal(value, depth = 0) {
   const list = (items) => `[${Array.from(items, (item) => literal(item, depth + 1)).join(", ")}]`;
   const type = Object.getPrototypeOf(value)?.constructor?.name;
   if (type === "Array" && Object.keys(value).length === value.length) return list(value);
-  if (type === "Map" || type === "Set" || type === "Uint8Array") return `new ${type}(${list(value)})`;
-  if (type === "Date") return `new Date(${Number(value)})`;
+  // Sorted, because the test's `deepStrictEqual` does not see their order.
+  if (type === "Map" || type === "Set") return `new ${type}([${Array.from(value, (item) => literal(item, depth + 1)).sort().join(", ")}])`;
+  if (ArrayBuffer.isView(value) && type === "Buffer") return `Buffer.from(${list(/** @type {any} */ (value))})`;
+  if (ArrayBuffer.isView(value) && type.endsWith("Array")) return `new ${type}(${list(/** @type {any} */ (value))})`;
+  if (type === "Date" && !Number.isNaN(Number(value))) return `new Date(${Number(value)})`;
   if (type !== "Object" || Object.getOwnPropertySymbols(value).length > 0) throw new TypeError();
   const keys = Object.keys(value).sort();
   if (keys.some((key) => key.startsWith("_"))) throw new TypeError();
   return `{${keys.map((key) => `${JSON.stringify(key)}: ${literal(value[key], depth + 1)}`).join(", ")}}`;
+}
+
+/**
+ * What can be compared of a value. A view is an expression that reads something from `{0}`.
+ * @param {any} value
+ * @param {{parts: number}} budget
+ * @param {number} depth
+ * @returns {Content}
+ */
+function content(value, budget, depth = 0) {
+  const plain = attempt(() => literal(value));
+  if (plain !== undefined && plain.length <= MAX_LITERAL_LENGTH) return { plain };
+  const type = Object.getPrototypeOf(value)?.constructor?.name ?? "Object";
+  const shown = attempt(() => shownAs(value, type, depth));
+  if (shown && typeof shown[1] === "string" && shown[1].length <= MAX_LITERAL_LENGTH) return { shown };
+  const parts = (depth < MAX_DEPTH && attempt(() => partsOf(value, type))) || [];
+  /** @type {(part: any) => Content} */
+  const read = (part) => (part !== UNREAD && budget.parts-- > 0 ? content(part, budget, depth + 1) : "opaque");
+  return parts.length > 0 ? { parts: [type, parts.map(([view, part]) => [view, read(part)])] } : "opaque";
+}
+
+/**
+ * @template T
+ * @param {() => T} action
+ * @returns {T | undefined}
+ */
+function attempt(action) {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * A view that gives all of a value as text, and that text.
+ * @param {any} value
+ * @param {string} type
+ * @param {number} depth
+ * @returns {[string, string] | undefined}
+ */
+function shownAs(value, type, depth) {
+  if (type === "URL") return ["{0}.href", value.href];
+  if (["Date", "RegExp", "URLSearchParams", "Symbol"].includes(type)) return ["String({0})", String(value)];
+  if (type === "ArrayBuffer") return ["new Uint8Array({0}).join()", new Uint8Array(value).join()];
+  // An error's wording promises nothing.
+  if (Object.prototype.toString.call(value) === "[object Error]") return ["{0}.name", value.name];
+  // An instance that is itself the result has its methods called, this one among them.
+  const isSerializable = depth > 0 && !ArrayBuffer.isView(value) && typeof value.toJSON === "function";
+  return isSerializable ? ["JSON.stringify({0})", JSON.stringify(value)] : undefined;
+}
+
+/**
+ * An instance of a class has none, because nothing at run time tells which of its fields TypeScript keeps private.
+ * @param {any} value
+ * @param {string} type
+ * @returns {[string, any][]}
+ */
+function partsOf(value, type) {
+  if (["Map", "Set", "Headers"].includes(type) || ArrayBuffer.isView(value)) return [["Array.from({0})", Array.from(value)]];
+  if (type === "Object" || type === "Array") {
+    const fields = Object.entries(Object.getOwnPropertyDescriptors(value.length > 50 ? {} : value));
+    const open = fields.filter(([key, field]) => !key.startsWith("_") && "value" in field);
+    /** @type {[string, any][]} */
+    const parts = open.map(([key, field]) => [/^[a-z]\w*$/i.test(key) ? `{0}.${key}` : `{0}[${/^(0|[1-9]\d{0,8})$/.test(key) ? key : JSON.stringify(key)}]`, field.value]);
+    parts.sort(([one], [other]) => Number(other === "{0}.length") - Number(one === "{0}.length"));
+    if (fields.length > 0) return open.length === Reflect.ownKeys(value).length ? parts : [...parts, ["{0}", UNREAD]];
+  }
+  const piece = type === "String" ? 250 : 50;
+  if ((type !== "String" && type !== "Array") || value.length <= piece) return [];
+  /** @type {[string, any][]} */
+  const parts = [["{0}.length", value.length]];
+  if (value.length > 40 * piece) return [...parts, ["{0}", UNREAD]];
+  for (let at = 0; at < value.length; at += piece) parts.push([`{0}.slice(${at}, ${at + piece})`, value.slice(at, at + piece)]);
+  return parts;
 }
 
 /**
@@ -72,16 +169,13 @@ function callableKind(callable) {
  * @returns {Observation}
  */
 function observe(value, types) {
-  try {
-    const text = literal(value);
-    if (text.length <= MAX_LITERAL_LENGTH) return { is: "value", type: Array.isArray(value) ? "array" : typeof value, literal: text };
-  } catch {
-    // Not plain data, so it is observed through its members.
+  const held = content(value, { parts: MAX_PARTS });
+  if (Object(value) !== value || Array.isArray(value) || (held !== "opaque" && "plain" in held)) {
+    return { is: "value", type: Array.isArray(value) ? "array" : typeof value, content: held };
   }
-  if (Object(value) !== value) return { is: "value", type: typeof value };
   if (typeof value.then === "function") {
     value.then(undefined, () => {});
-    return { is: "value", type: "Promise" };
+    return { is: "value", type: "Promise", content: "opaque" };
   }
   const name = value.constructor?.name ?? "Object";
   const isBuiltIn = name !== "Object" && name !== "Function" && Reflect.get(globalThis, name) === value.constructor;
@@ -89,40 +183,102 @@ function observe(value, types) {
   const methods = members.filter((member) => member.kind === "function").map((member) => member.name);
   const type = name === "Object" || name === "Function" ? `${name}{${methods.slice(0, 5)}}` : name;
   types[type] ??= members;
-  return { is: "value", type };
+  return { is: "value", type, content: held };
+}
+
+/**
+ * Replaces the timers with ones that `settle` fires, since thousands of real waits would take minutes. It comes
+ * before the imports, because a module may keep a reference to them.
+ * @param {Builtins} builtins
+ * @returns {() => void} ends the use of the real ones, which a module may need while it loads
+ */
+function replaceTimers({ modules, timers }) {
+  let [isOn, lastId] = [false, 1e9];
+  /** @type {(real: Function, repeats: boolean) => (run: Function, millis?: any, ...rest: any[]) => any} */
+  const starting = (real, repeats) => (run, millis, ...rest) => {
+    if (!isOn || typeof run !== "function") return real(run, millis, ...rest);
+    const [id, delay] = [++lastId, millis >= 1 && millis < 2 ** 31 ? Math.trunc(millis) : 1];
+    const refresh = () => (clock.timers.set(id, { due: clock.skipped + delay, delay, repeats, run: () => run(...rest) }), handle);
+    /** @type {object} */
+    const handle = { refresh, ref: () => handle, unref: () => handle, hasRef: () => true, [Symbol.toPrimitive]: () => id };
+    return refresh();
+  };
+  /** @type {(real: Function) => (handle: any) => void} */
+  const clearing = (real) => (handle) => void (clock.timers.delete(Number(handle)) || real(handle));
+  const [after, every] = [starting(setTimeout, false), starting(setInterval, true)];
+  const [promises, realSleep, realDate] = [timers.default ?? timers, timers.setTimeout, Date.now];
+  /** @type {(millis: any, value: any, options: any) => Promise<any>} */
+  const sleep = (millis, value, options) => (options ? realSleep(millis, value, options) : new Promise((resolve) => after(resolve, millis, value)));
+  Object.assign(after, { [Symbol.for("nodejs.util.promisify.custom")]: sleep });
+  Object.assign(globalThis, { setTimeout: after, setInterval: every, clearTimeout: clearing(clearTimeout), clearInterval: clearing(clearInterval) });
+  Date.now = () => realDate() + clock.skipped;
+  // Not every runtime lets these be replaced. Their waits are then real ones.
+  attempt(() => (performance.now = () => realNow() + clock.skipped));
+  attempt(() => ((promises.setTimeout = sleep), modules.syncBuiltinESMExports()));
+  return () => void (isOn = true);
+}
+
+/** @returns {number} how many files, sockets, threads and real timers the process is waiting for */
+function activeResources() {
+  return process.getActiveResourcesInfo?.().filter((kind) => kind !== "Immediate").length ?? 0;
+}
+
+/**
+ * Waits for a promise, and moves the clock on whenever nothing else is left to happen.
+ * @param {any} promise
+ * @param {number} resources how many were active before the program
+ * @param {number} deadline for real waits
+ * @returns {Promise<[any] | "stuck" | "waiting">}
+ */
+async function settle(promise, resources, deadline) {
+  /** @type {(() => [any]) | undefined} */
+  let outcome;
+  Promise.resolve(promise).then((value) => (outcome = () => [value]), (error) => (outcome = () => { throw error; }));
+  for (let idle = 0; idle < MAX_IDLE_TURNS; idle++) {
+    const started = realNow();
+    await nextTurn().then(nextTurn);
+    if (outcome) return outcome();
+    if (activeResources() > resources) {
+      [idle, clock.waitLeft] = [0, clock.waitLeft - (realNow() - started)];
+      if (clock.waitLeft < 0 || realNow() > deadline) return "waiting";
+    } else if (clock.timers.size > 0) {
+      const [id, timer] = [...clock.timers].reduce((first, next) => (next[1].due < first[1].due ? next : first));
+      if (timer.due > MAX_SKIPPED_MILLIS || realNow() > deadline) return "waiting";
+      [idle, clock.skipped, timer.due] = [0, timer.due, timer.due + timer.delay];
+      if (!timer.repeats) clock.timers.delete(id);
+      attempt(timer.run);
+    }
+  }
+  return "stuck";
 }
 
 /**
  * @param {Step[]} steps
  * @param {Record<string, any>} scope
- * @param {Int32Array} pulse
  * @param {Record<string, Member[]>} types
- * @returns {Promise<Observation[]>}
+ * @returns {AsyncGenerator<Observation>}
  */
-async function runProgram(steps, scope, pulse, types) {
-  /** @type {Observation[]} */
-  const observations = [];
+async function* runProgram(steps, scope, types) {
+  const resources = steps.some(({ code }) => code.startsWith("await ")) ? activeResources() : 0;
+  let deadline;
+  clock.timers.clear();
+  clock.skipped = 0;
   for (const [index, { code, times, needs }] of steps.entries()) {
-    Atomics.store(pulse, 1, index);
     if (!needs.every((name) => name in scope)) {
-      observations.push({ is: "skipped" });
+      yield { is: "skipped" };
       continue;
     }
     try {
       const body = `with (scope) { let result; for (let i = 0; i < ${times}; i++) result = ${code.replace(/^await /, "")}; return [result]; }`;
       let outcome = new Function("scope", body)(scope);
-      if (code.startsWith("await ")) {
-        const waited = nextTurn().then(nextTurn).then(nextTurn);
-        outcome = await Promise.race([Promise.resolve(outcome[0]).then((value) => [value]), waited]);
-      }
-      if (outcome) scope[`v${index}`] = outcome[0];
-      observations.push(outcome ? observe(outcome[0], types) : { is: "skipped" });
+      if (code.startsWith("await ")) outcome = await settle(outcome[0], resources, (deadline ??= realNow() + PROGRAM_WAIT_MILLIS));
+      if (typeof outcome !== "string") scope[`v${index}`] = outcome[0];
+      yield typeof outcome === "string" ? { is: outcome } : observe(outcome[0], types);
     } catch (/** @type {any} */ error) {
       const message = Buffer.from(String(error?.message).slice(0, 200)).toString();
-      observations.push({ is: "raised", error: error?.constructor?.name ?? "Error", message });
+      yield { is: "raised", error: error?.constructor?.name ?? "Error", message };
     }
   }
-  return observations;
 }
 
 /**
@@ -174,19 +330,27 @@ function watch(fs, pulse) {
  * @returns {Promise<void>}
  */
 // eslint-disable-next-line no-unused-vars -- the appended line calls it
-async function serve({ fs, worker_threads }, load, imports) {
+async function serve(builtins, load, imports) {
+  const { fs, worker_threads } = builtins;
+  // A set-up file may have imported the project already.
+  const trace = attempt(() => fs.readFileSync("/breaker/out/trace", "utf8")) ?? "";
+  const imported = (trace.match(/^\+\d+/gm) ?? []).map(Number);
+  const entered = new Set();
+  Object.assign(process, { breakerMark: (/** @type {number} */ id) => void entered.add(id) });
+  const skipWaits = replaceTimers(builtins);
   /** @type {Record<string, any>} */
   const modules = {};
   for (const { alias, path, binding } of imports) {
     try {
+      entered.clear();
       const namespace = await load(path);
       modules[alias] = binding === "default" ? namespace.default : namespace;
+      imported.push(...entered);
     } catch {
       modules[alias] = undefined;
     }
   }
-  const entered = new Set();
-  Object.assign(process, { breakerMark: (/** @type {number} */ id) => void entered.add(id) });
+  skipWaits();
   process.removeAllListeners("uncaughtException").on("uncaughtException", () => {});
   process.removeAllListeners("unhandledRejection").on("unhandledRejection", () => {});
   for (const method of /** @type {const} */ (["log", "info", "warn", "error", "debug"])) console[method] = () => {};
@@ -200,18 +364,24 @@ async function serve({ fs, worker_threads }, load, imports) {
     if (line === "survey") fs.writeSync(reply, `${JSON.stringify(survey(modules))}\n`);
     if (!line.startsWith("{")) continue;
     const { steps, millis } = JSON.parse(line);
+    Atomics.store(pulse, 1, 0);
     Atomics.store(pulse, 2, millis);
     Atomics.add(pulse, 0, 1);
     /** @type {Record<string, Member[]>} */
     const met = {};
     entered.clear();
     const started = process.cpuUsage();
-    const observations = await runProgram(steps, { ...modules }, pulse, met);
+    const [observations, counts] = /** @type {[Observation[], number[]]} */ ([[], []]);
+    for await (const observation of runProgram(steps, { ...modules }, met)) {
+      Atomics.store(pulse, 1, observations.push(observation));
+      counts.push(entered.size);
+    }
     // Not the wall clock, which a busy machine stretches.
     const { user, system } = process.cpuUsage(started);
     const micros = user + system;
     const types = Object.fromEntries(Object.entries(met).filter(([type]) => !reported.has(type) && reported.add(type)));
-    fs.writeSync(reply, `${JSON.stringify({ steps: observations, entered: [...entered], micros, types })}\n`);
+    const markers = { entered: [...entered], entered_counts: counts, imported: imported.splice(0) };
+    fs.writeSync(reply, `${JSON.stringify({ steps: observations, micros, types, ...markers })}\n`);
   }
   // A probe may have left a timer or a server running, which would keep the runner waiting.
   process.kill(process.pid, "SIGKILL");

@@ -8,6 +8,7 @@
 // misuses one can only crash this worker: the test that is written from it has to pass the borrow checker.
 
 use std::any::type_name;
+use std::collections::{HashMap, HashSet};
 use std::fmt::{Debug, Write as _};
 use std::io::Write as _;
 use std::ops::{Range, RangeInclusive};
@@ -160,36 +161,66 @@ impl<First: Argument, Rest: Argument> Argument for Then<First, Rest> {
 /// Method lookup prefers the receiver with fewer references, which lets a macro ask whether a type has a trait.
 struct Inspect<'a, T: 'a>(&'a T);
 
-trait Shown {
-    fn literal(&self) -> Option<String>;
+/// Declares a method that gives `None`, and the same method for the types that can do better.
+macro_rules! optional {
+    ($has:ident, $lacks:ident, $method:ident -> $result:ty) => {
+        trait $has {
+            fn $method(&self) -> Option<$result>;
+        }
+
+        trait $lacks {
+            fn $method(&self) -> Option<$result> {
+                None
+            }
+        }
+
+        impl<'a, T> $lacks for &'a Inspect<'a, T> {}
+    };
 }
+optional!(Plain, NotPlain, plain -> String);
+optional!(Foreign, NotForeign, foreign -> String);
+optional!(Hashed, NotHashed, hashed -> String);
+optional!(Textual, NotTextual, text -> &'static str);
 
-trait NotShown {
-    fn literal(&self) -> Option<String> {
-        None
-    }
-}
-
-impl<'a, T> NotShown for &'a Inspect<'a, T> {}
-
-impl<'a, T: Debug> Shown for Inspect<'a, T> {
+impl<'a, T: Debug> Plain for Inspect<'a, T> {
     /// A struct's `Debug` shows private fields, which promise nothing.
-    fn literal(&self) -> Option<String> {
-        is_plain(type_name::<T>()).then(|| format!("{:?}", self.0)).filter(|text| text.len() <= MAX_LITERAL_LENGTH)
+    fn plain(&self) -> Option<String> {
+        let text = paths::<T>().all(is_plain).then(|| format!("{:?}", self.0))?;
+        (text.len() <= MAX_LITERAL_LENGTH).then(|| format!(r#"{{"plain":{}}}"#, quoted(&text)))
     }
 }
 
-trait Textual {
-    fn text(&self) -> Option<&'static str>;
-}
-
-trait NotTextual {
-    fn text(&self) -> Option<&'static str> {
-        None
+impl<'a, T: Debug + PartialEq> Foreign for Inspect<'a, T> {
+    /// A type with no equality, such as an iterator, has no value that its `Debug` could show.
+    fn foreign(&self) -> Option<String> {
+        shown::<T>(r#"format!("{:?}", {0})"#, || format!("{:?}", self.0))
     }
 }
 
-impl<'a, T> NotTextual for &'a Inspect<'a, T> {}
+impl<'a, K: Debug + PartialEq, V: Debug + PartialEq, S> Hashed for Inspect<'a, HashMap<K, V, S>> {
+    fn hashed(&self) -> Option<String> {
+        sorted::<(K, V)>(self.0.iter().map(|entry| format!("{:?}", entry)))
+    }
+}
+
+impl<'a, T: Debug + PartialEq, S> Hashed for Inspect<'a, HashSet<T, S>> {
+    fn hashed(&self) -> Option<String> {
+        sorted::<T>(self.0.iter().map(|item| format!("{:?}", item)))
+    }
+}
+
+fn sorted<T>(items: impl Iterator<Item = String>) -> Option<String> {
+    let view = r#"Vec::from_iter({0}.iter().map(|item| format!("{:?}", item)).collect::<std::collections::BTreeSet<_>>()).join(", ")"#;
+    let set = || items.collect::<std::collections::BTreeSet<_>>();
+    shown::<T>(view, || set().into_iter().collect::<Vec<_>>().join(", "))
+}
+
+/// `view` is the expression with which a test gets the same text from `{0}`.
+fn shown<T>(view: &str, text: impl FnOnce() -> String) -> Option<String> {
+    let is_foreign = |path: &str| !OWN_CRATES.contains(&path.split("::").next().unwrap_or(""));
+    let text = paths::<T>().all(|path| is_plain(path) || is_foreign(path)).then(text)?;
+    (text.len() <= MAX_LITERAL_LENGTH).then(|| format!(r#"{{"shown":[{},{}]}}"#, quoted(view), quoted(&text)))
+}
 
 impl<'a, T: AsRef<str>> Textual for Inspect<'a, T> {
     fn text(&self) -> Option<&'static str> {
@@ -197,11 +228,14 @@ impl<'a, T: AsRef<str>> Textual for Inspect<'a, T> {
     }
 }
 
-fn is_plain(type_name: &str) -> bool {
+fn paths<T>() -> impl Iterator<Item = &'static str> {
+    type_name::<T>().split(|letter: char| !letter.is_alphanumeric() && letter != '_' && letter != ':')
+}
+
+fn is_plain(path: &str) -> bool {
     const STANDARD: &[&str] =
         &["Option", "Vec", "String", "Cow", "Box", "Ordering", "Range", "RangeInclusive", "Duration"];
-    let mut paths = type_name.split(|letter: char| !letter.is_alphanumeric() && letter != '_' && letter != ':');
-    paths.all(|path| path.rsplit_once("::").map_or(true, |(_, name)| STANDARD.contains(&name) || ENUMS.contains(&name)))
+    path.rsplit_once("::").map_or(true, |(_, name)| STANDARD.contains(&name) || ENUMS.contains(&name))
 }
 
 /// `None` if the arguments were not to be had; within that, `None` if the function returned an error.
@@ -222,10 +256,10 @@ impl Operation {
     ) -> Self {
         let call = move |input: &mut Input| {
             Some(call(A::read(input)?).map(|result| {
-                let (literal, text) = inspect(&result);
+                let (content, text) = inspect(&result);
                 (
                     Slot { type_name: type_name::<R>(), pointer: Box::into_raw(Box::new(result)) as *mut (), text },
-                    literal,
+                    content,
                 )
             }))
         };
@@ -259,19 +293,20 @@ fn run_step(operations: &[Operation], step: &str, slots: &mut Vec<Option<Slot>>)
     match result {
         None => (None, r#"{"is":"skipped"}"#.to_owned()),
         Some(None) => (None, r#"{"is":"refused"}"#.to_owned()),
-        Some(Some((slot, literal))) => {
-            let literal = literal.map_or("null".to_owned(), |literal| quoted(&literal));
-            (Some(slot), format!(r#"{{"is":"value","type":{},"literal":{}}}"#, quoted(operation.returns), literal))
+        Some(Some((slot, content))) => {
+            let content = content.unwrap_or_else(|| quoted("opaque"));
+            (Some(slot), format!(r#"{{"is":"value","type":{},"content":{}}}"#, quoted(operation.returns), content))
         }
     }
 }
 
 /// On a thread of its own, so that a panic ends only that thread and a hang can be seen. Returns whether it hung.
+/// Each observation comes with the length that the trace had by then.
 fn run_program(
     operations: &'static [Operation],
     program: &'static str,
     limit: Duration,
-    seen: &mut Vec<String>,
+    seen: &mut Vec<(String, u64)>,
 ) -> bool {
     let (sender, receiver) = mpsc::channel();
     // By this name the entry markers know to log each function only once.
@@ -280,21 +315,19 @@ fn run_program(
         for step in program.split(';') {
             let (slot, observation) = run_step(operations, step, &mut slots);
             slots.push(slot);
-            let _ = sender.send(observation);
+            let _ = sender.send((observation, trace_length()));
         }
     });
     for _ in program.split(';') {
         match receiver.recv_timeout(limit) {
             Ok(observation) => seen.push(observation),
             Err(mpsc::RecvTimeoutError::Timeout) => {
-                seen.push(r#"{"is":"hang"}"#.to_owned());
+                seen.push((r#"{"is":"hang"}"#.to_owned(), trace_length()));
                 return true;
             }
             Err(mpsc::RecvTimeoutError::Disconnected) => {
-                seen.push(format!(
-                    r#"{{"is":"raised","error":"panic","message":{}}}"#,
-                    quoted(&LAST_PANIC.lock().unwrap())
-                ));
+                let message = quoted(&LAST_PANIC.lock().unwrap());
+                seen.push((format!(r#"{{"is":"raised","error":"panic","message":{}}}"#, message), trace_length()));
                 break;
             }
         }
@@ -302,8 +335,14 @@ fn run_program(
     false
 }
 
+fn trace_length() -> u64 {
+    std::fs::metadata("/breaker/out/trace").map_or(0, |file| file.len())
+}
+
 #[test]
 fn probe() {
+    use std::io::{Read as _, Seek as _, SeekFrom};
+
     let operations: &'static [Operation] = register().leak();
     let request: &'static str = Box::leak(std::fs::read_to_string("/breaker/out/request").unwrap().into_boxed_str());
     let mut reply = std::fs::File::create("/breaker/out/reply").unwrap();
@@ -319,14 +358,21 @@ fn probe() {
                 continue;
             }
         };
+        let mut read = markers.seek(SeekFrom::End(0)).unwrap();
         let (started, mut seen) = (Instant::now(), Vec::new());
         let hung = run_program(operations, program, Duration::from_millis(millis.parse().unwrap()), &mut seen);
         let micros = started.elapsed().as_micros();
-        let mut trace = String::new();
-        std::io::Read::read_to_string(&mut markers, &mut trace).unwrap();
-        let entered: Vec<&str> = trace.lines().filter_map(|line| line.strip_prefix('+')).collect();
-        let answer =
-            format!("{{\"steps\":[{}],\"entered\":[{}],\"micros\":{}}}\n", seen.join(","), entered.join(","), micros);
+        let (mut trace, mut counts) = (String::new(), Vec::new());
+        for &(_, length) in &seen {
+            read += (&markers).take(length.saturating_sub(read)).read_to_string(&mut trace).unwrap() as u64;
+            counts.push(trace.matches('+').count());
+        }
+        let entered = trace.lines().filter_map(|line| line.strip_prefix('+')).collect::<Vec<_>>().join(",");
+        let steps = seen.into_iter().map(|(step, _)| step).collect::<Vec<_>>().join(",");
+        let answer = format!(
+            "{{\"steps\":[{}],\"entered\":[{}],\"entered_counts\":{:?},\"micros\":{}}}\n",
+            steps, entered, counts, micros
+        );
         reply.write_all(answer.as_bytes()).unwrap();
         // A thread cannot be stopped, so the next program gets a new process.
         if hung {

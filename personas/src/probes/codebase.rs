@@ -1,12 +1,16 @@
 //! One project's source on head, and how far each of its names is from the change.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::LazyLock;
 
 use breaker_runners::{Language, Project, is_test_path};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
+use regex::Regex;
 
+use super::base_inputs::BaseInputs;
 use super::harvest::Harvest;
+use super::program::Program;
 use crate::change::looks_secret;
 use crate::syntax::{self, Kind, Symbol};
 use crate::{Change, ChangedSymbol, Novelty};
@@ -33,6 +37,9 @@ impl Module {
 pub(super) struct Codebase {
     pub modules: Vec<Module>,
     pub harvest: Harvest,
+    pub base_inputs: BaseInputs,
+    /// The versions that the project declares for itself on base and on head, where they differ.
+    versions: Vec<(String, String)>,
     /// By name, the position of each symbol's module, and its own there.
     places: HashMap<String, Vec<(usize, usize)>>,
     distances: BTreeMap<String, usize>,
@@ -93,7 +100,19 @@ impl Codebase {
         let removed = removed.map(|changed| changed.symbol.clone()).collect();
         let (distances, all_distances) =
             (distances(change.own_symbols(), &modules), distances(change.symbols.iter(), &modules));
-        Self { warned, removed, distances, all_distances, added: added.collect(), harvest, places, modules }
+        let (base_inputs, versions) = (BaseInputs::read(change, &modules), versions(change));
+        Self {
+            base_inputs,
+            versions,
+            warned,
+            removed,
+            distances,
+            all_distances,
+            added: added.collect(),
+            harvest,
+            places,
+            modules,
+        }
     }
 
     pub(super) fn symbols(&self) -> impl Iterator<Item = (&Module, &Symbol)> {
@@ -118,6 +137,13 @@ impl Codebase {
         self.distance(names).is_none() && names.iter().any(|name| self.all_distances.contains_key(name))
     }
 
+    /// Whether two results differ in nothing but the project's own version.
+    pub(super) fn is_version_bump(&self, before: &str, after: &str, program: &Program) -> bool {
+        self.versions
+            .iter()
+            .any(|(old, new)| before.contains(old) && !program.mentions(old) && before.replace(old, new) == after)
+    }
+
     pub(super) fn newly_warns(&self, name: &str) -> bool {
         self.warned.contains(name)
     }
@@ -133,6 +159,23 @@ pub(super) fn warns(docs: &str) -> bool {
     ["panic", "raise", "throw"].iter().any(|word| {
         docs.contains(word) && !docs.contains(&format!("never {word}")) && !docs.contains(&format!("not {word}"))
     })
+}
+
+fn versions(change: &Change) -> Vec<(String, String)> {
+    static DECLARED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m)^([-+])\s*(version|"version"|__version__)\s*[=:]\s*["'](\d+\.[^"']+)"#).unwrap()
+    });
+    let pairs = change.files.iter().filter_map(|file| {
+        let is_manifest = matches!(file.path.file_name(), Some("Cargo.toml" | "package.json" | "pyproject.toml"));
+        let on = |sign: &str| {
+            let mut lines = DECLARED.captures_iter(&file.patch);
+            lines
+                .find(|line| &line[1] == sign && (is_manifest || &line[2] == "__version__"))
+                .map(|line| line[3].to_owned())
+        };
+        on("-").zip(on("+"))
+    });
+    pairs.collect()
 }
 
 /// The changed functions whole, and the lines that the change removed.

@@ -2,11 +2,12 @@
 
 use std::sync::LazyLock;
 
-use itertools::Itertools;
 use regex::Regex;
 
-use super::program::{Program, Step};
-use super::worker::Observation;
+use super::noise::is_a_reordering;
+use super::observation::{Observation, WHOLE};
+use super::program::{Operation, Program, Step};
+use super::worker::Trial;
 use crate::Persona;
 
 /// In the order of what deserves a reader's time.
@@ -34,6 +35,8 @@ pub(super) enum Kind {
 pub(super) struct Difference {
     pub kind: Kind,
     pub program: Program,
+    /// Reads the part that differs from the last step's result. `base` and `head` hold only that part.
+    pub view: String,
     pub base: Observation,
     pub head: Observation,
     pub entered: Vec<usize>,
@@ -52,32 +55,38 @@ impl Kind {
 }
 
 impl Difference {
+    /// Between two whole results of a program that was part of this trial.
+    pub(super) fn new(kind: Kind, program: Program, [base, head]: [Observation; 2], trial: &Trial) -> Self {
+        Self { kind, program, view: WHOLE.to_owned(), base, head, entered: trial.head.entered.clone(), control: None }
+    }
+
+    /// The operation whose result differs.
+    pub(super) fn subject(&self, operations: &[Operation]) -> usize {
+        self.program.subject(operations, self.program.steps.len() - 1)
+    }
+
     pub(super) fn last_step(&self) -> &Step {
         self.program.steps.last().expect("a difference has a step")
     }
 
     pub(super) fn is_just_like(&self, other: &Self) -> bool {
-        (self.symptom(), &self.base, &self.program) == (other.symptom(), &other.base, &other.program)
+        (self.symptom(), &self.view, &self.base, &self.program)
+            == (other.symptom(), &other.view, &other.base, &other.program)
             && (!self.is_a_reordering() || self.head == other.head)
     }
 
     pub(super) fn is_a_reordering(&self) -> bool {
-        match (&self.base, &self.head) {
-            (Observation::Value { literal: Some(before), .. }, Observation::Value { literal: Some(after), .. }) => {
-                before.chars().sorted().eq(after.chars().sorted())
-            }
-            _ => false,
-        }
+        is_a_reordering(self.base.text(), self.head.text())
     }
 
     /// Differences with one symptom probably have one cause.
     pub(super) fn symptom(&self) -> (Kind, String) {
         static DIGITS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[0-9]+").unwrap());
         let shape = |observation: &Observation| match observation {
-            Observation::Value { literal: Some(literal), .. }
-                if matches!(literal.to_lowercase().as_str(), "true" | "false" | "none" | "null" | "undefined") =>
+            _ if let Some(literal) = observation.literal()
+                && matches!(literal.to_lowercase().as_str(), "true" | "false" | "none" | "null" | "undefined") =>
             {
-                literal.clone()
+                literal.to_owned()
             }
             Observation::Value { ty, .. } => ty.clone(),
             // A panic's message starts with its place.

@@ -7,9 +7,10 @@ use itertools::Itertools;
 
 use super::difference::{Difference, Kind};
 use super::explorer::Explorer;
+use super::observation::Observation;
 use super::program::{Operation, Passing, Program, Purpose};
 use super::value::{Type, Value};
-use super::worker::{Behaviour, Observation, Trial, Workers};
+use super::worker::{Behaviour, Trial, Workers};
 
 /// The larger input is this many times the smaller.
 pub(super) const SCALE: usize = 8;
@@ -87,16 +88,10 @@ fn confirmed(trials: &[Trial]) -> Option<Difference> {
         Some(least(1)? / least(0)?.max(1))
     };
     let (base, head) = (ratio(|trial| &trial.base)?, ratio(|trial| &trial.head)?);
-    let seen = |ratio: u64| Observation::Value { ty: String::new(), literal: Some(ratio.to_string()) };
-    let Trial { program, head: Behaviour { entered, .. }, .. } = trials.last()?.clone();
-    (base <= CLEARLY_FINE && head >= CLEARLY_WORSE).then(|| Difference {
-        kind: Kind::GrowsFaster,
-        program,
-        base: seen(base),
-        head: seen(head),
-        entered,
-        control: None,
-    })
+    let seen = [base, head].map(|ratio| Observation::plain("", ratio.to_string()));
+    let large = trials.last()?;
+    (base <= CLEARLY_FINE && head >= CLEARLY_WORSE)
+        .then(|| Difference::new(Kind::GrowsFaster, large.program.clone(), seen, large))
 }
 
 fn cost(behaviour: &Behaviour) -> Option<u64> {

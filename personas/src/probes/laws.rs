@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::comparison::{Comparison, compare};
 use super::difference::{Difference, Kind};
+use super::observation::{Content, Observation};
 use super::oracle::{Oracle, is_well_typed};
 use super::program::Program;
-use super::worker::{Observation, Trial};
+use super::worker::Trial;
 
 /// What the names of a function and its inverse tend to differ by.
 const INVERSES: &[(&str, &str)] = &[
@@ -40,7 +42,8 @@ impl Laws {
         let Some((base, head)) = trial.base.steps.get(1).zip(trial.head.steps.get(1)) else { return };
         let program = trial.program.up_to(1);
         let [there, back] = [0, 1].map(|step| program.steps[step].operation);
-        let (Some(origin), Observation::Value { ty, literal: Some(result) }) = (oracle.origin(&program), head) else {
+        let (Some(origin), Observation::Value { ty, content: Content::Plain(_) }) = (oracle.origin(&program), head)
+        else {
             return;
         };
         let has_options = program.steps.iter().any(|step| step.arguments.iter().flatten().count() > 1);
@@ -52,12 +55,11 @@ impl Laws {
             return;
         }
         let tally = self.pairs.entry((there, back)).or_default();
-        let expected = Observation::Value { ty: ty.clone(), literal: Some(origin.clone()) };
-        if *result == origin {
+        let expected = Observation::plain(ty, origin);
+        if compare(&expected, head) == Comparison::Same {
             tally.held.push((program, expected));
         } else {
-            let (kind, entered) = (Kind::NewCodeBreaksRoundTrip, trial.head.entered.clone());
-            tally.broken.push(Difference { kind, program, base: expected, head: head.clone(), entered, control: None });
+            tally.broken.push(Difference::new(Kind::NewCodeBreaksRoundTrip, program, [expected, head.clone()], trial));
         }
     }
 

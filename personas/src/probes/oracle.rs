@@ -1,15 +1,18 @@
 //! Tells the differences that matter from the many that do not.
 
+use std::mem::discriminant;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::codebase::Codebase;
+use super::comparison::{Comparison, Mismatch, Why, compare};
 use super::difference::{Difference, Kind};
 use super::inputs::{MARKUP, SECRET};
+use super::observation::{Content, Observation, WHOLE};
 use super::program::{Operation, Program, Purpose, Step};
 use super::value::{Callback, Value};
-use super::worker::{Observation, Trial};
+use super::worker::Trial;
 
 /// Base must be this quick for a hang on head to mean something.
 const MAX_BASE_MICROS: u64 = 40_000;
@@ -40,54 +43,65 @@ pub(super) struct Oracle<'a> {
 }
 
 impl Oracle<'_> {
-    /// The gravest difference, up to the step at which the two sides part ways for good.
-    pub(super) fn difference(&self, trial: &Trial) -> Option<Difference> {
-        let (mut found, mut is_on_new_ground) = (Vec::new(), false);
-        for (index, (base, head)) in
-            trial.base.steps.iter().zip(&trial.head.steps).enumerate().take(trial.program.steps.len())
-        {
-            let step = &trial.program.steps[index];
+    /// One for each step, up to the one at which the two sides part ways for good.
+    pub(super) fn comparisons(&self, trial: &Trial) -> Vec<Comparison> {
+        let (mut comparisons, mut is_on_new_ground) = (Vec::new(), false);
+        for (step, (base, head)) in trial.program.steps.iter().zip(trial.base.steps.iter().zip(&trial.head.steps)) {
             if self.is_fed_nothing(step, &trial.base.steps) {
                 break;
             }
-            let is_new = self.lacks(step, base) || base != head && self.reads_a_missing_field(step, base);
-            is_on_new_ground |= is_new;
-            if base == head && !is_new {
-                continue;
-            }
-            let program = trial.program.up_to(index);
             // Once a call has been made that base lacks, nothing after it can be compared.
-            let kind = if is_on_new_ground {
-                self.new_code_kind(&program, head).filter(|_| is_new)
-            } else {
-                self.kind(&program, base, head)
-            };
-            if let Some(kind) = kind.filter(|kind| *kind != Kind::Hangs || trial.base.micros <= MAX_BASE_MICROS) {
-                // What went wrong on both sides has no place in a test.
-                let worked = |step: usize| {
-                    step == index
-                        || [&trial.head, &trial.base]
-                            .iter()
-                            .any(|side| matches!(side.steps[step], Observation::Value { .. }))
-                };
-                let (program, entered) = (program.retaining(worked), trial.head.entered.clone());
-                found.push(Difference {
-                    kind,
-                    program,
-                    base: base.clone(),
-                    head: head.clone(),
-                    entered,
-                    control: None,
-                });
-            }
-            if !is_on_new_ground
-                && std::mem::discriminant(base) != std::mem::discriminant(head)
-                && *head != Observation::Skipped
-            {
+            is_on_new_ground |= self.is_new(step, base, head);
+            comparisons.push(match compare(base, head) {
+                _ if is_on_new_ground => Comparison::NotCompared(Why::Absent),
+                Comparison::Different(None) if *head == Observation::Hang && trial.base.micros > MAX_BASE_MICROS => {
+                    Comparison::NotCompared(Why::Unfinished)
+                }
+                comparison => comparison,
+            });
+            if !is_on_new_ground && discriminant(base) != discriminant(head) && *head != Observation::Skipped {
                 break;
             }
         }
-        found.into_iter().min_by_key(|difference| difference.kind)
+        comparisons
+    }
+
+    /// The gravest difference among the trial's `comparisons`.
+    pub(super) fn difference(&self, trial: &Trial, comparisons: &[Comparison]) -> Option<Difference> {
+        let found = comparisons.iter().enumerate().filter_map(|(index, comparison)| {
+            let (base, head) = (&trial.base.steps[index], &trial.head.steps[index]);
+            let program = || trial.program.up_to(index);
+            let (kind, mismatch) = match comparison {
+                Comparison::Different(Some(mismatch)) => {
+                    (self.changed_result(&program(), head, mismatch)?, Some(mismatch))
+                }
+                Comparison::Different(None) => (self.changed_outcome(&program(), base, head)?, None),
+                _ if self.is_new(&trial.program.steps[index], base, head) => {
+                    (self.new_code_kind(&program(), head)?, None)
+                }
+                _ => return None,
+            };
+            // What went wrong on both sides has no place in a test.
+            let worked = |step: usize| {
+                step == index
+                    || [&trial.head, &trial.base]
+                        .iter()
+                        .any(|side| matches!(side.steps[step], Observation::Value { .. }))
+            };
+            let mut difference =
+                Difference::new(kind, program().retaining(worked), [base.clone(), head.clone()], trial);
+            if let (Some(part), Observation::Value { content: before, .. }, Observation::Value { content: after, .. }) =
+                (mismatch, &mut difference.base, &mut difference.head)
+            {
+                (difference.view, *before, *after) = (part.view.clone(), part.base.clone(), part.head.clone());
+            }
+            Some(difference)
+        });
+        found.min_by_key(|difference| difference.kind)
+    }
+
+    fn is_new(&self, step: &Step, base: &Observation, head: &Observation) -> bool {
+        self.lacks(step, base) || base != head && self.reads_a_missing_field(step, base)
     }
 
     fn new_code_kind(&self, program: &Program, head: &Observation) -> Option<Kind> {
@@ -96,19 +110,16 @@ impl Oracle<'_> {
         (!is_documented && is_plainly_a_bug(self.operations, program, error, message)).then_some(Kind::NewCodeCrashes)
     }
 
-    fn kind(&self, program: &Program, base: &Observation, head: &Observation) -> Option<Kind> {
-        use Observation::{Died, Hang, Raised, Refused};
-        let operation = &self.operations[program.steps.last()?.operation];
+    fn changed_outcome(&self, program: &Program, base: &Observation, head: &Observation) -> Option<Kind> {
+        use Observation::{Died, Hang, Raised, Refused, Stuck};
+        let operation = &self.operations[program.subject(self.operations, program.steps.len() - 1)];
         match (base, head) {
-            (Observation::Value { literal: before, .. }, Observation::Value { literal: after, .. }) => {
-                self.changed_result(program, operation, before.as_deref()?, after.as_deref())
-            }
             (_, Raised { .. })
                 if operation.may_raise && operation.names.iter().any(|name| self.codebase.newly_warns(name)) =>
             {
                 None
             }
-            (Observation::Value { .. } | Refused, Hang) => Some(Kind::Hangs),
+            (Observation::Value { .. } | Refused, Hang | Stuck) => Some(Kind::Hangs),
             (Observation::Value { .. } | Refused, Died) => Some(Kind::Crashes),
             (Observation::Value { .. } | Refused, Raised { error, .. }) if ACCIDENTS.contains(&error.as_str()) => {
                 Some(Kind::Crashes)
@@ -135,7 +146,7 @@ impl Oracle<'_> {
 
     /// Whether an earlier call, which was counted on for a text or a number, gave nothing this time.
     fn is_fed_nothing(&self, step: &Step, seen: &[Observation]) -> bool {
-        let is_nothing = |earlier: usize| matches!(&seen[earlier], Observation::Value { literal: Some(literal), .. } if matches!(literal.as_str(), "undefined" | "null" | "None"));
+        let is_nothing = |earlier: usize| seen[earlier].is_nothing() && seen[earlier].literal() != Some("()");
         self.operations[step.operation].parameters.iter().zip(&step.arguments).any(|(parameter, argument)| {
             !parameter.ty.admits(&Value::Null)
                 && matches!(argument, Some(Value::Result(earlier)) if is_nothing(*earlier))
@@ -150,23 +161,27 @@ impl Oracle<'_> {
             && matches!(base, Observation::Value { ty, .. } if ty == "undefined")
     }
 
-    fn changed_result(
-        &self,
-        program: &Program,
-        operation: &Operation,
-        before: &str,
-        after: Option<&str>,
-    ) -> Option<Kind> {
-        // A result that is no longer plain data may only have gained a private field.
-        let after = after?;
-        let appears = |marker: &str| program.mentions(marker) && after.contains(marker) && !before.contains(marker);
+    /// `result` is the whole of head's.
+    fn changed_result(&self, program: &Program, result: &Observation, mismatch: &Mismatch) -> Option<Kind> {
+        let operation = &self.operations[program.steps.last()?.operation];
+        let [before, after] = [&mismatch.base, &mismatch.head].map(|content| content.text().unwrap_or_default());
+        let is_whole = mismatch.view == WHOLE;
+        let appears = |marker: &str| {
+            mismatch.base.text().is_some()
+                && program.mentions(marker)
+                && after.contains(marker)
+                && !before.contains(marker)
+        };
+        // A method that returned nothing and now returns its object allows a chain of calls, and breaks none.
+        let now_chains = matches!(before, "undefined" | "None")
+            && matches!(result, Observation::Value { ty, content: Content::Opaque | Content::Parts(..) } if operation.receiver() == Some(ty));
         match operation.purpose {
-            _ if before == after => None,
             _ if appears(SECRET) => Some(Kind::LeaksSecret),
             Purpose::Debug => None,
             Purpose::Planted => (after == "true").then_some(Kind::ChangesPrototype),
             _ if appears(MARKUP) => Some(Kind::StopsEscaping),
-            _ if is_incidental(before, after, program) => None,
+            _ if is_whole && now_chains || self.codebase.is_version_bump(before, after, program) => None,
+            _ if !is_whole => Some(Kind::ReturnsOther),
             Purpose::Identity if looks_at_a_log(program) && after == "[]" => Some(Kind::StopsCalling),
             Purpose::Identity if looks_at_a_log(program) && before == "[]" => Some(Kind::StartsCalling),
             Purpose::Identity if self.origin(program).as_deref() == Some(before) => Some(Kind::AltersArgument),
@@ -232,22 +247,4 @@ pub(super) fn is_well_typed(operations: &[Operation], program: &Program) -> bool
     let mut given =
         program.steps.iter().flat_map(|step| operations[step.operation].parameters.iter().zip(&step.arguments));
     given.all(|(parameter, argument)| argument.is_none() || parameter.is_declared)
-}
-
-/// Addresses, the project's own version, and the last digits of a float.
-fn is_incidental(before: &str, after: &str, program: &Program) -> bool {
-    static ADDRESS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"0x[0-9a-f]{8,}|<function .*?>").unwrap());
-    static VERSION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[0-9]+\.[0-9]+\.[0-9]+").unwrap());
-    let is_given_digits = program
-        .values()
-        .any(|value| matches!(value, Value::Text(text) if text.contains(|letter: char| letter.is_ascii_digit())));
-    let is_rounding = before.contains('.')
-        && before
-            .parse::<f64>()
-            .ok()
-            .zip(after.parse::<f64>().ok())
-            .is_some_and(|(a, b)| (a - b).abs() <= a.abs() * 1e-12);
-    is_rounding
-        || ADDRESS.is_match(before)
-        || !is_given_digits && VERSION.replace_all(before, "") == VERSION.replace_all(after, "")
 }

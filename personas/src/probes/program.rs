@@ -31,7 +31,7 @@ pub(super) enum Purpose {
     Debug,
     /// Gives a name to a value, or looks at it again. It is ours, not the project's.
     Identity,
-    /// Waits for a promise.
+    /// Waits for a promise or a coroutine.
     Await,
     /// Lets deferred callbacks run.
     Pause,
@@ -84,6 +84,11 @@ impl Parameter {
             default: None,
             passing: Passing::Position,
         }
+    }
+
+    /// Keeps an operation from being called, since it needs an object that nothing makes.
+    pub(super) fn unobtainable() -> Self {
+        Self::required("", Type::Object(String::new()))
     }
 
     pub(super) fn object(&self) -> Option<&str> {
@@ -172,6 +177,13 @@ impl Program {
 
     pub(super) fn values(&self) -> impl Iterator<Item = &Value> {
         self.steps.iter().flat_map(Step::values)
+    }
+
+    /// The operation whose result a step shows: its own, or that of the call which it awaits.
+    pub(super) fn subject(&self, operations: &[Operation], index: usize) -> usize {
+        let step = &self.steps[index];
+        let awaited = step.needs().next().filter(|_| operations[step.operation].purpose == Purpose::Await);
+        awaited.map_or(step.operation, |call| self.steps[call].operation)
     }
 
     /// Whether a later step uses the result of this one.

@@ -18,20 +18,32 @@ const EXAMPLES_PER_CAUSE: usize = 2;
 /// A symptom, and the call that shows it.
 type Cause = ((Kind, String), usize);
 
-#[derive(Default)]
 pub(super) struct Selection {
     causes: BTreeMap<Cause, Vec<Difference>>,
+    /// Markers from this number on stand for statements, and one cause can be reached through many of those.
+    functions: usize,
 }
 
 impl Selection {
+    pub(super) fn new(functions: usize) -> Self {
+        Self { causes: BTreeMap::new(), functions }
+    }
+
     pub(super) fn add(&mut self, operations: &[Operation], difference: Difference) {
-        let examples = self.causes.entry((difference.symptom(), difference.last_step().operation)).or_default();
+        let examples = self.causes.entry((difference.symptom(), difference.subject(operations))).or_default();
         examples.push(difference);
         examples.sort_by_key(|example| (!is_well_typed(operations, &example.program), example.program.size()));
         // Examples that take the same way through the changed code, with the same options, say the same.
         let sort = |example: &Difference| {
             (
-                example.entered.iter().copied().sorted().collect_vec(),
+                example
+                    .entered
+                    .iter()
+                    .copied()
+                    .filter(|marker| *marker < self.functions)
+                    .sorted()
+                    .dedup()
+                    .collect_vec(),
                 example.last_step().arguments.iter().map(Option::is_some).collect_vec(),
             )
         };

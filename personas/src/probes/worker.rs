@@ -1,6 +1,6 @@
 //! Runs programs on both sides, through the workers in `harness/`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use breaker_runners::{Bench, Error, Resident};
@@ -8,46 +8,38 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::dialect::{Dialect, Member};
+use super::observation::Observation;
 use super::program::{Operation, Program};
 
 /// Each restart costs a runner's start-up. Past this many, the rest of a batch goes untried.
 const MAX_RESTARTS: usize = 6;
 /// The workers time each program themselves; this catches what they cannot interrupt.
-pub(super) const BATCH_TIME_LIMIT: Duration = Duration::from_secs(20);
-
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-#[serde(tag = "is", rename_all = "lowercase")]
-pub(super) enum Observation {
-    Value {
-        #[serde(rename = "type")]
-        ty: String,
-        /// The value as source code, if it is plain data.
-        literal: Option<String>,
-    },
-    Raised {
-        error: String,
-        message: String,
-    },
-    /// Rust's `Err`, or a `None` in place of an object.
-    Refused,
-    Hang,
-    /// The worker's process ended.
-    Died,
-    /// This side has no such function.
-    Absent,
-    /// An argument was not to be had, or a promise is still pending.
-    Skipped,
-}
+const BATCH_TIME_LIMIT: Duration = Duration::from_secs(20);
 
 /// What one program did on one side. A program that was not run has no steps.
 #[derive(Debug, Clone, Default, Deserialize)]
 pub(super) struct Behaviour {
     pub steps: Vec<Observation>,
+    /// The markers that it passed, in the order in which it first did.
     pub entered: Vec<usize>,
+    /// How many of those it had passed by the end of each step.
+    #[serde(default)]
+    pub entered_counts: Vec<usize>,
+    /// In a process's first answer, the markers that were passed while it imported the project.
+    #[serde(default)]
+    pub imported: BTreeSet<usize>,
     pub micros: u64,
     /// The members of the types that the worker met for the first time.
     #[serde(default)]
     pub types: BTreeMap<String, Vec<Member>>,
+}
+
+impl Behaviour {
+    /// The markers that this step was the first to pass.
+    pub(super) fn entered_in(&self, step: usize) -> &[usize] {
+        let count = |step: usize| self.entered_counts.get(step).copied().unwrap_or(self.entered.len());
+        self.entered.get(step.checked_sub(1).map_or(0, count)..count(step)).unwrap_or_default()
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -58,8 +50,8 @@ pub(super) struct Trial {
 }
 
 impl Trial {
-    /// A worker on base that dies may never have started, and then nothing was compared.
-    pub(super) fn is_a_comparison(&self) -> bool {
+    /// A worker on base that dies may never have started.
+    pub(super) fn has_run(&self) -> bool {
         !self.head.steps.is_empty() && self.base.steps.last().is_some_and(|last| *last != Observation::Died)
     }
 }
@@ -108,9 +100,26 @@ impl Workers<'_> {
             .map(|(program, (base, head))| Trial { program, base, head })
             .collect())
     }
+
+    /// In a new process, as every batch is.
+    pub(super) async fn run_base(
+        &mut self,
+        operations: &[Operation],
+        programs: &[Program],
+        millis: u64,
+    ) -> Result<Vec<Behaviour>, Error> {
+        let Some(base) = &mut self.base else { return Ok(Vec::new()) };
+        let lines = programs.iter().map(|program| self.dialect.request(operations, program, millis)).collect_vec();
+        base.run(programs, &lines).await
+    }
 }
 
 impl Worker<'_> {
+    /// What the project offers, in the dialect's own form.
+    pub(super) async fn survey(&mut self) -> Result<String, Error> {
+        self.bench.exchange(&self.resident, "survey", BATCH_TIME_LIMIT).await
+    }
+
     pub(super) fn stop(self) -> Result<(), Error> {
         self.bench.evict(self.resident)
     }
@@ -141,7 +150,7 @@ impl Worker<'_> {
             }
             for (index, answer) in pending.drain(..answers.len()).zip(answers) {
                 if let Some(step) = programs[index].steps.get(answer.steps.len().wrapping_sub(1))
-                    && matches!(answer.steps.last(), Some(Observation::Hang | Observation::Died))
+                    && answer.steps.last().is_some_and(Observation::ends_the_worker)
                 {
                     *hangs.entry(step.operation).or_default() += 1;
                 }

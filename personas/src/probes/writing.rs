@@ -6,8 +6,8 @@ use super::dialect::{Case, Check, Dialect};
 use super::difference::{Difference, Kind};
 use super::growth::SCALE;
 use super::inputs::{MARKUP, SECRET};
+use super::observation::{Content, Observation, WHOLE, through};
 use super::program::{Operation, Purpose};
-use super::worker::Observation;
 use crate::{Candidate, Oracle, Severity};
 
 const CONTROL: &str = "round_trips_an_ordinary_value";
@@ -20,24 +20,21 @@ pub(super) struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// `number` keeps its file apart from the others.
+    /// `number` keeps its file apart from the others. `None` if no test could show the difference.
     pub(super) fn candidate(&self, difference: &Difference, number: usize) -> Option<Candidate> {
-        let Difference { kind, program, base, head, .. } = difference;
-        let subject = program
-            .steps
-            .iter()
+        let Difference { kind, program, view, base, head, .. } = difference;
+        let subject = (0..program.steps.len())
             .rev()
-            .map(|step| &self.operations[step.operation])
+            .map(|step| &self.operations[program.subject(self.operations, step)])
             .find(|operation| matches!(operation.purpose, Purpose::Call | Purpose::Debug))?;
         let Wording { fault, claim, impact, fix, severity } = wording(*kind);
         let words = subject.title.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let stem = format!("{}_{claim}", words.collect::<Vec<_>>().join("_").to_lowercase());
-        let mut cases = vec![Case { name: self.dialect.test_name(&stem), program, check: check(*kind, base) }];
-        cases.extend(difference.control.iter().map(|(program, expected)| Case {
-            name: self.dialect.test_name(CONTROL),
-            program,
-            check: Check::Equals(expected),
-        }));
+        let mut cases = vec![Case { name: self.dialect.test_name(&stem), program, view, check: check(difference)? }];
+        if let Some((program, expected)) = &difference.control {
+            let check = Check::Equals(expected);
+            cases.push(Case { name: self.dialect.test_name(CONTROL), program, view: WHOLE, check });
+        }
         let path = self.project.test_path(self.tree, &format!("{stem}_{number}"));
         let conditions = match (kind, base, head) {
             (Kind::GrowsFaster, ..) => format!(
@@ -45,6 +42,14 @@ impl Writer<'_> {
             ),
             (Kind::NewCodeCrashes | Kind::NewCodeBreaksRoundTrip, ..) => {
                 format!("On this input it {}.", describe(head))
+            }
+            _ if view != WHOLE => {
+                format!(
+                    "On this input, in `{}`, base {}, and head {}.",
+                    through(view, "result"),
+                    describe(base),
+                    describe(head)
+                )
             }
             _ => format!("On this input base {}, and head {}.", describe(base), describe(head)),
         };
@@ -76,8 +81,8 @@ impl Writer<'_> {
 }
 
 /// The property that broke, where there is one, and only otherwise base's exact result.
-fn check(kind: Kind, base: &Observation) -> Check<'_> {
-    match (kind, base) {
+fn check(Difference { kind, base, head, .. }: &Difference) -> Option<Check<'_>> {
+    Some(match (kind, base) {
         (Kind::LeaksSecret, _) => Check::Lacks(SECRET),
         (Kind::StopsEscaping, _) => Check::Lacks(MARKUP),
         (Kind::StopsCalling, _) => Check::IsNotEmpty,
@@ -86,19 +91,24 @@ fn check(kind: Kind, base: &Observation) -> Check<'_> {
         (Kind::Crashes | Kind::NewCodeCrashes, _) => Check::Survives,
         (Kind::Rejects, _) => Check::Succeeds,
         (Kind::AcceptsMore, _) => Check::Refuses,
-        _ => Check::Equals(base),
-    }
+        (_, Observation::Value { content: Content::Shown(view, text), .. }) => Check::Shows(view, text),
+        (_, Observation::Value { content: Content::Plain(_), .. }) => match head {
+            Observation::Value { content: Content::Shown(..), .. } => Check::StrictlyEquals(base),
+            _ => Check::Equals(base),
+        },
+        _ => Check::IsNot(head.literal()?),
+    })
 }
 
 fn describe(observation: &Observation) -> String {
     match observation {
-        Observation::Value { literal: Some(literal), .. } => {
-            format!("gives `{}`", excerpt(literal, 120).replace('\n', " "))
-        }
+        _ if let Some(text) = observation.text() => format!("gives `{}`", excerpt(text, 120).replace('\n', " ")),
+        Observation::Value { ty, .. } => format!("gives a value of type `{ty}`"),
         Observation::Raised { error, .. } if error == "panic" => "panics".to_owned(),
         Observation::Raised { error, .. } => format!("raises {error}"),
         Observation::Refused => "returns an error".to_owned(),
         Observation::Hang => "does not return".to_owned(),
+        Observation::Stuck => "never gives its result".to_owned(),
         Observation::Died => "kills the process".to_owned(),
         _ => "returns".to_owned(),
     }

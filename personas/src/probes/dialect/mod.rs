@@ -13,9 +13,11 @@ use serde_json::json;
 
 use super::codebase::Codebase;
 use super::growth;
+use super::notation::split;
+use super::observation::{Observation, WHOLE, through};
 use super::program::{Operation, Parameter, Passing, Program, Purpose, Step};
 use super::value::{Type, Value};
-use super::worker::{BATCH_TIME_LIMIT, Observation, Worker, Workers};
+use super::worker::{Worker, Workers};
 
 /// How long a written test waits for a call that should return at once.
 const DEADLINE_SECONDS: u64 = 2;
@@ -46,7 +48,7 @@ pub(super) trait Dialect {
     async fn start<'a>(&'a self, head: &'a mut Bench, base: Option<&'a mut Bench>) -> Result<Started<'a>, Error>;
 
     /// What can be done with an object of a type that a worker has met. Rust knows it all beforehand.
-    fn methods(&self, _ty: &str, _members: &[Member]) -> Vec<Operation> {
+    fn methods(&self, _ty: &str, _members: &[Member], _on_base: &[Member]) -> Vec<Operation> {
         Vec::new()
     }
 
@@ -107,10 +109,21 @@ pub(super) trait Dialect {
 pub(super) struct Case<'a> {
     pub name: String,
     pub program: &'a Program,
+    /// Reads the part that is checked from the last step's result.
+    pub view: &'a str,
     pub check: Check<'a>,
 }
 
 impl Case<'_> {
+    /// The expression that is checked, given that of the last step.
+    fn checked(&self, last: &str) -> String {
+        let view =
+            if let Check::Shows(shown, _) = self.check { through(shown, self.view) } else { self.view.to_owned() };
+        let is_enclosed = view == WHOLE || view.contains(&format!("({WHOLE})"));
+        let has_operator = split(last, ' ', false).len() > 1 || last.starts_with(['-', '!']);
+        through(&view, &if has_operator && !is_enclosed { format!("({last})") } else { last.to_owned() })
+    }
+
     /// The program as its test has it, with `SIZE_MARK` where that test varies the size, and the size that it had.
     fn sized(&self) -> (Program, usize) {
         let is_scaled = matches!(self.check, Check::GrowsGently);
@@ -120,7 +133,14 @@ impl Case<'_> {
 }
 
 pub(super) enum Check<'a> {
+    /// Of plain data.
     Equals(&'a Observation),
+    /// Head's result is of another type, which `==` may not tell from base's.
+    StrictlyEquals(&'a Observation),
+    /// A view gives this text.
+    Shows(&'a str, &'a str),
+    /// For a result on base that cannot be spelled out: it is not this literal, which head gives.
+    IsNot(&'a str),
     Lacks(&'static str),
     IsNotEmpty,
     /// It may refuse, but not crash.
@@ -146,6 +166,20 @@ pub(super) struct Member {
     parameters: Vec<annotation::Declared>,
 }
 
+/// What the project exports on each side.
+struct Exports {
+    head: Vec<Member>,
+    base: Vec<Member>,
+}
+
+impl Member {
+    /// The member of base's that this one is, if any.
+    fn among<'a>(&self, on_base: &'a [Self]) -> Option<&'a Self> {
+        let namesakes = on_base.iter().filter(|old| (&old.name, &old.owner) == (&self.name, &self.owner));
+        namesakes.min_by_key(|old| old.path != self.path)
+    }
+}
+
 impl Setting<'_> {
     fn worker_test(&self, name: &str, code: String) -> Result<Test, Error> {
         let path = self
@@ -157,14 +191,14 @@ impl Setting<'_> {
         Ok(Test { name: name.to_owned(), path, code, attach: None, own: None })
     }
 
-    /// Starts an interpreter's worker on both sides, and has head's say what the project exports.
+    /// Starts an interpreter's worker on both sides, and has each say what the project exports.
     async fn start_interpreter<'a>(
         &self,
         dialect: &'a dyn Dialect,
         test: &Test,
         head: &'a mut Bench,
         base: Option<&'a mut Bench>,
-    ) -> Result<Result<(Vec<Member>, Workers<'a>), String>, Error> {
+    ) -> Result<Result<(Exports, Workers<'a>), String>, Error> {
         let lodge = async |bench: &'a mut Bench| {
             Ok::<_, Error>(bench.lodge(self.project, test).await?.ok().map(|resident| Worker { bench, resident }))
         };
@@ -178,11 +212,16 @@ impl Setting<'_> {
             },
             None => None,
         };
-        let workers = Workers { head, base, dialect };
-        match serde_json::from_str(
-            &workers.head.bench.exchange(&workers.head.resident, "survey", BATCH_TIME_LIMIT).await?,
-        ) {
-            Ok(exports) => Ok(Ok((exports, workers))),
+        let mut workers = Workers { head, base, dialect };
+        let on_base = async {
+            match &mut workers.base {
+                Some(base) => base.survey().await,
+                None => Ok(String::new()),
+            }
+        };
+        let (head, base) = tokio::try_join!(workers.head.survey(), on_base)?;
+        match serde_json::from_str(&head) {
+            Ok(head) => Ok(Ok((Exports { head, base: serde_json::from_str(&base).unwrap_or_default() }, workers))),
             Err(_) => workers.stop().map(|()| Err("their worker did not start".to_owned())),
         }
     }

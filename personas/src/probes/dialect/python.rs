@@ -10,12 +10,12 @@ use super::{
     Case, Check, DEADLINE_SECONDS, Dialect, Member, SIZE_MARK, Setting, Started, helper, imports_of, indented, method,
     statements, variable,
 };
+use crate::probes::base_inputs::Signature;
 use crate::probes::codebase::warns;
 use crate::probes::growth::{MAX_COST_RATIO, SCALE};
 use crate::probes::inputs::is_secret;
 use crate::probes::program::{Operation, Parameter, Purpose};
 use crate::probes::value::{Callback, Carrier, Type, Value, as_repetition};
-use crate::probes::worker::Observation;
 
 /// The special methods that callers reach through syntax.
 const OPERATORS: &[(&str, &str)] = &[
@@ -47,7 +47,21 @@ impl<'a> Python<'a> {
         Self { setting, modules: packages.chain(public).unique().map(str::to_owned).collect() }
     }
 
-    fn parameters(&self, member: &Member) -> Vec<Parameter> {
+    /// Those that it has on both sides.
+    fn parameters(&self, member: &Member, on_base: &[Member]) -> Vec<Parameter> {
+        let (codebase, parameters) = (self.setting.codebase, self.parameters_on_head(member));
+        let Some(old) = member.among(on_base) else { return parameters };
+        let has_stars = |count| old.parameters.iter().any(|declared| declared.name.matches('*').count() == count);
+        let named = old.parameters.iter().filter(|declared| !declared.name.starts_with('*'));
+        let signature = Signature {
+            parameters: named.map(|declared| declared.parameter(codebase)).collect(),
+            takes_more_by_position: has_stars(1),
+            takes_more_by_keyword: has_stars(2),
+        };
+        codebase.base_inputs.shared(parameters, &signature)
+    }
+
+    fn parameters_on_head(&self, member: &Member) -> Vec<Parameter> {
         let codebase = self.setting.codebase;
         let mut declared =
             member.parameters.iter().filter(|parameter| !parameter.name.starts_with('*')).cloned().collect_vec();
@@ -113,11 +127,21 @@ impl<'a> Python<'a> {
             name.map_or(String::new(), |step| format!("{} = ", variable(step))) + &code
         };
         let (mut lines, last) = statements(self, operations, &program, bind);
+        let last = case.checked(&last);
+        let operand = if last.contains(" in ") { format!("({last})") } else { last.clone() };
+        let is_singleton = |literal: &str| matches!(literal, "True" | "False" | "None");
         match check {
-            Check::Equals(Observation::Value { literal: Some(literal), .. }) => {
-                let comparison = if matches!(literal.as_str(), "True" | "False" | "None") { "is" } else { "==" };
-                lines.push(if last.contains(" in ") { format!("assert ({last}) {comparison} {literal}") } else { format!("assert {last} {comparison} {literal}") });
+            Check::StrictlyEquals(expected) if let Some(number) = expected.literal().filter(|literal| literal.parse::<f64>().is_ok()) => {
+                lines.push(format!("assert repr({last}) == {}", quoted(number)));
             }
+            Check::Equals(expected) | Check::StrictlyEquals(expected) => {
+                let literal = expected.literal().unwrap_or_default();
+                lines.push(format!("assert {operand} {} {literal}", if is_singleton(literal) { "is" } else { "==" }));
+            }
+            Check::IsNot(literal) => {
+                lines.push(format!("assert {operand} {} {literal}", if is_singleton(literal) { "is not" } else { "!=" }));
+            }
+            Check::Shows(_, text) => lines.push(format!("assert {operand} == {}", quoted(text))),
             Check::Lacks(marker) => lines.push(format!("assert {marker:?} not in str({last})")),
             Check::IsNotEmpty => lines.push(format!("assert {last}, \"the callback was never called\"")),
             Check::Refuses => lines.push(format!("with pytest.raises(Exception):\n    {last}")),
@@ -150,11 +174,11 @@ impl Dialect for Python<'_> {
         );
         let started =
             self.setting.start_interpreter(self, &self.setting.worker_test("test_probe", code)?, head, base).await?;
-        let export = |member: &Member| Operation {
+        let export = |member: &Member, on_base: &[Member]| Operation {
             title: member.owner.iter().chain([&member.name]).join("."),
             names: [&member.name, &member.own].into_iter().chain(&member.owner).cloned().collect(),
-            template: format!("{}({{*}})", member.path),
-            parameters: self.parameters(member),
+            template: run_to_its_end(format!("{}({{*}})", member.path), member, on_base),
+            parameters: self.parameters(member, on_base),
             imports: self
                 .modules
                 .iter()
@@ -167,11 +191,12 @@ impl Dialect for Python<'_> {
             ..Default::default()
         };
         Ok(started.map(|(exports, workers)| {
-            (exports.iter().map(export).chain([helper(Purpose::Identity, "{0}")]).collect(), workers)
+            let helpers = [helper(Purpose::Identity, "{0}"), helper(Purpose::Await, "asyncio.run({0})")];
+            (exports.head.iter().map(|member| export(member, &exports.base)).chain(helpers).collect(), workers)
         }))
     }
 
-    fn methods(&self, ty: &str, members: &[Member]) -> Vec<Operation> {
+    fn methods(&self, ty: &str, members: &[Member], on_base: &[Member]) -> Vec<Operation> {
         let operation = |member: &Member| {
             let name = &member.name;
             let template = match OPERATORS.iter().find(|(special, _)| special == name) {
@@ -180,7 +205,8 @@ impl Dialect for Python<'_> {
                 None if member.kind == "field" => format!("{{0}}.{name}"),
                 None => format!("{{0}}.{name}({{*}})"),
             };
-            let mut parameters = self.parameters(member);
+            let template = run_to_its_end(template, member, on_base);
+            let mut parameters = self.parameters(member, on_base);
             parameters.retain(|parameter| template.contains("{*}") || !parameter.is_optional);
             Some(Operation {
                 is_statement: template.contains(" = ") || template.starts_with("del "),
@@ -239,12 +265,18 @@ impl Dialect for Python<'_> {
             .map(|case| format!("def {}():\n{}", case.name, indented(&self.body(operations, case), "    ")))
             .join("\n\n");
         let tests = self.as_the_runner_wants(tests);
-        let standard = ["signal", "time", "timeit", "pytest"]
+        let standard = ["asyncio", "signal", "time", "timeit", "pytest"]
             .into_iter()
-            .filter(|module| [" ", "="].iter().any(|before| tests.contains(&format!("{before}{module}."))));
+            .filter(|module| [" ", "=", "("].iter().any(|before| tests.contains(&format!("{before}{module}."))));
         let imports = standard.map(|module| format!("import {module}")).chain(imports_of(operations, cases)).join("\n");
         format!("{imports}\n\n\n{}", tests.replace("\n    \n", "\n\n"))
     }
+}
+
+/// A function that is async on one side only is called as it is, since that is the difference that a caller meets.
+fn run_to_its_end(call: String, member: &Member, on_base: &[Member]) -> String {
+    let is_async = member.kind == "async" && member.among(on_base).is_none_or(|old| old.kind == "async");
+    if is_async { format!("asyncio.run({call})") } else { call }
 }
 
 /// As `repr` writes it, so that it can be compared with what the worker reports.

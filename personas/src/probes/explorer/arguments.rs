@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::{Draft, Explorer, MAX_STEPS};
+use crate::probes::observation::is_awaitable;
 use crate::probes::program::{Parameter, Passing, Program, Purpose, Step};
 use crate::probes::value::{Callback, Type, Value};
 
@@ -41,7 +42,7 @@ impl Explorer<'_> {
         }
         let step = draft.program.push(Step { operation, arguments, times: 1 });
         match self.records[operation].returns.clone() {
-            Some(ty) if ty == "Promise" => draft.watched.push(step),
+            Some(ty) if is_awaitable(&ty) => draft.watched.push(step),
             Some(ty) if self.recipes.contains_key(&ty) => draft.objects.push((ty, step)),
             _ => {}
         }

@@ -6,9 +6,10 @@ use itertools::Itertools;
 
 use super::{Explorer, Record};
 use crate::probes::inputs::Inputs;
+use crate::probes::observation::Observation;
 use crate::probes::program::{Passing, Program, Purpose, Step};
 use crate::probes::value::Value;
-use crate::probes::worker::{Observation, Trial};
+use crate::probes::worker::Trial;
 
 const MAX_RECIPE_STEPS: usize = 7;
 /// Of each kind of thing that is remembered. Later finds replace earlier ones at random.
@@ -37,7 +38,7 @@ impl Explorer<'_> {
             let is_new = self.codebase.is_added(&self.operations[step.operation].names);
             let record = &mut self.records[step.operation];
             record.tries += 1;
-            record.hangs += usize::from(matches!(seen, Observation::Hang | Observation::Died));
+            record.hangs += usize::from(seen.ends_the_worker());
             let Observation::Value { ty, .. } = seen else { continue };
             if is_new || matches!(base.steps.get(index), Some(Observation::Value { .. })) {
                 working.insert(index);
@@ -56,14 +57,9 @@ impl Explorer<'_> {
         }
         let Some(last) = working.last().copied().filter(|_| head.micros < 20_000) else { return };
         self.learn_recipes(program, &head.steps, &working);
-        let ending = match &head.steps[last] {
-            Observation::Value { literal: Some(literal), .. }
-                if literal.len() <= 5 && literal.parse::<f64>().is_err() && !literal.contains(['"', '\'']) =>
-            {
-                literal.as_str()
-            }
-            _ => "",
-        };
+        let is_a_word =
+            |literal: &&str| literal.len() <= 5 && literal.parse::<f64>().is_err() && !literal.contains(['"', '\'']);
+        let ending = head.steps[last].literal().filter(is_a_word).unwrap_or_default();
         if !entered.is_empty() {
             let sort = (entered, format!("{}{ending}", program.steps[last].operation));
             keep(
@@ -77,14 +73,16 @@ impl Explorer<'_> {
     fn learn_recipes(&mut self, program: &Program, seen: &[Observation], working: &BTreeSet<usize>) {
         let is_moved = |index| program.passes(&self.operations, index, Passing::Moved);
         for (index, observation) in seen.iter().enumerate().filter(|(index, _)| working.contains(index)) {
-            let Observation::Value { ty, literal } = observation else { continue };
+            let Observation::Value { ty, .. } = observation else { continue };
             let is_wanted = || {
                 self.operations
                     .iter()
                     .any(|operation| operation.parameters.iter().any(|parameter| parameter.object() == Some(ty)))
             };
             let is_our_own = self.operations[program.steps[index].operation].purpose == Purpose::Identity;
-            if is_our_own || literal.is_some() && !ty.contains("::") || !self.recipes.contains_key(ty) && !is_wanted() {
+            let is_built_in =
+                observation.literal().is_some() && !ty.contains("::") && !ty.starts_with(char::is_uppercase);
+            if is_our_own || is_built_in || !self.recipes.contains_key(ty) && !is_wanted() {
                 continue;
             }
             // Half of the recipes keep the calls that were made on the object afterwards, so that state builds up.

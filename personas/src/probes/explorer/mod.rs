@@ -37,10 +37,10 @@ pub(super) struct Explorer<'a> {
     codebase: &'a Codebase,
     records: Vec<Record>,
     recipes: BTreeMap<String, Vec<Recipe>>,
-    /// Programs that worked, by the changed functions that they entered and the kind of result that they ended with.
+    /// Programs that worked, by the markers that they passed and the kind of result that they ended with.
     corpus: BTreeMap<(Vec<usize>, String), Vec<Program>>,
-    /// How many programs entered each changed function.
-    pub entries: BTreeMap<usize, usize>,
+    /// How many programs passed each marker.
+    entries: BTreeMap<usize, usize>,
     /// Fixed for a round: each operation's weight, and each type's methods.
     weights: Vec<f64>,
     methods: BTreeMap<String, Vec<usize>>,
@@ -81,7 +81,7 @@ impl<'a> Explorer<'a> {
                 .into_iter()
                 .for_each(|ty| self.methods.entry(ty.to_owned()).or_default().push(*operation));
         }
-        let corpus = self.corpus.values().cloned().collect_vec();
+        let (codebase, corpus) = (self.codebase, self.corpus.values().cloned().collect_vec());
         let programs = (0..count).filter_map(|_| {
             (self.inputs.is_tiny, self.inputs.related) = (self.inputs.chance(33), Vec::new());
             match self.inputs.pick(&corpus).and_then(|alike| self.inputs.pick(alike)) {
@@ -91,6 +91,7 @@ impl<'a> Explorer<'a> {
         });
         programs
             .filter(|program| program.steps.len() <= 2 * MAX_STEPS)
+            .map(|program| codebase.base_inputs.without_new_keys(program))
             .unique_by(|program| format!("{program:?}"))
             .collect()
     }

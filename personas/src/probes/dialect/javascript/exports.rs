@@ -8,6 +8,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::JavaScript;
+use crate::probes::base_inputs::Signature;
 use crate::probes::codebase::Module;
 use crate::probes::dialect::annotation::{Declared, guess};
 use crate::probes::dialect::{Member, Setting};
@@ -36,15 +37,46 @@ impl JavaScript<'_> {
         })
     }
 
-    pub(super) fn parameters(&self, member: &Member, owner: &str) -> Vec<Parameter> {
-        let unknown = || {
+    /// Those that it has on both sides.
+    pub(super) fn parameters(&self, member: &Member, owner: &str, on_base: &[Member]) -> Vec<Parameter> {
+        let (codebase, old) = (self.setting.codebase, member.among(on_base));
+        let unknown = |member: &Member| {
             (0..member.arity.clamp(usize::from(member.own.is_empty()), 4))
-                .map(|_| Declared::default().parameter(self.setting.codebase))
-                .collect()
+                .map(|_| Declared::default().parameter(codebase))
+                .collect_vec()
         };
-        let Some((module, symbol)) = self.declaration(member, owner) else { return unknown() };
-        let list = symbol.signature.find('(').and_then(|start| bracketed(&symbol.signature[start..]));
-        let Some((list, _)) = list else { return unknown() };
+        let declared = self
+            .declaration(member, owner)
+            .and_then(|(module, symbol)| Some((module, symbol, self.parameters_in(&symbol.signature, module)?)));
+        let Some((module, symbol, mut parameters)) = declared else {
+            return unknown(old.filter(|old| old.arity < member.arity).unwrap_or(member));
+        };
+        let before = match codebase.base_inputs.old_signature(module, symbol) {
+            Some(signature) => self.parameters_in(signature, module).or_else(|| old.map(unknown)),
+            // Another function has taken over the name that callers use.
+            None => old
+                .filter(|old| old.own != member.own || codebase.is_added(std::slice::from_ref(&symbol.name)))
+                .map(|old| {
+                    let mut symbols = codebase.removed.iter().chain(codebase.named(&old.own).map(|(_, symbol)| symbol));
+                    let former = symbols.find(|former| former.name == old.own && !std::ptr::eq(*former, symbol));
+                    former
+                        .and_then(|former| self.parameters_in(&former.signature, module))
+                        .unwrap_or_else(|| unknown(old))
+                }),
+        };
+        let Some(before) = before else { return parameters };
+        // Without types, nothing stops an existing caller from leaving a new argument out.
+        let has_types = module.path.extension().is_some_and(|extension| extension.contains("ts"));
+        for parameter in parameters.iter_mut().skip(before.len()) {
+            parameter.is_optional |= !has_types || parameter.name.starts_with("...");
+        }
+        let takes_more_by_position = before.iter().any(|parameter| parameter.name.starts_with("..."));
+        let signature = Signature { parameters: before, takes_more_by_position, takes_more_by_keyword: false };
+        codebase.base_inputs.shared(parameters, &signature)
+    }
+
+    fn parameters_in(&self, signature: &str, module: &Module) -> Option<Vec<Parameter>> {
+        let (list, _) = bracketed(&signature[signature.find('(')?..])?;
         let declared =
             split(list, ',', true).into_iter().map(Declared::parse).filter(|declared| declared.name != "this");
         let is_typed = list.contains(':');
@@ -53,7 +85,7 @@ impl JavaScript<'_> {
         parameters.iter_mut().skip(1).filter(|parameter| !is_typed && !parameter.is_declared).for_each(|parameter| {
             parameter.is_optional |= matches!(parameter.ty, Type::Record(_) | Type::Union(_));
         });
-        parameters
+        Some(parameters)
     }
 
     fn parameter(&self, declared: &Declared, module: &Module) -> Parameter {

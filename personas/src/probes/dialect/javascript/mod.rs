@@ -18,10 +18,11 @@ use crate::probes::growth::{MAX_COST_RATIO, SCALE};
 use crate::probes::inputs::PLANTED;
 use crate::probes::program::{Operation, Parameter, Purpose};
 use crate::probes::value::{Callback, Carrier, Type, Value, as_repetition};
-use crate::probes::worker::Observation;
 use crate::syntax::Symbol;
 
 const WORKER_MILLIS: u32 = 600_000;
+/// Longer than the worker waits for a promise, and shorter than any runner waits for a test.
+const MAX_WAIT_MILLIS: u32 = 1500;
 
 pub(super) struct JavaScript<'a> {
     setting: Setting<'a>,
@@ -84,15 +85,22 @@ impl<'a> JavaScript<'a> {
             format!("{}{code};", name.map_or(String::new(), |step| format!("const {} = ", variable(step))))
         };
         let (mut lines, last) = statements(self, operations, &program, bind);
+        let last = case.checked(&last);
         match check {
-            Check::Equals(Observation::Value { literal: Some(literal), .. }) => {
-                lines.push(format!("assert.deepStrictEqual({last}, {literal});"))
+            Check::Equals(expected) | Check::StrictlyEquals(expected) => {
+                lines.push(format!("assert.deepStrictEqual({last}, {});", expected.literal().unwrap_or_default()))
             }
+            Check::IsNot(literal) => lines.push(format!("assert.notDeepStrictEqual({last}, {literal});")),
+            Check::Shows(_, text) => lines.push(format!("assert.strictEqual({last}, {});", json!(text))),
             Check::Lacks(marker) => lines.push(format!("assert.ok(!JSON.stringify({last}).includes({marker:?}));")),
             Check::IsNotEmpty => {
                 lines.push(format!("assert.ok({last}.length > 0, \"the callback was never called\");"))
             }
             Check::Refuses => lines.push(format!("await assert.rejects(async () => {last});")),
+            Check::Finishes if let Some(promise) = last.strip_prefix("await ") => lines.push(format!(
+                "const late = new Promise((resolve) => setTimeout(resolve, {MAX_WAIT_MILLIS}, \"it did not settle\"));\n\
+                 assert.notStrictEqual(await Promise.race([{promise}, late]), \"it did not settle\");"
+            )),
             Check::Finishes => {
                 lines.push(format!("const call = () => {last};"));
                 lines.push(format!(
@@ -128,10 +136,11 @@ impl<'a> JavaScript<'a> {
 impl Dialect for JavaScript<'_> {
     async fn start<'a>(&'a self, head: &'a mut Bench, base: Option<&'a mut Bench>) -> Result<Started<'a>, Error> {
         let imports = self.imports.iter().map(|import| json!({"alias": import.alias, "path": import.path, "binding": if import.is_default { "default" } else { "namespace" }}));
-        let prelude =
-            ["fs", "worker_threads"].map(|name| self.import_line(name, &format!("node:{name}"), false)).join("\n");
+        let builtins =
+            [("fs", "fs"), ("worker_threads", "worker_threads"), ("modules", "module"), ("timers", "timers/promises")];
+        let prelude = builtins.map(|(alias, name)| self.import_line(alias, &format!("node:{name}"), false)).join("\n");
         let code = format!(
-            "// @ts-nocheck\n{}\n{prelude}\n{}\ntest(\"probe\", () => serve({{ fs, worker_threads }}, (path) => {}(path), {}), {WORKER_MILLIS});\n",
+            "// @ts-nocheck\n{}\n{prelude}\n{}\ntest(\"probe\", () => serve({{ fs, worker_threads, modules, timers }}, (path) => {}(path), {}), {WORKER_MILLIS});\n",
             self.test_import().unwrap_or_default(),
             include_str!("../../../../harness/probe_worker.mjs"),
             if self.is_common_js { "require" } else { "import" },
@@ -139,7 +148,7 @@ impl Dialect for JavaScript<'_> {
         );
         let started =
             self.setting.start_interpreter(self, &self.setting.worker_test("probe", code)?, head, base).await?;
-        let export = |member: &Member| {
+        let export = |member: &Member, on_base: &[Member]| {
             let import = self.imports.iter().find(|import| member.path.split('.').next() == Some(&import.alias));
             let declaration = self.declaration(member, "").map(|(_, symbol)| symbol);
             Operation {
@@ -154,7 +163,7 @@ impl Dialect for JavaScript<'_> {
                     .cloned()
                     .collect(),
                 template: format!("{}{}({{*}})", if member.kind == "class" { "new " } else { "" }, member.path),
-                parameters: self.parameters(member, ""),
+                parameters: self.parameters(member, "", on_base),
                 imports: import
                     .map(|import| self.import_line(&import.alias, &import.path, import.is_default))
                     .into_iter()
@@ -169,10 +178,12 @@ impl Dialect for JavaScript<'_> {
             helper(Purpose::Pause, "await new Promise((resolve) => setImmediate(resolve))"),
             helper(Purpose::Planted, &format!("{{0}}?.{PLANTED}")),
         ];
-        Ok(started.map(|(exports, workers)| (exports.iter().map(export).chain(helpers).collect(), workers)))
+        Ok(started.map(|(exports, workers)| {
+            (exports.head.iter().map(|member| export(member, &exports.base)).chain(helpers).collect(), workers)
+        }))
     }
 
-    fn methods(&self, ty: &str, members: &[Member]) -> Vec<Operation> {
+    fn methods(&self, ty: &str, members: &[Member], on_base: &[Member]) -> Vec<Operation> {
         let operations = |member: &Member| {
             let name = if member.name.is_empty() { &member.own } else { &member.name };
             let access = if member.name.is_empty() { "{0}".to_owned() } else { format!("{{0}}.{name}") };
@@ -196,7 +207,7 @@ impl Dialect for JavaScript<'_> {
                 {
                     vec![assign(Type::Function)]
                 }
-                _ => vec![method(ty, name, format!("{access}({{*}})"), self.parameters(member, ty))],
+                _ => vec![method(ty, name, format!("{access}({{*}})"), self.parameters(member, ty, on_base))],
             }
         };
         // TypeScript's privacy leaves no trace at run time.

@@ -135,14 +135,26 @@ impl Rust<'_> {
             .filter(|(_, symbol)| symbol.public && symbol.signature.contains("enum "))
             .map(|(_, symbol)| &symbol.name)
             .collect_vec();
+        let own_crates = self.own_crates();
         let rest = |kept: &BTreeSet<usize>| {
             let calls = kept.iter().map(|number| format!("operation{number}()")).join(", ");
             format!(
-                "fn register() -> Vec<Operation> {{ vec![{calls}] }}\nconst ENUMS: &[&str] = &{enums:?};\n{}",
+                "fn register() -> Vec<Operation> {{ vec![{calls}] }}\nconst ENUMS: &[&str] = &{enums:?};\n\
+                 const OWN_CRATES: &[&str] = &{own_crates:?};\n{}",
                 include_str!("../../../../harness/probe_worker.rs")
             )
         };
         Ok(self.build(bench, &lines, rest).await?.map(|(resident, _)| resident))
+    }
+
+    /// Every crate of the repository, since the change may alter the private fields of any.
+    fn own_crates(&self) -> Vec<String> {
+        let manifests = self.setting.tree.files().into_iter().filter(|path| path.file_name() == Some("Cargo.toml"));
+        let names = self.setting.tree.texts(manifests).flat_map(|(_, text)| {
+            let values = text.lines().filter_map(|line| line.strip_prefix("name")?.split(['"', '\'']).nth(1));
+            values.map(|name| name.replace('-', "_")).collect_vec()
+        });
+        names.chain([self.library.clone()]).unique().collect()
     }
 }
 
@@ -164,6 +176,6 @@ fn registration(number: usize, Guess { operation, holders, .. }: &Guess) -> Stri
     };
     let imports = operation.imports.iter().map(|import| import.replace(';', " as _;")).join(" ");
     format!(
-        "fn operation{number}() -> Operation {{ {imports} Operation::new({number}, |{pattern}: {types}| {result}, |r| ((&Inspect(r)).literal(), (&Inspect(r)).text())) }}"
+        "fn operation{number}() -> Operation {{ {imports} Operation::new({number}, |{pattern}: {types}| {result}, |r| ((&Inspect(r)).plain().or_else(|| (&Inspect(r)).hashed()).or_else(|| (&Inspect(r)).foreign()), (&Inspect(r)).text())) }}"
     )
 }

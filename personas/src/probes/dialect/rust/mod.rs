@@ -2,6 +2,7 @@
 
 mod api;
 mod build;
+mod lints;
 mod standard_traits;
 mod types;
 
@@ -14,9 +15,10 @@ use super::{
     Case, Check, DEADLINE_SECONDS, Dialect, SIZE_MARK, Setting, Started, imports_of, indented, statements, variable,
 };
 use crate::probes::growth::{MAX_COST_RATIO, SCALE};
+use crate::probes::observation::{Content, Observation};
 use crate::probes::program::{Operation, Parameter, Passing, Program, Step};
 use crate::probes::value::{Type, Value, as_repetition};
-use crate::probes::worker::{BATCH_TIME_LIMIT, Observation, Worker, Workers};
+use crate::probes::worker::{Worker, Workers};
 
 pub(super) struct Rust<'a> {
     setting: Setting<'a>,
@@ -51,7 +53,13 @@ impl<'a> Rust<'a> {
         let step = &program.steps[lines.len()];
         let (result, refusal) = (unwrapped(step, &last), operations[step.operation].refusal);
         lines.push(match (check, refusal) {
-            (Check::Equals(Observation::Value { ty, literal: Some(literal) }), _) => equality(&result, ty, literal),
+            (Check::Equals(expected) | Check::StrictlyEquals(expected), _)
+                if let Observation::Value { ty, content: Content::Plain(literal) } = expected =>
+            {
+                equality(&result, ty, literal)
+            }
+            (Check::Shows(_, text), _) => format!("assert_eq!({}, {text:?});", case.checked(&result)),
+            (Check::IsNot(literal), _) => format!("assert_ne!(format!(\"{{:?}}\", {result}), {literal:?});"),
             (Check::Lacks(marker), _) => format!("assert!(!format!(\"{{:?}}\", {result}).contains({marker:?}));"),
             (Check::Refuses, Some(refusal)) => format!("assert!({last}.{refusal}());"),
             (Check::Succeeds, Some(refusal)) => {
@@ -116,7 +124,7 @@ impl Dialect for Rust<'_> {
                 None => Ok(Ok(None)),
             }
         };
-        let workers = match tokio::try_join!(build(head), on_base)? {
+        let mut workers = match tokio::try_join!(build(head), on_base)? {
             (Ok(head), Ok(base)) => Workers { head, base, dialect: self },
             (head, base) => {
                 let error = head.as_ref().err().or(base.as_ref().err()).cloned().unwrap_or_default();
@@ -124,9 +132,8 @@ impl Dialect for Rust<'_> {
                 return Ok(Err(format!("their worker does not compile ({error})")));
             }
         };
-        let survey = workers.head.bench.exchange(&workers.head.resident, "survey", BATCH_TIME_LIMIT).await?;
+        let survey = workers.head.survey().await?;
         let compiled: Vec<Compiled> = serde_json::from_str(&survey).unwrap_or_default();
-        // One that did not compile is left needing an object that nothing makes.
         let mut operations = guesses.into_iter().map(|guess| guess.operation).collect_vec();
         for (number, operation) in operations.iter_mut().enumerate() {
             match compiled.iter().find(|(known, ..)| *known == number) {
@@ -136,7 +143,7 @@ impl Dialect for Rust<'_> {
                     .zip(needs)
                     .filter(|(_, ty)| !ty.is_empty())
                     .for_each(|(parameter, ty)| parameter.ty = Type::Object(ty.clone())),
-                None => operation.parameters = vec![Parameter::required("", Type::Object(String::new()))],
+                None => operation.parameters = vec![Parameter::unobtainable()],
             }
         }
         Ok(Ok((operations, workers)))
@@ -224,9 +231,9 @@ impl Dialect for Rust<'_> {
         let tests = cases.iter().map(|case| {
             format!("#[test]\nfn {}() {{\n{}}}\n", case.name, indented(&self.body(operations, case), "    "))
         });
-        Some(imports + "\n")
-            .filter(|imports| imports.len() > 1)
+        lints::header(self.setting.tree, self.setting.project.dir())
             .into_iter()
+            .chain(Some(imports + "\n").filter(|imports| imports.len() > 1))
             .chain(tests)
             .join("\n")
             .replace("::std::", "std::")
