@@ -1,5 +1,7 @@
 //! Plain `breaker`, with no model and no candidates.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::support::{Fixture, Repo};
@@ -22,6 +24,39 @@ fn check(name: &str) -> Value {
     report
 }
 
+/// Besides, nothing else may be proposed, and a function counts as probed only if it is among the fixture's `compared`.
+fn check_values(name: &str, shown: &str) {
+    let (fixture, report) = (Fixture::load(name), check(name));
+    let titles: BTreeSet<_> = findings(&report).map(|finding| finding["title"].as_str().unwrap()).collect();
+    assert_eq!(titles, fixture.words("probes-find").collect(), "{report:#}");
+    assert!(findings(&report).all(|finding| finding["status"] == "verified"), "{report:#}");
+    assert!(findings(&report).any(|finding| finding["test"]["code"].as_str().unwrap().contains(shown)), "{report:#}");
+    let inputs = |name: &str| {
+        let function = report["exercised"].as_array().unwrap().iter().find(|function| function["symbol"] == name);
+        function.unwrap()["inputs"].as_u64().unwrap()
+    };
+    for (key, is_compared) in [("compared", true), ("not-compared", false)] {
+        fixture.words(key).for_each(|name| assert_eq!(inputs(name) > 0, is_compared, "{name}"));
+    }
+}
+
+#[test]
+fn rust_values_are_compared_or_not_counted() {
+    check_values("probes-values-rust", "\"10.0.0.1\"");
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn javascript_values_are_compared_or_not_counted() {
+    check_values("probes-values-javascript", ".home.href, \"https://shop.invalid/items/");
+}
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn python_values_are_compared_or_not_counted() {
+    check_values("probes-values-python", "['total']) == \"Decimal(");
+}
+
 #[test]
 fn rust() {
     check("probes-rust");
@@ -33,7 +68,7 @@ fn harmless_changes_pass_and_say_that_only_probes_ran() {
     assert!(report["summary"].as_str().unwrap().contains("probes only"));
     let functions = report["exercised"].as_array().unwrap();
     assert!(
-        functions.len() == 6 && functions.iter().all(|function| function["inputs"].as_u64() > Some(0)),
+        functions.len() == 5 && functions.iter().all(|function| function["inputs"].as_u64() > Some(0)),
         "{functions:#?}"
     );
 }
