@@ -28,7 +28,8 @@ const MAX_IDLE_TURNS = 20;
 // Stands for the rest of a value that is only read in part.
 const UNREAD = Symbol();
 const STANDARD = [Object, Function, Array, Map, Set, Error, Promise, RegExp, Date].map((type) => type.prototype);
-const nextTurn = ((later) => () => new Promise((resolve) => later(resolve)))(setImmediate);
+/** @type {() => Promise<unknown>} from `node:timers/promises`, since jsdom has no `setImmediate` */
+let nextTurn;
 const realNow = performance.now.bind(performance);
 const clock = { timers: /** @type {Map<number, Timer>} */ (new Map()), skipped: 0, waitLeft: PROCESS_WAIT_MILLIS };
 
@@ -236,7 +237,7 @@ async function settle(promise, resources, deadline) {
   Promise.resolve(promise).then((value) => (outcome = () => [value]), (error) => (outcome = () => { throw error; }));
   for (let idle = 0; idle < MAX_IDLE_TURNS; idle++) {
     const started = realNow();
-    await nextTurn().then(nextTurn);
+    await nextTurn().then(() => nextTurn());
     if (outcome) return outcome();
     if (activeResources() > resources) {
       [idle, clock.waitLeft] = [0, clock.waitLeft - (realNow() - started)];
@@ -301,7 +302,7 @@ function survey(modules) {
         found.push({ path, name: path.split(".").pop() ?? "", kind: callableKind(value), arity: value.length, own: value.name });
       }
       const names = membersOf(value).map((member) => member.name).filter((name) => name && name !== "default");
-      if (depth === 0 || names.length < 100) below.push(...names.map((name) => /** @type {[string, any]} */ ([`${path}.${name}`, value[name]])));
+      if (depth === 0 || names.length < 100) below.push(...names.map((name) => /** @type {[string, any]} */ ([`${path}.${name}`, attempt(() => value[name])])));
     }
     level = below;
   }
@@ -337,6 +338,7 @@ async function serve(builtins, load, imports) {
   const imported = (trace.match(/^\+\d+/gm) ?? []).map(Number);
   const entered = new Set();
   Object.assign(process, { breakerMark: (/** @type {number} */ id) => void entered.add(id) });
+  nextTurn = builtins.timers.setImmediate;
   const skipWaits = replaceTimers(builtins);
   /** @type {Record<string, any>} */
   const modules = {};
