@@ -110,6 +110,10 @@ impl Noise {
         difference.is_a_reordering() && self.of(difference.subject(operations)).reordered > 0
     }
 
+    pub(super) fn is_absent(&self) -> bool {
+        self.counts.values().all(|counts| counts.varied + counts.reordered == 0)
+    }
+
     pub(super) fn has_varied(&self, operation: usize) -> bool {
         self.of(operation).varied > 0
     }

@@ -13,6 +13,7 @@ use super::explorer::Explorer;
 use super::laws::Laws;
 use super::noise::{self, Noise};
 use super::oracle::Oracle;
+use super::program::Program;
 use super::selection::Selection;
 use super::tally::Tally;
 use super::worker::{Trial, Workers};
@@ -149,7 +150,7 @@ impl<'a, 'bench> Search<'a, 'bench> {
                 variants.extend(smaller.into_iter().take(most).map(|variant| (index, variant)));
             }
             let (owners, programs): (Vec<_>, Vec<_>) = variants.into_iter().unzip();
-            let trials = noise::trials(self.workers, &self.explorer.operations, programs, HANG_MILLIS).await?;
+            let trials = self.run_again(programs, HANG_MILLIS).await?;
             for (index, trial) in owners.into_iter().zip(trials) {
                 let known = &mut differences[index];
                 if let Some(smaller) = self.shown_by(&trial).filter(|smaller| {
@@ -177,7 +178,7 @@ impl<'a, 'bench> Search<'a, 'bench> {
             // An order that comes from addresses differs even within a process.
             order.extend(order.iter().copied().filter(|index| !is_stuck(&differences[*index])).collect_vec().repeat(4));
             let programs = order.iter().map(|index| differences[*index].program.clone()).collect();
-            let trials = noise::trials(self.workers, &self.explorer.operations, programs, 2 * HANG_MILLIS).await?;
+            let trials = self.run_again(programs, 2 * HANG_MILLIS).await?;
             let gone = order.into_iter().zip(trials).filter(|(index, trial)| {
                 !self.shown_by(trial).is_some_and(|again| again.is_just_like(&differences[*index]))
             });
@@ -190,6 +191,15 @@ impl<'a, 'bench> Search<'a, 'bench> {
         let kept = differences.iter().map(|difference| difference.subject(&self.explorer.operations)).collect();
         lost.difference(&kept).for_each(|subject| self.noise.distrust(*subject));
         Ok(differences.into_iter().unique_by(|difference| format!("{:?}", difference.program)).collect())
+    }
+
+    /// A second run of base costs a process, which is wasted on a project that has shown no noise.
+    async fn run_again(&mut self, programs: Vec<Program>, millis: u64) -> Result<Vec<Trial>, Error> {
+        if self.noise.is_absent() {
+            self.workers.run(&self.explorer.operations, programs, millis).await
+        } else {
+            noise::trials(self.workers, &self.explorer.operations, programs, millis).await
+        }
     }
 
     fn shown_by(&self, trial: &Trial) -> Option<Difference> {
