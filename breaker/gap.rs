@@ -1,5 +1,7 @@
 //! Something that could not be checked. Any gap that nobody has accepted keeps a review from passing.
 
+use std::fmt::Display;
+
 use breaker_models::{digest, keywords};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
@@ -55,7 +57,7 @@ impl From<StoredGap> for Gap {
 }
 
 impl Gap {
-    pub(crate) fn new(kind: GapKind, cause: impl ToString) -> Self {
+    pub(crate) fn new(kind: GapKind, cause: impl Display) -> Self {
         Self { kind, file: None, line: None, cause: cause.to_string(), subject: None }
     }
 

@@ -93,6 +93,9 @@ fn mask(json: &mut Value, key: &str) -> bool {
             plain != *text
         }
         Value::Array(items) => items.iter_mut().map(|item| mask(item, key)).filter(|was| *was).count() > 0,
+        Value::Object(files) if key == "support" => {
+            files.values_mut().map(|text| mask(text, "code")).filter(|was| *was).count() > 0
+        }
         Value::Object(fields) => fields.iter_mut().map(|(key, field)| mask(field, key)).filter(|was| *was).count() > 0,
         _ => false,
     }

@@ -19,6 +19,9 @@ pub(crate) struct Header {
     pub config: Config,
     /// Where that was read, in words.
     pub config_origin: Option<String>,
+    /// False in a run that release 0.1 started, whose facts say only which functions were entered.
+    #[serde(default)]
+    pub counts_lines: bool,
     pub earlier: Vec<Counterexample>,
     pub shard: Option<Shard>,
     /// Whether `breaker merge` made it.
@@ -37,6 +40,7 @@ impl Header {
             intent,
             config,
             config_origin: None,
+            counts_lines: true,
             earlier: Vec::new(),
             shard: None,
             is_merged: false,

@@ -58,9 +58,8 @@ pub(crate) enum Event {
         candidate: usize,
         trace: Option<Trace<String>>,
         control_trace: Option<Trace<String>>,
-        /// Format 1 has only the functions that were entered.
         #[serde(default)]
-        reached: Option<Reached>,
+        reached: Reached,
     },
     Judged {
         candidate: usize,
@@ -244,7 +243,7 @@ impl Journal {
             Event::Traced { candidate, trace, control_trace, reached } => {
                 self.edit(candidate, |entry| {
                     (entry.experiment.trace, entry.experiment.control_trace, entry.reached) =
-                        (trace, control_trace, reached)
+                        (trace, control_trace, Some(reached))
                 });
             }
             Event::Judged { candidate, verdict, model } => {

@@ -82,7 +82,8 @@ impl Report {
         }
         report.notes =
             review.notes.iter().chain(journal.own_tests().flat_map(|own| &own.notes)).unique().cloned().collect();
-        (report.checked, report.exercised) = (Some(Checked::of(review, &coverage)), coverage.items());
+        (report.checked, report.exercised) =
+            (review.record.header.counts_lines.then(|| Checked::of(review, &coverage)), coverage.items());
         let totals = journal.own_tests().map(|own| OwnTotals { passed: own.passed, left_out: own.left_out });
         report.own_tests = totals
             .reduce(|sum, next| OwnTotals { passed: sum.passed + next.passed, left_out: sum.left_out + next.left_out });

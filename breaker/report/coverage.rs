@@ -76,11 +76,11 @@ impl<'a> Coverage<'a> {
     }
 
     pub(super) fn has_checked(&self, line: &ChangedLine) -> bool {
-        line.has_run(&self.reached, self.is_tested(&line.file))
+        !self.review.record.header.counts_lines || line.has_run(&self.reached, self.is_tested(&line.file))
     }
 
     pub(super) fn has_entered(&self, function: &ChangedSymbol) -> bool {
-        self.reached.head.contains(&function.key())
+        self.of_function(function).reach == Reach::Entered
     }
 
     pub(super) fn unchecked_lines(&self) -> Vec<&'a ChangedLine> {

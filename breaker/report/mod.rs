@@ -63,7 +63,7 @@ pub(crate) struct Report {
     #[serde(default)]
     gap_details: Vec<GapDetail>,
     notes: Vec<String>,
-    /// `None` unless tests were to be run.
+    /// `None` if the change was not reviewed, or its run did not count lines.
     #[serde(default)]
     checked: Option<Checked>,
     /// `None` if they did not run.
@@ -118,9 +118,7 @@ impl Report {
     fn first_line(&self) -> String {
         match &self.checked {
             Some(checked) => format!("{}; {}", self.summary, checked.in_words()),
-            None if self.advice.is_none() && self.result != Conclusion::Pass && self.findings.is_empty() => {
-                format!("{}; no line was checked", self.summary)
-            }
+            None if self.advice.is_none() => format!("{}; no changed line was counted", self.summary),
             None => self.summary.clone(),
         }
     }
@@ -148,9 +146,9 @@ impl Report {
         Ok(Self { run: dir.canonicalize_utf8().unwrap_or(dir.to_owned()), ..report }.with_gap_details())
     }
 
-    /// Accepted ones too.
+    /// Accepted ones too. A declared one accuses nobody.
     pub(crate) fn has_unjudged_failures(&self) -> bool {
-        self.findings.iter().any(Finding::awaits_judge)
+        self.findings.iter().any(|finding| finding.awaits_judge() && (finding.declared.is_none() || finding.critical))
     }
 
     /// Whether something went unchecked, and no proven defect matters more.

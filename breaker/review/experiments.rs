@@ -169,7 +169,7 @@ impl Review {
             let [trace, control_trace] = on_head.remove(index).unwrap_or_default();
             let passed = |trace: Option<&Trace>| trace.map_or_else(BTreeSet::new, |trace| trace.entered.clone());
             let on_base = passed(on_base.get(index).and_then(|[trace, _]| trace.as_ref()));
-            let reached = Some(self.change.reached(&passed(trace.as_ref()), &on_base));
+            let reached = self.change.reached(&passed(trace.as_ref()), &on_base);
             let (trace, control_trace) = (trace.map(named), control_trace.map(named));
             self.record.append(Event::Traced { candidate: *index, trace, control_trace, reached })?;
         }

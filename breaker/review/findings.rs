@@ -9,6 +9,7 @@ use super::{Assessment, Review};
 use crate::finding::{Earlier, Finding, Side, State};
 use crate::gap::{Gap, GapKind};
 use crate::record::{Counterexample, Entry, OWN_TESTS, PROBES, Source};
+use crate::terminal::counted;
 
 /// With the gaps that some of them leave. `accepted` are ids.
 pub(crate) fn findings_of(review: &Review, assessments: &[Assessment], accepted: &[&str]) -> (Vec<Finding>, Vec<Gap>) {
@@ -39,6 +40,10 @@ pub(crate) fn findings_of(review: &Review, assessments: &[Assessment], accepted:
             finding.id, finding.title
         )
     });
+    let accounts = review.projects.iter().flat_map(|project| review.record.journal.probes_of(project));
+    let without_a_test = accounts.filter(|account| account.unwritten > 0).map(|account| {
+        format!("the probes saw {} for which they could write no test", counted(account.unwritten, "difference"))
+    });
     let without_baseline = open.filter(|finding| finding.reason == Reason::NoBaseline);
     let without_baseline = without_baseline.map(|finding| {
         format!("{} fails on head, but base gives nothing to compare with: {}", finding.id, finding.title)
@@ -53,6 +58,7 @@ pub(crate) fn findings_of(review: &Review, assessments: &[Assessment], accepted:
         .chain(without_baseline)
         .chain(unvouched)
         .chain(unwritten)
+        .chain(without_a_test)
         .map(|cause| Gap::new(GapKind::Unclear, cause))
         .chain(review.unproven_own_tests(assessments))
         .collect();

@@ -60,12 +60,7 @@ impl Review {
     }
 
     pub(super) fn find_projects(&self) -> Vec<Project> {
-        let changed = self
-            .change
-            .files
-            .iter()
-            .filter(|file| file.role() != Role::Prose || self.scope.critical.contains(&file.path));
-        let changed = changed.map(|file| &file.path);
+        let changed = self.change.files.iter().filter(|file| file.role() != Role::Prose).map(|file| &file.path);
         let (mut projects, mut orphans) = (Vec::new(), Vec::new());
         for path in changed.unique_by(|path| (path.parent(), path.extension())) {
             match self.project_owning(path) {

@@ -36,7 +36,8 @@ impl Review {
 
     fn projects_with_unrun_tests(&self) -> Vec<Project> {
         let is_done = |project: &Project| self.record.journal.own_tests_of(project).any(|own| !own.is_cut_short);
-        self.projects.iter().filter(|project| !self.settings().no_own_tests && !is_done(project)).cloned().collect()
+        let is_wanted = !self.settings().no_own_tests && self.record.header.counts_lines;
+        self.projects.iter().filter(|project| is_wanted && !is_done(project)).cloned().collect()
     }
 
     async fn survey(

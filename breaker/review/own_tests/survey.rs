@@ -72,7 +72,7 @@ impl Survey<'_> {
                         || inline.contains(&file)
                 })
         };
-        let alters_product = change.files.iter().any(|file| file.role() != Role::Test && self.is_reviewed(&file.path));
+        let alters_product = change.files.iter().any(|file| file.role() == Role::Product);
         let (old, new) = (self.share_of(&old), self.share_of(&new));
         let edited = new.iter().copied().filter(is_edited).collect_vec();
         let affects_all = !old_setup.is_empty() || !alters_product && edited.is_empty();
@@ -114,11 +114,6 @@ impl Survey<'_> {
         let (suspects, mut own) = self.conclude(&results, (&old, &edited, &unrun), &old_files);
         own.read = self.files_read(laboratory, (&old, &new), &results).await?;
         Ok((suspects, own))
-    }
-
-    fn is_reviewed(&self, path: &Utf8Path) -> bool {
-        let is_prose = self.change().files.iter().any(|file| file.path == path && file.role() == Role::Prose);
-        !is_prose || self.review.scope.critical.contains(path)
     }
 
     fn groups_on(&self, side: Side) -> Option<Vec<TestGroup>> {

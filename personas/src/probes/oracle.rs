@@ -203,6 +203,11 @@ impl Oracle<'_> {
     }
 }
 
+pub(super) fn is_a_refusal(seen: &Observation) -> bool {
+    *seen == Observation::Refused
+        || matches!(seen, Observation::Raised { error, .. } if !ACCIDENTS.contains(&error.as_str()))
+}
+
 /// Whether the last step looks at the list that a callback wrote its calls to, and not at one that was handed over.
 fn looks_at_a_log(program: &Program) -> bool {
     let is_logged_to = |list| program.values().any(|value| *value == Value::Callback(Callback::Logs(list)));

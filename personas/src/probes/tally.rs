@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::comparison::{Comparison, Why};
 use super::observation::Observation;
+use super::oracle::is_a_refusal;
 use super::program::{Operation, Purpose};
 use super::worker::Trial;
 
@@ -14,6 +15,8 @@ pub(super) struct Tally {
     programs: Vec<Vec<ComparedCall>>,
     /// For each operation that did not always raise, whether anything that it returned was compared.
     has_compared_result: BTreeMap<usize, bool>,
+    /// The operations that take an input which base refused. That is seldom reported, and must not count as checked.
+    accepting_more: BTreeSet<usize>,
     pub has_run_any: bool,
 }
 
@@ -47,6 +50,9 @@ impl Tally {
             if !has_raised && !seen.is_awaitable() {
                 *self.has_compared_result.entry(operation).or_default() |= is_compared;
             }
+            if *is_compared && matches!(seen, Observation::Value { .. }) && is_a_refusal(&trial.base.steps[index]) {
+                self.accepting_more.insert(operation);
+            }
             let counts = match purpose {
                 Purpose::Call | Purpose::Debug => true,
                 Purpose::Await | Purpose::Pause => !has_loose_promise,
@@ -67,7 +73,9 @@ impl Tally {
     /// That a function refuses nonsense alike on both sides says nothing, if none of its results could be compared.
     pub(super) fn totals(&self, is_steady: impl Fn(usize) -> bool) -> Totals {
         let counts = |call: &&ComparedCall| {
-            is_steady(call.operation) && self.has_compared_result.get(&call.operation) != Some(&false)
+            is_steady(call.operation)
+                && !self.accepting_more.contains(&call.operation)
+                && self.has_compared_result.get(&call.operation) != Some(&false)
         };
         let mut totals = Totals::default();
         for calls in self.programs.iter().map(|calls| calls.iter().filter(counts).collect_vec()) {
