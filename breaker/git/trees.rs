@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Mutex;
 
-use breaker_runners::{BlobReceiver, Blobs, Listed, Tree, decode};
-use camino::Utf8PathBuf;
+use breaker_runners::{BlobReceiver, Blobs, Language, Listed, Tree, decode};
+use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use super::Repository;
@@ -23,6 +23,16 @@ const MAX_DEPTH: usize = 100;
 const ASKED_AT_ONCE: usize = 60;
 
 impl Repository {
+    /// Whether a source file of `tree` has the file's name at the end of a string. A folder of docs is only pointed to.
+    pub(crate) fn is_named_by_code(&self, tree: &str, path: &Utf8Path) -> bool {
+        let quoted = ["\"", "'", "`"].map(|quote| format!("-e{}{quote}", path.file_name().unwrap_or_default()));
+        let search = ["grep", "-z", "-l", "-I", "-F", &quoted[0], &quoted[1], &quoted[2], tree, "--"];
+        !path.iter().any(|folder| matches!(folder, "doc" | "docs" | ".github" | ".changeset"))
+            && self
+                .query(&search)
+                .is_some_and(|names| names.split('\0').any(|name| Language::of(name.into()).is_some()))
+    }
+
     /// With its submodules. Also gives those whose commits are not on this machine.
     pub(crate) fn files(&self, tree: &str) -> Result<(Tree, Vec<Utf8PathBuf>), Stop> {
         let (mut pending, mut missing, mut stores) = (vec![(tree.to_owned(), PathBuf::new())], Vec::new(), Vec::new());

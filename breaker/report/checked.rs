@@ -113,7 +113,7 @@ pub(super) fn gaps_in_lines(review: &Review, coverage: &Coverage) -> Vec<Gap> {
         let unchecked = lines.iter().copied().filter(|line| !coverage.has_checked(line)).collect_vec();
         match function.map(|position| &change.symbols[position]) {
             Some(function) if !coverage.has_entered(function) => {
-                let cause = format!("no test reached `{}` in {file}. {REMEDY}", function.name);
+                let cause = format!("no test that passed reached `{}` in {file}. {REMEDY}", function.name);
                 gaps.push(gap_for(&lines, cause).at(file, Some(function.line())));
                 counted_lines -= lines.len();
             }

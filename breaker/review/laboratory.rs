@@ -70,7 +70,9 @@ impl Review {
                     equipped.push(project.clone());
                 }
                 Err(error) => {
-                    self.note_resumable(GapKind::SetUp, [format!("`{project}` has no toolchain: {error}")]);
+                    if !self.dependents.contains(project) {
+                        self.note_resumable(GapKind::SetUp, [format!("`{project}` has no toolchain: {error}")]);
+                    }
                     self.record_canaries(project, None, None)?;
                 }
             }
@@ -114,9 +116,10 @@ impl Review {
         let mut fetched = Vec::new();
         for project in projects {
             progress.step(format!("fetching dependencies for {project}"));
-            let on_base = self.is_on_base(project) && self.survives("base", base.fetch(project, None).await)?.is_some();
+            let on_base =
+                self.is_on_base(project) && self.survives(project, "base", base.fetch(project, None).await)?.is_some();
             fetched.push((
-                self.survives("head", head.fetch(project, Some(base)).await)?.is_some(),
+                self.survives(project, "head", head.fetch(project, Some(base)).await)?.is_some(),
                 on_base && self.compares,
             ));
         }
@@ -135,9 +138,13 @@ impl Review {
                 check(head, on_head, project, &modules),
                 check(base, on_head && on_base, project, &modules)
             );
-            let head = self.survives("head", head)?.flatten();
+            let head = self.survives(project, "head", head)?.flatten();
             // Head's trouble is most often base's too, and is enough to read.
-            let base = if head.is_some() { self.survives("base", base)?.flatten() } else { None };
+            let base = if head.is_some() || self.dependents.contains(project) {
+                self.survives(project, "base", base)?.flatten()
+            } else {
+                None
+            };
             let head = head.filter(|head| self.is_as_well_installed(head, base.as_deref()));
             self.record_canaries(project, head, base)?;
         }
@@ -176,8 +183,9 @@ impl Review {
     }
 
     /// A project that cannot be set up costs only itself.
-    fn survives<T>(&mut self, side: &str, step: Result<T, Error>) -> Result<Option<T>, Error> {
+    fn survives<T>(&mut self, project: &Project, side: &str, step: Result<T, Error>) -> Result<Option<T>, Error> {
         match step {
+            Err(Error::Setup { .. }) if self.dependents.contains(project) => Ok(None),
             Err(error @ Error::Setup { .. }) => {
                 self.gaps.push(Gap::new(GapKind::SetUp, format!("on {side}, {error}")));
                 Ok(None)

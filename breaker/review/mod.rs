@@ -5,6 +5,7 @@
 mod assessment;
 mod canaries;
 mod commission;
+mod dependents;
 mod examining;
 mod experiments;
 mod findings;
@@ -58,6 +59,8 @@ pub(crate) struct Review {
     pub scope: Scope,
     /// The projects that the changed files belong to.
     pub projects: Vec<Project>,
+    /// The others whose own tests may reach the change. One that works on neither side costs only a note.
+    dependents: Vec<Project>,
     pub sandbox: Option<String>,
     pub gaps: Vec<Gap>,
     /// What the reader should know, though it does not change the result.
@@ -107,6 +110,7 @@ impl Review {
             change: change.into(),
             scope,
             projects: Vec::new(),
+            dependents: Vec::new(),
             sandbox: None,
             gaps,
             notes,
@@ -173,6 +177,9 @@ impl Review {
     async fn gather_evidence(&mut self, site: &mut Site, progress: &Progress) -> Result<(), Stop> {
         if !self.projects_to_retry().is_empty() {
             self.work_on(site, self.projects.clone(), progress, async |_, _| Ok(())).await?;
+        }
+        if !self.settings().no_own_tests && !self.settings().write_only {
+            self.dependents = self.find_dependents();
         }
         self.run_own_tests(site, progress).await?;
         self.run_experiments(site, progress).await?;

@@ -44,6 +44,9 @@ impl Scope {
             let is_meant = |path| if file.is_notice() { config.names_as_critical(path) } else { is_covered(path) };
             let is_critical = file.paths().any(is_meant);
             file.is_critical = is_critical;
+            file.is_named_by_code = file.role() == Role::Prose
+                && !file.is_notice()
+                && repository.is_named_by_code(&snapshot.head, &file.path);
         }
         let names = diff.files.iter().filter(|file| is_wanted(file)).cloned().collect_vec();
         let ignored = diff.files.len() - names.len();

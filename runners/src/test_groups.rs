@@ -7,14 +7,13 @@ use itertools::Itertools;
 use regex::Regex;
 
 use crate::ecosystem::rust::Manifest;
-use crate::ecosystem::{files_in, relative};
+use crate::ecosystem::{files_in, python, relative};
 use crate::{Language, Project, Tree, is_test_path};
 
-/// The group of a Rust library's documentation tests.
-pub(crate) const DOCUMENTATION: &str = "--doc";
-/// What stands in these folders is read or shown, and not run as a test.
-const NOT_RUN: &[&str] =
-    &["benches", "benchmarks", "examples", "fixtures", "__fixtures__", "testdata", "node_modules", "vendor"];
+/// At the top of a project, these hold programs of their own.
+const SHOWN: &[&str] = &["benches", "benchmarks", "examples"];
+/// What stands in these folders is read, and not run as a test.
+const NOT_RUN: &[&str] = &["fixtures", "__fixtures__", "testdata", "node_modules", "vendor"];
 
 /// A file, a Go package or a Cargo target.
 #[derive(Debug, Clone, PartialEq)]
@@ -23,14 +22,11 @@ pub struct TestGroup {
     pub target: String,
     /// Those of its files that hold tests.
     pub files: Vec<Utf8PathBuf>,
+    /// Such tests are part of the product's source, so no other version of them can be run, and none by itself.
+    pub is_documentation: bool,
 }
 
 impl TestGroup {
-    /// Such tests are part of the product's source, so no other version of them can be run, and none by itself.
-    pub fn is_documentation(&self) -> bool {
-        self.target == DOCUMENTATION
-    }
-
     /// For a runner that does not say where a test is. Of the files that declare it, that with most of its path wins.
     pub(crate) fn file_of(&self, name: &str, texts: &[(Utf8PathBuf, String)]) -> Utf8PathBuf {
         let parts = name.split([':', ' ']).filter(|part| !part.is_empty()).collect_vec();
@@ -54,29 +50,39 @@ impl Project {
     pub fn test_groups(&self, tree: &Tree, is_own: impl Fn(&Utf8Path) -> bool) -> Option<Vec<TestGroup>> {
         self.runner().groups_at_once()?;
         let (dir, language) = (self.dir(), self.language());
+        let has_doctests = self.runner_name() == "pytest"
+            && python::MARKERS
+                .iter()
+                .filter_map(|name| tree.text(dir.join(name)))
+                .any(|text| text.contains("--doctest-modules"));
+        let is_for_tests =
+            |file: &Utf8Path| language == Language::Rust || is_test_path(file.strip_prefix(dir).unwrap_or(file));
         let may_hold_tests = |file: &Utf8PathBuf| {
             let inner = file.strip_prefix(dir).unwrap_or(file);
             Language::of(file).is_some_and(|own| own.mixes_with(language))
-                && (language == Language::Rust || is_test_path(inner))
+                && (has_doctests || is_for_tests(file))
+                && !SHOWN.iter().any(|folder| inner.starts_with(folder))
                 && !inner.iter().any(|folder| NOT_RUN.contains(&folder))
                 && is_own(file)
         };
-        let manifest = Manifest::read(tree, dir);
-        let mut targets = Vec::new();
+        let (manifest, mut targets) = (Manifest::read(tree, dir), Vec::new());
         for (file, text) in tree.texts(files_in(tree, dir).filter(may_hold_tests)) {
             let own = match language {
-                _ if !holds_tests(&file, &text) => Vec::new(),
+                _ if !is_for_tests(&file) || !holds_tests(&file, &text) => Vec::new(),
                 Language::Rust => manifest.test_targets_of(tree, dir, &file),
                 Language::Go => vec![format!("./{}", relative(dir, file.parent().unwrap_or(dir)))],
                 _ => vec![format!("./{}", relative(dir, &file))],
             };
-            let has_examples =
-                language == Language::Rust && EXAMPLE.is_match(&text) && manifest.library(tree, dir).is_some();
-            let all = own.into_iter().chain(has_examples.then(|| DOCUMENTATION.to_owned()));
-            targets.extend(all.map(|target| (target, file.clone())));
+            let examples = match language {
+                Language::Rust if EXAMPLE.is_match(&text) => manifest.library(tree, dir).map(|_| "--doc".to_owned()),
+                _ => (has_doctests && own.is_empty() && text.contains(">>> "))
+                    .then(|| format!("./{}", relative(dir, &file))),
+            };
+            let all = own.into_iter().map(|target| (target, false)).chain(examples.map(|target| (target, true)));
+            targets.extend(all.map(|group| (group, file.clone())));
         }
         let groups = targets.into_iter().into_group_map().into_iter().sorted();
-        Some(groups.map(|(target, files)| TestGroup { target, files }).collect())
+        Some(groups.map(|((target, is_documentation), files)| TestGroup { target, files, is_documentation }).collect())
     }
 }
 

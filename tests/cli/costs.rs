@@ -111,7 +111,8 @@ fn a_new_push_pays_for_what_changed_and_old_counterexamples_are_rerun() {
     repo.write("tests/nobody_pays.rs", report["findings"][0]["test"]["code"].as_str().unwrap());
     repo.commit("Mend it");
     for _ in 0..2 {
-        repo.breaker("--probe-time 1").exits(0).says("Fixed: share panics with nobody to pay");
+        // No test runs the new `tip`.
+        repo.breaker("--probe-time 1").exits(4).says("Fixed: share panics with nobody to pay");
     }
 }
 

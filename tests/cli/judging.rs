@@ -89,7 +89,7 @@ fn findings_with_one_cause_take_the_worst_verdict_and_name_every_persona() {
 fn an_unverified_finding_never_reaches_the_judge() {
     let repo = Fixture::load("no-oracle").repo();
     repo.breaker(&format!("--no-probes --candidates ../candidates.json --judge {}", repo.judge("defect", "critical")))
-        .exits(0);
+        .exits(4);
     assert!(!repo.path().join("../judge/judge.prompt").exists());
 }
 

@@ -130,8 +130,10 @@ fn repairs_end_after_two_or_when_the_claim_is_withdrawn() {
 
 #[test]
 fn a_test_that_ran_is_never_sent_back() {
-    for (code, reason) in [("shop::share(10, 2)", "refuted"), ("assert_eq!(shop::share(10, 2), 4)", "pre-existing")] {
-        let (finding, repo) = repaired(code, &with_code("shop::share(10, 0)"), 0);
+    for (code, reason, exit) in
+        [("shop::share(10, 2)", "refuted", 0), ("assert_eq!(shop::share(10, 2), 4)", "pre-existing", 4)]
+    {
+        let (finding, repo) = repaired(code, &with_code("shop::share(10, 0)"), exit);
         assert_eq!((&finding["reason"], repo.times_asked("author", "repair")), (&json!(reason), 0));
     }
 }

@@ -63,9 +63,9 @@ fn rust() {
 }
 
 #[test]
-fn harmless_changes_pass_and_say_that_only_probes_ran() {
+fn harmless_changes_pass_and_say_that_no_model_wrote_tests() {
     let report = check("probes-quiet");
-    assert!(report["summary"].as_str().unwrap().contains("probes only"));
+    assert!(report["summary"].as_str().unwrap().contains("no model wrote tests"));
     let functions = report["exercised"].as_array().unwrap();
     assert!(
         functions.len() == 5 && functions.iter().all(|function| function["inputs"].as_u64() > Some(0)),

@@ -41,7 +41,7 @@ fn an_unexercised_critical_file_is_inconclusive() {
     repo.write("src/auth.rs", "pub fn allowed() -> bool { true }");
     repo.breaker("--no-probes --candidates ../candidates.json")
         .exits(4)
-        .says("src/auth.rs is on a critical path, and no valid test exercised it");
+        .says("no test that passed reached `allowed` in src/auth.rs");
 }
 
 #[test]

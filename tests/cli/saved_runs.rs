@@ -52,10 +52,11 @@ fn sarif_and_annotations_hold_only_what_was_verified_under_a_steady_fingerprint(
     assert_eq!(run["invocations"][0]["executionSuccessful"], false);
     let annotations = repo.breaker("show last --format annotations").stdout;
     assert!(
-        annotations.starts_with("::error file=src/a b%2Cé.rs,line=3,title=breaker ")
-            && annotations.contains("100%25 ::error::")
+        annotations.starts_with(
+            "::notice title=breaker::2 of 2 changed lines checked\n::error file=src/a b%2Cé.rs,line=3,title=breaker "
+        ) && annotations.contains("100%25 ::error::")
     );
-    assert_eq!(annotations.lines().count(), 2);
+    assert_eq!(annotations.lines().count(), 3);
 
     repo.write("src/lib.rs", format!("// Bills.\n{}", repo.read("src/lib.rs")));
     let probed = repo.breaker("--probe-time 1 --format sarif").exits(3).json();

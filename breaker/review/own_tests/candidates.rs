@@ -1,15 +1,14 @@
-//! From what a project's tests did to the candidates, the checked lines and the gaps that follow from it.
+//! Makes candidates of the project's own tests that failed among the others, and gaps of those that then prove nothing.
 
 use breaker_judge::{Reason, Status};
-use breaker_personas::{Candidate, Oracle, Reached, Side};
-use breaker_runners::{Run, Test, TestGroup, TestResult};
+use breaker_personas::{Candidate, Oracle, Side};
+use breaker_runners::{Run, Test, TestResult};
 use itertools::Itertools;
 
 use super::results::Results;
-use super::standing::{Comparer, Standing};
 use super::survey::{Files, Survey};
 use crate::gap::{Gap, GapKind};
-use crate::record::{OwnTest, OwnTests, Source};
+use crate::record::{OwnTests, Source};
 use crate::review::{Assessment, Review};
 use crate::terminal::{counted, some_of};
 
@@ -24,148 +23,20 @@ pub(super) struct Suspect {
 }
 
 /// A test that did not pass on head. `copy` is the side whose version of it that was.
-struct Failing<'a> {
-    target: &'a str,
-    test: &'a TestResult<String>,
-    copy: Side,
-    declared: Option<String>,
+pub(super) struct Failing<'a> {
+    pub target: &'a str,
+    pub test: &'a TestResult<String>,
+    pub copy: Side,
+    pub declared: Option<String>,
 }
 
-fn label(test: &TestResult<String>) -> String {
+pub(super) fn label(test: &TestResult<String>) -> String {
     format!("`{}` in {}", test.name, test.file)
 }
 
 impl Survey<'_> {
-    /// The groups are base's, those that the change edits, and those that the budget left unrun.
-    pub(super) fn conclude(
-        &self,
-        results: &Results,
-        (old, edited, unrun): (&[&TestGroup], &[&TestGroup], &[&TestGroup]),
-        old_files: &Files,
-    ) -> (Vec<Suspect>, OwnTests) {
-        let mut own = OwnTests { is_cut_short: !unrun.is_empty(), ..Default::default() };
-        let examples = old.iter().find(|group| group.is_documentation()).map(|group| group.target.as_str());
-        let mut failing = self.sort_old_copies(results, examples, &mut own);
-        for (target, test) in results.on_head().filter(|(_, test)| !test.outcome.is_skipped()) {
-            let on_base = results.old_on_base.test(target, &test.name);
-            let is_edited = || {
-                on_base.is_none_or(|old| {
-                    self.change().test_code(Side::Base, &old.file, Some(&old.name))
-                        != self.change().test_code(Side::Head, &test.file, Some(&test.name))
-                })
-            };
-            if test.outcome.is_a_pass() {
-                own.passed += 1;
-                own.credit(
-                    results,
-                    target,
-                    test,
-                    on_base.filter(|old| old.outcome.is_a_pass() && results.old_on_head.passes(target, &old.name)),
-                );
-            } else if on_base.is_some_and(|old| !old.outcome.is_a_pass()) && !is_edited() {
-                // It is counted already.
-            } else if Some(target) == examples {
-                own.gaps.push(
-                    Gap::new(
-                        GapKind::Unclear,
-                        format!("the example `{}` fails on head. Run the documentation tests to see why", test.name),
-                    )
-                    .at(&test.file, None),
-                );
-            } else if !failing
-                .iter()
-                .any(|old| old.target == target && old.test.name == test.name && old.declared.is_none())
-            {
-                failing.push(Failing { target, test, copy: Side::Head, declared: None });
-            }
-        }
-        own.gaps.extend(self.unloaded(results, edited));
-        if !unrun.is_empty() {
-            let files = some_of(unrun.iter().flat_map(|group| &group.files).unique());
-            let cause = format!(
-                "the budget ended before these tests had run, which may reach the change: {files}. Raise --budget-seconds, then run `{}`",
-                self.review.record.resume_command()
-            );
-            own.gaps.push(Gap::new(GapKind::Unfinished, cause));
-        }
-        (self.suspects(failing, results, old_files, &mut own), own)
-    }
-
-    /// Returns those that the change may have broken.
-    fn sort_old_copies<'a>(
-        &self,
-        results: &'a Results,
-        examples: Option<&str>,
-        own: &mut OwnTests,
-    ) -> Vec<Failing<'a>> {
-        let (comparer, mut failing) = (Comparer::new(self.change(), results), Vec::new());
-        let (mut replaced, mut retired, mut left_out) = (Vec::new(), Vec::new(), Vec::new());
-        for (target, test) in results.old_on_base.all().filter(|(_, test)| !test.outcome.is_skipped()) {
-            if !test.outcome.is_a_pass() {
-                left_out.push(label(test));
-            } else if results.old_on_head.0.contains_key(target) && Some(target) != examples {
-                match comparer.standing_of(target, test) {
-                    Standing::Passes if results.new_on_head.0.contains_key(target) => {
-                        let on_head = results.old_on_head.test(target, &test.name).expect("it passed there");
-                        own.tests.extend(OwnTest::of(on_head, test.markers.clone(), false));
-                    }
-                    Standing::Passes => {}
-                    Standing::Replaced(new) => {
-                        own.tests.extend(OwnTest::of(new, test.markers.clone(), false));
-                        replaced.push(label(test));
-                    }
-                    Standing::Retired => retired.push(label(test)),
-                    Standing::Suspect { declared } => {
-                        failing.push(Failing { target, test, copy: Side::Base, declared })
-                    }
-                    Standing::Unknown(why) => own.gaps.push(
-                        Gap::new(
-                            GapKind::Unclear,
-                            format!("{} {why}. See that nothing it checked is lost", label(test)),
-                        )
-                        .at(&test.file, None),
-                    ),
-                }
-            }
-        }
-        own.left_out = left_out.len();
-        let unloaded = results
-            .old_on_base
-            .0
-            .iter()
-            .filter(|(_, run)| run.tests.is_empty())
-            .map(|(target, _)| target.clone())
-            .collect();
-        let with_new_setup = results.with_new_setup.iter().map(|(_, name)| format!("`{name}`")).collect();
-        for (names, what) in [
-            (left_out, "The project's own tests that fail or flake on base, and are left out"),
-            (unloaded, "The project's own tests that give no result on base, and are left out"),
-            (with_new_setup, "Base's test set-up does not work on head, so head's was used for"),
-            (replaced, "A name or a signature changed, so head's copy was run in place of base's"),
-            (retired, "Deleted with the private code that they tested"),
-        ] {
-            own.notes.extend((!names.is_empty()).then(|| format!("{what}: {}", some_of(&names))));
-        }
-        failing
-    }
-
-    /// Head's groups that give no result, though the change edits them or they gave one on base.
-    fn unloaded(&self, results: &Results, edited: &[&TestGroup]) -> Vec<Gap> {
-        let is_to_blame = |target: &String| match results.old_on_base.0.get(target) {
-            Some(run) => !run.tests.is_empty(),
-            None => edited.iter().any(|group| group.target == *target),
-        };
-        let unloaded = results.new_on_head.0.iter().filter(|(target, run)| run.tests.is_empty() && is_to_blame(target));
-        let gap = |(target, run): (&String, &breaker_runners::GroupRun<String>)| {
-            Gap::new(
-                GapKind::Unclear,
-                format!("the change's tests in `{target}` give no result on head. Mend them:\n{}", run.log),
-            )
-        };
-        unloaded.map(gap).collect()
-    }
-
-    fn suspects(
+    /// Those that are to be run alone. Notes and gaps for the rest go into `own`.
+    pub(super) fn suspects(
         &self,
         failing: Vec<Failing>,
         results: &Results,
@@ -239,29 +110,6 @@ impl Survey<'_> {
     }
 }
 
-impl OwnTests {
-    /// `test` is head's copy, which passed. `old` is base's, if that passed on both sides.
-    fn credit(&mut self, results: &Results, target: &str, test: &TestResult<String>, old: Option<&TestResult<String>>) {
-        let is_new = results.new_on_base.0.contains_key(target) && !results.new_on_base.passes(target, &test.name);
-        let on_base = results.new_on_base.test(target, &test.name).into_iter().chain(old);
-        self.tests.extend(OwnTest::of(test, on_base.flat_map(|test| test.markers.clone()).collect(), is_new));
-    }
-}
-
-impl OwnTest {
-    /// `None` if there is nothing to keep of it.
-    fn of(on_head: &TestResult<String>, base: Vec<String>, asserts_a_new_result: bool) -> Option<Self> {
-        let reached = Reached { head: on_head.markers.iter().cloned().collect(), base: base.into_iter().collect() };
-        let (file, name) = (on_head.file.clone(), on_head.name.clone());
-        (asserts_a_new_result || reached != Reached::default()).then_some(Self {
-            file,
-            name,
-            reached,
-            asserts_a_new_result,
-        })
-    }
-}
-
 impl Review {
     /// For the project's own tests that failed among the others, and alone prove nothing.
     pub(in crate::review) fn unproven_own_tests(&self, assessments: &[Assessment]) -> Vec<Gap> {
@@ -273,7 +121,9 @@ impl Review {
             let flakes_on_base = on_base.iter().any(Run::passed) && on_base.iter().any(|run| run.failure().is_some());
             let why = match assessment.evidence.reason() {
                 _ if assessment.evidence.status() == Status::Verified || flakes_on_base && !is_new => return None,
-                Reason::ApiChanged | Reason::Invalid if assessment.declared.is_some() => return None,
+                Reason::ApiChanged | Reason::Invalid if assessment.declared.is_some() && !assessment.is_critical => {
+                    return None;
+                }
                 Reason::NotRun => "it was not run alone".to_owned(),
                 Reason::Refuted => "it passes when it runs alone, so it depends on another test".to_owned(),
                 Reason::Flaky => "alone it fails only at times".to_owned(),

@@ -2,9 +2,14 @@
 
 use breaker_personas::{Change, Side, TestCode};
 use breaker_runners::{Failure, FailureKind, Run};
+use camino::Utf8Path;
 
 use crate::record::{Entry, Source};
 use crate::review::Review;
+
+pub(super) fn asserted_by(test: &str, file: &Utf8Path) -> String {
+    format!("the change's `{test}` in {file} asserts the new result")
+}
 
 /// Anything but a failed assertion, or an error that the project raises on purpose.
 pub(super) fn is_a_crash(change: &Change, Failure { kind, origin, .. }: &Failure) -> bool {
@@ -36,6 +41,6 @@ impl Review {
             old.asserts_no_more_than(&new)
                 && code.has_its_call_in(&self.change.test_code(Side::Head, &own.file, Some(&own.name)))
         });
-        asserting.next().map(|own| format!("the change's `{}` in {} asserts the new result", own.name, own.file))
+        asserting.next().map(|own| asserted_by(&own.name, &own.file))
     }
 }

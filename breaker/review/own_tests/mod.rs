@@ -1,6 +1,7 @@
 //! Runs each project's own tests on both sides. Those that the change may have broken become candidates.
 
 mod candidates;
+mod conclusion;
 mod declared;
 mod results;
 mod standing;
@@ -17,6 +18,7 @@ use self::survey::Survey;
 use super::laboratory::{Interruption, Laboratory};
 use super::{Review, Site};
 use crate::exit::Stop;
+use crate::gap::{Gap, GapKind};
 use crate::record::{Event, Source};
 use crate::terminal::{Progress, counted};
 
@@ -37,7 +39,7 @@ impl Review {
     fn projects_with_unrun_tests(&self) -> Vec<Project> {
         let is_done = |project: &Project| self.record.journal.own_tests_of(project).any(|own| !own.is_cut_short);
         let is_wanted = !self.settings().no_own_tests && self.record.header.counts_lines;
-        self.projects.iter().filter(|project| is_wanted && !is_done(project)).cloned().collect()
+        self.projects.iter().chain(&self.dependents).filter(|project| is_wanted && !is_done(project)).cloned().collect()
     }
 
     async fn survey(
@@ -48,6 +50,14 @@ impl Review {
     ) -> Result<(), Interruption> {
         let (sides, is_on_base) = (self.record.journal.sides(project), self.is_on_base(project));
         if !sides.head_is_sound() {
+            let words = format!("`{project}` uses the changed code, but its tests cannot be run");
+            match self.dependents.contains(project) {
+                true if sides.base_is_sound() => {
+                    self.gaps.push(Gap::new(GapKind::SetUp, format!("{words} on head, as they can on base")))
+                }
+                true => self.notes.push(format!("{words} here")),
+                false => {}
+            }
             return Ok(());
         }
         progress.step(format!("running the project's own tests with {project}"));

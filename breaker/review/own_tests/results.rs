@@ -20,6 +20,10 @@ pub(super) struct Results {
     pub with_new_setup: BTreeSet<(String, String)>,
     /// The targets of the groups that cannot meet the change, and were not run on head.
     pub unaffected: BTreeSet<String>,
+    /// The targets of the groups that only base has.
+    pub deleted: BTreeSet<String>,
+    /// The targets of the groups of documentation tests.
+    pub documentation: BTreeSet<String>,
 }
 
 impl Runs {
@@ -61,9 +65,14 @@ impl Runs {
 }
 
 impl Results {
+    /// Whether base's copy of the group is head's too.
+    pub(super) fn is_as_head_has_it(&self, target: &str) -> bool {
+        !self.new_on_head.0.contains_key(target) && !self.deleted.contains(target)
+    }
+
     /// Head's tests as they are, on head.
     pub(super) fn on_head(&self) -> impl Iterator<Item = (&str, &TestResult<String>)> {
-        let unedited = self.old_on_head.all().filter(|(target, _)| !self.new_on_head.0.contains_key(*target));
+        let unedited = self.old_on_head.all().filter(|(target, _)| self.is_as_head_has_it(target));
         self.new_on_head.all().chain(unedited)
     }
 

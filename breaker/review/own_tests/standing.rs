@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use breaker_personas::{Change, Side, TestCode};
 use breaker_runners::{Language, Outcome, TestResult};
 
-use super::declared::is_a_crash;
+use super::declared::{asserted_by, is_a_crash};
 use super::results::Results;
 
 #[derive(Debug)]
@@ -19,7 +19,7 @@ pub(super) enum Standing<'a> {
     Suspect {
         declared: Option<String>,
     },
-    /// Why nothing can be said of it, to follow its name.
+    /// Why nothing can be said of it, to follow "these tests".
     Unknown(&'static str),
 }
 
@@ -28,13 +28,23 @@ pub(super) struct Comparer<'a> {
     results: &'a Results,
     lost_names: BTreeSet<String>,
     lost_public_names: BTreeSet<String>,
+    /// The lost names, and those that may have taken their places.
+    exchanged_names: BTreeSet<String>,
     new_signatures: Vec<&'a str>,
 }
 
 impl<'a> Comparer<'a> {
     pub(super) fn new(change: &'a Change, results: &'a Results) -> Self {
         let (lost_names, lost_public_names) = (change.lost_names(), change.lost_public_names());
-        Self { change, results, lost_names, lost_public_names, new_signatures: change.new_signatures() }
+        let exchanged_names = lost_names.iter().cloned().chain(change.names_only_on(Side::Head)).collect();
+        Self {
+            change,
+            results,
+            exchanged_names,
+            lost_names,
+            lost_public_names,
+            new_signatures: change.new_signatures(),
+        }
     }
 
     /// `old` passed on base, and its group was run on head.
@@ -43,7 +53,7 @@ impl<'a> Comparer<'a> {
         match outcome {
             Some(outcome) if outcome.is_a_pass() => return Standing::Passes,
             Some(outcome) if outcome.is_skipped() => {
-                return Standing::Unknown("passes on base, and is skipped on head");
+                return Standing::Unknown("pass on base, and are skipped on head");
             }
             _ => {}
         }
@@ -65,26 +75,41 @@ impl<'a> Comparer<'a> {
             }
             _ => self.change.alters_declarations(),
         };
-        let lost_item = self.lost_public_names.iter().find(|name| code.mentions(name));
         match (copy, outcome) {
-            (Some(new), _) if is_about_a_name && new.outcome.is_a_pass() => {
-                if code.asserts_no_more_than(&self.code_of(Side::Head, new)) {
-                    Standing::Replaced(new)
-                } else {
-                    Standing::Unknown("does not run on head as base has it, and head's copy asserts less")
-                }
-            }
-            (None, _) if is_about_a_name && self.is_deleted(target, old) => match lost_item {
-                Some(item) => Standing::Suspect {
-                    declared: Some(format!("the change deletes this test, and `{item}`, which it tested")),
-                },
-                None if names().any(|name| code.mentions(name)) => Standing::Retired,
-                None => Standing::Unknown("is deleted, and base's copy does not run on head"),
-            },
+            (Some(new), _) if is_about_a_name && new.outcome.is_a_pass() => self.standing_beside(&code, new),
+            (None, _) if is_about_a_name && self.is_deleted(target, old) => self.standing_once_deleted(&code),
             (_, Some(Outcome::Failed(failure))) if !is_a_crash(self.change, failure) => {
                 Standing::Suspect { declared: self.update_of(target, old, &code, &failure.message) }
             }
             _ => Standing::Suspect { declared: None },
+        }
+    }
+
+    /// Base's copy cannot run on head, so only its code can show what head's has lost.
+    fn standing_beside(&self, code: &TestCode, new: &'a TestResult<String>) -> Standing<'a> {
+        let assertions = |code: &TestCode| code.assertions_without(&self.exchanged_names, &self.new_signatures);
+        let (old, newer) = (assertions(code), assertions(&self.code_of(Side::Head, new)));
+        if old.is_part_of(&newer) {
+            Standing::Replaced(new)
+        } else if old.is_updated_by(&newer) {
+            Standing::Suspect { declared: Some(asserted_by(&new.name, &new.file)) }
+        } else {
+            Standing::Unknown("do not run on head as base has them, and head's copies assert something else")
+        }
+    }
+
+    fn standing_once_deleted(&self, code: &TestCode) -> Standing<'a> {
+        let mut changed =
+            self.change.changed_lines().iter().filter_map(|line| line.function).map(|at| &self.change.symbols[at].name);
+        match self.lost_public_names.iter().find(|name| code.mentions(name)) {
+            _ if changed.any(|name| name.rsplit(['.', ':']).next().is_some_and(|name| code.mentions(name))) => {
+                Standing::Unknown("are deleted, do not run on head, and tested changed code that is still there")
+            }
+            Some(item) => Standing::Suspect {
+                declared: Some(format!("the change deletes this test, and `{item}`, which it tested")),
+            },
+            None if self.lost_names.iter().any(|name| code.mentions(name)) => Standing::Retired,
+            None => Standing::Unknown("are deleted, and do not run on head"),
         }
     }
 
@@ -125,7 +150,7 @@ impl<'a> Comparer<'a> {
             is_related && is_new && self.updates(code, old, new, message)
         };
         let new = new_on_head.0.get(target)?.tests.iter().find(is_its_update)?;
-        Some(format!("the change's `{}` in {} asserts the new result", new.name, new.file))
+        Some(asserted_by(&new.name, &new.file))
     }
 
     /// What an unedited test expects stands elsewhere in its file, or else in a snapshot.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use breaker_personas::{Change, Role, Side};
-use breaker_runners::{Allowance, Bench, Error, GroupRun, Project, TestGroup};
+use breaker_runners::{Allowance, Bench, Error, GroupRun, Language, Project, TestGroup};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -58,7 +58,11 @@ impl Survey<'_> {
         let (Some(old), Some(new)) = (self.groups_on(Side::Base), self.groups_on(Side::Head)) else {
             return self.run_whole_suite(laboratory).await;
         };
-        let (change, mut results) = (self.change(), Results::default());
+        let target = |group: &TestGroup| group.target.clone();
+        let deleted =
+            old.iter().filter(|group| new.iter().all(|kept| kept.target != group.target)).map(target).collect();
+        let documentation = old.iter().chain(&new).filter(|group| group.is_documentation).map(target).collect();
+        let (change, mut results) = (self.change(), Results { deleted, documentation, ..Default::default() });
         let old_files = change.test_files_of(Side::Base);
         let holds_tests = |path: &Utf8PathBuf| old.iter().chain(&new).any(|group| group.files.contains(path));
         let (old_tests, old_setup): (Files, Files) =
@@ -66,7 +70,7 @@ impl Survey<'_> {
         let inline =
             change.files.iter().filter(|file| change.alters_tests_in(file)).map(|file| &file.path).collect_vec();
         let is_edited = |group: &&TestGroup| {
-            !group.is_documentation()
+            !group.is_documentation
                 && group.files.iter().any(|file| {
                     change.files.iter().any(|changed| changed.role() == Role::Test && changed.path == *file)
                         || inline.contains(&file)
@@ -76,16 +80,22 @@ impl Survey<'_> {
         let (old, new) = (self.share_of(&old), self.share_of(&new));
         let edited = new.iter().copied().filter(is_edited).collect_vec();
         let affects_all = !old_setup.is_empty() || !alters_product && edited.is_empty();
-        let as_they_are = if affects_all {
-            new.iter().copied().filter(|it| !it.is_documentation()).collect()
-        } else {
-            edited.clone()
-        };
+        let as_they_are =
+            if affects_all { new.iter().copied().filter(|it| !it.is_documentation).collect() } else { edited.clone() };
 
         if alters_product && self.has_base {
             self.run_old_copies(laboratory, &old, &old_files, &mut results).await?;
         }
-        let as_they_are = if self.has_base { as_they_are } else { new.clone() };
+        // Documentation tests are always head's own, so only those that base lacks are still to run.
+        let is_new = |group: &&TestGroup| {
+            !self.has_base
+                || group.is_documentation && alters_product && old.iter().all(|old| old.target != group.target)
+        };
+        let as_they_are = as_they_are
+            .into_iter()
+            .chain(new.iter().copied().filter(is_new))
+            .unique_by(|group| &group.target)
+            .collect_vec();
         let to_compare = if alters_product && self.has_base { &as_they_are[..] } else { &[] };
         let (none, new_files) = (Files::new(), change.test_files_of(Side::Head));
         let setting = |side, files| Setting { side, tests_of: Side::Head, is_marked: true, files };
@@ -111,7 +121,7 @@ impl Survey<'_> {
         });
         let new_unrun = as_they_are.iter().filter(|group| !results.new_on_head.0.contains_key(&group.target));
         let unrun = old_unrun.chain(new_unrun).copied().collect_vec();
-        let (suspects, mut own) = self.conclude(&results, (&old, &edited, &unrun), &old_files);
+        let (suspects, mut own) = self.conclude(&results, &edited, &unrun, &old_files);
         own.read = self.files_read(laboratory, (&old, &new), &results).await?;
         Ok((suspects, own))
     }
@@ -144,7 +154,7 @@ impl Survey<'_> {
         // By its name, so that both sides give a group to one shard.
         let is_shared_here = |group: &&TestGroup| (change.share)(group.target.bytes().map(usize::from).sum());
         let own = groups.iter().filter(is_shared_here);
-        own.sorted_by_cached_key(|group| (group.is_documentation(), Reverse(group.files.iter().map(nearness).max())))
+        own.sorted_by_cached_key(|group| (group.is_documentation, Reverse(group.files.iter().map(nearness).max())))
             .collect()
     }
 
@@ -188,8 +198,12 @@ impl Survey<'_> {
             {
                 // The markers themselves may be what keeps a test from getting there.
                 let may_meet_it =
-                    run.has_passed_markers || results.old_on_base.has_trouble(group) || group.is_documentation();
-                if may_meet_it || !change.is_confined_to_old_functions() {
+                    run.has_passed_markers || results.old_on_base.has_trouble(group) || group.is_documentation;
+                // JavaScript's are silent in a build of the code, and in a program that a test starts with other variables.
+                if may_meet_it
+                    || !change.is_confined_to_old_functions()
+                    || self.project.language() == Language::JavaScript
+                {
                     for_head.push(group);
                 } else {
                     results.unaffected.insert(group.target.clone());

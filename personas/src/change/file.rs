@@ -16,6 +16,8 @@ pub struct ChangedFile {
     pub is_submodule: bool,
     /// Whether `critical` in `breaker.toml` covers it.
     pub is_critical: bool,
+    /// Whether it is prose that some source file names.
+    pub is_named_by_code: bool,
     /// Its part of the unified diff.
     pub patch: String,
 }
@@ -34,8 +36,9 @@ impl ChangedFile {
             return Role::Product;
         }
         let role = self.paths().map(role_of).min().unwrap_or(Role::Product);
-        // Critical prose is something that the product reads, such as a prompt or a template.
-        let is_run_or_read = self.is_critical || self.path.extension().is_none() && self.is_program;
+        // Such prose is something that the product reads, such as a prompt or a template.
+        let is_run_or_read =
+            self.is_critical || self.is_named_by_code || self.path.extension().is_none() && self.is_program;
         if role == Role::Prose && is_run_or_read { Role::Product } else { role }
     }
 

@@ -1,15 +1,15 @@
 //! The changed lines that need checking, and the markers that show each to have run.
 
-use std::collections::{BTreeSet, HashSet};
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 
 use breaker_models::keywords;
 use breaker_runners::{Language, is_manifest_or_lock};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::markers::Markers;
-use super::patch::Patch;
+use super::versions::{Version, changed_lines, is_interpreted};
 use super::{Change, ChangedFile, Novelty, Reached, Role, identifiers};
 use crate::syntax::{self, Kind, Statement, Symbol, Witness};
 
@@ -34,6 +34,8 @@ pub struct ChangedLine {
     pub function: Option<usize>,
     /// For each of its statements, the markers of which one must be passed. Where there is none, building it is all.
     needs: Vec<Vec<String>>,
+    /// Whether one statement that ran is not enough, as for a guard that stood on one line with its condition.
+    needs_all: bool,
 }
 
 #[derive(Default)]
@@ -44,16 +46,10 @@ pub(super) struct Lines {
     pub reaches_further: bool,
 }
 
-/// One side of one changed file.
-struct Version<'a> {
-    side: Side,
-    /// Its name on that side.
-    path: &'a Utf8Path,
-    text: &'a str,
-    symbols: Vec<Symbol>,
-    statements: Vec<Statement<'a>>,
-    /// The lines that the patch adds or removes.
-    patched: BTreeSet<u32>,
+impl Side {
+    pub(super) fn other(self) -> Self {
+        if self == Self::Base { Self::Head } else { Self::Base }
+    }
 }
 
 impl ChangedFile {
@@ -66,28 +62,9 @@ impl ChangedLine {
     /// `is_built` says that a test has passed in its project, on its side.
     pub fn has_run(&self, reached: &Reached, is_built: bool) -> bool {
         let passed = reached.on(self.side);
-        self.needs
-            .iter()
-            .all(|any| if any.is_empty() { is_built } else { any.iter().any(|name| passed.contains(name)) })
-    }
-}
-
-impl<'a> Version<'a> {
-    fn read(side: Side, file: &'a ChangedFile, text: &'a str) -> Self {
-        let (path, patch) = (file.path_on(side), Patch::parse(&file.patch));
-        let language = Language::of(path).unwrap_or(Language::Other);
-        let symbols = syntax::symbols(language, text);
-        let inline = if language == Language::Rust { syntax::inline_tests(text) } else { Vec::new() };
-        let tests = symbols.iter().filter(|symbol| symbol.is_test).map(|symbol| &symbol.lines);
-        let tests = tests.chain(inline.iter().map(|tests| &tests.lines)).collect_vec();
-        let mut statements = syntax::statements(language, text).unwrap_or_default();
-        statements.retain(|statement| !tests.iter().any(|lines| lines.contains(statement.span.start())));
-        Self { side, path, text, statements, patched: patch.numbers_on(side), symbols }
-    }
-
-    /// The innermost.
-    fn function_at(&self, line: u32) -> Option<&Symbol> {
-        self.symbols.iter().rev().find(|symbol| symbol.kind == Kind::Function && symbol.lines.contains(&line))
+        let is_met =
+            |any: &Vec<String>| if any.is_empty() { is_built } else { any.iter().any(|name| passed.contains(name)) };
+        if self.needs_all { self.needs.iter().all(is_met) } else { self.needs.iter().any(is_met) }
     }
 }
 
@@ -139,6 +116,17 @@ impl Change {
                 watched.insert(position);
             }
         }
+        let sizes = RefCell::new(HashMap::new());
+        let has_shrunk = |function: Option<usize>| {
+            let size = |version: &Version| {
+                let own = |statement: &&Statement| {
+                    version.function_at(*statement.span.start()).and_then(|it| self.position_of(file, version, it))
+                        == function
+                };
+                version.statements.iter().filter(own).count()
+            };
+            *sizes.borrow_mut().entry(function).or_insert_with(|| size(&head) < size(&base))
+        };
         for (version, changed) in [&base, &head].into_iter().zip(changed_lines(&base, &head)) {
             let texts = version.text.lines().collect_vec();
             let unused = self.unused_private_code(version);
@@ -148,6 +136,10 @@ impl Change {
                 let is_unused = |statement: &&Statement| {
                     unused.iter().any(|symbol| symbol.lines.contains(statement.span.start()))
                         || version.side == Side::Base && is_a_private_import(statement, version.path)
+                        || matches!(
+                            statement.tokens[..],
+                            ["from" | "import", "typing", ..] | ["from", "collections", ".", "abc", ..]
+                        )
                 };
                 let statements = statements.map(|(_, statement)| statement).collect_vec();
                 let function = version.function_at(number);
@@ -167,6 +159,7 @@ impl Change {
                     text: texts.get(number as usize - 1).map_or("", |text| text.trim()).to_owned(),
                     function: position.filter(|position| self.symbols[*position].can_be_entered()),
                     needs,
+                    needs_all: file.is_critical || version.side == Side::Base && has_shrunk(position),
                 }));
             }
         }
@@ -264,38 +257,7 @@ impl Change {
     }
 }
 
-fn is_interpreted(path: &Utf8Path) -> bool {
-    !matches!(Language::of(path), Some(Language::Rust | Language::Go))
-}
-
 /// Code that needed it would no longer build, or would fail on a line that is checked by itself.
 fn is_a_private_import(statement: &Statement, path: &Utf8Path) -> bool {
     statement.is_import && !is_interpreted(path) && statement.tokens.first() != Some(&"pub")
-}
-
-/// For base and for head: each line that needs checking, with a changed statement on it. In a file that cannot be
-/// parsed, every patched line does, and has no statement.
-fn changed_lines<'a>(base: &'a Version, head: &'a Version) -> [Vec<(u32, Option<&'a Statement<'a>>)>; 2] {
-    let code = |version: &'a Version| version.statements.iter().map(|it| (it.depth, &it.tokens)).collect_vec();
-    let edits = capture_diff_slices(Algorithm::Myers, &code(base), &code(head));
-    let edits = edits.iter().filter(|edit| edit.tag() != DiffTag::Equal);
-    let removed = edits.clone().flat_map(|edit| &base.statements[edit.old_range()]).collect_vec();
-    let added = edits.flat_map(|edit| &head.statements[edit.new_range()]).collect_vec();
-    [(base, &removed, &added), (head, &added, &removed)].map(|(version, own, others)| {
-        if version.symbols.is_empty() {
-            return version.patched.iter().map(|line| (*line, None)).collect();
-        }
-        let patched =
-            |statement: &'a Statement| statement.lines.iter().copied().filter(|line| version.patched.contains(line));
-        let touched = version.statements.iter().filter(|statement| patched(statement).next().is_some());
-        let moved: HashSet<_> = touched.chain(others.iter().copied()).map(|statement| &statement.tokens).collect();
-        let lines_of = |statement: &&'a Statement| match patched(statement).collect_vec() {
-            // It has moved, or has a twin, and git saw the edit elsewhere.
-            none if none.is_empty() && moved.contains(&statement.tokens) => {
-                statement.lines.iter().copied().take(1).collect()
-            }
-            lines => lines,
-        };
-        own.iter().flat_map(|statement| lines_of(statement).into_iter().map(|line| (line, Some(*statement)))).collect()
-    })
 }

@@ -9,6 +9,7 @@ mod subject;
 mod surroundings;
 mod test_files;
 mod topic;
+mod versions;
 mod writings;
 
 use std::collections::{HashMap, HashSet};

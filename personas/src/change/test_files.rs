@@ -43,7 +43,7 @@ impl Change {
 
     /// A manifest with the side's settings for the runner, if those differ between the sides.
     fn runner_settings_in(&self, path: &Utf8Path, side: Side) -> Option<Vec<u8>> {
-        let other = if side == Side::Base { Side::Head } else { Side::Base };
+        let other = side.other();
         if PYTHON_SETTINGS.contains(&path.file_name()?) {
             let settings = |side| {
                 let text = self.tree(side).text(path).unwrap_or_default();
@@ -133,13 +133,19 @@ impl Change {
     /// The names of what was removed or renamed: symbols, modules, and whatever a changed file no longer says at all.
     pub fn lost_names(&self) -> BTreeSet<String> {
         let removed = self.symbols.iter().filter(|changed| changed.novelty == Novelty::Removed);
-        let mut names: BTreeSet<_> = removed.map(|changed| changed.symbol.name.clone()).collect();
+        let removed = removed.map(|changed| changed.symbol.name.clone());
+        removed.chain(self.names_only_on(Side::Base)).chain(self.lost_public_names()).collect()
+    }
+
+    /// The words that a changed source file has on this side, and not on the other.
+    pub fn names_only_on(&self, side: Side) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
         for file in self.files.iter().filter(|file| self.is_measured(file)) {
-            let [old, new] =
-                [Side::Base, Side::Head].map(|side| self.tree(side).text(file.path_on(side)).unwrap_or_default());
-            let kept: BTreeSet<_> = identifiers(&new).collect();
-            names.extend(identifiers(&old).filter(|word| !kept.contains(word)).map(str::to_owned));
-            names.extend(self.lost_public_names_in(file));
+            let [own, other] =
+                [side, side.other()].map(|side| self.tree(side).text(file.path_on(side)).unwrap_or_default());
+            let shared: BTreeSet<_> = identifiers(&other).collect();
+            let is_a_name = |word: &&str| word.starts_with(|letter: char| !letter.is_numeric());
+            names.extend(identifiers(&own).filter(|word| is_a_name(word) && !shared.contains(word)).map(str::to_owned));
         }
         names
     }

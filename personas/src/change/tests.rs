@@ -169,6 +169,14 @@ fn what_only_looks_harmless_needs_checking() {
         ),
         ("a.py", "x = (1,)\ny = (a + b) * c\n", "x = (1)\ny = (a + b) * c\n", &["-x = (1,)", "+x = (1)"]),
         ("a.py", "@before\ndef _guard():\n    stop()\n", "\n", &["-@before", "-def _guard():", "-stop()"]),
+        ("a.py", "y = x\n", "y = x,\n", &["-y = x", "+y = x,"]),
+        ("a.py", "from typing import Set\nf(Set)\n", "f(Set)\n", &["+f(Set)"]),
+        (
+            "a.js",
+            "if (a) {\nf();\ng();\n} else {\nh();\n}",
+            "if (a) {\nf();\n} else {\ng();\nh();\n}",
+            &["-g();", "+g();"],
+        ),
         ("a.js", "y = (a + b) * c", "y = a + b * c", &["-y = (a + b) * c", "+y = a + b * c"]),
         (
             "a.rs",

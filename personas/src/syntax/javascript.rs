@@ -162,10 +162,12 @@ fn marker(function: Node, name: &str) -> Vec<(usize, String)> {
     const LEAVE: &str = "} finally { breakerLeave?.(); }";
     let Some(body) = function.child_by_field_name("body") else { return Vec::new() };
     let (start, end) = (body.start_byte(), body.end_byte());
+    let statements = children(body).filter(|child| child.is_named() && child.kind() != "comment");
+    let inside = statements.take_while(|first| is_directive(*first)).last().map_or(start + 1, |last| last.end_byte());
     match body.kind() {
         // TypeScript wants a call of `super` to stay at the top level of a constructor.
-        "statement_block" if name == "constructor" => vec![(start + 1, format!("{ENTER} breakerLeave?.();"))],
-        "statement_block" => vec![(start + 1, format!("{ENTER} try {{")), (end - 1, format!("\n{LEAVE}"))],
+        "statement_block" if name == "constructor" => vec![(inside, format!(";{ENTER} breakerLeave?.();"))],
+        "statement_block" => vec![(inside, format!(";{ENTER} try {{")), (end - 1, format!("\n{LEAVE}"))],
         _ => vec![(start, format!("{{ {ENTER} try {{ return (")), (end, format!("); {LEAVE} }}"))],
     }
 }

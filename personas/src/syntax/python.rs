@@ -112,8 +112,6 @@ fn is_for_the_type_checker(node: Node, above: &[Node], source: Source) -> bool {
                 .is_some_and(|condition| condition.rsplit('.').next() == Some("TYPE_CHECKING"))
                 && node.child_by_field_name("alternative").is_none()
         }
-        "import_from_statement" => matches!(source.field(node, "module_name"), Some("typing" | "collections.abc")),
-        "import_statement" => source.text(node).split(' ').nth(1) == Some("typing"),
         "future_import_statement" => true,
         _ => false,
     }
@@ -135,10 +133,13 @@ fn marker(body: Node, source: Source) -> Option<(usize, String)> {
     if children(body).all(|child| Python.is_aside(child, source) || source.text(child) == "...") {
         return None;
     }
+    // One more variable would show there.
+    let marker =
+        if ["locals()", "vars()"].iter().any(|call| source.text(body).contains(call)) { PASSING } else { MARKER };
     if is_docstring(first) {
-        return Some((first.end_byte(), format!("; {MARKER}")));
+        return Some((first.end_byte(), format!("; {marker}")));
     }
     let before = source.0[..first.start_byte()].rsplit('\n').next()?;
     let separator = if before.trim().is_empty() { format!("\n{before}") } else { "; ".to_owned() };
-    Some((first.start_byte(), format!("{MARKER}{separator}")))
+    Some((first.start_byte(), format!("{marker}{separator}")))
 }

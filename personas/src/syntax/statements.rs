@@ -25,6 +25,8 @@ pub(crate) struct Statement<'a> {
     pub span: RangeInclusive<u32>,
     /// How many statements are around it.
     pub depth: usize,
+    /// How many of the clauses of the statement around it, such as `else`, come before it.
+    pub branch: usize,
     pub witness: Witness,
     pub is_import: bool,
 }
@@ -89,8 +91,18 @@ pub(super) fn of<'a>(grammar: &dyn Grammar, root: Node, source: Source<'a>) -> V
         if let Some((whole, witness)) = started {
             let is_import = ["import", "use_declaration"].iter().any(|start| node.kind().starts_with(start));
             let (span, depth) = (rows(whole), open.len());
+            let around = open.last().map_or(&[][..], |(around, _)| &statements[*around].tokens);
+            let branch = around.iter().filter(|token| matches!(**token, "else" | "finally")).count();
             open.push((statements.len(), above.len()));
-            statements.push(Statement { tokens: Vec::new(), lines: Vec::new(), span, depth, witness, is_import });
+            statements.push(Statement {
+                tokens: Vec::new(),
+                lines: Vec::new(),
+                span,
+                depth,
+                branch,
+                witness,
+                is_import,
+            });
         }
         if !is_inert && node.kind() != "string_content" && cursor.goto_first_child() {
             above.push(node);
@@ -140,7 +152,12 @@ fn is_layout(token: Node, above: &[Node]) -> bool {
         "\n" | "line_continuation" => true,
         ";" => !matches!(parent, "array_expression" | "token_tree" | "if_statement" | "for_clause"),
         // Without its comma, a tuple of one differs in nothing else.
-        "," if parent.starts_with("tuple") && above.last().is_some_and(|tuple| tuple.named_child_count() == 1) => false,
+        "," if (parent.starts_with("tuple")
+            || matches!(parent, "expression_list" | "pattern_list" | "expression_statement"))
+            && above.last().is_some_and(|tuple| tuple.named_child_count() == 1) =>
+        {
+            false
+        }
         "," => parent != "subscript" && token.next_sibling().is_none_or(|next| CLOSING.contains(&next.kind())),
         "(" | ")" if parent == "parenthesized_expression" => {
             grandparent.ends_with("_statement") || WHOLE_VALUES.contains(&grandparent)

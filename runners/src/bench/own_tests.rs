@@ -33,12 +33,13 @@ pub struct GroupRun<Marker = usize> {
     pub log: String,
 }
 
-/// The cases of a test with parameters are one test, with the worst of their outcomes.
+/// The cases of a test with parameters, and tests of one name in one file, are one test, with the worst of their outcomes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TestResult<Marker = usize> {
     pub file: Utf8PathBuf,
     pub name: String,
     pub outcome: Outcome,
+    pub passing_cases: usize,
     /// In the order in which it first passed them.
     pub markers: Vec<Marker>,
 }
@@ -91,8 +92,9 @@ impl Bench {
         let finished = match runner.build_groups(&mut Station { bench: self, project }, groups).await? {
             Some(failed_build) => failed_build,
             None => {
-                // Nothing can interrupt a loop in JavaScript, or in a documentation test, but the end of its process.
-                let limits_each = project.language() != Language::JavaScript && !groups[0].is_documentation();
+                // Nothing can interrupt a loop in JavaScript, or in one of Rust's documentation tests, but the end of its process.
+                let limits_each = project.language() != Language::JavaScript
+                    && !(project.language() == Language::Rust && groups[0].is_documentation);
                 let limit = match allowance.expected {
                     Some(expected) if !limits_each => each + expected * SLOWDOWN,
                     None if project.language() == Language::JavaScript => each * (SLOWDOWN + groups.len() as u32),
@@ -145,7 +147,11 @@ impl Bench {
                     .flat_map(|name| owners.of(path.as_str(), &name, !has_failures))
                     .unique()
                     .collect();
-                TestResult { file, name, outcome, markers }
+                let is_a_passing_case = |test: &&Reported| {
+                    test.name == name && test.file.as_ref().is_none_or(|own| *own == file) && test.outcome.is_a_pass()
+                };
+                let passing_cases = reported.iter().filter(is_a_passing_case).count();
+                TestResult { file, name, outcome, passing_cases, markers }
             };
             GroupRun {
                 log: if tests.is_empty() { excerpt(&finished.output(), MAX_LOG_BYTES) } else { String::new() },
@@ -194,13 +200,22 @@ fn badness(outcome: &Outcome) -> u8 {
     }
 }
 
+impl<Marker> GroupRun<Marker> {
+    /// As opposed to a helper, or a file that the runner's settings leave out, in which there is no test to run.
+    pub fn has_failed_to_load(&self) -> bool {
+        let has_none = ["no tests ran", "no tests found", "no test files found"];
+        self.tests.is_empty() && !has_none.iter().any(|words| self.log.to_lowercase().contains(words))
+    }
+}
+
 impl GroupRun {
     /// Numbers mean nothing to the review of another change.
     pub fn named(self, name: impl Fn(usize) -> Option<String>) -> GroupRun<String> {
-        let named = |TestResult { file, name: own, outcome, markers }| TestResult {
+        let named = |TestResult { file, name: own, outcome, passing_cases, markers }| TestResult {
             file,
             name: own,
             outcome,
+            passing_cases,
             markers: markers.into_iter().filter_map(&name).collect(),
         };
         let Self { tests, has_passed_markers, millis, log } = self;

@@ -148,7 +148,7 @@ impl Runner for Cargo {
         if let Some(recipe) = cargo_stock::recipe(station, &all_tested_code(station.tree(), station.project.dir())) {
             station.stock(recipe).await?;
         }
-        let rest: &[&str] = if groups[0].is_documentation() { &["--", "--list"] } else { &["--no-run"] };
+        let rest: &[&str] = if groups[0].is_documentation { &["--", "--list"] } else { &["--no-run"] };
         Ok(Some(station.build(&invocation(station.project, &targets_of(groups), rest)).await?)
             .filter(|build| !build.succeeded()))
     }
@@ -160,7 +160,7 @@ impl Runner for Cargo {
     fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
         let each =
             format!("--config=target.'cfg(all())'.runner={}", serde_json::json!(each_test::command("rust", limit)));
-        let rest: &[&str] = if groups[0].is_documentation() { &[] } else { &[&each] };
+        let rest: &[&str] = if groups[0].is_documentation { &[] } else { &[&each] };
         invocation(project, &targets_of(groups), rest)
     }
 

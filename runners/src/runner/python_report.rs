@@ -1,7 +1,6 @@
 //! Reads the events that `harness/breaker_events.py` writes.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use itertools::Itertools;
 use serde::Deserialize;
 
 use super::{Attempt, Reading, Reported, json_lines};
@@ -33,7 +32,14 @@ fn failure_among(events: &[Event], test_path: &Utf8Path) -> Option<Outcome> {
 }
 
 pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
-    let events = json_lines::<Event>(attempt.report).into_iter().filter_map(|event| Some((event.test.clone()?, event)));
+    let mut cases = Vec::<((String, String), Vec<Event>)>::new();
+    for event in json_lines::<Event>(attempt.report) {
+        match (event.test.clone(), cases.last_mut()) {
+            (Some(test), _) if event.phase == "start" => cases.push((test, vec![event])),
+            (Some(_), Some((_, events))) => events.push(event),
+            _ => {}
+        }
+    }
     let reported = |((file, name), events): ((String, String), Vec<Event>)| {
         let count = |phase: &str| events.iter().filter(|event| event.phase == phase).count();
         Reported::within(&file, &name, |path| match failure_among(&events, path) {
@@ -47,7 +53,7 @@ pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
             None => Outcome::skipped(),
         })
     };
-    events.into_group_map().into_iter().filter_map(reported).collect()
+    cases.into_iter().filter_map(reported).collect()
 }
 
 pub(super) fn read(attempt: &Attempt) -> Reading {

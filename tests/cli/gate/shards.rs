@@ -29,7 +29,8 @@ fn the_probes_of_each_shard_add_up_to_the_whole_review() {
     assert_eq!(reach(&shard(1).exits(3).json()), [true, false]);
     let second = shard(2).exits(0).json();
     assert_eq!((reach(&second), &second["result"]), ([false, true], &json!("partial")));
-    assert!(!shard(3).exits(0).stderr.contains("canaries"));
+    let idle = repo.breaker("--probe-time 1 --no-own-tests --shard 3/3 --out ../3");
+    assert!(!idle.exits(0).stderr.contains("canaries"));
 
     let merged = repo.breaker("merge ../3 ../2 ../1 --format json").exits(3).json();
     assert_eq!((verified(&merged), reach(&merged)), (verified(&whole), [true, true]));

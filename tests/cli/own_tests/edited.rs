@@ -93,6 +93,25 @@ fn a_new_name_or_signature_takes_heads_copy_and_a_deleted_item_is_declared() {
 }
 
 #[test]
+#[ignore = "needs Node"]
+fn a_lost_name_waives_nothing_else_that_a_test_checked() {
+    let imported = TESTS.replace("* as shop", "{ fee, old }").replace("(shop.", "(").replace(" shop.", " ");
+    let repo = shop(&[(FILE, &imported)]);
+    repo.write("shop.js", CODE.replace("old", "aged").replace("n * 2", "-999"));
+    repo.write(
+        FILE,
+        imported.replace(" old ", " aged ").replace("(old", "(aged").replace("equal(fee(2), 4)", "ok(fee(2))"),
+    );
+    review(&repo, "").0.exits(4).says("head's copies assert something else: `doubles`");
+
+    let both = TESTS.replace("it('refuses', () => {", "it('refuses', () => { shop.old();");
+    let repo = shop(&[(FILE, &both)]);
+    repo.write("shop.js", "export function fee(n) {\n  return n * 2;\n}\n");
+    repo.write(FILE, both.split("it('refuses'").next().unwrap());
+    review(&repo, "").0.exits(4).says("tested changed code that is still there: `refuses`");
+}
+
+#[test]
 fn a_rename_that_keeps_bases_tests_from_building_hides_no_weakened_test() {
     let code = "pub fn fee(n: u32) -> u32 {\n    n * 2\n}\npub fn old() -> u32 {\n    1\n}\n";
     let tests = "#[test]\nfn fees() {\n    assert_eq!(shop::fee(0), 0);\n    assert_eq!(shop::fee(2), 4);\n}\n\
@@ -107,7 +126,7 @@ fn a_rename_that_keeps_bases_tests_from_building_hides_no_weakened_test() {
     review(&repo, "").0.exits(0).says("2 of 2 changed lines checked");
     edit(&repo, "src/lib.rs", "n * 2", "n * 3");
     edit(&repo, "tests/a.rs", "    assert_eq!(shop::fee(2), 4);\n", "");
-    review(&repo, "").0.exits(4).says("head's copy asserts less");
+    review(&repo, "").0.exits(4).says("head's copies assert something else");
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn a_removed_line_that_no_test_ran_is_a_gap_until_it_is_accepted_or_the_bar_is_l
 fn every_changed_function_must_be_reached_however_low_the_bar() {
     let repo = shop(&[("breaker.toml", "min-checked = 0")]);
     repo.write("shop.js", format!("{CODE}export const tax = (n) => n / 5;\n"));
-    review(&repo, "").0.exits(4).says("no test reached `tax`");
+    review(&repo, "").0.exits(4).says("no test that passed reached `tax`");
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn a_test_that_hangs_on_both_sides_checks_nothing() {
         ("test_shop.py", tests),
     ]);
     edit(&repo, "shop.py", "return n\n", "return n + 1\n");
-    review(&repo, "--timeout 2").0.exits(4).says("no test reached `tax`").says("1 left out");
+    review(&repo, "--timeout 2").0.exits(4).says("no test that passed reached `tax`").says("1 left out");
 }
 
 #[test]
@@ -75,26 +75,33 @@ fn a_test_that_hangs_on_head_alone_accuses() {
 }
 
 #[test]
-#[ignore = "needs Node"]
+#[ignore = "needs Python and its package index"]
 fn what_was_learnt_of_base_spares_the_tests_that_cannot_reach_the_change() {
-    let slow = format!("{IMPORTS}it('is far', () => {{}});\n");
-    let repo = shop(&[("test/far.test.js", &slow)]);
+    let far = (0..8).map(|number| format!("test_far_{number}.py")).collect::<Vec<_>>();
+    let near = [
+        ("pytest.ini", ""),
+        ("shop.py", "def fee(n):\n    return n * 2\n"),
+        ("test_shop.py", "import shop\ndef test_fee():\n    assert shop.fee(1) == 2\n"),
+    ];
+    let repo =
+        project(&far.iter().map(|name| (name.as_str(), "def test_far(): pass\n")).chain(near).collect::<Vec<_>>());
     let reviewed = || {
         repo.commit("change");
         let mut command = repo.command("main..change --no-probes --format json");
         repo.run(command.env("XDG_CACHE_HOME", repo.beside("cache"))).json()
     };
-    edit(&repo, "shop.js", "n * 2", "n + n");
-    assert_eq!(reviewed()["own_tests"]["passed"], 1);
+    edit(&repo, "shop.py", "n * 2", "n + n");
+    // The nearest eight share a process.
+    assert_eq!(reviewed()["own_tests"]["passed"], 8);
 
-    // Only a review that believes what was kept can now think that the test does not reach `fee`.
+    // Only a review that believes what was kept can now think that the ninth reaches `fee`.
     let kept =
         walkdir::WalkDir::new(repo.beside("cache")).into_iter().flatten().find(|file| file.file_name() == "tests.json");
     let kept = kept.unwrap().into_path();
     std::fs::write(&kept, repo.read(&kept).replace("\"has_passed_markers\":false", "\"has_passed_markers\":true"))
         .unwrap();
-    edit(&repo, "shop.js", "n + n", "2 * n");
-    assert_eq!(reviewed()["own_tests"]["passed"], 2);
+    edit(&repo, "shop.py", "n + n", "2 * n");
+    assert_eq!(reviewed()["own_tests"]["passed"], 9);
 }
 
 #[test]

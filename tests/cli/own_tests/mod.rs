@@ -2,6 +2,7 @@
 
 mod critical;
 mod edited;
+mod finding_them;
 mod lines;
 mod runners;
 

@@ -2,6 +2,9 @@
 //!
 //! It reads tokens, since a Rust macro's arguments have no tree. Wherever it is in doubt, two tests differ.
 
+mod tokens;
+
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use breaker_runners::Language;
@@ -9,24 +12,48 @@ use camino::Utf8Path;
 use itertools::Itertools;
 use regex::Regex;
 
+use self::tokens::{Tokens, closing, contains, opens, operands, split, without_arguments};
 use super::Statement;
 
-type Tokens = Vec<String>;
-
-const SEPARATORS: &[&str] = &[",", ";", ":=", "==", "!=", "===", "!==", "in", "is", "&&", "||", "assert", "if"];
-/// Each lets more results through than an equality does.
-const LOOSE: &[&str] =
-    &["!=", "!==", "not", "in", "or", "||", "<", ">", "<=", ">=", "assert_ne", "assertNotEqual", "assertIn"];
+/// These build an expected value, and are not what a test is about.
+const BUILDERS: &[&str] = &[
+    "approx",
+    "to_string",
+    "to_owned",
+    "into",
+    "from",
+    "date",
+    "datetime",
+    "time",
+    "timedelta",
+    "dict",
+    "list",
+    "set",
+    "frozenset",
+    "tuple",
+    "bytes",
+    "float",
+    "range",
+];
 const CONSTANTS: &[&str] = &["true", "false", "True", "False", "None", "null", "undefined", "nil"];
 
 static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)\bassert|\bexpect [(.]|\bshould|\brequire \. |\braises\b|^if |^t \. (?:is|ok|\w*equal|throws)")
         .unwrap()
 });
-/// The ways in which tests say that an input is turned down: an error, a status in the 400s, a program that fails, a no.
+/// Each lets more results through than an equality does.
+static LOOSE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"!=|\|\||[<>]|\b(?:in|or|ok)\b|\bnot|Not|_ne\b|In\b|(?i:greater|less|defined|truthy|contain|match|include|instance)").unwrap()
+});
+/// Each can keep an assertion that is still there from counting.
+static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\b(?:return|try|catch|except|continue|break|suppress|xfail|todo|ignore)\b|(?i:skip)").unwrap()
+});
+/// The ways in which tests say that an input is turned down: an error, a status in the 400s, a program that fails, a no, or nothing.
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(concat!(
-        r"(?i)raises|throw|reject|should_panic|_err\b|\berr \(|\berr (?:== nil|: true)|wanterr : true|\. error\w* \(|\b4\d\d\b",
+        r"(?i)raises|throw|reject|should_panic|_err\b|\berr \(|\berr (?:== nil|: true)|wanterr : true|\. error\w* \(",
+        r"|\b4(?:0[1-9]|1[035]|2[2389])\b|(?:status|code).*\b400\b|\b400\b.*(?:status|code)|none\b|null\b|undefined\b|\bnil\b",
         r"|forbidden|unauthori|denied|false|falsy|^assert not |^assert ! \( !|(?:exit_?|return)code\b\W*(?:!=|(?:==|,) [1-9])"
     ))
     .unwrap()
@@ -85,7 +112,10 @@ impl TestCode {
     }
 
     pub fn asserts_no_more_than(&self, newer: &Self) -> bool {
+        let conditions = |code: &Self| code.statements.iter().filter(|tokens| !code.is_go && tokens[0] == "if").count();
         [&ASSERTION, &REFUSAL].iter().all(|pattern| self.count(pattern) <= newer.count(pattern))
+            && newer.count(&ESCAPE) <= self.count(&ESCAPE)
+            && conditions(newer) <= conditions(self)
     }
 
     /// For what a failed test printed.
@@ -95,15 +125,28 @@ impl TestCode {
 
     /// Whether `newer` is this test with other arguments for `functions`, and no other edit.
     pub fn differs_only_in_calls_of(&self, newer: &Self, functions: &[&str]) -> bool {
-        let without_arguments = |tokens: &Tokens| {
-            let is_argument = |at: &usize| {
-                let calls = (1..=*at).filter(|open| tokens[*open] == "(" && functions.contains(&&*tokens[open - 1]));
-                calls.into_iter().any(|open| *at < closing(tokens, open))
-            };
-            (0..tokens.len()).filter(|at| !is_argument(at)).map(|at| tokens[at].clone()).collect_vec()
+        let bare =
+            |code: &Self| code.statements.iter().map(|tokens| without_arguments(tokens, functions)).collect_vec();
+        self != newer && bare(self) == bare(newer)
+    }
+
+    /// What it asserts and what could keep that from counting, with `names` all alike and no arguments for `functions`.
+    pub fn assertions_without(&self, names: &BTreeSet<String>, functions: &[&str]) -> Self {
+        let kept = self
+            .statements
+            .iter()
+            .filter(|tokens| [&ASSERTION, &ESCAPE, &REFUSAL].iter().any(|it| matches(it, tokens)));
+        let unnamed = |tokens: Tokens| {
+            let is_a_name = |at: usize| !CONSTANTS.contains(&&*tokens[at]) && (at == 0 || tokens[at - 1] != "\"");
+            let word = |at: usize| if names.contains(&tokens[at]) && is_a_name(at) { "named" } else { &tokens[at] };
+            (0..tokens.len()).map(|at| word(at).to_owned()).collect()
         };
-        self != newer
-            && self.statements.iter().map(without_arguments).eq(newer.statements.iter().map(without_arguments))
+        let statements = kept.map(|tokens| unnamed(without_arguments(tokens, functions)));
+        Self { statements: statements.collect(), is_go: self.is_go }
+    }
+
+    pub fn is_part_of(&self, newer: &Self) -> bool {
+        self.statements.iter().all(|old| newer.statements.contains(old)) && self.asserts_no_more_than(newer)
     }
 
     /// Whether `newer` asserts the result of the one call that this test looks at, which expects no refusal.
@@ -143,9 +186,8 @@ impl TestCode {
                 letter.is_lowercase() || letter == '_' || self.is_go && letter.is_uppercase()
             })
         };
-        let is_conversion = |name: &str| matches!(name, "approx" | "to_string" | "to_owned" | "into" | "from");
         let calls = |operand: &&[String]| {
-            operand.windows(2).any(|pair| pair[1] == "(" && is_function(&pair[0]) && !is_conversion(&pair[0]))
+            operand.windows(2).any(|pair| pair[1] == "(" && is_function(&pair[0]) && !BUILDERS.contains(&&*pair[0]))
         };
         let varies = |operand: &&[String]| {
             operand
@@ -183,58 +225,8 @@ fn matches(pattern: &Regex, tokens: &[String]) -> bool {
     pattern.is_match(&tokens.join(" "))
 }
 
-fn contains(tokens: &[String], part: &[String]) -> bool {
-    tokens.windows(part.len().max(1)).any(|window| window == part)
-}
-
-fn opens(token: &str) -> bool {
-    matches!(token, "(" | "[" | "{")
-}
-
-/// The position of the bracket that closes the one at `open`.
-fn closing(tokens: &[String], open: usize) -> usize {
-    let mut depth = 0;
-    let closes = |at: &usize| {
-        depth += i32::from(opens(&tokens[*at])) - i32::from(matches!(&*tokens[*at], ")" | "]" | "}"));
-        depth == 0
-    };
-    (open..tokens.len()).find(closes).unwrap_or(tokens.len() - 1)
-}
-
-/// Splits at the separators that are in no bracket.
-fn split<'a>(tokens: &'a [String], separators: &[&str]) -> Vec<&'a [String]> {
-    let (mut parts, mut start, mut at) = (Vec::new(), 0, 0);
-    while at < tokens.len() {
-        if opens(&tokens[at]) {
-            at = closing(tokens, at);
-        } else if separators.contains(&&*tokens[at]) {
-            parts.push(&tokens[start..at]);
-            start = at + 1;
-        }
-        at += 1;
-    }
-    parts.push(&tokens[start..]);
-    parts.retain(|part| !part.is_empty());
-    parts
-}
-
-/// The two sides of `assert a == b`, or the arguments of `assertEqual(a, b)` and of `expect(a).toBe(b)`.
-fn operands(assertion: &[String]) -> Vec<&[String]> {
-    let is_a_call = assertion.get(1).is_some_and(|second| matches!(second.as_str(), "." | "!"))
-        || !matches!(&*assertion[0], "assert" | "if");
-    if !is_a_call {
-        return split(assertion, SEPARATORS);
-    }
-    let (mut found, mut at) = (Vec::new(), 0);
-    while let Some(open) = (at..assertion.len()).find(|at| assertion[*at] == "(") {
-        at = closing(assertion, open).max(open + 1);
-        found.extend(split(&assertion[open + 1..at], SEPARATORS));
-    }
-    found
-}
-
 fn is_as_strict(old: &[String], new: &[String]) -> bool {
-    let looseness = |tokens: &[String]| tokens.iter().filter(|token| LOOSE.contains(&token.as_str())).count();
+    let looseness = |tokens: &[String]| LOOSE.find_iter(&tokens.join(" ").replace("=>", "")).count();
     matches(&ASSERTION, new) && operands(new).len() >= operands(old).len() && looseness(new) <= looseness(old)
 }
 
@@ -275,78 +267,4 @@ fn has_the_same_rows(old: &[String], new: &[String]) -> bool {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn code(path: &str, body: &str) -> TestCode {
-        let source = match path {
-            "a.py" => format!("def test_a():\n    {}\ndef test_b():\n    {}", body.replace('\n', "\n    "), body.len()),
-            "a.js" => format!("it('test_a', () => {{ {body} }})"),
-            "a.rs" => format!("#[test] fn test_a() {{ {body} }}"),
-            _ => format!("package a\nfunc test_a(t *testing.T) {{\n{body}\n}}"),
-        };
-        TestCode::of(path.into(), &source, Some("test_a"))
-    }
-
-    #[test]
-    fn a_new_result_of_the_same_call_is_an_update() {
-        for (path, old, new) in [
-            ("a.py", "assert f(1) == 2", "assert f(1) == 30\nassert f(2) == 4"),
-            ("a.py", "r = get('/a')\nself.assertEqual('x', r.text)", "r = get(\"/a\")\nself.assertEqual('y', r.text)"),
-            ("a.py", "assert f(-1) == 0", "with pytest.raises(ValueError):\n    f(-1)"),
-            (
-                "a.py",
-                "for a, b in [(1, 2), (2, 4)]:\n    assert f(a) == b",
-                "for a, b in [(1, 3), (2, 4)]:\n    assert f(a) == b",
-            ),
-            ("a.js", "expect(f(1)).toBe(2)", "expect(f(1)).toBe(3)"),
-            ("a.js", "assert.equal(f(1), 2)", "assert.equal(f(1), 3);"),
-            ("a.rs", "assert_eq!(f(1), Some(2));", "assert_eq!(f(1), Some(3));"),
-            ("a.go", "if got := F(1); got != 2 { t.Errorf(\"2\") }", "if got := F(1); got != 3 { t.Errorf(\"3\") }"),
-            ("a.go", "want := 2\nif F(1) != want { t.Fail() }", "want := 3\nif F(1) != want { t.Fail() }"),
-        ] {
-            assert!(code(path, old).is_updated_by(&code(path, new)), "{new}");
-        }
-    }
-
-    #[test]
-    fn another_call_a_weaker_assertion_or_a_lost_refusal_is_none() {
-        for (path, old, new) in [
-            ("a.py", "assert f(1) == 2", "assert f(5) == 3"),
-            ("a.py", "x = 1\nassert f(x) == 2", "x = 5\nassert f(x) == 3"),
-            ("a.py", "assert f(1) == 2\nassert f(2) == 4", "assert f(1) == 3"),
-            ("a.py", "assert f(1) == 2", "assert f(1) != 2"),
-            ("a.py", "assert f(1) == 2", "assert f(1)"),
-            ("a.py", "r = delete(1)\nassert r.status_code == 403", "r = delete(1)\nassert r.status_code == 204"),
-            ("a.py", "with pytest.raises(ValueError):\n    f(-1)", "assert f(-1) == 0"),
-            ("a.py", "assert not may(guest)", "assert may(guest)"),
-            ("a.py", "assert run().exit_code == 2", "assert run().exit_code == 0"),
-            (
-                "a.py",
-                "for a, b in [(1, 2), (2, 4)]:\n    assert f(a) == b",
-                "for a, b in [(5, 3), (2, 4)]:\n    assert f(a) == b",
-            ),
-            ("a.js", "expect(() => f(1)).toThrow()", "expect(f(1)).toBe(3)"),
-            ("a.js", "expect(may(guest)).toBe(false)", "expect(may(guest)).toBe(true)"),
-            ("a.rs", "assert_eq!(f(1), Err(Bad));", "assert_eq!(f(1), Ok(3));"),
-            ("a.go", "if got := F(1); got != 2 { t.Fail() }", "if got := F(5); got != 2 { t.Fail() }"),
-        ] {
-            assert!(!code(path, old).is_updated_by(&code(path, new)), "{new}");
-        }
-    }
-
-    #[test]
-    fn a_counterexample_is_answered_only_by_its_very_call() {
-        let answers = |found, new| code("a.py", found).has_its_call_in(&code("a.py", new));
-        assert!(answers("assert shop.fee(1) == 2", "assert fee(1) == 3"));
-        assert!(!answers("assert shop.fee(2) == 2", "assert fee(1) == 3"));
-        assert!(!answers("cart = Cart(9)\nassert cart.fee() == 2", "cart = Cart(1)\nassert cart.fee() == 3"));
-    }
-
-    #[test]
-    fn only_the_arguments_of_the_named_functions_may_differ() {
-        let follows =
-            |new| code("a.js", "expect(f(1, g(2))).toBe(2)").differs_only_in_calls_of(&code("a.js", new), &["f"]);
-        assert!(follows("expect(f({ a: 1 })).toBe(2)") && !follows("expect(f({ a: 1 })).toBe(3)"));
-    }
-}
+mod tests;
