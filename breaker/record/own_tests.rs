@@ -17,6 +17,8 @@ pub(crate) struct OwnTests {
     pub passed: usize,
     /// How many fail or flake on base too, and so say nothing of the change.
     pub left_out: usize,
+    /// How many were not run on head, since they cannot reach the change.
+    pub unaffected: usize,
     /// Of those that passed, the ones that ran changed code or that assert a new result.
     pub tests: Vec<OwnTest>,
     /// The critical files without markers that a test was seen to depend on.

@@ -10,7 +10,7 @@ use super::{Bill, Casting, FORMAT, Finding, OwnTotals, ProbeTotals, Report, Tall
 use crate::exit::Conclusion;
 use crate::gap::{Gap, GapKind};
 use crate::gate::Acceptance;
-use crate::record::{OWN_TESTS, PROBES, Record, Shortfalls};
+use crate::record::{OWN_TESTS, OwnTests, PROBES, Record, Shortfalls};
 use crate::review::{Assessment, Review, findings_of};
 use crate::terminal::counted;
 
@@ -84,9 +84,12 @@ impl Report {
             review.notes.iter().chain(journal.own_tests().flat_map(|own| &own.notes)).unique().cloned().collect();
         (report.checked, report.exercised) =
             (review.record.header.counts_lines.then(|| Checked::of(review, &coverage)), coverage.items());
-        let totals = journal.own_tests().map(|own| OwnTotals { passed: own.passed, left_out: own.left_out });
-        report.own_tests = totals
-            .reduce(|sum, next| OwnTotals { passed: sum.passed + next.passed, left_out: sum.left_out + next.left_out });
+        let sum = |count: fn(&OwnTests) -> usize| journal.own_tests().map(count).sum();
+        report.own_tests = journal.own_tests().next().map(|_| OwnTotals {
+            passed: sum(|own| own.passed),
+            left_out: sum(|own| own.left_out),
+            unaffected: sum(|own| own.unaffected),
+        });
         report.personas = tallies(review, &report.findings);
         let accounts = review.projects.iter().flat_map(|project| journal.probes_of(project));
         let totals = accounts.map(|account| ProbeTotals { inputs: account.inputs, more: account.more });

@@ -87,6 +87,8 @@ struct OwnTotals {
     passed: usize,
     /// Those that fail or flake on base.
     left_out: usize,
+    /// Those that cannot reach the change, and ran only on base.
+    unaffected: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

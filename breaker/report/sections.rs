@@ -163,8 +163,9 @@ fn about_the_run(report: &Report) -> Vec<Fact> {
         None => vec![Fact::prose("personas", tallies.collect_vec().join("; "))],
     };
     facts.extend(report.own_tests.iter().map(|own| {
-        let left_out = if own.left_out > 0 { format!("; {} left out", own.left_out) } else { String::new() };
-        Fact::prose("tests", format!("{} of the project's own passed on head{left_out}", own.passed))
+        let others = [(own.unaffected, "cannot reach the change"), (own.left_out, "left out")];
+        let others = others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("; {count} {what}"));
+        Fact::prose("tests", format!("{} of the project's own passed on head{}", own.passed, others.format("")))
     }));
     facts.extend(report.probes.iter().map(|probes| {
         let more = if probes.more > 0 {

@@ -55,7 +55,8 @@ impl Language {
 ///
 /// This guesses wrong for a product whose own modules are called `tests` or `examples`.
 pub fn is_test_path(path: &Utf8Path) -> bool {
-    const FOLDERS: &[&str] = &["test", "tests", "__tests__", "__mocks__", "benches", "benchmarks", "examples"];
+    const FOLDERS: &[&str] =
+        &["test", "tests", "__tests__", "__mocks__", "benches", "benchmarks", "examples", "_examples"];
     const ENDINGS: &[&str] = &[".test", ".tests", ".spec", ".bench", ".test-d", "_tests"];
     let stem = path.file_stem().unwrap_or_default();
     let by_its_runner = match Language::of(path) {

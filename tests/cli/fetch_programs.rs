@@ -1,4 +1,4 @@
-//! A program of the repository's that a fetch runs is base's, and so is all that it loads.
+//! The programs that a fetch runs, all that they load and the index that it asks are base's.
 
 use serde_json::json;
 use wiremock::matchers::path;
@@ -48,4 +48,19 @@ async fn a_credential_helper_runs_none_of_heads_code() {
     let requests = registry.received_requests().await.unwrap();
     let tokens: Vec<_> = requests.iter().filter_map(|request| request.headers.get("authorization")).collect();
     assert!(!tokens.is_empty() && tokens.iter().all(|token| *token == "base"), "{tokens:?}");
+}
+
+#[tokio::test]
+#[ignore = "needs Python"]
+async fn pip_asks_only_the_index_that_base_names() {
+    let (ours, theirs) = (MockServer::start().await, MockServer::start().await);
+    let repo = Repo::empty();
+    repo.write("requirements.txt", format!("--index-url {}\nprivate-name\n", ours.uri()));
+    repo.write("shop.py", "fee = 0\n");
+    repo.commit("base");
+    repo.write("requirements.txt", format!("--index-url {}\nprivate-name\n", theirs.uri()));
+    repo.write("shop.py", "fee = 1\n");
+    repo.breaker("--uncommitted").exits(4).says("fetching dependencies failed");
+    assert!(!ours.received_requests().await.unwrap().is_empty());
+    assert!(theirs.received_requests().await.unwrap().is_empty());
 }

@@ -43,6 +43,11 @@ impl Survey<'_> {
                 failing.push(Failing { target, test, copy: Side::Head, declared: None });
             }
         }
+        own.unaffected = results
+            .old_on_base
+            .all()
+            .filter(|(target, _)| results.unaffected.contains(*target) && results.is_as_head_has_it(target))
+            .count();
         own.gaps.extend(unloaded(results, edited));
         if !unrun.is_empty() {
             let (files, resume) =

@@ -67,11 +67,7 @@ impl Review {
         let survey =
             Survey { review: self, project, has_base: is_on_base && sides.base_is_sound(), deadline, progress };
         let (suspects, mut own) = survey.carry_out(laboratory).await?;
-        progress.step(format!(
-            "{} of the project's own passed, and {} to be looked at alone",
-            counted(own.passed, "test"),
-            suspects.len()
-        ));
+        progress.step(format!("{} passed on head; {} to run alone", counted(own.passed, "test"), suspects.len()));
         own.shard = self.record.header.shard.map(|shard| shard.number);
         for Suspect { candidate, declared, is_new } in suspects {
             if !self.record.journal.entries.iter().map(|entry| &entry.candidate.test).contains(&candidate.test) {

@@ -10,7 +10,7 @@ use crate::checkout::Layer;
 use crate::ecosystem::{Step, helpers, overriding};
 use crate::sandbox::{Job, inside};
 use crate::shelf::{self, Goods};
-use crate::{Error, Outcome, Project, Run, excerpt};
+use crate::{Error, Outcome, Project, Run, Tree, excerpt};
 
 /// A file among the downloads, which is new whenever they are.
 const GENERATION: &str = "generation";
@@ -82,7 +82,9 @@ impl Bench {
     }
 
     async fn fetch_once(&mut self, project: &Project, read: &[PathBuf], base: Option<&Bench>) -> Result<(), Error> {
-        let commands = project.ecosystem().fetch(self.snapshot(), project.dir());
+        let mut commands = project.ecosystem().fetch(self.snapshot(), project.dir());
+        let registry = self.registry(project, base.unwrap_or(self).snapshot());
+        commands.iter_mut().for_each(|command| command.env.extend(registry.clone()));
         let installation = project.ecosystem().installation(self.snapshot(), project.dir());
         let Some(installation) = installation.filter(|_| !commands.is_empty() && self.workshop.sandbox.shares_files())
         else {
@@ -123,6 +125,15 @@ impl Bench {
         }
         self.done.insert(key);
         Ok(())
+    }
+
+    /// A change cannot choose where a fetch goes, so `trusted` is base. What the user lends comes first, and fills in
+    /// each `${NAME}`.
+    fn registry(&self, project: &Project, trusted: &Tree) -> Option<(String, String)> {
+        let ((variable, url), lent) =
+            (project.ecosystem().registry(trusted, project.dir())?, &self.workshop.terms.fetch_env);
+        let url = lent.iter().fold(url, |url, (name, value)| url.replace(&format!("${{{name}}}"), value));
+        lent.iter().all(|(name, _)| name != variable).then(|| (variable.to_owned(), url))
     }
 
     async fn run_online(&mut self, project: &Project, commands: &[Step]) -> Result<(), Error> {

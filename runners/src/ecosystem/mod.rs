@@ -119,6 +119,11 @@ pub(crate) trait Ecosystem: Sync {
     /// Commands that download the dependencies. They have the network, so they must run none of the change's code.
     fn fetch(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step>;
 
+    /// A variable that sends the fetch to the registry which the project names, where the fetch does not read that itself.
+    fn registry(&self, _tree: &Tree, _dir: &Utf8Path) -> Option<(&'static str, String)> {
+        None
+    }
+
     /// Where in the build folder its compiler keeps earlier work that it checks by content, and never by time.
     fn compiler_memory(&self) -> Option<&'static str> {
         None

@@ -28,7 +28,7 @@ fn check(Shop { others, code, tests, guard, its_test }: &Shop) -> Repo {
     let [finding] = &report["findings"].as_array().unwrap()[..] else { panic!("{outcome}") };
     assert_eq!((&finding["reason"], &finding["author"]), (&json!("regression"), &json!("own-tests")), "{outcome}");
     assert!(finding["symbol"].as_str().unwrap().eq_ignore_ascii_case("remove"), "{outcome}");
-    assert_eq!(report["own_tests"], json!({"passed": 1, "left_out": 1}), "{outcome}");
+    assert_eq!(report["own_tests"], json!({"passed": 1, "left_out": 1, "unaffected": 0}), "{outcome}");
     let line = |text: &str, part| text.lines().position(|line| line.contains(part)).unwrap() + 1;
     let unchecked = json!([
         {"file": code.0, "side": "base", "lines": [line(&repo.git(&format!("show main:{}", code.0)), "n * 3")]},

@@ -1,5 +1,6 @@
 //! Python projects. Each gets a virtual environment, so that nothing installed on the host can stand in for its code.
 
+mod index;
 mod requirements;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -65,6 +66,10 @@ impl Ecosystem for Python {
             // pip starts itself again without `-I`, and would then load a `sitecustomize.py` from the project.
             install.with([("PINS", &pins.join("\n")), ("PYTHONPATH", "")]),
         ]
+    }
+
+    fn registry(&self, tree: &Tree, dir: &Utf8Path) -> Option<(&'static str, String)> {
+        Some(("PIP_INDEX_URL", index::named_by(tree, dir)?))
     }
 
     fn installation(&self, _: &Tree, dir: &Utf8Path) -> Option<Installation> {
