@@ -81,7 +81,8 @@ def reading(breaker: str, repo: Path) -> tuple[float, int]:
 
 
 def review(breaker: str, *options: str) -> list[str]:
-    return [breaker, "main..change", "--sandbox", "local", "--no-probes", "--no-user-config", *options]
+    left_out = ["--no-probes", "--no-own-tests", "--no-user-config"]
+    return [breaker, "main..change", "--sandbox", "local", *left_out, *options]
 
 
 def ending(command: list[str], repo: Path, status: int) -> tuple[float, int]:

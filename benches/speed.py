@@ -135,7 +135,8 @@ def review(project: Project, repo: Path, command: list[str], count: int) -> tupl
         for number, guests in enumerate(people)
     ]
     write(repo.parent, {"candidates.json": json.dumps({"candidates": [{"title": "t", "test": t} for t in tests]})})
-    arguments = ["--no-probes", "--no-user-config", "--candidates", "../candidates.json", "--out", "../run"]
+    left_out = ["--no-probes", "--no-own-tests", "--no-user-config"]
+    arguments = [*left_out, "--candidates", "../candidates.json", "--out", "../run"]
     # Or the last round's counterexamples would be run too.
     shell(repo, "rm -rf .git/breaker")
     _, seconds, memory = watched([*command, *arguments], repo)

@@ -5,8 +5,9 @@ use breaker_personas::{Candidate, Oracle, Side};
 use breaker_runners::{Run, Test, TestResult};
 use itertools::Itertools;
 
+use super::plan::Files;
 use super::results::Results;
-use super::survey::{Files, Survey};
+use super::survey::Survey;
 use crate::gap::{Gap, GapKind};
 use crate::record::{OwnTests, Source};
 use crate::review::{Assessment, Review};

@@ -5,22 +5,17 @@ use breaker_runners::{GroupRun, TestGroup, TestResult};
 use itertools::Itertools;
 
 use super::candidates::{Failing, Suspect, label};
+use super::plan::Plan;
 use super::results::Results;
 use super::standing::{Comparer, Standing};
-use super::survey::{Files, Survey};
+use super::survey::Survey;
 use crate::gap::{Gap, GapKind};
 use crate::record::{OwnTest, OwnTests};
 use crate::terminal::some_of;
 
 impl Survey<'_> {
-    /// `edited` are the groups that the change edits, and `unrun` those that the budget left out.
-    pub(super) fn conclude(
-        &self,
-        results: &Results,
-        edited: &[&TestGroup],
-        unrun: &[&TestGroup],
-        old_files: &Files,
-    ) -> (Vec<Suspect>, OwnTests) {
+    pub(super) fn conclude(&self, plan: &Plan, results: &Results) -> (Vec<Suspect>, OwnTests) {
+        let unrun = plan.unrun(results);
         let mut own = OwnTests { is_cut_short: !unrun.is_empty(), ..Default::default() };
         let mut failing = self.sort_old_copies(results, &mut own);
         for (target, test) in results.on_head().filter(|(_, test)| !test.outcome.is_skipped()) {
@@ -48,7 +43,7 @@ impl Survey<'_> {
             .all()
             .filter(|(target, _)| results.unaffected.contains(*target) && results.is_as_head_has_it(target))
             .count();
-        own.gaps.extend(unloaded(results, edited));
+        own.gaps.extend(unloaded(results, &plan.edited));
         if !unrun.is_empty() {
             let (files, resume) =
                 (some_of(unrun.iter().flat_map(|group| &group.files).unique()), self.review.record.resume_command());
@@ -57,7 +52,7 @@ impl Survey<'_> {
             );
             own.gaps.push(Gap::new(GapKind::Unfinished, cause));
         }
-        (self.suspects(failing, results, old_files, &mut own), own)
+        (self.suspects(failing, results, &plan.old_files, &mut own), own)
     }
 
     /// Returns those that the change may have broken.

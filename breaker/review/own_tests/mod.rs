@@ -3,6 +3,7 @@
 mod candidates;
 mod conclusion;
 mod declared;
+mod plan;
 mod results;
 mod standing;
 mod survey;

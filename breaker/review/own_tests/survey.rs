@@ -1,16 +1,16 @@
-//! Decides which of a project's tests run on which side, and in what order.
+//! Runs each version of a project's tests on the sides where the plan needs it.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use breaker_personas::{Change, Role, Side};
+use breaker_personas::{Change, Side};
 use breaker_runners::{Allowance, Bench, Error, GroupRun, Language, Project, TestGroup};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::candidates::Suspect;
+use super::plan::{Files, Plan};
 use super::results::{Results, Runs};
 use crate::record::OwnTests;
 use crate::review::Review;
@@ -21,8 +21,6 @@ use crate::terminal::Progress;
 const GROUPS_PER_STEP: usize = 8;
 /// No program can read this as text, as code or as data.
 pub(super) const GARBAGE: &[u8] = b"\xff\xfe\x00 ) ' \" {% ]\n";
-
-pub(super) type Files = BTreeMap<Utf8PathBuf, Option<Vec<u8>>>;
 
 pub(super) struct Survey<'a> {
     pub review: &'a Review,
@@ -58,71 +56,22 @@ impl Survey<'_> {
         let (Some(old), Some(new)) = (self.groups_on(Side::Base), self.groups_on(Side::Head)) else {
             return self.run_whole_suite(laboratory).await;
         };
-        let target = |group: &TestGroup| group.target.clone();
-        let deleted =
-            old.iter().filter(|group| new.iter().all(|kept| kept.target != group.target)).map(target).collect();
-        let documentation = old.iter().chain(&new).filter(|group| group.is_documentation).map(target).collect();
-        let (change, mut results) = (self.change(), Results { deleted, documentation, ..Default::default() });
-        let old_files = change.test_files_of(Side::Base);
-        let holds_tests = |path: &Utf8PathBuf| old.iter().chain(&new).any(|group| group.files.contains(path));
-        let (old_tests, old_setup): (Files, Files) =
-            old_files.clone().into_iter().partition(|(path, _)| holds_tests(path));
-        let inline =
-            change.files.iter().filter(|file| change.alters_tests_in(file)).map(|file| &file.path).collect_vec();
-        let is_edited = |group: &&TestGroup| {
-            !group.is_documentation
-                && group.files.iter().any(|file| {
-                    change.files.iter().any(|changed| changed.role() == Role::Test && changed.path == *file)
-                        || inline.contains(&file)
-                })
-        };
-        let alters_product = change.files.iter().any(|file| file.role() == Role::Product);
-        let (old, new) = (self.share_of(&old), self.share_of(&new));
-        let edited = new.iter().copied().filter(is_edited).collect_vec();
-        let affects_all = !old_setup.is_empty() || !alters_product && edited.is_empty();
-        let as_they_are =
-            if affects_all { new.iter().copied().filter(|it| !it.is_documentation).collect() } else { edited.clone() };
-
-        if alters_product && self.has_base {
-            self.run_old_copies(laboratory, &old, &old_files, &mut results).await?;
+        let plan = Plan::new(self.change(), &old, &new, self.has_base);
+        let mut results = plan.blank_results();
+        if plan.compares {
+            self.run_old_copies(laboratory, &plan, &mut results).await?;
         }
-        // Documentation tests are always head's own, so only those that base lacks are still to run.
-        let is_new = |group: &&TestGroup| {
-            !self.has_base
-                || group.is_documentation && alters_product && old.iter().all(|old| old.target != group.target)
-        };
-        let as_they_are = as_they_are
-            .into_iter()
-            .chain(new.iter().copied().filter(is_new))
-            .unique_by(|group| &group.target)
-            .collect_vec();
-        let to_compare = if alters_product && self.has_base { &as_they_are[..] } else { &[] };
-        let (none, new_files) = (Files::new(), change.test_files_of(Side::Head));
-        let setting = |side, files| Setting { side, tests_of: Side::Head, is_marked: true, files };
-        (results.new_on_head, results.new_on_base) = tokio::try_join!(
-            self.run(&mut laboratory.head, setting(Side::Head, &none), &as_they_are, &results.old_on_base),
-            self.run(&mut laboratory.base, setting(Side::Base, &new_files), to_compare, &results.old_on_base),
-        )?;
-        self.look_again(laboratory, (&old, &new), &old_files, &mut results).await?;
-        if !old_setup.is_empty() {
-            let lost = old
-                .iter()
-                .copied()
-                .filter(|group| results.old_on_head.has_lost(group, &results.old_on_base))
-                .collect_vec();
-            let setting = Setting { side: Side::Head, tests_of: Side::Base, is_marked: false, files: &old_tests };
-            let runs = self.run(&mut laboratory.head, setting, &lost, &results.old_on_base).await?;
+        self.run_new_copies(laboratory, &plan, &mut results).await?;
+        self.look_again(laboratory, &plan, &mut results).await?;
+        if plan.alters_setup() {
+            let lost =
+                plan.old.iter().copied().filter(|group| results.old_on_head.has_lost(group, &results.old_on_base));
+            let setting = Setting { side: Side::Head, tests_of: Side::Base, is_marked: false, files: &plan.old_tests };
+            let runs = self.run(&mut laboratory.head, setting, &lost.collect_vec(), &results.old_on_base).await?;
             results.fall_back_on(runs);
         }
-        let old_unrun = old.iter().filter(|group| {
-            let has_run =
-                results.old_on_head.0.contains_key(&group.target) || results.unaffected.contains(&group.target);
-            alters_product && self.has_base && !has_run
-        });
-        let new_unrun = as_they_are.iter().filter(|group| !results.new_on_head.0.contains_key(&group.target));
-        let unrun = old_unrun.chain(new_unrun).copied().collect_vec();
-        let (suspects, mut own) = self.conclude(&results, &edited, &unrun, &old_files);
-        own.read = self.files_read(laboratory, (&old, &new), &results).await?;
+        let (suspects, mut own) = self.conclude(&plan, &results);
+        own.read = self.files_read(laboratory, &plan, &results).await?;
         Ok((suspects, own))
     }
 
@@ -131,40 +80,13 @@ impl Survey<'_> {
         self.project.test_groups(self.change().tree(side), is_own)
     }
 
-    /// This shard's groups, the nearest to the change first.
-    fn share_of<'a>(&self, groups: &'a [TestGroup]) -> Vec<&'a TestGroup> {
-        let change = self.change();
-        let stems = change.files.iter().filter_map(|file| file.path.file_stem());
-        let names = change
-            .symbols
-            .iter()
-            .filter_map(|symbol| symbol.name.rsplit(['.', ':']).next())
-            .chain(stems.clone())
-            .unique()
-            .collect_vec();
-        let nearness = |path: &Utf8PathBuf| {
-            let text = change.base.text(path).unwrap_or_default();
-            let shared = change
-                .files
-                .iter()
-                .map(|file| file.path.iter().zip(path).take_while(|(one, other)| one == other).count());
-            let is_namesake = stems.clone().any(|stem| path.file_stem().is_some_and(|own| own.contains(stem)));
-            (is_namesake, names.iter().filter(|name| text.contains(**name)).count(), shared.max())
-        };
-        // By its name, so that both sides give a group to one shard.
-        let is_shared_here = |group: &&TestGroup| (change.share)(group.target.bytes().map(usize::from).sum());
-        let own = groups.iter().filter(is_shared_here);
-        own.sorted_by_cached_key(|group| (group.is_documentation, Reverse(group.files.iter().map(nearness).max())))
-            .collect()
-    }
-
     async fn run_old_copies(
         &self,
         laboratory: &mut Laboratory,
-        groups: &[&TestGroup],
-        old_files: &Files,
+        plan: &Plan<'_>,
         results: &mut Results,
     ) -> Result<(), Error> {
+        let Plan { old: groups, old_files, .. } = plan;
         let (change, none, id) = (self.change(), Files::new(), &self.review.record.header.snapshot.base);
         let recalled = laboratory.base.recall(self.project, id).filter(|_| !self.review.settings().no_cache);
         let (mut learnt, markers): (BTreeMap<String, Learnt>, _) =
@@ -214,12 +136,28 @@ impl Survey<'_> {
         Ok(())
     }
 
+    /// On base they show which removed lines they run, and whether what they assert is new.
+    async fn run_new_copies(
+        &self,
+        laboratory: &mut Laboratory,
+        plan: &Plan<'_>,
+        results: &mut Results,
+    ) -> Result<(), Error> {
+        let (none, new_files) = (Files::new(), self.change().test_files_of(Side::Head));
+        let setting = |side, files| Setting { side, tests_of: Side::Head, is_marked: true, files };
+        let on_base = if plan.compares { &plan.differing[..] } else { &[] };
+        (results.new_on_head, results.new_on_base) = tokio::try_join!(
+            self.run(&mut laboratory.head, setting(Side::Head, &none), &plan.differing, &results.old_on_base),
+            self.run(&mut laboratory.base, setting(Side::Base, &new_files), on_base, &results.old_on_base),
+        )?;
+        Ok(())
+    }
+
     /// Runs again, without markers, whatever went wrong on head. That tells a flake, and harm that the markers did.
     async fn look_again(
         &self,
         laboratory: &mut Laboratory,
-        (old, new): (&[&TestGroup], &[&TestGroup]),
-        old_files: &Files,
+        Plan { old, new, old_files, .. }: &Plan<'_>,
         results: &mut Results,
     ) -> Result<(), Error> {
         let none = Files::new();
@@ -257,7 +195,7 @@ impl Survey<'_> {
     async fn files_read(
         &self,
         laboratory: &mut Laboratory,
-        (old, new): (&[&TestGroup], &[&TestGroup]),
+        Plan { old, new, .. }: &Plan<'_>,
         results: &Results,
     ) -> Result<BTreeSet<Utf8PathBuf>, Error> {
         let mut read = BTreeSet::new();

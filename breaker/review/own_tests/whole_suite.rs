@@ -8,7 +8,8 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::candidates::{MAX_CANDIDATES, Suspect};
-use super::survey::{Files, GARBAGE, Survey};
+use super::plan::Files;
+use super::survey::{GARBAGE, Survey};
 use crate::gap::{Gap, GapKind};
 use crate::record::OwnTests;
 use crate::review::laboratory::Laboratory;

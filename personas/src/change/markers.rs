@@ -3,7 +3,7 @@
 //! On head, the first numbers are the entry markers of the changed symbols. All others stand before statements.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use breaker_runners::Language;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -28,8 +28,6 @@ pub struct Reached {
 pub(super) struct Markers {
     placed: BTreeMap<Side, Vec<(Utf8PathBuf, Marker)>>,
     names: BTreeSet<(Side, String)>,
-    /// The markers at the uses of each changed declaration.
-    pub users: HashMap<(Side, String), Vec<String>>,
 }
 
 /// Code to insert at a byte. Where several meet, what closes goes first, then what opens the widest.

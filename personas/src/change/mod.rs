@@ -9,6 +9,7 @@ mod subject;
 mod surroundings;
 mod test_files;
 mod topic;
+mod uses;
 mod versions;
 mod writings;
 

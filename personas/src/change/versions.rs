@@ -36,6 +36,22 @@ impl<'a> Version<'a> {
         Self { side, path, text, statements, patched: patch.numbers_on(side), symbols }
     }
 
+    /// As opposed to what a framework, a trait or the language itself may call.
+    pub(super) fn is_called_only_by_name(&self, symbol: &Symbol) -> bool {
+        let mut opening =
+            self.text.lines().skip((*symbol.lines.start() as usize).saturating_sub(2)).take(2).map(str::trim_start);
+        let is_decorated = opening.any(|line| {
+            line.starts_with('@')
+                || line.starts_with("#[") && symbol.kind == Kind::Function && !line.starts_with("#[allow")
+        });
+        let is_special = matches!(&*symbol.name, "init" | "main" | "default") || symbol.name.starts_with('(');
+        !symbol.public
+            && !is_decorated
+            && !is_special
+            && symbol.implements.is_none()
+            && !matches!(symbol.kind, Kind::Impl | Kind::TopLevel)
+    }
+
     /// The innermost.
     pub(super) fn function_at(&self, line: u32) -> Option<&Symbol> {
         self.symbols.iter().rev().find(|symbol| symbol.kind == Kind::Function && symbol.lines.contains(&line))

@@ -115,3 +115,19 @@ fn tests_that_the_budget_leaves_unrun_are_a_gap() {
     assert!(gap_kinds(&report).contains(&"unfinished"), "{outcome}");
     outcome.exits(4).says("Raise --budget-seconds");
 }
+
+#[test]
+fn a_constant_is_checked_by_running_what_uses_it() {
+    let code = "pub mod tax;\npub const RATE: u32 = 2;\npub const CAP: u32 = 9;\n";
+    let repo = project(&[
+        ("Cargo.toml", "[package]\nname = 'shop'\nedition = '2021'"),
+        ("src/lib.rs", code),
+        (
+            "src/tax.rs",
+            "pub fn of(n: u32) -> u32 {\n    if n > 5 {\n        return crate::CAP;\n    }\n    n * crate::RATE\n}\n",
+        ),
+        ("tests/tax.rs", "#[test]\nfn small() {\n    assert_eq!(shop::tax::of(0), 0);\n}\n"),
+    ]);
+    repo.write("src/lib.rs", code.replace("= 2", "= 3").replace("= 9", "= 8"));
+    review(&repo, "").0.exits(4).says("2 of 4 changed lines checked").says("src/lib.rs: added line 3");
+}
