@@ -106,3 +106,17 @@ fn the_same_commits_give_the_same_findings_and_they_go_to_the_judge() {
 fn code_that_the_probes_cannot_reach_is_inconclusive_and_says_why() {
     Fixture::load("cargo-attach").repo().breaker("").exits(4).says("the package has no library");
 }
+
+#[test]
+#[ignore = "needs Node"]
+fn a_call_that_lists_the_projects_own_files_accuses_nobody() {
+    let repo = crate::support::Repo::empty();
+    let code = "import fs from 'node:fs';\nexport function count() {\n  return fs.readdirSync('.').length;\n}\n";
+    repo.write("package.json", r#"{"name": "shop", "type": "module", "main": "index.js"}"#);
+    repo.write("index.js", code);
+    repo.commit("base");
+    repo.write("index.js", code.replace("length", "length + 0"));
+    repo.write("NOTICE", "");
+    let report = repo.breaker("--uncommitted --probe-time 1 --format json").exits(4).json();
+    assert_eq!(report["findings"], serde_json::json!([]));
+}

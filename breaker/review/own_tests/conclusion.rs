@@ -106,6 +106,10 @@ impl Survey<'_> {
                 silent.map(|(target, _)| target.clone()).collect(),
                 "The project's own tests that give no result on base, and are left out",
             ),
+            (
+                results.recovered.iter().map(|name| format!("`{name}`")).collect(),
+                "Failed once on head and then passed, so they flake or the markers disturb them",
+            ),
             (with_new_setup, "Base's test set-up does not work on head, so head's was used for"),
             (replaced, "A name or a signature changed, so head's copy was run in place of base's"),
             (retired, "Deleted with the private code that they tested"),

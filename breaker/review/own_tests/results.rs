@@ -20,6 +20,8 @@ pub(super) struct Results {
     pub with_new_setup: BTreeSet<(String, String)>,
     /// The targets of the groups that cannot meet the change, and were not run on head.
     pub unaffected: BTreeSet<String>,
+    /// The names of the tests that failed on head, and passed there when they were run again.
+    pub recovered: BTreeSet<String>,
     /// The targets of the groups that only base has.
     pub deleted: BTreeSet<String>,
     /// The targets of the groups of documentation tests.
@@ -52,8 +54,14 @@ impl Runs {
             && before.0.get(&group.target).is_some_and(|run| run.tests.iter().any(is_lost))
     }
 
-    /// Takes the outcomes of a run without markers. A test keeps its markers if it passed with them too.
-    pub(super) fn correct_with(&mut self, unmarked: Self) {
+    /// Takes the outcomes of a run without markers. A test keeps its markers if it passed with them too. Returns the names
+    /// of those that failed with them, and pass now.
+    pub(super) fn correct_with(&mut self, unmarked: Self) -> Vec<String> {
+        let has_failed =
+            |target, name| self.test(target, name).is_some_and(|marked| matches!(marked.outcome, Outcome::Failed(_)));
+        let recovered =
+            unmarked.all().filter(|(target, test)| test.outcome.is_a_pass() && has_failed(target, &test.name));
+        let recovered = recovered.map(|(_, test)| test.name.clone()).collect();
         for (target, mut run) in unmarked.0 {
             for test in &mut run.tests {
                 let marked = self.test(&target, &test.name).filter(|marked| marked.outcome.is_a_pass());
@@ -61,6 +69,7 @@ impl Runs {
             }
             self.0.insert(target, run);
         }
+        recovered
     }
 }
 

@@ -169,7 +169,7 @@ impl Survey<'_> {
         let runs = self
             .run(&mut laboratory.head, setting(Side::Head, Side::Base, old_files), &again, &results.old_on_base)
             .await?;
-        results.old_on_head.correct_with(runs);
+        results.recovered.extend(results.old_on_head.correct_with(runs));
         let new_again = new.iter().copied().filter(|group| results.new_on_head.has_trouble(group)).collect_vec();
         let is_in_doubt = |group: &&TestGroup| old_in_doubt(results, group) || results.new_on_head.has_trouble(group);
         let old_again = old.iter().copied().filter(|group| self.has_base && is_in_doubt(group)).collect_vec();
@@ -177,7 +177,7 @@ impl Survey<'_> {
             self.run(&mut laboratory.head, setting(Side::Head, Side::Head, &none), &new_again, &results.old_on_base),
             self.run(&mut laboratory.base, setting(Side::Base, Side::Base, &none), &old_again, &results.old_on_base),
         )?;
-        results.new_on_head.correct_with(on_head);
+        results.recovered.extend(results.new_on_head.correct_with(on_head));
         results.old_on_base.correct_with(on_base);
         Ok(())
     }

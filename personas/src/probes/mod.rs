@@ -29,6 +29,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use breaker_runners::{Bench, Error, Project};
+use camino::Utf8PathBuf;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -38,7 +39,7 @@ use self::explorer::Explorer;
 use self::search::Search;
 use self::selection::Selection;
 use self::writing::Writer;
-use crate::{Candidate, Change, Persona, Reached};
+use crate::{Candidate, Change, ChangedFile, Persona, Reached};
 
 const SEED: u64 = 0x0062_7265_616b_6572;
 const MAX_CANDIDATES: usize = 10;
@@ -86,6 +87,7 @@ impl Probes<'_> {
             Ok(started) => started,
             Err(obstacle) => return stopped(obstacle),
         };
+        workers.changed_folders = self.changed_folders();
         let mut search = Search::new(Explorer::new(operations, &codebase, SEED), &codebase, &mut workers);
         let mut found = Selection::new(self.change.symbols.len());
         search.explore(&mut found, self.effort, progress).await?;
@@ -116,6 +118,16 @@ impl Probes<'_> {
         let account = ProbeAccount { more, unwritten, ..self.account(&search) };
         workers.stop()?;
         Ok((candidates, account))
+    }
+
+    fn changed_folders(&self) -> Vec<Utf8PathBuf> {
+        let Change { base, head, files, .. } = self.change;
+        let on_one_side =
+            files.iter().flat_map(ChangedFile::paths).filter(|path| base.exists(path) != head.exists(path));
+        let folders = on_one_side.filter_map(|path| {
+            path.ancestors().skip(1).find(|folder| folder.as_str().is_empty() || base.exists(folder))
+        });
+        folders.unique().map(Into::into).collect()
     }
 
     fn account(&self, Search { tally, noise, imported, .. }: &Search) -> ProbeAccount {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use breaker_runners::{Bench, Error, Resident};
+use camino::Utf8PathBuf;
 use itertools::Itertools;
 use serde::Deserialize;
 
@@ -66,6 +67,8 @@ pub(super) struct Workers<'a> {
     /// `None` if base has nothing to run.
     pub base: Option<Worker<'a>>,
     pub dialect: &'a dyn Dialect,
+    /// Base's folders whose lists of files differ on head.
+    pub changed_folders: Vec<Utf8PathBuf>,
 }
 
 impl Workers<'_> {
@@ -101,7 +104,7 @@ impl Workers<'_> {
             .collect())
     }
 
-    /// In a new process, as every batch is.
+    /// In a new process, as every batch is. A stray file makes noise of whatever only lists the project's own folders.
     pub(super) async fn run_base(
         &mut self,
         operations: &[Operation],
@@ -110,7 +113,9 @@ impl Workers<'_> {
     ) -> Result<Vec<Behaviour>, Error> {
         let Some(base) = &mut self.base else { return Ok(Vec::new()) };
         let lines = programs.iter().map(|program| self.dialect.request(operations, program, millis)).collect_vec();
-        base.run(programs, &lines).await
+        base.bench.overlay(self.changed_folders.iter().map(|folder| (folder.join("stray"), Some(Vec::new()))))?;
+        let behaviours = base.run(programs, &lines).await?;
+        base.bench.unmark().map(|()| behaviours)
     }
 }
 

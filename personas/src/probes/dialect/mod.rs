@@ -212,7 +212,7 @@ impl Setting<'_> {
             },
             None => None,
         };
-        let mut workers = Workers { head, base, dialect };
+        let mut workers = Workers { head, base, dialect, changed_folders: Vec::new() };
         let on_base = async {
             match &mut workers.base {
                 Some(base) => base.survey().await,

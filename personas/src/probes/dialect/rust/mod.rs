@@ -125,7 +125,7 @@ impl Dialect for Rust<'_> {
             }
         };
         let mut workers = match tokio::try_join!(build(head), on_base)? {
-            (Ok(head), Ok(base)) => Workers { head, base, dialect: self },
+            (Ok(head), Ok(base)) => Workers { head, base, dialect: self, changed_folders: Vec::new() },
             (head, base) => {
                 let error = head.as_ref().err().or(base.as_ref().err()).cloned().unwrap_or_default();
                 head.into_iter().chain(base.into_iter().flatten()).try_for_each(Worker::stop)?;
