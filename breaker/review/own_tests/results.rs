@@ -54,7 +54,7 @@ impl Runs {
             && before.0.get(&group.target).is_some_and(|run| run.tests.iter().any(is_lost))
     }
 
-    /// Takes the outcomes of a run without markers. A test keeps its markers if it passed with them too. Returns the names
+    /// Takes the outcomes of a run without markers. One that passes only now loses its markers. Returns the names
     /// of those that failed with them, and pass now.
     pub(super) fn correct_with(&mut self, unmarked: Self) -> Vec<String> {
         let has_failed =
@@ -64,7 +64,9 @@ impl Runs {
         let recovered = recovered.map(|(_, test)| test.name.clone()).collect();
         for (target, mut run) in unmarked.0 {
             for test in &mut run.tests {
-                let marked = self.test(&target, &test.name).filter(|marked| marked.outcome.is_a_pass());
+                let marked = self
+                    .test(&target, &test.name)
+                    .filter(|marked| marked.outcome.is_a_pass() || !test.outcome.is_a_pass());
                 test.markers = marked.map(|marked| marked.markers.clone()).unwrap_or_default();
             }
             self.0.insert(target, run);

@@ -131,3 +131,13 @@ fn a_constant_is_checked_by_running_what_uses_it() {
     repo.write("src/lib.rs", code.replace("= 2", "= 3").replace("= 9", "= 8"));
     review(&repo, "").0.exits(4).says("2 of 4 changed lines checked").says("src/lib.rs: added line 3");
 }
+
+#[test]
+#[ignore = "needs Node"]
+fn a_failing_test_is_placed_in_the_changed_function_that_it_came_to_last() {
+    let code = "export function tax(n) {\n  return n;\n}\nexport function fee(n) {\n  return n * 2;\n}\n";
+    let tests = IMPORTS.replace("{ fee }", "{ fee, tax }") + "it('sums', () => assert.equal(tax(1) + fee(1), 3));\n";
+    let repo = project(&[PACKAGE, ("shop.js", code), ("test/shop.test.js", &tests)]);
+    repo.write("shop.js", code.replace("n;", "n + 0;").replace("n * 2", "n * 3"));
+    assert_eq!(review(&repo, "").1["findings"][0]["symbol"], "fee");
+}
