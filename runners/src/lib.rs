@@ -28,6 +28,7 @@ mod test_groups;
 mod toolchain;
 mod trace;
 mod tree;
+mod workflows;
 
 pub use adoption::Adoption;
 pub use bench::{Allowance, Bench, GroupRun, HeadStart, Pass, Resident, Suite, Terms, TestResult, Workshop};

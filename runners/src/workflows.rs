@@ -1,0 +1,70 @@
+//! What a repository's CI workflows say about how it is tested. They are read as hints, and never run.
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::Tree;
+
+const GITHUB: &str = ".github/workflows";
+const OTHERS: &[&str] = &[".gitlab-ci.yml", ".circleci/config.yml"];
+
+/// Each job of each workflow.
+pub(crate) fn jobs(tree: &Tree) -> Vec<Job> {
+    let github = tree.names(GITHUB).into_iter().map(|name| format!("{GITHUB}/{name}"));
+    let texts = github.chain(OTHERS.iter().map(ToString::to_string)).filter_map(|path| tree.text(path));
+    let workflows = texts.filter_map(|text| serde_saphyr::from_str::<Value>(&text).ok());
+    let jobs = workflows.filter_map(|workflow| workflow.get("jobs").unwrap_or(&workflow).as_object().cloned());
+    jobs.flatten().map(|(_, job)| Job(job)).collect()
+}
+
+pub(crate) struct Job(Value);
+
+impl Job {
+    /// Every text or number that stands under `key`, however deep.
+    pub(crate) fn values(&self, key: &str) -> Vec<String> {
+        let mut found = Vec::new();
+        collect(&self.0, Some(key), &mut found);
+        found
+    }
+
+    /// The words of each simple command in its scripts.
+    pub(crate) fn commands(&self) -> Vec<Vec<String>> {
+        let scripts = ["before_script", "script", "run"].into_iter().flat_map(|key| self.values(key));
+        let lines = scripts.flat_map(|script| script.replace("\\\n", " ").lines().map(str::to_owned).collect_vec());
+        let commands = |words: Vec<String>| {
+            words.split(|word| matches!(word.as_str(), "&&" | "||" | ";" | "|")).map(<[_]>::to_vec).collect_vec()
+        };
+        lines.filter_map(|line| shell_words::split(&line).ok()).flat_map(commands).collect()
+    }
+}
+
+/// With no key to look for, everything counts.
+fn collect(value: &Value, key: Option<&str>, found: &mut Vec<String>) {
+    match value {
+        Value::Object(entries) => {
+            entries.iter().for_each(|(name, value)| collect(value, key.filter(|key| key != name), found));
+        }
+        Value::Array(items) => items.iter().for_each(|item| collect(item, key, found)),
+        Value::String(text) if key.is_none() => found.push(text.clone()),
+        Value::Number(number) if key.is_none() => found.push(number.to_string()),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commands_and_values_are_found_in_each_job() {
+        let scratch = tempfile::tempdir().unwrap();
+        let tree = crate::Folder::create(scratch.path()).unwrap();
+        let workflow = "\u{feff}on: push\r\njobs:\r\n  test:\r\n    strategy: { matrix: { version: ['3.10', 22] } }\r\n    \
+                        steps:\r\n      - run: |\r\n          pip install \\\r\n            'a b' && pytest\r\n";
+        tree.write(".github/workflows/ci.yml", workflow).unwrap();
+        tree.write(".github/workflows/broken.yml", "jobs: [").unwrap();
+        let [job] = &jobs(&tree)[..] else { panic!("one job is readable") };
+        assert_eq!(job.values("version"), ["3.10", "22"]);
+        assert_eq!(job.commands(), [vec!["pip", "install", "a b"], vec!["pytest"]]);
+    }
+}
