@@ -178,6 +178,17 @@ impl From<Globs> for Vec<String> {
     }
 }
 
+/// As `[[project]]` tables, without the keys that say nothing. A folder can have only one.
+pub(crate) fn as_text(projects: &[ProjectSettings]) -> String {
+    let table = |project: &ProjectSettings| {
+        let mut table = toml::Table::try_from(project).expect("settings are a table");
+        table.retain(|_, value| !matches!(value.to_string().as_str(), "[]" | "{}" | "\"\""));
+        toml::Value::from(table)
+    };
+    let tables = projects.iter().unique_by(|project| &project.dir).map(table).collect_vec();
+    toml::Table::from_iter([("project".to_owned(), tables.into())]).to_string()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use breaker_judge::Health;
 use breaker_runners::{
-    Error, Instructions, Language, Project, Sandbox, Terms, Tree, Workshop, is_manifest_or_lock, is_test_path,
+    Error, Folder, Instructions, Language, Project, ProjectSettings, Sandbox, Terms, Tree, Workshop,
+    is_manifest_or_lock, is_test_path,
 };
 use camino::Utf8PathBuf;
 use console::style;
@@ -13,8 +14,9 @@ use itertools::Itertools;
 use crate::cli::DoctorArguments;
 use crate::config::{self, Config};
 use crate::exit::{Exit, Stop};
+use crate::gap::{Gap, GapKind};
 use crate::git::Repository;
-use crate::review::{NO_RUNNER, canary_trouble};
+use crate::review::{NO_RUNNER, canary_trouble, settle_arrangement};
 use crate::scratch::Scratch;
 use crate::settings::Settings;
 use crate::terminal::{self, Progress, hanging};
@@ -27,12 +29,15 @@ struct Examination {
     settings: Settings,
     progress: Progress,
     is_healthy: bool,
+    /// For each project that works.
+    arrived_at: Vec<ProjectSettings>,
 }
 
 pub(crate) async fn run(arguments: &DoctorArguments) -> Result<Exit, Stop> {
     let DoctorArguments { path, breaker, judge, sandbox } = arguments.clone();
     let settings = user_config::under(Settings { breaker, judge, ..sandbox.into() })?;
-    let mut examination = Examination { settings, progress: Progress::start(), is_healthy: true };
+    let mut examination =
+        Examination { settings, progress: Progress::start(), is_healthy: true, arrived_at: Vec::new() };
     let repository = Repository::discover(".".into());
     examination.note("git", repository.as_ref().map(|repository| repository.root.to_string()))?;
     let sandbox = Sandbox::connect(examination.settings.sandbox_choice(), examination.settings.image.as_deref()).await;
@@ -44,11 +49,27 @@ pub(crate) async fn run(arguments: &DoctorArguments) -> Result<Exit, Stop> {
         }
     }
     examination.models().await?;
+    if !examination.arrived_at.is_empty() {
+        let heading =
+            format!("# The {} that breaker arrived at. You need it only to change something.", config::FILE_NAME);
+        let settings = config::as_text(&examination.arrived_at);
+        examination.progress.aside(|| terminal::print(&format!("\n{heading}\n{settings}")))?;
+    }
     Ok(if examination.is_healthy { Exit::Success } else { Exit::Inconclusive })
 }
 
 fn describe(sandbox: &Sandbox) -> String {
     format!("{}{}", sandbox.name(), if sandbox.shares_files() { "" } else { ", on an engine with files of its own" })
+}
+
+/// Its cause, and where the log is. If that cannot be saved, it is shown.
+fn with_saved_log(gap: &Gap, repository: &Repository, number: usize) -> String {
+    let Some(log) = gap.log.as_deref().map(breaker_models::masked) else { return gap.cause.clone() };
+    let name = format!("doctor-{}.log", number + 1);
+    match Folder::create(&repository.private).and_then(|folder| folder.write(&name, &log)) {
+        Ok(()) => format!("{}. The log is in {}", gap.cause, repository.private.join(name)),
+        Err(_) => format!("{}\n{log}", gap.cause),
+    }
 }
 
 impl Examination {
@@ -69,10 +90,11 @@ impl Examination {
         // Reviews trust the default branch anyway, so what is fetched for it may be theirs too.
         let has_no_base =
             repository.default_branch().and_then(|(_, commit)| repository.tree(&commit)) != Some(snapshot);
+        let added_files = repository.stand_in("HEAD")?;
         for submodule in absent_submodules {
             self.note(
                 "submodule",
-                Err(format!("{submodule} is not here. Run `git submodule update --init --recursive`")),
+                Ok::<_, String>(format!("{submodule} is not here, so tests that need it cannot run. `git submodule update --init --recursive` gets it")),
             )?;
         }
         let config = tree
@@ -110,13 +132,20 @@ impl Examination {
             let dir = scratch.path().join(number.to_string());
             let found = self
                 .project(
-                    Workshop::new(sandbox, cache.clone(), &dir, Terms { has_no_base, ..terms.clone() }),
+                    Workshop::new(
+                        sandbox,
+                        cache.clone(),
+                        &dir,
+                        Terms { has_no_base, added_files: added_files.clone(), ..terms.clone() },
+                    ),
                     project,
                     &tree,
                     &modules,
                 )
                 .await;
-            self.note(&project.to_string(), found.map_err(|error| error.to_string()).and_then(|found| found))?;
+            let found = found.unwrap_or_else(|error| Err(Gap::new(GapKind::SetUp, &error).with_log(error.log())));
+            self.arrived_at.extend(found.is_ok().then(|| project.as_settings(&tree)));
+            self.note(&project.to_string(), found.map_err(|gap| with_saved_log(&gap, repository, number)))?;
             let _ = std::fs::remove_dir_all(dir);
         }
         cache::keep_within_limit(&cache)
@@ -128,14 +157,16 @@ impl Examination {
         project: &Project,
         tree: &Tree,
         modules: &[Utf8PathBuf],
-    ) -> Result<Result<String, String>, Error> {
+    ) -> Result<Result<String, Gap>, Error> {
         self.progress.step(format!("trying {project}"));
         let note = workshop.equip(project, tree, &|pull| self.progress.pull(&pull)).await?;
         let mut bench = Arc::new(workshop).bench("own", tree.clone()).await?;
         bench.fetch(project, None).await?;
         bench.install(project).await?;
         bench.set_up(project).await?;
-        let canaries = bench.canaries(project, modules).await?;
+        let first = project.likeliest_arrangement(tree, tree, modules, &[]);
+        project.arrange(first.clone());
+        let (canaries, _) = settle_arrangement(&mut bench, None, project, modules).await?;
         bench.close().await;
         let works = if canaries.is_blank {
             "it invents no result; no more can be checked of a command with {report}"
@@ -143,8 +174,12 @@ impl Examination {
             "the canaries behave"
         };
         Ok(match Health::of(&canaries) {
-            Health::Sound => Ok([works.to_owned()].into_iter().chain(note).join(". ")),
-            Health::Misbehaved { canary, run } => Err(canary_trouble(canary, run, &canaries)),
+            Health::Sound => Ok([works.to_owned()]
+                .into_iter()
+                .chain(note)
+                .chain(project.arrangement().notes(&first, project))
+                .join(". ")),
+            Health::Misbehaved { canary, run } => Err(canary_trouble("it does not work", canary, run, &canaries)),
         })
     }
 

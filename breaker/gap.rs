@@ -33,8 +33,11 @@ pub(crate) struct Gap {
     pub kind: GapKind,
     pub file: Option<Utf8PathBuf>,
     pub line: Option<u32>,
-    /// What could not be checked, why, and what to do about it. Lines after the first are a log.
+    /// What could not be checked, why, and what to do about it.
     pub cause: String,
+    /// The command that failed, and what it printed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
     /// All that accepting it would vouch for. Without this, an acceptance lasts for one commit.
     subject: Option<String>,
 }
@@ -44,25 +47,38 @@ pub(crate) struct Gap {
 #[serde(untagged)]
 enum StoredGap {
     Words(String),
-    Typed { kind: GapKind, file: Option<Utf8PathBuf>, line: Option<u32>, cause: String, subject: Option<String> },
+    Typed {
+        kind: GapKind,
+        file: Option<Utf8PathBuf>,
+        line: Option<u32>,
+        cause: String,
+        log: Option<String>,
+        subject: Option<String>,
+    },
 }
 
 impl From<StoredGap> for Gap {
     fn from(stored: StoredGap) -> Self {
         match stored {
             StoredGap::Words(cause) => Self::new(GapKind::Other, cause),
-            StoredGap::Typed { kind, file, line, cause, subject } => Self { kind, file, line, cause, subject },
+            StoredGap::Typed { kind, file, line, cause, log, subject } => {
+                Self { kind, file, line, cause, log, subject }
+            }
         }
     }
 }
 
 impl Gap {
     pub(crate) fn new(kind: GapKind, cause: impl Display) -> Self {
-        Self { kind, file: None, line: None, cause: cause.to_string(), subject: None }
+        Self { kind, file: None, line: None, cause: cause.to_string(), log: None, subject: None }
     }
 
     pub(crate) fn at(self, file: impl Into<Utf8PathBuf>, line: Option<u32>) -> Self {
         Self { file: Some(file.into()), line, ..self }
+    }
+
+    pub(crate) fn with_log(self, log: impl Into<Option<String>>) -> Self {
+        Self { log: log.into(), ..self }
     }
 
     /// Makes its id the same on every commit that has this `subject`, such as the text of the lines that no test ran.

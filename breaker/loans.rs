@@ -69,6 +69,7 @@ impl Loans {
             fetch_env: self.fetch_env.iter().map(variable).collect::<Result<_, _>>()?,
             fetch_files: self.fetch_file.iter().map(file).collect::<Result<_, _>>()?,
             included: self.include.clone(),
+            added_files: Vec::new(),
             has_no_base: false,
         };
         let lent = terms.fetch_files.iter().flat_map(|(_, content)| credentials_of("lent".into(), &decode(content)));

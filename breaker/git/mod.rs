@@ -6,6 +6,7 @@
 mod ancestry;
 mod diff;
 mod overlay;
+mod stand_in;
 mod stream;
 mod submodules;
 mod trees;

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Mutex;
 
+use breaker_personas::side_by_side;
 use breaker_runners::{BlobReceiver, Blobs, Language, Listed, Tree, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -35,6 +36,22 @@ impl Repository {
 
     /// With its submodules. Also gives those whose commits are not on this machine.
     pub(crate) fn files(&self, tree: &str) -> Result<(Tree, Vec<Utf8PathBuf>), Stop> {
+        self.files_without(tree, &[])
+    }
+
+    /// Head's and base's. A submodule that one lacks is left out of both, or its absence would look like the change's doing.
+    pub(crate) fn both_sides(&self, head: &str, base: &str) -> Result<([Tree; 2], Vec<Utf8PathBuf>), Stop> {
+        let (on_head, on_base) = side_by_side(|| self.files(head), || self.files(base));
+        let (on_head, on_base) = (on_head?, on_base?);
+        let absent = on_head.1.iter().chain(&on_base.1).unique().cloned().collect_vec();
+        let side = |id, (tree, own): (Tree, Vec<_>)| match own.len() == absent.len() {
+            true => Ok(tree),
+            false => self.files_without(id, &absent).map(|(tree, _)| tree),
+        };
+        Ok(([side(head, on_head)?, side(base, on_base)?], absent))
+    }
+
+    fn files_without(&self, tree: &str, submodules: &[Utf8PathBuf]) -> Result<(Tree, Vec<Utf8PathBuf>), Stop> {
         let (mut pending, mut missing, mut stores) = (vec![(tree.to_owned(), PathBuf::new())], Vec::new(), Vec::new());
         let mut entries = Vec::new();
         while let Some((tree, prefix)) = pending.pop() {
@@ -47,7 +64,7 @@ impl Repository {
                     return Err(Stop::cannot(format!("take in {}", path.display()), limit));
                 } else if mode == b"160000" {
                     stores.extend(self.submodule_stores(&path));
-                    pending.push((id, path));
+                    pending.extend(submodules.iter().all(|left_out| *left_out != path).then_some((id, path)));
                 } else {
                     entries.push((path, Listed { id, is_program: mode == b"100755", is_link: mode == b"120000" }));
                 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use breaker_judge::{Experiment, Sides, Verdict};
 use breaker_models::{Model, Usage};
 use breaker_personas::{Candidate, Persona, ProbeAccount, Reached};
-use breaker_runners::{Canaries, Project, Test, Trace};
+use breaker_runners::{Arrangement, Canaries, Project, Test, Trace};
 use serde::{Deserialize, Serialize};
 
 use super::{Minute, Minutes, OwnTests};
@@ -33,6 +33,9 @@ pub(crate) enum Event {
         sandbox: String,
         head: Option<Box<Canaries>>,
         base: Option<Box<Canaries>>,
+        /// The one that the canaries ran under. A record of format 1 has none.
+        #[serde(default)]
+        arrangement: Option<Box<Arrangement>>,
     },
     /// The project's own tests have run.
     Surveyed {
@@ -148,6 +151,9 @@ pub(crate) struct Journal {
     /// By project and shard.
     own_tests: BTreeMap<(String, Option<usize>), OwnTests>,
     canaries: BTreeMap<String, [Option<Box<Canaries>>; 2]>,
+    arrangements: BTreeMap<String, Arrangement>,
+    /// The projects that an earlier release checked under the present `--test`, by the names that it gave them.
+    former_names: Vec<String>,
     /// The digests of the topics that each persona has answered about.
     covered: BTreeMap<Persona, BTreeSet<String>>,
 }
@@ -204,6 +210,9 @@ impl Journal {
             Event::Configured { settings } => {
                 self.named.extend(settings.models().cloned());
                 self.has_named_authors |= !settings.breaker.is_empty();
+                if settings.test != self.settings.test {
+                    self.former_names.clear();
+                }
                 (self.settings, self.shortfalls) = (*settings, None);
             }
             Event::Minuted(minute) => self.minutes.apply(minute),
@@ -225,8 +234,12 @@ impl Journal {
                 }
                 self.sources.push(source);
             }
-            Event::Checked { project, sandbox, head, base } => {
+            Event::Checked { project, sandbox, head, base, arrangement } => {
                 self.sandbox = Some(sandbox);
+                match arrangement {
+                    Some(arrangement) => drop(self.arrangements.insert(project.clone(), *arrangement)),
+                    None => self.former_names.push(project.clone()),
+                }
                 self.canaries.insert(project, [head, base]);
             }
             Event::Surveyed { project, own } => drop(self.own_tests.insert((project, own.shard), own)),
@@ -262,7 +275,7 @@ impl Journal {
 
     /// One account from each shard.
     pub(crate) fn probes_of(&self, wanted: &Project) -> impl Iterator<Item = &ProbeAccount> + use<'_> {
-        let wanted = wanted.to_string();
+        let wanted = self.name_of(wanted);
         self.sources.iter().filter_map(move |source| match source {
             Source::Probes { project, account } if *project == wanted => Some(account),
             _ => None,
@@ -275,7 +288,7 @@ impl Journal {
 
     /// One account from each shard.
     pub(crate) fn own_tests_of(&self, wanted: &Project) -> impl Iterator<Item = &OwnTests> + use<'_> {
-        let wanted = wanted.to_string();
+        let wanted = self.name_of(wanted);
         self.own_tests.iter().filter(move |((project, _), _)| *project == wanted).map(|(_, own)| own)
     }
 
@@ -284,12 +297,23 @@ impl Journal {
     }
 
     pub(crate) fn has_checked(&self, project: &Project) -> bool {
-        self.canaries.contains_key(&project.to_string())
+        self.canaries.contains_key(&self.name_of(project))
     }
 
-    /// Canaries vouch for one command, so a project is known by that too.
+    pub(crate) fn arrangement_of(&self, project: &Project) -> Option<&Arrangement> {
+        self.arrangements.get(&project.to_string())
+    }
+
+    /// Canaries vouch for one command, so a project is known by that too. An earlier release may have arrived at another.
+    fn name_of(&self, project: &Project) -> String {
+        let name = project.to_string();
+        let former =
+            self.former_names.iter().rfind(|former| !self.canaries.contains_key(&name) && project.was_called(former));
+        former.cloned().unwrap_or(name)
+    }
+
     pub(crate) fn sides(&self, project: &Project) -> Sides<'_> {
-        let canaries = self.canaries.get(&project.to_string());
+        let canaries = self.canaries.get(&self.name_of(project));
         canaries.map_or_else(Sides::default, |[head, base]| Sides { head: head.as_deref(), base: base.as_deref() })
     }
 }

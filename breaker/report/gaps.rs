@@ -14,6 +14,8 @@ pub(super) struct GapDetail {
     pub file: Option<Utf8PathBuf>,
     pub line: Option<u32>,
     pub cause: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
     pub accepted: bool,
 }
 
@@ -36,9 +38,9 @@ impl Report {
         for gap in gaps.into_iter().unique() {
             let id = gap.id(&self.head);
             let accepted = self.accepted.iter().any(|acceptance| acceptance.plea.id == id);
-            let Gap { kind, file, line, cause, .. } = gap;
+            let Gap { kind, file, line, cause, log, .. } = gap;
             self.gaps.extend((!accepted).then(|| cause.clone()));
-            self.gap_details.push(GapDetail { id, kind, file, line, cause, accepted });
+            self.gap_details.push(GapDetail { id, kind, file, line, cause, log, accepted });
         }
     }
 

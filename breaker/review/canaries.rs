@@ -1,28 +1,83 @@
-//! Puts into words what went wrong with a side, and what may mend it.
+//! Runs the canaries until an arrangement works, and puts into words what went wrong with a side.
 
 use breaker_judge::{Health, modules_broken_by_the_change};
-use breaker_runners::{Canaries, Run, excerpt, remedy_for};
+use breaker_runners::{Bench, Canaries, Diagnosis, Error, Outcome, Project, Run};
+use camino::Utf8PathBuf;
 use itertools::Itertools;
 
 use super::Review;
 use crate::gap::{Gap, GapKind};
 
-const MAX_LOG_BYTES: usize = 1500;
-
-/// Which canary misbehaved, the setting that may mend it, and the logs.
-pub(crate) fn canary_trouble(canary: &str, run: &Run, canaries: &Canaries) -> String {
-    let hooks: String = (canaries.failed_hooks.iter())
-        .map(|hook| format!("\nBefore that, `{}` had failed:\n{}", hook.command, excerpt(&hook.log, MAX_LOG_BYTES)))
-        .collect();
-    format!(
-        "{}. There, {canary} {}{hooks}",
-        remedy_for(&format!("{}\n{}", run.outcome.describe(), run.log)),
-        account(run)
-    )
+/// Head's and base's. Leaves the project in the first arrangement that works, or else in the one that it had.
+///
+/// Base decides, where there is one: a change that breaks the build must not get to choose an easier one.
+pub(crate) async fn settle_arrangement(
+    head: &mut Bench,
+    mut base: Option<&mut Bench>,
+    project: &Project,
+    modules: &[Utf8PathBuf],
+) -> Result<(Canaries, Option<Canaries>), Error> {
+    let is_sound = |canaries: &Canaries| Health::of(canaries) == Health::Sound;
+    let on_base = async {
+        match &mut base {
+            Some(base) => base.canaries(project, modules).await.map(Some),
+            None => Ok(None),
+        }
+    };
+    let (first, tried) = (project.arrangement(), tokio::try_join!(head.canaries(project, modules), on_base)?);
+    // Base cannot show that a module which only head has will load.
+    let is_judge = |base: &Canaries| base.loads.iter().any(|load| !load.files.is_empty());
+    let works = |(head, base): &(Canaries, Option<Canaries>)| match base {
+        Some(base) => is_sound(base) && (is_judge(base) || is_sound(head)),
+        None => is_sound(head),
+    };
+    if works(&tried) {
+        return Ok(tried);
+    }
+    let others = match &base {
+        Some(base) => base.other_arrangements(project, modules, Some(head)),
+        None => head.other_arrangements(project, modules, None),
+    };
+    for arrangement in others {
+        project.arrange(arrangement);
+        let on_base = match &mut base {
+            Some(base) => Some(base.canaries(project, modules).await?),
+            None => None,
+        };
+        if on_base.as_ref().is_none_or(is_sound) {
+            let both = (head.canaries(project, modules).await?, on_base);
+            if works(&both) {
+                return Ok(both);
+            }
+        }
+    }
+    project.arrange(first);
+    Ok(tried)
 }
 
-fn account(run: &Run) -> String {
-    format!("{}. It was run with `{}`:\n{}", run.outcome.describe(), run.command, excerpt(&run.log, MAX_LOG_BYTES))
+/// Why a canary misbehaved, and the setting that may mend it. `opening` is the first clause.
+pub(crate) fn canary_trouble(opening: &str, canary: &str, run: &Run, canaries: &Canaries) -> Gap {
+    let own = Diagnosis::of(&format!("{}\n{}", message_of(run), run.log));
+    let hook = canaries.failed_hooks.last().map_or(String::new(), |hook| {
+        format!(" Before that, `{}` had failed: {}.", hook.command, Diagnosis::of(&hook.log).cause)
+    });
+    let runs = [(format!("There, {canary} {}.", run.outcome.describe()), run)];
+    let hooks = canaries.failed_hooks.iter().map(|hook| ("Before that, this had failed.".to_owned(), hook));
+    let log = runs.into_iter().chain(hooks).map(|(what, run)| format!("{what}\n{}", log_of(run))).join("\n\n");
+    Gap::new(GapKind::SetUp, format!("{opening}: {}.{hook} {}", own.cause, own.remedy)).with_log(log)
+}
+
+fn message_of(run: &Run) -> String {
+    match &run.outcome {
+        Outcome::Failed(failure) => failure.message.clone(),
+        Outcome::NoResult { why } => format!("error: {why}"),
+        Outcome::Passed { .. } => "error: a test that cannot pass was reported as passed".to_owned(),
+        Outcome::NotBuilt => String::new(),
+    }
+}
+
+fn log_of(run: &Run) -> String {
+    format!("$ {}\n{}", run.command, run.log)
 }
 
 pub(super) fn canary_gaps(review: &Review) -> Vec<Gap> {
@@ -32,23 +87,17 @@ pub(super) fn canary_gaps(review: &Review) -> Vec<Gap> {
         let sides = review.record.journal.sides(&project);
         // Head's trouble is most often base's too, and is enough to read.
         let misbehaved = [("head", sides.head), ("base", sides.base)].into_iter().find_map(|(side, canaries)| {
-            match Health::of(canaries?) {
-                Health::Misbehaved { canary, run } => {
-                    Some(format!("`{project}` does not work on {side}. {}", canary_trouble(canary, run, canaries?)))
-                }
-                Health::Sound => None,
-            }
+            let Health::Misbehaved { canary, run } = Health::of(canaries?) else { return None };
+            Some(canary_trouble(&format!("`{project}` does not work on {side}"), canary, run, canaries?))
         });
         match misbehaved {
             Some(gap) => gaps.push(gap),
             None => gaps.extend(modules_broken_by_the_change(sides).into_iter().map(|load| {
-                format!(
-                    "{} cannot be loaded on head. A test that only loads it {}",
-                    load.files.iter().join(", "),
-                    account(&load.run)
-                )
+                let cause = Diagnosis::of(&format!("{}\n{}", message_of(&load.run), load.run.log)).cause;
+                let words = format!("{} cannot be loaded on head: {cause}", load.files.iter().join(", "));
+                Gap::new(GapKind::SetUp, words).with_log(log_of(&load.run))
             })),
         }
     }
-    gaps.into_iter().map(|cause| Gap::new(GapKind::SetUp, cause)).collect()
+    gaps
 }

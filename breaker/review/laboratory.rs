@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use breaker_personas::Role;
-use breaker_runners::{Bench, Canaries, Error, Language, Project, Pull, Run, Sandbox, Workshop, excerpt};
+use breaker_runners::{Bench, Canaries, Diagnosis, Error, Language, Project, Pull, Run, Sandbox, Workshop};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
-use super::Review;
+use super::{Review, settle_arrangement};
 use crate::exit::Stop;
 use crate::gap::{Gap, GapKind};
 use crate::record::Event;
 use crate::terminal::Progress;
 
-const MAX_LOG_BYTES: usize = 2000;
+/// Head's and base's.
+type BothCanaries = (Option<Box<Canaries>>, Option<Box<Canaries>>);
 
 pub(super) struct Laboratory {
     pub head: Bench,
@@ -133,18 +134,7 @@ impl Review {
         }
         for (project, (on_head, on_base)) in projects.iter().zip(fetched) {
             progress.step(format!("building both sides and running canaries with {project}"));
-            let modules = self.changed_modules(project);
-            let (head, base) = tokio::join!(
-                check(head, on_head, project, &modules),
-                check(base, on_head && on_base, project, &modules)
-            );
-            let head = self.survives(project, "head", head)?.flatten();
-            // Head's trouble is most often base's too, and is enough to read.
-            let base = if head.is_some() || self.dependents.contains(project) {
-                self.survives(project, "base", base)?.flatten()
-            } else {
-                None
-            };
+            let (head, base) = self.check(project, [(&mut *head, on_head), (&mut *base, on_head && on_base)]).await?;
             let head = head.filter(|head| self.is_as_well_installed(head, base.as_deref()));
             self.record_canaries(project, head, base)?;
         }
@@ -155,17 +145,35 @@ impl Review {
         Ok(())
     }
 
+    /// Each side comes with whether it has been fetched for. One that cannot be set up has no canaries.
+    async fn check(&mut self, project: &Project, sides: [(&mut Bench, bool); 2]) -> Result<BothCanaries, Error> {
+        let [(head, on_head), (base, on_base)] = sides;
+        let set_up = async |bench: &mut Bench, is_fetched| match is_fetched {
+            true => bench.set_up(project).await.map(|()| true),
+            false => Ok(false),
+        };
+        let (on_head, on_base) = tokio::join!(set_up(head, on_head), set_up(base, on_base));
+        let (modules, first) = (self.changed_modules(project), self.likeliest_arrangement(project));
+        project.arrange(first.clone());
+        let on_head = self.survives(project, "head", on_head)? == Some(true);
+        // Head's trouble is most often base's too, and is enough to read.
+        let on_base =
+            (on_head || self.dependents.contains(project)) && self.survives(project, "base", on_base)? == Some(true);
+        if !on_head {
+            return Ok((None, if on_base { Some(base.canaries(project, &modules).await?.into()) } else { None }));
+        }
+        let (head, base) = settle_arrangement(head, on_base.then_some(base), project, &modules).await?;
+        self.notes = self.notes.drain(..).chain(project.arrangement().notes(&first, project)).unique().collect();
+        Ok((Some(head.into()), base.map(Box::new)))
+    }
+
     /// What the sandbox kept from being installed on head alone would fail a test as if the change had broken it.
     fn is_as_well_installed(&mut self, head: &Canaries, base: Option<&Canaries>) -> bool {
         let is_new =
             |hook: &&Run| base.is_some_and(|base| base.failed_hooks.iter().all(|old| old.command != hook.command));
         let Some(Run { command, log, .. }) = head.failed_hooks.iter().find(is_new) else { return true };
-        let error = Error::Setup {
-            step: "installing without a network",
-            command: command.clone(),
-            log: excerpt(log, MAX_LOG_BYTES),
-        };
-        self.gaps.push(Gap::new(GapKind::SetUp, format!("on head but not on base, {error}")));
+        let words = format!("`{command}` fails on head but not on base: {}", Diagnosis::of(log));
+        self.gaps.push(Gap::new(GapKind::SetUp, words).with_log(format!("$ {command}\n{log}")));
         false
     }
 
@@ -179,7 +187,8 @@ impl Review {
             self.notes.push(format!("breaker can write no test for `{project}`, so its only canary was that a test which does not exist has no result"));
         }
         let sandbox = self.sandbox.clone().unwrap_or_default();
-        self.record.append(Event::Checked { project: project.to_string(), sandbox, head, base })
+        let arrangement = Some(project.arrangement().into());
+        self.record.append(Event::Checked { project: project.to_string(), sandbox, head, base, arrangement })
     }
 
     /// A project that cannot be set up costs only itself.
@@ -187,7 +196,7 @@ impl Review {
         match step {
             Err(Error::Setup { .. }) if self.dependents.contains(project) => Ok(None),
             Err(error @ Error::Setup { .. }) => {
-                self.gaps.push(Gap::new(GapKind::SetUp, format!("on {side}, {error}")));
+                self.gaps.push(Gap::new(GapKind::SetUp, format!("on {side}, {error}")).with_log(error.log()));
                 Ok(None)
             }
             other => other.map(Some),
@@ -202,17 +211,4 @@ impl Review {
             .map(Into::into)
             .collect()
     }
-}
-
-async fn check(
-    bench: &mut Bench,
-    is_fetched: bool,
-    project: &Project,
-    modules: &[Utf8PathBuf],
-) -> Result<Option<Box<Canaries>>, Error> {
-    if !is_fetched {
-        return Ok(None);
-    }
-    bench.set_up(project).await?;
-    Ok(Some(bench.canaries(project, modules).await?.into()))
 }

@@ -15,6 +15,7 @@ pub(crate) mod inputs;
 mod laboratory;
 mod opening;
 mod own_tests;
+mod owners;
 mod probing;
 mod proofs;
 mod proposals;
@@ -23,21 +24,21 @@ mod scope;
 mod site;
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use breaker_models::Switchboard;
-use breaker_personas::{Briefer, Candidate, Change, ChangedFile, Role, side_by_side};
-use breaker_runners::{Cache, Instructions, Language, Project, Terms, is_manifest_or_lock};
-use camino::{Utf8Path, Utf8PathBuf};
+use breaker_personas::{Briefer, Candidate, Change, ChangedFile, Role};
+use breaker_runners::{Cache, Project, Terms, is_manifest_or_lock};
+use camino::Utf8PathBuf;
 use itertools::Itertools;
 
 pub(crate) use self::assessment::Assessment;
 use self::canaries::canary_gaps;
-pub(crate) use self::canaries::canary_trouble;
+pub(crate) use self::canaries::{canary_trouble, settle_arrangement};
 pub(crate) use self::examining::{Examination, NO_RUNNER, State};
 pub(crate) use self::findings::findings_of;
+use self::owners::Owners;
 pub(crate) use self::proofs::Proof;
 pub(crate) use self::scope::Scope;
 use self::site::Site;
@@ -49,9 +50,6 @@ use crate::scratch::Scratch;
 use crate::settings::Settings;
 use crate::terminal::Progress;
 use crate::{cache, config};
-
-/// All that decides which project a file belongs to: its folder and its language.
-type Neighbourhood = (Option<Utf8PathBuf>, Option<Language>);
 
 pub(crate) struct Review {
     pub record: Record,
@@ -69,7 +67,7 @@ pub(crate) struct Review {
     compares: bool,
     switchboard: Rc<Switchboard>,
     briefer: OnceCell<Rc<Briefer>>,
-    owners: RefCell<HashMap<Neighbourhood, Option<Project>>>,
+    owners: RefCell<Owners>,
     terms: Terms,
     cache: Arc<Cache>,
     scratch: Scratch,
@@ -81,8 +79,8 @@ impl Review {
             return Err(Stop::Unable(excess));
         }
         let Header { snapshot, intent, shard, .. } = &record.header;
-        let (head, base) = side_by_side(|| repository.files(&snapshot.head), || repository.files(&snapshot.base));
-        let ((head, absent_on_head), (base, absent_on_base)) = (head?, base?);
+        let ([head, base], absent) = repository.both_sides(&snapshot.head, &snapshot.base)?;
+        let added_files = repository.stand_in(&snapshot.base)?;
         let absence = |path: Utf8PathBuf| {
             let words = format!(
                 "the submodule {path} is not here at the commit that a side needs. Run `git submodule update --init`, and `git fetch` in it"
@@ -93,7 +91,7 @@ impl Review {
                 Err(words)
             }
         };
-        let (gaps, notes) = absent_on_head.into_iter().chain(absent_on_base).unique().map(absence).partition_result();
+        let (gaps, notes) = absent.into_iter().map(absence).partition_result();
         let mut change = Change::read(head, base, std::mem::take(&mut scope.files), intent.clone());
         if let Some(shard) = *shard {
             change.share = Box::new(move |position| shard.takes(position));
@@ -104,7 +102,7 @@ impl Review {
             owners: RefCell::default(),
             switchboard: settings.switchboard(Some(memory)).into(),
             briefer: OnceCell::new(),
-            terms: settings.loans.terms(&repository.root, settings.test_time_limit())?,
+            terms: Terms { added_files, ..settings.loans.terms(&repository.root, settings.test_time_limit())? },
             cache: cache::open(scratch.path())?,
             record,
             change: change.into(),
@@ -140,8 +138,20 @@ impl Review {
         site.close().await;
         cache::keep_within_limit(&self.cache)?;
         self.gaps.extend(canary_gaps(self));
+        self.save_logs()?;
         self.record.append(Event::Finished(Shortfalls { gaps: self.gaps.clone(), notes: self.notes.clone() }))?;
         Ok(progress)
+    }
+
+    /// The report gives each cause in one sentence, and this file has the rest.
+    fn save_logs(&mut self) -> Result<(), Stop> {
+        let logs =
+            self.gaps.iter().filter_map(|gap| Some(format!("{}\n\n{}\n", gap.cause, gap.log.as_ref()?))).join("\n");
+        if !logs.is_empty() {
+            let path = self.record.save("set-up.log", &breaker_models::masked(&logs))?;
+            self.notes.push(format!("the commands that failed, and what they printed, are in {path}"));
+        }
+        Ok(())
     }
 
     /// In place of `investigate`, for a record that has all its evidence.
@@ -235,13 +245,5 @@ impl Review {
 
     pub(crate) fn settings(&self) -> &Settings {
         &self.record.journal.settings
-    }
-
-    pub(crate) fn project_owning(&self, file: &Utf8Path) -> Option<Project> {
-        let instructions =
-            Instructions { command: self.settings().test.as_ref(), projects: &self.record.header.config.projects };
-        let mut owners = self.owners.borrow_mut();
-        let owner = owners.entry((file.parent().map(Into::into), Language::of(file)));
-        owner.or_insert_with(|| Project::owning(&self.change.head, file, instructions)).clone()
     }
 }

@@ -44,6 +44,7 @@ impl Bench {
     pub async fn canaries(&mut self, project: &Project, changed: &[Utf8PathBuf]) -> Result<Canaries, Error> {
         let [stem, passes, fails, loads] = std::array::from_fn(|_| format!("test_{:016x}", fastrand::u64(..)));
         let path = project.runner().canary_path(self.snapshot(), project.dir(), &stem);
+        let path = path.unwrap_or_else(|| project.test_path(self.snapshot(), &stem));
         let [passes, fails, loads] = [passes, fails, loads].map(|name| project.runner().test_name(name));
         let names = CanaryNames { passes, fails, loads, class: path.file_stem().unwrap_or_default().to_owned() };
         let present = changed.iter().filter(|file| self.snapshot().is_file(file));
@@ -96,7 +97,7 @@ impl Bench {
         Ok(Test {
             name: names.passes.clone(),
             path: checked(path)?,
-            code,
+            code: project.in_test_style(code),
             attach: attach.as_ref().map(checked).transpose()?,
             own: None,
         })

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use camino::Utf8PathBuf;
+
 use crate::survey::Survey;
 use crate::{Folder, Tree};
 
@@ -47,8 +49,9 @@ impl Checkout {
         self.rewrite_and_accept(&paths)
     }
 
-    /// Keeps what is there now. A fetch or a build may add files that the tests need.
-    pub(crate) fn accept(&mut self) {
+    /// Keeps what is there now. A fetch or a build may add files that the tests need. Returns whether
+    /// anything was new, other than a tool's cache.
+    pub(crate) fn accept(&mut self) -> bool {
         let now = self.survey();
         for path in now.differences(&self.stamps).filter(|path| self.is_generated(path) && !is_installed(path)) {
             // What cannot be read has no spare, and half a spare is worse than none.
@@ -56,7 +59,14 @@ impl Checkout {
                 let _ = self.spares.remove(path);
             }
         }
+        let is_new = now.differences(&self.stamps).any(|path| !is_installed(path));
         self.stamps = now;
+        is_new
+    }
+
+    /// The files that builds have added.
+    pub(crate) fn generated(&self) -> Vec<Utf8PathBuf> {
+        self.spares.files()
     }
 
     /// Removes the files that were added since `accept`, and puts back those that were changed or removed.

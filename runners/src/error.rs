@@ -8,10 +8,18 @@ pub enum Error {
         "`{program}` is not usable on this machine ({problem}). Install it, or name an image that has it with `image` in breaker.toml or --image"
     )]
     Toolchain { program: &'static str, problem: String },
-    #[error("{step} failed. {}. It was run with `{command}`:\n{log}", crate::remedy_for(log))]
+    #[error("{step} failed: {}", crate::Diagnosis::of(log))]
     Setup { step: &'static str, command: String, log: String },
     #[error(
         "cannot write the sandbox's copy of the project: {0}. Check the free space in the temporary folder (TMPDIR)"
     )]
     Io(#[from] std::io::Error),
+}
+
+impl Error {
+    /// The command of a step that failed, and what it printed.
+    pub fn log(&self) -> Option<String> {
+        let Self::Setup { command, log, .. } = self else { return None };
+        Some(format!("$ {command}\n{log}"))
+    }
 }

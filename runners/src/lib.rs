@@ -4,6 +4,7 @@
 #![doc(hidden)]
 
 mod adoption;
+mod arrangement;
 mod bench;
 mod cache;
 mod canary;
@@ -14,6 +15,7 @@ mod folder;
 mod language;
 mod listing;
 mod outcome;
+mod placement;
 mod project;
 mod remedy;
 mod runner;
@@ -31,6 +33,7 @@ mod tree;
 mod workflows;
 
 pub use adoption::Adoption;
+pub use arrangement::Arrangement;
 pub use bench::{Allowance, Bench, GroupRun, HeadStart, Pass, Resident, Suite, Terms, TestResult, Workshop};
 pub use cache::{Cache, Store};
 pub use canary::{Canaries, ModuleLoad};
@@ -41,7 +44,7 @@ pub use language::{Language, is_test_path, is_test_setup};
 pub use listing::{BlobReceiver, Blobs, Listed};
 pub use outcome::{Failure, FailureKind, Outcome, Place, Run, excerpt};
 pub use project::Project;
-pub use remedy::remedy_for;
+pub use remedy::Diagnosis;
 pub use runner::Refusal;
 pub use sandbox::{Pull, Sandbox, SandboxChoice, serve_if_helper};
 pub use settings::{Instructions, ProjectSettings};

@@ -1,13 +1,15 @@
 //! Which project a file belongs to, and how that project's tests are run.
 
+use std::sync::{Arc, RwLock};
+
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use crate::ecosystem::bare::Bare;
-use crate::ecosystem::{self, Ecosystem, Env};
+use crate::ecosystem::{self, Ecosystem, Env, Step, node};
 use crate::runner::{self, Runner};
 use crate::test_command::Launch;
-use crate::{Instructions, Language, ProjectSettings, TestCommand, Tree};
+use crate::{Arrangement, Instructions, Language, ProjectSettings, TestCommand, Tree, placement};
 
 #[derive(Clone)]
 pub struct Project {
@@ -15,6 +17,8 @@ pub struct Project {
     ecosystem: &'static dyn Ecosystem,
     launch: Launch,
     settings: ProjectSettings,
+    /// Its clones share this, so that what the canaries settle holds for all.
+    arrangement: Arc<RwLock<Arrangement>>,
 }
 
 impl Project {
@@ -30,8 +34,13 @@ impl Project {
                 Some(command) => Some((command, Utf8Path::new(""))),
                 None => settings.test.as_ref().map(|command| (command, settings.dir.as_path())),
             };
-            let project =
-                |ecosystem, launch| Self { dir: dir.to_owned(), ecosystem, launch, settings: settings.clone() };
+            let project = |ecosystem, launch| Self {
+                dir: dir.to_owned(),
+                ecosystem,
+                launch,
+                settings: settings.clone(),
+                arrangement: Arc::default(),
+            };
             let ecosystems =
                 ecosystem::ALL.iter().filter(|ecosystem| can_hold(**ecosystem) && ecosystem.has_project(tree, dir));
             let launches =
@@ -58,17 +67,65 @@ impl Project {
 
     /// The command as a person would type it, without the variables, which may be secret.
     pub fn command(&self) -> String {
-        shell_words::join(self.launch())
+        shell_words::join(&self.launch.argv)
     }
 
     /// A path at which the runner will find a new test file called `stem`.
     pub fn test_path(&self, tree: &Tree, stem: &str) -> Utf8PathBuf {
-        self.runner().test_path(tree, &self.dir, stem)
+        self.test_path_under(&self.arrangement(), tree, stem)
+    }
+
+    pub(crate) fn test_path_under(&self, arrangement: &Arrangement, tree: &Tree, stem: &str) -> Utf8PathBuf {
+        match &arrangement.neighbour {
+            Some(neighbour) => placement::named_like(neighbour, stem),
+            None => self.runner().test_path(tree, &self.dir, stem),
+        }
+    }
+
+    /// Whether a new test must be CommonJS.
+    pub fn tests_use_require(&self) -> bool {
+        self.arrangement.read().expect("nothing panics while it is held").uses_require
+    }
+
+    /// A test of ours, whose imports each take one line, with the kind of imports that its file must have.
+    pub fn in_test_style(&self, code: String) -> String {
+        if self.tests_use_require() { node::with_require(&code) } else { code }
     }
 
     /// What a test at `from` writes to import `file`.
     pub fn import_name(&self, tree: &Tree, file: &Utf8Path, from: &Utf8Path) -> Option<String> {
-        self.ecosystem().import_name(tree, &self.dir, file, from)
+        let name = self.ecosystem().import_name(tree, &self.dir, file, from)?;
+        let built = &self.arrangement.read().expect("nothing panics while it is held").built;
+        if built.is_empty() { Some(name) } else { built.get(file).map(|copy| node::import_path(copy, from)) }
+    }
+
+    pub fn arrangement(&self) -> Arrangement {
+        self.arrangement.read().expect("nothing panics while it is held").clone()
+    }
+
+    pub fn arrange(&self, arrangement: Arrangement) {
+        *self.arrangement.write().expect("nothing panics while it is held") = arrangement;
+    }
+
+    /// Whether a record that calls a project `name` means this one. Releases differ in the command that they arrive at.
+    pub fn was_called(&self, name: &str) -> bool {
+        let (command, dir) = name.rsplit_once(" in ").unwrap_or((name, ""));
+        let words = shell_words::split(command).unwrap_or_default();
+        let mut runners = runner::ALL.iter().filter(|runner| runner.ecosystem().language() == self.language());
+        dir == self.dir && runners.any(|runner| runner.recognise(&words).is_some())
+    }
+
+    /// Settings that would lead to it with no detection. Its variables are those of the test command.
+    pub fn as_settings(&self, tree: &Tree) -> ProjectSettings {
+        let in_place = |step: Step| match ecosystem::relative(&self.dir, &step.dir) {
+            way if way.is_empty() => step.argv[2].clone(),
+            way => format!("cd {} && {}", shell_words::quote(&way), step.argv[2]),
+        };
+        let features = self.arrangement().switches.into_iter().map(|name| format!("--features={name}"));
+        let runner = shell_words::join([self.launcher(), self.launch(), &features.collect_vec()].concat());
+        let test = self.preparation(tree).into_iter().map(in_place).chain([runner]).join(" && ");
+        let env = self.settings.env.clone().into_iter().chain(self.launch.env.iter().cloned()).collect();
+        ProjectSettings { dir: self.dir.clone(), test: test.parse().ok(), env, ..self.settings.clone() }
     }
 
     /// Such as `vitest`.
@@ -107,7 +164,34 @@ impl Project {
     }
 
     pub(crate) fn launch(&self) -> &[String] {
-        &self.launch.argv
+        if self.is_plain() { &self.launch.plain_argv } else { &self.launch.argv }
+    }
+
+    /// The words that go before any command that starts the runner.
+    pub(crate) fn launcher(&self) -> &[String] {
+        if self.is_plain() { &[] } else { &self.launch.launcher }
+    }
+
+    fn is_plain(&self) -> bool {
+        self.arrangement.read().expect("nothing panics while it is held").is_plain
+    }
+
+    pub(crate) fn has_unknown_words(&self) -> bool {
+        !self.launch.launcher.is_empty() || self.launch.argv != self.launch.plain_argv
+    }
+
+    pub(crate) fn chosen_tests(&self) -> &[String] {
+        &self.launch.chosen
+    }
+
+    /// What one side runs before its tests. A `setup` is the user's own word on that.
+    pub(crate) fn preparation(&self, tree: &Tree) -> Vec<Step> {
+        match self.launch.preparation(tree) {
+            steps if steps.is_empty() && self.settings.setup.is_empty() => {
+                self.ecosystem.missing_build(tree, &self.dir)
+            }
+            steps => steps,
+        }
     }
 
     /// The ecosystem's variables, then the repository's, then the command's. Node's options add up, because the markers need ours.
@@ -221,6 +305,9 @@ mod tests {
     fn a_command_gives_the_runner_and_its_features_but_not_its_selection() {
         let command = Some("cargo +stable test --workspace --features a,b --no-default-features -p x -- --nocapture");
         check(&[("Cargo.toml", CRATE)], "src/lib.rs", command, Some("cargo test --features a,b --no-default-features"));
+        let script = r#"{"scripts": {"test": "mocha --check-leaks test/ -r test/env --slow 5 -R dot"}}"#;
+        let files = [("package.json", script), ("test/a.js", "it('works')")];
+        check(&files, "a.js", None, Some("mocha --check-leaks -r test/env --slow 5"));
         check(
             &[("package.json", r#"{"scripts": {"test": "jest"}}"#)],
             "a.js",

@@ -57,14 +57,8 @@ impl Project {
                 .any(|text| text.contains("--doctest-modules"));
         let is_for_tests =
             |file: &Utf8Path| language == Language::Rust || is_test_path(file.strip_prefix(dir).unwrap_or(file));
-        let may_hold_tests = |file: &Utf8PathBuf| {
-            let inner = file.strip_prefix(dir).unwrap_or(file);
-            Language::of(file).is_some_and(|own| own.mixes_with(language))
-                && (has_doctests || is_for_tests(file))
-                && !SHOWN.iter().any(|folder| inner.starts_with(folder))
-                && !inner.iter().any(|folder| NOT_RUN.contains(&folder))
-                && is_own(file)
-        };
+        let may_hold_tests =
+            |file: &Utf8PathBuf| is_run_by(self, file) && (has_doctests || is_for_tests(file)) && is_own(file);
         let (manifest, mut targets) = (Manifest::read(tree, dir), Vec::new());
         for (file, text) in tree.texts(files_in(tree, dir).filter(may_hold_tests)) {
             let own = match language {
@@ -84,6 +78,23 @@ impl Project {
         let groups = targets.into_iter().into_group_map().into_iter().sorted();
         Some(groups.map(|((target, is_documentation), files)| TestGroup { target, files, is_documentation }).collect())
     }
+}
+
+fn is_run_by(project: &Project, file: &Utf8Path) -> bool {
+    let inner = file.strip_prefix(project.dir()).unwrap_or(file);
+    Language::of(file).is_some_and(|own| own.mixes_with(project.language()))
+        && !SHOWN.iter().any(|folder| inner.starts_with(folder))
+        && !inner.iter().any(|folder| NOT_RUN.contains(&folder))
+}
+
+/// By its path alone.
+pub(crate) fn is_among_tests(project: &Project, file: &Utf8Path) -> bool {
+    is_run_by(project, file) && is_test_path(file.strip_prefix(project.dir()).unwrap_or(file))
+}
+
+/// As opposed to a helper, a setting or the product.
+pub(crate) fn is_test_file(tree: &Tree, file: &Utf8Path) -> bool {
+    is_test_path(file) && Language::of(file).is_some() && holds_tests(file, &tree.text(file).unwrap_or_default())
 }
 
 static EXAMPLE: LazyLock<Regex> =

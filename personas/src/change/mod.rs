@@ -7,6 +7,7 @@ mod markers;
 mod patch;
 mod subject;
 mod surroundings;
+mod switches;
 mod test_files;
 mod topic;
 mod uses;

@@ -122,7 +122,7 @@ impl Workers<'_> {
 impl Worker<'_> {
     /// What the project offers, in the dialect's own form.
     pub(super) async fn survey(&mut self) -> Result<String, Error> {
-        self.bench.exchange(&self.resident, "survey", BATCH_TIME_LIMIT).await
+        self.bench.exchange(&mut self.resident, "survey", BATCH_TIME_LIMIT).await
     }
 
     pub(super) fn stop(self) -> Result<(), Error> {
@@ -139,7 +139,7 @@ impl Worker<'_> {
             }
             let reply = self
                 .bench
-                .exchange(&self.resident, &pending.iter().map(|index| &lines[*index]).join("\n"), BATCH_TIME_LIMIT)
+                .exchange(&mut self.resident, &pending.iter().map(|index| &lines[*index]).join("\n"), BATCH_TIME_LIMIT)
                 .await?;
             let mut answers = reply
                 .lines()

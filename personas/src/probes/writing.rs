@@ -72,7 +72,7 @@ impl Writer<'_> {
                 own: None,
                 name: cases[0].name.clone(),
                 path: path.into_string().try_into().ok()?,
-                code: self.dialect.test_file(self.operations, &cases),
+                code: self.project.in_test_style(self.dialect.test_file(self.operations, &cases)),
                 attach: None,
             }),
             ..Default::default()

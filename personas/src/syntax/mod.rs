@@ -1,5 +1,6 @@
 //! The functions and types of one source file, whatever its language.
 
+mod conditions;
 mod go;
 mod javascript;
 mod python;
@@ -16,6 +17,7 @@ use camino::Utf8Path;
 use itertools::Itertools;
 use tree_sitter::Node;
 
+pub(crate) use self::conditions::{Condition, conditions};
 pub(crate) use self::go::marker_file as go_marker_file;
 pub(crate) use self::rust::{InlineTests, inline_tests};
 use self::statements::Part;

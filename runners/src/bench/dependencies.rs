@@ -14,7 +14,7 @@ use crate::{Error, Outcome, Project, Run, Tree, excerpt};
 
 /// A file among the downloads, which is new whenever they are.
 const GENERATION: &str = "generation";
-const MAX_LOG_BYTES: usize = 2000;
+const MAX_LOG_BYTES: usize = 16_000;
 
 impl Bench {
     /// Call it for every project before any of their code has run here.
@@ -163,27 +163,39 @@ impl Bench {
     /// Runs, offline, the install hooks that the fetch left out.
     pub async fn install(&mut self, project: &Project) -> Result<(), Error> {
         for step in project.ecosystem().install(self.checkout.tree(), project.dir()) {
-            let key = cache::key(&step);
-            self.post(project).hooks.push(key.clone());
-            if !self.done.insert(key.clone()) {
-                continue;
-            }
-            let finished = self.run(project, &step.argv, Purpose::Install(&step)).await?;
-            self.checkout.accept();
-            if !finished.succeeded() {
-                let mut run = Run::of(&step.argv, &finished, Outcome::NotBuilt);
-                // The sides' failures are matched by command, and one package's must not excuse another's.
-                if !step.dir.as_str().is_empty() {
-                    run.command = format!("cd {} && {}", shell_words::quote(step.dir.as_str()), run.command);
-                }
-                self.failed_hooks.insert(key, run);
-            }
+            self.run_hook(project, &step).await?;
         }
         Ok(())
     }
 
-    /// Runs the project's `setup`. Call it once every project is installed, since several may share it.
+    /// Once, whichever projects need it. Returns whether it has written to the copy.
+    pub(super) async fn run_hook(&mut self, project: &Project, step: &Step) -> Result<bool, Error> {
+        let key = cache::key(step);
+        self.post(project).hooks.push(key.clone());
+        if let Some(has_written) = self.hooks_run.get(&key) {
+            return Ok(*has_written);
+        }
+        let finished = self.run(project, &step.argv, Purpose::Install(step)).await?;
+        let has_written = self.checkout.accept();
+        self.hooks_run.insert(key.clone(), has_written);
+        if !finished.succeeded() {
+            let mut run = Run::of(&step.argv, &finished, Outcome::NotBuilt);
+            // The sides' failures are matched by command, and one package's must not excuse another's.
+            if !step.dir.as_str().is_empty() {
+                run.command = format!("cd {} && {}", shell_words::quote(step.dir.as_str()), run.command);
+            }
+            self.failed_hooks.insert(key, run);
+        }
+        Ok(has_written)
+    }
+
+    /// Call it once every project is installed, since several may share a `setup`.
     pub async fn set_up(&mut self, project: &Project) -> Result<(), Error> {
+        self.run_setup(project).await?;
+        self.prepare(project).await
+    }
+
+    async fn run_setup(&mut self, project: &Project) -> Result<(), Error> {
         let settings = project.settings();
         let key = cache::key(settings);
         if settings.setup.is_empty() && settings.services.is_empty() || self.done.contains(&key) {

@@ -28,6 +28,7 @@ impl Bench {
         purpose: Purpose<'_>,
     ) -> Result<Finished, Error> {
         let dir = if let Purpose::Install(step) = purpose { &step.dir } else { project.dir() };
+        let launcher = if let Purpose::Test { .. } = purpose { project.launcher() } else { &[] };
         let (mode, env, time_limit) = match purpose {
             Purpose::Install(step) => ("run", step.env.clone(), BUILD_TIME_LIMIT),
             Purpose::Build => ("run", Env::new(), BUILD_TIME_LIMIT),
@@ -35,7 +36,7 @@ impl Bench {
             Purpose::Test { time_limit } => ("run", services(project), time_limit),
         };
         let job = Job {
-            argv: [&argv(["sh", &format!("{}/launch.sh", inside::HARNESS), mode]), words].concat(),
+            argv: [&argv(["sh", &format!("{}/launch.sh", inside::HARNESS), mode]), launcher, words].concat(),
             dir: inside::repo(dir),
             env: overriding(project.env(self.snapshot()), &env),
             time_limit,

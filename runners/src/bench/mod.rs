@@ -5,6 +5,7 @@ mod dependencies;
 mod head_start;
 mod jobs;
 mod own_tests;
+mod preparation;
 mod resident;
 mod screening;
 mod stock;
@@ -27,10 +28,11 @@ pub use suite::Suite;
 pub use workshop::{Terms, Workshop};
 
 use self::jobs::Purpose;
+use self::preparation::Prepared;
 use crate::checkout::{Checkout, Layer};
 use crate::runner::Selection;
 use crate::sandbox::{Cell, Finished, Layout, Programs};
-use crate::{Error, Folder, Outcome, Project, Run, Test, Trace, Tree};
+use crate::{Error, Folder, Outcome, Project, Run, Test, Trace, Tree, cache, is_test_path};
 
 /// For fetching and compiling, which the limit on a test's time does not cover.
 const BUILD_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
@@ -46,8 +48,12 @@ pub struct Bench {
     posts: HashMap<Project, Post>,
     /// The keys of steps that several projects or tests share, and that are taken once.
     done: HashSet<String>,
+    /// Whether each hook has written to the copy, by its key.
+    hooks_run: HashMap<String, bool>,
     /// By their keys.
     failed_hooks: HashMap<String, Run>,
+    /// For each overlay, the hashes of the files in it that a build may read.
+    overlays: Vec<Vec<String>>,
 }
 
 /// One project's sandboxes on a bench. Neither exists until it is given a job.
@@ -62,6 +68,7 @@ struct Post {
     fetched: Option<String>,
     /// The keys of the install hooks that it needs, whichever project they were run for.
     hooks: Vec<String>,
+    prepared: Prepared,
 }
 
 /// A bench, as one project uses it.
@@ -128,10 +135,13 @@ impl Bench {
 
     /// Lays other versions of files over the side, until `unmark`. `None` hides a file.
     pub fn overlay(&mut self, files: impl IntoIterator<Item = (Utf8PathBuf, Option<Vec<u8>>)>) -> Result<(), Error> {
+        let files: Vec<_> = files.into_iter().collect();
+        self.overlays.push(files.iter().filter(|(path, _)| !is_test_path(path)).map(cache::key).collect());
         Ok(self.checkout.push(files.into_iter().map(|(path, content)| (path.into(), content)).collect())?)
     }
 
     pub fn unmark(&mut self) -> Result<(), Error> {
+        self.overlays.pop();
         Ok(self.checkout.pop()?)
     }
 
@@ -158,6 +168,7 @@ impl Bench {
         refused: impl FnOnce(Run) -> T,
         body: impl AsyncFnOnce(&mut Station<'_>, Selection) -> Result<T, Error>,
     ) -> Result<T, Error> {
+        self.prepare_again(project).await?;
         if let Err(why) = self.place(project, test)? {
             return Ok(refused(Run::not_started(why)));
         }

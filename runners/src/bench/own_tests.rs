@@ -59,6 +59,7 @@ impl Bench {
         groups: &[&TestGroup],
         allowance: Allowance,
     ) -> Result<Vec<Option<GroupRun>>, Error> {
+        self.prepare_again(project).await?;
         let mut runs = Vec::new();
         for together in groups.chunks(project.runner().groups_at_once().unwrap_or(1)) {
             for (group, run) in together.iter().zip(self.run_together(project, together, allowance).await?) {
@@ -100,8 +101,11 @@ impl Bench {
                     None if project.language() == Language::JavaScript => each * (SLOWDOWN + groups.len() as u32),
                     _ => BUILD_TIME_LIMIT,
                 };
-                let command =
-                    [argv(["env", "BREAKER_TRACE_ONCE=1"]), runner.command_for_groups(project, groups, each)].concat();
+                let command = [
+                    argv(["env", "BREAKER_TRACE_ONCE=1"]),
+                    runner.command_for_groups(self.snapshot(), project, groups, each),
+                ]
+                .concat();
                 self.run(project, &command, Purpose::Test { time_limit: limit.min(left()) }).await?
             }
         };
@@ -183,7 +187,13 @@ impl Bench {
     /// `None` if the tests read files that no commit vouches for.
     fn learnt_path(&self, project: &Project, id: &str) -> Option<std::path::PathBuf> {
         let (workshop, post) = (&self.workshop, &self.posts[project]);
-        let commands = (project.dir(), project.launch(), project.settings(), project.env(self.snapshot()));
+        let commands = (
+            project.dir(),
+            project.launch(),
+            project.arrangement().switches,
+            project.settings(),
+            project.env(self.snapshot()),
+        );
         let key =
             cache::key(&(env!("CARGO_PKG_VERSION"), id, commands, &post.programs, &post.fetched, self.time_limit()));
         workshop.terms.included.is_empty().then(|| workshop.cache.entry(Store::Built, &key).join("tests.json"))

@@ -12,11 +12,20 @@ use crate::{Error, Project, Refusal, Run, Test};
 pub struct Resident {
     project: Project,
     command: Argv,
+    last_output: String,
+}
+
+impl Resident {
+    /// What its runner printed and reported, the last time that it gave no reply.
+    pub fn last_output(&self) -> &str {
+        &self.last_output
+    }
 }
 
 impl Bench {
     /// Puts the test in place and builds it.
     pub async fn lodge(&mut self, project: &Project, test: &Test) -> Result<Result<Resident, Refusal>, Error> {
+        self.prepare_again(project).await?;
         if let Err(why) = self.place(project, test)? {
             return Ok(Err(Refusal { run: Run::not_started(why), blamed_lines: Default::default() }));
         }
@@ -24,6 +33,7 @@ impl Bench {
             Ok(selection) => Ok(Ok(Resident {
                 project: project.clone(),
                 command: project.runner().command(self.checkout.tree(), project, &selection),
+                last_output: String::new(),
             })),
             Err(refusal) => {
                 self.checkout.pop()?;
@@ -35,15 +45,22 @@ impl Bench {
     /// The test finds `request` in `/breaker/out/request`. Returns what it wrote to `reply` there, however it ended.
     pub async fn exchange(
         &mut self,
-        resident: &Resident,
+        resident: &mut Resident,
         request: &str,
         time_limit: Duration,
     ) -> Result<String, Error> {
         self.out.empty()?;
         self.out.write("request", request)?;
-        self.run(&resident.project, &resident.command, Purpose::Test { time_limit }).await?;
+        let finished = self.run(&resident.project, &resident.command, Purpose::Test { time_limit }).await?;
         self.checkout.restore()?;
-        Ok(self.out.text("reply").unwrap_or_default())
+        let reply = self.out.text("reply").unwrap_or_default();
+        if reply.is_empty() {
+            // Some runners say why a test failed only in their report, as JSON.
+            let report = self.out.text("report.json").unwrap_or_default().replace("\\n", "\n").replace('"', "\n");
+            let errors = report.lines().filter(|line| line.contains("Error: ")).take(1).collect::<String>();
+            resident.last_output = format!("{}\n{errors}\n{}", finished.output(), finished.ending);
+        }
+        Ok(reply)
     }
 
     pub fn evict(&mut self, _: Resident) -> Result<(), Error> {

@@ -22,6 +22,7 @@ pub struct Pass {
 impl Bench {
     /// One answer for each test: `None` if it did not pass, or could not take part.
     pub async fn screen(&mut self, project: &Project, tests: &[&Test]) -> Result<Vec<Option<Pass>>, Error> {
+        self.prepare_again(project).await?;
         let has_a_place = |test: &&Test| {
             let is_free = test.attach.is_none() && test.own.is_none() && !self.checkout.tree().exists(&*test.path);
             // Its path must not be a folder of another's.

@@ -28,6 +28,7 @@ impl Bench {
     /// `None` if the runner can only run one test.
     pub async fn suite(&mut self, project: &Project) -> Result<Option<Suite>, Error> {
         let Some((command, pass)) = project.runner().suite(self.snapshot(), project) else { return Ok(None) };
+        self.prepare_again(project).await?;
         let finished = self.run(project, &command, Purpose::Test { time_limit: TIME_LIMIT }).await?;
         self.checkout.restore()?;
         let (output, mut passed) = (finished.output(), BTreeMap::new());

@@ -45,6 +45,8 @@ pub struct Terms {
     pub fetch_files: Vec<(PathBuf, Vec<u8>)>,
     /// What both sides get from the working tree, though git does not have it.
     pub included: Vec<RepoPath>,
+    /// More files for both sides' copies, by their paths from the root.
+    pub added_files: Vec<(PathBuf, Vec<u8>)>,
     /// Whether a fetch is steered by settings that no base vouches for.
     pub has_no_base: bool,
 }
@@ -87,6 +89,7 @@ impl Workshop {
         HARNESS_FILES.iter().try_for_each(|(name, content)| harness.write(name, content))?;
         cargo.write("config.toml", include_str!("../../harness/cargo.toml"))?;
         self.terms.fetch_files.iter().try_for_each(|(path, content)| home.write(path, content))?;
+        self.terms.added_files.iter().try_for_each(|(path, content)| copy.write(path, content))?;
         for path in &self.terms.included {
             copy.copy_tree_from(&*Folder::create(&self.terms.repository)?, path.as_std_path())?;
         }
@@ -123,6 +126,7 @@ impl Workshop {
                         downloads,
                         fetched: None,
                         hooks: Vec::new(),
+                        prepared: Default::default(),
                     },
                 )
             });
@@ -135,7 +139,9 @@ impl Workshop {
             build,
             out,
             done: Default::default(),
+            hooks_run: Default::default(),
             failed_hooks: Default::default(),
+            overlays: Vec::new(),
         })
     }
 

@@ -1,6 +1,7 @@
 //! What a language's projects have in common, whichever runner they use: manifests, a toolchain and dependencies.
 
 pub(crate) mod bare;
+pub(crate) mod cargo_features;
 pub(crate) mod cargo_manifest;
 pub(crate) mod dotnet;
 pub(crate) mod elixir;
@@ -19,7 +20,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::sandbox::inside;
 use crate::toolchain::Kit;
-use crate::{Language, Tree};
+use crate::{Language, Project, Tree};
 
 pub(crate) const ALL: &[&dyn Ecosystem] = &[
     &rust::Rust,
@@ -37,7 +38,7 @@ pub(crate) type Argv = Vec<String>;
 pub(crate) type Env = Vec<(String, String)>;
 
 /// One command of a fetch or an installation.
-#[derive(serde::Serialize)]
+#[derive(Clone, serde::Serialize)]
 pub(crate) struct Step {
     pub dir: Utf8PathBuf,
     pub argv: Argv,
@@ -139,6 +140,27 @@ pub(crate) trait Ecosystem: Sync {
     /// the canaries tell whether that matters.
     fn install(&self, _tree: &Tree, _dir: &Utf8Path) -> Vec<Step> {
         Vec::new()
+    }
+
+    /// A build that the tests need, though no test command runs it.
+    fn missing_build(&self, _tree: &Tree, _dir: &Utf8Path) -> Vec<Step> {
+        Vec::new()
+    }
+
+    /// What it calls the switches that leave code out of a build.
+    fn switch_kind(&self) -> &'static str {
+        "build tags"
+    }
+
+    /// Which switches to turn on for the `changed` files, whose code stands behind those that are `wanted`.
+    fn switches(
+        &self,
+        _sides: [&Tree; 2],
+        _project: &Project,
+        _changed: &[Utf8PathBuf],
+        wanted: &[String],
+    ) -> Vec<String> {
+        wanted.to_vec()
     }
 
     /// What a test at `from` writes to import `file`. `None` if it is not a module that a test can import.

@@ -4,10 +4,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::{Ecosystem, Env, Installation, Step, env, nearest};
+use super::{Ecosystem, Env, Installation, Step, cargo_features, env, nearest};
 use crate::sandbox::inside;
 use crate::toolchain::Kit;
-use crate::{Language, Tree};
+use crate::{Language, Project, Tree};
 
 pub(crate) struct Rust;
 
@@ -81,6 +81,22 @@ impl Ecosystem for Rust {
             in_tree: dir.ancestors().map(|dir| dir.join("Cargo.lock").into()).collect(),
             in_build: Vec::new(),
         })
+    }
+
+    fn switch_kind(&self) -> &'static str {
+        "features"
+    }
+
+    fn switches(
+        &self,
+        [base, head]: [&Tree; 2],
+        project: &Project,
+        changed: &[Utf8PathBuf],
+        wanted: &[String],
+    ) -> Vec<String> {
+        // Whoever names features has chosen which build to review.
+        let is_chosen = project.launch().iter().any(|word| word.starts_with("-F") || word.contains("-features"));
+        if is_chosen { Vec::new() } else { cargo_features::to_turn_on(base, head, project.dir(), changed, wanted) }
     }
 
     fn import_name(&self, tree: &Tree, dir: &Utf8Path, _: &Utf8Path, _: &Utf8Path) -> Option<String> {

@@ -7,13 +7,20 @@ use camino::{Utf8Path, Utf8PathBuf};
 use regex::Regex;
 
 use super::{
-    Attempt, Code, Reading, Reported, Runner, Selection, WholeSuite, arguments_of, javascript_canary, junit, keeping,
-    targets_of, titles_pattern,
+    Attempt, Code, Options, Reading, Reported, Runner, Selection, Typed, WholeSuite, arguments_of, javascript_canary,
+    junit, targets_of, titles_pattern,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, nearest, node};
 use crate::sandbox::inside;
 use crate::{Outcome, Project, TestGroup, Tree, stack};
+
+const OPTIONS: Options = Options {
+    in_the_way: "--coverage* --watch --hot --reporter* --dots --bail --timeout --rerun-each --retry --randomize \
+        --concurrent -t --test-name-pattern --only -u --update-snapshots --inspect*",
+    with_value: "--preload --env-file --conditions",
+    flags: "",
+};
 
 pub(super) struct Bun;
 
@@ -30,10 +37,9 @@ impl Runner for Bun {
         &["bun"]
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
         let (subcommand, arguments) = arguments_of("bun", words)?.split_first()?;
-        (subcommand == "test")
-            .then(|| keeping(&["bun", "test"], arguments, &["--preload=", "--env-file=", "--conditions="]))
+        (subcommand == "test").then(|| Typed::new(&["bun", "test"], arguments, &OPTIONS))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -67,7 +73,7 @@ impl Runner for Bun {
         Some(1)
     }
 
-    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
+    fn command_for_groups(&self, _: &Tree, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
         let options = [
             format!("--preload={}/mark.cjs", inside::HARNESS),
             format!("--reporter-outfile={}", inside::REPORT),

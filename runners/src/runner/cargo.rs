@@ -10,20 +10,27 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::{
-    Attempt, Batch, Code, Reading, Refusal, Reported, Runner, Selection, WholeSuite, arguments_of, cargo_stock,
-    each_test, keeping, libtest, targets_of,
+    Attempt, Batch, Code, Options, Reading, Refusal, Reported, Runner, Selection, Typed, WholeSuite, arguments_of,
+    cargo_stock, each_test, libtest, targets_of,
 };
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::checkout::Layer;
+use crate::ecosystem::cargo_features::Features;
 use crate::ecosystem::cargo_manifest::{without_lints, without_unused_dev_dependencies};
 use crate::ecosystem::rust::{Manifest, Rust};
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in};
 use crate::sandbox::{Finished, inside};
 use crate::{Error, Outcome, Project, Run, Test, TestGroup, Tree};
 
-pub(super) const KEPT_OPTIONS: &[&str] =
-    &["--features=", "-F=", "--all-features", "--no-default-features", "--release", "-r", "--profile="];
+const OPTIONS: Options = Options {
+    in_the_way: "-p* --package --workspace --all --exclude --lib --bin* --test* --bench* --example* --doc \
+        --all-targets --no-run --no-fail-fast --target* --manifest-path --locked --frozen --offline \
+        --ignore-rust-version -j* --jobs -q --quiet -v* --verbose --color --message-format --timings",
+    with_value: "--features -F --profile --config -Z",
+    flags: "--all-features --no-default-features --release -r *",
+};
+
 /// The probes' worker and a batch start so. They are never evidence, and so are built without the manifest's lints.
 const ALLOWS_WARNINGS: &str = "#![allow(warnings";
 const ATTACHED_MODULE: &str = "breaker_attached";
@@ -40,10 +47,10 @@ impl Runner for Cargo {
         &Rust
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
         let arguments = arguments_of("cargo", words)?;
         let subcommand = arguments.iter().find(|word| !word.starts_with(['+', '-']))?;
-        matches!(subcommand.as_str(), "test" | "t").then(|| keeping(&["cargo", "test"], arguments, KEPT_OPTIONS))
+        matches!(subcommand.as_str(), "test" | "t").then(|| Typed::new(&["cargo", "test"], arguments, &OPTIONS))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
@@ -112,7 +119,8 @@ impl Runner for Cargo {
         }
         let mut last = None;
         for target in targets(station.tree(), station.project.dir(), test) {
-            let command = invocation(station.project, &target, &["--message-format=json", "--", "--list"]);
+            let command =
+                invocation(station.snapshot(), station.project, &target, &["--message-format=json", "--", "--list"]);
             let mut finished = station.build(&command).await?;
             if !finished.succeeded() {
                 let errors = compiler_errors(&finished);
@@ -131,13 +139,13 @@ impl Runner for Cargo {
         Ok(Err(Refusal { run, blamed_lines: Default::default() }))
     }
 
-    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
-        invocation(project, &selection.target, &["--", "--exact", &selection.name])
+    fn command(&self, tree: &Tree, project: &Project, selection: &Selection) -> Argv {
+        invocation(tree, project, &selection.target, &["--", "--exact", &selection.name])
     }
 
-    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
         // The name of a documentation test has its line, which any edit above it moves.
-        Some((invocation(project, &[], &["--no-fail-fast"]), Some(r"^test (.+?)(?: \(line \d+\).*)? \.\.\. ok$")))
+        Some((invocation(tree, project, &[], &["--no-fail-fast"]), Some(r"^test (.+?)(?: \(line \d+\).*)? \.\.\. ok$")))
     }
 
     fn register_groups(&self, tree: &Tree, dir: &Utf8Path) -> Layer {
@@ -149,7 +157,7 @@ impl Runner for Cargo {
             station.stock(recipe).await?;
         }
         let rest: &[&str] = if groups[0].is_documentation { &["--", "--list"] } else { &["--no-run"] };
-        Ok(Some(station.build(&invocation(station.project, &targets_of(groups), rest)).await?)
+        Ok(Some(station.build(&invocation(station.snapshot(), station.project, &targets_of(groups), rest)).await?)
             .filter(|build| !build.succeeded()))
     }
 
@@ -157,11 +165,11 @@ impl Runner for Cargo {
         Some(1)
     }
 
-    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
+    fn command_for_groups(&self, tree: &Tree, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
         let each =
             format!("--config=target.'cfg(all())'.runner={}", serde_json::json!(each_test::command("rust", limit)));
         let rest: &[&str] = if groups[0].is_documentation { &[] } else { &[&each] };
-        invocation(project, &targets_of(groups), rest)
+        invocation(tree, project, &targets_of(groups), rest)
     }
 
     fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
@@ -245,14 +253,18 @@ fn compiled_with(tree: &Tree, dir: &Utf8Path, test: &Test) -> String {
 }
 
 /// The toolchain may be older than the one that the project pins, and the compiler knows best whether that matters.
-fn invocation(project: &Project, target: &[String], rest: &[&str]) -> Argv {
+fn invocation(tree: &Tree, project: &Project, target: &[String], rest: &[&str]) -> Argv {
     let start = argv(["cargo", "test", "--offline", "--ignore-rust-version"]);
-    [&start, options(project), target, &argv(rest.iter().copied())].concat()
+    [&start, &options(tree, project), target, &argv(rest.iter().copied())].concat()
 }
 
-/// The features and the profile.
-pub(super) fn options(project: &Project) -> &[String] {
-    &project.launch()[project.launch().iter().take_while(|word| !word.starts_with('-')).count()..]
+/// The command's options, and those of the features that the change needs which this side has.
+pub(super) fn options(tree: &Tree, project: &Project) -> Argv {
+    let own = project.launch().iter().skip_while(|word| !word.starts_with('-')).cloned();
+    let needed = project.arrangement().switches;
+    let features = (!needed.is_empty()).then(|| Features::read(tree, project.dir()));
+    let needed = needed.iter().filter(|name| features.as_ref().is_some_and(|features| features.has(name)));
+    own.chain(needed.map(|name| format!("--features={name}"))).collect()
 }
 
 /// The targets that the test may be part of, likeliest first.

@@ -31,6 +31,6 @@ pub(super) fn recipe(station: &Station, code: &str) -> Option<Recipe> {
             .filter(|file| file.extension() == Some("rs"))
             .map(|file| (file, STAND_IN))
             .collect(),
-        command: [&build, options(station.project)].concat(),
+        command: [build, options(snapshot, station.project)].concat(),
     })
 }

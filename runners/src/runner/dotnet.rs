@@ -3,12 +3,19 @@
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Attempt, Code, Reading, Refusal, Runner, Selection, WholeSuite, arguments_of, keeping};
+use super::{Attempt, Code, Options, Reading, Refusal, Runner, Selection, Typed, WholeSuite, arguments_of};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, dotnet, files_in, relative};
 use crate::sandbox::inside;
 use crate::{Error, Project, Test, Tree, stack};
+
+/// `dotnet build` is given them too, and knows few of those that only `dotnet test` takes.
+const OPTIONS: Options = Options {
+    in_the_way: "--* -l -s -v -t -d -e -o",
+    with_value: "--configuration -c --framework -f --property --runtime --arch",
+    flags: "",
+};
 
 /// What marks a class of tests, and a test.
 type Attributes = (&'static str, &'static str);
@@ -37,10 +44,9 @@ impl Runner for DotnetTest {
         &dotnet::Dotnet
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
         let (subcommand, arguments) = arguments_of("dotnet", words)?.split_first()?;
-        (subcommand == "test")
-            .then(|| keeping(&["dotnet", "test"], arguments, &["--configuration=", "-c=", "--framework=", "-f="]))
+        (subcommand == "test").then(|| Typed::new(&["dotnet", "test"], arguments, &OPTIONS))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {

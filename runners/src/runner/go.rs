@@ -10,14 +10,21 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::{
-    Attempt, Code, Reading, Refusal, Reported, Runner, Selection, WholeSuite, arguments_of, each_test, json_lines,
-    keeping, targets_of,
+    Attempt, Code, Options, Reading, Refusal, Reported, Runner, Selection, Typed, WholeSuite, arguments_of, each_test,
+    json_lines, targets_of,
 };
 use crate::bench::{Recipe, Station};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, go, relative};
 use crate::sandbox::Finished;
 use crate::{Error, Failure, Outcome, Project, Test, TestGroup, Tree, stack};
+
+const OPTIONS: Options = Options {
+    in_the_way: "-run -skip -list -bench* -fuzz* -cover* -count -cpu -parallel -p -timeout -shuffle -failfast \
+        -fullpath -json -v -x -n -c -o -exec -vet -C -trace -outputdir -cpuprofile -memprofile -update*",
+    with_value: "-tags -mod -ldflags -gcflags",
+    flags: "-race -short",
+};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -40,9 +47,9 @@ impl Runner for GoTest {
         &go::Go
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
         let (subcommand, arguments) = arguments_of("go", words)?.split_first()?;
-        (subcommand == "test").then(|| keeping(&["go", "test"], arguments, &["-tags=", "-race", "-mod=", "-short"]))
+        (subcommand == "test").then(|| Typed::new(&["go", "test"], arguments, &OPTIONS))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
@@ -57,8 +64,8 @@ impl Runner for GoTest {
             .with_file_name(format!("{stem}_test.go"))
     }
 
-    fn canary_path(&self, _: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
-        dir.join(stem).join("canary_test.go")
+    fn canary_path(&self, _: &Tree, dir: &Utf8Path, stem: &str) -> Option<Utf8PathBuf> {
+        Some(dir.join(stem).join("canary_test.go"))
     }
 
     fn test_name(&self, name: String) -> String {
@@ -79,19 +86,20 @@ impl Runner for GoTest {
             station.stock(recipe).await?;
         }
         let package = format!("./{}", relative(station.project.dir(), test.path.parent().unwrap_or(&test.path)));
-        let compile = [station.project.launch(), &argv(["-vet=off", "-c", "-o", "/dev/null", &package])].concat();
+        let compile = [&start(station.project)[..], &argv(["-vet=off", "-c", "-o", "/dev/null", &package])].concat();
         Selection { target: vec![package], name: test.name.clone() }.after(station, &compile).await
     }
 
     fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         let pattern =
             format!("-run={}", selection.name.split('/').map(|part| format!("^{}$", regex::escape(part))).join("/"));
-        [project.launch(), &argv(["-json", "-count=1", "-vet=off", "-timeout=0", &pattern]), &selection.target].concat()
+        [&start(project)[..], &argv(["-json", "-count=1", "-vet=off", "-timeout=0", &pattern]), &selection.target]
+            .concat()
     }
 
     fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
         Some((
-            [project.launch(), &argv(["-v", "-count=1", "-vet=off", "./..."])].concat(),
+            [&start(project)[..], &argv(["-v", "-count=1", "-vet=off", "./..."])].concat(),
             Some(r"^\s*--- PASS: (\S+)"),
         ))
     }
@@ -101,7 +109,7 @@ impl Runner for GoTest {
             station.stock(recipe).await?;
         }
         let compile =
-            [station.project.launch(), &argv(["-vet=off", "-c", "-o", "/dev/null"]), &targets_of(groups)].concat();
+            [&start(station.project)[..], &argv(["-vet=off", "-c", "-o", "/dev/null"]), &targets_of(groups)].concat();
         Ok(Some(station.build(&compile).await?).filter(|build| !build.succeeded()))
     }
 
@@ -109,9 +117,9 @@ impl Runner for GoTest {
         Some(1)
     }
 
-    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
+    fn command_for_groups(&self, _: &Tree, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
         let each = format!("-exec={}", each_test::command("go", limit).join(" "));
-        [project.launch(), &argv(["-count=1", "-vet=off", "-timeout=0", &each]), &targets_of(groups)].concat()
+        [&start(project)[..], &argv(["-count=1", "-vet=off", "-timeout=0", &each]), &targets_of(groups)].concat()
     }
 
     fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
@@ -144,6 +152,18 @@ impl Runner for GoTest {
             _ => Reading::Silent,
         }
     }
+}
+
+/// Go takes only the last `-tags`, so the command's own join those that the change needs.
+fn start(project: &Project) -> Argv {
+    let (mut words, needed) = (project.launch().to_vec(), project.arrangement().switches);
+    let own = words.iter().tuple_windows().filter_map(|(before, word)| match before.as_str() {
+        "-tags" => Some(word.as_str()),
+        _ => word.strip_prefix("-tags="),
+    });
+    let tags = own.flat_map(|list| list.split([',', ' '])).chain(needed.iter().map(String::as_str)).unique().join(",");
+    words.extend((!needed.is_empty()).then(|| format!("-tags={tags}")));
+    words
 }
 
 fn failure(output: &str, attempt: &Attempt) -> Failure {
@@ -191,6 +211,6 @@ fn recipe(station: &Station) -> Option<Recipe> {
         manifests: manifests.collect(),
         narrowed: vec![(dir.join("all_test.go"), importing(&imports) + "func Test(*testing.T) {}\n")],
         stand_ins: Vec::new(),
-        command: [station.project.launch(), &argv(["-vet=off", "-c", "-o", "/dev/null", "."])].concat(),
+        command: [&start(station.project)[..], &argv(["-vet=off", "-c", "-o", "/dev/null", "."])].concat(),
     })
 }

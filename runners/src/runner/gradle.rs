@@ -4,11 +4,19 @@ use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::maven::{Maven, class_of};
-use super::{Attempt, Code, Reading, Refusal, Runner, Selection, WholeSuite, arguments_of, junit, keeping};
+use super::{Attempt, Code, Options, Reading, Refusal, Runner, Selection, Typed, WholeSuite, arguments_of, junit};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, jvm};
 use crate::{Error, Project, Test, Tree};
+
+const OPTIONS: Options = Options {
+    in_the_way: "--tests --daemon --no-daemon --offline --refresh-dependencies --scan --parallel --max-workers -t \
+        --continuous --continue --fail-fast --console -q --quiet -i --info -d --debug -p --project-dir -x \
+        --exclude-task --rerun* --warning-mode",
+    with_value: "",
+    flags: "*",
+};
 
 pub(super) struct Gradle;
 
@@ -22,12 +30,9 @@ impl Runner for Gradle {
         &jvm::Jvm
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
-        Some(keeping(
-            &["gradle", "test"],
-            arguments_of("gradle", words).or(arguments_of("gradlew", words))?,
-            &["-P*", "-D*"],
-        ))
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
+        let arguments = arguments_of("gradle", words).or(arguments_of("gradlew", words))?;
+        Some(Typed::new(&["gradle", "test"], arguments, &OPTIONS))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {

@@ -5,17 +5,23 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{
-    Attempt, Batch, Code, FILES_AT_ONCE, Reading, Reported, Runner, Selection, WholeSuite, arguments_of,
-    javascript_canary, jest_report, keeping, targets_of,
+    Attempt, Batch, Code, FILES_AT_ONCE, Options, Reading, Reported, Runner, Selection, Typed, WholeSuite,
+    arguments_of, javascript_canary, jest_report, targets_of,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
 use crate::{Outcome, Project, Test, TestGroup, Tree};
 
-const KEPT_OPTIONS: &[&str] = &["--config=", "-c=", "--env=", "--testEnvironment=", "--preset=", "--rootDir="];
-/// Jest loads ES modules only when Node is started with this.
-const ES_MODULES: &str = "--experimental-vm-modules";
+const OPTIONS: Options = Options {
+    in_the_way: "--coverage* --collectCoverage* --watch* --reporters --json --outputFile --verbose --silent --color* \
+        --no-color* --ci -b --bail -i --runInBand -w --maxWorkers --max-workers --forceExit \
+        --detectOpenHandles -t --testNamePattern --testPath* --runTestsByPath --findRelatedTests -o \
+        --onlyChanged -f --onlyFailures --changed* --lastCommit --shard --randomize -u --updateSnapshot \
+        --passWithNoTests --listTests --notify* --testResultsProcessor",
+    with_value: "--config -c --env --testEnvironment --preset --rootDir --roots --projects --testMatch --testRegex",
+    flags: "",
+};
 
 pub(super) struct Jest;
 
@@ -28,10 +34,8 @@ impl Runner for Jest {
         &node::Node
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
-        let start: &[&str] =
-            if words.iter().any(|word| word == ES_MODULES) { &["node", ES_MODULES, "jest"] } else { &["jest"] };
-        Some(keeping(start, arguments_of("jest", words)?, KEPT_OPTIONS))
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
+        Some(Typed::new(&["jest"], arguments_of("jest", words)?, &OPTIONS))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -65,15 +69,15 @@ impl Runner for Jest {
 
     fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
         let options = argv(["--verbose", "--ci", "--coverage=false", "--watchman=false"]);
-        Some(([start(project), options].concat(), Some(r"^\s+✓ (.+?)(?: \([\d.]+ m?s\))?$")))
+        Some(([project.launch().to_vec(), options].concat(), Some(r"^\s+✓ (.+?)(?: \([\d.]+ m?s\))?$")))
     }
 
     fn groups_at_once(&self) -> Option<usize> {
         Some(FILES_AT_ONCE)
     }
 
-    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], _: Duration) -> Argv {
-        [start(project), argv(["--bail=0"]), reporting(), targets_of(groups)].concat()
+    fn command_for_groups(&self, _: &Tree, project: &Project, groups: &[&TestGroup], _: Duration) -> Argv {
+        [project.launch().to_vec(), argv(["--bail=0"]), reporting(), targets_of(groups)].concat()
     }
 
     fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
@@ -83,16 +87,6 @@ impl Runner for Jest {
     fn read(&self, attempt: &Attempt) -> Reading {
         jest_report::read(attempt)
     }
-}
-
-fn start(project: &Project) -> Argv {
-    let mut command = project.launch().to_vec();
-    if command[0] == "node" {
-        // What is installed as `jest` may be a shell script, which passes only the environment on.
-        command
-            .splice(..2, argv(["sh", "-c", &format!(r#"NODE_OPTIONS="$NODE_OPTIONS {ES_MODULES}" exec "$@""#), "sh"]));
-    }
-    command
 }
 
 /// The last option takes the files.
@@ -112,5 +106,5 @@ fn reporting() -> Argv {
 
 fn invocation(project: &Project, selections: &[Selection]) -> Argv {
     let files = selections.iter().flat_map(|selection| selection.target.clone()).collect();
-    [start(project), vec![jest_report::name_pattern(selections)], reporting(), files].concat()
+    [project.launch().to_vec(), vec![jest_report::name_pattern(selections)], reporting(), files].concat()
 }

@@ -3,12 +3,19 @@
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Attempt, Code, Reading, Refusal, Runner, Selection, WholeSuite, arguments_of, junit, keeping};
+use super::{Attempt, Code, Options, Reading, Refusal, Runner, Selection, Typed, WholeSuite, arguments_of, junit};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, jvm};
 use crate::{Error, Project, Test, Tree, is_manifest_or_lock, is_test_path};
 
+const OPTIONS: Options = Options {
+    in_the_way: "-B --batch-mode -q --quiet -X --debug -e --errors -V --show-version -ntp --no-transfer-progress -U \
+        --update-snapshots -o --offline -T* --threads -pl --projects -am --also-make -amd -f* --file --fail* \
+        -l --log-file -Dtest -DskipTests -Dmaven.repo.local",
+    with_value: "",
+    flags: "*",
+};
 const FRAMEWORKS: &[(&str, &str)] =
     &[("jupiter", "org.junit.jupiter.api.Test"), ("testng", "org.testng.annotations.Test")];
 
@@ -24,8 +31,8 @@ impl Runner for Maven {
         &jvm::Jvm
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
-        Some(keeping(&["mvn", "test"], arguments_of("mvn", words).or(arguments_of("mvnw", words))?, &["-P*", "-D*"]))
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
+        Some(Typed::new(&["mvn", "test"], arguments_of("mvn", words).or(arguments_of("mvnw", words))?, &OPTIONS))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {

@@ -5,10 +5,18 @@ use std::sync::LazyLock;
 use camino::{Utf8Path, Utf8PathBuf};
 use regex::Regex;
 
-use super::{Attempt, Code, Reading, Runner, Selection, WholeSuite, arguments_of};
+use super::{Attempt, Code, Options, Reading, Runner, Selection, Typed, WholeSuite, arguments_of};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, elixir};
 use crate::{Project, Tree, stack};
+
+const OPTIONS: Options = Options {
+    in_the_way: "--cover --export-coverage --formatter --color --no-color --trace --slowest* --only --include \
+        --exclude --failed --stale --listen-on-stdin --max-cases --max-failures --partitions --no-deps-check \
+        --force --seed",
+    with_value: "",
+    flags: "",
+};
 
 pub(super) struct MixTest;
 
@@ -21,8 +29,9 @@ impl Runner for MixTest {
         &elixir::Elixir
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
-        arguments_of("mix", words)?.iter().any(|word| word == "test").then(|| argv(["mix", "test"]))
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
+        let arguments = arguments_of("mix", words)?;
+        arguments.iter().any(|word| word == "test").then(|| Typed::new(&["mix", "test"], arguments, &OPTIONS))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {

@@ -6,16 +6,21 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::{
-    Attempt, Code, FILES_AT_ONCE, Reading, Reported, Runner, Selection, TAP_PASS, WholeSuite, arguments_of,
-    javascript_canary, keeping, parse_report, targets_of, titles, titles_pattern,
+    Attempt, Code, FILES_AT_ONCE, Options, Reading, Reported, Runner, Selection, TAP_PASS, Typed, WholeSuite,
+    arguments_of, javascript_canary, parse_report, targets_of, titles, titles_pattern,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
 use crate::{Outcome, Project, TestGroup, Tree, stack};
 
-const KEPT_OPTIONS: &[&str] =
-    &["--config=", "--require=", "-r=", "--import=", "--loader=", "--file=", "--node-option=", "-n="];
+const OPTIONS: Options = Options {
+    in_the_way: "-R --reporter* -O -c --color* --no-color* -w --watch* -p --parallel --no-parallel -j --jobs -b \
+        --bail --no-bail -t --timeout* --no-timeout* --retries -g --grep -f --fgrep -i --invert --spec \
+        --recursive --ignore --exclude --fail-zero --exit --no-exit --full-trace --inspect* --dry-run",
+    with_value: "--config --require -r --import --loader --file --node-option -n --ui -u",
+    flags: "",
+};
 
 #[derive(Deserialize)]
 struct Report {
@@ -51,8 +56,8 @@ impl Runner for Mocha {
         &node::Node
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
-        Some(keeping(&["mocha"], arguments_of("mocha", words).or(arguments_of("_mocha", words))?, KEPT_OPTIONS))
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
+        Some(Typed::new(&["mocha"], arguments_of("mocha", words).or(arguments_of("_mocha", words))?, &OPTIONS))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -66,7 +71,7 @@ impl Runner for Mocha {
 
     fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         javascript_canary(
-            "const test = it;\nconst load = (path) => typeof require === 'function' ? require(path) : import(path);",
+            "const test = globalThis.it ?? globalThis.test;\nconst load = (path) => typeof require === 'function' ? require(path) : import(path);",
             names,
             imports,
         )
@@ -99,7 +104,7 @@ impl Runner for Mocha {
         Some(FILES_AT_ONCE)
     }
 
-    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
+    fn command_for_groups(&self, _: &Tree, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
         let options = [
             format!("--reporter-option=output={}", inside::REPORT),
             format!("--require={}/mark.cjs", inside::HARNESS),

@@ -34,7 +34,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use self::arguments::{arguments_of, keeping};
+use self::arguments::{Options, arguments_of};
+pub(crate) use self::arguments::{Sorted, Typed, is_listed};
 use self::javascript::{javascript_canary, parse_report, titles, titles_pattern};
 use self::reading::json_lines;
 pub(crate) use self::reading::{Attempt, Reading, Reported};
@@ -87,17 +88,18 @@ pub(crate) trait Runner: Sync {
 
     fn ecosystem(&self) -> &'static dyn Ecosystem;
 
-    /// If the words of a command start this runner: the start of that command, with the options worth keeping.
-    fn recognise(&self, words: &[String]) -> Option<Argv>;
+    /// If the words of a command start this runner, what they say to it.
+    fn recognise(&self, words: &[String]) -> Option<Typed>;
 
-    /// The same, for a project that gives no command but looks as if it uses this runner.
+    /// The command that starts it, for a project that gives no command but looks as if it uses this runner.
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv>;
 
-    /// Where a new test file called `stem` belongs.
+    /// Where a new test file called `stem` belongs, if the project has no test to put it beside.
     fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf;
 
-    fn canary_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
-        self.test_path(tree, dir, stem)
+    /// `None` if the canaries go where any new test does.
+    fn canary_path(&self, _tree: &Tree, _dir: &Utf8Path, _stem: &str) -> Option<Utf8PathBuf> {
+        None
     }
 
     /// A name that starts with `test_`, as the runner wants it.
@@ -163,7 +165,7 @@ pub(crate) trait Runner: Sync {
     }
 
     /// Runs all their tests, whatever fails. `limit` is for each test.
-    fn command_for_groups(&self, project: &Project, _groups: &[&TestGroup], _limit: Duration) -> Argv {
+    fn command_for_groups(&self, _tree: &Tree, project: &Project, _groups: &[&TestGroup], _limit: Duration) -> Argv {
         project.launch().to_vec()
     }
 

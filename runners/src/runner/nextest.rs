@@ -8,8 +8,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::cargo::Cargo;
 use super::{
-    Attempt, Batch, Code, Reading, Refusal, Reported, Runner, Selection, WholeSuite, arguments_of, cargo, keeping,
-    libtest,
+    Attempt, Batch, Code, Options, Reading, Refusal, Reported, Runner, Selection, Typed, WholeSuite, arguments_of,
+    cargo, libtest,
 };
 use crate::bench::Station;
 use crate::canary::CanaryNames;
@@ -19,6 +19,12 @@ use crate::ecosystem::{Argv, Ecosystem, argv, nearest};
 use crate::sandbox::{Ending, Finished};
 use crate::{Error, Project, Test, TestGroup, Tree};
 
+/// Cargo builds the tests, and knows none of nextest's own options. Even `--profile` means another thing to each.
+const OPTIONS: Options = Options {
+    in_the_way: "*",
+    with_value: "--features -F --config -Z",
+    flags: "--all-features --no-default-features --release -r",
+};
 const START: &[&str] = &["cargo", "nextest", "run"];
 const NO_TESTS: Ending = Ending::Exited(4);
 const TESTS_FAILED: Ending = Ending::Exited(100);
@@ -39,10 +45,8 @@ impl Runner for Nextest {
         &["cargo-nextest"]
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
-        // Its `--profile` is its own, and not Cargo's.
-        let kept: Vec<_> = cargo::KEPT_OPTIONS.iter().copied().filter(|option| *option != "--profile=").collect();
-        Some(keeping(START, arguments_of("nextest", arguments_of("cargo", words)?)?, &kept))
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
+        Some(Typed::new(START, arguments_of("nextest", arguments_of("cargo", words)?)?, &OPTIONS))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -65,16 +69,19 @@ impl Runner for Nextest {
         Cargo.build(station, test).await
     }
 
-    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
+    fn command(&self, tree: &Tree, project: &Project, selection: &Selection) -> Argv {
         let options =
             argv(["--offline", "--ignore-rust-version", "--no-capture", "--retries=0", "--ignore-default-filter"]);
-        [project.launch(), &options, &selection.target, &argv(["--", "--exact", &selection.name])].concat()
+        [&start(tree, project)[..], &options, &selection.target, &argv(["--", "--exact", &selection.name])].concat()
     }
 
-    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
         Some((
-            [project.launch(), &argv(["--offline", "--ignore-rust-version", "--no-fail-fast", "--status-level=pass"])]
-                .concat(),
+            [
+                start(tree, project),
+                argv(["--offline", "--ignore-rust-version", "--no-fail-fast", "--status-level=pass"]),
+            ]
+            .concat(),
             Some(r"^\s*PASS \[.*?\] (?:\(.*?\) )?(.+)$"),
         ))
     }
@@ -91,8 +98,8 @@ impl Runner for Nextest {
         Some(1)
     }
 
-    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
-        Cargo.command_for_groups(project, groups, limit)
+    fn command_for_groups(&self, tree: &Tree, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
+        Cargo.command_for_groups(tree, project, groups, limit)
     }
 
     fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
@@ -109,4 +116,8 @@ impl Runner for Nextest {
     fn batch(&self, tree: &Tree, project: &Project, tests: &[&Test]) -> Option<Batch> {
         Cargo.batch(tree, project, tests)
     }
+}
+
+fn start(tree: &Tree, project: &Project) -> Argv {
+    [argv(START.iter().copied()), cargo::options(tree, project)].concat()
 }

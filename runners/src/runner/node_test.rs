@@ -6,16 +6,21 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::{
-    Attempt, Code, Reading, Reported, Runner, Selection, TAP_PASS, WholeSuite, arguments_of, javascript_canary,
-    json_lines, keeping, targets_of, titles, titles_pattern,
+    Attempt, Code, Options, Reading, Reported, Runner, Selection, TAP_PASS, Typed, WholeSuite, arguments_of,
+    javascript_canary, json_lines, targets_of, titles, titles_pattern,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, node, relative};
 use crate::sandbox::inside;
 use crate::{Failure, FailureKind, Language, Outcome, Project, TestGroup, Tree, is_test_path, stack};
 
-const KEPT_OPTIONS: &[&str] =
-    &["--import=", "--require=", "-r=", "--loader=", "--conditions=", "--env-file=", "--expose-gc", "--experimental-*"];
+const OPTIONS: Options = Options {
+    in_the_way: "--test --test-reporter* --test-name-pattern --test-skip-pattern --test-only --test-concurrency \
+        --test-shard --test-coverage* --experimental-test-coverage --test-update-snapshots --test-isolation \
+        --experimental-test-isolation --watch* --inspect*",
+    with_value: "--import --require -r --loader --experimental-loader --conditions -C --env-file --tsconfig",
+    flags: "--expose-gc",
+};
 
 pub(super) struct NodeTest;
 
@@ -46,10 +51,10 @@ impl Runner for NodeTest {
         &node::Node
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
         let (program, arguments) =
             ["node", "tsx"].into_iter().find_map(|program| Some((program, arguments_of(program, words)?)))?;
-        arguments.iter().any(|word| word == "--test").then(|| keeping(&[program, "--test"], arguments, KEPT_OPTIONS))
+        arguments.iter().any(|word| word == "--test").then(|| Typed::new(&[program, "--test"], arguments, &OPTIONS))
     }
 
     /// Every Node has it, so it serves a package that has no runner of its own.
@@ -85,7 +90,7 @@ impl Runner for NodeTest {
         Some(1)
     }
 
-    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], _: Duration) -> Argv {
+    fn command_for_groups(&self, _: &Tree, project: &Project, groups: &[&TestGroup], _: Duration) -> Argv {
         [project.launch(), &reporting(), &targets_of(groups)].concat()
     }
 

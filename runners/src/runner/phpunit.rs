@@ -2,11 +2,18 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Attempt, Code, Reading, Runner, Selection, arguments_of, junit, keeping};
+use super::{Attempt, Code, Options, Reading, Runner, Selection, Typed, arguments_of, junit};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, php};
 use crate::sandbox::inside;
 use crate::{Project, Tree};
+
+const OPTIONS: Options = Options {
+    in_the_way: "--coverage* --no-coverage --log-* --testdox* --teamcity --color* --filter --testsuite --group \
+        --exclude-group --stop-on-* --order-by --random* --repeat --cache-result* --do-not-cache-result",
+    with_value: "--configuration -c --bootstrap -d",
+    flags: "",
+};
 
 pub(super) struct PhpUnit;
 
@@ -19,12 +26,8 @@ impl Runner for PhpUnit {
         &php::Php
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
-        Some(keeping(
-            &["phpunit"],
-            arguments_of("phpunit", words)?,
-            &["--configuration=", "-c=", "--bootstrap=", "-d="],
-        ))
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
+        Some(Typed::new(&["phpunit"], arguments_of("phpunit", words)?, &OPTIONS))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {

@@ -6,16 +6,27 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::{
-    Attempt, Batch, Code, FILES_AT_ONCE, Reading, Reported, Runner, Selection, WholeSuite, arguments_of, keeping,
-    python_report, targets_of,
+    Attempt, Batch, Code, FILES_AT_ONCE, Options, Reading, Reported, Runner, Selection, Typed, WholeSuite,
+    arguments_of, python_report, targets_of,
 };
 use crate::canary::CanaryNames;
-use crate::ecosystem::{Argv, Ecosystem, argv, files_in, python};
+use crate::ecosystem::{Argv, Ecosystem, argv, python};
 use crate::sandbox::{Ending, Finished, inside};
 use crate::{Outcome, Project, Test, TestGroup, Tree};
 
-const KEPT_OPTIONS: &[&str] = &["-c=", "-o=", "-p=", "-W=", "--import-mode=", "--asyncio-mode=", "--ds=", "--rootdir="];
-const OPTIONS: [&str; 7] = ["-q", "-x", "--tb=short", "-p", "no:cacheprovider", "-p", "breaker_pytest"];
+const OPTIONS: Options = Options {
+    in_the_way: "--cov* --no-cov* -n* --numprocesses --dist --maxprocesses --tx --forked -f --looponfail -x* \
+        --exitfirst --maxfail -v* --verbose -q* --quiet -r* -s* --capture -l --showlocals --tb --color \
+        --durations* --junit* --html --self-contained-html --report* --json* --alluredir --log-file* --lf \
+        --last-failed --ff --failed-first --nf --sw --stepwise --cache* --co --collect-only --pdb --trace \
+        --reruns* --count --random* --splits --group --snapshot-update --basetemp --pyargs --testmon",
+    with_value: "-c -o -p -W -m -k --import-mode --asyncio-mode --ds --rootdir --confcutdir --ignore --ignore-glob \
+        --deselect",
+    flags: "",
+};
+const OUR_OPTIONS: [&str; 7] = ["-q", "-x", "--tb=short", "-p", "no:cacheprovider", "-p", "breaker_pytest"];
+/// A test that is asked for by name runs whatever marks or names the project's settings select.
+const UNFILTERED: [&str; 4] = ["-k", "", "-m", ""];
 
 pub(super) struct Pytest;
 
@@ -36,22 +47,16 @@ impl Runner for Pytest {
         &python::Python
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
-        Some(keeping(&["pytest"], arguments_of("pytest", words)?, KEPT_OPTIONS))
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
+        Some(Typed::new(&["pytest"], arguments_of("pytest", words)?, &OPTIONS))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
         Some(argv(["pytest"]))
     }
 
-    /// Beside the project's own tests, where their fixtures apply.
-    fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
-        let is_test = |file: &Utf8PathBuf| {
-            file.file_name().is_some_and(|name| name.starts_with("test_") && name.ends_with(".py"))
-        };
-        let tests = files_in(tree, dir).filter(is_test);
-        let neighbour = tests.min_by_key(|file| file.iter().count()).unwrap_or_else(|| dir.join("tests/test.py"));
-        neighbour.with_file_name(format!("test_{stem}.py"))
+    fn test_path(&self, _: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+        dir.join(format!("tests/test_{stem}.py"))
     }
 
     fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
@@ -68,7 +73,8 @@ impl Runner for Pytest {
 
     fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
         let only = format!("--only={}", selection.name.replace('.', "::"));
-        [&argv(["python", "-m"]), project.launch(), &argv(OPTIONS), &[only], &selection.target].concat()
+        let options = [argv(OUR_OPTIONS), argv(UNFILTERED), vec![only]].concat();
+        [&argv(["python", "-m"]), project.launch(), &options, &selection.target].concat()
     }
 
     fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
@@ -88,10 +94,10 @@ impl Runner for Pytest {
         Some(FILES_AT_ONCE)
     }
 
-    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
+    fn command_for_groups(&self, _: &Tree, project: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
         let each = format!("--each-within={}", limit.as_secs());
         let options = argv(["--maxfail=0", "--continue-on-collection-errors", "-p", "no:randomly", &each]);
-        [&argv(["python", "-m"]), project.launch(), &argv(OPTIONS), &options, &targets_of(groups)].concat()
+        [&argv(["python", "-m"]), project.launch(), &argv(OUR_OPTIONS), &options, &targets_of(groups)].concat()
     }
 
     fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
@@ -107,7 +113,7 @@ impl Runner for Pytest {
         let tests =
             selections.flat_map(|Selection { mut target, name }| [target.remove(0), name.replace('.', "::")]).collect();
         let (start, options) = (argv(["python", "-m", "breaker_pytest_batch"]), project.launch()[1..].to_vec());
-        Some(Batch::OneProcess([start, options, argv(OPTIONS), argv(["--"]), tests].concat()))
+        Some(Batch::OneProcess([start, options, argv(OUR_OPTIONS), argv(UNFILTERED), argv(["--"]), tests].concat()))
     }
 
     fn pass_among_others(&self, attempt: &Attempt) -> Option<Outcome> {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use camino::{Utf8Path, Utf8PathBuf};
 use regex::Regex;
 
-use super::{Attempt, Code, Reading, Runner, Selection, arguments_of};
+use super::{Attempt, Code, Options, Reading, Runner, Selection, Typed, arguments_of};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, ruby};
 use crate::{Outcome, Project, Tree, stack};
@@ -23,8 +23,8 @@ impl Runner for Rake {
         &ruby::Ruby
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
-        arguments_of("rake", words).or(arguments_of("rails", words)).map(|_| argv(START))
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
+        Some(Typed::new(&START, arguments_of("rake", words).or(arguments_of("rails", words))?, &Options::NONE))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {

@@ -3,12 +3,19 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use super::{Attempt, Code, Reading, Runner, Selection, arguments_of, keeping};
+use super::{Attempt, Code, Options, Reading, Runner, Selection, Typed, arguments_of};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, ruby};
 use crate::sandbox::inside;
 use crate::{Outcome, Project, Tree, stack};
 
+const OPTIONS: Options = Options {
+    in_the_way: "-f* --format -o --out --color --colour --no-color --force-color -p --profile --fail-fast \
+        --only-failures -n --next-failure -e --example* -E -t --tag -P --pattern --exclude-pattern --order \
+        --seed --bisect --dry-run",
+    with_value: "--require -r -I --options",
+    flags: "",
+};
 const START: [&str; 3] = ["bundle", "exec", "rspec"];
 
 #[derive(Deserialize)]
@@ -50,8 +57,8 @@ impl Runner for RSpec {
         &ruby::Ruby
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
-        Some(keeping(&START, arguments_of("rspec", words)?, &["--require=", "-r=", "-I=", "--options="]))
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
+        Some(Typed::new(&START, arguments_of("rspec", words)?, &OPTIONS))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {

@@ -6,8 +6,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::pytest::Pytest;
 use super::{
-    Attempt, Code, FILES_AT_ONCE, Reading, Reported, Runner, Selection, WholeSuite, arguments_of, python_report,
-    targets_of,
+    Attempt, Code, FILES_AT_ONCE, Options, Reading, Reported, Runner, Selection, Typed, WholeSuite, arguments_of,
+    python_report, targets_of,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, python};
@@ -26,8 +26,8 @@ impl Runner for Unittest {
         &python::Python
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
-        arguments_of("unittest", words).map(|_| argv(START))
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
+        Some(Typed::new(&START, arguments_of("unittest", words)?, &Options::NONE))
     }
 
     /// pytest runs these tests too, so it is passed over only where there is no sign of it.
@@ -68,7 +68,7 @@ impl Runner for Unittest {
         Some(FILES_AT_ONCE)
     }
 
-    fn command_for_groups(&self, _: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
+    fn command_for_groups(&self, _: &Tree, _: &Project, groups: &[&TestGroup], limit: Duration) -> Argv {
         [argv(["python", "-m", "breaker_unittest", "--each-within", &limit.as_secs().to_string()]), targets_of(groups)]
             .concat()
     }

@@ -5,16 +5,22 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{
-    Attempt, Batch, Code, FILES_AT_ONCE, Reading, Reported, Runner, Selection, TAP_PASS, WholeSuite, arguments_of,
-    javascript_canary, jest_report, keeping, targets_of,
+    Attempt, Batch, Code, FILES_AT_ONCE, Options, Reading, Reported, Runner, Selection, TAP_PASS, Typed, WholeSuite,
+    arguments_of, javascript_canary, jest_report, targets_of,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
 use crate::{Outcome, Project, Test, TestGroup, Tree};
 
-const KEPT_OPTIONS: &[&str] =
-    &["--config=", "-c=", "--environment=", "--mode=", "--pool=", "--project=", "--globals", "--dom"];
+const OPTIONS: Options = Options {
+    in_the_way: "watch dev related --run --coverage* -w --watch --no-watch --ui --open --api* --reporter* \
+        --outputFile* --silent --color --no-color --bail --retry* --maxWorkers --minWorkers -t \
+        --testNamePattern --exclude --changed --shard --sequence.shuffle* -u --update --passWithNoTests \
+        --typecheck* --inspect* --isolate --no-isolate",
+    with_value: "--config -c --environment --mode --pool --project --root -r --dir",
+    flags: "--globals --dom",
+};
 
 pub(super) struct Vitest;
 
@@ -27,8 +33,8 @@ impl Runner for Vitest {
         &node::Node
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
-        Some(keeping(&["vitest", "run"], arguments_of("vitest", words)?, KEPT_OPTIONS))
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
+        Some(Typed::new(&["vitest", "run"], arguments_of("vitest", words)?, &OPTIONS))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -64,7 +70,7 @@ impl Runner for Vitest {
         Some(FILES_AT_ONCE)
     }
 
-    fn command_for_groups(&self, project: &Project, groups: &[&TestGroup], _: Duration) -> Argv {
+    fn command_for_groups(&self, _: &Tree, project: &Project, groups: &[&TestGroup], _: Duration) -> Argv {
         let output = format!("--outputFile.json={}", inside::REPORT);
         let options = argv([&output, "--reporter=json", "--reporter=dot", "--coverage.enabled=false"]);
         [project.launch(), &targets_of(groups), &options].concat()

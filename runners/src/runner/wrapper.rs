@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use regex::{Captures, Regex};
 
-use super::{Attempt, Code, Reading, Refusal, Runner, Selection, WholeSuite, junit};
+use super::{Attempt, Code, Options, Reading, Refusal, Runner, Selection, Typed, WholeSuite, junit};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::bare::Bare;
@@ -28,8 +28,8 @@ impl Runner for Wrapper {
         &Bare
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Argv> {
-        words.iter().any(|word| word.contains("{report}")).then(|| words.to_vec())
+    fn recognise(&self, words: &[String]) -> Option<Typed> {
+        words.iter().any(|word| word.contains("{report}")).then(|| Typed::new(&[], words, &Options::NONE))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {

@@ -6,7 +6,7 @@ mod python;
 mod rust;
 
 use async_trait::async_trait;
-use breaker_runners::{Bench, Error, Language, Project, Test, Tree};
+use breaker_runners::{Bench, Diagnosis, Error, Language, Project, Test, Tree};
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::json;
@@ -188,7 +188,7 @@ impl Setting<'_> {
             .into_string()
             .try_into()
             .map_err(std::io::Error::other)?;
-        Ok(Test { name: name.to_owned(), path, code, attach: None, own: None })
+        Ok(Test { name: name.to_owned(), path, code: self.project.in_test_style(code), attach: None, own: None })
     }
 
     /// Starts an interpreter's worker on both sides, and has each say what the project exports.
@@ -222,7 +222,10 @@ impl Setting<'_> {
         let (head, base) = tokio::try_join!(workers.head.survey(), on_base)?;
         match serde_json::from_str(&head) {
             Ok(head) => Ok(Ok((Exports { head, base: serde_json::from_str(&base).unwrap_or_default() }, workers))),
-            Err(_) => workers.stop().map(|()| Err("their worker did not start".to_owned())),
+            Err(_) => {
+                let cause = Diagnosis::of(workers.head.resident.last_output()).cause;
+                workers.stop().map(|()| Err(format!("their worker did not start ({cause})")))
+            }
         }
     }
 }

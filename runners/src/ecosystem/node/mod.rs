@@ -1,6 +1,8 @@
 //! npm packages, in JavaScript or TypeScript.
 
+mod built;
 mod manager;
+mod module_style;
 mod workspace;
 
 use std::collections::BTreeMap;
@@ -10,11 +12,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::Deserialize;
 
+pub(crate) use self::built::built_copies;
 use self::manager::Manager;
+pub(crate) use self::module_style::{uses_require, with_require};
 use super::{Ecosystem, Env, Installation, Step, env, files_in, relative, version_in};
 use crate::sandbox::inside;
 use crate::toolchain::Kit;
-use crate::{Language, Tree, is_test_path};
+use crate::{Language, Tree};
 
 pub(crate) struct Node;
 
@@ -133,6 +137,10 @@ impl Ecosystem for Node {
         hooks.into_iter().chain(own).chain(siblings.iter().filter_map(|sibling| script(sibling, "build"))).collect()
     }
 
+    fn missing_build(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
+        built::missing_build(tree, dir)
+    }
+
     fn import_name(&self, tree: &Tree, _: &Utf8Path, file: &Utf8Path, from: &Utf8Path) -> Option<String> {
         let stem = file.file_stem()?;
         let is_tooling = stem.starts_with('.') || stem.ends_with(".config") || stem.ends_with(".d");
@@ -140,9 +148,13 @@ impl Ecosystem for Node {
         if is_tooling || tree.text(file)?.starts_with("#!") {
             return None;
         }
-        let path = relative(from.parent()?, file);
-        Some(if path.starts_with("../") { path } else { format!("./{path}") })
+        Some(import_path(file, from))
     }
+}
+
+pub(crate) fn import_path(file: &Utf8Path, from: &Utf8Path) -> String {
+    let path = relative(from.parent().unwrap_or(from), file);
+    if path.starts_with("../") { path } else { format!("./{path}") }
 }
 
 fn needs_packages(tree: &Tree, dir: &Utf8Path) -> bool {
@@ -153,6 +165,7 @@ fn needs_packages(tree: &Tree, dir: &Utf8Path) -> bool {
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Manifest {
     name: Option<String>,
+    main: Option<String>,
     package_manager: Option<String>,
     workspaces: serde_json::Value,
     pub scripts: BTreeMap<String, String>,
@@ -179,17 +192,8 @@ pub(crate) fn depends_on(tree: &Tree, dir: &Utf8Path, package: &str) -> bool {
     dir.ancestors().any(|dir| Manifest::read(tree, dir).dependency_names().any(|name| name == package))
 }
 
-/// A path beside one of the project's own tests and named like it, since a runner's settings may admit no other.
+/// For a package with no test to put it beside.
 pub(crate) fn test_path(tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
-    let files: Vec<_> = files_in(tree, dir).collect();
-    let tests = files.iter().filter(|file| is_test_path(file) && Language::of(file).is_some());
-    let like_a_test = tests.filter_map(|file| {
-        let name = file.file_name()?;
-        let suffix = &name[name.rfind(".test.").or(name.rfind(".spec."))?..];
-        Some(file.with_file_name(format!("{stem}{suffix}")))
-    });
-    like_a_test.min_by_key(|path| path.iter().count()).unwrap_or_else(|| {
-        let is_typescript = |file: &Utf8PathBuf| file.extension() == Some("ts") && !file.as_str().ends_with(".d.ts");
-        dir.join(format!("test/{stem}.test.{}", if files.iter().any(is_typescript) { "ts" } else { "js" }))
-    })
+    let is_typescript = |file: Utf8PathBuf| file.extension() == Some("ts") && !file.as_str().ends_with(".d.ts");
+    dir.join(format!("test/{stem}.test.{}", if files_in(tree, dir).any(is_typescript) { "ts" } else { "js" }))
 }

@@ -42,7 +42,8 @@ impl<'a> JavaScript<'a> {
         let test_path = setting.project.test_path(setting.tree, "probe");
         let modules = entry_modules(&setting);
         let uses_import = modules.iter().any(|module| module.text.lines().any(|line| line.starts_with("export ")));
-        let is_common_js = setting.project.runner_name() == "jest" && !uses_import;
+        let is_common_js =
+            setting.project.tests_use_require() || setting.project.runner_name() == "jest" && !uses_import;
         let paths =
             modules.iter().filter_map(|module| setting.project.import_name(setting.tree, &module.path, &test_path));
         let imports = paths.enumerate().flat_map(|(index, path)| {

@@ -1,0 +1,105 @@
+//! The choices about a project's tests that only running them can confirm.
+//!
+//! The first arrangement is the likeliest. Where the canaries misbehave under it, each of the others gives up one thing.
+
+use std::collections::BTreeMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::ecosystem::node;
+use crate::{Bench, Project, Tree, placement};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Arrangement {
+    /// Whether the launcher, and the options that breaker does not know, are left out.
+    pub is_plain: bool,
+    /// The Cargo features or Go build tags that the changed code needs.
+    pub switches: Vec<String>,
+    /// The project's own test that a new one is put beside, and named like.
+    pub neighbour: Option<Utf8PathBuf>,
+    /// Whether that test loads modules with `require`.
+    pub uses_require: bool,
+    /// What a test imports in place of each source file, where the runner cannot load the source.
+    pub built: BTreeMap<Utf8PathBuf, Utf8PathBuf>,
+}
+
+/// After the likeliest, this many more of the project's tests are tried as neighbours.
+const OTHER_NEIGHBOURS: usize = 2;
+
+impl Arrangement {
+    fn beside(&self, neighbour: Option<&Utf8Path>, tree: &Tree) -> Self {
+        let uses_require = neighbour.is_some_and(|test| node::uses_require(test, &tree.text(test).unwrap_or_default()));
+        Self { neighbour: neighbour.map(Into::into), uses_require, ..self.clone() }
+    }
+
+    /// What the reader should know of it, given that `first` did not work.
+    pub fn notes(&self, first: &Self, project: &Project) -> Vec<String> {
+        let (kind, lost) = (project.ecosystem().switch_kind(), first.switches.join(", "));
+        let plain = shell_words::join(project.launch());
+        let notes = [
+            (self.is_plain, format!("`{project}` did not work as it is written, so it ran as `{plain}`")),
+            (!self.switches.is_empty(), format!("`{project}` ran with the {kind} that the change needs: {lost}")),
+            (
+                self.switches != first.switches,
+                format!("`{project}` did not work with the {kind} that the change needs, so it ran without: {lost}"),
+            ),
+        ];
+        notes.into_iter().filter(|(is_so, _)| *is_so).map(|(_, note)| note).collect()
+    }
+}
+
+impl Project {
+    /// `changed` are the files that new tests will be about. `switches` are what their code stands behind.
+    pub fn likeliest_arrangement(
+        &self,
+        base: &Tree,
+        head: &Tree,
+        changed: &[Utf8PathBuf],
+        switches: &[String],
+    ) -> Arrangement {
+        let switches = self.ecosystem().switches([base, head], self, changed, switches);
+        // The change has no say in where the tests against it go, unless base has no test.
+        let found = [base, head].into_iter().find_map(|tree| {
+            let test = placement::neighbours(self, tree, changed).into_iter().find(|test| head.is_file(test))?;
+            Some((test, tree))
+        });
+        let plain = Arrangement { switches, ..Default::default() };
+        found.map_or(plain.clone(), |(test, tree)| plain.beside(Some(&test), tree))
+    }
+}
+
+impl Bench {
+    /// What to try if the canaries misbehave under the project's present arrangement, likeliest first.
+    /// `head` is the other side, if this is base.
+    pub fn other_arrangements(
+        &self,
+        project: &Project,
+        changed: &[Utf8PathBuf],
+        head: Option<&Self>,
+    ) -> Vec<Arrangement> {
+        let (first, tree) = (project.arrangement(), self.snapshot());
+        let built = [self]
+            .into_iter()
+            .chain(head)
+            .flat_map(|side| node::built_copies(side.snapshot(), &side.generated(project)));
+        let importing_built = Arrangement { built: built.collect(), ..first.clone() };
+        let mut others = vec![
+            importing_built.clone(),
+            Arrangement { is_plain: project.has_unknown_words(), ..first.clone() },
+            Arrangement { switches: Vec::new(), ..first.clone() },
+        ];
+        if project.runner().canary_path(tree, project.dir(), "canary").is_none() {
+            let neighbours = placement::neighbours(project, tree, changed);
+            let neighbours = neighbours.iter().filter(|test| Some(*test) != first.neighbour.as_ref());
+            let neighbours = neighbours.take(OTHER_NEIGHBOURS).map(|test| Some(test.as_path())).chain([None]);
+            others.extend(neighbours.map(|test| first.beside(test, tree)).chain([importing_built.beside(None, tree)]));
+        }
+        let place = |arrangement: &Arrangement| {
+            (project.test_path_under(arrangement, tree, "a"), Arrangement { neighbour: None, ..arrangement.clone() })
+        };
+        [first].into_iter().chain(others).unique_by(place).skip(1).collect()
+    }
+}

@@ -1,0 +1,85 @@
+//! Packages whose tests import what a build makes of the source, such as `dist/`.
+
+use std::sync::LazyLock;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use regex::Regex;
+
+use super::Manifest;
+use crate::ecosystem::{Step, files_in};
+use crate::test_command::steps_of_script;
+use crate::{Language, Tree, is_test_path};
+
+/// Enough of a package's tests to see what they import.
+const MAX_TESTS_READ: usize = 50;
+
+/// The `build` script, for a package whose tests import from a folder that only a build makes.
+pub(super) fn missing_build(tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
+    static IMPORT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?:from |require\(|import\()["']((?:\.\./?)+|\./)([^"'/]*)(/?)"#).unwrap());
+    let manifest = Manifest::read(tree, dir);
+    if !manifest.scripts.contains_key("build") {
+        return Vec::new();
+    }
+    let main = manifest.main.as_deref().map(|main| main.trim_start_matches("./"));
+    let lacks_main = main.and_then(|main| main.split_once('/')).is_some_and(|(top, _)| !tree.exists(dir.join(top)));
+    let tests = files_in(tree, dir).filter(|file| is_test_path(file) && Language::of(file).is_some());
+    let needs_it = tree.texts(tests.take(MAX_TESTS_READ)).any(|(test, code)| {
+        IMPORT.captures_iter(&code).map(|found| found.extract::<3>().1).any(|[up, name, slash]| {
+            let is_at_the_top = test.ancestors().nth(1 + up.matches("..").count()) == Some(dir);
+            let is_missing = if name.is_empty() { lacks_main } else { slash == "/" || name == "dist" };
+            is_at_the_top && is_missing && (name.is_empty() || !tree.exists(dir.join(name)))
+        })
+    });
+    if needs_it { steps_of_script(tree, dir, "build") } else { Vec::new() }
+}
+
+/// Each source file that has a copy among the `generated` files, with the copy whose path ends most like its own.
+pub(crate) fn built_copies(tree: &Tree, generated: &[Utf8PathBuf]) -> Vec<(Utf8PathBuf, Utf8PathBuf)> {
+    let runnable = generated.iter().filter(|file| matches!(file.extension(), Some("js" | "mjs" | "cjs")));
+    let by_stem = runnable.into_group_map_by(|file| file.file_stem());
+    let is_source = |file: &Utf8PathBuf| Language::of(file).is_some_and(|it| it.mixes_with(Language::JavaScript));
+    let copy_of = |source: &Utf8PathBuf| {
+        let likeness = |copy: &Utf8Path| {
+            let [own, theirs] = [source.as_path(), copy].map(|path| path.iter().rev().skip(1));
+            let shared = own.zip(theirs).take_while(|(one, other)| one == other).count();
+            // A build keeps the folders below the top one, so a namesake elsewhere is another file's copy.
+            let below_the_package = source.iter().zip(copy).take_while(|(one, other)| one == other).count();
+            (shared + below_the_package + 2 >= source.iter().count()).then_some(shared)
+        };
+        let copies = by_stem.get(&source.file_stem())?.iter().filter_map(|copy| Some((likeness(copy)?, *copy)));
+        let best = copies.min_by_key(|(shared, copy)| (std::cmp::Reverse(*shared), copy.iter().count()))?;
+        Some((source.clone(), best.1.clone()))
+    };
+    tree.files().iter().filter(|file| is_source(file)).filter_map(copy_of).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_build_is_run_only_for_tests_that_import_what_it_makes() {
+        for (import, is_needed) in [("../dist/a.js", true), ("..", true), ("../src/a.js", false), ("./a/b", false)] {
+            let scratch = tempfile::tempdir().unwrap();
+            let tree = crate::Folder::create(scratch.path()).unwrap();
+            tree.write("app/package.json", r#"{"main": "./out/a.js", "scripts": {"build": "tsc"}}"#).unwrap();
+            tree.write("app/src/a.js", "").unwrap();
+            tree.write("app/test/a.js", format!("import a from '{import}';")).unwrap();
+            assert_eq!(missing_build(&tree, "app".into()).len(), usize::from(is_needed), "{import}");
+        }
+    }
+
+    #[test]
+    fn a_copy_is_found_by_the_end_of_its_path() {
+        let scratch = tempfile::tempdir().unwrap();
+        let tree = crate::Folder::create(scratch.path()).unwrap();
+        for source in ["src/index.ts", "src/cart/index.ts", "src/bundled/index.ts"] {
+            tree.write(source, "").unwrap();
+        }
+        let generated = ["dist/cart/index.js", "dist/index.d.ts", "dist/index.js"].map(Into::into);
+        let copies = built_copies(&tree, &generated).into_iter().map(|(source, copy)| format!("{source} {copy}"));
+        assert_eq!(copies.collect_vec(), ["src/cart/index.ts dist/cart/index.js", "src/index.ts dist/index.js"]);
+    }
+}

@@ -1,0 +1,99 @@
+//! How a project starts its runner.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::TestCommand;
+use super::scripts::Command;
+use crate::Tree;
+use crate::ecosystem::{Argv, Env, Step, files_in, node};
+use crate::runner::{self, Runner, Sorted, is_listed};
+use crate::test_groups::is_test_file;
+
+/// They find a program, measure coverage or watch. Any other that stands before a runner may give it what it needs.
+const NEEDLESS_LAUNCHERS: &str = "npx npm pnpm pnpx yarn bun bunx turbo lerna node c8 nyc istanbul nodemon glob time";
+/// Node refuses these in `NODE_OPTIONS`, or would wait for a debugger.
+const UNWANTED_NODE_OPTIONS: &str = "--inspect* --watch* --harmony* --stack-size* --stack_size*";
+
+#[derive(Clone)]
+pub(crate) struct Launch {
+    pub runner: &'static dyn Runner,
+    /// The words that stand before the runner in a package's script, such as `dotenv -e .env.test --`.
+    pub launcher: Argv,
+    pub argv: Argv,
+    /// `argv` without the options that breaker does not know.
+    pub plain_argv: Argv,
+    /// The files, folders and patterns that the command names as its tests.
+    pub chosen: Vec<String>,
+    pub env: Env,
+    pub typed_in: Utf8PathBuf,
+    /// The command that it comes from, and the package whose scripts that may call.
+    pub origin: Option<(TestCommand, Utf8PathBuf)>,
+}
+
+impl Launch {
+    pub(crate) fn new(runner: &'static dyn Runner, argv: Argv) -> Self {
+        Self {
+            runner,
+            launcher: Argv::new(),
+            plain_argv: argv.clone(),
+            argv,
+            chosen: Vec::new(),
+            env: Env::new(),
+            typed_in: Utf8PathBuf::new(),
+            origin: None,
+        }
+    }
+
+    /// If the command starts a runner, or has a quoted word that does.
+    pub(super) fn of(command: &Command, tree: &Tree, dir: &Utf8Path) -> Option<Self> {
+        let quoted = || command.quoted(&node::Manifest::read(tree, dir).scripts);
+        Self::directly(command, tree, dir).or_else(|| quoted().iter().find_map(|it| Self::directly(it, tree, dir)))
+    }
+
+    fn directly(command: &Command, tree: &Tree, dir: &Utf8Path) -> Option<Self> {
+        let (runner, words) =
+            command.words.split(|word| word == "|").find_map(|words| Some((runner_in(words)?, words)))?;
+        let typed = runner.recognise(words)?;
+        let chooses_tests = |word: &str| {
+            let place = dir.join(word.split("::").next().unwrap_or(word).trim_start_matches("./"));
+            word.contains('*') || word.ends_with("...") || word == "." || {
+                let mut files = files_in(tree, &place);
+                files.any(|file| is_test_file(tree, &file))
+            }
+        };
+        let Sorted { all, known, chosen } = typed.sort(chooses_tests);
+        let is_the_runner =
+            |word: &String| Utf8Path::new(word).file_stem().is_some_and(|it| it.ends_with(&*typed.start[0]));
+        let before = &words[..words.iter().position(is_the_runner).unwrap_or(0)];
+        let is_wanted = command.script.is_some() && before.first().is_some_and(|it| !is_listed(it, NEEDLESS_LAUNCHERS));
+        Some(Self {
+            launcher: before
+                .iter()
+                .take_while(|word| is_wanted && !is_listed(word, NEEDLESS_LAUNCHERS))
+                .cloned()
+                .collect(),
+            plain_argv: known,
+            chosen,
+            env: command.env.iter().cloned().chain(node_options(before)).collect(),
+            ..Self::new(runner, all)
+        })
+    }
+
+    /// Each side goes by its own scripts, since a change may alter how the project is built.
+    pub(crate) fn preparation(&self, tree: &Tree) -> Vec<Step> {
+        self.origin.iter().flat_map(|(command, dir)| command.preparation(tree, dir, &self.typed_in)).collect()
+    }
+}
+
+/// The first that is named, since a later word may be a path that only looks like a runner.
+fn runner_in(words: &[String]) -> Option<&'static dyn Runner> {
+    let named_in = |start: &[String]| runner::ALL.iter().copied().find(|runner| runner.recognise(start).is_some());
+    (1..=words.len()).find_map(|count| named_in(&words[..count]))
+}
+
+/// What is installed as a runner may be a shell script, which passes only the environment on to Node.
+fn node_options(before_the_runner: &[String]) -> Option<(String, String)> {
+    let options = before_the_runner.iter().skip_while(|word| *word != "node").skip(1);
+    let options: Vec<_> = options.filter(|word| !is_listed(word, UNWANTED_NODE_OPTIONS)).map(String::as_str).collect();
+    options.first().filter(|first| first.starts_with('-')).map(|_| ("NODE_OPTIONS".to_owned(), options.join(" ")))
+}
