@@ -22,7 +22,7 @@ pub struct Arrangement {
     pub neighbour: Option<Utf8PathBuf>,
     /// Whether that test loads modules with `require`.
     pub uses_require: bool,
-    /// What a test imports in place of each source file, where the runner cannot load the source.
+    /// The built copy that is imported or run in place of each source file, where the runner cannot load the source.
     pub built: BTreeMap<Utf8PathBuf, Utf8PathBuf>,
 }
 

@@ -64,6 +64,11 @@ impl Checkout {
         is_new
     }
 
+    /// The lowest layer's first.
+    pub(crate) fn layered_files(&self) -> impl Iterator<Item = (&PathBuf, &Option<Vec<u8>>)> {
+        self.layers.iter().flatten()
+    }
+
     /// The files that builds have added.
     pub(crate) fn generated(&self) -> Vec<Utf8PathBuf> {
         self.spares.files()

@@ -72,7 +72,7 @@ impl Diagnosis {
             LazyLock::new(|| SYMPTOMS.iter().map(|(words, _)| Regex::new(&format!("(?i){words}")).unwrap()).collect());
         // A warning, or a line of source that a traceback quotes, may show a symptom too.
         static ASIDE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i)^(?:npm )?warn|warning\b|^\d* *\||^(?:at|raise|throw|except|\+) ").unwrap()
+            Regex::new(r"(?i)^(?:npm )?warn|warning\b|^\d* *\||^(?:at|raise|throw|except|\+|note:|help:) ").unwrap()
         });
         let lines: Vec<&str> =
             log.lines().map(str::trim).filter(|line| !line.is_empty() && !ASIDE.is_match(line)).collect();

@@ -1,5 +1,6 @@
 //! The real binary, driven end to end. One test program, because each would be linked separately.
 
+mod arrangements;
 mod backends;
 mod bad_input;
 mod batches;

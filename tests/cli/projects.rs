@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::fixtures::review;
+use crate::own_tests::project;
 use crate::support::{Fixture, Repo};
 
 const CANDIDATES: &str = "--no-probes --candidates ../candidates.json";
@@ -99,6 +100,21 @@ fn a_submodule_is_there_in_a_worktree_too_and_its_absence_is_named() {
     repo.run(repo.command(&format!("{CANDIDATES} --base HEAD~")).current_dir(repo.beside("clone")))
         .exits(4)
         .says("git submodule update --init");
+}
+
+#[test]
+fn a_submodule_that_only_head_lacks_accuses_nobody() {
+    let rates = Repo::empty();
+    rates.write("rates", "7");
+    rates.commit("Set the rates");
+    let test = "#[test]\nfn has_rates() { std::fs::read(\"data/rates\").unwrap(); }";
+    let repo = project(&[("Cargo.toml", "[package]\nname = 'a'"), ("src/lib.rs", ""), ("tests/rates.rs", test)]);
+    repo.git(&format!("-c protocol.file.allow=always submodule add {} data", rates.path().display()));
+    repo.commit("Add the rates");
+    repo.git(&format!("update-index --cacheinfo 160000,{},data", "1".repeat(40)));
+    repo.git("commit --message Update");
+    let report = repo.breaker("HEAD~..HEAD --no-probes --format json").exits(4).says("git submodule update").json();
+    assert_eq!(report["findings"], json!([]));
 }
 
 #[test]

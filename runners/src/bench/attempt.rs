@@ -51,7 +51,7 @@ impl Station<'_> {
         let mut finished = self.bench.run(self.project, &command, Purpose::Test { time_limit }).await?;
         let report = match runner.report_file(dir, selection) {
             Some(path) => self.tree().text(path),
-            None => self.bench.out.text("report.json"),
+            None => self.bench.output(self.project, "report.json"),
         };
         self.bench.checkout.restore()?;
         if let Some(trouble) = self.bench.service_trouble() {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{BUILD_TIME_LIMIT, Bench};
 use crate::ecosystem::{Env, Step, argv, overriding};
 use crate::sandbox::{Finished, Job, inside};
-use crate::{Error, Project, cache, excerpt};
+use crate::{Diagnosis, Error, Project, cache, excerpt};
 
 /// What `harness/launch.sh` leaves if the services never became ready, with what they printed.
 const SERVICES_STARTING: &str = "services-starting";
@@ -28,7 +28,10 @@ impl Bench {
         purpose: Purpose<'_>,
     ) -> Result<Finished, Error> {
         let dir = if let Purpose::Install(step) = purpose { &step.dir } else { project.dir() };
-        let launcher = if let Purpose::Test { .. } = purpose { project.launcher() } else { &[] };
+        let words = match purpose {
+            Purpose::Test { .. } => [project.launcher(), &self.naming_built_tests(project, words)].concat(),
+            _ => words.to_vec(),
+        };
         let (mode, env, time_limit) = match purpose {
             Purpose::Install(step) => ("run", step.env.clone(), BUILD_TIME_LIMIT),
             Purpose::Build => ("run", Env::new(), BUILD_TIME_LIMIT),
@@ -36,7 +39,7 @@ impl Bench {
             Purpose::Test { time_limit } => ("run", services(project), time_limit),
         };
         let job = Job {
-            argv: [&argv(["sh", &format!("{}/launch.sh", inside::HARNESS), mode]), launcher, words].concat(),
+            argv: [argv(["sh", &format!("{}/launch.sh", inside::HARNESS), mode]), words].concat(),
             dir: inside::repo(dir),
             env: overriding(project.env(self.snapshot()), &env),
             time_limit,
@@ -54,7 +57,8 @@ impl Bench {
     /// What the services printed, if the last job ended before they were ready.
     pub(super) fn service_trouble(&self) -> Option<String> {
         let log = self.out.text(SERVICES_STARTING)?;
-        Some(format!("a service did not start:\n{}", excerpt(&log.lines().dedup().join("\n"), 2000)))
+        let cause = Diagnosis::of(&log).cause;
+        Some(format!("a service did not start: {cause}\n{}", excerpt(&log.lines().dedup().join("\n"), 2000)))
     }
 }
 

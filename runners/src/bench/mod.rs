@@ -32,7 +32,7 @@ use self::preparation::Prepared;
 use crate::checkout::{Checkout, Layer};
 use crate::runner::Selection;
 use crate::sandbox::{Cell, Finished, Layout, Programs};
-use crate::{Error, Folder, Outcome, Project, Run, Test, Trace, Tree, cache, is_test_path};
+use crate::{Error, Folder, Outcome, Project, Run, Test, Trace, Tree};
 
 /// For fetching and compiling, which the limit on a test's time does not cover.
 const BUILD_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
@@ -52,8 +52,6 @@ pub struct Bench {
     hooks_run: HashMap<String, bool>,
     /// By their keys.
     failed_hooks: HashMap<String, Run>,
-    /// For each overlay, the hashes of the files in it that a build may read.
-    overlays: Vec<Vec<String>>,
 }
 
 /// One project's sandboxes on a bench. Neither exists until it is given a job.
@@ -135,13 +133,10 @@ impl Bench {
 
     /// Lays other versions of files over the side, until `unmark`. `None` hides a file.
     pub fn overlay(&mut self, files: impl IntoIterator<Item = (Utf8PathBuf, Option<Vec<u8>>)>) -> Result<(), Error> {
-        let files: Vec<_> = files.into_iter().collect();
-        self.overlays.push(files.iter().filter(|(path, _)| !is_test_path(path)).map(cache::key).collect());
         Ok(self.checkout.push(files.into_iter().map(|(path, content)| (path.into(), content)).collect())?)
     }
 
     pub fn unmark(&mut self) -> Result<(), Error> {
-        self.overlays.pop();
         Ok(self.checkout.pop()?)
     }
 
@@ -168,9 +163,15 @@ impl Bench {
         refused: impl FnOnce(Run) -> T,
         body: impl AsyncFnOnce(&mut Station<'_>, Selection) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        self.prepare_again(project).await?;
+        // A build must not see a new test, which need not pass its checks.
+        if test.own.is_none() {
+            self.prepare_again(project).await?;
+        }
         if let Err(why) = self.place(project, test)? {
             return Ok(refused(Run::not_started(why)));
+        }
+        if test.own.is_some() {
+            self.prepare_again(project).await?;
         }
         let mut station = Station { bench: self, project };
         let result = match project.runner().build(&mut station, test).await? {

@@ -117,7 +117,7 @@ impl Bench {
     }
 
     fn read_groups(&self, project: &Project, groups: &[&TestGroup], finished: &Finished) -> Vec<GroupRun> {
-        let [report, log] = ["report.json", "trace"].map(|name| self.out.text(name).unwrap_or_default());
+        let [report, log] = ["report.json", "trace"].map(|name| self.output(project, name).unwrap_or_default());
         let (tree, test_path) = (self.snapshot(), &groups[0].files[0]);
         let attempt = Attempt { finished, report: &report, name: "", test_path, dir: project.dir(), tree };
         let (mut reported, owners) = (project.runner().read_groups(&attempt), Owners::parse(&log));

@@ -1,17 +1,22 @@
 //! Runs what a project runs before its tests, such as a build into `dist/`, and again whenever the source is swapped.
 
-use camino::Utf8PathBuf;
+use std::collections::BTreeMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Bench, Purpose};
-use crate::ecosystem::Step;
-use crate::{Error, Project, cache};
+use crate::ecosystem::{Argv, Step, relative};
+use crate::sandbox::inside;
+use crate::{Error, Project, cache, is_test_path};
 
 #[derive(Default)]
 pub(super) struct Prepared {
     /// Only those that wrote something. Any other has nothing to renew.
     steps: Vec<Step>,
-    /// The hash of the overlays that they last ran under.
-    overlays: String,
+    /// The hash of the layers that they last ran under.
+    layers: String,
+    /// Each test that is run as a built copy, and that copy.
+    built_tests: Vec<(Utf8PathBuf, Utf8PathBuf)>,
 }
 
 impl Bench {
@@ -23,15 +28,19 @@ impl Bench {
                 steps.push(step);
             }
         }
-        self.post(project).prepared = Prepared { steps, overlays: self.overlay_key() };
+        self.post(project).prepared = Prepared { steps, layers: self.layers_key(project), built_tests: Vec::new() };
         Ok(())
     }
 
     /// Without this, a test would run what was built from other source than it is meant to test.
     pub(super) async fn prepare_again(&mut self, project: &Project) -> Result<(), Error> {
-        let overlays = self.overlay_key();
+        if self.posts[project].prepared.steps.is_empty() {
+            return Ok(());
+        }
+        let (layers, built) = (self.layers_key(project), project.arrangement().built);
         let prepared = &mut self.post(project).prepared;
-        if std::mem::replace(&mut prepared.overlays, overlays.clone()) != overlays {
+        prepared.built_tests = built.into_iter().filter(|(source, _)| is_test_path(source)).collect();
+        if std::mem::replace(&mut prepared.layers, layers.clone()) != layers {
             for step in prepared.steps.clone() {
                 self.run(project, &step.argv, Purpose::Install(&step)).await?;
                 self.checkout.accept();
@@ -40,8 +49,30 @@ impl Bench {
         Ok(())
     }
 
-    fn overlay_key(&self) -> String {
-        cache::key(&self.overlays.iter().flatten().collect::<Vec<_>>())
+    /// A new test is no part of a build, and the project's own are only if they are run as built copies.
+    fn layers_key(&self, project: &Project) -> String {
+        let built = project.arrangement().built;
+        let is_built = |path: &Utf8Path| !is_test_path(path) || built.contains_key(path);
+        let files = self.checkout.layered_files().filter(|(path, _)| Utf8Path::from_path(path).is_some_and(is_built));
+        cache::key(&files.collect::<BTreeMap<_, _>>())
+    }
+
+    /// A command with the built copy in place of each test that has one.
+    pub(super) fn naming_built_tests(&self, project: &Project, words: &[String]) -> Argv {
+        let argument = |path: &Utf8Path| format!("./{}", relative(project.dir(), path));
+        let copies = &self.posts[project].prepared.built_tests;
+        let copy =
+            |word: &String| copies.iter().find(|(test, _)| argument(test) == *word).map(|(_, copy)| argument(copy));
+        words.iter().map(|word| copy(word).unwrap_or(word.clone())).collect()
+    }
+
+    /// What a job wrote to `inside::OUT`, with each built copy of a test called by the test's own name.
+    pub(super) fn output(&self, project: &Project, name: &str) -> Option<String> {
+        let copies = self.posts[project].prepared.built_tests.iter();
+        let renamed = |text: String, (test, copy): &(Utf8PathBuf, Utf8PathBuf)| {
+            text.replace(inside::repo(copy).as_str(), inside::repo(test).as_str())
+        };
+        Some(copies.fold(self.out.text(name)?, renamed))
     }
 
     /// The files that the project's own steps have made.

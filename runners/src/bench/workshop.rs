@@ -141,7 +141,6 @@ impl Workshop {
             done: Default::default(),
             hooks_run: Default::default(),
             failed_hooks: Default::default(),
-            overlays: Vec::new(),
         })
     }
 

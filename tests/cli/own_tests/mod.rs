@@ -14,7 +14,7 @@ const REVIEW: &str = "main..change --no-probes --out ../run";
 const PACKAGE: (&str, &str) = ("package.json", r#"{"name": "shop", "type": "module"}"#);
 
 /// `main` has these files, and the branch `change` is checked out.
-fn project(files: &[(&str, &str)]) -> Repo {
+pub(crate) fn project(files: &[(&str, &str)]) -> Repo {
     let repo = Repo::empty();
     files.iter().for_each(|(path, text)| repo.write(path, text));
     repo.commit("base");
@@ -23,14 +23,14 @@ fn project(files: &[(&str, &str)]) -> Repo {
 }
 
 #[track_caller]
-fn edit(repo: &Repo, path: &str, old: &str, new: &str) {
+pub(crate) fn edit(repo: &Repo, path: &str, old: &str, new: &str) {
     let text = repo.read(path);
     assert!(text.contains(old), "{path} lacks {old:?}");
     repo.write(path, text.replacen(old, new, 1));
 }
 
 /// Commits the edits and reviews them. Gives the report as JSON too.
-fn review(repo: &Repo, options: &str) -> (Outcome, Value) {
+pub(crate) fn review(repo: &Repo, options: &str) -> (Outcome, Value) {
     repo.commit("change");
     let _ = std::fs::remove_dir_all(repo.beside("run"));
     let outcome = repo.breaker(&format!("{REVIEW} {options}"));

@@ -54,8 +54,6 @@ impl Outcome {
             (r"<!-- breaker-seen .*\n", ""),
             // The personas answer while the sides are being built.
             (r"breaker: the \w+ persona proposed .*\n", ""),
-            // A canary's log is the runner's own, and differs between its versions.
-            (r"(It was run with).*\n(?: +\|.*\n)*", "$1 COMMAND: LOG\n"),
         ];
         changing.iter().fold(text.replace(&self.home, "HOME"), |text, (pattern, name)| {
             Regex::new(pattern).unwrap().replace_all(&text, *name).into_owned()

@@ -39,14 +39,18 @@ pub(super) fn missing_build(tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
 pub(crate) fn built_copies(tree: &Tree, generated: &[Utf8PathBuf]) -> Vec<(Utf8PathBuf, Utf8PathBuf)> {
     let runnable = generated.iter().filter(|file| matches!(file.extension(), Some("js" | "mjs" | "cjs")));
     let by_stem = runnable.into_group_map_by(|file| file.file_stem());
-    let is_source = |file: &Utf8PathBuf| Language::of(file).is_some_and(|it| it.mixes_with(Language::JavaScript));
+    let is_source = |file: &Utf8PathBuf| match Language::of(file) {
+        Some(Language::JavaScript) => !is_test_path(file),
+        language => matches!(language, Some(Language::TypeScript | Language::Tsx)),
+    };
     let copy_of = |source: &Utf8PathBuf| {
         let likeness = |copy: &Utf8Path| {
             let [own, theirs] = [source.as_path(), copy].map(|path| path.iter().rev().skip(1));
             let shared = own.zip(theirs).take_while(|(one, other)| one == other).count();
             // A build keeps the folders below the top one, so a namesake elsewhere is another file's copy.
             let below_the_package = source.iter().zip(copy).take_while(|(one, other)| one == other).count();
-            (shared + below_the_package + 2 >= source.iter().count()).then_some(shared)
+            let is_near = shared + below_the_package + 2 >= source.iter().count();
+            (is_near && is_test_path(source) == is_test_path(copy)).then_some(shared)
         };
         let copies = by_stem.get(&source.file_stem())?.iter().filter_map(|copy| Some((likeness(copy)?, *copy)));
         let best = copies.min_by_key(|(shared, copy)| (std::cmp::Reverse(*shared), copy.iter().count()))?;
