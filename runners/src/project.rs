@@ -11,6 +11,8 @@ use crate::runner::{self, Runner};
 use crate::test_command::Launch;
 use crate::{Arrangement, Instructions, Language, ProjectSettings, TestCommand, Tree, placement};
 
+const UNCHECKED: &str = "// @ts-nocheck\n";
+
 #[derive(Clone)]
 pub struct Project {
     dir: Utf8PathBuf,
@@ -87,9 +89,21 @@ impl Project {
         self.arrangement.read().expect("nothing panics while it is held").uses_require
     }
 
-    /// A test of ours, whose imports each take one line, with the kind of imports that its file must have.
+    /// A test of ours, whose imports each take one line, as its file must be written.
     pub fn in_test_style(&self, code: String) -> String {
-        if self.tests_use_require() { node::with_require(&code) } else { code }
+        let arrangement = self.arrangement();
+        let is_typescript = arrangement
+            .neighbour
+            .and_then(|test| Language::of(&test))
+            .is_some_and(|language| matches!(language, Language::TypeScript | Language::Tsx));
+        // These only strip types. Under any other, the project's own strictness may refuse a file.
+        let is_checked =
+            is_typescript && !matches!(self.runner_name(), "vitest" | "bun") && !code.starts_with(UNCHECKED);
+        match code {
+            code if arrangement.uses_require => node::with_require(&code),
+            code if is_checked => format!("{UNCHECKED}{code}"),
+            code => code,
+        }
     }
 
     /// What a test at `from` writes to import `file`.

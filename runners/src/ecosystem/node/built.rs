@@ -6,33 +6,47 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use regex::Regex;
 
-use super::Manifest;
+use super::{Manifest, depends_on};
 use crate::ecosystem::{Step, files_in};
 use crate::test_command::steps_of_script;
 use crate::{Language, Tree, is_test_path};
 
 /// Enough of a package's tests to see what they import.
-const MAX_TESTS_READ: usize = 50;
+const MAX_TESTS_READ: usize = 500;
 
 /// The `build` script, for a package whose tests import from a folder that only a build makes.
 pub(super) fn missing_build(tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
     static IMPORT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?:from |require\(|import\()["']((?:\.\./?)+|\./)([^"'/]*)(/?)"#).unwrap());
+        LazyLock::new(|| Regex::new(r#"(?:from |require\(|import\()["']([^"']+)"#).unwrap());
     let manifest = Manifest::read(tree, dir);
     if !manifest.scripts.contains_key("build") {
         return Vec::new();
     }
-    let main = manifest.main.as_deref().map(|main| main.trim_start_matches("./"));
-    let lacks_main = main.and_then(|main| main.split_once('/')).is_some_and(|(top, _)| !tree.exists(dir.join(top)));
+    let is_missing = |path: &str| {
+        let top =
+            path.trim_start_matches("./").split_once('/').map(|(top, _)| top).or((path == "dist").then_some(path));
+        top.is_some_and(|top| !tree.exists(dir.join(top)))
+    };
+    // Where one of these runs the tests, the package's own name most often leads to its source.
+    let has_aliases = ["vitest", "jest"].iter().any(|runner| depends_on(tree, dir, runner));
+    let exports = manifest.exports.to_string();
+    let lacks_main = manifest.main.as_deref().is_some_and(is_missing);
+    let lacks_an_export = exports.split('"').skip(1).any(|path| path.ends_with("js") && is_missing(path));
+    let needs_it = |test: &Utf8Path, import: &str| {
+        let (steps_up, rest) = (import.matches("..").count(), import.trim_start_matches(['.', '/']));
+        match rest {
+            _ if !import.starts_with('.') => {
+                manifest.name.as_deref() == Some(import) && !has_aliases && (lacks_main || lacks_an_export)
+            }
+            _ if test.ancestors().nth(1 + steps_up) != Some(dir) => false,
+            "" => lacks_main,
+            rest => is_missing(rest),
+        }
+    };
     let tests = files_in(tree, dir).filter(|file| is_test_path(file) && Language::of(file).is_some());
-    let needs_it = tree.texts(tests.take(MAX_TESTS_READ)).any(|(test, code)| {
-        IMPORT.captures_iter(&code).map(|found| found.extract::<3>().1).any(|[up, name, slash]| {
-            let is_at_the_top = test.ancestors().nth(1 + up.matches("..").count()) == Some(dir);
-            let is_missing = if name.is_empty() { lacks_main } else { slash == "/" || name == "dist" };
-            is_at_the_top && is_missing && (name.is_empty() || !tree.exists(dir.join(name)))
-        })
-    });
-    if needs_it { steps_of_script(tree, dir, "build") } else { Vec::new() }
+    let mut tests = tree.texts(tests.take(MAX_TESTS_READ));
+    let is_needed = tests.any(|(test, code)| IMPORT.captures_iter(&code).any(|found| needs_it(&test, &found[1])));
+    if is_needed { steps_of_script(tree, dir, "build") } else { Vec::new() }
 }
 
 /// Each source file that has a copy among the `generated` files, with the copy whose path ends most like its own.
@@ -65,10 +79,18 @@ mod tests {
 
     #[test]
     fn a_build_is_run_only_for_tests_that_import_what_it_makes() {
-        for (import, is_needed) in [("../dist/a.js", true), ("..", true), ("../src/a.js", false), ("./a/b", false)] {
+        for (import, is_needed) in [
+            ("../dist/a.js", true),
+            ("..", true),
+            ("app", true),
+            ("other", false),
+            ("../src/a.js", false),
+            ("./a/b", false),
+        ] {
             let scratch = tempfile::tempdir().unwrap();
             let tree = crate::Folder::create(scratch.path()).unwrap();
-            tree.write("app/package.json", r#"{"main": "./out/a.js", "scripts": {"build": "tsc"}}"#).unwrap();
+            tree.write("app/package.json", r#"{"name": "app", "main": "./out/a.js", "scripts": {"build": "tsc"}}"#)
+                .unwrap();
             tree.write("app/src/a.js", "").unwrap();
             tree.write("app/test/a.js", format!("import a from '{import}';")).unwrap();
             assert_eq!(missing_build(&tree, "app".into()).len(), usize::from(is_needed), "{import}");

@@ -166,6 +166,7 @@ fn needs_packages(tree: &Tree, dir: &Utf8Path) -> bool {
 pub(crate) struct Manifest {
     name: Option<String>,
     main: Option<String>,
+    exports: serde_json::Value,
     package_manager: Option<String>,
     workspaces: serde_json::Value,
     pub scripts: BTreeMap<String, String>,
