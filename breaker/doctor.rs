@@ -159,7 +159,7 @@ impl Examination {
         modules: &[Utf8PathBuf],
     ) -> Result<Result<String, Gap>, Error> {
         self.progress.step(format!("trying {project}"));
-        let note = workshop.equip(project, tree, &|pull| self.progress.pull(&pull)).await?;
+        let note = workshop.equip(project, [tree, tree], &|pull| self.progress.pull(&pull)).await?;
         let mut bench = Arc::new(workshop).bench("own", tree.clone()).await?;
         bench.fetch(project, None).await?;
         bench.install(project).await?;

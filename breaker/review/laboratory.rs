@@ -61,8 +61,8 @@ impl Review {
             // Each by its own pin, or a change to that would be compared with itself.
             let both = async {
                 Ok::<_, Error>([
-                    head.equip(project, &self.change.head, &pulling).await?,
-                    base.equip(project, &self.change.base, &pulling).await?,
+                    head.equip(project, [&self.change.head, &self.change.base], &pulling).await?,
+                    base.equip(project, [&self.change.base, &self.change.head], &pulling).await?,
                 ])
             };
             match both.await {

@@ -33,5 +33,6 @@ mod saved_runs;
 mod support;
 mod targets;
 mod terminal;
+mod toolchains;
 mod untracked;
 mod working_trees;

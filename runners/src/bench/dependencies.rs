@@ -100,6 +100,8 @@ impl Bench {
         let own = cache::key(&inputs);
         // With no lock file to hand over, head starts from base's environment, so that it differs by no more than it asks to.
         let base = base.filter(|_| project.ecosystem().lock_files().is_empty());
+        // An environment belongs to the interpreter that made it.
+        let base = base.filter(|base| base.posts.get(project).is_some_and(|theirs| theirs.programs == post.programs));
         let start = base
             .and_then(|base| Some((&base.build, base.posts.get(project)?.fetched.as_ref()?)))
             .filter(|(_, key)| **key != own);

@@ -68,13 +68,14 @@ impl Workshop {
     }
 
     /// Finds the project's toolchain, without which no bench takes it. Returns what the report should say of that.
+    /// `other` is the side that `tree` is compared with.
     pub async fn equip(
         &mut self,
         project: &Project,
-        tree: &Tree,
+        [tree, other]: [&Tree; 2],
         progress: &dyn Fn(Pull),
     ) -> Result<Option<String>, Error> {
-        let (programs, note) = self.sandbox.programs_for(project, tree, progress).await?;
+        let (programs, note) = self.sandbox.programs_for(project, [tree, other], progress).await?;
         let downloads = self.downloads(project, &programs, tree);
         self.projects.push((project.clone(), programs, downloads));
         Ok(note)
@@ -97,6 +98,7 @@ impl Workshop {
 
         let mut plans = Vec::new();
         for (project, programs, downloads) in &self.projects {
+            programs.toolchains().iter().try_for_each(|toolchain| toolchain.write_alias(&harness))?;
             let downloads = Folder::create_for(self.cache.entry(Store::Downloads, downloads), self.sandbox.guest())?;
             let mut offline = Layout { env: env("/tmp"), ..Default::default() };
             offline.mounts = vec![
@@ -161,10 +163,7 @@ impl Workshop {
     /// A project's build may call on another language of the same change.
     fn with_neighbours(&self, own: &Programs) -> Programs {
         let Programs::Host(own) = own else { return own.clone() };
-        let others = self.projects.iter().flat_map(|(_, programs, _)| match programs {
-            Programs::Host(toolchains) => toolchains.as_slice(),
-            Programs::Image { .. } => &[],
-        });
+        let others = self.projects.iter().flat_map(|(_, programs, _)| programs.toolchains());
         Programs::Host(own.iter().chain(others).cloned().collect())
     }
 }

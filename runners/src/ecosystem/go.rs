@@ -2,9 +2,9 @@
 
 use camino::Utf8Path;
 
-use super::{Ecosystem, Env, Step, env};
+use super::{Ecosystem, Env, Step, env, nearest};
 use crate::sandbox::inside;
-use crate::toolchain::Kit;
+use crate::toolchain::{Demand, Kit, Range, Releases};
 use crate::{Language, Tree};
 
 pub(crate) struct Go;
@@ -23,9 +23,29 @@ impl Ecosystem for Go {
             program: "go",
             whereabouts: &["env", "GOROOT"],
             to_executable: Some("bin/go"),
+            version_argument: Some("version"),
             image: Some("golang:1"),
+            releases: Some(Releases { name: "go", oldest: "1.18", known: "1.26" }),
+            other_versions: &[
+                "~/sdk/go*/bin/go",
+                "~/go/pkg/mod/golang.org/toolchain@v0.0.1-go*/bin/go",
+                "~/.local/share/mise/installs/go/*/bin/go",
+                "~/.asdf/installs/golang/*/go/bin/go",
+                "/opt/hostedtoolcache/go/*/x64/bin/go",
+                "/usr/lib/go-*/bin/go",
+            ],
             ..Default::default()
         }
+    }
+
+    /// Go refuses a module whose `go` line is newer than itself. A `toolchain` line is only a suggestion.
+    fn demand(&self, tree: &Tree, dir: &Utf8Path) -> Option<Demand> {
+        let files = ["go.mod", "go.work"].map(|name| tree.text(nearest(tree, dir, &[name])?));
+        let [required, preferred] = ["go", "toolchain"].map(|keyword| {
+            let versions = files.iter().flatten().filter_map(|text| directive(text, keyword));
+            versions.map(|version| Range::at_least(version.trim_start_matches("go"))).reduce(|all, one| all.and(&one))
+        });
+        Some(Demand { required: required?, preferred: preferred.unwrap_or_default() })
     }
 
     fn env(&self, _: &Tree, _: &Utf8Path) -> Env {
@@ -64,4 +84,24 @@ pub(crate) fn module_path(tree: &Tree, dir: &Utf8Path) -> Option<String> {
 fn directive(text: &str, keyword: &str) -> Option<String> {
     let rest = text.lines().find_map(|line| line.strip_prefix(keyword)?.strip_prefix([' ', '\t']))?;
     Some(rest.split_whitespace().next()?.trim_matches(['"', ';']).to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_image_is_never_older_than_the_module_asks_for() {
+        let scratch = tempfile::tempdir().unwrap();
+        let tree = crate::Folder::create(scratch.path()).unwrap();
+        let tag = |lines: &str| {
+            tree.write("shop/go.mod", format!("\u{feff}module shop\r\n\r\n{lines}\r\n")).unwrap();
+            Go.demand(&tree, "shop".into())?.tag(Go.kit().releases?)
+        };
+        assert_eq!(tag("go 1.90.3 // for iterators").unwrap(), "1.90.3");
+        assert_eq!(tag("go 1.90rc1\r\ntoolchain default").unwrap(), "1.90");
+        assert_eq!(tag("go 1.21\r\ntoolchain go1.91.2").unwrap(), "1.91.2");
+        tree.write("go.work", "go 1.92\n").unwrap();
+        assert_eq!(tag("go 1.21").unwrap(), "1.92");
+    }
 }

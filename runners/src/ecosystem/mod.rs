@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::sandbox::inside;
-use crate::toolchain::Kit;
+use crate::toolchain::{Demand, Kit};
 use crate::{Language, Project, Tree};
 
 pub(crate) const ALL: &[&dyn Ecosystem] = &[
@@ -92,6 +92,11 @@ pub(crate) trait Ecosystem: Sync {
 
     /// The toolchain's version as the project pins it, as exactly as that matters.
     fn pin(&self, _tree: &Tree, _dir: &Utf8Path) -> Option<String> {
+        None
+    }
+
+    /// The versions that its manifests ask for. A pin overrides them.
+    fn demand(&self, _tree: &Tree, _dir: &Utf8Path) -> Option<Demand> {
         None
     }
 

@@ -1,10 +1,10 @@
 //! Decides where a project's compilers and interpreters come from.
 
 use super::Sandbox;
-use crate::toolchain::Toolchain;
+use crate::toolchain::{Demand, Installed, Toolchain};
 use crate::{Error, Project, Tree};
 
-#[derive(Debug, Clone, serde::Serialize)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
 pub(crate) enum Programs {
     /// The first on `PATH` first.
     Host(Vec<Toolchain>),
@@ -12,6 +12,15 @@ pub(crate) enum Programs {
         name: String,
         id: String,
     },
+}
+
+impl Programs {
+    pub(crate) fn toolchains(&self) -> &[Toolchain] {
+        match self {
+            Self::Host(toolchains) => toolchains,
+            Self::Image { .. } => &[],
+        }
+    }
 }
 
 /// How far the download of an image has come, in bytes.
@@ -22,12 +31,12 @@ pub struct Pull<'a> {
 }
 
 impl Sandbox {
-    /// A named image; else the host's toolchain, if it is the pinned one; else the official image; else whichever
-    /// toolchain the host has. Also gives what the report should say of the choice.
+    /// A named image; else a toolchain of the host's that suits; else the official image; else the host's usual
+    /// toolchain. Also gives what the report should say of the choice. `other` is the side that `tree` is compared with.
     pub(crate) async fn programs_for(
         &self,
         project: &Project,
-        tree: &Tree,
+        [tree, other]: [&Tree; 2],
         progress: &dyn Fn(Pull),
     ) -> Result<(Programs, Option<String>), Error> {
         let image = async |name: &str| {
@@ -38,7 +47,13 @@ impl Sandbox {
             return Ok((image(name).await?, None));
         }
         let (kit, pin) = (project.ecosystem().kit(), project.pin(tree));
-        let official = kit.official_image(pin.as_deref());
+        let demand_of = |tree| {
+            let stated = project.ecosystem().demand(tree, project.dir());
+            stated.or_else(|| Demand::of_workflows(&kit, tree)).unwrap_or_default()
+        };
+        let demand = demand_of(tree).shared_with(&demand_of(other));
+        let tag = pin.clone().or_else(|| demand.tag(kit.releases.filter(|_| !demand.required.is_everything())?));
+        let official = kit.official_image(tag.as_deref());
         let in_image =
             |programs| (programs, official.as_ref().map(|name| format!("`{project}` ran in the image {name}")));
         if !self.shares_files() {
@@ -50,28 +65,36 @@ impl Sandbox {
             })?;
             return image(name).await.map(in_image);
         }
+        let companions =
+            |tree| project.ecosystem().programs(tree, project.dir()).iter().chain(project.runner().programs());
         let with_companions = |first: Toolchain| {
-            let names = project.ecosystem().programs(tree, project.dir()).iter().chain(project.runner().programs());
-            let companions = names.map(|name| Toolchain::of_program(name));
+            let companions = companions(tree).map(|name| Toolchain::of_program(name));
             [Ok(first)].into_iter().chain(companions).collect::<Result<_, _>>().map(Programs::Host)
         };
         let usual = Toolchain::locate(&kit);
-        let pinned =
-            usual.as_ref().ok().and_then(|usual| pin.as_ref().map_or(Some(usual.clone()), |pin| usual.at_version(pin)));
-        if let Some(pinned) = pinned {
-            return Ok((with_companions(pinned)?, None));
+        let installed = Installed { kit: &kit, usual: usual.as_ref().ok(), home: std::env::home_dir() };
+        if let Some(chosen) = pin.as_ref().map_or_else(|| installed.suiting(&demand), |pin| installed.pinned(pin)) {
+            let is_a_surprise = pin.is_none() && installed.usual != Some(&chosen);
+            let note = is_a_surprise.then(|| format!("`{project}` ran with {}", chosen.version(&kit)));
+            return Ok((with_companions(chosen)?, note));
         }
-        if let Some(name) = &official
+        // The official image has no other programs, and doing without them is worse than a version out of range.
+        let needs_the_host =
+            !project.settings().services.is_empty() || companions(tree).chain(companions(other)).count() > 0;
+        let is_better = pin.is_some() || usual.is_err() || tag.is_some() && !needs_the_host;
+        if let Some(name) = official.as_ref().filter(|_| is_better)
             && let Ok(programs) = image(name).await
         {
             return Ok(in_image(programs));
         }
         let usual = usual?;
+        let wish = match pin {
+            Some(pin) => format!("is pinned to {} {pin}", kit.program),
+            None => format!("asks for {} `{}`", kit.program, demand.required),
+        };
         let note = format!(
-            "`{project}` is pinned to {} {}, which neither this machine nor an image could give. It ran with {}",
-            kit.program,
-            pin.unwrap_or_default(),
-            usual.version()
+            "`{project}` {wish}, which neither this machine nor an image could give. It ran with {}",
+            usual.version(&kit)
         );
         Ok((with_companions(usual)?, Some(note)))
     }

@@ -57,7 +57,10 @@ pub(super) fn lend(layout: &mut Layout, toolchains: &[Toolchain]) {
     lend_paths(layout, toolchains.iter().flat_map(|toolchain| &toolchain.mounts));
     // Even with no network, many an HTTP client will not start without them.
     lend_paths(layout, CERTIFICATE_PATHS);
-    let bins = toolchains.iter().map(|toolchain| toolchain.bin.to_string_lossy());
+    let bins = toolchains.iter().flat_map(|toolchain| {
+        let alias = toolchain.alias_folder().map(|folder| format!("{}/{folder}", inside::HARNESS));
+        alias.into_iter().chain([toolchain.bin.display().to_string()])
+    });
     // The system's folders go last, or its Python would hide the one that was asked for.
     let system = ["/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin"].map(Into::into);
     let mut path = bins.filter(|bin| bin != "/usr/bin").chain(system).unique();

@@ -3,6 +3,7 @@
 mod built;
 mod manager;
 mod module_style;
+mod version;
 mod workspace;
 
 use std::collections::BTreeMap;
@@ -17,7 +18,7 @@ use self::manager::Manager;
 pub(crate) use self::module_style::{uses_require, with_require};
 use super::{Ecosystem, Env, Installation, Step, env, files_in, relative, version_in};
 use crate::sandbox::inside;
-use crate::toolchain::Kit;
+use crate::toolchain::{Demand, Kit};
 use crate::{Language, Tree};
 
 pub(crate) struct Node;
@@ -39,12 +40,11 @@ impl Ecosystem for Node {
     }
 
     fn kit(&self) -> Kit {
-        Kit {
-            program: "node",
-            whereabouts: &["--print", "process.execPath"],
-            image: Some("node:lts"),
-            ..Default::default()
-        }
+        version::kit()
+    }
+
+    fn demand(&self, tree: &Tree, dir: &Utf8Path) -> Option<Demand> {
+        version::demand(tree, dir)
     }
 
     fn programs(&self, tree: &Tree, dir: &Utf8Path) -> &'static [&'static str] {

@@ -2,6 +2,7 @@
 
 mod index;
 mod requirements;
+mod version;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -9,7 +10,7 @@ use itertools::Itertools;
 use self::requirements::Requirements;
 use super::{Ecosystem, Env, Installation, Step, env, version_in};
 use crate::sandbox::inside;
-use crate::toolchain::Kit;
+use crate::toolchain::{Demand, Kit};
 use crate::{Language, Tree};
 
 pub(crate) const MARKERS: &[&str] =
@@ -31,12 +32,11 @@ impl Ecosystem for Python {
     }
 
     fn kit(&self) -> Kit {
-        Kit {
-            program: "python3",
-            whereabouts: &["-I", "-c", "import sys; print(sys._base_executable)"],
-            image: Some("python:3"),
-            ..Default::default()
-        }
+        version::kit()
+    }
+
+    fn demand(&self, tree: &Tree, dir: &Utf8Path) -> Option<Demand> {
+        version::demand(tree, dir)
     }
 
     fn pin(&self, tree: &Tree, dir: &Utf8Path) -> Option<String> {

@@ -1,10 +1,19 @@
 //! The host's own compilers and interpreters, lent read-only to the sandbox.
 
+mod choice;
+mod demand;
+mod range;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 
-use crate::Error;
+use itertools::Itertools;
+
+pub(crate) use self::choice::Installed;
+pub(crate) use self::demand::{Demand, Releases};
+pub(crate) use self::range::Range;
+use crate::{Error, Folder, cache};
 
 /// What a toolchain needs beside its `bin` folder.
 const PARTS: &[&str] =
@@ -18,13 +27,19 @@ pub(crate) struct Kit {
     pub whereabouts: &'static [&'static str],
     /// The way from what it prints to the executable.
     pub to_executable: Option<&'static str>,
-    /// Its settings that live outside `/usr`. A name that ends in `*` is a prefix.
+    /// What makes it print its version, if `--version` does not.
+    pub version_argument: Option<&'static str>,
+    /// Its settings that live outside `/usr`. A `*` stands for the rest of a name.
     pub system_paths: &'static [&'static str],
     /// The official image, with the tag to use where no version is pinned.
     pub image: Option<&'static str>,
+    /// Without this, only a pin chooses a version.
+    pub releases: Option<Releases>,
+    /// Where the executables of other versions may be. `*` is the version, and `.` the usual one's folder.
+    pub other_versions: &'static [&'static str],
 }
 
-#[derive(Debug, Clone, serde::Serialize)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
 pub(crate) struct Toolchain {
     executable: PathBuf,
     /// Changes when it is upgraded in place.
@@ -32,6 +47,8 @@ pub(crate) struct Toolchain {
     /// The folder to put on `PATH`.
     pub bin: PathBuf,
     pub mounts: Vec<PathBuf>,
+    /// The name that it has to be given, as `python3.12` must be `python3`.
+    alias: Option<&'static str>,
 }
 
 impl Kit {
@@ -55,9 +72,7 @@ impl Toolchain {
             executable.extend(kit.to_executable);
         }
         let executable = executable.canonicalize().map_err(|error| unusable(error.to_string()))?;
-        let mut toolchain = Self::around(&executable, std::env::home_dir().as_deref());
-        toolchain.mounts.extend(kit.system_paths.iter().flat_map(|pattern| expand(pattern)));
-        Ok(toolchain)
+        Ok(Self::around(&executable, std::env::home_dir().as_deref()).with_settings_of(kit))
     }
 
     pub(crate) fn of_program(program: &'static str) -> Result<Self, Error> {
@@ -65,21 +80,26 @@ impl Toolchain {
     }
 
     /// The first line that it prints of itself.
-    pub(crate) fn version(&self) -> String {
-        ask(&self.executable, &["--version"]).unwrap_or_default().lines().next().unwrap_or("another version").to_owned()
+    pub(crate) fn version(&self, kit: &Kit) -> String {
+        let printed = ask(&self.executable, &[kit.version_argument.unwrap_or("--version")]).unwrap_or_default();
+        printed.lines().next().unwrap_or("another version").to_owned()
     }
 
-    /// This toolchain if it is that version, else one beside it: version managers keep theirs side by side.
-    pub(crate) fn at_version(&self, pin: &str) -> Option<Self> {
-        if self.version().split_whitespace().any(|word| is_version(word, pin)) {
-            return Some(self.clone());
-        }
-        // `python3.11` is called `python3` too, as it is in its neighbours.
-        let program = Path::new("bin").join(self.executable.file_stem()?);
-        let neighbours = self.bin.parent()?.parent()?.read_dir().ok()?.flatten();
-        let pinned = neighbours.filter(|entry| is_version(&entry.file_name().to_string_lossy(), pin));
-        let newest = pinned.filter_map(|entry| entry.path().join(&program).canonicalize().ok()).max()?;
-        Some(Self::around(&newest, std::env::home_dir().as_deref()))
+    /// The folder in the harness that holds its alias.
+    pub(crate) fn alias_folder(&self) -> Option<String> {
+        self.alias.map(|_| format!("aliases/{}", &cache::key(&self.executable)[..8]))
+    }
+
+    /// It is a script, since a program that is started through a link may look for its library beside the link.
+    pub(crate) fn write_alias(&self, harness: &Folder) -> std::io::Result<()> {
+        let Some((folder, name)) = self.alias_folder().zip(self.alias) else { return Ok(()) };
+        let script = format!("#!/bin/sh\nexec {} \"$@\"\n", shell_words::quote(&self.executable.to_string_lossy()));
+        harness.write_from(&Path::new(&folder).join(name), script.as_bytes(), true).map(drop)
+    }
+
+    fn with_settings_of(mut self, kit: &Kit) -> Self {
+        self.mounts.extend(kit.system_paths.iter().flat_map(|pattern| expand(pattern)).map(|(_, path)| path));
+        self
     }
 
     fn around(executable: &Path, home: Option<&Path>) -> Self {
@@ -95,7 +115,7 @@ impl Toolchain {
             [bin.to_owned()].into_iter().chain(PARTS.iter().map(|part| prefix.join(part))).collect()
         };
         let modified = executable.metadata().and_then(|metadata| metadata.modified()).ok();
-        Self { executable: executable.to_owned(), modified, bin: bin.to_owned(), mounts }
+        Self { executable: executable.to_owned(), modified, bin: bin.to_owned(), mounts, alias: None }
     }
 }
 
@@ -106,15 +126,13 @@ fn ask(program: &Path, arguments: &[&str]) -> Result<String, String> {
     if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
 }
 
-fn is_version(name: &str, pin: &str) -> bool {
-    let rest = name.trim_start_matches("cpython-").trim_start_matches('v').strip_prefix(pin);
-    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-']))
-}
-
-fn expand(pattern: &str) -> Vec<PathBuf> {
-    let Some(start) = pattern.strip_suffix('*') else { return vec![pattern.into()] };
-    let entries = Path::new(start).parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
-    entries.map(|entry| entry.path()).filter(|path| path.to_string_lossy().starts_with(start)).collect()
+/// The paths that a pattern may stand for, sorted, each after what the `*` is in it.
+fn expand(pattern: &str) -> Vec<(String, PathBuf)> {
+    let Some((start, end)) = pattern.rsplit_once('*') else { return vec![(String::new(), pattern.into())] };
+    let (folder, prefix) = start.rsplit_once('/').unwrap_or_default();
+    let entries = Path::new(&format!("{folder}/")).read_dir().into_iter().flatten().flatten();
+    let names = entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_prefix(prefix)?.to_owned()));
+    names.sorted().map(|name| (name.clone(), format!("{start}{name}{end}").into())).collect()
 }
 
 #[cfg(test)]
@@ -131,17 +149,5 @@ mod tests {
             assert_eq!(mounts(executable), [Path::new(executable)]);
         }
         assert!(mounts("/home/ann/.nvm/v22/bin/node").contains(&"/home/ann/.nvm/v22/lib".into()));
-    }
-
-    #[test]
-    fn a_pinned_version_is_found_beside_the_usual_one() {
-        let scratch = tempfile::tempdir().unwrap();
-        let versions = crate::Folder::create(scratch.path()).unwrap();
-        for version in ["v20.1.0", "v22.3.0", "v220.0.0"] {
-            versions.write(format!("{version}/bin/node"), "").unwrap();
-        }
-        let usual = Toolchain::around(&versions.path().join("v20.1.0/bin/node"), None);
-        assert_eq!(usual.at_version("22").unwrap().bin, versions.path().join("v22.3.0/bin"));
-        assert!(usual.at_version("2").is_none());
     }
 }

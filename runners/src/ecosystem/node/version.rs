@@ -1,0 +1,50 @@
+//! Where Node's versions are, and which of them a project asks for.
+
+use camino::Utf8Path;
+use serde_json::Value;
+
+use crate::Tree;
+use crate::toolchain::{Demand, Kit, Range, Releases};
+
+pub(super) fn kit() -> Kit {
+    Kit {
+        program: "node",
+        whereabouts: &["--print", "process.execPath"],
+        image: Some("node:lts"),
+        releases: Some(Releases { name: "node", oldest: "18", known: "24" }),
+        other_versions: &[
+            "~/.nvm/versions/node/*/bin/node",
+            "~/.local/share/fnm/node-versions/*/installation/bin/node",
+            "~/.volta/tools/image/node/*/bin/node",
+            "~/.local/share/mise/installs/node/*/bin/node",
+            "~/.asdf/installs/nodejs/*/bin/node",
+            "/opt/hostedtoolcache/node/*/x64/bin/node",
+        ],
+        ..Default::default()
+    }
+}
+
+/// A package says what its users need, and its workspace what the tools do.
+pub(super) fn demand(tree: &Tree, dir: &Utf8Path) -> Option<Demand> {
+    let stated_in = |dir: &Utf8Path| {
+        let manifest: Value = serde_json::from_str(&tree.text(dir.join("package.json"))?).ok()?;
+        Range::parse(manifest["engines"]["node"].as_str()?)
+    };
+    dir.ancestors().filter_map(stated_in).reduce(|all, one| all.and(&one)).map(Demand::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_package_and_its_workspace_both_count() {
+        let scratch = tempfile::tempdir().unwrap();
+        let tree = crate::Folder::create(scratch.path()).unwrap();
+        tree.write("lib/package.json", r#"{"engines": ["node"]}"#).unwrap();
+        assert_eq!(demand(&tree, "lib".into()), None);
+        tree.write("package.json", "\u{feff}{\r\n\"engines\": {\"node\": \">=22\"}}").unwrap();
+        tree.write("lib/package.json", r#"{"engines": {"node": "<25"}}"#).unwrap();
+        assert_eq!(demand(&tree, "lib".into()).unwrap().required.to_string(), "<25 and >=22");
+    }
+}
