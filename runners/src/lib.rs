@@ -9,6 +9,7 @@ mod bench;
 mod cache;
 mod canary;
 mod checkout;
+mod colour;
 mod ecosystem;
 mod error;
 mod folder;

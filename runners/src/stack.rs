@@ -8,7 +8,7 @@ use regex::Regex;
 
 use crate::runner::Attempt;
 use crate::sandbox::inside;
-use crate::{Failure, FailureKind, Place, excerpt, is_test_path};
+use crate::{Failure, FailureKind, Place, colour, excerpt, is_test_path};
 
 const MAX_MESSAGE_BYTES: usize = 600;
 
@@ -22,7 +22,7 @@ pub(crate) fn raised(
     let ours: Vec<Place> = frames.into_iter().filter_map(|(file, line)| in_repository(&file, line)).collect();
     Failure {
         kind: FailureKind::Raised { error: error.to_owned() },
-        message: excerpt(message, MAX_MESSAGE_BYTES),
+        message: excerpt(&colour::stripped(message), MAX_MESSAGE_BYTES),
         test_lines: ours.iter().filter(|place| place.file == test_path).map(|place| place.line).unique().collect(),
         origin: ours.into_iter().next().filter(|place| place.file != test_path && !is_test_path(&place.file)),
     }
@@ -41,6 +41,7 @@ pub(crate) fn from_v8(stack: &str, test_path: &Utf8Path) -> Failure {
         LazyLock::new(|| Regex::new(r"(?m)^ +at (?:async )?(?:.*? \()?(file://)?(/.*?):(\d+):\d+\)?$").unwrap());
     static ERROR_TYPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(\w+)(?: \[\w+\])?(?::|$)").unwrap());
 
+    let stack = &colour::stripped(stack);
     let message = stack.split("\n    at ").next().unwrap_or_default();
     let error = ERROR_TYPE.captures(message).map_or("Error", |found| found.extract::<1>().1[0]);
     let frames = FRAME.captures_iter(stack).filter_map(|frame| {
@@ -57,7 +58,7 @@ pub(crate) fn from_v8(stack: &str, test_path: &Utf8Path) -> Failure {
 pub(crate) fn from_text(error: &str, message: &str, stack: &str, attempt: &Attempt) -> Failure {
     static FRAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([\w@+./-]+\.\w+)(?::line |:| line )(\d+)").unwrap());
     let Attempt { test_path, dir, tree, .. } = *attempt;
-    let files = tree.files();
+    let (files, stack) = (tree.files(), &colour::stripped(stack));
     let locate = |path: &Utf8Path| {
         let known = files.iter().map(Utf8PathBuf::as_path).chain([test_path]);
         let mut alike = known.filter(|file| file.starts_with(dir) && file.ends_with(path));
@@ -87,6 +88,14 @@ mod tests {
         assert_eq!(failure.message, "TypeError: b is undefined");
         assert_eq!(failure.origin, Some(Place { file: "my lib.js".into(), line: 3 }));
         assert_eq!(failure.test_lines, [7]);
+    }
+
+    #[test]
+    fn colour_changes_nothing() {
+        let plain = "TypeError: no\n    at f (/breaker/repo/lib.js:3:4)";
+        let coloured = "\x1b[31mTypeError\x1b[39m: no\n\x1b[90m    at f (/breaker/repo/lib.js:3:4)\x1b[39m";
+        assert_eq!(from_v8(coloured, "t.js".into()), from_v8(plain, "t.js".into()));
+        assert_eq!(raised("E", "\x1b[1mno\x1b[0m", [], "t.py".into()).message, "no");
     }
 
     #[test]

@@ -1,8 +1,8 @@
-//! Which version of a toolchain each side gets.
+//! Which version of a toolchain each side gets, and what it is told.
 
 use serde_json::json;
 
-use crate::support::{Outcome, Repo, succeeds};
+use crate::support::{Fixture, Outcome, Repo, succeeds};
 
 /// Reviews a change of `engines.node`, with a test that fails on Node 998, which a version manager has.
 fn with_engines(on_base: &str, on_head: &str) -> Outcome {
@@ -40,4 +40,13 @@ fn a_raised_lower_bound_gives_base_the_newer_version_too() {
 #[ignore = "needs Node"]
 fn a_version_that_cannot_be_had_is_named() {
     with_engines(">=999", ">=999").says("asks for node `>=999`").exits(0);
+}
+
+#[test]
+fn colour_is_not_turned_off() {
+    let repo = Fixture::load("wrapper").repo_with(|repo| {
+        repo.write("breaker.toml", "[[project]]\nsetup = ['echo \"NO_COLOR is ${NO_COLOR-unset}\"; false']");
+    });
+    repo.run(repo.command("--no-probes --candidates ../candidates.json").args(Fixture::load("wrapper").words("args")))
+        .says("NO_COLOR is unset");
 }

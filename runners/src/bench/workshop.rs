@@ -30,7 +30,7 @@ const HARNESS_FILES: &[(&str, &str)] = harness!(
     "breaker_unittest.py",
     "node_reporter.mjs"
 );
-const COMMON_ENV: [(&str, &str); 4] = [("LANG", "C.UTF-8"), ("TZ", "UTC"), ("CI", "true"), ("NO_COLOR", "1")];
+const COMMON_ENV: [(&str, &str); 3] = [("LANG", "C.UTF-8"), ("TZ", "UTC"), ("CI", "true")];
 
 /// What the user lends to a review.
 #[derive(Clone)]

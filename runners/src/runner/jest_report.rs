@@ -96,7 +96,7 @@ fn failure(test: &TestResult, attempt: &Attempt) -> Failure {
     static TIMED_OUT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?:Test timed out in|Exceeded timeout of) (\d+) ?ms").unwrap());
     let stack = test.failure_messages.iter().flatten().next().map_or("", String::as_str);
-    let stack = anstream::adapter::strip_str(stack).to_string();
+    let stack = crate::colour::stripped(stack);
     // For a timeout Vitest reports a placeholder, and gives the limit only on the console.
     let account = if stack.starts_with("Error: STACK_TRACE_ERROR") { &attempt.finished.stderr } else { &stack };
     match TIMED_OUT.captures(account).and_then(|found| Some((found[1].parse().ok()?, found[0].to_owned()))) {

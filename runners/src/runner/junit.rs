@@ -3,10 +3,11 @@
 use roxmltree::{Document, Node};
 
 use super::{Attempt, Reading, Reported};
-use crate::{Outcome, stack};
+use crate::{Outcome, colour, stack};
 
 pub(super) fn read(attempt: &Attempt) -> Reading {
-    let Ok(report) = Document::parse(attempt.report) else { return Reading::Silent };
+    let text = colour::stripped_xml(attempt.report);
+    let Ok(report) = Document::parse(&text) else { return Reading::Silent };
     let cases = report.descendants().filter(|node| node.has_tag_name("testcase"));
     let named: Vec<_> =
         cases.clone().filter(|case| is_named(case.attribute("name").unwrap_or_default(), attempt.name)).collect();
@@ -30,7 +31,8 @@ pub(super) fn read(attempt: &Attempt) -> Reading {
 }
 
 pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
-    let Ok(report) = Document::parse(attempt.report) else { return Vec::new() };
+    let text = colour::stripped_xml(attempt.report);
+    let Ok(report) = Document::parse(&text) else { return Vec::new() };
     let reported = |case: Node| {
         let outcome = match fault_of(case) {
             Some(fault) => Outcome::Failed(stack::from_text(
@@ -83,5 +85,9 @@ mod tests {
         assert_eq!(reading(read, 1, &failed.replace("'cuts'", "'undercuts'")), Reading::Silent);
         assert_eq!(reading(read, 0, &report("")), Reading::NoSuchTest);
         assert_eq!(reading(read, 0, "<cut off"), Reading::Silent);
+        for escape in ["\x1b", "&#27;", "&#x1B;"] {
+            let coloured = failed.replace("lib.x", &format!("{escape}[1;31mlib.x{escape}[0m"));
+            assert_eq!(reading(read, 1, &coloured), reading(read, 1, &failed));
+        }
     }
 }
