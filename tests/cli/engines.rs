@@ -10,7 +10,7 @@ use crate::support::{Fixture, Repo, Server, succeeds};
 const REVIEW: &str = "--no-probes --candidates ../candidates.json";
 
 /// An image with this machine's Node, under the name of the official image for a version that does not exist.
-static NODE_IMAGE: LazyLock<&str> = LazyLock::new(|| {
+pub(crate) static NODE_IMAGE: LazyLock<&str> = LazyLock::new(|| {
     let script = r#"set -e; cd "$0"; mkdir -p bin tmp sbin etc
         cp "$(node --print process.execPath)" bin/node
         for name in sh cat chmod find grep rm tar touch xargs; do cp -L "/usr/bin/$name" bin; done
@@ -20,10 +20,17 @@ static NODE_IMAGE: LazyLock<&str> = LazyLock::new(|| {
     "node:999"
 });
 
-fn docker(arguments: &str) -> Command {
+pub(crate) fn docker(arguments: &str) -> Command {
     let mut command = Command::new("docker");
     command.args(arguments.split(' '));
     command
+}
+
+pub(crate) fn hide_our_files(repo: &Repo, command: &mut Command) {
+    let mut hidden = repo.program("unshare");
+    hidden.args(["--mount", "sh", "-c", r#"mount -t tmpfs none "$TMPDIR" && XDG_CACHE_HOME=$TMPDIR exec "$@""#, "sh"]);
+    hidden.arg(command.get_program()).args(command.get_args());
+    *command = hidden;
 }
 
 fn pinned_to_the_image(fixture: &Fixture) -> Repo {
@@ -55,18 +62,7 @@ fn a_pinned_version_that_the_host_lacks_comes_from_the_official_image() {
 fn an_engine_that_cannot_see_our_files_gives_the_same_results() {
     let fixture = Fixture::load("node-test");
     let repo = pinned_to_the_image(&fixture);
-    let outcome = review(&fixture, &repo, "docker", |command| {
-        let mut hidden = repo.program("unshare");
-        hidden.args([
-            "--mount",
-            "sh",
-            "-c",
-            r#"mount -t tmpfs none "$TMPDIR" && XDG_CACHE_HOME=$TMPDIR exec "$@""#,
-            "sh",
-        ]);
-        hidden.arg(command.get_program()).args(command.get_args());
-        *command = hidden;
-    });
+    let outcome = review(&fixture, &repo, "docker", |command| hide_our_files(&repo, command));
     outcome.says("docker, with each project's image").says("Entered 2 of 2");
 }
 

@@ -19,7 +19,12 @@ impl Ecosystem for Dotnet {
     }
 
     fn kit(&self) -> Kit {
-        Kit { program: "dotnet", ..Default::default() }
+        Kit {
+            program: "dotnet",
+            // Not all of `~/.dotnet`, which holds the user's certificates too.
+            system_paths: &["./host", "./packs", "./sdk", "./sdk-manifests", "./shared", "/etc/dotnet"],
+            ..Default::default()
+        }
     }
 
     fn has_project(&self, tree: &Tree, dir: &Utf8Path) -> bool {
@@ -35,6 +40,9 @@ impl Ecosystem for Dotnet {
             ("NUGET_PACKAGES", &format!("{}/nuget", inside::DOWNLOADS)),
             ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
             ("DOTNET_NOLOGO", "1"),
+            // Each job has a new home folder, so each would do the chores of a first run.
+            ("DOTNET_GENERATE_ASPNET_CERTIFICATE", "false"),
+            ("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "true"),
         ])
     }
 

@@ -75,6 +75,8 @@ fn folders_in(place: &str) -> Env {
     let maven = format!("-Dmaven.repo.local={place}/jvm/maven -XX:TieredStopAtLevel=1");
     env([
         ("MAVEN_OPTS", &maven),
+        // The official image sets it to a folder, and the wrapper takes it for arguments.
+        ("MAVEN_CONFIG", ""),
         ("MAVEN_USER_HOME", &format!("{place}/jvm/wrapper")),
         ("GRADLE_USER_HOME", &format!("{place}/jvm/gradle")),
     ])

@@ -32,6 +32,8 @@ impl Ecosystem for Rust {
             whereabouts: &["--print", "sysroot"],
             to_executable: Some("bin/rustc"),
             image: Some("rust:1"),
+            // Or rustup would download what `rust-toolchain.toml` names: it takes 1.90 and 1.90.0 for two toolchains.
+            image_env: &[("RUSTUP_TOOLCHAIN", "RUST_VERSION")],
             ..Default::default()
         }
     }

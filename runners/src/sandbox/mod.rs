@@ -106,7 +106,10 @@ impl Sandbox {
         let layouts = plans.into_iter().map(|(mut layout, programs)| {
             match programs {
                 Programs::Host(toolchains) => system::lend(&mut layout, toolchains),
-                Programs::Image { id, .. } => layout.image = Some(id.clone()),
+                Programs::Image { id, env, .. } => {
+                    layout.image = Some(id.clone());
+                    layout.env.extend(env.iter().cloned());
+                }
             }
             layout
         });
@@ -120,9 +123,15 @@ impl Sandbox {
 trait Engine: Send + Sync {
     fn name(&self) -> &'static str;
     fn shares_files(&self) -> bool;
-    /// The image's id. It is pulled if the engine lacks it.
-    async fn obtain(&self, image: &str, progress: &dyn Fn(Pull)) -> Result<String, Error>;
+    /// It is pulled if the engine lacks it.
+    async fn obtain(&self, image: &str, progress: &dyn Fn(Pull)) -> Result<Image, Error>;
     fn open(&self, layouts: Vec<Layout>) -> Vec<Box<dyn Cell>>;
+}
+
+struct Image {
+    id: String,
+    /// Each as `NAME=VALUE`.
+    env: Vec<String>,
 }
 
 /// A place to run jobs, one at a time. Nothing but its writable mounts lasts from one job to the next, and no
@@ -191,7 +200,7 @@ pub(crate) struct Finished {
 
 impl Finished {
     pub(crate) fn new(ending: Ending, stdout: &[u8], stderr: &[u8], duration: Duration) -> Self {
-        let plain = |bytes| anstream::adapter::strip_str(&String::from_utf8_lossy(bytes)).to_string();
+        let plain = |bytes| crate::colour::stripped(&String::from_utf8_lossy(bytes));
         Self { ending, stdout: plain(stdout), stderr: plain(stderr), duration }
     }
 

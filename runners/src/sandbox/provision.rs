@@ -1,6 +1,7 @@
 //! Decides where a project's compilers and interpreters come from.
 
-use super::Sandbox;
+use super::{Image, Sandbox};
+use crate::ecosystem::Env;
 use crate::toolchain::{Demand, Installed, Toolchain};
 use crate::{Error, Project, Tree};
 
@@ -11,6 +12,7 @@ pub(crate) enum Programs {
     Image {
         name: String,
         id: String,
+        env: Env,
     },
 }
 
@@ -39,14 +41,14 @@ impl Sandbox {
         [tree, other]: [&Tree; 2],
         progress: &dyn Fn(Pull),
     ) -> Result<(Programs, Option<String>), Error> {
+        let (kit, pin) = (project.ecosystem().kit(), project.pin(tree));
         let image = async |name: &str| {
-            let id = self.engine.obtain(name, progress).await?;
-            Ok::<_, Error>(Programs::Image { name: name.to_owned(), id })
+            let Image { id, env } = self.engine.obtain(name, progress).await?;
+            Ok::<_, Error>(Programs::Image { name: name.to_owned(), id, env: kit.env_in(name, &env) })
         };
         if let Some(name) = self.image.as_ref().or(project.settings().image.as_ref()) {
             return Ok((image(name).await?, None));
         }
-        let (kit, pin) = (project.ecosystem().kit(), project.pin(tree));
         let demand_of = |tree| {
             let stated = project.ecosystem().demand(tree, project.dir());
             stated.or_else(|| Demand::of_workflows(&kit, tree)).unwrap_or_default()

@@ -52,12 +52,8 @@ impl Installed<'_> {
     fn others(&self, is_fitting: impl Fn(&str) -> bool) -> Vec<(Version, Toolchain)> {
         let (bin, home) = (self.usual.map(|usual| usual.bin.as_path()), self.home.as_deref());
         let beside = bin.and_then(|bin| Some(bin.parent()?.parent()?.join("*/bin").join(self.kit.program)));
-        let places = self.kit.other_versions.iter().filter_map(|place| match place.split_once('/') {
-            Some(("~", rest)) => Some(home?.join(rest)),
-            Some((".", rest)) => Some(bin?.join(rest)),
-            _ => Some(place.into()),
-        });
-        let found = beside.into_iter().chain(places).flat_map(|pattern| expand(&pattern.to_string_lossy()));
+        let places = self.kit.other_versions.iter().filter_map(|pattern| Kit::place(pattern, bin, home));
+        let found = beside.into_iter().chain(places).flat_map(|pattern| expand(&pattern));
         let executables = found.filter(|(name, _)| is_fitting(name)).filter_map(|(_, path)| path.canonicalize().ok());
         let toolchains = executables.unique().map(|executable| {
             let mut toolchain = Toolchain::around(&executable, home).with_settings_of(self.kit);

@@ -13,6 +13,7 @@ use itertools::Itertools;
 pub(crate) use self::choice::Installed;
 pub(crate) use self::demand::{Demand, Releases};
 pub(crate) use self::range::Range;
+use crate::ecosystem::Env;
 use crate::{Error, Folder, cache};
 
 /// What a toolchain needs beside its `bin` folder.
@@ -29,10 +30,12 @@ pub(crate) struct Kit {
     pub to_executable: Option<&'static str>,
     /// What makes it print its version, if `--version` does not.
     pub version_argument: Option<&'static str>,
-    /// Its settings that live outside `/usr`. A `*` stands for the rest of a name.
+    /// What else it needs from outside `/usr`. `*` is the rest of a name, and `.` the executable's folder.
     pub system_paths: &'static [&'static str],
     /// The official image, with the tag to use where no version is pinned.
     pub image: Option<&'static str>,
+    /// Variables to set in the official image, each with the image's own variable that has its value.
+    pub image_env: &'static [(&'static str, &'static str)],
     /// Without this, only a pin chooses a version.
     pub releases: Option<Releases>,
     /// Where the executables of other versions may be. `*` is the version, and `.` the usual one's folder.
@@ -52,6 +55,23 @@ pub(crate) struct Toolchain {
 }
 
 impl Kit {
+    /// What to set in the image called `name`, which sets `theirs`. Another image may have several toolchains.
+    pub(crate) fn env_in(&self, name: &str, theirs: &[String]) -> Env {
+        let repository = |image: &str| image.rsplit('/').next()?.split([':', '@']).next().map(str::to_owned);
+        let value = |source: &str| theirs.iter().find_map(|entry| entry.strip_prefix(source)?.strip_prefix('='));
+        let wanted = self.image_env.iter().filter(|_| self.image.and_then(repository) == repository(name));
+        wanted.filter_map(|(variable, source)| Some((variable.to_string(), value(source)?.to_owned()))).collect()
+    }
+
+    /// A path in which `~` is the home folder, and `.` the folder of the toolchain's executable.
+    fn place(pattern: &str, bin: Option<&Path>, home: Option<&Path>) -> Option<PathBuf> {
+        match pattern.split_once('/') {
+            Some(("~", rest)) => Some(home?.join(rest)),
+            Some((".", rest)) => Some(bin?.join(rest)),
+            _ => Some(pattern.into()),
+        }
+    }
+
     pub(crate) fn official_image(&self, pin: Option<&str>) -> Option<String> {
         let image = self.image?;
         match pin {
@@ -98,7 +118,11 @@ impl Toolchain {
     }
 
     fn with_settings_of(mut self, kit: &Kit) -> Self {
-        self.mounts.extend(kit.system_paths.iter().flat_map(|pattern| expand(pattern)).map(|(_, path)| path));
+        let patterns = kit.system_paths.iter().filter_map(|pattern| Kit::place(pattern, Some(&self.bin), None));
+        let paths = patterns.flat_map(|pattern| expand(&pattern)).map(|(_, path)| path);
+        let is_lent =
+            |path: &PathBuf| path.starts_with("/usr") || self.mounts.iter().any(|lent| path.starts_with(lent));
+        self.mounts.extend(paths.filter(|path| !is_lent(path)).collect_vec());
         self
     }
 
@@ -127,7 +151,8 @@ fn ask(program: &Path, arguments: &[&str]) -> Result<String, String> {
 }
 
 /// The paths that a pattern may stand for, sorted, each after what the `*` is in it.
-fn expand(pattern: &str) -> Vec<(String, PathBuf)> {
+fn expand(pattern: &Path) -> Vec<(String, PathBuf)> {
+    let pattern = &*pattern.to_string_lossy();
     let Some((start, end)) = pattern.rsplit_once('*') else { return vec![(String::new(), pattern.into())] };
     let (folder, prefix) = start.rsplit_once('/').unwrap_or_default();
     let entries = Path::new(&format!("{folder}/")).read_dir().into_iter().flatten().flatten();
@@ -141,6 +166,23 @@ mod tests {
 
     fn mounts(executable: &str) -> Vec<PathBuf> {
         Toolchain::around(Path::new(executable), Some(Path::new("/home/ann"))).mounts
+    }
+
+    #[test]
+    fn an_sdk_in_the_home_folder_is_lent_without_its_certificates() {
+        let kit = crate::ecosystem::Ecosystem::kit(&crate::ecosystem::dotnet::Dotnet);
+        let (home, folder) = (Path::new("/home/ann"), Path::new("/home/ann/.dotnet"));
+        let mounts = Toolchain::around(&folder.join("dotnet"), Some(home)).with_settings_of(&kit).mounts;
+        assert!(mounts.contains(&folder.join("sdk")));
+        assert!(!mounts.iter().any(|mount| folder.join("corefx").starts_with(mount)));
+    }
+
+    #[test]
+    fn only_the_official_image_is_told_which_toolchain_to_use() {
+        let kit = crate::ecosystem::Ecosystem::kit(&crate::ecosystem::rust::Rust);
+        let env = |name| kit.env_in(name, &["RUST_VERSION=1.90.0".to_owned()]);
+        assert_eq!(env("mirror.test:5000/rust:1.90-slim"), [("RUSTUP_TOOLCHAIN".to_owned(), "1.90.0".to_owned())]);
+        assert_eq!(env("ours/builder:1"), []);
     }
 
     #[test]

@@ -9,7 +9,7 @@ use bollard::models::{ContainerCreateBody, ExecConfig, HostConfig, HostConfigLog
 use bollard::query_parameters::{AttachContainerOptionsBuilder, RemoveContainerOptionsBuilder};
 use futures_util::TryStreamExt;
 
-use super::{Docker, engine_failed, image, strays};
+use super::{Docker, cannot_limit, engine_failed, image, strays};
 use crate::Error;
 use crate::sandbox::{
     self, Ending, Finished, Job, Layout, MEMORY_LIMIT_BYTES, OUTPUT_LIMIT_BYTES, PROCESS_LIMIT, TMPFS_OPTIONS,
@@ -44,14 +44,7 @@ impl Container {
     }
 
     async fn launch(&self) -> Result<(), Error> {
-        // An engine drops a limit that it cannot enforce and carries on.
-        let accepted = self.client.inspect_container(&self.id, None).await.map_err(engine_failed)?;
-        let accepted = accepted.host_config.unwrap_or_default();
-        for (what, limit) in [("memory", accepted.memory), ("processes", accepted.pids_limit)] {
-            if limit.unwrap_or(0) <= 0 {
-                return Err(engine_failed(format!("it cannot limit a container's {what}")));
-            }
-        }
+        check_limits(&self.client, &self.id).await?;
         self.client.start_container(&self.id, None).await.map_err(engine_failed)
     }
 
@@ -128,6 +121,17 @@ impl Container {
     }
 }
 
+/// An engine drops a limit that it cannot enforce and carries on.
+pub(super) async fn check_limits(client: &bollard::Docker, id: &str) -> Result<(), Error> {
+    let accepted = client.inspect_container(id, None).await.map_err(engine_failed)?.host_config.unwrap_or_default();
+    for (what, limit) in [("memory", accepted.memory), ("processes", accepted.pids_limit)] {
+        if limit.unwrap_or(0) <= 0 {
+            return Err(cannot_limit(what));
+        }
+    }
+    Ok(())
+}
+
 pub(super) async fn remove(client: &bollard::Docker, id: &str) {
     let _ = client.remove_container(id, Some(RemoveContainerOptionsBuilder::new().force(true).v(true).build())).await;
 }
@@ -149,6 +153,8 @@ pub(super) fn bound(mount: &sandbox::Mount) -> Mount {
 /// `mounts` stand for the layout's.
 pub(super) fn configuration(layout: &Layout, mounts: Vec<Mount>) -> ContainerCreateBody {
     let masks = layout.masked.iter().map(|folder| (folder.display().to_string(), "ro".to_owned()));
+    // SELinux keeps a container from the host's files unless they are relabelled, and toolchains are not ours to relabel.
+    let label = mounts.iter().any(|mount| mount.typ == Some(MountType::BIND)).then_some("label=disable");
     let host_config = HostConfig {
         mounts: Some(mounts),
         tmpfs: Some(
@@ -158,7 +164,7 @@ pub(super) fn configuration(layout: &Layout, mounts: Vec<Mount>) -> ContainerCre
         // Only a fetch has the network, and the host's is the one that reaches the user's proxy and registries.
         network_mode: Some(if layout.network { "host" } else { "none" }.to_owned()),
         cap_drop: Some(vec!["ALL".to_owned()]),
-        security_opt: Some(vec!["no-new-privileges".to_owned()]),
+        security_opt: Some(["no-new-privileges"].into_iter().chain(label).map(String::from).collect()),
         memory: Some(MEMORY_LIMIT_BYTES as i64),
         memory_swap: Some(MEMORY_LIMIT_BYTES as i64),
         pids_limit: Some(PROCESS_LIMIT as i64),
@@ -180,5 +186,20 @@ pub(super) fn configuration(layout: &Layout, mounts: Vec<Mount>) -> ContainerCre
         labels: Some(strays::labels()),
         host_config: Some(host_config),
         ..Default::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn selinux_is_left_on_unless_files_of_the_host_are_mounted() {
+        let is_off = |kind| {
+            let mounts = vec![Mount { typ: Some(kind), ..Default::default() }];
+            let options = configuration(&Layout::default(), mounts).host_config.unwrap().security_opt.unwrap();
+            options.contains(&"label=disable".to_owned())
+        };
+        assert!(is_off(MountType::BIND) && !is_off(MountType::VOLUME));
     }
 }

@@ -8,15 +8,24 @@ use futures_util::TryStreamExt;
 
 use super::{Docker, engine_failed};
 use crate::Error;
-use crate::sandbox::Pull;
 use crate::sandbox::system::{self, Entry};
+use crate::sandbox::{Image, Pull};
 
 impl Docker {
-    pub(super) async fn image_id(&self, name: &str) -> Option<String> {
-        self.client.inspect_image(name).await.ok()?.id
+    pub(super) async fn find_or_pull(&self, name: &str, progress: impl Fn(Pull)) -> Result<Image, Error> {
+        if let Some(image) = self.find(name).await {
+            return Ok(image);
+        }
+        self.pull(name, progress).await?;
+        self.find(name).await.ok_or_else(|| engine_failed(format!("it pulled {name}, and does not have it")))
     }
 
-    pub(super) async fn pull(&self, image: &str, progress: &dyn Fn(Pull)) -> Result<(), Error> {
+    async fn find(&self, name: &str) -> Option<Image> {
+        let found = self.client.inspect_image(name).await.ok()?;
+        Some(Image { id: found.id?, env: found.config.and_then(|config| config.env).unwrap_or_default() })
+    }
+
+    async fn pull(&self, image: &str, progress: impl Fn(Pull)) -> Result<(), Error> {
         // Without a tag the engine would pull every tag that the image has.
         let tagged = image.rsplit('/').next().is_some_and(|name| name.contains([':', '@']));
         let name = if tagged { image.to_owned() } else { format!("{image}:latest") };
@@ -38,7 +47,7 @@ impl Docker {
     }
 
     pub(super) async fn import_skeleton(&self) -> Result<(), Error> {
-        if self.image_id(&skeleton_name()).await.is_some() {
+        if self.find(&skeleton_name()).await.is_some() {
             return Ok(());
         }
         let options = CreateImageOptionsBuilder::new().from_src("-").repo(&skeleton_name()).build();

@@ -25,6 +25,8 @@ use crate::{Error, Folder, cache, decode};
 
 /// For what one job adds to the folders that breaker reads.
 const MAX_RECEIVED_BYTES: usize = 2 << 30;
+/// Holds the volumes where the project's image lacks GNU `tar` and `find`, as those built on Alpine do.
+const GNU_IMAGE: &str = "debian:stable-slim";
 
 pub(super) struct Mirror {
     docker: Docker,
@@ -60,6 +62,12 @@ impl Mirror {
     pub(super) async fn send(&mut self, mounts: &[Mount]) -> Result<Vec<models::Mount>, Error> {
         if self.holder.is_none() {
             self.start_holder().await?;
+            if self.order("0:0", ["check".to_owned()], &mut io::sink()).await.is_err() {
+                self.image = Some(self.docker.find_or_pull(GNU_IMAGE, |_| {}).await?.id);
+                self.holder.take().expect("it was just started").remove().await;
+                self.volumes.iter_mut().filter(|it| it.keeping != Keeping::Cached).for_each(|it| it.name = None);
+                self.start_holder().await?;
+            }
         }
         let parcel = ReaderStream::new(tokio::fs::File::from_std(self.pack()?));
         let options = UploadToContainerOptionsBuilder::new().path("/exchange").build();
@@ -140,7 +148,7 @@ impl Mirror {
                     "cannot copy files to or from the engine: {}",
                     crate::excerpt(&decode(&complaint), 500)
                 ),
-                remedy: "Set `image` to one that has GNU tar and find, as those built on Debian do",
+                remedy: "Check that the engine has room for the project",
             }),
         }
     }

@@ -7,6 +7,9 @@ case $action in
 open)
     chmod 777 /volumes/* /exchange
     ;;
+check)
+    for program in find tar; do "$program" --version | grep -q GNU; done
+    ;;
 take)
     xargs -0 -r rm -rf -- </exchange/removed
     # With this machine's time, which is what a build compares with.

@@ -7,14 +7,16 @@ mod image;
 mod mirror;
 mod strays;
 
+use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use bollard::models::SystemInfoCgroupDriverEnum;
 
 use self::cell::ContainerCell;
 use self::endpoint::Endpoint;
 use self::mirror::Mirror;
-use super::{Cell, Engine, Keeping, Layout, Mount, NOBODY, Pull};
+use super::{Cell, Engine, Image, Keeping, Layout, Mount, NOBODY, Pull};
 use crate::Error;
 
 const PING_LIMIT: Duration = Duration::from_secs(10);
@@ -44,7 +46,14 @@ impl Docker {
         let failed = |error| engine_failed(format!("{error} (at {})", endpoint.host));
         let client = endpoint.client().map_err(failed)?;
         let info = client.clone().with_timeout(PING_LIMIT).info().await.map_err(failed)?;
-        let is_rootless = info.security_options.iter().flatten().any(|option| option.contains("name=rootless"));
+        // Rootless Docker without control groups accepts every limit, and enforces none.
+        if info.cgroup_driver == Some(SystemInfoCgroupDriverEnum::NONE) {
+            return Err(cannot_limit("memory"));
+        }
+        // Podman 4.3 does not say so, but keeps its images in a folder of the user's.
+        let is_ours = |folder| std::fs::metadata(folder).is_ok_and(|it| it.uid() == nix::unistd::geteuid().as_raw());
+        let is_rootless = info.security_options.iter().flatten().any(|option| option.contains("name=rootless"))
+            || info.docker_root_dir.is_some_and(is_ours);
         // Its machine is given some of our folders, but not our programs.
         let is_desktop = info.operating_system.is_some_and(|name| name.contains("Docker Desktop"));
         let mut docker = Self { client, shares_files: false, is_rootless };
@@ -61,8 +70,10 @@ impl Docker {
             Mount { source: folder.path().into(), target: "/usr".into(), writable: false, keeping: Keeping::Apart };
         let configuration = container::configuration(&Layout::default(), vec![container::bound(&mount)]);
         let Ok(created) = self.client.create_container(None, configuration).await else { return Ok(false) };
+        // Found out now, it leaves the built-in sandbox a chance.
+        let limits = container::check_limits(&self.client, &created.id).await;
         container::remove(&self.client, &created.id).await;
-        Ok(true)
+        limits.map(|()| true)
     }
 
     /// Files in our folders must end up belonging to someone whose files we can remove.
@@ -86,12 +97,8 @@ impl Engine for Docker {
         self.shares_files
     }
 
-    async fn obtain(&self, image: &str, progress: &dyn Fn(Pull)) -> Result<String, Error> {
-        if let Some(id) = self.image_id(image).await {
-            return Ok(id);
-        }
-        self.pull(image, progress).await?;
-        self.image_id(image).await.ok_or_else(|| engine_failed(format!("it pulled {image}, and does not have it")))
+    async fn obtain(&self, image: &str, progress: &dyn Fn(Pull)) -> Result<Image, Error> {
+        self.find_or_pull(image, progress).await
     }
 
     fn open(&self, layouts: Vec<Layout>) -> Vec<Box<dyn Cell>> {
@@ -105,5 +112,12 @@ fn engine_failed(error: impl std::fmt::Display) -> Error {
     Error::Sandbox {
         problem: format!("the Docker engine is not usable: {error}"),
         remedy: "Start Docker, point DOCKER_HOST at a running engine, or use --sandbox local",
+    }
+}
+
+fn cannot_limit(what: &str) -> Error {
+    Error::Sandbox {
+        problem: format!("the Docker engine is not usable: it cannot limit a container's {what}"),
+        remedy: "Use --sandbox local. A rootless engine needs cgroup v2, with `memory` and `pids` delegated to you",
     }
 }
