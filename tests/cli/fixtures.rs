@@ -93,6 +93,15 @@ mod local {
     }
 }
 
+/// Each takes minutes, so `.ci/run` leaves them out unless it is given `--slow`.
+mod slow {
+    fixtures! {
+        without_snapshot in "local":
+        #[ignore = "needs Gradle and Debian's Maven repository"] gradle,
+        #[ignore = "needs the .NET 10 SDK"] dotnet,
+    }
+}
+
 mod docker {
     fixtures! {
         with_snapshot in "docker":

@@ -47,7 +47,7 @@ impl Station<'_> {
         let (runner, dir) = (self.project.runner(), self.project.dir());
         let command = runner.command(self.tree(), self.project, selection);
         self.bench.out.remove("report.json")?;
-        let time_limit = self.bench.time_limit();
+        let time_limit = self.bench.time_limit() + runner.time_to_start();
         let mut finished = self.bench.run(self.project, &command, Purpose::Test { time_limit }).await?;
         let report = match runner.report_file(dir, selection) {
             Some(path) => self.tree().text(path),
@@ -79,7 +79,7 @@ impl Station<'_> {
             Regex::new(r"(?m)^(fatal runtime error|memory allocation of|Fatal Python error|FATAL ERROR|fatal error:).*")
                 .unwrap()
         });
-        let limit = self.bench.time_limit();
+        let limit = self.bench.time_limit() + self.project.runner().time_to_start();
         match finished.ending {
             Ending::TimedOut => {
                 let kind = FailureKind::Timeout { limit_millis: limit.as_millis() as u64 };

@@ -112,7 +112,11 @@ impl Runner for DotnetTest {
             result.descendants().find(|node| node.has_tag_name(tag)).and_then(|node| node.text()).unwrap_or_default()
         };
         match result.attribute("outcome") {
-            Some("Passed") => Reading::passed(succeeded, None),
+            // A filter cannot say where a name ends, so tests with longer names run too, and their failure sets the status.
+            Some("Passed") => {
+                let mut others = report.descendants().filter(|node| node.has_tag_name("UnitTestResult"));
+                Reading::passed(succeeded != others.any(|other| other.attribute("outcome") == Some("Failed")), None)
+            }
             Some("Failed") => {
                 let error =
                     text("Message").split([' ', ':']).find(|word| word.ends_with("Exception")).unwrap_or("failure");
@@ -151,5 +155,7 @@ mod tests {
             Reading::Clear(Outcome::Passed { test_millis: None })
         );
         assert_eq!(reading(read, 0, &report.replace("cuts", "undercuts")), Reading::NoSuchTest);
+        let beside = report.replace("cuts'", "cuts' outcome='Passed'/><UnitTestResult testName='cutsMore'");
+        assert_eq!(reading(read, 1, &beside), Reading::Clear(Outcome::Passed { test_millis: None }));
     }
 }

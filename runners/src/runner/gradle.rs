@@ -1,5 +1,7 @@
 //! Gradle.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -63,6 +65,11 @@ impl Runner for Gradle {
 
     fn report_file(&self, dir: &Utf8Path, selection: &Selection) -> Option<Utf8PathBuf> {
         Some(dir.join(format!("build/test-results/test/TEST-{}.xml", selection.target[0])))
+    }
+
+    /// No daemon outlives a job, so each run starts one and configures the whole build.
+    fn time_to_start(&self) -> Duration {
+        Duration::from_secs(90)
     }
 
     fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {

@@ -135,6 +135,11 @@ pub(crate) trait Runner: Sync {
         None
     }
 
+    /// Added to the time limit of one test, for a runner that is slow to reach it.
+    fn time_to_start(&self) -> std::time::Duration {
+        std::time::Duration::ZERO
+    }
+
     /// A way to run these tests, which are in place, that is quicker than one by one.
     fn batch(&self, _tree: &Tree, _project: &Project, _tests: &[&Test]) -> Option<Batch> {
         None
