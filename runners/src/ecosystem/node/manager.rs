@@ -1,20 +1,17 @@
 //! npm, pnpm, Yarn and Bun: which one a project uses, and how it installs without running anybody's code.
 
-use std::path::Path;
-
 use camino::{Utf8Path, Utf8PathBuf};
-use itertools::Itertools;
 
-use super::{Manifest, workspace};
+use super::{Manifest, needs_packages, workspace};
 use crate::Tree;
 use crate::ecosystem::{Step, relative};
 use crate::sandbox::inside;
 
-/// The keys of `pnpm-workspace.yaml` that say what is installed. The rest may say from where, or with which plug-ins.
-const PNPM_MANIFEST_KEYS: &[&str] =
-    &["packages", "catalog", "catalogs", "overrides", "packageExtensions", "patchedDependencies"];
 /// node-gyp would download Node's headers, which lie beside Node.
 const WITH_HEADERS: &str = r#"npm_config_nodedir=$(dirname "$(dirname "$(command -v node)")") exec "$@""#;
+
+/// Without it, npm refuses to work where `devEngines` names another manager or another Node.
+const NPM_FORCE: (&str, &str) = ("npm_config_force", "true");
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -29,6 +26,8 @@ pub(super) struct Manager {
     kind: Kind,
     version: Option<String>,
     pub root: Utf8PathBuf,
+    /// With nothing to install, the manager is not fetched either.
+    is_fetched: bool,
 }
 
 impl Manager {
@@ -49,7 +48,7 @@ impl Manager {
             _ if has("yarn.lock") && !has("package-lock.json") || name == "yarn" => Kind::YarnClassic,
             _ => Kind::Npm,
         };
-        Self { kind, version: is_version.then(|| version.to_owned()), root }
+        Self { kind, version: is_version.then(|| version.to_owned()), root, is_fetched: needs_packages(tree, dir) }
     }
 
     /// Since version 2, Yarn runs a dependency's code to fetch it from git, or by `exec:`.
@@ -98,13 +97,8 @@ impl Manager {
                     format!("--store-dir={}", cache("pnpm")),
                     format!("--filter={{./{}}}...", relative(&self.root, dir)),
                 );
-                let options = [
-                    "--ignore-scripts",
-                    "--ignore-pnpmfile",
-                    "--no-frozen-lockfile",
-                    "--config.engine-strict=false",
-                    "--config.pm-on-fail=ignore",
-                ];
+                let options =
+                    ["--ignore-scripts", "--ignore-pnpmfile", "--no-frozen-lockfile", "--config.engine-strict=false"];
                 Step::new(
                     &self.root,
                     [&program("pnpm"), "install", "--prefer-offline", "--filter=.", &member, &store]
@@ -117,7 +111,7 @@ impl Manager {
                 [&program("yarn"), "install", "--ignore-scripts", "--ignore-engines", "--prefer-offline"],
             )
             .with([("YARN_CACHE_FOLDER", &cache("yarn"))]),
-            Kind::Yarn => self.yarn(inside::DOWNLOADS, "--mode=skip-build"),
+            Kind::Yarn => self.yarn(&self.root, inside::DOWNLOADS, ["install", "--mode=skip-build"]),
             Kind::Bun => Step::new(&self.root, ["bun", "install", "--ignore-scripts", "--backend=copyfile"])
                 .with([("BUN_INSTALL_CACHE_DIR", &cache("bun"))]),
         };
@@ -126,9 +120,9 @@ impl Manager {
         manager.into_iter().chain([install]).map(|step| step.with([("npm_config_ignore_scripts", "true")])).collect()
     }
 
-    fn yarn(&self, place: &str, mode: &str) -> Step {
-        let words = [&format!("{}/yarn", self.bin().unwrap_or_default()), "install", mode];
-        Step::new(&self.root, words).with([
+    fn yarn(&self, dir: &Utf8Path, place: &str, arguments: [&str; 2]) -> Step {
+        let program = format!("{}/yarn", self.bin().unwrap_or_default());
+        Step::new(dir, [&*program].into_iter().chain(arguments)).with([
             ("YARN_GLOBAL_FOLDER", &format!("{place}/yarn-berry")),
             ("YARN_NODE_LINKER", "node-modules"),
             ("YARN_ENABLE_TELEMETRY", "0"),
@@ -136,77 +130,43 @@ impl Manager {
         ])
     }
 
+    /// Runs a script of the package in `dir`. Each manager has its own shell, variables and `pre` and `post` scripts.
+    pub(super) fn script(&self, dir: &Utf8Path, name: &str) -> Step {
+        let run = |program| Step::new(dir, [program, "run", name]);
+        let step = match if self.is_fetched { self.kind } else { Kind::Npm } {
+            Kind::Npm => run("npm"),
+            Kind::Pnpm => run("pnpm"),
+            Kind::YarnClassic => run("yarn").with([("YARN_IGNORE_ENGINES", "true")]),
+            Kind::Yarn => self.yarn(dir, inside::BUILD, ["run", name]),
+            Kind::Bun => run("bun"),
+        };
+        step.with([NPM_FORCE])
+    }
+
     /// Runs the hooks of what is installed in `tree`.
     pub(super) fn rebuild(&self, tree: &Tree) -> Vec<Step> {
         let command: &[&str] = match self.kind {
+            _ if !self.is_fetched => return Vec::new(),
             Kind::Npm if !self.has_hooks(tree) => return Vec::new(),
-            Kind::Pnpm => {
-                &["pnpm", "rebuild", "--recursive", "--pending", "--store-dir=/tmp/store", "--config.pm-on-fail=ignore"]
-            }
-            _ => &["npm", "rebuild", "--offline"],
+            Kind::Pnpm => &["pnpm", "rebuild", "--recursive", "--pending", "--store-dir=/tmp/store"],
+            // Yarn 1 and Bun cannot run hooks but by installing again, and npm can read what they have installed.
+            _ => &["npm", "rebuild", "--offline", "--force"],
         };
         let install = (self.kind == Kind::Yarn).then(|| {
             [
                 Step::copying_downloads("yarn-berry"),
-                self.yarn(inside::BUILD, "--mode=skip-build").with([("YARN_ENABLE_NETWORK", "0")]),
+                self.yarn(&self.root, inside::BUILD, ["install", "--mode=skip-build"])
+                    .with([("YARN_ENABLE_NETWORK", "0")]),
             ]
         });
-        let rebuild = Step::new(&self.root, ["sh", "-c", WITH_HEADERS, "sh"].iter().chain(command).copied());
+        let rebuild = Step::new(&self.root, ["sh", "-c", WITH_HEADERS, "sh"].iter().chain(command).copied())
+            // Since version 12, npm runs only the hooks that the manifest lists for it.
+            .with([("npm_config_dangerously_allow_all_scripts", "true")]);
         install.into_iter().flatten().chain([rebuild]).collect()
     }
 
     fn has_hooks(&self, tree: &Tree) -> bool {
         let installed = tree.text(self.root.join("node_modules/.package-lock.json"));
         installed.is_none_or(|packages| packages.contains("hasInstallScript"))
-    }
-}
-
-/// Base's file, but for what in it belongs to the manifest or would load head's code.
-pub(super) fn setting_for_head(path: &Path, base: &Tree, head: &Tree) -> Option<Vec<u8>> {
-    let blocks = |text: Option<String>, wanted: &dyn Fn(&str, &str) -> bool| {
-        text.map(|text| {
-            yaml_blocks(&text).into_iter().filter(|(key, block)| wanted(key, block)).map(|(_, block)| block).join("")
-        })
-    };
-    let text = match path.file_name()?.to_str()? {
-        "pnpm-workspace.yaml" => {
-            let steering = blocks(base.text(path), &|key, _| !PNPM_MANIFEST_KEYS.contains(&key));
-            // A variable could carry a credential off in an address.
-            let manifest =
-                blocks(head.text(path), &|key, block| PNPM_MANIFEST_KEYS.contains(&key) && !block.contains("${"))?;
-            steering.unwrap_or_default() + &manifest
-        }
-        ".yarnrc.yml" => blocks(base.text(path), &|key, _| key != "plugins")?,
-        _ => return base.bytes(path),
-    };
-    Some(text.into_bytes())
-}
-
-/// Each top-level key, with all its lines.
-pub(super) fn yaml_blocks(text: &str) -> Vec<(&str, String)> {
-    let mut blocks = Vec::<(&str, String)>::new();
-    for line in text.split(['\n', '\r']) {
-        if !line.is_empty() && !line.starts_with([' ', '#']) && !line.starts_with("- ") {
-            blocks.push((line.split(':').next().unwrap_or_default(), String::new()));
-        }
-        if let Some((_, block)) = blocks.last_mut() {
-            block.extend([line, "\n"]);
-        }
-    }
-    blocks
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn head_chooses_versions_but_not_where_they_come_from() {
-        let scratch = tempfile::tempdir().unwrap();
-        let [base, head] = ["base", "head"].map(|side| crate::Folder::create(scratch.path().join(side)).unwrap());
-        let path = Path::new("pnpm-workspace.yaml");
-        base.write(path, "registry: ours\ncatalog:\n  a: 1").unwrap();
-        head.write(path, "catalog:\n  a: 2\rregistry: theirs\noverrides:\n  b: theirs/${TOKEN}").unwrap();
-        assert_eq!(crate::decode(&setting_for_head(path, &base, &head).unwrap()), "registry: ours\ncatalog:\n  a: 2\n");
     }
 }

@@ -1,6 +1,7 @@
 //! npm packages, in JavaScript or TypeScript.
 
 mod built;
+mod fetch_settings;
 mod manager;
 mod module_style;
 mod version;
@@ -61,9 +62,14 @@ impl Ecosystem for Node {
             ("BREAKER_PATH", &installed.chain(Manager::of(tree, dir).bin()).join(":")),
             ("npm_config_update_notifier", "false"),
             ("npm_config_logs_max", "0"),
-            // Neither manager may hand over to a program that the project names.
+            // No manager may hand over to a program that the project names.
             ("npm_config_manage_package_manager_versions", "false"),
+            ("pnpm_config_pm_on_fail", "ignore"),
             ("YARN_IGNORE_PATH", "1"),
+            // Since version 11, pnpm would insist on the project's Node, and install again before each script.
+            ("pnpm_config_runtime_on_fail", "ignore"),
+            ("pnpm_config_verify_deps_before_run", "false"),
+            ("pnpm_config_strict_dep_builds", "false"),
             // The default of ten frames often ends before it reaches the test.
             ("NODE_OPTIONS", &format!("--stack-trace-limit=100 --require {}/mark.cjs", inside::HARNESS)),
         ])
@@ -74,7 +80,7 @@ impl Ecosystem for Node {
     }
 
     fn setting_for_head(&self, path: &Path, base: &Tree, head: &Tree) -> Option<Vec<u8>> {
-        manager::setting_for_head(path, base, head)
+        fetch_settings::setting_for_head(path, base, head)
     }
 
     fn lock_files(&self) -> &'static [&'static str] {
@@ -128,10 +134,8 @@ impl Ecosystem for Node {
     /// The dependencies' hooks, the project's own, and then the siblings that it imports through their build output.
     fn install(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
         let manager = Manager::of(tree, dir);
-        let script = |dir: &Utf8Path, name| {
-            Manifest::read(tree, dir).scripts.contains_key(name).then(|| Step::new(dir, ["npm", "run", name]))
-        };
-        let hooks = if needs_packages(tree, dir) { manager.rebuild(tree) } else { Vec::new() };
+        let script = |package: &Utf8Path, name| script_step(tree, dir, package, name);
+        let hooks = manager.rebuild(tree);
         let own = [manager.root.as_path(), dir].into_iter().dedup().filter_map(|dir| script(dir, "postinstall"));
         let siblings = workspace::siblings_needed_by(tree, &manager.root, dir);
         hooks.into_iter().chain(own).chain(siblings.iter().filter_map(|sibling| script(sibling, "build"))).collect()
@@ -155,6 +159,11 @@ impl Ecosystem for Node {
 pub(crate) fn import_path(file: &Utf8Path, from: &Utf8Path) -> String {
     let path = relative(from.parent().unwrap_or(from), file);
     if path.starts_with("../") { path } else { format!("./{path}") }
+}
+
+/// The offline step that runs the script `name` of `package`, if it has one, with the manager of the project in `dir`.
+pub(crate) fn script_step(tree: &Tree, dir: &Utf8Path, package: &Utf8Path, name: &str) -> Option<Step> {
+    Manifest::read(tree, package).scripts.contains_key(name).then(|| Manager::of(tree, dir).script(package, name))
 }
 
 fn needs_packages(tree: &Tree, dir: &Utf8Path) -> bool {

@@ -3,10 +3,16 @@
 use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use serde::Deserialize;
 
 use super::Manifest;
-use super::manager::yaml_blocks;
 use crate::Tree;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PnpmWorkspace {
+    packages: Vec<String>,
+}
 
 /// The folder in which the package's dependencies are installed.
 pub(super) fn root_of(tree: &Tree, dir: &Utf8Path) -> Utf8PathBuf {
@@ -41,15 +47,13 @@ fn visit(tree: &Tree, dir: &Utf8Path, unvisited: &mut BTreeMap<String, Utf8PathB
 }
 
 fn patterns(tree: &Tree, root: &Utf8Path) -> Vec<String> {
-    let yaml = tree.text(root.join("pnpm-workspace.yaml")).unwrap_or_default();
-    let listed = yaml_blocks(&yaml).into_iter().filter(|(key, _)| *key == "packages").flat_map(|(_, block)| {
-        let items = block["packages:".len().min(block.len())..].lines().filter_map(|line| line.split('#').next());
-        let items = items.flat_map(|line| line.trim().trim_start_matches("- ").trim_matches(['[', ']']).split(", "));
-        items.map(|item| item.trim_matches(['"', '\'', ' ']).to_owned()).collect::<Vec<_>>()
-    });
+    let yaml = tree.text(root.join("pnpm-workspace.yaml"));
+    let listed: PnpmWorkspace = yaml.and_then(|yaml| serde_saphyr::from_str(&yaml).ok()).unwrap_or_default();
     let declared = Manifest::read(tree, root).workspaces;
     let declared = declared.get("packages").unwrap_or(&declared).as_array().into_iter().flatten();
     listed
+        .packages
+        .into_iter()
         .chain(declared.filter_map(|pattern| pattern.as_str().map(str::to_owned)))
         .filter(|pattern| !pattern.is_empty())
         .collect()
@@ -85,5 +89,19 @@ mod tests {
         }
         assert_eq!(siblings_needed_by(&tree, "".into(), "libs/app".into()), ["libs/low", "libs/mid"]);
         assert_eq!(["libs/app", "libs/old"].map(|dir| root_of(&tree, dir.into())), ["", "libs/old"]);
+    }
+
+    #[test]
+    fn pnpm_may_list_its_packages_in_any_way_that_yaml_allows() {
+        let scratch = tempfile::tempdir().unwrap();
+        let tree = crate::Folder::create(scratch.path()).unwrap();
+        for yaml in [
+            "packages: ['a/*','{b, c}#']",
+            "\u{feff}packages: [\r\n  a/*,\r\n  \"{b, c}#\"\r\n]\r\n",
+            "---\n\"packages\":\n- a/* # ours\n- '{b, c}#'\ncatalog:\n  a: 1",
+        ] {
+            tree.write("pnpm-workspace.yaml", yaml).unwrap();
+            assert_eq!(patterns(&tree, "".into()), ["a/*", "{b, c}#"], "{yaml}");
+        }
     }
 }
