@@ -19,6 +19,7 @@ mod init;
 mod judging;
 mod limits;
 mod manual;
+mod node_managers;
 mod odd_names;
 mod own_tests;
 mod personas;

@@ -23,6 +23,15 @@ impl Station<'_> {
             {
                 Outcome::no_result("the test ran out of room in the sandbox")
             }
+            (Reading::Clear(Outcome::Failed(failure)), _)
+                if self.project.ecosystem().is_for_want_of_a_package(
+                    self.tree(),
+                    self.project.dir(),
+                    &failure.message,
+                ) =>
+            {
+                Outcome::no_result(format!("it may need a package that could not be fetched: {}", failure.message))
+            }
             (Reading::Clear(outcome), _) => outcome,
             (Reading::NoSuchTest, _) => Outcome::no_such_test(&test.name),
             (Reading::Silent, Ending::Exited(0)) => {

@@ -122,8 +122,10 @@ impl Bench {
                 present.try_for_each(|path| self.build.copy_tree_from(theirs, path))?;
             }
             self.run_online(project, &commands).await?;
-            // A cache that is full or read-only costs time, not the review.
-            let _ = in_background(move || shelf::put(&entry, &goods)).await;
+            if !installation.shortfall.is_some_and(|file| self.build.exists(file)) {
+                // A cache that is full or read-only costs time, not the review.
+                let _ = in_background(move || shelf::put(&entry, &goods)).await;
+            }
         }
         self.done.insert(key);
         Ok(())

@@ -28,6 +28,7 @@ const HARNESS_FILES: &[(&str, &str)] = harness!(
     "breaker_pytest.py",
     "breaker_pytest_batch.py",
     "breaker_unittest.py",
+    "fetch_packages.cjs",
     "node_reporter.mjs"
 );
 const COMMON_ENV: [(&str, &str); 3] = [("LANG", "C.UTF-8"), ("TZ", "UTC"), ("CI", "true")];

@@ -71,6 +71,8 @@ pub(crate) struct Installation {
     pub inputs: serde_json::Value,
     pub in_tree: Vec<PathBuf>,
     pub in_build: Vec<PathBuf>,
+    /// A file that the fetch leaves in the build folder if it went without something. The next review then tries again.
+    pub shortfall: Option<PathBuf>,
 }
 
 /// Every `dir` is a project's folder in `tree`.
@@ -128,6 +130,11 @@ pub(crate) trait Ecosystem: Sync {
     /// A variable that sends the fetch to the registry which the project names, where the fetch does not read that itself.
     fn registry(&self, _tree: &Tree, _dir: &Utf8Path) -> Option<(&'static str, String)> {
         None
+    }
+
+    /// Whether a test's failure may come of a package that the fetch went without.
+    fn is_for_want_of_a_package(&self, _tree: &Tree, _dir: &Utf8Path, _message: &str) -> bool {
+        false
     }
 
     /// Where in the build folder its compiler keeps earlier work that it checks by content, and never by time.

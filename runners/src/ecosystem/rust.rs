@@ -81,7 +81,7 @@ impl Ecosystem for Rust {
         Some(Installation {
             inputs: manifests.map(|file| (file.to_string(), tree.text(file))).collect(),
             in_tree: dir.ancestors().map(|dir| dir.join("Cargo.lock").into()).collect(),
-            in_build: Vec::new(),
+            ..Default::default()
         })
     }
 

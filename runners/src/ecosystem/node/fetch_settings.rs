@@ -18,7 +18,8 @@ pub(super) fn setting_for_head(path: &Path, base: &Tree, head: &Tree) -> Option<
         })
     };
     let text = match path.file_name()?.to_str()? {
-        "pnpm-workspace.yaml" => {
+        // A file that is as base has it must stay so, or head could not be given base's installation.
+        "pnpm-workspace.yaml" if head.bytes(path) != base.bytes(path) => {
             let steering = blocks(base.text(path), &|key, _| !PNPM_MANIFEST_KEYS.contains(&key));
             // A variable could carry a credential off in an address.
             let manifest =
@@ -57,5 +58,7 @@ mod tests {
         base.write(path, "registry: ours\ncatalog:\n  a: 1").unwrap();
         head.write(path, "catalog:\n  a: 2\rregistry: theirs\noverrides:\n  b: theirs/${TOKEN}").unwrap();
         assert_eq!(crate::decode(&setting_for_head(path, &base, &head).unwrap()), "registry: ours\ncatalog:\n  a: 2\n");
+        head.write(path, base.bytes(path).unwrap()).unwrap();
+        assert_eq!(setting_for_head(path, &base, &head), base.bytes(path));
     }
 }

@@ -2,14 +2,16 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Manifest, needs_packages, workspace};
+use super::{Manifest, missing, needs_packages, workspace};
 use crate::Tree;
-use crate::ecosystem::{Step, relative};
+use crate::ecosystem::{Step, argv, relative};
 use crate::sandbox::inside;
 
 /// node-gyp would download Node's headers, which lie beside Node.
 const WITH_HEADERS: &str = r#"npm_config_nodedir=$(dirname "$(dirname "$(command -v node)")") exec "$@""#;
 
+/// Bun's package needs its own hook to put its program in place.
+const UNLESS_BUN_IS_HERE: &str = r#"command -v bun || { "$@" && cd "$0/node_modules/bun" && node install.js; }"#;
 /// Without it, npm refuses to work where `devEngines` names another manager or another Node.
 const NPM_FORCE: (&str, &str) = ("npm_config_force", "true");
 
@@ -33,22 +35,22 @@ pub(super) struct Manager {
 impl Manager {
     pub(super) fn of(tree: &Tree, dir: &Utf8Path) -> Self {
         let root = workspace::root_of(tree, dir);
-        let declared = Manifest::read(tree, &root).package_manager.unwrap_or_default();
-        let (name, version) =
-            declared.split('+').next().and_then(|declared| declared.split_once('@')).unwrap_or_default();
+        let (name, version) = Manifest::read(tree, &root).manager();
         // Anything but a version could name a program to download.
         let is_version = version.starts_with(char::is_numeric)
             && version.chars().all(|letter| letter.is_ascii_digit() || letter == '.');
         let has = |name: &str| tree.is_file(root.join(name));
-        let kind = match name {
+        let kind = match &*name {
             _ if has("pnpm-lock.yaml") || has("pnpm-workspace.yaml") || name == "pnpm" => Kind::Pnpm,
             _ if has("bun.lock") || has("bun.lockb") || name == "bun" => Kind::Bun,
-            "yarn" if !version.starts_with("1.") => Kind::Yarn,
+            "yarn" if version.split('.').next() != Some("1") => Kind::Yarn,
             _ if has("yarn.lock") && has(".yarnrc.yml") => Kind::Yarn,
             _ if has("yarn.lock") && !has("package-lock.json") || name == "yarn" => Kind::YarnClassic,
             _ => Kind::Npm,
         };
-        Self { kind, version: is_version.then(|| version.to_owned()), root, is_fetched: needs_packages(tree, dir) }
+        // The first releases of Bun cannot be told to run no scripts.
+        let is_usable = is_version && !(kind == Kind::Bun && version.starts_with('0'));
+        Self { kind, version: is_usable.then_some(version), root, is_fetched: needs_packages(tree, dir) }
     }
 
     /// Since version 2, Yarn runs a dependency's code to fetch it from git, or by `exec:`.
@@ -68,7 +70,8 @@ impl Manager {
     /// The npm package that the manager comes in, and the folder that it is installed in.
     fn package(&self) -> Option<(String, String)> {
         let (name, usual) = match self.kind {
-            Kind::Npm | Kind::Bun => return None,
+            Kind::Npm => return None,
+            Kind::Bun => ("bun", "1"),
             Kind::Pnpm => ("pnpm", "10"),
             Kind::YarnClassic => ("yarn", "1"),
             Kind::Yarn => ("@yarnpkg/cli-dist", "4"),
@@ -83,41 +86,50 @@ impl Manager {
         self.package().map(|(_, folder)| format!("{folder}/node_modules/.bin"))
     }
 
-    pub(super) fn fetch(&self, dir: &Utf8Path) -> Vec<Step> {
+    pub(super) fn fetch(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
         let cache = |name: &str| format!("{}/{name}", inside::DOWNLOADS);
-        let program = |name: &str| format!("{}/{name}", self.bin().unwrap_or_default());
         let npm = |more: &[&str]| {
             let words = ["npm", "install", "--prefer-offline", "--no-audit", "--no-fund"];
             Step::new(&self.root, words.iter().chain(more).copied()).with([("npm_config_cache", &cache("npm"))])
         };
         let install = match self.kind {
-            Kind::Npm => npm(&[]),
+            // Neither a conflict of peers nor an engine that refuses need keep the tests from running. Head is given
+            // base's lock file, so there must be one.
+            Kind::Npm => npm(&["--force", "--package-lock"]),
             Kind::Pnpm => {
-                let (store, member) = (
-                    format!("--store-dir={}", cache("pnpm")),
-                    format!("--filter={{./{}}}...", relative(&self.root, dir)),
-                );
+                let (store, [root, member]) = (format!("--store-dir={}", cache("pnpm")), self.pnpm_filters(dir));
                 let options =
                     ["--ignore-scripts", "--ignore-pnpmfile", "--no-frozen-lockfile", "--config.engine-strict=false"];
                 Step::new(
                     &self.root,
-                    [&program("pnpm"), "install", "--prefer-offline", "--filter=.", &member, &store]
-                        .into_iter()
-                        .chain(options),
+                    ["pnpm", "install", "--prefer-offline", &root, &member, &store].into_iter().chain(options),
                 )
             }
-            Kind::YarnClassic => Step::new(
-                &self.root,
-                [&program("yarn"), "install", "--ignore-scripts", "--ignore-engines", "--prefer-offline"],
-            )
-            .with([("YARN_CACHE_FOLDER", &cache("yarn"))]),
+            Kind::YarnClassic => {
+                Step::new(&self.root, ["yarn", "install", "--ignore-scripts", "--ignore-engines", "--prefer-offline"])
+                    .with([("YARN_CACHE_FOLDER", &cache("yarn"))])
+            }
             Kind::Yarn => self.yarn(&self.root, inside::DOWNLOADS, ["install", "--mode=skip-build"]),
             Kind::Bun => Step::new(&self.root, ["bun", "install", "--ignore-scripts", "--backend=copyfile"])
                 .with([("BUN_INSTALL_CACHE_DIR", &cache("bun"))]),
         };
-        let manager = self.package().map(|(package, folder)| npm(&[&format!("--prefix={folder}"), &package]));
+        let manager = self.package().map(|(package, folder)| {
+            let mut step = npm(&[&format!("--prefix={folder}"), &package]);
+            if self.is_bun() {
+                step.argv.splice(..0, argv(["sh", "-c", UNLESS_BUN_IS_HERE, &folder]));
+            }
+            step
+        });
+        // Head installs Yarn's packages offline, by a manifest that has them all.
+        let install =
+            if self.runs_the_manifest() { install } else { missing::tolerating(install, tree, self.bin().as_deref()) };
         // Through the environment, the ban also reaches the npm that is started for a git dependency.
         manager.into_iter().chain([install]).map(|step| step.with([("npm_config_ignore_scripts", "true")])).collect()
+    }
+
+    /// The root, the package in `dir` and the siblings that it needs. No other's dependencies are installed.
+    fn pnpm_filters(&self, dir: &Utf8Path) -> [String; 2] {
+        ["--filter=.".to_owned(), format!("--filter={{./{}}}...", relative(&self.root, dir))]
     }
 
     fn yarn(&self, dir: &Utf8Path, place: &str, arguments: [&str; 2]) -> Step {
@@ -144,11 +156,12 @@ impl Manager {
     }
 
     /// Runs the hooks of what is installed in `tree`.
-    pub(super) fn rebuild(&self, tree: &Tree) -> Vec<Step> {
+    pub(super) fn rebuild(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
+        let [root, member] = self.pnpm_filters(dir);
         let command: &[&str] = match self.kind {
             _ if !self.is_fetched => return Vec::new(),
             Kind::Npm if !self.has_hooks(tree) => return Vec::new(),
-            Kind::Pnpm => &["pnpm", "rebuild", "--recursive", "--pending", "--store-dir=/tmp/store"],
+            Kind::Pnpm => &["pnpm", "rebuild", &root, &member, "--store-dir=/tmp/store"],
             // Yarn 1 and Bun cannot run hooks but by installing again, and npm can read what they have installed.
             _ => &["npm", "rebuild", "--offline", "--force"],
         };

@@ -3,6 +3,7 @@
 mod built;
 mod fetch_settings;
 mod manager;
+mod missing;
 mod module_style;
 mod version;
 mod workspace;
@@ -21,6 +22,8 @@ use super::{Ecosystem, Env, Installation, Step, env, files_in, relative, version
 use crate::sandbox::inside;
 use crate::toolchain::{Demand, Kit};
 use crate::{Language, Tree};
+
+const LOCK_FILES: &[&str] = &["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"];
 
 pub(crate) struct Node;
 
@@ -49,7 +52,8 @@ impl Ecosystem for Node {
     }
 
     fn programs(&self, tree: &Tree, dir: &Utf8Path) -> &'static [&'static str] {
-        if Manager::of(tree, dir).is_bun() { &["bun"] } else { &[] }
+        // A machine that has no Bun gets it from npm.
+        if Manager::of(tree, dir).is_bun() && which::which("bun").is_ok() { &["bun"] } else { &[] }
     }
 
     fn pin(&self, tree: &Tree, dir: &Utf8Path) -> Option<String> {
@@ -84,11 +88,11 @@ impl Ecosystem for Node {
     }
 
     fn lock_files(&self) -> &'static [&'static str] {
-        &["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"]
+        LOCK_FILES
     }
 
     fn fetch(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
-        if needs_packages(tree, dir) { Manager::of(tree, dir).fetch(dir) } else { Vec::new() }
+        if needs_packages(tree, dir) { Manager::of(tree, dir).fetch(tree, dir) } else { Vec::new() }
     }
 
     /// Every manifest counts, since npm finds workspaces by itself; but not what no dependency is chosen by.
@@ -124,7 +128,12 @@ impl Ecosystem for Node {
             inputs,
             in_tree,
             in_build: vec!["tools".into()],
+            shortfall: Some(missing::SHORTFALL.into()),
         })
+    }
+
+    fn is_for_want_of_a_package(&self, tree: &Tree, dir: &Utf8Path, message: &str) -> bool {
+        missing::may_explain(tree, &workspace::root_of(tree, dir), message)
     }
 
     fn fetch_runs_the_manifest(&self, tree: &Tree, dir: &Utf8Path) -> bool {
@@ -135,10 +144,10 @@ impl Ecosystem for Node {
     fn install(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
         let manager = Manager::of(tree, dir);
         let script = |package: &Utf8Path, name| script_step(tree, dir, package, name);
-        let hooks = manager.rebuild(tree);
+        let hooks = missing::as_failing_hooks(tree, &manager.root).into_iter().chain(manager.rebuild(tree, dir));
         let own = [manager.root.as_path(), dir].into_iter().dedup().filter_map(|dir| script(dir, "postinstall"));
         let siblings = workspace::siblings_needed_by(tree, &manager.root, dir);
-        hooks.into_iter().chain(own).chain(siblings.iter().filter_map(|sibling| script(sibling, "build"))).collect()
+        hooks.chain(own).chain(siblings.iter().filter_map(|sibling| script(sibling, "build"))).collect()
     }
 
     fn missing_build(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
@@ -177,6 +186,7 @@ pub(crate) struct Manifest {
     main: Option<String>,
     exports: serde_json::Value,
     package_manager: Option<String>,
+    dev_engines: serde_json::Value,
     workspaces: serde_json::Value,
     pub scripts: BTreeMap<String, String>,
     dependencies: BTreeMap<String, String>,
@@ -187,6 +197,20 @@ pub(crate) struct Manifest {
 impl Manifest {
     pub(crate) fn read(tree: &Tree, dir: &Utf8Path) -> Self {
         tree.text(dir.join("package.json")).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+    }
+
+    /// The name and the version of the package manager that it asks for. Of a range, the major version.
+    fn manager(&self) -> (String, String) {
+        let wanted = &self.dev_engines["packageManager"];
+        let [name, range] =
+            ["name", "version"].map(|key| wanted.get(0).unwrap_or(wanted)[key].as_str().unwrap_or_default());
+        let least = range.trim_start_matches(['^', '~', '>', '=', ' ']);
+        let version = if least == range { range } else { least.split(['.', ' ']).next().unwrap_or_default() };
+        let exact = self.package_manager.as_deref().and_then(|declared| declared.split('+').next()?.split_once('@'));
+        // Yarn with no version is told by its files.
+        let (name, version) =
+            exact.or((name != "yarn" || !version.is_empty()).then_some((name, version))).unwrap_or_default();
+        (name.to_owned(), version.to_owned())
     }
 
     fn dependency_names(&self) -> impl Iterator<Item = &String> {

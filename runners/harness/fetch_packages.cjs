@@ -1,0 +1,119 @@
+// Runs a package manager's install, which the arguments give. If that fails, it finds the few development dependencies
+// that cannot be had, installs the rest, and lists those in a file. It has the network, so it loads no code of the project's.
+"use strict";
+
+const { spawnSync } = require("node:child_process");
+const fs = require("node:fs");
+const path = require("node:path");
+
+/** More than this is a registry's trouble, and not a package's. */
+const MAX_MISSING = 3;
+/**
+ * `bin` holds the manager. The tests cannot do without what is `needed`. `list` gets the missing names, and `shortfall`
+ * says that there are any.
+ * @type {{bin: string | null, manifests: string[], locks: string[], needed: string[], list: string, shortfall: string}}
+ */
+const plan = JSON.parse(process.env.BREAKER_FETCH ?? "");
+const PATH = [plan.bin, process.env.PATH].filter(Boolean).join(":");
+
+/**
+ * A link could lead to the downloads, which other reviews share.
+ * @param {string} file
+ */
+function isPlain(file) {
+  return fs.existsSync(file) && fs.realpathSync(file) === path.resolve(file);
+}
+
+const originals = new Map([...plan.manifests, ...plan.locks].filter(isPlain).map((file) => [file, fs.readFileSync(file)]));
+
+/** @param {string[]} files */
+function restore(files) {
+  for (const file of files) {
+    const original = originals.get(file);
+    if (original) fs.writeFileSync(file, original);
+  }
+}
+
+/**
+ * @param {string} file
+ * @returns {{devDependencies?: Record<string, string>}}
+ */
+function manifestIn(file) {
+  try {
+    return JSON.parse(String(originals.get(file)).replace(/^\ufeff/, "")) ?? {};
+  } catch {
+    return {};
+  }
+}
+
+/**
+ * Through a shell, since the program of pnpm 12 is a script with no `#!` line.
+ * @param {Record<string, string>} variables
+ */
+function install(variables = {}) {
+  const env = { ...process.env, ...variables, PATH };
+  return spawnSync("sh", ["-c", '"$@" 2>&1', "sh", ...process.argv.slice(2)], { env, encoding: "utf8", maxBuffer: 2 ** 28 });
+}
+
+/** @param {string[]} names */
+function installsWithout(names) {
+  restore(plan.locks);
+  for (const file of plan.manifests) {
+    const manifest = manifestIn(file);
+    const kept = Object.entries(manifest.devDependencies ?? {}).filter(([name]) => !names.includes(name));
+    if (manifest.devDependencies) fs.writeFileSync(file, JSON.stringify({ ...manifest, devDependencies: Object.fromEntries(kept) }));
+  }
+  const { status } = install({ npm_config_fetch_retries: "0", pnpm_config_fetch_retries: "0" });
+  restore(plan.manifests);
+  return status === 0;
+}
+
+/**
+ * Those of `suspects` that cannot be had. The install fails without `absent`, and works without both.
+ * @param {string[]} suspects
+ * @param {string[]} absent
+ * @param {number} room how many more may be found before the search is given up
+ * @returns {string[]}
+ */
+function culprits(suspects, absent, room) {
+  if (suspects.length === 1 || room <= 0) return suspects;
+  const [first, second] = [suspects.slice(0, suspects.length / 2), suspects.slice(suspects.length / 2)];
+  if (installsWithout([...absent, ...second])) return culprits(second, absent, room);
+  const found = culprits(first, [...absent, ...second], room);
+  if (installsWithout([...absent, ...found])) return found;
+  return [...found, ...culprits(second, [...absent, ...found], room - found.length)];
+}
+
+/**
+ * Leaves the rest installed.
+ * @param {string} log of the install that failed
+ * @returns {string[] | undefined} nothing if no few packages are the cause
+ */
+function findMissing(log) {
+  const declared = plan.manifests.flatMap((file) => Object.entries(manifestIn(file).devDependencies ?? {}));
+  const spare = [...new Set(declared.map(([name]) => name))].filter((name) => !plan.needed.includes(name));
+  // Each try takes seconds, and the log most often names the culprit.
+  const named = spare.filter((name) => log.includes(name));
+  const suspects = [named, spare].find((names) => names.length > 0 && installsWithout(names));
+  if (!suspects) return undefined;
+  // The first failure may have been the network's.
+  if (installsWithout([])) return [];
+  const missing = culprits(suspects, [], MAX_MISSING);
+  return missing.length <= MAX_MISSING && installsWithout(missing) ? missing : undefined;
+}
+
+// Another project of this workspace may have been here first.
+const known = isPlain(plan.list) ? fs.readFileSync(plan.list, "utf8").split("\n") : [];
+const { status, stdout } = install();
+const missing = status === 0 ? [] : findMissing(stdout);
+process.stdout.write(stdout);
+if (!missing) {
+  restore(plan.locks);
+  process.exitCode = status ?? 1;
+} else if (known.length + missing.length > 0) {
+  fs.mkdirSync(path.dirname(plan.list), { recursive: true });
+  if (!isPlain(path.dirname(plan.list))) throw new Error(`${path.dirname(plan.list)} is a link`);
+  fs.rmSync(plan.list, { force: true });
+  fs.writeFileSync(plan.list, [...new Set([...known, ...missing])].join("\n"));
+  fs.writeFileSync(plan.shortfall, "");
+}
