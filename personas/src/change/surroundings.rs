@@ -129,8 +129,9 @@ impl Surroundings {
             let code = file.text.lines().skip(first_line as usize - 1).collect::<Vec<_>>().join("\n");
             let words: HashSet<&str> = identifiers(&code).collect();
             let relevance: usize = words.iter().filter_map(|word| self.names.get(*word)).sum();
-            let runs_as_a_test = ["test", "it", "Test", "TestCase"].iter().any(|word| words.contains(word))
-                || code.contains("def test_");
+            let runs_as_a_test =
+                ["test", "it", "tape", "tap", "Test", "TestCase"].iter().any(|word| words.contains(word))
+                    || code.contains("def test_");
             Some(((runs_as_a_test, relevance), file.path.as_path(), code))
         });
         tests.max_by_key(|(score, ..)| *score).map(|(_, path, code)| (path, code))

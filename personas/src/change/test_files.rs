@@ -10,7 +10,7 @@ use super::{Change, ChangedFile, Novelty, Role, Side, identifiers};
 use crate::syntax::{self, InlineTests, Kind, TestCode};
 
 /// The keys of `package.json` that hold a runner's settings.
-const RUNNER_KEYS: &[&str] = &["jest", "mocha"];
+const RUNNER_KEYS: &[&str] = &["jest", "mocha", "ava", "tap"];
 /// Once a project is installed, only the runner reads these.
 const PYTHON_SETTINGS: &[&str] = &["pyproject.toml", "setup.cfg"];
 

@@ -37,24 +37,35 @@ const BUILDERS: &[&str] = &[
 ];
 const CONSTANTS: &[&str] = &["true", "false", "True", "False", "None", "null", "undefined", "nil"];
 
+/// What tape, tap and AVA hand to a test, under its usual names.
+const CONTEXT: &str = r"^(?:await )?(?:[a-z]?\d?t\d?|tap|test|sub(?:[tT]est)?|child(?:Test)?)";
+
 static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)\bassert|\bexpect [(.]|\bshould|\brequire \. |\braises\b|^if |^t \. (?:is|ok|\w*equal|throws)")
-        .unwrap()
+    let method = concat!(
+        r"is\w*|ok|not\w*|doesNot\w+|\w*[eE]quals?|\w*[sS]ame|true|false|truthy|falsy|has\w*|match\w*|like|regex|type",
+        r"|throws\w*|rejects|resolve\w+|error|ifErr\w*|snapshot|fail"
+    );
+    let general = r"(?i:\bassert|\bexpect [(.]|\bshould|\brequire \. |\braises\b|^if |^t \. (?:is|ok|\w*equal|throws))";
+    Regex::new(&format!(r#"{general}|{CONTEXT} (?:\. |\[ " )(?:{method}) (?:" \] )?\("#)).unwrap()
 });
 /// Each lets more results through than an equality does.
 static LOOSE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"!=|\|\||[<>]|\b(?:in|or|ok)\b|\bnot|Not|_ne\b|In\b|(?i:greater|less|defined|truthy|contain|match|include|instance)").unwrap()
+    Regex::new(concat!(
+        r"!=|\|\||[<>]|\b(?:in|or|ok)\b|\bnot|Not|_ne\b|In\b|(?i:greater|less|defined|truthy|contain|match|include|instance)",
+        r"|\. (?:like|has\w*|regex|type|same|\w*[lL]oose\w*) \("
+    ))
+    .unwrap()
 });
 /// Each can keep an assertion that is still there from counting.
 static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\b(?:return|try|catch|except|continue|break|suppress|xfail|todo|ignore)\b|(?i:skip)").unwrap()
+    Regex::new(r"\b(?:return|try|catch|except|continue|break|suppress|xfail|failing|todo|ignore)\b|(?i:skip)").unwrap()
 });
 /// The ways in which tests say that an input is turned down: an error, a status in the 400s, a program that fails, a no, or nothing.
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(concat!(
         r"(?i)raises|throw|reject|should_panic|_err\b|\berr \(|\berr (?:== nil|: true)|wanterr : true|\. error\w* \(",
         r"|\b4(?:0[1-9]|1[035]|2[2389])\b|(?:status|code).*\b400\b|\b400\b.*(?:status|code)|none\b|null\b|undefined\b|\bnil\b",
-        r"|forbidden|unauthori|denied|false|falsy|^assert not |^assert ! \( !|(?:exit_?|return)code\b\W*(?:!=|(?:==|,) [1-9])"
+        r"|forbidden|unauthori|denied|false|falsy|notok|^assert not |^assert ! \( !|(?:exit_?|return)code\b\W*(?:!=|(?:==|,) [1-9])"
     ))
     .unwrap()
 });
@@ -104,7 +115,7 @@ impl TestCode {
             let succeeds = |new: &&Tokens| match (matches(&ASSERTION, old), matches(&REFUSAL, old)) {
                 (_, true) if !matches(&REFUSAL, new) => false,
                 (true, _) => self.looks_at_the_same(old, new) && (refuses_more || is_as_strict(old, new)),
-                (false, _) => names_an_expectation(old, new) || has_the_same_rows(old, new),
+                (false, _) => names_an_expectation(old, new) || has_the_same_rows(old, new) || plans_no_less(old, new),
             };
             added.iter().position(succeeds).map(|position| added.remove(position)).is_some()
         };
@@ -213,7 +224,10 @@ pub fn excerpt_of(path: &Utf8Path, source: &str, name: &str) -> String {
 
 /// Where the statement, if it declares a test, gives the name that the runner's `name` ends with or holds as a part.
 fn position_of_name(tokens: &[&str], name: &str) -> Option<usize> {
-    let is_titled = matches!(tokens.first(), Some(&("it" | "test")));
+    let is_titled = matches!(
+        tokens.strip_prefix(&["await"]).unwrap_or(tokens),
+        ["it" | "test" | "tape", ..] | [_, ".", "test", "(", "\"" | "`", ..]
+    );
     (1..tokens.len()).find(|at| match tokens[at - 1] {
         "def" | "fn" | "func" => name.split([':', '.', '/']).contains(&tokens[*at]),
         "\"" | "`" => is_titled && name.ends_with(tokens[*at]) && tokens.get(at + 1) == Some(&tokens[at - 1]),
@@ -228,6 +242,15 @@ fn matches(pattern: &Regex, tokens: &[String]) -> bool {
 fn is_as_strict(old: &[String], new: &[String]) -> bool {
     let looseness = |tokens: &[String]| LOOSE.find_iter(&tokens.join(" ").replace("=>", "")).count();
     matches(&ASSERTION, new) && operands(new).len() >= operands(old).len() && looseness(new) <= looseness(old)
+}
+
+/// As `t.plan(2)` and `t.plan(3)` do, which say how many assertions are to come.
+fn plans_no_less(old: &[String], new: &[String]) -> bool {
+    let planned = |tokens: &[String]| match tokens {
+        [_, _, method, _, count, _] if method == "plan" => count.parse::<u32>().ok(),
+        _ => None,
+    };
+    planned(old).is_some_and(|old| planned(new) >= Some(old))
 }
 
 /// As `want := 2` and `want := 3` do.

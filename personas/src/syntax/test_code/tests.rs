@@ -24,6 +24,9 @@ fn a_new_result_of_the_same_call_is_an_update() {
         ("a.py", "assert f(1) == date(2020, 1, 1)", "assert f(1) == date(2021, 1, 1)"),
         ("a.js", "expect(f(1)).toBe(400)", "expect(f(1)).toBe(500)"),
         ("a.js", "assert.equal(f(1), 2)", "assert.equal(f(1), 3);"),
+        ("a.js", "st.deepEqual(f(1), [2], 'two'); st.end()", "st.deepEqual(f(1), [3], 'three'); st.end()"),
+        ("a.js", "t.plan(1); t.strictSame(f(1), 2)", "t.plan(2); t.strictSame(f(1), 3); t.is(f(2), 4)"),
+        ("a.js", "s2t.equal(f(-1), 0)", "s2t['throws'](() => f(-1))"),
         ("a.rs", "assert_eq!(f(1), Some(2));", "assert_eq!(f(1), Some(3));"),
         ("a.go", "if got := F(1); got != 2 { t.Errorf(\"2\") }", "if got := F(1); got != 3 { t.Errorf(\"3\") }"),
         ("a.go", "want := 2\nif F(1) != want { t.Fail() }", "want := 3\nif F(1) != want { t.Fail() }"),
@@ -54,10 +57,24 @@ fn another_call_a_weaker_assertion_or_a_lost_refusal_is_none() {
         ("a.js", "assert.equal(f(1), 2); assert.throws(g)", "assert.equal(f(1), 3); return; assert.throws(g)"),
         ("a.js", "expect(() => f(1)).toThrow()", "expect(f(1)).toBe(3)"),
         ("a.js", "expect(may(guest)).toBe(false)", "expect(may(guest)).toBe(true)"),
+        ("a.js", "t.notOk(may(guest))", "t.ok(may(guest))"),
+        ("a.js", "t.deepEqual(f(1), { a: 2 })", "t.like(f(1), { a: 3 })"),
+        ("a.js", "await t.throwsAsync(f(1))", "await t.notThrowsAsync(f(1))"),
+        ("a.js", "t.plan(2); each(x => t.is(x, 1))", "t.plan(1); each(x => t.is(x, 1))"),
         ("a.rs", "assert_eq!(f(1), Err(Bad));", "assert_eq!(f(1), Ok(3));"),
         ("a.go", "if got := F(1); got != 2 { t.Fail() }", "if got := F(5); got != 2 { t.Fail() }"),
     ] {
         assert!(!code(path, old).is_updated_by(&code(path, new)), "{new}");
+    }
+}
+
+#[test]
+fn a_subtest_is_told_from_its_neighbours() {
+    let source = "tape('fees', (t) => {\n  t.test('one', (st) => st.equal(f(1), 2));\n  \
+                  await t.test('two', (st) => st.equal(f(2), 4));\n});";
+    for source in [source.to_owned(), format!("\u{feff}{}", source.replace('\n', "\r\n"))] {
+        assert_eq!(excerpt_of("a.js".into(), &source, "fees > one"), "  t.test('one', (st) => st.equal(f(1), 2));");
+        assert!(excerpt_of("a.js".into(), &source, "fees > two").starts_with("  await t.test('two'"));
     }
 }
 
