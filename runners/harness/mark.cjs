@@ -57,6 +57,7 @@ function breakerMark(id, context = globalThis) {
 }
 
 Object.assign(process, { breakerMark });
+exports.changeOwner = changeOwner;
 
 // `node --test` gives each file a process. A program that a test starts has an owner already.
 if (isAmongOthers && isMainThread && process.env.NODE_TEST_CONTEXT && !running) {

@@ -76,7 +76,7 @@ pub fn is_test_path(path: &Utf8Path) -> bool {
 pub fn is_test_setup(path: &Utf8Path) -> bool {
     static SET_UP: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(concat!(
-            r"(?i)(^|/)(__snapshots__/|testdata/|\.mocharc|(jest|vitest)\.(config|workspace)\.|phpunit\.xml",
+            r"(?i)(^|/)(__snapshots__/|tap-snapshots/|testdata/|\.mocharc|\.taprc|(jest|vitest|ava)\.(config|workspace)\.|phpunit\.xml",
             r"|((jest|vitest|mocha|tests?)[._-]?setup|setup[._-]?(jest|vitest|tests?))\.[cm]?[jt]sx?$",
             r"|(\.?pytest\.(ini|toml)|tox\.ini|bunfig\.toml|nextest\.toml|\.rspec)$)|\.(snap|ambr|golden)$"
         ))

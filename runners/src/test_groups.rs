@@ -106,7 +106,7 @@ fn holds_tests(file: &Utf8Path, text: &str) -> bool {
             r"#\[[\w:]*(test\w*|quickcheck)\b|#\[cfg\(test\)\]\s*mod \w+ *\{",
             r"(?m)^func (Test|Example|Fuzz)",
             r"def test",
-            r"\b(it|test|describe)\s*[.(]",
+            r#"\b(it|test|describe)\s*[.(]|['"](tape?|ava)['"]"#,
         ]
         .map(|sign| Regex::new(sign).unwrap())
     });

@@ -79,6 +79,7 @@ mod local {
         #[ignore = "needs Node"] missing_variable,
         #[ignore = "needs Node and the npm registry"] dependency_only,
         #[ignore = "needs Node and the npm registry"] mocha,
+        #[ignore = "needs Node and the npm registry"] tape,
         #[ignore = "needs Bun"] bun,
         #[ignore = "needs Python and its package index"] unittest,
         #[ignore = "needs Python and its package index"] uv_workspace,

@@ -213,7 +213,8 @@ fn badness(outcome: &Outcome) -> u8 {
 impl<Marker> GroupRun<Marker> {
     /// As opposed to a helper, or a file that the runner's settings leave out, in which there is no test to run.
     pub fn has_failed_to_load(&self) -> bool {
-        let has_none = ["no tests ran", "no tests found", "no test files found"];
+        let has_none =
+            ["no tests ran", "no tests found", "no test files found", "any files to test", "not match the filters"];
         self.tests.is_empty() && !has_none.iter().any(|words| self.log.to_lowercase().contains(words))
     }
 }

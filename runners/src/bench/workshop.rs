@@ -28,7 +28,13 @@ const HARNESS_FILES: &[(&str, &str)] = harness!(
     "breaker_pytest.py",
     "breaker_pytest_batch.py",
     "breaker_unittest.py",
+    "ava_observer.mjs",
     "fetch_packages.cjs",
+    "start_borp.mjs",
+    "start_tap.cjs",
+    "tap_observer.cjs",
+    "tape_observer.cjs",
+    "test_events.cjs",
     "node_reporter.mjs"
 );
 const COMMON_ENV: [(&str, &str); 3] = [("LANG", "C.UTF-8"), ("TZ", "UTC"), ("CI", "true")];

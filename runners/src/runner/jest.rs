@@ -23,6 +23,9 @@ const OPTIONS: Options = Options {
     flags: "",
 };
 
+/// The `test` command of each starts Jest with settings of its own, and hands its arguments on.
+const WRAPPERS: &[&str] = &["react-scripts", "react-app-rewired", "craco"];
+
 pub(super) struct Jest;
 
 impl Runner for Jest {
@@ -35,7 +38,11 @@ impl Runner for Jest {
     }
 
     fn recognise(&self, words: &[String]) -> Option<Typed> {
-        Some(Typed::new(&["jest"], arguments_of("jest", words)?, &OPTIONS))
+        let wrapped = WRAPPERS.iter().find_map(|wrapper| {
+            let (_, arguments) = arguments_of(wrapper, words)?.split_first().filter(|(first, _)| *first == "test")?;
+            Some(Typed::new(&[wrapper, "test"], arguments, &OPTIONS))
+        });
+        wrapped.or_else(|| Some(Typed::new(&["jest"], arguments_of("jest", words)?, &OPTIONS)))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {

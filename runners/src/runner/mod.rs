@@ -1,6 +1,8 @@
 //! The test runners: how each is recognised, asked for one test, and understood.
 
 mod arguments;
+mod ava;
+mod borp;
 mod bun;
 mod cargo;
 mod cargo_stock;
@@ -24,6 +26,9 @@ mod python_report;
 mod rake;
 mod reading;
 mod rspec;
+mod tap;
+mod tape;
+mod test_events;
 mod unittest;
 mod vitest;
 mod wrapper;
@@ -36,7 +41,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use self::arguments::{Options, arguments_of};
 pub(crate) use self::arguments::{Sorted, Typed, is_listed};
-use self::javascript::{javascript_canary, parse_report, titles, titles_pattern};
+use self::javascript::{
+    arguments_of_package, canary_with_context, javascript_canary, parse_report, test_files, titles, titles_pattern,
+};
 use self::reading::json_lines;
 pub(crate) use self::reading::{Attempt, Reading, Reported};
 pub(crate) use self::wrapper::Wrapper;
@@ -54,6 +61,10 @@ pub(crate) const ALL: &[&dyn Runner] = &[
     &vitest::Vitest,
     &jest::Jest,
     &mocha::Mocha,
+    &ava::Ava,
+    &tap::Tap,
+    &borp::Borp,
+    &tape::Tape,
     &bun::Bun,
     &node_test::NodeTest,
     &unittest::Unittest,

@@ -109,12 +109,10 @@ impl Runner for NodeTest {
             };
             Reported { file: None, name: test.name, outcome }
         };
-        // A file that fails to load is reported as a test of its own name.
-        tests
-            .into_iter()
-            .filter(|test| !test.suite && !test.name.ends_with(attempt.test_path.file_name().unwrap_or_default()))
-            .map(reported)
-            .collect()
+        // A file that fails to load is reported as a test of its own name, or of its compiled copy's.
+        let is_the_file =
+            |name: &Utf8Path| Language::of(name).is_some() && name.file_stem() == attempt.test_path.file_stem();
+        tests.into_iter().filter(|test| !test.suite && !is_the_file(test.name.as_str().into())).map(reported).collect()
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {

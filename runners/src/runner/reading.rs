@@ -69,7 +69,7 @@ impl Reading {
 
 /// The lines that are such JSON. Others are the test's own output, or were cut off.
 pub(super) fn json_lines<T: DeserializeOwned>(text: &str) -> Vec<T> {
-    text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    text.trim_start_matches('\u{feff}').lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
 
 #[cfg(test)]
@@ -89,6 +89,7 @@ pub(super) mod tests {
         r#"<testcase name="cuts"><failure>é:1</failure></testcase>"#,
         "{\"phase\":\"call\",\"outcome\":\"passed\",\"seconds\":-1}\n",
         "{\"name\":\"cuts\",\"suite\":false,\"skipped\":false,\"millis\":1}\n",
+        "{\"name\":\"cuts\",\"event\":\"started\"}\n{\"name\":\"cuts\",\"event\":\"ended\",\"millis\":1}\n",
         "{\"Action\":\"pass\",\"Test\":\"cuts\"}\n{\"Action\":\"pass\"}\n",
         r#"{"success":true,"testResults":[{"name":"","status":"passed","assertionResults":[{"title":"cuts","fullName":"cuts","status":"passed"}]}]}"#,
         "1 runs, 1 assertions, 0 failures, 0 errors, 0 skips\n",

@@ -4,6 +4,7 @@ mod critical;
 mod edited;
 mod finding_them;
 mod lines;
+mod observed;
 mod runners;
 
 use serde_json::Value;

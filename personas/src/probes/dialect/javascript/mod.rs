@@ -1,6 +1,7 @@
 //! Probes in JavaScript and TypeScript. The worker says what exists, and the source says what it takes.
 
 mod exports;
+mod style;
 
 use async_trait::async_trait;
 use breaker_runners::{Bench, Error};
@@ -8,6 +9,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use self::exports::entry_modules;
+use self::style::Style;
 use super::annotation::guess;
 use super::{
     Case, Check, DEADLINE_SECONDS, Dialect, Member, SIZE_MARK, Setting, Started, helper, imports_of, indented, method,
@@ -20,7 +22,6 @@ use crate::probes::program::{Operation, Parameter, Purpose};
 use crate::probes::value::{Callback, Carrier, Type, Value, as_repetition};
 use crate::syntax::Symbol;
 
-const WORKER_MILLIS: u32 = 600_000;
 /// Longer than the worker waits for a promise, and shorter than any runner waits for a test.
 const MAX_WAIT_MILLIS: u32 = 1500;
 
@@ -29,6 +30,7 @@ pub(super) struct JavaScript<'a> {
     imports: Vec<Import>,
     /// Jest without a transform takes only `require`.
     is_common_js: bool,
+    style: Style,
 }
 
 struct Import {
@@ -59,7 +61,7 @@ impl<'a> JavaScript<'a> {
             };
             has_default.then_some(Import { alias, path, is_default: true }).into_iter().chain([namespace])
         });
-        Self { setting, imports: imports.collect(), is_common_js }
+        Self { style: Style::of(setting.project.runner_name()), setting, imports: imports.collect(), is_common_js }
     }
 
     fn import_line(&self, alias: &str, path: &str, is_default: bool) -> String {
@@ -67,16 +69,6 @@ impl<'a> JavaScript<'a> {
             (true, _) => format!("const {alias} = require({path:?});"),
             (false, true) => format!("import {alias} from {path:?};"),
             (false, false) => format!("import * as {alias} from {path:?};"),
-        }
-    }
-
-    fn test_import(&self) -> Option<&'static str> {
-        match self.setting.project.runner_name() {
-            "vitest" => Some("import { test } from \"vitest\";"),
-            "bun" => Some("import { test } from \"bun:test\";"),
-            "mocha" => Some("const test = it;"),
-            "jest" => None,
-            _ => Some("import { test } from \"node:test\";"),
         }
     }
 
@@ -140,12 +132,16 @@ impl Dialect for JavaScript<'_> {
         let builtins =
             [("fs", "fs"), ("worker_threads", "worker_threads"), ("modules", "module"), ("timers", "timers/promises")];
         let prelude = builtins.map(|(alias, name)| self.import_line(alias, &format!("node:{name}"), false)).join("\n");
-        let code = format!(
-            "// @ts-nocheck\n{}\n{prelude}\n{}\ntest(\"probe\", () => serve({{ fs, worker_threads, modules, timers }}, (path) => {}(path), {}), {WORKER_MILLIS});\n",
-            self.test_import().unwrap_or_default(),
-            include_str!("../../../../harness/probe_worker.mjs"),
+        let serve = format!(
+            "serve({{ fs, worker_threads, modules, timers }}, (path) => {}(path), {})",
             if self.is_common_js { "require" } else { "import" },
             json!(imports.collect_vec()),
+        );
+        let code = format!(
+            "// @ts-nocheck\n{}\n{prelude}\n{}\n{}",
+            self.style.import.unwrap_or_default(),
+            include_str!("../../../../harness/probe_worker.mjs"),
+            self.style.endless_test("probe", &serve),
         );
         let started =
             self.setting.start_interpreter(self, &self.setting.worker_test("probe", code)?, head, base).await?;
@@ -274,14 +270,7 @@ impl Dialect for JavaScript<'_> {
     }
 
     fn test_file(&self, operations: &[Operation], cases: &[Case]) -> String {
-        let test = |case: &Case| {
-            let body = indented(&self.body(operations, case), "  ");
-            format!(
-                "test({}, {}() => {{\n{body}}});\n",
-                json!(case.name),
-                if body.contains("await ") { "async " } else { "" }
-            )
-        };
+        let test = |case: &Case| self.style.test(&case.name, &indented(&self.body(operations, case), "  "));
         let tests = cases.iter().map(test).join("\n");
         let builtins = ["assert", "vm"]
             .into_iter()
@@ -289,7 +278,7 @@ impl Dialect for JavaScript<'_> {
             .map(|name| self.import_line(name, &format!("node:{name}"), true));
         format!(
             "{}\n\n{tests}",
-            builtins.chain(self.test_import().map(str::to_owned)).chain(imports_of(operations, cases)).join("\n")
+            builtins.chain(self.style.import.map(str::to_owned)).chain(imports_of(operations, cases)).join("\n")
         )
     }
 }

@@ -1,0 +1,143 @@
+//! Reads what the observers of tape, tap and AVA report through `harness/test_events.cjs`.
+
+use camino::Utf8Path;
+use itertools::Itertools;
+use serde::Deserialize;
+
+use super::{Attempt, Reading, Reported, Selection, json_lines};
+use crate::ecosystem::{Argv, argv};
+use crate::{Failure, FailureKind, Outcome, stack};
+
+#[derive(Deserialize)]
+struct Event {
+    /// The titles of the tests around it and its own, with ` > ` between.
+    name: String,
+    #[serde(flatten)]
+    kind: Kind,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+enum Kind {
+    Started,
+    Ended { millis: u64 },
+    Skipped,
+    Failed { stack: String },
+    TimedOut { millis: u64 },
+    HookFailed,
+}
+
+enum Fate {
+    NotStarted,
+    Unfinished,
+    Known(Outcome),
+}
+
+/// The start of a command under which an observer runs only this test.
+pub(super) fn selecting(selection: &Selection) -> Argv {
+    argv(["env", &format!("BREAKER_TEST={}", selection.name)])
+}
+
+pub(super) fn read(attempt: &Attempt) -> Reading {
+    let (events, succeeded) = (json_lines::<Event>(attempt.report), attempt.finished.succeeded());
+    let own = events.iter().filter(|event| event.name == attempt.name).map(|event| &event.kind).collect_vec();
+    match fate(&own, attempt.test_path) {
+        Fate::Known(Outcome::Passed { test_millis }) => Reading::passed(succeeded, test_millis),
+        Fate::Known(Outcome::Failed(failure)) => Reading::failed(failure, !succeeded),
+        Fate::Known(outcome) => Reading::Clear(outcome),
+        Fate::NotStarted if succeeded => Reading::NoSuchTest,
+        Fate::NotStarted if events.iter().any(|event| attempt.name.starts_with(&format!("{} > ", event.name))) => {
+            Reading::Clear(Outcome::no_result("the test around it failed before it started"))
+        }
+        Fate::NotStarted | Fate::Unfinished => Reading::Silent,
+    }
+}
+
+pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
+    let events = json_lines::<Event>(attempt.report);
+    let by_name = events.iter().map(|event| (&event.name, &event.kind)).into_group_map();
+    let reported = |name: &String| {
+        let outcome = match fate(&by_name[name], attempt.test_path) {
+            Fate::NotStarted => return None,
+            Fate::Unfinished => {
+                Outcome::Failed(Failure::without_stack(FailureKind::Crash, "the process ended during the test"))
+            }
+            Fate::Known(outcome) => outcome,
+        };
+        Some(Reported { file: None, name: name.clone(), outcome })
+    };
+    events.iter().map(|event| &event.name).unique().filter_map(reported).collect()
+}
+
+/// Tests of one name are one test. A failure counts even after the end, as when an assertion comes late.
+fn fate(events: &[&Kind], test_path: &Utf8Path) -> Fate {
+    let failure = events.iter().find_map(|event| match event {
+        Kind::Failed { stack } => Some(stack::from_v8(stack, test_path)),
+        Kind::TimedOut { millis } => Some(Failure::without_stack(
+            FailureKind::RunnerTimeout { limit_millis: *millis },
+            "the test ran out of the time that it gives itself",
+        )),
+        _ => None,
+    });
+    let times = events.iter().filter_map(|event| if let Kind::Ended { millis } = event { Some(*millis) } else { None });
+    let starts = events.iter().filter(|event| ***event == Kind::Started).count();
+    Fate::Known(match failure {
+        _ if events.contains(&&Kind::HookFailed) => Outcome::no_result("a hook around the test failed"),
+        Some(failure) if starts > 0 => Outcome::Failed(failure),
+        _ if times.clone().count() < starts => return Fate::Unfinished,
+        _ if events.contains(&&Kind::Skipped) => Outcome::skipped(),
+        _ if starts == 0 => return Fate::NotStarted,
+        _ => Outcome::Passed { test_millis: times.max() },
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runner::reading::tests::reading;
+
+    /// Each event is a name and a kind.
+    fn verdict(status: i32, events: &str) -> String {
+        let line = |event: &str| {
+            let (name, kind) = event.rsplit_once(' ').unwrap();
+            serde_json::json!({"name": name, "event": kind, "millis": 3, "stack": "RangeError: no"}).to_string()
+        };
+        let report = events.split(", ").filter(|event| !event.is_empty()).map(line).join("\n");
+        let plain = reading(read, status, &report);
+        assert_eq!(plain, reading(read, status, &format!("\u{feff}{}", report.replace('\n', "\r\n"))));
+        match plain {
+            Reading::Clear(outcome) => outcome.describe(),
+            other => format!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn only_that_very_test_counts_and_only_if_the_status_agrees() {
+        for (status, events, expected) in [
+            (0, "cuts started, cuts ended", "passes"),
+            (1, "cuts started, cuts ended", "gives no result: the test is reported as passed"),
+            (1, "cuts started, cuts failed, cuts ended", "fails: RangeError: no"),
+            (1, "cuts started, cuts ended, cuts failed", "fails: RangeError: no"),
+            (1, "cuts started, cuts timed-out, cuts ended", "fails: the test ran out of the time"),
+            (0, "cuts started, cuts failed, cuts ended", "gives no result: the test is reported as failed"),
+            (1, "cuts started, cuts hook-failed, cuts ended", "gives no result: a hook"),
+            (0, "cuts skipped", "gives no result: the test was skipped"),
+            (0, "cuts started, cuts skipped, cuts ended", "gives no result: the test was skipped"),
+            (0, "cuts started, cuts ended, cuts started", "Silent"),
+            (1, "cuts failed", "Silent"),
+            (1, "cuts more started, cuts more failed", "Silent"),
+            (1, "", "Silent"),
+            (0, "other started, other ended", "NoSuchTest"),
+        ] {
+            assert!(verdict(status, events).starts_with(expected), "{events}: {}", verdict(status, events));
+        }
+    }
+
+    #[test]
+    fn a_subtest_is_not_blamed_for_the_test_around_it() {
+        let report = r#"{"name": "a", "event": "started"}
+            {"name": "a", "event": "failed", "stack": ""}"#;
+        let of_subtest = reading(|attempt| read(&Attempt { name: "a > b", ..*attempt }), 1, report);
+        assert!(matches!(of_subtest, Reading::Clear(Outcome::NoResult { .. })));
+    }
+}
