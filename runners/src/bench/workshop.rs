@@ -35,6 +35,7 @@ const HARNESS_FILES: &[(&str, &str)] = harness!(
     "tap_observer.cjs",
     "tape_observer.cjs",
     "test_events.cjs",
+    "vitest_project.mjs",
     "node_reporter.mjs"
 );
 const COMMON_ENV: [(&str, &str); 3] = [("LANG", "C.UTF-8"), ("TZ", "UTC"), ("CI", "true")];

@@ -31,6 +31,7 @@ mod tape;
 mod test_events;
 mod unittest;
 mod vitest;
+mod vitest_settings;
 mod wrapper;
 
 use std::collections::BTreeSet;

@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{
     Attempt, Batch, Code, FILES_AT_ONCE, Options, Reading, Reported, Runner, Selection, TAP_PASS, Typed, WholeSuite,
-    arguments_of, javascript_canary, jest_report, targets_of,
+    arguments_of, javascript_canary, jest_report, targets_of, vitest_settings,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
@@ -49,31 +49,35 @@ impl Runner for Vitest {
         javascript_canary("import { test } from 'vitest';\nconst load = (path) => import(path);", names, imports)
     }
 
-    fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
-        invocation(project, std::slice::from_ref(selection))
+    fn command(&self, tree: &Tree, project: &Project, selection: &Selection) -> Argv {
+        invocation(tree, project, std::slice::from_ref(selection))
     }
 
-    fn batch(&self, _: &Tree, project: &Project, tests: &[&Test]) -> Option<Batch> {
+    fn batch(&self, tree: &Tree, project: &Project, tests: &[&Test]) -> Option<Batch> {
         let selections: Vec<_> = tests.iter().map(|test| Selection::of_file(project, test)).collect();
-        Some(Batch::OneProcess([invocation(project, &selections), argv(["--isolate", "--maxWorkers=100%"])].concat()))
+        Some(Batch::OneProcess(
+            [invocation(tree, project, &selections), argv(["--isolate", "--maxWorkers=100%"])].concat(),
+        ))
     }
 
     fn pass_among_others(&self, attempt: &Attempt) -> Option<Outcome> {
         jest_report::pass_among_others(attempt)
     }
 
-    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
-        Some(([project.launch(), &argv(["--reporter=tap-flat", "--coverage.enabled=false"])].concat(), Some(TAP_PASS)))
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
+        // With no files named, the checks of types are among the tests.
+        let start = vitest_settings::start(tree, project.dir(), project.launch(), &[]);
+        Some(([start, argv(["--reporter=tap-flat", "--coverage.enabled=false"])].concat(), Some(TAP_PASS)))
     }
 
     fn groups_at_once(&self) -> Option<usize> {
         Some(FILES_AT_ONCE)
     }
 
-    fn command_for_groups(&self, _: &Tree, project: &Project, groups: &[&TestGroup], _: Duration) -> Argv {
+    fn command_for_groups(&self, tree: &Tree, project: &Project, groups: &[&TestGroup], _: Duration) -> Argv {
         let output = format!("--outputFile.json={}", inside::REPORT);
         let options = argv([&output, "--reporter=json", "--reporter=dot", "--coverage.enabled=false"]);
-        [project.launch(), &targets_of(groups), &options].concat()
+        [on_files(tree, project, targets_of(groups)), options].concat()
     }
 
     fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
@@ -85,9 +89,13 @@ impl Runner for Vitest {
     }
 }
 
-fn invocation(project: &Project, selections: &[Selection]) -> Argv {
-    let mut command = project.launch().to_vec();
-    command.extend(selections.iter().flat_map(|selection| selection.target.clone()));
+fn on_files(tree: &Tree, project: &Project, files: Argv) -> Argv {
+    [vitest_settings::start(tree, project.dir(), project.launch(), &files), files].concat()
+}
+
+fn invocation(tree: &Tree, project: &Project, selections: &[Selection]) -> Argv {
+    let mut command =
+        on_files(tree, project, selections.iter().flat_map(|selection| selection.target.clone()).collect());
     command.extend([jest_report::name_pattern(selections), format!("--outputFile.json={}", inside::REPORT)]);
     command.extend(argv(["--reporter=json", "--reporter=dot", "--coverage.enabled=false", "--retry=0"]));
     command
