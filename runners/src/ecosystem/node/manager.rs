@@ -174,7 +174,9 @@ impl Manager {
         });
         let rebuild = Step::new(&self.root, ["sh", "-c", WITH_HEADERS, "sh"].iter().chain(command).copied())
             // Since version 12, npm runs only the hooks that the manifest lists for it.
-            .with([("npm_config_dangerously_allow_all_scripts", "true")]);
+            .with([("npm_config_dangerously_allow_all_scripts", "true")])
+            // pnpm 12 would first check the lock file against the registry, and run no hook when it cannot.
+            .with([("pnpm_config_trust_lockfile", "true"), ("pnpm_config_offline", "true")]);
         install.into_iter().flatten().chain([rebuild]).collect()
     }
 
