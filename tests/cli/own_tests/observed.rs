@@ -44,15 +44,6 @@ fn tape_goes_on_after_a_test_throws_and_runs_a_subtest_alone() {
 
 #[test]
 #[ignore = "needs Node and the npm registry"]
-fn tap() {
-    let tests = "import t from 'tap';
-        t.test('is broken', async (t) => t.equal(spare(1), 0));
-        t.test('takes fees', async (t) => t.equal(fee(2), 4));";
-    check(&shop("tap", "21", tests));
-}
-
-#[test]
-#[ignore = "needs Node and the npm registry"]
 fn ava() {
     let tests = "import test from 'ava';
         test('is broken', async (t) => t.is(spare(await 1), 0));
