@@ -6,6 +6,7 @@ import importlib
 import json
 import os
 import signal
+import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,9 +47,23 @@ def among_others(file: str, name: str, seconds: int) -> Iterator[None]:
         breaker_mark.change_owner()
 
 
+def may_be_for_a_missing_package(error: BaseException | None) -> bool:
+    """A package that neither side could get is no fault of the change's, even if only head imports it.
+
+    Nothing says which modules it has, so any module counts of which not even the top package is there.
+    """
+    for _ in range(10):
+        if isinstance(error, ModuleNotFoundError) and error.name and error.name.split(".")[0] not in sys.modules:
+            return os.path.exists(f"{sys.prefix}/breaker/missing")
+        error = error and (error.__cause__ or error.__context__)
+    return False
+
+
 def emit(phase: str, outcome: str, seconds: float = 0, error: BaseException | None = None) -> None:
     event: dict[str, object] = {"test": running, "phase": phase, "outcome": outcome, "seconds": seconds}
     if error:
+        if phase == "call" and outcome == "failed" and may_be_for_a_missing_package(error):
+            event["phase"] = "missing"
         stack = traceback.walk_tb(error.__traceback__)
         frames = [(os.path.abspath(frame.f_code.co_filename), line) for frame, line in stack]
         message = "".join(traceback.format_exception_only(type(error), error)).strip()

@@ -23,9 +23,14 @@ def main(backend_name: str, *backend_paths: str) -> None:
     module, _, attribute = backend_name.partition(":")
     backend = importlib.import_module(module)
     build = (getattr(backend, attribute) if attribute else backend).build_editable
+    with tempfile.TemporaryDirectory() as scratch:
+        install_wheel(Path(scratch, build(scratch)))
+
+
+def install_wheel(path: Path) -> None:
     folders = sysconfig.get_paths() | {"headers": os.path.join(sys.prefix, "include")}
-    destination = SchemeDictionaryDestination(folders, sys.executable, "posix")
-    with tempfile.TemporaryDirectory() as scratch, WheelFile.open(Path(scratch, build(scratch))) as wheel:
+    destination = SchemeDictionaryDestination(folders, sys.executable, "posix", bytecode_optimization_levels=[0])
+    with WheelFile.open(path) as wheel:
         # Some dependency may have brought in a published copy, which would be imported first.
         for published in importlib.metadata.distributions(name=wheel.distribution, path=[folders["purelib"]]):
             files = [Path(file.locate()) for file in published.files or []]

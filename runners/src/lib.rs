@@ -39,6 +39,7 @@ pub use bench::{Allowance, Bench, GroupRun, HeadStart, Pass, Resident, Suite, Te
 pub use cache::{Cache, Store};
 pub use canary::{Canaries, ModuleLoad};
 pub use ecosystem::is_manifest_or_lock;
+pub use ecosystem::python::uses_pytest_django;
 pub use error::Error;
 pub use folder::Folder;
 pub use language::{Language, is_test_path, is_test_setup};

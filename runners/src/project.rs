@@ -214,6 +214,7 @@ impl Project {
             .ecosystem()
             .env(tree, &self.dir)
             .into_iter()
+            .chain(self.ecosystem().test_env(tree, &self.dir))
             .chain(self.settings.env.clone())
             .chain(self.launch.env.iter().cloned());
         let merged = all.into_group_map().into_iter().map(|(name, values)| {

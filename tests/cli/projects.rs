@@ -169,8 +169,10 @@ fn a_project_that_could_not_be_set_up_still_counts_when_the_run_is_resumed() {
 #[test]
 #[ignore = "needs Python and its package index"]
 fn what_only_head_cannot_install_is_no_regression() {
-    let repo = Fixture::load("poetry").repo();
-    repo.write("requirements.txt", "ours @ git+https://example.invalid/ours");
+    // What both sides lack must not excuse it.
+    let on_both = "theirs @ git+https://example.invalid/theirs\n";
+    let repo = Fixture::load("poetry").repo_with(|repo| repo.write("requirements.txt", on_both));
+    repo.write("requirements.txt", format!("{on_both}ours @ git+https://example.invalid/ours"));
     repo.breaker(CANDIDATES).exits(4).says("on head but not on base").says("only a package from an index can be");
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::{BUILD_TIME_LIMIT, Bench, Purpose, in_background};
+use super::{BUILD_TIME_LIMIT, Bench, Purpose, Station, in_background};
 use crate::cache::{self, Store};
 use crate::checkout::Layer;
 use crate::ecosystem::{Step, helpers, overriding};
@@ -67,7 +67,12 @@ impl Bench {
         let resolved =
             locks.into_iter().filter_map(|lock| self.checkout.tree().bytes(&lock).map(|content| (lock, Some(content))));
         self.checkout.push(resolved.collect())?;
-        fetched
+        fetched?;
+        // Now, while no code has had the chance to alter what was fetched.
+        match ecosystem.recipe(&self.build, project.dir()) {
+            Some(recipe) => Station { bench: self, project }.stock(recipe).await,
+            None => Ok(()),
+        }
     }
 
     /// Nothing, unless base's `settings` name a program of the repository's.
@@ -102,10 +107,8 @@ impl Bench {
         let base = base.filter(|_| project.ecosystem().lock_files().is_empty());
         // An environment belongs to the interpreter that made it.
         let base = base.filter(|base| base.posts.get(project).is_some_and(|theirs| theirs.programs == post.programs));
-        let start = base
-            .and_then(|base| Some((&base.build, base.posts.get(project)?.fetched.as_ref()?)))
-            .filter(|(_, key)| **key != own);
-        let key = start.map_or(own.clone(), |(_, theirs)| cache::key(&(&own, theirs)));
+        let start = base.and_then(|base| Some((&base.build, base.posts.get(project)?.fetched.as_ref()?)));
+        let key = start.filter(|(_, key)| **key != own).map_or(own.clone(), |(_, theirs)| cache::key(&(&own, theirs)));
         self.post(project).fetched = Some(own);
         if self.done.contains(&key) {
             return Ok(());
@@ -182,6 +185,13 @@ impl Bench {
         let finished = self.run(project, &step.argv, Purpose::Install(step)).await?;
         let has_written = self.checkout.accept();
         self.hooks_run.insert(key.clone(), has_written);
+        // Each is a failure of its own, so that one which both sides lack excuses no other.
+        for (name, log) in project.ecosystem().missing_packages(&finished.stdout) {
+            let run = Run { command: format!("install {name}"), log, ..Run::of(&[], &finished, Outcome::NotBuilt) };
+            let key = cache::key(&(&key, name));
+            self.post(project).hooks.push(key.clone());
+            self.failed_hooks.insert(key, run);
+        }
         if !finished.succeeded() {
             let mut run = Run::of(&step.argv, &finished, Outcome::NotBuilt);
             // The sides' failures are matched by command, and one package's must not excuse another's.

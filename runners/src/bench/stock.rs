@@ -11,7 +11,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::{BUILD_TIME_LIMIT, Station, in_background};
 use crate::cache::{self, Store};
 use crate::ecosystem::Argv;
-use crate::sandbox::{Ending, Job, inside};
+use crate::sandbox::{Ending, Job, Keeping, Mount, inside};
 use crate::{Error, Folder};
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
@@ -23,6 +23,8 @@ pub(crate) struct Recipe {
     pub narrowed: Vec<(Utf8PathBuf, String)>,
     /// Source files of our own, in place of the project's.
     pub stand_ins: Vec<(Utf8PathBuf, &'static str)>,
+    /// A folder of the side's build folder that the command reads as `inside::FETCHED`. `manifests` must vouch for it.
+    pub fetched: Option<Utf8PathBuf>,
     pub command: Argv,
 }
 
@@ -72,6 +74,12 @@ impl Station<'_> {
             let mounts = layout.mounts.iter_mut().filter(|mount| mount.target == Utf8Path::new(target));
             mounts.for_each(|mount| mount.source = source.path().into());
         }
+        layout.mounts.extend(recipe.fetched.iter().map(|folder| Mount {
+            source: self.bench.build.path().join(folder),
+            target: inside::FETCHED.into(),
+            writable: false,
+            keeping: Keeping::Apart,
+        }));
         let mut cell = sandbox.open([(layout, &post.programs)]).remove(0);
         let finished = cell.run(job).await;
         cell.close().await;

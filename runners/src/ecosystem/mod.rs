@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::bench::Recipe;
 use crate::sandbox::inside;
 use crate::toolchain::{Demand, Kit};
 use crate::{Language, Project, Tree};
@@ -105,6 +106,11 @@ pub(crate) trait Ecosystem: Sync {
     /// `BREAKER_PATH` is put before `PATH` for all but a fetch.
     fn env(&self, tree: &Tree, dir: &Utf8Path) -> Env;
 
+    /// What the project's own tools set for its tests. A change chooses these, so a fetch never has them.
+    fn test_env(&self, _tree: &Tree, _dir: &Utf8Path) -> Env {
+        Env::new()
+    }
+
     /// The files that say where a fetch goes and what it runs. A change must not choose those.
     fn fetch_settings(&self) -> &'static [&'static str] {
         &[]
@@ -148,9 +154,19 @@ pub(crate) trait Ecosystem: Sync {
         None
     }
 
+    /// How to build what the fetch left in `build` as source, once for all reviews.
+    fn recipe(&self, _build: &Tree, _dir: &Utf8Path) -> Option<Recipe> {
+        None
+    }
+
     /// Offline commands that run the hooks which the fetch left out. They may fail, as a hook that downloads will:
     /// the canaries tell whether that matters.
     fn install(&self, _tree: &Tree, _dir: &Utf8Path) -> Vec<Step> {
+        Vec::new()
+    }
+
+    /// The packages that such a command says it went without, each with the reason.
+    fn missing_packages(&self, _output: &str) -> Vec<(String, String)> {
         Vec::new()
     }
 

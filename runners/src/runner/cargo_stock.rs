@@ -26,6 +26,7 @@ pub(super) fn recipe(station: &Station, code: &str) -> Option<Recipe> {
     Some(Recipe {
         manifests: manifests.filter_map(with_text).chain([(lock, locked)]).collect(),
         narrowed: narrowed.into_iter().collect(),
+        fetched: None,
         stand_ins: files
             .into_iter()
             .filter(|file| file.extension() == Some("rs"))

@@ -211,6 +211,7 @@ fn recipe(station: &Station) -> Option<Recipe> {
         manifests: manifests.collect(),
         narrowed: vec![(dir.join("all_test.go"), importing(&imports) + "func Test(*testing.T) {}\n")],
         stand_ins: Vec::new(),
+        fetched: None,
         command: [&start(station.project)[..], &argv(["-vet=off", "-c", "-o", "/dev/null", "."])].concat(),
     })
 }

@@ -26,6 +26,7 @@ fn failure_among(events: &[Event], test_path: &Utf8Path) -> Option<Outcome> {
     let Event { phase, error, message, frames, .. } = events.iter().find(|event| event.outcome == "failed")?;
     Some(match phase.as_str() {
         "collect" => Outcome::NotBuilt,
+        "missing" => Outcome::no_result(format!("it may need a package that could not be installed: {message}")),
         "call" => Outcome::Failed(stack::raised(error, message, frames.clone(), test_path)),
         _ => Outcome::no_result(format!("a fixture failed during {phase}: {error}")),
     })

@@ -32,6 +32,8 @@ pub(crate) mod inside {
     pub(crate) const REPO: &str = "/breaker/repo";
     pub(crate) const BUILD: &str = "/breaker/build";
     pub(crate) const DOWNLOADS: &str = "/breaker/downloads";
+    /// Only a build of dependencies has it.
+    pub(crate) const FETCHED: &str = "/breaker/fetched";
     pub(crate) const HARNESS: &str = "/breaker/harness";
     /// Only a fetch has it.
     pub(crate) const HOME: &str = "/breaker/home";

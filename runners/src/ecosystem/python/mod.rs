@@ -1,14 +1,32 @@
 //! Python projects. Each gets a virtual environment, so that nothing installed on the host can stand in for its code.
 
+mod for_tests;
+mod hatch;
 mod index;
+mod ini;
+mod lock;
+mod need;
+mod package;
+mod pip;
+mod poetry;
 mod requirements;
+mod setuptools;
+#[cfg(test)]
+mod tests;
+mod tox;
+mod variables;
 mod version;
+mod workflow;
+
+use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
+use self::package::Package;
 use self::requirements::Requirements;
-use super::{Ecosystem, Env, Installation, Step, env, version_in};
+use super::{Ecosystem, Env, Installation, Step, argv, env, version_in};
+use crate::bench::Recipe;
 use crate::sandbox::inside;
 use crate::toolchain::{Demand, Kit};
 use crate::{Language, Tree};
@@ -29,6 +47,7 @@ impl Ecosystem for Python {
 
     fn has_project(&self, tree: &Tree, dir: &Utf8Path) -> bool {
         MARKERS.iter().any(|marker| tree.is_file(dir.join(marker)))
+            || tree.is_file(dir.join("manage.py")) && for_tests::main_file(tree, dir).is_some()
     }
 
     fn kit(&self) -> Kit {
@@ -53,19 +72,17 @@ impl Ecosystem for Python {
         ])
     }
 
-    /// `-I` keeps a `pip.py` in the project from being run, and wheels need no `setup.py`.
+    fn test_env(&self, tree: &Tree, dir: &Utf8Path) -> Env {
+        variables::for_tests(tree, dir)
+    }
+
+    /// `-E` keeps the project's folders off the path, where a `pip.py` or a `sitecustomize.py` would be run.
     fn fetch(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
-        let Requirements { published, pins, .. } = Requirements::of(tree, dir);
-        let cache = format!("--cache-dir={}/pip", inside::DOWNLOADS);
-        let mut install =
-            pip_install(dir, [&cache, "--only-binary=:all:", "--constraint=/tmp/pins", "--", "pytest", "installer"]);
-        install.argv.splice(0..0, ["sh", "-c", r#"printenv PINS >/tmp/pins; exec "$@""#, "sh"].map(String::from));
-        install.argv.extend(published);
-        vec![
-            Step::new(dir, ["python3", "-I", "-m", "venv", "--without-pip", environment(dir).as_str()]),
-            // pip starts itself again without `-I`, and would then load a `sitecustomize.py` from the project.
-            install.with([("PINS", &pins.join("\n")), ("PYTHONPATH", "")]),
-        ]
+        let Requirements { published, pins, unobtainable, .. } = Requirements::of(tree, dir);
+        let request = serde_json::json!({"requirements": published, "pins": pins, "addresses": unobtainable});
+        let script = format!("{}/breaker_fetch.py", inside::HARNESS);
+        let fetch = Step::new(dir, ["python3", "-EsB", &script, environment(dir).as_str(), inside::DOWNLOADS]);
+        vec![fetch.with([("BREAKER_REQUEST", &request.to_string()), ("PYTHONPATH", "")])]
     }
 
     fn registry(&self, tree: &Tree, dir: &Utf8Path) -> Option<(&'static str, String)> {
@@ -73,28 +90,41 @@ impl Ecosystem for Python {
     }
 
     fn installation(&self, _: &Tree, dir: &Utf8Path) -> Option<Installation> {
-        let environment = environment(dir).strip_prefix(inside::BUILD).ok()?.into();
-        Some(Installation { in_build: vec![environment], ..Default::default() })
+        let environment: PathBuf = environment(dir).strip_prefix(inside::BUILD).ok()?.into();
+        let shortfall = Some(environment.join("breaker/incomplete"));
+        Some(Installation { in_build: vec![environment], shortfall, ..Default::default() })
     }
 
-    /// Gives the project, and its siblings, their metadata, their entry points and their compiled extensions.
+    fn recipe(&self, build: &Tree, dir: &Utf8Path) -> Option<Recipe> {
+        let notes = environment(dir).strip_prefix(inside::BUILD).ok()?.join("breaker");
+        Some(Recipe {
+            manifests: vec![(dir.join("sources.json"), build.text(notes.join("sources.json"))?)],
+            narrowed: Vec::new(),
+            stand_ins: Vec::new(),
+            fetched: Some(notes),
+            command: argv(["python3", "-EsB", &format!("{}/breaker_build.py", inside::HARNESS), inside::FETCHED]),
+        })
+    }
+
+    /// Installs the packages that came as source. Then gives the project, and its siblings, their metadata, their entry
+    /// points and their compiled extensions.
     fn install(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
+        let python = environment(dir).join("bin/python");
+        let script =
+            |dir: &Utf8Path, name| Step::new(dir, [python.as_str(), "-EsB", &format!("{}/{name}", inside::HARNESS)]);
         let editable = |package: &Utf8PathBuf| {
-            let mut step = Step::new(
-                package,
-                [
-                    environment(dir).join("bin/python").as_str(),
-                    "-I",
-                    &format!("{}/breaker_install.py", inside::HARNESS),
-                ],
-            );
-            step.argv.extend(requirements::build_backend(tree, package));
+            let mut step = script(package, "breaker_install.py");
+            step.argv.extend(Package::read(tree, package).build_backend());
             step
         };
-        let Requirements { local, unobtainable, .. } = Requirements::of(tree, dir);
-        let complaint = r#"echo "$0 is not installed: only a package from an index can be"; exit 1"#;
-        let complaints = unobtainable.iter().map(|requirement| Step::new(dir, ["sh", "-c", complaint, requirement]));
-        local.iter().map(editable).chain(complaints).collect()
+        [script(dir, "breaker_build.py")]
+            .into_iter()
+            .chain(Requirements::of(tree, dir).local.iter().map(editable))
+            .collect()
+    }
+
+    fn missing_packages(&self, output: &str) -> Vec<(String, String)> {
+        output.lines().filter_map(|line| serde_json::from_str(line.strip_prefix("missing ")?).ok()).collect()
     }
 
     fn import_name(&self, tree: &Tree, dir: &Utf8Path, file: &Utf8Path, _: &Utf8Path) -> Option<String> {
@@ -109,15 +139,17 @@ impl Ecosystem for Python {
     }
 }
 
-fn environment(dir: &Utf8Path) -> Utf8PathBuf {
-    Utf8Path::new(inside::BUILD).join("python").join(dir).join("venv")
+/// Whether the project names the plug-in with which pytest runs Django's tests. It is asked for each of the project's
+/// files, so it only searches the text.
+pub fn uses_pytest_django(tree: &Tree, dir: &Utf8Path) -> bool {
+    let files = MARKERS.iter().map(|name| dir.join(name)).chain(for_tests::requirements_files(tree, dir));
+    tree.texts(files).any(|(file, text)| {
+        let is_named =
+            |line: &str| line.split('#').next().is_some_and(|code| code.replace('_', "-").contains("pytest-django"));
+        text.lines().any(is_named) || file.ends_with("pytest.ini") && text.contains("DJANGO_SETTINGS_MODULE")
+    })
 }
 
-fn pip_install<'a>(dir: &Utf8Path, arguments: impl IntoIterator<Item = &'a str>) -> Step {
-    let mut step = Step::new(
-        dir,
-        ["python3", "-I", "-m", "pip", "--python", environment(dir).join("bin/python").as_str(), "install"],
-    );
-    step.argv.extend(arguments.into_iter().map(str::to_owned));
-    step
+fn environment(dir: &Utf8Path) -> Utf8PathBuf {
+    Utf8Path::new(inside::BUILD).join("python").join(dir).join("venv")
 }

@@ -1,0 +1,108 @@
+//! One thing that a project asks for, wherever it says so.
+
+use std::sync::LazyLock;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use regex::Regex;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) enum Need {
+    /// A requirement as pip takes it.
+    Package(String),
+    /// The version that a package must have if it is installed at all.
+    Constraint(String),
+    /// A requirements file.
+    File(Utf8PathBuf),
+    /// A file of constraints.
+    Constraints(Utf8PathBuf),
+    /// The repository's package in this folder, installed.
+    Folder(Utf8PathBuf),
+    /// An extra of the package in this folder.
+    Extra(Utf8PathBuf, String),
+    /// A dependency group of the package in this folder.
+    Group(Utf8PathBuf, String),
+}
+
+/// What the name of a group, an extra, a file or an environment says that it is for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Tests,
+    /// The tests, and all else that a developer uses.
+    Development,
+    /// Documentation, linters, benchmarks and releases.
+    Chores,
+    Unknown,
+}
+
+impl Need {
+    pub(super) fn purpose(&self) -> Purpose {
+        match self {
+            Self::Extra(_, name) | Self::Group(_, name) => Purpose::of(name),
+            Self::File(path) => {
+                let folder = path.parent().and_then(Utf8Path::file_name).unwrap_or_default();
+                match Purpose::of(path.file_stem().unwrap_or_default()) {
+                    Purpose::Unknown => Purpose::of(folder),
+                    purpose => purpose,
+                }
+            }
+            _ => Purpose::Unknown,
+        }
+    }
+}
+
+impl Purpose {
+    pub(super) fn of(name: &str) -> Self {
+        const CHORES: &str = "doc docs documentation lint linting linters style format typing types typecheck mypy \
+                              pyright bench benchmark benchmarks release publish";
+        let name = name.to_ascii_lowercase();
+        let has = |words: &str| name.split(['-', '_', '.']).any(|part| words.split(' ').any(|word| word == part));
+        match () {
+            () if has(CHORES) => Self::Chores,
+            () if has("test tests testing pytest unit unittest unittests") => Self::Tests,
+            () if has("dev devel develop development local ci") => Self::Development,
+            () => Self::Unknown,
+        }
+    }
+}
+
+/// In the one spelling by which names are compared.
+pub(super) fn name_of(requirement: &str) -> String {
+    let name = requirement.split(|letter: char| !letter.is_alphanumeric() && !"-_.".contains(letter)).next();
+    name.unwrap_or_default().to_ascii_lowercase().replace(['_', '.'], "-")
+}
+
+pub(super) fn extras_of(requirement: &str) -> impl Iterator<Item = String> {
+    let list = requirement.split(';').next().and_then(|wanted| wanted.split(['[', ']']).nth(1));
+    list.unwrap_or_default().split(',').map(|extra| name_of(extra.trim())).filter(|extra| !extra.is_empty())
+}
+
+/// The requirement, where the marker holds as well as its own.
+pub(super) fn only_if(requirement: &str, marker: &str) -> String {
+    match requirement.split_once(';') {
+        _ if marker.is_empty() => requirement.to_owned(),
+        Some((wanted, own)) => format!("{wanted}; ({}) and ({marker})", own.trim()),
+        None => format!("{requirement}; {marker}"),
+    }
+}
+
+/// A path, an address or an option would have pip build something, with the network on.
+pub(super) fn is_published(requirement: &str) -> bool {
+    static PLAIN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^[a-z0-9][\w.-]* *(\[[\w., -]*\])? *([(<>=!~][\w.*+,()<>=!~ -]*)?$").unwrap());
+    const ARCHIVES: &[&str] = &[".zip", ".tar", ".tgz", ".tbz", ".txz", ".tlz", ".whl"];
+    let wanted = requirement.split(';').next().unwrap_or_default().to_ascii_lowercase();
+    PLAIN.is_match(&wanted) && !ARCHIVES.iter().any(|archive| wanted.contains(archive))
+}
+
+/// Without `.` or `..`, so that a file has one name. `None` if it is outside the repository.
+pub(super) fn path_from(dir: &Utf8Path, path: &str) -> Option<Utf8PathBuf> {
+    let mut plain = Some(dir.to_owned()).filter(|_| !path.starts_with('/'))?;
+    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        if part != ".." {
+            plain.push(part);
+        } else if !plain.pop() {
+            return None;
+        }
+    }
+    Some(plain)
+}
