@@ -27,7 +27,7 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Dict
 
 MAX_LITERAL_LENGTH = 2000
 MAX_PARTS = 100
@@ -38,7 +38,7 @@ MAX_SKIPPED_SECONDS = 1.0
 MEMORY_BYTES = 1 << 30
 # Stands for the rest of a value that is only read in part.
 UNREAD = object()
-Json = dict[str, Any]
+Json = Dict[str, Any]
 
 
 class Hang(BaseException):
@@ -195,7 +195,7 @@ def observe(value: Any, types: dict[str, list[Json] | None]) -> Json:
         if name not in types:
             hooks = [describe(key, hook) for key, hook in vars(value).items() if callable(hook) and key[0] != "_"]
             takes_any = {"parameters": [{"name": "argument"}]} if hasattr(value, "__wrapped__") else {}
-            types[name] = [describe("__call__", value) | takes_any, *hooks]
+            types[name] = [{**describe("__call__", value), **takes_any}, *hooks]
     elif name not in types:
         is_lazy = isinstance(value, Iterator) and type(value).__module__ in ("builtins", "itertools")
         iterable = [{"name": "__iter__", "kind": "function"}] if is_lazy else []
@@ -267,19 +267,31 @@ def survey(names: list[str]) -> list[Json]:
             if inspect.isclass(value) and issubclass(value, (BaseException, enum.Enum)):
                 continue
             path = f"{module.__name__}.{name}"
-            found[id(value)] = describe(name, value) | {"path": path}
+            found[id(value)] = {**describe(name, value), "path": path}
             for member in dir(value) if inspect.isclass(value) else []:
                 static = inspect.getattr_static(value, member, None)
                 if not member.startswith("_") and isinstance(static, (classmethod, staticmethod)):
                     found.setdefault(
                         id(static),
-                        describe(member, getattr(value, member)) | {"path": f"{path}.{member}", "owner": name},
+                        {**describe(member, getattr(value, member)), "path": f"{path}.{member}", "owner": name},
                     )
     return list(found.values())
 
 
 def interrupt(*_: object) -> None:
     raise Hang
+
+
+def roll_back_database(to: object) -> object:
+    """Returns a point to come back to. What one program did to Django's test database must not decide the next."""
+    connection = getattr(sys.modules.get("django.db"), "connection", None)
+    with contextlib.suppress(Exception):
+        if connection is not None and connection.in_atomic_block:
+            if to is None:
+                return connection.savepoint()
+            connection.set_rollback(False)
+            connection.savepoint_rollback(to)
+    return to
 
 
 def serve(names: list[str]) -> None:
@@ -298,7 +310,7 @@ def serve(names: list[str]) -> None:
     signal.signal(signal.SIGALRM, interrupt)
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     types: dict[str, list[Json] | None] = {}
-    hangs = 0
+    hangs, savepoint = 0, None
     with open("/breaker/out/request", encoding="utf-8") as request, open("/breaker/out/reply", "a", 1) as reply:
         for line in request:
             if line.strip() == "survey":
@@ -307,6 +319,7 @@ def serve(names: list[str]) -> None:
                 program = json.loads(line)
                 seen: list[Json] = []
                 scope, counts = dict(modules), []
+                savepoint = roll_back_database(savepoint)
                 entered.clear()
                 # A signal cannot interrupt a loop in C.
                 faulthandler.dump_traceback_later(1 + program["millis"] / 1000, exit=True, file=2)
@@ -325,7 +338,7 @@ def serve(names: list[str]) -> None:
                 met = {name: members for name, members in types.items() if members is not None}
                 types.update(dict.fromkeys(met))
                 markers = {"entered": list(entered), "entered_counts": counts, "imported": imported}
-                print(json.dumps({"steps": seen, "micros": micros, "types": met} | markers), file=reply)
+                print(json.dumps({"steps": seen, "micros": micros, "types": met, **markers}), file=reply)
                 imported = []
     # A probe may have left a thread running, which would keep the runner waiting.
     os._exit(0)

@@ -5,6 +5,8 @@ JUnit XML would flatten the traceback into text, and `-k` matches by substring.
 
 from __future__ import annotations
 
+import importlib
+import sys
 from collections.abc import Generator
 from contextlib import nullcontext
 from typing import Any
@@ -30,6 +32,15 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
     # One test never meets a coverage threshold, and pytest-cov starts this early.
     early_config.known_args_namespace.cov_source = []
     yield
+
+
+def pytest_collection_finish() -> None:
+    if (
+        "pytest_django" in sys.modules
+        and "django.conf" in sys.modules
+        and sys.modules["django.conf"].settings.configured
+    ):
+        importlib.import_module("breaker_migrations").migrate_only_once()
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:

@@ -43,7 +43,7 @@ def main() -> None:
         else:
             child, ending = os.wait()
             file, events = running.pop(child)
-            status = os.waitstatus_to_exitcode(ending)
+            status = os.WEXITSTATUS(ending) if os.WIFEXITED(ending) else -os.WTERMSIG(ending)
             runs.append({"file": os.path.abspath(file), "status": status, "events": events.read_text("utf-8")})
     Path(breaker_events.REPORT).write_text(json.dumps(runs), encoding="utf-8")
 

@@ -19,6 +19,8 @@ from typing import Any
 from breaker_events import among_others, emit
 
 NO_TESTS = 5
+# unittest's, then Django's.
+FIXTURES = {"_callSetUp", "_callTearDown", "_pre_setup", "_post_teardown"}
 
 
 class Result(unittest.TextTestResult):
@@ -52,13 +54,16 @@ class Result(unittest.TextTestResult):
 
 
 class ResultAmongOthers(Result):
-    def __init__(self, file: str, seconds: int, *arguments: Any, **options: Any) -> None:
+    """With no file, a test is in that of its class."""
+
+    def __init__(self, file: str | None, seconds: int, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.file, self.seconds, self.running = file, seconds, ExitStack()
 
     def startTest(self, test: unittest.TestCase) -> None:
         name = ".".join(test.id().split(".")[-2:])
-        self.running.enter_context(among_others(self.file, name, self.seconds))
+        file = self.file or sys.modules[type(test).__module__].__file__ or ""
+        self.running.enter_context(among_others(file, name, self.seconds))
         super().startTest(test)
 
     def stopTest(self, test: unittest.TestCase) -> None:
@@ -69,7 +74,7 @@ class ResultAmongOthers(Result):
 def report_failure(test: object, error: BaseException) -> None:
     """unittest reports a failing `setUp` as it does a failing test."""
     functions = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
-    in_fixture = not isinstance(test, unittest.TestCase) or functions & {"_callSetUp", "_callTearDown"}
+    in_fixture = not isinstance(test, unittest.TestCase) or functions & FIXTURES
     emit("setup" if in_fixture else "call", "failed", error=error)
 
 

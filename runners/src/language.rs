@@ -63,7 +63,7 @@ pub fn is_test_path(path: &Utf8Path) -> bool {
         // No name makes a test of a file in `src`.
         Some(Language::Rust) => false,
         Some(Language::Ruby | Language::JavaScript) if stem.ends_with("_spec") => true,
-        _ => stem == "test" || stem.starts_with("test_") || stem.ends_with("_test"),
+        _ => stem == "test" || stem.starts_with("test_") || stem.starts_with("tests_") || stem.ends_with("_test"),
     };
     path.parent()
         .is_some_and(|parent| parent.iter().any(|folder| FOLDERS.contains(&folder) || folder.ends_with(".Tests")))

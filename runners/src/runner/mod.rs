@@ -6,6 +6,7 @@ mod borp;
 mod bun;
 mod cargo;
 mod cargo_stock;
+mod django;
 mod dotnet;
 mod each_test;
 mod go;
@@ -68,6 +69,7 @@ pub(crate) const ALL: &[&dyn Runner] = &[
     &tape::Tape,
     &bun::Bun,
     &node_test::NodeTest,
+    &django::Django,
     &unittest::Unittest,
     &pytest::Pytest,
     &go::GoTest,

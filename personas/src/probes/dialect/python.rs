@@ -1,7 +1,7 @@
 //! Probes in Python. The worker reads signatures from the running code, so decorators and inheritance need no care.
 
 use async_trait::async_trait;
-use breaker_runners::{Bench, Error};
+use breaker_runners::{Bench, Error, uses_pytest_django};
 use itertools::Itertools;
 use serde_json::json;
 
@@ -34,6 +34,7 @@ pub(super) struct Python<'a> {
     setting: Setting<'a>,
     /// Each changed module's package, then the changed modules that are public.
     modules: Vec<String>,
+    has_pytest_django: bool,
 }
 
 impl<'a> Python<'a> {
@@ -44,7 +45,8 @@ impl<'a> Python<'a> {
             .collect_vec();
         let packages = names.iter().filter_map(|name| name.split('.').next());
         let public = names.iter().map(String::as_str).filter(|name| !name.contains("._"));
-        Self { setting, modules: packages.chain(public).unique().map(str::to_owned).collect() }
+        let has_pytest_django = uses_pytest_django(setting.tree, setting.project.dir());
+        Self { setting, modules: packages.chain(public).unique().map(str::to_owned).collect(), has_pytest_django }
     }
 
     /// Those that it has on both sides.
@@ -103,9 +105,13 @@ impl<'a> Python<'a> {
 
     /// `tests` are written for pytest.
     fn as_the_runner_wants(&self, tests: String) -> String {
-        if self.setting.project.runner_name() != "unittest" {
-            return tests;
-        }
+        // Code that only reads the database on one side would fail there if the test had none.
+        let module = match self.setting.project.runner_name() {
+            "unittest" => "unittest",
+            "django" => "django.test",
+            _ if self.has_pytest_django => return format!("pytestmark = pytest.mark.django_db\n\n\n{tests}"),
+            _ => return tests,
+        };
         let method = |line: &str| match line.strip_suffix("():").filter(|_| line.starts_with("def test_")) {
             Some(heading) => format!("    {heading}(self):"),
             None => format!(
@@ -114,7 +120,7 @@ impl<'a> Python<'a> {
                     .replace(": pytest.fail(", ": self.fail(")
             ),
         };
-        format!("import unittest\n\n\nclass Test(unittest.TestCase):\n{}\n", tests.lines().map(method).join("\n"))
+        format!("import {module}\n\n\nclass Test({module}.TestCase):\n{}\n", tests.lines().map(method).join("\n"))
     }
 
     fn documents_an_error(&self, name: &str) -> bool {
@@ -168,8 +174,9 @@ impl<'a> Python<'a> {
 impl Dialect for Python<'_> {
     async fn start<'a>(&'a self, head: &'a mut Bench, base: Option<&'a mut Bench>) -> Result<Started<'a>, Error> {
         let code = format!(
-            "{}\n\n{}",
+            "{}\n\n{}{}",
             include_str!("../../../harness/probe_worker.py"),
+            if self.has_pytest_django { "import pytest\n\n" } else { "" },
             self.as_the_runner_wants(format!("def test_probe():\n    serve({})\n", json!(self.modules)))
         );
         let started =
