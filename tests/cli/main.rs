@@ -26,6 +26,7 @@ mod personas;
 mod probes;
 mod projects;
 mod pull_requests;
+mod python;
 mod records;
 mod release;
 mod reports;
