@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use breaker_judge::Health;
 use breaker_personas::Role;
 use breaker_runners::{Bench, Canaries, Diagnosis, Error, Language, Project, Pull, Run, Sandbox, Workshop};
 use camino::Utf8PathBuf;
@@ -163,7 +164,13 @@ impl Review {
             return Ok((None, if on_base { Some(base.canaries(project, &modules).await?.into()) } else { None }));
         }
         let (head, base) = settle_arrangement(head, on_base.then_some(base), project, &modules).await?;
-        self.notes = self.notes.drain(..).chain(project.arrangement().notes(&first, project)).unique().collect();
+        let failures = head.failed_hooks.iter().filter(|_| Health::of(&head) == Health::Sound);
+        let causes = failures.map(|hook| Diagnosis::of(&hook.log).cause).unique().join("; ");
+        let lack = (!causes.is_empty()).then(|| {
+            format!("a part of the set-up of `{project}` failed, and tests that need it cannot run: {causes}")
+        });
+        self.notes =
+            self.notes.drain(..).chain(project.arrangement().notes(&first, project)).chain(lack).unique().collect();
         Ok((Some(head.into()), base.map(Box::new)))
     }
 

@@ -4,7 +4,6 @@
 #![doc(hidden)]
 
 mod adoption;
-mod arrangement;
 mod bench;
 mod cache;
 mod canary;
@@ -16,7 +15,6 @@ mod folder;
 mod language;
 mod listing;
 mod outcome;
-mod placement;
 mod project;
 mod remedy;
 mod runner;
@@ -34,7 +32,6 @@ mod tree;
 mod workflows;
 
 pub use adoption::Adoption;
-pub use arrangement::Arrangement;
 pub use bench::{Allowance, Bench, GroupRun, HeadStart, Pass, Resident, Suite, Terms, TestResult, Workshop};
 pub use cache::{Cache, Store};
 pub use canary::{Canaries, ModuleLoad};
@@ -45,7 +42,7 @@ pub use folder::Folder;
 pub use language::{Language, is_test_path, is_test_setup};
 pub use listing::{BlobReceiver, Blobs, Listed};
 pub use outcome::{Failure, FailureKind, Outcome, Place, Run, excerpt};
-pub use project::Project;
+pub use project::{Arrangement, Project};
 pub use remedy::Diagnosis;
 pub use runner::Refusal;
 pub use sandbox::{Pull, Sandbox, SandboxChoice, serve_if_helper};

@@ -42,6 +42,16 @@ fn tape_goes_on_after_a_test_throws_and_runs_a_subtest_alone() {
     assert_eq!((&finding["reason"], &finding["test"]["name"]), (&json!("regression"), &json!("the shop > takes more")));
 }
 
+/// Each start of a later version loads a TypeScript compiler, which takes minutes in all.
+#[test]
+#[ignore = "needs Node and the npm registry"]
+fn tap() {
+    let tests = "import t from 'tap';
+        t.test('is broken', async (t) => t.equal(spare(1), 0));
+        t.test('takes fees', async (t) => t.equal(fee(2), 4));";
+    check(&shop("tap", "16", tests));
+}
+
 #[test]
 #[ignore = "needs Node and the npm registry"]
 fn ava() {

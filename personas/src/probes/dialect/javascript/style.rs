@@ -17,7 +17,7 @@ impl Style {
             "jest" => return Self { import: None, ending: None },
             "vitest" => ("import { test } from \"vitest\";", None),
             "bun" => ("import { test } from \"bun:test\";", None),
-            "mocha" => ("const test = it;", None),
+            "mocha" => ("const test = globalThis.it ?? globalThis.test;", None),
             "tape" => ("import test from \"tape\";", Some("t.end()")),
             "tap" => ("import { test } from \"tap\";", Some("t.end()")),
             // AVA fails a test that makes none of its own assertions.

@@ -3,13 +3,15 @@
 //! The first arrangement is the likeliest. Where the canaries misbehave under it, each of the others gives up one thing.
 
 use std::collections::BTreeMap;
+use std::sync::RwLockReadGuard;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::{Project, placement};
 use crate::ecosystem::node;
-use crate::{Bench, Project, Tree, placement};
+use crate::{Bench, Tree};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
@@ -52,6 +54,18 @@ impl Arrangement {
 }
 
 impl Project {
+    pub fn arrangement(&self) -> Arrangement {
+        self.arranged().clone()
+    }
+
+    pub fn arrange(&self, arrangement: Arrangement) {
+        *self.arrangement.write().expect("nothing panics while it is held") = arrangement;
+    }
+
+    pub(super) fn arranged(&self) -> RwLockReadGuard<'_, Arrangement> {
+        self.arrangement.read().expect("nothing panics while it is held")
+    }
+
     /// `changed` are the files that new tests will be about. `switches` are what their code stands behind.
     pub fn likeliest_arrangement(
         &self,

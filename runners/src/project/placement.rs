@@ -17,7 +17,7 @@ const UNLIKELY_FOLDERS: &[&str] = &["e2e", "integration", "functional", "browser
 const MAX_NEIGHBOURS: usize = 5;
 
 /// One test of each folder and style, likeliest first. Empty where the language says where tests go.
-pub(crate) fn neighbours(project: &Project, tree: &Tree, changed: &[Utf8PathBuf]) -> Vec<Utf8PathBuf> {
+pub(super) fn neighbours(project: &Project, tree: &Tree, changed: &[Utf8PathBuf]) -> Vec<Utf8PathBuf> {
     let (dir, language) = (project.dir(), project.language());
     if !matches!(language, Language::JavaScript | Language::Python | Language::Go) || project.runner_name() == "wrapper"
     {
@@ -43,7 +43,7 @@ pub(crate) fn neighbours(project: &Project, tree: &Tree, changed: &[Utf8PathBuf]
 }
 
 /// `neighbour` with `stem` in place of its own subject.
-pub(crate) fn named_like(neighbour: &Utf8Path, stem: &str) -> Utf8PathBuf {
+pub(super) fn named_like(neighbour: &Utf8Path, stem: &str) -> Utf8PathBuf {
     let (start, _, end) = parts(neighbour);
     // One file that is just called `test` or `tests` says nothing of how a second is named.
     match (start, end.matches(['.', '_', '-']).count(), neighbour.extension()) {

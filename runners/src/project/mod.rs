@@ -1,0 +1,175 @@
+//! A project, and how its tests are run.
+
+mod arrangement;
+mod detection;
+mod new_tests;
+mod placement;
+
+use std::sync::{Arc, RwLock};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+
+pub use self::arrangement::Arrangement;
+use crate::ecosystem::{self, Ecosystem, Env, Step};
+use crate::runner::{self, Runner};
+use crate::test_command::Launch;
+use crate::{Language, ProjectSettings, Tree};
+
+#[derive(Clone)]
+pub struct Project {
+    dir: Utf8PathBuf,
+    ecosystem: &'static dyn Ecosystem,
+    launch: Launch,
+    settings: ProjectSettings,
+    /// Its clones share this, so that what the canaries settle holds for all.
+    arrangement: Arc<RwLock<Arrangement>>,
+}
+
+impl Project {
+    /// From the repository's root; empty for the root itself.
+    pub fn dir(&self) -> &Utf8Path {
+        &self.dir
+    }
+
+    pub fn language(&self) -> Language {
+        self.ecosystem().language()
+    }
+
+    /// The command as a person would type it, without the variables, which may be secret.
+    pub fn command(&self) -> String {
+        shell_words::join(&self.launch.argv)
+    }
+
+    /// Whether a record that calls a project `name` means this one. Releases differ in the command that they arrive at.
+    pub fn was_called(&self, name: &str) -> bool {
+        let (command, dir) = name.rsplit_once(" in ").unwrap_or((name, ""));
+        let words = shell_words::split(command).unwrap_or_default();
+        let mut runners = runner::ALL.iter().filter(|runner| runner.ecosystem().language() == self.language());
+        dir == self.dir && runners.any(|runner| runner.recognise(&words).is_some())
+    }
+
+    /// Settings that would lead to it with no detection. Its variables are those of the test command.
+    pub fn as_settings(&self, tree: &Tree) -> ProjectSettings {
+        let in_place = |step: Step| match ecosystem::relative(&self.dir, &step.dir) {
+            way if way.is_empty() => step.argv[2].clone(),
+            way => format!("cd {} && {}", shell_words::quote(&way), step.argv[2]),
+        };
+        let features = self.arrangement().switches.into_iter().map(|name| format!("--features={name}"));
+        let runner = shell_words::join([self.launcher(), self.launch(), &features.collect_vec()].concat());
+        let test = self.preparation(tree).into_iter().map(in_place).chain([runner]).join(" && ");
+        let env = self.settings.env.clone().into_iter().chain(self.launch.env.iter().cloned()).collect();
+        ProjectSettings { dir: self.dir.clone(), test: test.parse().ok(), env, ..self.settings.clone() }
+    }
+
+    /// Such as `vitest`.
+    pub fn runner_name(&self) -> &'static str {
+        self.runner().name()
+    }
+
+    /// The file that declares its dependencies.
+    pub fn manifest(&self, tree: &Tree) -> Option<Utf8PathBuf> {
+        self.ecosystem.dependency_files().iter().map(|name| self.dir.join(name)).find(|path| tree.is_file(path))
+    }
+
+    /// Only what can be no more than a version is taken, since it becomes part of an image's name.
+    pub(crate) fn pin(&self, tree: &Tree) -> Option<String> {
+        let is_plain = |pin: &String| {
+            !pin.is_empty() && pin.chars().all(|letter| letter.is_ascii_alphanumeric() || ".-".contains(letter))
+        };
+        self.ecosystem.pin(tree, &self.dir).filter(is_plain)
+    }
+
+    pub(crate) fn settings(&self) -> &ProjectSettings {
+        &self.settings
+    }
+
+    pub(crate) fn runner(&self) -> &'static dyn Runner {
+        self.launch.runner
+    }
+
+    pub(crate) fn ecosystem(&self) -> &'static dyn Ecosystem {
+        self.ecosystem
+    }
+
+    /// The folder in which the command that gave the runner is typed.
+    pub(crate) fn launch_dir(&self) -> &Utf8Path {
+        &self.launch.typed_in
+    }
+
+    pub(crate) fn launch(&self) -> &[String] {
+        if self.is_plain() { &self.launch.plain_argv } else { &self.launch.argv }
+    }
+
+    /// The words that go before any command that starts the runner.
+    pub(crate) fn launcher(&self) -> &[String] {
+        if self.is_plain() { &[] } else { &self.launch.launcher }
+    }
+
+    fn is_plain(&self) -> bool {
+        self.arranged().is_plain
+    }
+
+    pub(crate) fn has_unknown_words(&self) -> bool {
+        !self.launch.launcher.is_empty() || self.launch.argv != self.launch.plain_argv
+    }
+
+    pub(crate) fn chosen_tests(&self) -> &[String] {
+        &self.launch.chosen
+    }
+
+    /// What one side runs before its tests. A `setup` is the user's own word on that.
+    pub(crate) fn preparation(&self, tree: &Tree) -> Vec<Step> {
+        match self.launch.preparation(tree) {
+            steps if steps.is_empty() && self.settings.setup.is_empty() => {
+                self.ecosystem.missing_build(tree, &self.dir)
+            }
+            steps => steps,
+        }
+    }
+
+    /// The ecosystem's variables, then the repository's, then the command's. Node's options add up, because the markers need ours.
+    pub(crate) fn env(&self, tree: &Tree) -> Env {
+        let all = self
+            .ecosystem()
+            .env(tree, &self.dir)
+            .into_iter()
+            .chain(self.ecosystem().test_env(tree, &self.dir))
+            .chain(self.settings.env.clone())
+            .chain(self.launch.env.iter().cloned());
+        let merged = all.into_group_map().into_iter().map(|(name, values)| {
+            let value = match name.as_str() {
+                "NODE_OPTIONS" => values.join(" "),
+                "PYTHONPATH" => values.join(":"),
+                _ => values.last().cloned().unwrap_or_default(),
+            };
+            (name, value)
+        });
+        merged.sorted().collect()
+    }
+}
+
+impl PartialEq for Project {
+    fn eq(&self, other: &Self) -> bool {
+        self.dir == other.dir && self.language() == other.language()
+    }
+}
+
+impl Eq for Project {}
+
+impl std::hash::Hash for Project {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        (&self.dir, self.language()).hash(hasher);
+    }
+}
+
+impl std::fmt::Display for Project {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}", self.command())?;
+        // One command may serve two languages in one folder, and a run record must tell them apart.
+        if self.language() != self.runner().ecosystem().language() {
+            write!(out, " for {}", self.language())?;
+        }
+        if self.dir.as_str().is_empty() { Ok(()) } else { write!(out, " in {}", self.dir) }
+    }
+}
