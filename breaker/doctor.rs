@@ -90,7 +90,6 @@ impl Examination {
         // Reviews trust the default branch anyway, so what is fetched for it may be theirs too.
         let has_no_base =
             repository.default_branch().and_then(|(_, commit)| repository.tree(&commit)) != Some(snapshot);
-        let added_files = repository.stand_in("HEAD")?;
         for submodule in absent_submodules {
             self.note(
                 "submodule",
@@ -123,6 +122,12 @@ impl Examination {
             cache::open(scratch.path())?,
             self.settings.loans.terms(&repository.root, self.settings.test_time_limit())?,
         );
+        let terms = Terms {
+            has_no_base,
+            added_files: repository.stand_in("HEAD")?,
+            as_of: repository.day_after(&["HEAD"]),
+            ..terms
+        };
         for (number, project) in projects.iter().enumerate() {
             let own = files.iter().filter(|file| file.starts_with(project.dir()) && Language::of(file).is_some());
             let importable = own.filter(|file| {
@@ -131,17 +136,7 @@ impl Examination {
             let modules = importable.take(MODULES_TO_LOAD).cloned().collect_vec();
             let dir = scratch.path().join(number.to_string());
             let found = self
-                .project(
-                    Workshop::new(
-                        sandbox,
-                        cache.clone(),
-                        &dir,
-                        Terms { has_no_base, added_files: added_files.clone(), ..terms.clone() },
-                    ),
-                    project,
-                    &tree,
-                    &modules,
-                )
+                .project(Workshop::new(sandbox, cache.clone(), &dir, terms.clone()), project, &tree, &modules)
                 .await;
             let found = found.unwrap_or_else(|error| Err(Gap::new(GapKind::SetUp, &error).with_log(error.log())));
             self.arrived_at.extend(found.is_ok().then(|| project.as_settings(&tree)));

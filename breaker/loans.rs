@@ -70,6 +70,7 @@ impl Loans {
             fetch_files: self.fetch_file.iter().map(file).collect::<Result<_, _>>()?,
             included: self.include.clone(),
             added_files: Vec::new(),
+            as_of: None,
             has_no_base: false,
         };
         let lent = terms.fetch_files.iter().flat_map(|(_, content)| credentials_of("lent".into(), &decode(content)));

@@ -3,17 +3,29 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use super::Repository;
 
 const MAX_REWRITES: usize = 200;
 
 impl Repository {
+    /// The first day of the month after the latest of these commits, if that is well past. Uncommitted work has none.
+    ///
+    /// Going by whole months, and leaving recent work out, lets reviews share what they install.
+    pub(crate) fn day_after(&self, commits: &[&str]) -> Option<String> {
+        let latest = commits.iter().map(|id| self.commit_time(id)).collect::<Option<Vec<_>>>()?.into_iter().max()?;
+        let day = |moment: Timestamp| TimeZone::UTC.to_datetime(moment).date();
+        let after = day(latest).last_of_month().tomorrow().ok()?;
+        (after < day(Timestamp::now()).first_of_month()).then(|| after.to_string())
+    }
+
     pub(crate) fn is_ancestor(&self, old: &str, new: &str) -> bool {
         self.query(&["merge-base", "--is-ancestor", "--end-of-options", old, new]).is_some()
     }
 
-    pub(crate) fn commit_time(&self, commit: &str) -> Option<jiff::Timestamp> {
+    pub(crate) fn commit_time(&self, commit: &str) -> Option<Timestamp> {
         let seconds =
             self.query(&["log", "-1", "--no-show-signature", "--format=%ct", "--end-of-options", commit, "--"]);
         jiff::Timestamp::from_second(seconds?.parse().ok()?).ok()

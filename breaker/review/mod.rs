@@ -81,6 +81,7 @@ impl Review {
         let Header { snapshot, intent, shard, .. } = &record.header;
         let ([head, base], absent) = repository.both_sides(&snapshot.head, &snapshot.base)?;
         let added_files = repository.stand_in(&snapshot.base)?;
+        let as_of = repository.day_after(&[&snapshot.base, &snapshot.head]);
         let absence = |path: Utf8PathBuf| {
             let words = format!(
                 "the submodule {path} is not here at the commit that a side needs. Run `git submodule update --init`, and `git fetch` in it"
@@ -102,7 +103,7 @@ impl Review {
             owners: RefCell::default(),
             switchboard: settings.switchboard(Some(memory)).into(),
             briefer: OnceCell::new(),
-            terms: Terms { added_files, ..settings.loans.terms(&repository.root, settings.test_time_limit())? },
+            terms: Terms { added_files, as_of, ..settings.loans.terms(&repository.root, settings.test_time_limit())? },
             cache: cache::open(scratch.path())?,
             record,
             change: change.into(),

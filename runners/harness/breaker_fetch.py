@@ -24,6 +24,8 @@ from breaker_sources import Source, Sources
 
 # A fetch that cannot get these has no index to speak of.
 ESSENTIAL = ["installer", "pytest"]
+# Before this, those two and the build back ends lacked what breaker asks of them.
+OLDEST_TOOLS = "2023-04-01"
 
 
 @dataclass
@@ -62,6 +64,20 @@ class Selection:
             at = named[-1] if 0 < len(named) <= 2 else len(wishes) // 2
             for part in filter(None, [wishes[:at], wishes[at : at + 1], wishes[at + 1 :]]):
                 self.grant(part)
+
+    def insist_as_of(self, day: str | None, wishes: list[Wish]) -> None:
+        """With the releases of that day, if those will do. An old commit's tests may fail with later ones."""
+        try:
+            # An older release may not work with this Python, which came out late in the year before.
+            self.installer.before = day and max(day, f"{2012 + sys.version_info.minor}-04-01", OLDEST_TOOLS)
+            self.insist(wishes)
+        except Unsatisfiable:
+            if not day:
+                raise
+            self.installer.before = None
+            self.insist(wishes)
+        finally:
+            self.installer.before = None
 
     def insist(self, wishes: list[Wish]) -> None:
         together = self.granted + wishes
@@ -119,7 +135,7 @@ def fill(folder: Path, installer: Pip, sources: Sources, request: dict[str, Any]
     wishes = selection.wishes(request["requirements"]) + selection.wishes(request["pins"], is_pin=True)
     essential, wishes = selection.wishes(ESSENTIAL), wishes + as_on_base(earlier, wishes)
     try:
-        selection.insist(essential + wishes)
+        selection.insist_as_of(os.environ.get("BREAKER_AS_OF"), essential + wishes)
     except Unsatisfiable:
         selection.insist(essential)
         selection.grant(wishes)

@@ -40,6 +40,9 @@ class Broken(Exception):
 class Pip:
     """Works in the current folder, which holds nothing of the project's. `stand-ins` there counts as an index."""
 
+    # Releases from this day on are left out. Only uv can do that.
+    before: str | None = None
+
     def __init__(self, python: Path, downloads: Path) -> None:
         self.start = [sys.executable, "-I", "-m", "pip", f"--python={python}", "install", "--no-input"]
         self.start += ["--only-binary=:all:", "--find-links=stand-ins", f"--cache-dir={downloads}/pip"]
@@ -88,7 +91,8 @@ class Uv(Pip):
             self.variables["SSL_CERT_FILE"] = options.cert
 
     def resolve(self, requirements: list[str], pins: list[str]) -> dict[str, str]:
-        output = self.run("compile", *self.common, listed("wanted", requirements), "-c", listed("pins", pins))
+        options = self.common + ([f"--exclude-newer={self.before}"] if self.before else [])
+        output = self.run("compile", *options, listed("wanted", requirements), "-c", listed("pins", pins))
         return {name_of(name): version for name, version in re.findall(r"(?m)^([\w.-]+)==(\S+)", output)}
 
     def install(self, versions: dict[str, str], *options: str) -> None:

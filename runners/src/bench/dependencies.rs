@@ -89,7 +89,9 @@ impl Bench {
     async fn fetch_once(&mut self, project: &Project, read: &[PathBuf], base: Option<&Bench>) -> Result<(), Error> {
         let mut commands = project.ecosystem().fetch(self.snapshot(), project.dir());
         let registry = self.registry(project, base.unwrap_or(self).snapshot());
-        commands.iter_mut().for_each(|command| command.env.extend(registry.clone()));
+        let day = self.workshop.terms.as_of.clone().filter(|_| project.ecosystem().fetches_by_date());
+        let more = registry.into_iter().chain(day.map(|day| ("BREAKER_AS_OF".to_owned(), day)));
+        commands.iter_mut().for_each(|command| command.env.extend(more.clone()));
         let installation = project.ecosystem().installation(self.snapshot(), project.dir());
         let Some(installation) = installation.filter(|_| !commands.is_empty() && self.workshop.sandbox.shares_files())
         else {

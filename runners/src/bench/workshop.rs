@@ -62,6 +62,8 @@ pub struct Terms {
     pub included: Vec<RepoPath>,
     /// More files for both sides' copies, by their paths from the root.
     pub added_files: Vec<(PathBuf, Vec<u8>)>,
+    /// For an old change, a day soon after it. A fetch may prefer the releases that there were then.
+    pub as_of: Option<String>,
     /// Whether a fetch is steered by settings that no base vouches for.
     pub has_no_base: bool,
 }

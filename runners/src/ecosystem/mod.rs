@@ -133,6 +133,11 @@ pub(crate) trait Ecosystem: Sync {
     /// Commands that download the dependencies. They have the network, so they must run none of the change's code.
     fn fetch(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step>;
 
+    /// Whether its fetch reads a day from `BREAKER_AS_OF`.
+    fn fetches_by_date(&self) -> bool {
+        false
+    }
+
     /// A variable that sends the fetch to the registry which the project names, where the fetch does not read that itself.
     fn registry(&self, _tree: &Tree, _dir: &Utf8Path) -> Option<(&'static str, String)> {
         None

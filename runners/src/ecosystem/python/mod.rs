@@ -85,6 +85,10 @@ impl Ecosystem for Python {
         vec![fetch.with([("BREAKER_REQUEST", &request.to_string()), ("PYTHONPATH", "")])]
     }
 
+    fn fetches_by_date(&self) -> bool {
+        true
+    }
+
     fn registry(&self, tree: &Tree, dir: &Utf8Path) -> Option<(&'static str, String)> {
         Some(("PIP_INDEX_URL", index::named_by(tree, dir)?))
     }
