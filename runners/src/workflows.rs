@@ -1,9 +1,10 @@
-//! What a repository's CI workflows say about how it is tested. They are read as hints, and never run.
+//! What a repository's CI workflows say about how it is tested. They are read as hints.
 
 use itertools::Itertools;
 use serde_json::Value;
 
 use crate::Tree;
+use crate::ecosystem::{Step, argv};
 
 const GITHUB: &str = ".github/workflows";
 const OTHERS: &[&str] = &[".gitlab-ci.yml", ".circleci/config.yml"];
@@ -15,6 +16,30 @@ pub(crate) fn jobs(tree: &Tree) -> Vec<Job> {
     let workflows = texts.filter_map(|text| serde_saphyr::from_str::<Value>(&text).ok());
     let jobs = workflows.filter_map(|workflow| workflow.get("jobs").unwrap_or(&workflow).as_object().cloned());
     jobs.flatten().map(|(_, job)| Job(job)).collect()
+}
+
+/// What the first job that runs `runner` does beforehand to make folders and files, such as `cp .env.example .env`.
+pub(crate) fn file_steps(tree: &Tree, runner: &[String]) -> Vec<Step> {
+    let is_plain = |word: &String| !word.starts_with(['/', '~']) && !word.contains(['$', '`', '>', '<', '*']);
+    let makes_files = |words: &&Vec<String>| {
+        words.first().is_some_and(|program| matches!(program.as_str(), "mkdir" | "cp" | "touch"))
+            && words.iter().all(is_plain)
+    };
+    let name = runner.iter().find(|word| *word != "python" && !word.starts_with('-'));
+    let runs_tests = |words: &Vec<String>| {
+        words.iter().any(|word| word == "test" || Some(word) == name) && !words.iter().any(|word| word == "install")
+    };
+    let before = jobs(tree).into_iter().filter(|job| job.values("working-directory").is_empty()).find_map(|job| {
+        let commands = job.commands();
+        Some(commands[..commands.iter().position(runs_tests)?].to_vec())
+    });
+    let before = before.iter().flatten().take_while(|words| words.first().is_none_or(|program| program != "cd"));
+    let step = |words: &Vec<String>| Step {
+        dir: "".into(),
+        argv: argv(["sh", "-c", &shell_words::join(words)]),
+        env: Vec::new(),
+    };
+    before.filter(makes_files).map(step).collect()
 }
 
 pub(crate) struct Job(Value);
@@ -54,6 +79,16 @@ fn collect(value: &Value, key: Option<&str>, found: &mut Vec<String>) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_files_that_are_made_in_the_repository_before_the_tests_count() {
+        let scratch = tempfile::tempdir().unwrap();
+        let tree = crate::Folder::create(scratch.path()).unwrap();
+        let script = "[pip install pytest, mkdir data, cp a $HOME, mkdir /data, cp .env.ci .env, pytest, mkdir late]";
+        tree.write(".gitlab-ci.yml", format!("docs:\n  script: [mkdir site]\nunit:\n  script: {script}")).unwrap();
+        let steps = file_steps(&tree, &argv(["pytest"])).into_iter().map(|step| step.argv[2].clone());
+        assert_eq!(steps.collect_vec(), ["mkdir data", "cp .env.ci .env"]);
+    }
 
     #[test]
     fn commands_and_values_are_found_in_each_job() {

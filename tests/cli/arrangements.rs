@@ -103,7 +103,7 @@ fn a_failed_set_up_gives_one_cause_and_its_setting_and_the_record_has_the_log() 
     let (outcome, report) = review(&repo, "");
     assert_eq!(
         report["gaps"][0],
-        "`cargo test` does not work on head: error: SHOP_URL must be set. \
+        "`cargo test` does not work on head: SHOP_URL must be set. \
          Set it in breaker.toml, with `env = { SHOP_URL = \"...\" }` under `[[project]]`"
     );
     assert!(!outcome.exits(4).says("set-up.log").stdout.contains("looking around"));
@@ -169,6 +169,24 @@ fn the_build_tag_that_changed_code_stands_behind_is_turned_on() {
     let (outcome, report) = review(&repo, "--test 'go test -tags other ./...'");
     outcome.exits(3).says("ran with the build tags that the change needs: fast");
     assert_eq!(reasons(&report), ["regression"]);
+}
+
+#[test]
+#[ignore = "needs Python and PyPI"]
+fn an_old_change_gets_the_releases_of_its_time_and_a_deprecation_stops_nothing() {
+    let test =
+        "import six\nimport shop\n\ndef test_half():\n    assert (shop.half(4), six.__version__) == (2, '1.16.0')\n";
+    let repo = project(&[
+        ("requirements.txt", "six"),
+        ("shop.py", "def half(n):\n    return n // 2\n"),
+        ("test_shop.py", test),
+    ]);
+    repo.write("pytest.ini", "[pytest]\nfilterwarnings = error");
+    repo.write("conftest.py", "import warnings\nwarnings.warn('going', DeprecationWarning)");
+    repo.commit("Be strict");
+    repo.git("branch --force main");
+    edit(&repo, "shop.py", "// 2", ">> 1");
+    assert_eq!(review(&repo, "").1["own_tests"]["passed"], 1);
 }
 
 #[test]

@@ -16,7 +16,7 @@ use crate::{Bench, Tree};
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Arrangement {
-    /// Whether the launcher, and the options that breaker does not know, are left out.
+    /// Whether the launcher, and the options that breaker does not know, are left out, and the runner is lenient.
     pub is_plain: bool,
     /// The Cargo features or Go build tags that the changed code needs.
     pub switches: Vec<String>,
@@ -102,7 +102,7 @@ impl Bench {
         let importing_built = Arrangement { built: built.collect(), ..first.clone() };
         let mut others = vec![
             importing_built.clone(),
-            Arrangement { is_plain: project.has_unknown_words(), ..first.clone() },
+            Arrangement { is_plain: project.has_a_plainer_form(), ..first.clone() },
             Arrangement { switches: Vec::new(), ..first.clone() },
         ];
         if project.runner().canary_path(tree, project.dir(), "canary").is_none() {

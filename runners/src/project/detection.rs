@@ -24,10 +24,13 @@ impl Project {
                 Some(command) => Some((command, Utf8Path::new(""))),
                 None => settings.test.as_ref().map(|command| (command, settings.dir.as_path())),
             };
-            let project = |ecosystem, launch| Self {
+            let project = |ecosystem, launch: Launch| Self {
                 dir: dir.to_owned(),
                 ecosystem,
-                launch,
+                launch: Launch {
+                    plain_argv: [launch.plain_argv, launch.runner.leniency(tree, dir)].concat(),
+                    ..launch
+                },
                 settings: settings.clone(),
                 arrangement: Arc::default(),
             };

@@ -14,7 +14,7 @@ pub use self::arrangement::Arrangement;
 use crate::ecosystem::{self, Ecosystem, Env, Step};
 use crate::runner::{self, Runner};
 use crate::test_command::Launch;
-use crate::{Language, ProjectSettings, Tree};
+use crate::{Language, ProjectSettings, Tree, workflows};
 
 #[derive(Clone)]
 pub struct Project {
@@ -110,7 +110,7 @@ impl Project {
         self.arranged().is_plain
     }
 
-    pub(crate) fn has_unknown_words(&self) -> bool {
+    pub(crate) fn has_a_plainer_form(&self) -> bool {
         !self.launch.launcher.is_empty() || self.launch.argv != self.launch.plain_argv
     }
 
@@ -120,12 +120,12 @@ impl Project {
 
     /// What one side runs before its tests. A `setup` is the user's own word on that.
     pub(crate) fn preparation(&self, tree: &Tree) -> Vec<Step> {
-        match self.launch.preparation(tree) {
-            steps if steps.is_empty() && self.settings.setup.is_empty() => {
-                self.ecosystem.missing_build(tree, &self.dir)
-            }
-            steps => steps,
+        let own = self.launch.preparation(tree);
+        if !self.settings.setup.is_empty() {
+            return own;
         }
+        let files = if self.dir == "" { workflows::file_steps(tree, &self.launch.argv) } else { Vec::new() };
+        [files, if own.is_empty() { self.ecosystem.missing_build(tree, &self.dir) } else { own }].concat()
     }
 
     /// The ecosystem's variables, then the repository's, then the command's. Node's options add up, because the markers need ours.

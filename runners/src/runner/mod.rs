@@ -108,6 +108,11 @@ pub(crate) trait Runner: Sync {
     /// The command that starts it, for a project that gives no command but looks as if it uses this runner.
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv>;
 
+    /// Options that relax the project's settings, to be tried if its tests cannot start at all.
+    fn leniency(&self, _tree: &Tree, _dir: &Utf8Path) -> Argv {
+        Argv::new()
+    }
+
     /// Where a new test file called `stem` belongs, if the project has no test to put it beside.
     fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf;
 

@@ -55,8 +55,17 @@ impl Runner for Pytest {
         Some(argv(["pytest"]))
     }
 
-    fn test_path(&self, _: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
-        dir.join(format!("tests/test_{stem}.py"))
+    /// Where warnings are errors, a new release of any dependency can stop every test.
+    fn leniency(&self, tree: &Tree, dir: &Utf8Path) -> Argv {
+        let mut settings = tree.texts(python::MARKERS.iter().map(|name| dir.join(name)));
+        let is_strict = settings.any(|(_, text)| text.contains("filterwarnings") || text.contains("-Werror"));
+        if is_strict { argv(["-W", "ignore::DeprecationWarning"]) } else { Argv::new() }
+    }
+
+    /// Out of reach of the tests' `conftest.py`, since this is also the last place to try if that does not load.
+    fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+        let folder = if tree.exists(dir.join("tests/conftest.py")) { dir.to_owned() } else { dir.join("tests") };
+        folder.join(format!("test_{stem}.py"))
     }
 
     fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {

@@ -20,7 +20,7 @@ pub(crate) struct Launch {
     /// The words that stand before the runner in a package's script, such as `dotenv -e .env.test --`.
     pub launcher: Argv,
     pub argv: Argv,
-    /// `argv` without the options that breaker does not know.
+    /// `argv` without the options that breaker does not know, and with those that make the runner lenient.
     pub plain_argv: Argv,
     /// The files, folders and patterns that the command names as its tests.
     pub chosen: Vec<String>,
