@@ -64,7 +64,8 @@ pub(crate) fn canary_trouble(opening: &str, canary: &str, run: &Run, canaries: &
     let runs = [(format!("There, {canary} {}.", run.outcome.describe()), run)];
     let hooks = canaries.failed_hooks.iter().map(|hook| ("Before that, this had failed.".to_owned(), hook));
     let log = runs.into_iter().chain(hooks).map(|(what, run)| format!("{what}\n{}", log_of(run))).join("\n\n");
-    Gap::new(GapKind::SetUp, format!("{opening}: {}.{hook} {}", own.cause, own.remedy)).with_log(log)
+    let cause = own.cause.trim_start_matches("error: ");
+    Gap::new(GapKind::SetUp, format!("{opening}: {cause}.{hook} {}", own.remedy)).with_log(log)
 }
 
 fn message_of(run: &Run) -> String {

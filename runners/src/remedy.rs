@@ -72,7 +72,8 @@ impl Diagnosis {
             LazyLock::new(|| SYMPTOMS.iter().map(|(words, _)| Regex::new(&format!("(?i){words}")).unwrap()).collect());
         // A warning, or a line of source that a traceback quotes, may show a symptom too.
         static ASIDE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i)^(?:npm )?warn|warning\b|^\d* *\||^(?:at|raise|throw|except|\+|note:|help:) ").unwrap()
+            Regex::new(r"(?i)^(?:npm )?warn|:\d+: \w*warning: |^\d* *\||^(?:at|raise|throw|except|\+|note:|help:) ")
+                .unwrap()
         });
         let lines: Vec<&str> =
             log.lines().map(str::trim).filter(|line| !line.is_empty() && !ASIDE.is_match(line)).collect();
@@ -91,9 +92,10 @@ impl Diagnosis {
 /// A traceback ends with its cause, a compiler starts with its own, and a script's last words are all that it has.
 fn plainest<'a>(lines: &[&'a str]) -> &'a str {
     static RAISED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^(?:E +)?[\w.]*(?:Error|Exception)(?: \[\w+\])?: .").unwrap());
-    static COMPLAINT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i)\b(?:error|fatal|panic)\b.*\w+ \w+ \w+|^\S+\.go:\d+|\bERR_\w+").unwrap());
+        LazyLock::new(|| Regex::new(r"^(?:E +)?[\w.]*(?:Error|Exception|Warning)(?: \[\w+\])?: .").unwrap());
+    static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)\b(?:error|fatal|panic)\b.*\w+ \w+ \w+|^error\[|^\S+\.go:\d+|\bERR_\w+").unwrap()
+    });
     let mut own_words = lines.iter().filter(|line| !line.starts_with("the process "));
     let raised = lines.iter().rfind(|line| RAISED.is_match(line));
     let found = raised.or_else(|| lines.iter().find(|line| COMPLAINT.is_match(line)));
@@ -122,7 +124,7 @@ mod tests {
             ("ModuleNotFoundError: No module named 'yaml'", "Add yaml to"),
             ("Cannot find module './generated/client'", "`setup = "),
             ("KeyError: 'colour'", "If it works outside"),
-            ("error[E0308]: mismatched types in a call", "If it works outside"),
+            ("error[E0308]: mismatched types", "If it works outside"),
         ] {
             let log = format!(
                 "Collecting a\r\nWARNING: no such file, retrying\r\n{line}\r\nthe process exited with status 1"
@@ -139,6 +141,7 @@ mod tests {
             cause("OSError: first\nWhile handling that:\nE   ValueError: second.\n1 error"),
             "ValueError: second"
         );
+        assert_eq!(cause("a.py:1: UserWarning: odd\nE   DeprecationWarning: gone"), "DeprecationWarning: gone");
         assert_eq!(cause("+ ./seed\nthe seed is stale\nthe process exited with status 3"), "the seed is stale");
         assert_eq!(cause("the process ran out of time"), "the process ran out of time");
     }

@@ -25,7 +25,7 @@ fn each_failure_has_its_remedy() {
     repo.write("breaker.toml", repo.read("breaker.toml") + "[[project]]\ndir = 'tool'");
     let outcome = repo.breaker("doctor --judge cmd:false").exits(4);
     let outcome = outcome.says("FAIL  cargo test: starting `services` failed").says("the port is taken");
-    outcome.says("FAIL  cargo test in tool: it does not work: error: couldn't read").says("FAIL  cmd:false");
+    outcome.says("FAIL  cargo test in tool: it does not work: couldn't read").says("FAIL  cmd:false");
 
     let no_engine = format!("unix://{}", repo.beside("none.sock"));
     repo.run(repo.command("doctor --sandbox docker").env("DOCKER_HOST", no_engine))

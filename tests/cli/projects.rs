@@ -69,7 +69,7 @@ fn an_ignored_file_is_there_only_when_the_user_names_it() {
         repo.write(".gitignore", "data/");
         repo.write("data/rates", "7");
     });
-    repo.breaker(CANDIDATES).exits(4).says("name it with --include");
+    repo.breaker(CANDIDATES).exits(4).says("lend it with `--include PATH`");
     repo.breaker(&format!("{CANDIDATES} --include date")).exits(2).says("there is no date");
     repo.breaker(&format!("{CANDIDATES} --include data")).exits(3);
 }
