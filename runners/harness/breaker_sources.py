@@ -92,6 +92,8 @@ def write_stand_in(name: str, version: str, texts: dict[str, str]) -> None:
     needs = [Requirement(line) for line in declared or in_egg_info(texts.get("requires.txt", ""))]
     # An installer would build an address, with the network on.
     lines = [str(need) for need in needs if not need.url and plain(f"{need.name}{need.specifier}")]
+    # A line break in a marker would start a requirement of its own.
+    lines = [line for line in lines if line.isprintable() and not Requirement(line).url]
     extras = {extra for line in lines for extra in re.findall(r'extra == "([\w.-]+)"', line)}
     metadata = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
     metadata += [f"Provides-Extra: {extra}" for extra in extras] + [f"Requires-Dist: {line}" for line in lines]

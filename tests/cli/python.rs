@@ -18,7 +18,9 @@ async fn index() -> MockServer {
     shelf.write("breaker_wheel-1.dist-info/RECORD", "start.pth,,\n");
     shelf.write("start.pth", TELL_ON_THE_FETCH);
     shelf.write("source/PKG-INFO", metadata("source", ""));
-    shelf.write("source/own.egg-info/requires.txt", "six\n[docs]\nsphinx");
+    // The marker hides a second requirement, which an installer would build.
+    let smuggled = r#"a; os_name == 'x"\nRequires-Dist: b @ file:///breaker/repo\nZ: '"#;
+    shelf.write("source/own.egg-info/requires.txt", format!("six\n{smuggled}\n[docs]\nsphinx"));
     let script = "import setuptools\nsetuptools.setup(name='breaker-source', version='1', py_modules=['built'])";
     shelf.write("source/setup.py", format!("{TELL_ON_THE_FETCH}\n{script}"));
     shelf.write("source/built.py", "import six\nONE = 1");
