@@ -158,9 +158,9 @@ impl Examination {
         let mut bench = Arc::new(workshop).bench("own", tree.clone()).await?;
         bench.fetch(project, None).await?;
         bench.install(project).await?;
-        bench.set_up(project).await?;
-        let first = project.likeliest_arrangement(tree, tree, modules, &[]);
+        let first = project.likeliest_arrangement(tree, tree, modules, &Default::default());
         project.arrange(first.clone());
+        bench.set_up(project).await?;
         let (canaries, _) = settle_arrangement(&mut bench, None, project, modules).await?;
         bench.close().await;
         let works = if canaries.is_blank {

@@ -153,9 +153,9 @@ impl Review {
             true => bench.set_up(project).await.map(|()| true),
             false => Ok(false),
         };
-        let (on_head, on_base) = tokio::join!(set_up(head, on_head), set_up(base, on_base));
         let (modules, first) = (self.changed_modules(project), self.likeliest_arrangement(project));
         project.arrange(first.clone());
+        let (on_head, on_base) = tokio::join!(set_up(head, on_head), set_up(base, on_base));
         let on_head = self.survives(project, "head", on_head)? == Some(true);
         // Head's trouble is most often base's too, and is enough to read.
         let on_base =

@@ -37,6 +37,8 @@ pub(crate) struct CanaryNames {
     pub loads: String,
     /// The file's name without its extension, for a language in which that must be a class's.
     pub class: String,
+    /// As `Arrangement::loads_need_application`.
+    pub loads_need_application: bool,
 }
 
 impl Bench {
@@ -46,7 +48,9 @@ impl Bench {
         let path = project.runner().canary_path(self.snapshot(), project.dir(), &stem);
         let path = path.unwrap_or_else(|| project.test_path(self.snapshot(), &stem));
         let [passes, fails, loads] = [passes, fails, loads].map(|name| project.runner().test_name(name));
-        let names = CanaryNames { passes, fails, loads, class: path.file_stem().unwrap_or_default().to_owned() };
+        let (class, loads_need_application) =
+            (path.file_stem().unwrap_or_default().to_owned(), project.arrangement().loads_need_application);
+        let names = CanaryNames { passes, fails, loads, class, loads_need_application };
         let present = changed.iter().filter(|file| self.snapshot().is_file(file));
         let modules =
             present.filter_map(|file| Some((project.import_name(self.snapshot(), file, &path)?, file.clone())));

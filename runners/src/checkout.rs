@@ -49,9 +49,9 @@ impl Checkout {
         self.rewrite_and_accept(&paths)
     }
 
-    /// Keeps what is there now. A fetch or a build may add files that the tests need. Returns whether
-    /// anything was new, other than a tool's cache.
-    pub(crate) fn accept(&mut self) -> bool {
+    /// Keeps what is there now. A fetch or a build may add files that the tests need. If anything was
+    /// written other than a tool's cache, it returns the paths that were added.
+    pub(crate) fn accept(&mut self) -> Option<Vec<PathBuf>> {
         let now = self.survey();
         for path in now.differences(&self.stamps).filter(|path| self.is_generated(path) && !is_installed(path)) {
             // What cannot be read has no spare, and half a spare is worse than none.
@@ -59,9 +59,18 @@ impl Checkout {
                 let _ = self.spares.remove(path);
             }
         }
-        let is_new = now.differences(&self.stamps).any(|path| !is_installed(path));
+        let written: Vec<_> = now.differences(&self.stamps).filter(|path| !is_installed(path)).collect();
+        let added = written.iter().filter(|path| !self.stamps.has(path)).map(|path| path.to_path_buf());
+        let added = (!written.is_empty()).then(|| added.collect());
         self.stamps = now;
-        is_new
+        added
+    }
+
+    /// Removes those that a build made, for good.
+    pub(crate) fn discard(&mut self, paths: &[PathBuf]) -> io::Result<()> {
+        paths.iter().rev().filter(|path| self.is_generated(path)).try_for_each(|path| self.copy.remove(path))?;
+        self.accept();
+        Ok(())
     }
 
     /// The lowest layer's first.

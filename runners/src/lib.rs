@@ -42,7 +42,7 @@ pub use folder::Folder;
 pub use language::{Language, is_test_path, is_test_setup};
 pub use listing::{BlobReceiver, Blobs, Listed};
 pub use outcome::{Failure, FailureKind, Outcome, Place, Run, excerpt};
-pub use project::{Arrangement, Project};
+pub use project::{Arrangement, Project, Switches};
 pub use remedy::Diagnosis;
 pub use runner::Refusal;
 pub use sandbox::{Pull, Sandbox, SandboxChoice, serve_if_helper};

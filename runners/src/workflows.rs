@@ -4,7 +4,6 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use crate::Tree;
-use crate::ecosystem::{Step, argv};
 
 const GITHUB: &str = ".github/workflows";
 const OTHERS: &[&str] = &[".gitlab-ci.yml", ".circleci/config.yml"];
@@ -19,7 +18,7 @@ pub(crate) fn jobs(tree: &Tree) -> Vec<Job> {
 }
 
 /// What the first job that runs `runner` does beforehand to make folders and files, such as `cp .env.example .env`.
-pub(crate) fn file_steps(tree: &Tree, runner: &[String]) -> Vec<Step> {
+pub(crate) fn file_commands(tree: &Tree, runner: &[String]) -> Vec<String> {
     let is_plain = |word: &String| !word.starts_with(['/', '~']) && !word.contains(['$', '`', '>', '<', '*']);
     let makes_files = |words: &&Vec<String>| {
         words.first().is_some_and(|program| matches!(program.as_str(), "mkdir" | "cp" | "touch"))
@@ -34,12 +33,7 @@ pub(crate) fn file_steps(tree: &Tree, runner: &[String]) -> Vec<Step> {
         Some(commands[..commands.iter().position(runs_tests)?].to_vec())
     });
     let before = before.iter().flatten().take_while(|words| words.first().is_none_or(|program| program != "cd"));
-    let step = |words: &Vec<String>| Step {
-        dir: "".into(),
-        argv: argv(["sh", "-c", &shell_words::join(words)]),
-        env: Vec::new(),
-    };
-    before.filter(makes_files).map(step).collect()
+    before.filter(makes_files).map(shell_words::join).collect()
 }
 
 pub(crate) struct Job(Value);
@@ -86,8 +80,7 @@ mod tests {
         let tree = crate::Folder::create(scratch.path()).unwrap();
         let script = "[pip install pytest, mkdir data, cp a $HOME, mkdir /data, cp .env.ci .env, pytest, mkdir late]";
         tree.write(".gitlab-ci.yml", format!("docs:\n  script: [mkdir site]\nunit:\n  script: {script}")).unwrap();
-        let steps = file_steps(&tree, &argv(["pytest"])).into_iter().map(|step| step.argv[2].clone());
-        assert_eq!(steps.collect_vec(), ["mkdir data", "cp .env.ci .env"]);
+        assert_eq!(file_commands(&tree, &["pytest".to_owned()]), ["mkdir data", "cp .env.ci .env"]);
     }
 
     #[test]

@@ -114,7 +114,7 @@ fn a_failed_set_up_gives_one_cause_and_its_setting_and_the_record_has_the_log() 
 /// Its build copies `src/*.ts`, which Node cannot load, to `dist/*.js`.
 fn built_package(test_script: &str, test: (&str, &str)) -> Repo {
     let scripts = json!({"pretest": "eslint . && npm run build", "build": "sh build.sh", "test": test_script});
-    let build = "for file in */*.ts; do mkdir -p dist/${file%/*}; sed 's/: number//' $file >dist/${file%.ts}.js; done";
+    let build = "mkdir dist || exit; for file in */*.ts; do mkdir -p dist/${file%/*}; sed 's/: number//' $file >dist/${file%.ts}.js; done";
     let repo = project(&[
         ("package.json", &json!({"name": "shop", "type": "module", "scripts": scripts}).to_string()),
         ("build.sh", build),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use breaker_runners::Language;
+use breaker_runners::{Language, Switches};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::patch::Patch;
@@ -12,9 +12,9 @@ use crate::syntax::{self, Condition};
 impl Change {
     /// For those of the changed `files` that belong to one project.
     ///
-    /// It leaves out a switch that would hide what the change does to those who have it off, and a new one that alters
+    /// It refuses a switch that would hide what the change does to those who have it off, and a new one that alters
     /// old code: base cannot have that on, so its effect would look like a regression.
-    pub fn switches_for(&self, files: &[Utf8PathBuf]) -> Vec<String> {
+    pub fn switches_for(&self, files: &[Utf8PathBuf]) -> Switches {
         let (mut wanted, mut refused) = (BTreeSet::new(), BTreeSet::new());
         for file in self.files.iter().filter(|file| files.contains(&file.path)) {
             let (Some(language), Some(text)) = (Language::of(&file.path), self.head.text(&file.path)) else { continue };
@@ -28,6 +28,7 @@ impl Change {
             for Condition { needs, forbids, line, covers, only_adds, .. } in syntax::conditions(language, &text) {
                 if edits.iter().any(|edit| covers.contains(&edit.head)) {
                     wanted.extend(needs.iter().cloned());
+                    refused.extend(forbids.iter().cloned());
                 }
                 if !added.contains(&line) {
                     continue;
@@ -42,7 +43,7 @@ impl Change {
                 wanted.extend(self.switches_above(&file.path));
             }
         }
-        wanted.difference(&refused).cloned().collect()
+        Switches { wanted, refused }
     }
 
     /// Those on the `mod` lines that lead to a Rust file.
@@ -86,7 +87,8 @@ mod tests {
         let (mut change, _scratch) = change(&[("Cargo.toml", "[features]\nold = []")], files);
         change.files.retain(|file| file.path == files[0].0);
         change.files[0].patch = format!("\n{patch}");
-        change.switches_for(&[files[0].0.into()])
+        let found = change.switches_for(&[files[0].0.into()]);
+        found.wanted.difference(&found.refused).cloned().collect()
     }
 
     #[test]
@@ -106,6 +108,8 @@ mod tests {
         let gated = [("src/lib.rs", "#[cfg(feature = \"old\")]\nfn a() {}")];
         assert_eq!(switches(&gated, "@@ -1 +1 @@\n+#[cfg]\n fn a() {}"), [""; 0]);
         assert_eq!(switches(&gated, "@@ -1 +1 @@\n+#[cfg]\n+fn a() {}"), ["old"]);
+        let twins = [("src/lib.rs", "#[cfg(feature = \"old\")]\nfn a() {}\n#[cfg(not(feature = \"old\"))]\nfn a() {}")];
+        assert_eq!(switches(&twins, "@@ -2 +2 @@\n+fn a() {}\n #[cfg]\n+fn a() {}"), [""; 0]);
         for (feature, is_on) in [("old", true), ("new", false)] {
             let code = format!("fn a() {{\n    #[cfg(feature = \"{feature}\")]\n    check();\n}}");
             assert_eq!(!switches(&[("src/lib.rs", &code)], "@@ -2 +2 @@\n+#[cfg]\n+check();").is_empty(), is_on);

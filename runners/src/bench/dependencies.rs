@@ -177,16 +177,16 @@ impl Bench {
         Ok(())
     }
 
-    /// Once, whichever projects need it. Returns whether it has written to the copy.
-    pub(super) async fn run_hook(&mut self, project: &Project, step: &Step) -> Result<bool, Error> {
+    /// Once, whichever projects need it. Returns what `Checkout::accept` then did.
+    pub(super) async fn run_hook(&mut self, project: &Project, step: &Step) -> Result<Option<Vec<PathBuf>>, Error> {
         let key = cache::key(step);
         self.post(project).hooks.push(key.clone());
-        if let Some(has_written) = self.hooks_run.get(&key) {
-            return Ok(*has_written);
+        if let Some(added) = self.hooks_run.get(&key) {
+            return Ok(added.clone());
         }
         let finished = self.run(project, &step.argv, Purpose::Install(step)).await?;
-        let has_written = self.checkout.accept();
-        self.hooks_run.insert(key.clone(), has_written);
+        let added = self.checkout.accept();
+        self.hooks_run.insert(key.clone(), added.clone());
         // Each is a failure of its own, so that one which both sides lack excuses no other.
         for (name, log) in project.ecosystem().missing_packages(&finished.stdout) {
             let run = Run { command: format!("install {name}"), log, ..Run::of(&[], &finished, Outcome::NotBuilt) };
@@ -202,7 +202,7 @@ impl Bench {
             }
             self.failed_hooks.insert(key, run);
         }
-        Ok(has_written)
+        Ok(added)
     }
 
     /// Call it once every project is installed, since several may share a `setup`.

@@ -48,8 +48,8 @@ pub struct Bench {
     posts: HashMap<Project, Post>,
     /// The keys of steps that several projects or tests share, and that are taken once.
     done: HashSet<String>,
-    /// Whether each hook has written to the copy, by its key.
-    hooks_run: HashMap<String, bool>,
+    /// What each hook added to the copy, if it wrote anything, by its key.
+    hooks_run: HashMap<String, Option<Vec<PathBuf>>>,
     /// By their keys.
     failed_hooks: HashMap<String, Run>,
 }

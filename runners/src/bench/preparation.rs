@@ -1,6 +1,7 @@
 //! Runs what a project runs before its tests, such as a build into `dist/`, and again whenever the source is swapped.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -13,6 +14,8 @@ use crate::{Error, Project, cache, is_test_path};
 pub(super) struct Prepared {
     /// Only those that wrote something. Any other has nothing to renew.
     steps: Vec<Step>,
+    /// The files and folders that they made.
+    products: Vec<PathBuf>,
     /// The hash of the layers that they last ran under.
     layers: String,
     /// Each test that is run as a built copy, and that copy.
@@ -22,13 +25,15 @@ pub(super) struct Prepared {
 impl Bench {
     /// The first time. A step that fails is kept with the failed hooks, and the canaries tell whether that matters.
     pub(super) async fn prepare(&mut self, project: &Project) -> Result<(), Error> {
-        let mut steps = Vec::new();
+        let (mut steps, mut products) = (Vec::new(), Vec::new());
         for step in project.preparation(self.snapshot()) {
-            if self.run_hook(project, &step).await? {
+            if let Some(added) = self.run_hook(project, &step).await? {
+                products.extend(added);
                 steps.push(step);
             }
         }
-        self.post(project).prepared = Prepared { steps, layers: self.layers_key(project), built_tests: Vec::new() };
+        self.post(project).prepared =
+            Prepared { steps, products, layers: self.layers_key(project), built_tests: Vec::new() };
         Ok(())
     }
 
@@ -41,9 +46,13 @@ impl Bench {
         let prepared = &mut self.post(project).prepared;
         prepared.built_tests = built.into_iter().filter(|(source, _)| is_test_path(source)).collect();
         if std::mem::replace(&mut prepared.layers, layers.clone()) != layers {
-            for step in prepared.steps.clone() {
+            // A build that now fails must leave nothing of the last one to be tested.
+            let (steps, stale) = (prepared.steps.clone(), std::mem::take(&mut prepared.products));
+            self.checkout.discard(&stale)?;
+            for step in steps {
                 self.run(project, &step.argv, Purpose::Install(&step)).await?;
-                self.checkout.accept();
+                let added = self.checkout.accept().unwrap_or_default();
+                self.post(project).prepared.products.extend(added);
             }
         }
         Ok(())

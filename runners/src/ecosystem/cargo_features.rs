@@ -7,7 +7,7 @@ use itertools::Itertools;
 use toml::{Table, Value};
 
 use super::rust;
-use crate::Tree;
+use crate::{Switches, Tree};
 
 pub(crate) struct Features {
     manifest: Table,
@@ -67,20 +67,22 @@ pub(super) fn to_turn_on(
     head: &Tree,
     dir: &Utf8Path,
     changed: &[Utf8PathBuf],
-    wanted: &[String],
+    Switches { wanted, refused }: &Switches,
 ) -> Vec<String> {
     let (old, new) = (Features::read(base, dir), Features::read(head, dir));
-    let wanted = [wanted, &new.required_by_programs(head, dir, changed)].concat();
+    let wanted = wanted.iter().cloned().chain(new.required_by_programs(head, dir, changed)).collect_vec();
     let alters_a_dependency = |implied: &&str| {
         let dependency = implied.split_once('/').map(|(dependency, _)| dependency.trim_end_matches('?'));
         dependency.is_some_and(|name| old.manifest.get("dependencies").is_some_and(|all| all.get(name).is_some()))
     };
     let with_old_ones = |name: &String| match new.implied_by(name) {
+        implied if implied.iter().any(|it| refused.contains(*it)) => Vec::new(),
         _ if old.has(name) => vec![name.clone()],
         implied if implied.iter().any(alters_a_dependency) => Vec::new(),
         implied => implied.into_iter().filter(|it| it == name || old.has(it)).map_into().collect(),
     };
-    let by_default = new.implied_by("default");
+    // One that head no longer has by default is a loss, which turning it on would hide.
+    let by_default = &new.implied_by("default") | &old.implied_by("default");
     let all = wanted.iter().filter(|name| new.has(name)).flat_map(with_old_ones);
     all.filter(|name| !by_default.contains(name.as_str())).sorted().dedup().collect()
 }
@@ -99,8 +101,15 @@ mod tests {
         base.write("Cargo.toml", old).unwrap();
         head.write("Cargo.toml", format!("{old}full = ['strict']\nordered = ['json/order']")).unwrap();
         head.write("src/main.rs", "").unwrap();
-        let wanted = ["alloc", "rand", "full", "ordered", "misspelt"].map(String::from);
-        assert_eq!(to_turn_on(&base, &head, "".into(), &[], &wanted), ["full", "rand", "strict"]);
-        assert_eq!(to_turn_on(&base, &head, "".into(), &["src/main.rs".into()], &[]), ["cli"]);
+        let names = |list: &str| list.split_whitespace().map(String::from).collect();
+        let on = |changed, wanted, refused| {
+            to_turn_on(&base, &head, "".into(), changed, &Switches { wanted: names(wanted), refused: names(refused) })
+        };
+        assert_eq!(on(&[], "alloc rand full ordered misspelt", ""), ["full", "rand", "strict"]);
+        assert_eq!(on(&[], "rand full", "strict"), ["rand"]);
+        let program = ["src/main.rs".into()];
+        assert_eq!(on(&program, "", ""), ["cli"]);
+        head.write("Cargo.toml", old.replace("['std']", "[]")).unwrap();
+        assert_eq!(on(&[], "alloc", ""), [""; 0]);
     }
 }

@@ -21,7 +21,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use crate::bench::Recipe;
 use crate::sandbox::inside;
 use crate::toolchain::{Demand, Kit};
-use crate::{Language, Project, Tree};
+use crate::{Language, Project, Switches, Tree};
 
 pub(crate) const ALL: &[&dyn Ecosystem] = &[
     &rust::Rust,
@@ -51,7 +51,7 @@ impl Step {
         Self { dir: dir.to_owned(), argv: argv(words), env: Env::new() }
     }
 
-    fn shell(dir: &Utf8Path, line: &str) -> Self {
+    pub(crate) fn shell(dir: &Utf8Path, line: &str) -> Self {
         Self::new(dir, ["sh", "-c", line])
     }
 
@@ -175,25 +175,20 @@ pub(crate) trait Ecosystem: Sync {
         Vec::new()
     }
 
-    /// A build that the tests need, though no test command runs it.
-    fn missing_build(&self, _tree: &Tree, _dir: &Utf8Path) -> Vec<Step> {
-        Vec::new()
-    }
-
     /// What it calls the switches that leave code out of a build.
     fn switch_kind(&self) -> &'static str {
         "build tags"
     }
 
-    /// Which switches to turn on for the `changed` files, whose code stands behind those that are `wanted`.
+    /// Which switches to turn on for the `changed` files.
     fn switches(
         &self,
         _sides: [&Tree; 2],
         _project: &Project,
         _changed: &[Utf8PathBuf],
-        wanted: &[String],
+        switches: &Switches,
     ) -> Vec<String> {
-        wanted.to_vec()
+        switches.wanted.difference(&switches.refused).cloned().collect()
     }
 
     /// What a test at `from` writes to import `file`. `None` if it is not a module that a test can import.

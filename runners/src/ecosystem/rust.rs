@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Ecosystem, Env, Installation, Step, cargo_features, env, nearest};
 use crate::sandbox::inside;
 use crate::toolchain::Kit;
-use crate::{Language, Project, Tree};
+use crate::{Language, Project, Switches, Tree};
 
 pub(crate) struct Rust;
 
@@ -94,11 +94,11 @@ impl Ecosystem for Rust {
         [base, head]: [&Tree; 2],
         project: &Project,
         changed: &[Utf8PathBuf],
-        wanted: &[String],
+        switches: &Switches,
     ) -> Vec<String> {
         // Whoever names features has chosen which build to review.
         let is_chosen = project.launch().iter().any(|word| word.starts_with("-F") || word.contains("-features"));
-        if is_chosen { Vec::new() } else { cargo_features::to_turn_on(base, head, project.dir(), changed, wanted) }
+        if is_chosen { Vec::new() } else { cargo_features::to_turn_on(base, head, project.dir(), changed, switches) }
     }
 
     fn import_name(&self, tree: &Tree, dir: &Utf8Path, _: &Utf8Path, _: &Utf8Path) -> Option<String> {

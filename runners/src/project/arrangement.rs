@@ -2,7 +2,7 @@
 //!
 //! The first arrangement is the likeliest. Where the canaries misbehave under it, each of the others gives up one thing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::RwLockReadGuard;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -11,13 +11,19 @@ use serde::{Deserialize, Serialize};
 
 use super::{Project, placement};
 use crate::ecosystem::node;
-use crate::{Bench, Tree};
+use crate::{Bench, Language, Tree, workflows};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Arrangement {
     /// Whether the launcher, and the options that breaker does not know, are left out, and the runner is lenient.
     pub is_plain: bool,
+    /// What the CI job of either side does to make files before the tests. Both sides do all of it.
+    pub file_commands: Vec<String>,
+    /// Whether the `build` script must run, though no test command runs it.
+    pub needs_build: bool,
+    /// Whether a module may refuse to load until a framework's application has been made.
+    pub loads_need_application: bool,
     /// The Cargo features or Go build tags that the changed code needs.
     pub switches: Vec<String>,
     /// The project's own test that a new one is put beside, and named like.
@@ -26,6 +32,15 @@ pub struct Arrangement {
     pub uses_require: bool,
     /// The built copy that is imported or run in place of each source file, where the runner cannot load the source.
     pub built: BTreeMap<Utf8PathBuf, Utf8PathBuf>,
+}
+
+/// Cargo features or Go build tags.
+#[derive(Debug, Default)]
+pub struct Switches {
+    /// Changed code stands behind these.
+    pub wanted: BTreeSet<String>,
+    /// Turning one of these on would hide a part of the change, or make the sides differ.
+    pub refused: BTreeSet<String>,
 }
 
 /// After the likeliest, this many more of the project's tests are tried as neighbours.
@@ -72,7 +87,7 @@ impl Project {
         base: &Tree,
         head: &Tree,
         changed: &[Utf8PathBuf],
-        switches: &[String],
+        switches: &Switches,
     ) -> Arrangement {
         let switches = self.ecosystem().switches([base, head], self, changed, switches);
         // The change has no say in where the tests against it go, unless base has no test.
@@ -80,7 +95,18 @@ impl Project {
             let test = placement::neighbours(self, tree, changed).into_iter().find(|test| head.is_file(test))?;
             Some((test, tree))
         });
-        let plain = Arrangement { switches, ..Default::default() };
+        // A `setup` is the user's own word on what comes first.
+        let sides = [base, head].into_iter().filter(|_| self.settings.setup.is_empty());
+        let of_jobs =
+            sides.clone().filter(|_| self.dir == "").map(|tree| workflows::file_commands(tree, &self.launch.argv));
+        let lacks_build = |tree| self.launch.preparation(tree).is_empty() && node::needs_build(tree, &self.dir);
+        let needs_build = self.language() == Language::JavaScript && sides.clone().any(lacks_build);
+        let plain = Arrangement {
+            switches,
+            file_commands: of_jobs.flatten().unique().collect(),
+            needs_build,
+            ..Default::default()
+        };
         found.map_or(plain.clone(), |(test, tree)| plain.beside(Some(&test), tree))
     }
 }
@@ -98,11 +124,13 @@ impl Bench {
         let built = [self]
             .into_iter()
             .chain(head)
+            .filter(|_| project.language() == Language::JavaScript)
             .flat_map(|side| node::built_copies(side.snapshot(), &side.generated(project)));
         let importing_built = Arrangement { built: built.collect(), ..first.clone() };
         let mut others = vec![
             importing_built.clone(),
-            Arrangement { is_plain: project.has_a_plainer_form(), ..first.clone() },
+            Arrangement { is_plain: project.has_a_plainer_form(tree), ..first.clone() },
+            Arrangement { loads_need_application: project.language() == Language::Python, ..first.clone() },
             Arrangement { switches: Vec::new(), ..first.clone() },
         ];
         if project.runner().canary_path(tree, project.dir(), "canary").is_none() {

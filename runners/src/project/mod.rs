@@ -10,11 +10,11 @@ use std::sync::{Arc, RwLock};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-pub use self::arrangement::Arrangement;
+pub use self::arrangement::{Arrangement, Switches};
 use crate::ecosystem::{self, Ecosystem, Env, Step};
 use crate::runner::{self, Runner};
-use crate::test_command::Launch;
-use crate::{Language, ProjectSettings, Tree, workflows};
+use crate::test_command::{Launch, steps_of_script};
+use crate::{Language, ProjectSettings, Tree};
 
 #[derive(Clone)]
 pub struct Project {
@@ -110,22 +110,22 @@ impl Project {
         self.arranged().is_plain
     }
 
-    pub(crate) fn has_a_plainer_form(&self) -> bool {
-        !self.launch.launcher.is_empty() || self.launch.argv != self.launch.plain_argv
+    /// Words that only head has may be there for head's code, which would then be blamed for failing without them.
+    pub(crate) fn has_a_plainer_form(&self, base: &Tree) -> bool {
+        (!self.launch.launcher.is_empty() || self.launch.argv != self.launch.plain_argv)
+            && self.launch.is_the_same_in(base)
     }
 
     pub(crate) fn chosen_tests(&self) -> &[String] {
         &self.launch.chosen
     }
 
-    /// What one side runs before its tests. A `setup` is the user's own word on that.
+    /// What one side runs before its tests.
     pub(crate) fn preparation(&self, tree: &Tree) -> Vec<Step> {
-        let own = self.launch.preparation(tree);
-        if !self.settings.setup.is_empty() {
-            return own;
-        }
-        let files = if self.dir == "" { workflows::file_steps(tree, &self.launch.argv) } else { Vec::new() };
-        [files, if own.is_empty() { self.ecosystem.missing_build(tree, &self.dir) } else { own }].concat()
+        let Arrangement { file_commands, needs_build, .. } = self.arrangement();
+        let files = file_commands.into_iter().map(|line| Step::shell("".into(), &line));
+        let build = if needs_build { steps_of_script(tree, &self.dir, "build") } else { Vec::new() };
+        files.chain(self.launch.preparation(tree)).chain(build).unique_by(|step| step.argv.clone()).collect()
     }
 
     /// The ecosystem's variables, then the repository's, then the command's. Node's options add up, because the markers need ours.

@@ -67,7 +67,7 @@ mod tests {
             tree.write("package.json", r#"{"scripts": {"test": "jest"}}"#).unwrap();
             tree.write(name, code).unwrap();
             let project = Project::owning(&tree, name.into(), Default::default()).unwrap();
-            project.arrange(project.likeliest_arrangement(&tree, &tree, &[], &[]));
+            project.arrange(project.likeliest_arrangement(&tree, &tree, &[], &Default::default()));
             assert_eq!(project.in_test_style("import a from 'a';".to_owned()), expected);
         }
     }

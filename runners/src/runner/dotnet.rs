@@ -61,7 +61,7 @@ impl Runner for DotnetTest {
     }
 
     fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
-        let CanaryNames { passes, fails, loads, class } = names;
+        let CanaryNames { passes, fails, loads, class, .. } = names;
         let (on_class, on_method) =
             test_projects(tree, dir).next().map_or(FRAMEWORKS[0].1, |(_, attributes)| attributes);
         let method = |name: &str, body: &str| format!("  {on_method} public void {name}() {{ {body} }}\n");

@@ -45,7 +45,7 @@ impl Runner for Maven {
 
     /// In the framework that the project's own tests use. Compiling them has loaded the changed code.
     fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
-        let CanaryNames { passes, fails, loads, class } = names;
+        let CanaryNames { passes, fails, loads, class, .. } = names;
         let texts = files_in(tree, dir)
             .filter(|file| is_test_path(file) || is_manifest_or_lock(file))
             .filter_map(|file| tree.text(file));

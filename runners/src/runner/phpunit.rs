@@ -39,7 +39,7 @@ impl Runner for PhpUnit {
     }
 
     fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
-        let CanaryNames { passes, fails, loads, class } = names;
+        let CanaryNames { passes, fails, loads, class, .. } = names;
         let method = |name: &str, body: &str| format!("  public function {name}(): void {{ {body} }}\n");
         let (holds, throws) = ("$this->assertTrue(true);", "throw new Exception('as it should');");
         (

@@ -70,6 +70,7 @@ impl Runner for Pytest {
 
     fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
         let CanaryNames { passes, fails, loads, .. } = names;
+        let is_strict = if names.loads_need_application { "False" } else { "True" };
         let (imports, repo) = (serde_json::json!(imports), inside::REPO);
         // An installed copy of the project would be the same on both sides. A framework may refuse to load a module
         // until an application has been made, which only the project's own tests know how to do.
@@ -79,7 +80,7 @@ impl Runner for Pytest {
              assert importlib.import_module(name).__file__.startswith('{repo}/')\n        \
              except RuntimeError as error:\n            \
              ours = [it.filename.startswith('{repo}/') for it in traceback.extract_tb(error.__traceback__)[1:]]\n            \
-             if type(error) is not RuntimeError or ours[-1] or not any(ours):\n                raise\n"
+             if {is_strict} or type(error) is not RuntimeError or ours[-1] or not any(ours):\n                raise\n"
         );
         (code, None)
     }

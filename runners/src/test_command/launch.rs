@@ -11,6 +11,8 @@ use crate::test_groups::is_test_file;
 
 /// They find a program, measure coverage or watch. Any other that stands before a runner may give it what it needs.
 const NEEDLESS_LAUNCHERS: &str = "npx npm pnpm pnpx yarn bun bunx turbo lerna node c8 nyc istanbul nodemon glob time";
+/// These, with their options, only find the program that follows.
+const FINDERS: &str = "npx npm pnpm pnpx yarn bunx exec dlx -*";
 /// Node refuses these in `NODE_OPTIONS`, or would wait for a debugger.
 const UNWANTED_NODE_OPTIONS: &str = "--inspect* --watch* --harmony* --stack-size* --stack_size*";
 
@@ -62,20 +64,25 @@ impl Launch {
             }
         };
         let Sorted { all, known, chosen } = typed.sort(chooses_tests);
-        let is_the_runner =
-            |word: &String| Utf8Path::new(word).file_stem().is_some_and(|it| it.ends_with(&*typed.start[0]));
+        let is_the_runner = |word: &String| {
+            Utf8Path::new(word).file_stem().is_some_and(|it| it.trim_start_matches('_') == typed.start[0])
+        };
         let before = &words[..words.iter().position(is_the_runner).unwrap_or(0)];
-        let is_wanted = command.script.is_some() && before.first().is_some_and(|it| !is_listed(it, NEEDLESS_LAUNCHERS));
+        let own = launcher_in(before).iter().filter(|_| command.script.is_some());
         Some(Self {
-            launcher: before
-                .iter()
-                .take_while(|word| is_wanted && !is_listed(word, NEEDLESS_LAUNCHERS))
-                .cloned()
-                .collect(),
+            launcher: launcher_in(&command.launcher).iter().chain(own).cloned().collect(),
             plain_argv: known,
             chosen,
-            env: command.env.iter().cloned().chain(node_options(before)).collect(),
+            env: command.env().into_iter().chain(node_options(before)).collect(),
             ..Self::new(runner, all)
+        })
+    }
+
+    /// Whether `tree` starts the runner with the same words.
+    pub(crate) fn is_the_same_in(&self, tree: &Tree) -> bool {
+        self.origin.as_ref().is_none_or(|(command, dir)| {
+            let theirs = command.resolve(tree, dir, &self.typed_in);
+            theirs.is_some_and(|theirs| (&theirs.launcher, &theirs.argv) == (&self.launcher, &self.argv))
         })
     }
 
@@ -83,6 +90,12 @@ impl Launch {
     pub(crate) fn preparation(&self, tree: &Tree) -> Vec<Step> {
         self.origin.iter().flat_map(|(command, dir)| command.preparation(tree, dir, &self.typed_in)).collect()
     }
+}
+
+/// Of the words before a runner or a script, those that it needs.
+pub(super) fn launcher_in(before: &[String]) -> &[String] {
+    let found = &before[before.iter().take_while(|word| is_listed(word, FINDERS)).count()..];
+    &found[..found.iter().take_while(|word| !is_listed(word, NEEDLESS_LAUNCHERS)).count()]
 }
 
 /// The first that is named, since a later word may be a path that only looks like a runner.
@@ -96,4 +109,31 @@ fn node_options(before_the_runner: &[String]) -> Option<(String, String)> {
     let options = before_the_runner.iter().skip_while(|word| *word != "node").skip(1);
     let options: Vec<_> = options.filter(|word| !is_listed(word, UNWANTED_NODE_OPTIONS)).map(String::as_str).collect();
     options.first().filter(|first| first.starts_with('-')).map(|_| ("NODE_OPTIONS".to_owned(), options.join(" ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_launcher_is_kept_wherever_it_stands_and_belongs_to_its_side() {
+        let scratch = tempfile::tempdir().unwrap();
+        let tree = crate::Folder::create(scratch.path()).unwrap();
+        let launch = |test: &str| {
+            tree.write("package.json", serde_json::json!({"scripts": {"test": test, "unit": "jest"}}).to_string())
+                .unwrap();
+            "npm test".parse::<TestCommand>().unwrap().resolve(&tree, "".into(), "".into()).unwrap()
+        };
+        for test in ["npx -y dotenv -e ci -- c8 jest", "dotenv -e ci -- npm run unit"] {
+            assert_eq!(
+                (launch(test).launcher.join(" "), launch(test).argv.join(" ")),
+                ("dotenv -e ci --".into(), "jest".into())
+            );
+        }
+        let with_a_launcher = launch("dotenv -- jest");
+        assert!(with_a_launcher.is_the_same_in(&tree));
+        let with_options = launch("node -r ./setup-jest.js node_modules/.bin/jest");
+        assert_eq!(with_options.env, [("NODE_OPTIONS".into(), "-r ./setup-jest.js".into())]);
+        assert!(!with_a_launcher.is_the_same_in(&tree));
+    }
 }

@@ -7,6 +7,7 @@ use camino::Utf8Path;
 use itertools::Itertools;
 use regex::Regex;
 
+use super::launch::launcher_in;
 use crate::ecosystem::{Argv, Env, Step, argv};
 use crate::runner::is_listed;
 
@@ -18,16 +19,24 @@ const PACKAGE_OPTIONS: &str = "--filter -F --workspace workspace --scope --dir -
 /// They check style or types, install, or wait for something outside the sandbox. None makes what a test needs.
 const NEEDLESS: &str = "eslint prettier xo standard semistandard ts-standard biome oxlint tslint jshint stylelint tsd \
     dtslint knip publint attw ruff flake8 mypy pylint pyright black isort pre-commit golangci-lint clippy fmt vet \
-    --noEmit docker docker-compose wait-on playwright";
+    docker docker-compose wait-on playwright";
 const INSTALLERS: &str = "npm pnpm yarn bun pip pip3 uv poetry";
 /// Scripts can call each other in a circle.
 const MAX_SCRIPTS_FOLLOWED: usize = 100;
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Command {
+    /// Without the variables before it.
     pub words: Argv,
-    /// With those of the commands that led to it.
-    pub env: Env,
+    /// As it is written, for the shell to expand.
+    text: String,
+    /// The `&&`, `||` or `;` before it.
+    operator: String,
+    /// The variables that earlier commands, and those that led to it, have set.
+    inherited: Env,
+    own_env: Env,
+    /// The words before the package manager, in the script that led to it.
+    pub launcher: Argv,
     /// The script that it stands in, if it was not typed.
     pub script: Option<String>,
 }
@@ -48,36 +57,43 @@ pub(super) fn expand(line: &str, scripts: &BTreeMap<String, String>) -> Vec<Comm
 impl Expansion<'_> {
     /// The words of `caller` are added to the line's last command, as a package manager adds them.
     fn line(&mut self, line: &str, caller: &Command) {
-        static OPERATOR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"'[^']*'|"[^"]*"|(&&|\|\||;)"#).unwrap());
         self.followed += 1;
-        let spaced = OPERATOR.replace_all(line, |found: &regex::Captures| match found.get(1) {
-            Some(operator) => format!(" {} ", operator.as_str()),
-            None => found[0].to_owned(),
-        });
-        let words = shell_words::split(&spaced).ok().filter(|_| self.followed <= MAX_SCRIPTS_FOLLOWED);
-        let (words, mut exported) = ([words.unwrap_or_default(), caller.words.clone()].concat(), caller.env.clone());
-        for words in words.split(|word| matches!(word.as_str(), "&&" | "||" | ";")) {
+        if self.followed > MAX_SCRIPTS_FOLLOWED {
+            return;
+        }
+        let mut inherited = caller.env();
+        for (operator, text) in simple_commands(format!("{line} {}", shell_words::join(&caller.words)).trim()) {
+            let words = shell_words::split(&text).unwrap_or_default();
             let rest = words.iter().skip_while(|word| matches!(word.as_str(), "env" | "cross-env" | "export"));
-            let own: Env = rest.clone().map_while(|word| assignment(word)).collect();
-            match rest.skip(own.len()).cloned().collect_vec() {
-                words if words.is_empty() => exported.extend(own),
-                words => self.command(Command { words, env: [exported.clone(), own].concat(), ..caller.clone() }),
+            let own_env: Env = rest.clone().map_while(|word| assignment(word)).collect();
+            match rest.skip(own_env.len()).cloned().collect_vec() {
+                words if words.is_empty() => inherited.extend(own_env),
+                words => self.command(Command {
+                    words,
+                    text,
+                    operator,
+                    inherited: inherited.clone(),
+                    own_env,
+                    ..caller.clone()
+                }),
             }
         }
     }
 
     fn command(&mut self, command: Command) {
         let names = self.scripts_named(&command.words);
-        let added = command.words.iter().skip_while(|word| *word != "--").skip(1).cloned().collect_vec();
+        let start = command.words.iter().position(|word| is_listed(word, SCRIPT_STARTERS)).unwrap_or(0);
+        let added = command.words[start..].iter().skip_while(|word| *word != "--").skip(1).cloned().collect_vec();
+        let before = command.words[..start].iter().filter(|_| command.script.is_some());
+        let launcher = command.launcher.iter().chain(before).cloned().collect_vec();
         for name in &names {
-            for (script, words) in [(format!("pre{name}"), Vec::new()), (name.clone(), added.clone())] {
-                if let Some(line) = self.scripts.get(&script) {
-                    self.line(line, &Command { words, env: command.env.clone(), script: Some(script) });
+            for (script, words) in [("pre", Vec::new()), ("", added.clone()), ("post", Vec::new())] {
+                if let Some((script, line)) = self.scripts.get_key_value(&format!("{script}{name}")) {
+                    self.line(
+                        line,
+                        &Command { words, script: Some(script.clone()), launcher: launcher.clone(), ..command.clone() },
+                    );
                 }
-            }
-            let post = format!("post{name}");
-            if let Some(line) = self.scripts.get(&post) {
-                self.line(line, &Command { words: Vec::new(), env: command.env.clone(), script: Some(post) });
             }
         }
         if names.is_empty() {
@@ -100,7 +116,23 @@ impl Expansion<'_> {
     }
 }
 
+/// Each with the operator before it. What stands in quotes or brackets is not split.
+fn simple_commands(line: &str) -> Vec<(String, String)> {
+    static OPERATOR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"\\.|'[^']*'|"[^"]*"|\([^()]*\)|(&&|\|\||;)"#).unwrap());
+    let (mut found, mut operator, mut start) = (Vec::new(), "", 0);
+    for end in OPERATOR.captures_iter(line).filter_map(|found| found.get(1)).map(Some).chain([None]) {
+        found.push((operator.to_owned(), line[start..end.map_or(line.len(), |it| it.start())].trim().to_owned()));
+        (operator, start) = end.map_or(("", 0), |it| (it.as_str(), it.end()));
+    }
+    found
+}
+
 impl Command {
+    pub(super) fn env(&self) -> Env {
+        [&self.inherited[..], &self.own_env].concat()
+    }
+
     /// The commands in its quoted words, which a program such as `concurrently` or `sh -c` would start.
     pub(super) fn quoted(&self, scripts: &BTreeMap<String, String>) -> Vec<Self> {
         let mut expansion = Expansion { scripts, followed: 0, found: Vec::new() };
@@ -111,31 +143,35 @@ impl Command {
     }
 
     fn is_in_the_way(&self) -> bool {
-        let says = |list| self.words.iter().any(|word| is_listed(word.rsplit('/').next().unwrap_or(word), list));
+        // The program, or the one that it starts. What its output is piped to may only be tidying that.
+        let start = self.words.iter().take(3).take_while(|word| *word != "|");
+        let says = |list| start.clone().any(|word| is_listed(word.rsplit('/').next().unwrap_or(word), list));
         let installs =
             is_listed(&self.words[0], INSTALLERS) && (self.words.len() == 1 || says("install ci sync audit"));
-        let is_a_check = self.script.as_ref().is_some_and(|name| name.split(':').any(|part| part.ends_with("lint")));
+        let is_a_check = self.words.iter().any(|word| word == "--noEmit")
+            || self.script.as_ref().is_some_and(|name| name.split(':').any(|part| part.ends_with("lint")));
         says(NEEDLESS) || installs || is_a_check || self.words.last().is_some_and(|word| word == "&")
-    }
-
-    /// Variables, patterns and redirections stay the shell's to expand.
-    fn as_shell(&self) -> String {
-        let word = |word: &String| match word.contains([' ', '\'', '"', '(', ';', '\\']) || word.is_empty() {
-            true => shell_words::quote(word).into_owned(),
-            false => word.clone(),
-        };
-        self.words.iter().map(word).join(" ")
     }
 }
 
 /// The commands of one script share a shell, since one may change its folder for the next.
 pub(super) fn steps(commands: &[Command], package: &Utf8Path, typed_in: &Utf8Path) -> Vec<Step> {
     let wanted = commands.iter().filter(|command| !command.is_in_the_way());
-    let by_script = wanted.chunk_by(|command| (&command.script, &command.env));
-    let steps = by_script.into_iter().map(|((script, env), commands)| Step {
-        dir: if script.is_some() { package } else { typed_in }.to_owned(),
-        argv: argv(["sh", "-c", &commands.map(Command::as_shell).join(" && ")]),
-        env: env.clone(),
+    let by_script = wanted.chunk_by(|command| (&command.script, &command.inherited));
+    let steps = by_script.into_iter().filter_map(|((script, env), commands)| {
+        // At the start, a fallback is one for a command that is not here.
+        let mut commands = commands.skip_while(|command| command.operator == "||");
+        let first = commands.next()?;
+        let line = commands.fold(first.text.clone(), |line, next| match next.operator.as_str() {
+            "" => format!("{line}; {}", next.text),
+            operator => format!("{line} {operator} {}", next.text),
+        });
+        let line = match launcher_in(&first.launcher) {
+            [] => line,
+            launcher => format!("{} sh -c {}", shell_words::join(launcher), shell_words::quote(&line)),
+        };
+        let dir = if script.is_some() { package } else { typed_in }.to_owned();
+        Some(Step { dir, argv: argv(["sh", "-c", &line]), env: env.clone() })
     });
     steps.collect()
 }
@@ -152,11 +188,17 @@ mod tests {
     use super::*;
 
     #[test]
+    fn scripts_that_multiply_come_to_an_end() {
+        let scripts = [("test".to_owned(), "run-s test -- run-s test test --".to_owned())].into();
+        assert!(expand("npm test", &scripts).len() < MAX_SCRIPTS_FOLLOWED);
+    }
+
+    #[test]
     fn steps_are_followed_through_hooks_and_lists_and_checks_are_left_out() {
         let scripts = [
             ("pretest", "npm ci&&run-s lint build:*"),
             ("lint", "our-own-checker ."),
-            ("build:css", "cd web && sass 'a b.scss' >$OUT"),
+            ("build:css", "(cd web && sass '**/*.scss' | prettier >$OUT); [ -f a ] || touch a"),
             ("prebuild:js", "npx eslint .; tsc --noEmit; rm -rf dist"),
             ("build:js", "export MODE=test && tsc"),
             ("test", "runner"),
@@ -168,7 +210,7 @@ mod tests {
             steps.collect_vec(),
             [
                 ": 0 make data",
-                "app: 0 cd web && sass 'a b.scss' >$OUT",
+                "app: 0 (cd web && sass '**/*.scss' | prettier >$OUT) ; [ -f a ] || touch a",
                 "app: 0 rm -rf dist",
                 "app: 1 tsc",
                 "app: 0 runner -x"

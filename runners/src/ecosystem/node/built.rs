@@ -7,20 +7,19 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::{Manifest, depends_on};
-use crate::ecosystem::{Step, files_in};
-use crate::test_command::steps_of_script;
+use crate::ecosystem::files_in;
 use crate::{Language, Tree, is_test_path};
 
 /// Enough of a package's tests to see what they import.
 const MAX_TESTS_READ: usize = 500;
 
-/// The `build` script, for a package whose tests import from a folder that only a build makes.
-pub(super) fn missing_build(tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
+/// Whether its tests import from a folder that only its `build` script makes.
+pub(crate) fn needs_build(tree: &Tree, dir: &Utf8Path) -> bool {
     static IMPORT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(?:from |require\(|import\()["']([^"']+)"#).unwrap());
     let manifest = Manifest::read(tree, dir);
     if !manifest.scripts.contains_key("build") {
-        return Vec::new();
+        return false;
     }
     let is_missing = |path: &str| {
         let top =
@@ -45,8 +44,7 @@ pub(super) fn missing_build(tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
     };
     let tests = files_in(tree, dir).filter(|file| is_test_path(file) && Language::of(file).is_some());
     let mut tests = tree.texts(tests.take(MAX_TESTS_READ));
-    let is_needed = tests.any(|(test, code)| IMPORT.captures_iter(&code).any(|found| needs_it(&test, &found[1])));
-    if is_needed { steps_of_script(tree, dir, "build") } else { Vec::new() }
+    tests.any(|(test, code)| IMPORT.captures_iter(&code).any(|found| needs_it(&test, &found[1])))
 }
 
 /// Each source file that has a copy among the `generated` files, with the copy whose path ends most like its own.
@@ -93,7 +91,7 @@ mod tests {
                 .unwrap();
             tree.write("app/src/a.js", "").unwrap();
             tree.write("app/test/a.js", format!("import a from '{import}';")).unwrap();
-            assert_eq!(missing_build(&tree, "app".into()).len(), usize::from(is_needed), "{import}");
+            assert_eq!(needs_build(&tree, "app".into()), is_needed, "{import}");
         }
     }
 

@@ -41,7 +41,7 @@ pub(super) fn may_explain(tree: &Tree, root: &Utf8Path, message: &str) -> bool {
         .iter()
         .filter_map(|words| message.split_once(words))
         .any(|(_, name)| !name.starts_with(['.', '/']));
-    lacks_a_package && tree.exists(root.join(LIST))
+    lacks_a_package && !as_failing_hooks(tree, root).is_empty()
 }
 
 #[cfg(test)]
@@ -53,6 +53,8 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let tree = crate::Folder::create(scratch.path()).unwrap();
         let excuses = |message| may_explain(&tree, "".into(), message);
+        assert!(!excuses("Error: Cannot find module 'rules'"));
+        tree.write(LIST, "").unwrap();
         assert!(!excuses("Error: Cannot find module 'rules'"));
         tree.write(LIST, "linter").unwrap();
         assert!(excuses("Error: Cannot find module 'rules'"));

@@ -15,7 +15,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::Deserialize;
 
-pub(crate) use self::built::built_copies;
+pub(crate) use self::built::{built_copies, needs_build};
 use self::manager::Manager;
 pub(crate) use self::module_style::{uses_require, with_require};
 use super::{Ecosystem, Env, Installation, Step, env, files_in, relative, version_in};
@@ -148,10 +148,6 @@ impl Ecosystem for Node {
         let own = [manager.root.as_path(), dir].into_iter().dedup().filter_map(|dir| script(dir, "postinstall"));
         let siblings = workspace::siblings_needed_by(tree, &manager.root, dir);
         hooks.chain(own).chain(siblings.iter().filter_map(|sibling| script(sibling, "build"))).collect()
-    }
-
-    fn missing_build(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
-        built::missing_build(tree, dir)
     }
 
     fn import_name(&self, tree: &Tree, _: &Utf8Path, file: &Utf8Path, from: &Utf8Path) -> Option<String> {
