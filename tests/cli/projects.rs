@@ -30,7 +30,9 @@ fn npm_workspace() {
 #[test]
 #[ignore = "needs Node and the npm registry"]
 fn pnpm_workspace() {
-    let hook = (".pnpmfile.cjs", "throw new Error('the fetch ran code of the project');");
+    // Only a fetch has that folder.
+    let hook =
+        (".pnpmfile.cjs", "if (require('fs').existsSync('/breaker/home')) throw new Error('the fetch ran this');");
     workspace_with(
         "pnpm@10.18.0",
         &[("pnpm-workspace.yaml", "packages: ['packages/*']\nlinkWorkspacePackages: true\n"), hook],
