@@ -59,25 +59,29 @@ class Selection:
                     self.missing[name_of(wishes[0].line)] = f"{wishes[0].line} is not installed:\n{why}"
                 return
             # Most often the one to blame is named, and so the rest need not be halved many times.
-            words = {name_of(word.strip("`(")) for word in str(complaint).split()}
+            words = names_in(complaint)
             named = [at for at, wish in enumerate(wishes) if name_of(wish.line) in words]
             at = named[-1] if 0 < len(named) <= 2 else len(wishes) // 2
             for part in filter(None, [wishes[:at], wishes[at : at + 1], wishes[at + 1 :]]):
                 self.grant(part)
 
     def insist_as_of(self, day: str | None, wishes: list[Wish]) -> None:
-        """With the releases of that day, if those will do. An old commit's tests may fail with later ones."""
-        try:
-            # An older release may not work with this Python, which came out late in the year before.
-            self.installer.before = day and max(day, f"{2012 + sys.version_info.minor}-04-01", OLDEST_TOOLS)
-            self.insist(wishes)
-        except Unsatisfiable:
-            if not day:
-                raise
-            self.installer.before = None
-            self.insist(wishes)
-        finally:
-            self.installer.before = None
+        """With the releases of that day, where those will do. An old commit's tests may fail with later ones."""
+        installer = self.installer
+        # An older release may not work with this Python, which came out late in the year before.
+        installer.before = day and max(day, f"{2012 + sys.version_info.minor}-04-01", OLDEST_TOOLS)
+        while installer.before:
+            try:
+                self.insist(wishes)
+                installer.before = None
+                return
+            except Unsatisfiable as complaint:
+                named = {name_of(wish.line) for wish in wishes} & names_in(complaint)
+                # A dependency of one of those may have had no wheel yet.
+                named |= set(re.findall(r"required for `([\w.-]+)`", str(complaint)))
+                installer.before = installer.before if named - installer.undated else None
+                installer.undated |= named
+        self.insist(wishes)
 
     def insist(self, wishes: list[Wish]) -> None:
         together = self.granted + wishes
@@ -104,6 +108,10 @@ class Selection:
 
     def wheels(self) -> dict[str, str]:
         return {name: version for name, version in self.versions.items() if not self.sources.of(name, version)}
+
+
+def names_in(complaint: Unsatisfiable) -> set[str]:
+    return {name_of(word.strip("`(")) for word in str(complaint).split()}
 
 
 def as_on_base(versions: dict[str, str], wishes: list[Wish]) -> list[Wish]:

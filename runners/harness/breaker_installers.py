@@ -42,6 +42,8 @@ class Pip:
 
     # Releases from this day on are left out. Only uv can do that.
     before: str | None = None
+    # The packages to which that does not apply.
+    undated: frozenset[str] = frozenset()
 
     def __init__(self, python: Path, downloads: Path) -> None:
         self.start = [sys.executable, "-I", "-m", "pip", f"--python={python}", "install", "--no-input"]
@@ -91,7 +93,11 @@ class Uv(Pip):
             self.variables["SSL_CERT_FILE"] = options.cert
 
     def resolve(self, requirements: list[str], pins: list[str]) -> dict[str, str]:
-        options = self.common + ([f"--exclude-newer={self.before}"] if self.before else [])
+        options = list(self.common)
+        if self.before:
+            # A stand-in has no date, and would be left out for that.
+            undated = self.undated | {name.partition("-")[0] for name in os.listdir("stand-ins")}
+            options += [f"--exclude-newer={self.before}", *(f"--exclude-newer-package={it}=false" for it in undated)]
         output = self.run("compile", *options, listed("wanted", requirements), "-c", listed("pins", pins))
         return {name_of(name): version for name, version in re.findall(r"(?m)^([\w.-]+)==(\S+)", output)}
 

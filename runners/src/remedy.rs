@@ -94,7 +94,7 @@ fn plainest<'a>(lines: &[&'a str]) -> &'a str {
     static RAISED: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^(?:E +)?[\w.]*(?:Error|Exception|Warning)(?: \[\w+\])?: .").unwrap());
     static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\b(?:error|fatal|panic)\b.*\w+ \w+ \w+|^error\[|^\S+\.go:\d+|\bERR_\w+").unwrap()
+        Regex::new(r"(?i)\b(?:error|fatal|panic)\b.*\w+ \w+ \w+|^error[\[:]|^\S+\.go:\d+|\bERR_\w+").unwrap()
     });
     let mut own_words = lines.iter().filter(|line| !line.starts_with("the process "));
     let raised = lines.iter().rfind(|line| RAISED.is_match(line));

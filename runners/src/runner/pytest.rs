@@ -59,7 +59,11 @@ impl Runner for Pytest {
     fn leniency(&self, tree: &Tree, dir: &Utf8Path) -> Argv {
         let mut settings = tree.texts(python::MARKERS.iter().map(|name| dir.join(name)));
         let is_strict = settings.any(|(_, text)| text.contains("filterwarnings") || text.contains("-Werror"));
-        if is_strict { argv(["-W", "ignore::DeprecationWarning"]) } else { Argv::new() }
+        if is_strict {
+            argv(["-Wignore::DeprecationWarning", "-Wignore::PendingDeprecationWarning"])
+        } else {
+            Argv::new()
+        }
     }
 
     /// Out of reach of the tests' `conftest.py`, since this is also the last place to try if that does not load.
