@@ -87,8 +87,16 @@ pub(super) fn requirements_files(tree: &Tree, dir: &Utf8Path) -> impl Iterator<I
     ["", "requirements", "tests", "test"].into_iter().flat_map(in_folder)
 }
 
-/// The modules that the project's tests import.
-pub(super) struct Imports(HashSet<String>);
+/// They lint, publish or write documentation. With what they bring, they are most of a library's list for developers.
+const TOOLS: &[&str] =
+    &["black", "flake8", "isort", "mkdocs", "mypy", "pre-commit", "pylint", "ruff", "sphinx", "twine"];
+
+pub(super) struct Imports {
+    /// Those that the project's tests import.
+    modules: HashSet<String>,
+    /// Those of `TOOLS` that no test names.
+    idle_tools: Vec<&'static str>,
+}
 
 impl Imports {
     pub(super) fn of(tree: &Tree, dir: &Utf8Path, files: &[Utf8PathBuf]) -> Self {
@@ -98,16 +106,24 @@ impl Imports {
             let is_run = |inner: &Utf8Path| is_test_path(inner) && inner.as_str().contains("test");
             file.extension() == Some("py") && file.strip_prefix(dir).is_ok_and(is_run)
         };
-        let imported =
-            |(_, code): (_, String)| IMPORT.captures_iter(&code).map(|found| name_of(&found[1])).collect_vec();
-        Self(tree.texts(files.iter().filter(is_a_test).cloned()).flat_map(imported).collect())
+        let code = tree.texts(files.iter().filter(is_a_test).cloned()).map(|(_, code)| code).join("\n");
+        Self {
+            modules: IMPORT.captures_iter(&code).map(|found| name_of(&found[1])).collect(),
+            idle_tools: TOOLS.iter().copied().filter(|tool| !code.contains(tool)).collect(),
+        }
+    }
+
+    /// Such a tool, or an add-on to one.
+    pub(super) fn is_idle_tool(&self, requirement: &str) -> bool {
+        let name = name_of(requirement);
+        self.idle_tools.iter().any(|tool| name.starts_with(tool)) && !self.has(requirement)
     }
 
     /// A package's name is most often its module's, perhaps with a `py`.
     pub(super) fn has(&self, requirement: &str) -> bool {
         let name = name_of(requirement);
         let bare = ["python-", "py"].iter().filter_map(|start| name.strip_prefix(start));
-        bare.chain([name.as_str()]).any(|module| self.0.contains(module))
+        bare.chain([name.as_str()]).any(|module| self.modules.contains(module))
     }
 }
 

@@ -41,6 +41,10 @@ impl Requirements {
             search.pick(all, |requirement| imports.has(requirement));
         }
         let mut found = search.found;
+        // A package declares what it needs to run. An application's list may hold a tool that it runs itself.
+        if own.can_be_installed() && first > 0 {
+            found.published.extract_if(first.., |requirement| imports.is_idle_tool(requirement)).for_each(drop);
+        }
         found.published[first..].sort_by_key(|requirement| !is_plugin(requirement) && !imports.has(requirement));
         found.published = found.published.into_iter().unique().collect();
         found.pins =

@@ -173,3 +173,14 @@ fn the_ci_job_that_runs_the_tests_is_followed() {
     ];
     publishes(&files, &["d", "a", "b", "c"]);
 }
+
+#[test]
+fn a_library_does_without_the_tools_that_no_test_names() {
+    let scratch = tempfile::tempdir().unwrap();
+    let tree = crate::Folder::create(scratch.path()).unwrap();
+    tree.write("requirements.txt", "mkdocs-material\nmypy\nruff\ntrio").unwrap();
+    tree.write("tests/test_types.py", "run(['mypy'])").unwrap();
+    assert_eq!(Requirements::of(&tree, "".into()).published.len(), 4);
+    tree.write("pyproject.toml", "[project]\ndependencies = ['sphinx']").unwrap();
+    assert_eq!(Requirements::of(&tree, "".into()).published, ["sphinx", "mypy", "trio"]);
+}
