@@ -28,7 +28,9 @@ pub(crate) fn file_commands(tree: &Tree, runner: &[String]) -> Vec<String> {
     let runs_tests = |words: &Vec<String>| {
         words.iter().any(|word| word == "test" || Some(word) == name) && !words.iter().any(|word| word == "install")
     };
-    let before = jobs(tree).into_iter().filter(|job| job.values("working-directory").is_empty()).find_map(|job| {
+    // A job that checks another repository out has this one in a folder.
+    let is_at_the_root = |job: &Job| ["working-directory", "repository"].iter().all(|key| job.values(key).is_empty());
+    let before = jobs(tree).into_iter().filter(is_at_the_root).find_map(|job| {
         let commands = job.commands();
         Some(commands[..commands.iter().position(runs_tests)?].to_vec())
     });
@@ -79,7 +81,7 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let tree = crate::Folder::create(scratch.path()).unwrap();
         let script = "[pip install pytest, mkdir data, cp a $HOME, mkdir /data, cp .env.ci .env, pytest, mkdir late]";
-        tree.write(".gitlab-ci.yml", format!("docs:\n  script: [mkdir site]\nunit:\n  script: {script}")).unwrap();
+        tree.write(".gitlab-ci.yml", format!("other:\n  repository: a/b\n  script: [cp a b, pytest]\ndocs:\n  script: [mkdir site]\nunit:\n  script: {script}")).unwrap();
         assert_eq!(file_commands(&tree, &["pytest".to_owned()]), ["mkdir data", "cp .env.ci .env"]);
     }
 
