@@ -101,16 +101,20 @@ impl<'a> Package<'a> {
         all.filter(|(_, needs)| !needs.is_empty()).collect()
     }
 
-    /// Hatchling asks for `editables` only once it runs, and by then there is no network.
+    /// A back end asks for some of its helpers only once it runs, and by then there is no network.
     pub(super) fn build_tools(&self) -> Vec<Need> {
         let mut tools = texts(self.at("build-system.requires"));
         if tools.is_empty() {
             tools.push("setuptools".to_owned());
         }
-        let editables = tools.iter().any(|tool| matches!(name_of(tool).as_str(), "hatchling" | "pdm-backend"));
-        self.needs(
-            tools.into_iter().chain(editables.then(|| "editables".to_owned())).chain(self.setup.list("setup_requires")),
-        )
+        let helper = |tool: &String| match name_of(tool).as_str() {
+            "hatchling" | "pdm-backend" => Some("editables".to_owned()),
+            // Before version 70.1, it cannot make a wheel by itself.
+            "setuptools" => Some("wheel".to_owned()),
+            _ => None,
+        };
+        let helpers: Vec<_> = tools.iter().filter_map(helper).collect();
+        self.needs(tools.into_iter().chain(helpers).chain(self.setup.list("setup_requires")))
     }
 
     /// Its name, and then the folders that it may be in.

@@ -66,7 +66,7 @@ fn with_no_list_for_tests_the_developers_is_taken_with_its_files_and_extras() {
         ("requirements/docs.txt", "sphinx"),
         ("pins.txt", "e==1"),
     ];
-    publishes(&files, &["a", "d", "setuptools", "b"]);
+    publishes(&files, &["a", "d", "setuptools", "wheel", "b"]);
     check(&files, |tree| Requirements::of(tree, "".into()).pins, &["e==1"]);
     check(&files, |tree| Requirements::of(tree, "".into()).local, &[""]);
 }
