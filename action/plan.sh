@@ -12,7 +12,7 @@ git_dir=$(git rev-parse --path-format=absolute --git-common-dir) || refuse 'put 
 digest() { sha256sum | cut -c-20; }
 
 sources=$(cd "$GITHUB_ACTION_PATH" &&
-    find Cargo.toml Cargo.lock breaker judge models personas runners -type f -print0 | sort -z | xargs -0 cat | digest)
+    find Cargo.toml Cargo.lock breaker change judge models personas probes runners -type f -print0 | sort -z | xargs -0 cat | digest)
 # A binary that was built here needs this system's C library.
 output binary-key "breaker-binary-$(uname -m)-$(digest </etc/os-release)-$sources"
 output binary "$home/bin"

@@ -1,7 +1,7 @@
 //! The command line.
 
+use breaker_change::Severity;
 use breaker_models::Model;
-use breaker_personas::Severity;
 use breaker_runners::{RepoPath, TestCommand};
 use camino::Utf8PathBuf;
 use clap::{Args, Parser, Subcommand};

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use breaker_personas::Severity;
+use breaker_change::Severity;
 use breaker_runners::ProjectSettings;
 use camino::{Utf8Path, Utf8PathBuf};
 use globset::{GlobBuilder, GlobMatcher, GlobSet};

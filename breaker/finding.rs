@@ -1,8 +1,8 @@
 //! One candidate as the report gives it: the claim, the evidence and the verdict.
 
+use breaker_change::{Confidence, Oracle, Persona, Severity};
 use breaker_judge::{Category, Reason, Status, Verdict};
 use breaker_models::keywords;
-use breaker_personas::{Confidence, Oracle, Persona, Severity};
 use breaker_runners::Test;
 use serde::{Deserialize, Serialize};
 

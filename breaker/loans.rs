@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use breaker_change::is_secret;
 use breaker_models::keep_secret;
-use breaker_personas::is_secret;
 use breaker_runners::{Folder, RepoPath, Terms, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::Args;

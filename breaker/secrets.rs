@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
+use breaker_change::{holds_settings, is_secret, is_source, keep_private};
 use breaker_models::{credentials_in_code, credentials_in_settings, has_secrets, keep_secret, looks_random, values_in};
-use breaker_personas::{holds_settings, is_secret, is_source, keep_private};
 use breaker_runners::{Folder, is_test_path};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;

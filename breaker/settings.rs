@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use breaker_change::{Persona, Severity};
 use breaker_judge::{are_kin, independent_of};
 use breaker_models::{Budget, Chain, Effort, Manner, Memory, Model, Switchboard, Terms, keywords};
-use breaker_personas::{Persona, Severity};
 use breaker_runners::{SandboxChoice, TestCommand};
 use clap::Args;
 use serde::{Deserialize, Serialize};

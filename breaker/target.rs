@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use breaker_personas::Document;
+use breaker_change::Document;
 use camino::Utf8Path;
 use regex::Regex;
 use serde::{Deserialize, Serialize};

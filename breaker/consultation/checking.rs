@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use breaker_personas::{Layer, Role, alters_inline_tests};
+use breaker_change::{Role, alters_inline_tests};
+use breaker_personas::Layer;
 use breaker_runners::{Run, Test, excerpt};
 use camino::Utf8PathBuf;
 use itertools::Itertools;

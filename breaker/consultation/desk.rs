@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use breaker_personas::{Briefer, Document, Library, Setting};
+use breaker_change::Document;
+use breaker_personas::{Briefer, Library, Setting};
 use breaker_runners::{Folder, Tree};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;

@@ -1,7 +1,8 @@
 //! What a fixer's edits make of the private copy, and where they may not go.
 
+use breaker_change::{ChangedFile, Role, is_same_code, looks_secret};
 use breaker_models::MASK;
-use breaker_personas::{ChangedFile, Fix, Role, is_same_code, looks_secret};
+use breaker_personas::Fix;
 use breaker_runners::{Adoption, RepoPath};
 use camino::{Utf8Path, Utf8PathBuf};
 

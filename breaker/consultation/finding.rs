@@ -1,8 +1,9 @@
 //! Asks the finders, and makes one list of what they say, with ids that last from round to round.
 
+use breaker_change::{is_private, is_source};
 use breaker_judge::{Opinion, Text, lines, overlap};
 use breaker_models::Chain;
-use breaker_personas::{Finder, Material, Remark, is_private, is_source};
+use breaker_personas::{Finder, Material, Remark};
 use breaker_runners::excerpt;
 use camino::Utf8PathBuf;
 use futures_util::future::join_all;

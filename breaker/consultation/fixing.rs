@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use breaker_personas::{Action, Finder, Fix, Material, Severity};
+use breaker_change::Severity;
+use breaker_personas::{Action, Finder, Fix, Material};
 use breaker_runners::{Run, Test, excerpt};
 use futures_util::future::join_all;
 use itertools::Itertools;

@@ -1,8 +1,8 @@
 //! Scores a round, decides whether there is to be another, and lets the user choose when the rounds do not converge.
 
+use breaker_change::Severity;
 use breaker_judge::{Charge, Score, Standing, Trend};
 use breaker_models::keywords;
-use breaker_personas::Severity;
 use itertools::Itertools;
 
 use super::{Consultation, Method};

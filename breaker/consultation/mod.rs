@@ -21,8 +21,9 @@ mod voting;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use breaker_change::Severity;
 use breaker_models::{Answer, Chain, Effort, Model, Switchboard, Unanswered};
-use breaker_personas::{Context, Library, Mode, Severity, Task};
+use breaker_personas::{Context, Library, Mode, Task};
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
 

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use breaker_personas::{Document, is_secret};
+use breaker_change::{Document, is_secret};
 use breaker_runners::{Folder, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
+use breaker_change::{Candidate, Persona};
 use breaker_models::{digest, masked};
-use breaker_personas::{Candidate, Persona};
 use breaker_runners::{FailureKind, Outcome, Run};
 use itertools::Itertools;
 use jiff::Timestamp;

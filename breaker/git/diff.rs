@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use breaker_personas::ChangedFile;
+use breaker_change::ChangedFile;
 use breaker_runners::decode;
 use camino::Utf8PathBuf;
 

@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
+use breaker_change::is_secret;
 use breaker_models::digest;
-use breaker_personas::is_secret;
 use breaker_runners::{Folder, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Mutex;
 
-use breaker_personas::side_by_side;
+use breaker_change::side_by_side;
 use breaker_runners::{BlobReceiver, Blobs, Language, Listed, Tree, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;

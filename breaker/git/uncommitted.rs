@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
+use breaker_change::{holds_settings, is_secret, is_source};
 use breaker_models::tokens_in;
-use breaker_personas::{holds_settings, is_secret, is_source};
 use breaker_runners::{decode, is_test_path};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;

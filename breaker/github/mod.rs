@@ -7,8 +7,8 @@ mod discussion;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
+use breaker_change::Document;
 use breaker_models::variable;
-use breaker_personas::Document;
 use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;

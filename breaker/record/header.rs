@@ -1,7 +1,7 @@
 //! What a run is about, as `run.json` holds it.
 
+use breaker_change::{Candidate, Intent};
 use breaker_models::Model;
-use breaker_personas::{Candidate, Intent};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 

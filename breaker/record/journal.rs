@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use breaker_change::{Candidate, Persona, ReachedMarkers};
 use breaker_judge::{Experiment, Sides, Verdict};
 use breaker_models::{Model, Usage};
-use breaker_personas::{Candidate, Persona, ProbeAccount, Reached};
+use breaker_probes::ProbeAccount;
 use breaker_runners::{Arrangement, Canaries, Project, Test, Trace};
 use serde::{Deserialize, Serialize};
 
@@ -62,7 +63,7 @@ pub(crate) enum Event {
         trace: Option<Trace<String>>,
         control_trace: Option<Trace<String>>,
         #[serde(default)]
-        reached: Reached,
+        reached: ReachedMarkers,
     },
     Judged {
         candidate: usize,
@@ -123,7 +124,7 @@ pub(crate) struct Entry {
     pub candidate: Candidate,
     pub experiment: Experiment,
     /// `None` until it has been run with markers.
-    pub reached: Option<Reached>,
+    pub reached: Option<ReachedMarkers>,
     /// The model of each repair.
     pub repairers: Vec<Model>,
     pub is_withdrawn: bool,

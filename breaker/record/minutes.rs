@@ -2,9 +2,10 @@
 
 use std::str::FromStr;
 
+use breaker_change::Document;
 use breaker_judge::{Opinion, Score};
 use breaker_models::{Model, keywords};
-use breaker_personas::{Comparison, Document, Finder, Layer, Mode, Question, Remarks, Reply, Retro};
+use breaker_personas::{Comparison, Finder, Layer, Mode, Question, Remarks, Reply, Retro};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 

@@ -11,8 +11,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 
+use breaker_change::Severity;
 use breaker_models::Switchboard;
-use breaker_personas::Severity;
 use breaker_runners::{Folder, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use breaker_personas::Reached;
+use breaker_change::ReachedMarkers;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +33,7 @@ pub(crate) struct OwnTests {
 pub(crate) struct OwnTest {
     pub file: Utf8PathBuf,
     pub name: String,
-    pub reached: Reached,
+    pub reached: ReachedMarkers,
     /// Whether head's copy passes on head and not on base.
     pub asserts_a_new_result: bool,
 }

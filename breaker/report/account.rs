@@ -1,7 +1,7 @@
 //! Adds a review up to one result. This is the only place that can say `pass`.
 
+use breaker_change::Persona;
 use breaker_judge::{Reason, Status};
-use breaker_personas::Persona;
 use itertools::Itertools;
 
 use super::checked::{self, Checked};

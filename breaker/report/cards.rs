@@ -1,7 +1,7 @@
 //! One finding in words: in full as a card, or in a line.
 
+use breaker_change::excerpt_of;
 use breaker_judge::{Category, Reason, Status};
-use breaker_personas::excerpt_of;
 use breaker_runners::Language;
 use itertools::Itertools;
 

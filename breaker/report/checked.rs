@@ -1,6 +1,6 @@
 //! Which changed lines were checked, and the gaps that the others leave.
 
-use breaker_personas::{ChangedFile, ChangedLine, Role, Side};
+use breaker_change::{ChangedFile, ChangedLine, Role, Side};
 use breaker_runners::is_manifest_or_lock;
 use camino::Utf8PathBuf;
 use itertools::Itertools;

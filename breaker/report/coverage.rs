@@ -4,9 +4,10 @@
 
 use std::collections::HashSet;
 
+use breaker_change::{ChangedFile, ChangedLine, ChangedSymbol, ReachedMarkers};
 use breaker_judge::{Reason, Status};
 use breaker_models::keywords;
-use breaker_personas::{ChangedFile, ChangedLine, ChangedSymbol, ProbeAccount, Reached};
+use breaker_probes::ProbeAccount;
 use breaker_runners::{Language, Project};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -41,7 +42,7 @@ pub(super) struct Coverage<'a> {
     review: &'a Review,
     /// The candidates that count, each with its project.
     candidates: Vec<(&'a Project, &'a Entry)>,
-    reached: Reached,
+    reached: ReachedMarkers,
     /// The files in whose projects some test counts.
     tested: HashSet<&'a Utf8Path>,
 }
@@ -57,7 +58,7 @@ impl<'a> Coverage<'a> {
         let own = journal.own_tests().flat_map(|own| &own.tests).map(|test| &test.reached);
         let probed =
             review.projects.iter().flat_map(|project| journal.probes_of(project)).map(|account| &account.reached);
-        let mut reached = Reached::default();
+        let mut reached = ReachedMarkers::default();
         own.chain(probed)
             .chain(candidates.iter().filter_map(|(_, entry)| entry.reached.as_ref()))
             .for_each(|more| reached.add(more));

@@ -16,9 +16,9 @@ mod sections;
 mod text;
 mod usage;
 
+use breaker_change::{Persona, Severity};
 use breaker_judge::same_failure;
 use breaker_models::keywords;
-use breaker_personas::{Persona, Severity};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 

@@ -1,8 +1,8 @@
 //! The report as SARIF 2.1.0. A code scanner shows every result as an alert, so only verified failures that the Judge
 //! has not dismissed are results. What was dismissed, and what could not be checked, are notifications.
 
+use breaker_change::Persona;
 use breaker_judge::{Category, Status};
-use breaker_personas::Persona;
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};

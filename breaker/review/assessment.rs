@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use breaker_change::{Candidate, ChangedSymbol, Topic};
 use breaker_judge::{Evidence, Experiment, Reason, Sides, classify, finding_id};
-use breaker_personas::{Briefer, Candidate, ChangedSymbol, Topic};
+use breaker_personas::Briefer;
 use breaker_runners::{Project, Run};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;

@@ -4,8 +4,9 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use breaker_change::{Candidate, Persona, Topic};
 use breaker_models::{Answer, Chain, Memory, Model, Switchboard, Unanswered, digest};
-use breaker_personas::{Briefer, Candidate, Context, Dossier, Leads, Library, Persona, Topic};
+use breaker_personas::{Briefer, Context, Dossier, Leads, Library};
 use breaker_runners::Project;
 use futures_util::future::join_all;
 use itertools::Itertools;
@@ -93,7 +94,12 @@ impl Commission {
 
     /// A hash of who is asked, and how. `None` for a model whose answers are not remembered.
     fn voice(&self, persona: Persona, model: &Model) -> Option<String> {
-        Some(digest(&(persona.version(), model.identity()?, &self.switchboard.terms.manner, &self.focus)))
+        Some(digest(&(
+            breaker_personas::persona_version(persona),
+            model.identity()?,
+            &self.switchboard.terms.manner,
+            &self.focus,
+        )))
     }
 
     fn key(&self, voice: &str, topic: &Topic) -> impl Serialize {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use breaker_personas::Role;
+use breaker_change::Role;
 use breaker_runners::{Language, Project, is_manifest_or_lock, is_test_path};
 use camino::Utf8Path;
 use itertools::Itertools;

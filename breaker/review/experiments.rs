@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use breaker_change::{Candidate, Oracle, Persona, Side};
 use breaker_judge::{Baseline, Experiment, REPETITIONS, fails_alike};
-use breaker_personas::{Candidate, Oracle, Persona, Side};
 use breaker_runners::{Bench, Error, FailureKind, Outcome, Pass, Project, Run, Test, Trace};
 use itertools::Itertools;
 use tokio::sync::watch;

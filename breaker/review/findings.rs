@@ -1,7 +1,7 @@
 //! Makes findings of the assessed candidates, and brings together those with one cause.
 
+use breaker_change::Confidence;
 use breaker_judge::{Baseline, Category, Group, Reason, Status, Verdict, group_by_cause, same_failure};
-use breaker_personas::Confidence;
 use breaker_runners::{Outcome, Run};
 use itertools::Itertools;
 

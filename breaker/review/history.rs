@@ -1,8 +1,8 @@
 //! Carries counterexamples from one push to the next, so that each is seen to be fixed or still failing.
 
+use breaker_change::Candidate;
 use breaker_judge::{Category, Reason, Status};
 use breaker_models::Memory;
-use breaker_personas::Candidate;
 use breaker_runners::Test;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 
-use breaker_personas::{Candidates, Document, Intent};
+use breaker_change::{Candidates, Document, Intent};
 use breaker_runners::Folder;
 use camino::{Utf8Path, Utf8PathBuf};
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use breaker_change::Role;
 use breaker_judge::Health;
-use breaker_personas::Role;
 use breaker_runners::{Bench, Canaries, Diagnosis, Error, Language, Project, Pull, Run, Sandbox, Workshop};
 use camino::Utf8PathBuf;
 use itertools::Itertools;

@@ -27,8 +27,9 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use breaker_change::{Candidate, Change, ChangedFile, Role};
 use breaker_models::Switchboard;
-use breaker_personas::{Briefer, Candidate, Change, ChangedFile, Role};
+use breaker_personas::Briefer;
 use breaker_runners::{Cache, Project, Terms, is_manifest_or_lock};
 use camino::Utf8PathBuf;
 use itertools::Itertools;

@@ -1,7 +1,7 @@
 //! Finds the projects and the sandbox, and says what is about to happen.
 
+use breaker_change::Role;
 use breaker_models::Model;
-use breaker_personas::Role;
 use breaker_runners::{Project, Sandbox, is_manifest_or_lock};
 use itertools::Itertools;
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use breaker_personas::Role;
+use breaker_change::Role;
 use breaker_runners::{Arrangement, Instructions, Language, Project};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;

@@ -1,6 +1,7 @@
 //! Runs the built-in probes on each project.
 
-use breaker_personas::{Probes, Side};
+use breaker_change::Side;
+use breaker_probes::Probes;
 use breaker_runners::Project;
 use itertools::Itertools;
 

@@ -1,8 +1,9 @@
 //! `--prove`: has a persona write a test for an opinion, which then goes the way of any other candidate.
 
+use breaker_change::{Candidate, Persona};
 use breaker_judge::Opinion;
 use breaker_models::{Answer, Model};
-use breaker_personas::{Candidate, Context, Dossier, Leads, Library, Persona};
+use breaker_personas::{Context, Dossier, Leads, Library};
 use futures_util::future::join_all;
 use itertools::Itertools;
 

@@ -3,8 +3,9 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 
+use breaker_change::{Persona, Topic, is_private};
 use breaker_models::Answer;
-use breaker_personas::{Context, Leads, Library, Persona, Topic, is_private};
+use breaker_personas::{Context, Leads, Library};
 use camino::Utf8Path;
 use itertools::Itertools;
 use serde_json::json;

@@ -4,7 +4,7 @@ mod omissions;
 
 use std::collections::BTreeSet;
 
-use breaker_personas::{ChangedFile, Role};
+use breaker_change::{ChangedFile, Role};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 

@@ -1,6 +1,6 @@
 //! A finding's id, which stays the same however a model words the finding.
 
-use breaker_personas::Candidate;
+use breaker_change::Candidate;
 use breaker_runners::{Failure, FailureKind, Run, Tree};
 use itertools::Itertools;
 use sha2::{Digest, Sha256};

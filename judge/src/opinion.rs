@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
+use breaker_change::Severity;
 use breaker_models::keywords;
-use breaker_personas::{Finder, Material, Remark, Severity, Task};
+use breaker_personas::{Finder, Material, Remark, Task};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -178,7 +179,7 @@ pub fn overlap(one: &Remark, other: &Remark) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use breaker_personas::Persona;
+    use breaker_change::Persona;
 
     use super::*;
 

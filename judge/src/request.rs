@@ -1,7 +1,8 @@
 //! What the Judge is asked, and who may be the Judge.
 
+use breaker_change::Candidate;
 use breaker_models::{Model, Request, render};
-use breaker_personas::{Briefing, Candidate};
+use breaker_personas::Briefing;
 use breaker_runners::{Run, excerpt};
 use itertools::Itertools;
 use serde_json::json;

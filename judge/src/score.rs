@@ -1,7 +1,7 @@
 //! How a round of review compares with the one before, and whether going on is any use.
 
+use breaker_change::Severity;
 use breaker_models::keywords;
-use breaker_personas::Severity;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::Standing;

@@ -1,7 +1,7 @@
 //! What the Judge answers, and how findings with one root cause are brought together.
 
+use breaker_change::Severity;
 use breaker_models::keywords;
-use breaker_personas::Severity;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 

@@ -3,13 +3,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
+use breaker_change::{Change, Document, holds_quote, is_private, is_secret, looks_secret, place};
 use breaker_runners::Tree;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::Serialize;
-
-use crate::change::{holds_quote, looks_secret, place};
-use crate::{Change, Document, is_private, is_secret};
 
 const MAX_ITEMS: usize = 12;
 const MAX_HITS: usize = 40;
@@ -121,7 +119,7 @@ fn fitted(lines: &[String], mut bytes: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::change::tests::change;
+    use breaker_change::testing::change;
 
     #[test]
     fn only_the_snapshots_ordinary_files_are_served() {

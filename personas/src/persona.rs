@@ -1,14 +1,14 @@
 //! The three personas, and the requests that have a model play one.
 
-use breaker_models::{Answer, Chain, Request, Switchboard, Unanswered, digest, keywords, render};
-use breaker_runners::{Run, Test, excerpt};
+use breaker_change::{Candidate, Persona, Proposals};
+use breaker_models::{Answer, Chain, Request, Switchboard, Unanswered, digest, render};
+use breaker_runners::{Run, excerpt};
 use itertools::Itertools;
 use serde_json::json;
 
-use crate::candidate::Proposals;
 use crate::counsel::FORM;
 use crate::investigation::MAX_LOOKS;
-use crate::{Briefing, Candidate, Candidates, Context, Library};
+use crate::{Briefing, Context, Library};
 
 /// Enough to mend an import or a type, and too few to grope for a failure.
 pub const MAX_REPAIRS: usize = 2;
@@ -17,10 +17,6 @@ const RULES: &str = include_str!("../prompts/rules.md");
 const TASK: &str = include_str!("../prompts/persona.md");
 const PROOF: &str = include_str!("../prompts/prove.md");
 const SCHEMA: &str = include_str!("../prompts/candidates.schema.json");
-
-keywords! {
-    pub enum Persona { Security, Performance, Spec }
-}
 
 /// What every persona is told about one part of a change. Each request starts with it, so a provider can cache it.
 pub struct Dossier {
@@ -45,24 +41,16 @@ pub struct Flaw<'a> {
     pub run: &'a Run,
 }
 
-impl Persona {
-    pub const ALL: [Self; 3] = [Self::Security, Self::Performance, Self::Spec];
+/// Differs when the persona's instructions do.
+pub fn persona_version(persona: Persona) -> String {
+    digest(&(RULES, TASK, character(persona)))
+}
 
-    pub fn role(self) -> String {
-        format!("persona:{self}")
-    }
-
-    /// Differs when its instructions do.
-    pub fn version(self) -> String {
-        digest(&(RULES, TASK, self.character()))
-    }
-
-    fn character(self) -> &'static str {
-        match self {
-            Self::Security => include_str!("../prompts/security.md"),
-            Self::Performance => include_str!("../prompts/performance.md"),
-            Self::Spec => include_str!("../prompts/spec.md"),
-        }
+fn character(persona: Persona) -> &'static str {
+    match persona {
+        Persona::Security => include_str!("../prompts/security.md"),
+        Persona::Performance => include_str!("../prompts/performance.md"),
+        Persona::Spec => include_str!("../prompts/spec.md"),
     }
 }
 
@@ -89,7 +77,7 @@ impl Dossier {
         chain: &Chain,
         library: &Library,
     ) -> Result<Answer<Vec<Candidate>>, Unanswered> {
-        let character = persona.character().trim_end();
+        let character = character(persona).trim_end();
         let task =
             json!({"persona": persona, "character": character, "looks": MAX_LOOKS, "claim": claim, "form": FORM});
         let (role, template) = if claim.is_some() { ("prove".to_owned(), PROOF) } else { (persona.role(), TASK) };
@@ -114,18 +102,5 @@ impl Dossier {
         });
         let request = Request::new("repair", &self.text, render(include_str!("../prompts/repair.md"), task), SCHEMA);
         request.known_by(&(&candidate.title, &candidate.test, flaw.side, attempt, grounds))
-    }
-}
-
-impl Candidate {
-    /// The mended test in an answer to a repair request. All else in the answer is ignored, so the claim cannot drift.
-    pub fn repair_in(&self, Candidates { candidates: answer }: Candidates) -> Option<Test> {
-        let path = |candidate: &Self| candidate.test.as_ref().map(|test| test.path.clone());
-        let same = answer
-            .iter()
-            .position(|other| other.title == self.title)
-            .or_else(|| answer.iter().position(|other| path(other) == path(self)));
-        let position = same.or((answer.len() == 1).then_some(0))?;
-        answer.into_iter().nth(position)?.test
     }
 }

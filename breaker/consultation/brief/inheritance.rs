@@ -1,6 +1,7 @@
 //! `--after` and `--from`: what a run takes over from an earlier one.
 
-use breaker_personas::{Mode, looks_secret};
+use breaker_change::looks_secret;
+use breaker_personas::Mode;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 

@@ -2,7 +2,8 @@
 
 mod inheritance;
 
-use breaker_personas::{Context, Document, Intent, Mode, Question, Role, keep_private};
+use breaker_change::{Document, Intent, Role, keep_private};
+use breaker_personas::{Context, Mode, Question};
 use breaker_runners::{Folder, Tree, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;

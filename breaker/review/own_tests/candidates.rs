@@ -1,7 +1,7 @@
 //! Makes candidates of the project's own tests that failed among the others, and gaps of those that then prove nothing.
 
+use breaker_change::{Candidate, Oracle, Side};
 use breaker_judge::{Reason, Status};
-use breaker_personas::{Candidate, Oracle, Side};
 use breaker_runners::{Run, Test, TestResult};
 use itertools::Itertools;
 

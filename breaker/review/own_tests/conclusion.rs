@@ -1,6 +1,6 @@
 //! From what a project's tests did to the checked lines, the notes, the gaps and the tests to look at alone.
 
-use breaker_personas::{Reached, Side};
+use breaker_change::{ReachedMarkers, Side};
 use breaker_runners::{GroupRun, TestGroup, TestResult};
 use itertools::Itertools;
 
@@ -140,9 +140,9 @@ impl OwnTest {
     /// `None` if there is nothing to keep of it.
     fn of(on_head: &TestResult<String>, on_base: &[String], asserts_a_new_result: bool) -> Option<Self> {
         let reached =
-            Reached { head: on_head.markers.iter().cloned().collect(), base: on_base.iter().cloned().collect() };
+            ReachedMarkers { head: on_head.markers.iter().cloned().collect(), base: on_base.iter().cloned().collect() };
         let (file, name) = (on_head.file.clone(), on_head.name.clone());
-        (asserts_a_new_result || reached != Reached::default()).then_some(Self {
+        (asserts_a_new_result || reached != ReachedMarkers::default()).then_some(Self {
             file,
             name,
             reached,

@@ -1,6 +1,6 @@
 //! Whether the change's own tests declare a verified failure to be meant.
 
-use breaker_personas::{Change, Side, TestCode};
+use breaker_change::{Change, Side, TestCode};
 use breaker_runners::{Failure, FailureKind, Run};
 use camino::Utf8Path;
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use breaker_personas::{Change, Role, Side};
+use breaker_change::{Change, Role, Side};
 use breaker_runners::TestGroup;
 use camino::Utf8PathBuf;
 use itertools::Itertools;

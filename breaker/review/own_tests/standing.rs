@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use breaker_personas::{Change, Side, TestCode};
+use breaker_change::{Change, Side, TestCode};
 use breaker_runners::{Language, Outcome, TestResult};
 
 use super::declared::{asserted_by, is_a_crash};

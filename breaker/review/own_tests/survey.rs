@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use breaker_personas::{Change, Side};
+use breaker_change::{Change, Side};
 use breaker_runners::{Allowance, Bench, Error, GroupRun, Language, Project, TestGroup};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use breaker_personas::Side;
+use breaker_change::Side;
 use breaker_runners::{Bench, Error, Suite, is_test_path};
 use itertools::Itertools;
 use regex::Regex;

@@ -1,7 +1,7 @@
 //! The evidence table: one pure function from recorded runs to what they prove.
 
+use breaker_change::{Oracle, QuoteStanding, Subject};
 use breaker_models::keywords;
-use breaker_personas::{Oracle, QuoteStanding, Subject};
 use breaker_runners::{Failure, FailureKind, Outcome, Run, Trace};
 use serde::{Deserialize, Serialize};
 

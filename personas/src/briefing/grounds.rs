@@ -2,13 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use breaker_change::{Change, Intent, Mentions, Role, Topic, identifiers};
 use breaker_models::digest;
 use itertools::Itertools;
 use regex::Regex;
 
 use super::Briefer;
-use crate::change::{Mentions, identifiers};
-use crate::{Change, Intent, Role, Topic};
 
 /// Worked out once for the whole change, since it is asked about topic by topic.
 pub(super) struct Grounds {

@@ -6,6 +6,9 @@ mod sections;
 use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
+use breaker_change::{
+    Change, ChangedFile, Role, Surroundings, Topic, Writings, is_private, looks_secret, side_by_side,
+};
 use breaker_models::{BYTES_PER_TOKEN, render};
 use breaker_runners::{Project, excerpt};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -14,8 +17,6 @@ use serde_json::json;
 
 use self::grounds::Grounds;
 use self::sections::Sections;
-use crate::change::{Surroundings, Writings, looks_secret, side_by_side};
-use crate::{Change, ChangedFile, Role, Topic, is_private};
 
 /// What our own instructions take, beside the briefing.
 const INSTRUCTION_BYTES: usize = 8000;

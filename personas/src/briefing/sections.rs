@@ -1,14 +1,15 @@
 //! What a briefing holds besides the diff. Each section may take a share of the room that is still left.
 
+use breaker_change::syntax::SymbolKind;
+use breaker_change::{
+    Change, ChangeKind, ChangedSymbol, Document, Mentions, Role, Surroundings, Topic, is_front_door, looks_secret,
+};
 use breaker_runners::{Language, Project, excerpt};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::Briefer;
-use crate::change::{Mentions, Surroundings, is_front_door, looks_secret};
-use crate::syntax::Kind;
-use crate::{Change, ChangedSymbol, Document, Novelty, Role, Topic};
 
 const EXAMPLE_BYTES: usize = 3_000;
 const MANUAL_BYTES: usize = 12_000;
@@ -147,12 +148,15 @@ impl<'a> Sections<'a> {
                 let lines = (1..).zip(source.text.lines()).filter(|(number, _)| is_wanted(number));
                 lines.map(|(number, line)| format!("{number} {line}")).join("\n")
             };
-            let own =
-                symbols.iter().filter(|changed| changed.file == source.path && changed.novelty == Novelty::Modified);
-            let own = own.filter(|changed| changed.symbol.kind == Kind::Function).collect_vec();
+            let own = symbols
+                .iter()
+                .filter(|changed| changed.file == source.path && changed.change_kind == ChangeKind::Modified);
+            let own = own.filter(|changed| changed.symbol.kind == SymbolKind::Function).collect_vec();
             let edited = numbered(&|number| own.iter().any(|changed| changed.symbol.lines.contains(number)));
-            let offered =
-                source.symbols.iter().filter(|symbol| !symbol.is_test && (symbol.public || symbol.kind == Kind::Impl));
+            let offered = source
+                .symbols
+                .iter()
+                .filter(|symbol| !symbol.is_test && (symbol.public || symbol.kind == SymbolKind::Impl));
             let outline = offered
                 .map(|symbol| format!("{}{}", if symbol.owner.is_some() { "    " } else { "" }, symbol.signature))
                 .collect_vec()
@@ -178,14 +182,14 @@ impl<'a> Sections<'a> {
     fn changed_symbols(&self) -> Vec<&'a ChangedSymbol> {
         let symbols = &self.briefer.change.symbols;
         let is_removed_here = |changed: &&ChangedSymbol| {
-            changed.novelty == Novelty::Removed && self.topics.iter().any(|topic| topic.path == changed.file)
+            changed.change_kind == ChangeKind::Removed && self.topics.iter().any(|topic| topic.path == changed.file)
         };
         let all = self
             .topics
             .iter()
             .filter_map(|topic| Some(&symbols[topic.symbol?]))
             .chain(symbols.iter().filter(is_removed_here));
-        all.filter(|changed| !matches!(changed.symbol.kind, Kind::TopLevel | Kind::Impl)).collect()
+        all.filter(|changed| !matches!(changed.symbol.kind, SymbolKind::TopLevel | SymbolKind::Impl)).collect()
     }
 }
 
@@ -197,7 +201,7 @@ fn describe(surroundings: &Surroundings, changed: &ChangedSymbol) -> Value {
     json!({
         "name": changed.name,
         "place": format!("{}:{}", changed.file, changed.line()),
-        "kind": format!("{} {}{}", changed.novelty, if changed.symbol.public { "public " } else { "" }, changed.symbol.kind),
+        "kind": format!("{} {}{}", changed.change_kind, if changed.symbol.public { "public " } else { "" }, changed.symbol.kind),
         "declaration": format!("{}\n{}", excerpt(&changed.symbol.docs, 1500), changed.symbol.signature).trim_start(),
         "old_signature": changed.old_signature,
         "callers": callers.collect_vec().join("\n"),

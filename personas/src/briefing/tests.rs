@@ -1,5 +1,6 @@
+use breaker_change::testing::change;
+
 use super::*;
-use crate::change::tests::change;
 
 const ROOMY: Context = Context { tokens: 120_000 };
 

@@ -1,12 +1,12 @@
 //! What a project says about how it wants things done.
 
+use breaker_change::{Document, looks_secret};
 use breaker_models::BYTES_PER_TOKEN;
 use breaker_runners::Tree;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use crate::change::looks_secret;
-use crate::{Context, Document};
+use crate::Context;
 
 const MAX_TOKENS: usize = 5000;
 /// In the order in which they get room: instructions for agents, editor rules and style guides, and lint settings. A

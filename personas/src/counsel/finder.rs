@@ -1,11 +1,11 @@
 //! The reviewer: it finds opinions, checks them again after a fix, and looks back when the rounds do not converge.
 
+use breaker_change::{Persona, Severity};
 use breaker_models::keywords;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Material, Task, script};
-use crate::{Persona, Severity};
 
 /// Each costs three votes.
 const MAX_OPINIONS: usize = 200;
@@ -27,7 +27,7 @@ keywords! {
 pub struct Remarks {
     #[serde(default)]
     pub summary: String,
-    #[serde(deserialize_with = "crate::candidate::limited::<_, _, MAX_OPINIONS>")]
+    #[serde(deserialize_with = "breaker_change::limited::<_, _, MAX_OPINIONS>")]
     pub opinions: Vec<Remark>,
 }
 

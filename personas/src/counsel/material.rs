@@ -1,5 +1,6 @@
 //! What every role is shown of the thing under review, split to fit a model's context.
 
+use breaker_change::{Document, is_source};
 use breaker_models::{BYTES_PER_TOKEN, keywords, render};
 use breaker_runners::{excerpt, is_manifest_or_lock};
 use itertools::Itertools;
@@ -7,7 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::briefing::packed;
-use crate::{Briefer, Briefing, Context, Document, is_source};
+use crate::{Briefer, Briefing, Context};
 
 keywords! {
     pub enum Mode { Code, CodeVsPlan, Plan, Content, Ask }

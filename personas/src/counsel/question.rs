@@ -1,10 +1,10 @@
 //! A question that is put to a model with nothing that could lead it.
 
+use breaker_change::{Confidence, Document};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Task, script};
-use crate::{Confidence, Document};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Question {

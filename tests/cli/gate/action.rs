@@ -178,7 +178,7 @@ async fn a_version_with_no_release_is_built_once_and_cached() {
     super::copy(&source, concat!(env!("CARGO_MANIFEST_DIR"), "/action"), ".");
     source.write("Cargo.toml", "package = { name = 'b', version = '1.0.0', edition = '2024' }\nbin = [{ name = 'breaker', path = 'breaker/main.rs' }]");
     source.write("Cargo.lock", "version = 4\npackage = [{ name = 'b', version = '1.0.0' }]");
-    for folder in ["judge", "models", "personas", "runners"] {
+    for folder in ["change", "judge", "models", "personas", "probes", "runners"] {
         source.write(&format!("{folder}/Cargo.toml"), "");
     }
     let launch =
