@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use breaker_change::{Candidate, Persona, ReachedMarkers};
 use breaker_judge::{Experiment, Sides, Verdict};
 use breaker_models::{Model, Usage};
-use breaker_probes::ProbeAccount;
+use breaker_probes::ProbeSummary;
 use breaker_runners::{Arrangement, Canaries, Project, Test, Trace};
 use serde::{Deserialize, Serialize};
 
@@ -108,7 +108,7 @@ pub(crate) enum Source {
     },
     Probes {
         project: String,
-        account: ProbeAccount,
+        account: ProbeSummary,
     },
     /// One of the project's own tests, which failed among the others. `is_new` says that it is head's copy.
     Own {
@@ -275,7 +275,7 @@ impl Journal {
     }
 
     /// One account from each shard.
-    pub(crate) fn probes_of(&self, wanted: &Project) -> impl Iterator<Item = &ProbeAccount> + use<'_> {
+    pub(crate) fn probes_of(&self, wanted: &Project) -> impl Iterator<Item = &ProbeSummary> + use<'_> {
         let wanted = self.name_of(wanted);
         self.sources.iter().filter_map(move |source| match source {
             Source::Probes { project, account } if *project == wanted => Some(account),

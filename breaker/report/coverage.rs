@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use breaker_change::{ChangedFile, ChangedLine, ChangedSymbol, ReachedMarkers};
 use breaker_judge::{Reason, Status};
 use breaker_models::keywords;
-use breaker_probes::ProbeAccount;
+use breaker_probes::ProbeSummary;
 use breaker_runners::{Language, Project};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -103,7 +103,7 @@ impl<'a> Coverage<'a> {
         own.sum::<usize>() + self.candidates.iter().filter(|(project, _)| projects.contains(project)).count()
     }
 
-    fn probes_around(&self, file: &Utf8Path) -> Vec<&'a ProbeAccount> {
+    fn probes_around(&self, file: &Utf8Path) -> Vec<&'a ProbeSummary> {
         self.projects_of(file).iter().flat_map(|project| self.review.record.journal.probes_of(project)).collect()
     }
 

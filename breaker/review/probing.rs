@@ -1,7 +1,7 @@
 //! Runs the built-in probes on each project.
 
 use breaker_change::Side;
-use breaker_probes::Probes;
+use breaker_probes::ProbeSearch;
 use breaker_runners::Project;
 use itertools::Itertools;
 
@@ -33,11 +33,11 @@ impl Review {
                 continue;
             }
             progress.step(format!("probing with {project}"));
-            let probes = Probes {
+            let probes = ProbeSearch {
                 change: &self.change,
                 project: &project,
                 personas: &personas,
-                effort: self.settings().probe_time(),
+                probe_time: self.settings().probe_time(),
             };
             laboratory.head.mark(&self.change.marked_files(Side::Head))?;
             laboratory.base.mark(&self.change.marked_files(Side::Base))?;

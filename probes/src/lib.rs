@@ -45,17 +45,18 @@ use breaker_change::{Candidate, Change, ChangedFile, Persona, ReachedMarkers};
 const SEED: u64 = 0x0062_7265_616b_6572;
 const MAX_CANDIDATES: usize = 10;
 
-pub struct Probes<'a> {
+/// The search for differences in one project.
+pub struct ProbeSearch<'a> {
     pub change: &'a Change,
     pub project: &'a Project,
     pub personas: &'a [Persona],
     /// Roughly how long to search.
-    pub effort: Duration,
+    pub probe_time: Duration,
 }
 
 /// What the probes did in one project.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct ProbeAccount {
+pub struct ProbeSummary {
     /// How many programs had a result that was compared with base's.
     pub inputs: usize,
     /// How many of them entered each changed function, by its key.
@@ -72,17 +73,17 @@ pub struct ProbeAccount {
     pub obstacle: Option<String>,
 }
 
-impl Probes<'_> {
+impl ProbeSearch<'_> {
     /// Head must be marked. `base` is `None` if the change adds the project.
     pub async fn run(
         &self,
         head: &mut Bench,
         base: Option<&mut Bench>,
         progress: &dyn Fn(String),
-    ) -> Result<(Vec<Candidate>, ProbeAccount), Error> {
+    ) -> Result<(Vec<Candidate>, ProbeSummary), Error> {
         let codebase = Codebase::read(self.change, self.project);
         let setting = Setting { project: self.project, tree: &self.change.head, codebase: &codebase };
-        let stopped = |obstacle| Ok((Vec::new(), ProbeAccount { obstacle: Some(obstacle), ..Default::default() }));
+        let stopped = |obstacle| Ok((Vec::new(), ProbeSummary { obstacle: Some(obstacle), ..Default::default() }));
         let Some(dialect) = dialect::of(&setting) else { return stopped("there are none for its runner".to_owned()) };
         let (operations, mut workers) = match dialect.start(head, base).await? {
             Ok(started) => started,
@@ -91,7 +92,7 @@ impl Probes<'_> {
         workers.changed_folders = self.changed_folders();
         let mut search = Search::new(Explorer::new(operations, &codebase, SEED), &codebase, &mut workers);
         let mut found = Selection::new(self.change.symbols.len());
-        search.explore(&mut found, self.effort, progress).await?;
+        search.explore(&mut found, self.probe_time, progress).await?;
         if self.personas.contains(&Persona::Performance) && search.workers.base.is_some() {
             progress("comparing growth".to_owned());
             let Search { explorer, workers, .. } = &mut search;
@@ -116,7 +117,7 @@ impl Probes<'_> {
         let mut candidates = written.collect_vec();
         let unwritten = differences.len() - candidates.len();
         let more = unexamined + candidates.split_off(candidates.len().min(MAX_CANDIDATES)).len();
-        let account = ProbeAccount { more, unwritten, ..self.account(&search) };
+        let account = ProbeSummary { more, unwritten, ..self.account(&search) };
         workers.stop()?;
         Ok((candidates, account))
     }
@@ -131,7 +132,7 @@ impl Probes<'_> {
         folders.unique().map(Into::into).collect()
     }
 
-    fn account(&self, Search { tally, noise, imported, .. }: &Search) -> ProbeAccount {
+    fn account(&self, Search { tally, noise, imported, .. }: &Search) -> ProbeSummary {
         let totals = tally.totals(|operation| noise.is_steady(operation));
         if totals.programs == 0 {
             let obstacle = if tally.has_run_any {
@@ -139,12 +140,12 @@ impl Probes<'_> {
             } else {
                 "they found no public function that they could call"
             };
-            return ProbeAccount { obstacle: Some(obstacle.to_owned()), ..Default::default() };
+            return ProbeSummary { obstacle: Some(obstacle.to_owned()), ..Default::default() };
         }
         let entered =
             totals.head.iter().filter_map(|(number, count)| Some((self.change.symbols.get(*number)?.key(), *count)));
         let head = totals.head.keys().chain(&imported.head).copied().collect();
-        ProbeAccount {
+        ProbeSummary {
             inputs: totals.programs,
             entered: entered.collect(),
             reached: self.change.reached(&head, &(&totals.base | &imported.base)),
