@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use breaker_runners::{Cache, Store};
+use breaker_runners::{Cache, CacheSection};
 use indicatif::HumanBytes;
 use itertools::Itertools;
 
@@ -47,14 +47,14 @@ pub(crate) fn clean(arguments: &CleanArguments) -> Result<Exit, Stop> {
     let failed = |error| Stop::cannot(format!("clean {}", dir.display()), error);
     let cache = Cache::open(&dir).map_err(failed)?;
     let entries = cache.entries();
-    let line = |(store, what): (Store, &str)| {
-        let sizes = entries.iter().filter(|entry| entry.store == store).map(|entry| entry.bytes).collect_vec();
+    let line = |(section, what): (CacheSection, &str)| {
+        let sizes = entries.iter().filter(|entry| entry.section == section).map(|entry| entry.bytes).collect_vec();
         format!("{:>12}  {what}, in {}\n", HumanBytes(sizes.iter().sum()).to_string(), counted(sizes.len(), "set"))
     };
     let stores = [
-        (Store::Downloads, "downloads"),
-        (Store::Installed, "installed dependencies"),
-        (Store::Built, "compiled code"),
+        (CacheSection::Downloads, "downloads"),
+        (CacheSection::Installed, "installed dependencies"),
+        (CacheSection::Built, "compiled code"),
     ];
     terminal::print(&format!(
         "{}, limited to {} by {LIMIT_VARIABLE}:\n{}",

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use breaker_judge::Health;
 use breaker_runners::{
-    Error, Folder, Instructions, Language, Project, ProjectSettings, Sandbox, Terms, Tree, Workshop,
-    is_manifest_or_lock, is_test_path,
+    EnvironmentBuilder, EnvironmentSettings, Error, Folder, Language, Project, ProjectOverrides, ProjectSettings,
+    Sandbox, Tree, is_manifest_or_lock, is_test_path,
 };
 use camino::Utf8PathBuf;
 use console::style;
@@ -101,7 +101,7 @@ impl Examination {
             .map_or(Ok(Config::default()), |text| Config::parse(&text, "in the working tree"))?;
         let command = self.settings.test.clone();
         let owning = |file: &Utf8PathBuf| {
-            Project::owning(&tree, file, Instructions { command: command.as_ref(), projects: &config.projects })
+            Project::owning(&tree, file, ProjectOverrides { command: command.as_ref(), projects: &config.projects })
         };
         let files = tree.files().into_iter().filter(|file| {
             file.starts_with(folder) && !is_test_path(file) && !config.ignores(file, &Default::default())
@@ -118,15 +118,15 @@ impl Examination {
         if projects.is_empty() {
             return self.note("projects", Err(NO_RUNNER));
         }
-        let (cache, terms) = (
+        let (cache, environment_settings) = (
             cache::open(scratch.path())?,
-            self.settings.loans.terms(&repository.root, self.settings.test_time_limit())?,
+            self.settings.loans.environment_settings(&repository.root, self.settings.test_time_limit())?,
         );
-        let terms = Terms {
+        let environment_settings = EnvironmentSettings {
             has_no_base,
             added_files: repository.stand_in("HEAD")?,
             as_of: repository.day_after(&["HEAD"]),
-            ..terms
+            ..environment_settings
         };
         for (number, project) in projects.iter().enumerate() {
             let own = files.iter().filter(|file| file.starts_with(project.dir()) && Language::of(file).is_some());
@@ -136,7 +136,12 @@ impl Examination {
             let modules = importable.take(MODULES_TO_LOAD).cloned().collect_vec();
             let dir = scratch.path().join(number.to_string());
             let found = self
-                .project(Workshop::new(sandbox, cache.clone(), &dir, terms.clone()), project, &tree, &modules)
+                .project(
+                    EnvironmentBuilder::new(sandbox, cache.clone(), &dir, environment_settings.clone()),
+                    project,
+                    &tree,
+                    &modules,
+                )
                 .await;
             let found = found.unwrap_or_else(|error| Err(Gap::new(GapKind::SetUp, &error).with_log(error.log())));
             self.arrived_at.extend(found.is_ok().then(|| project.as_settings(&tree)));
@@ -148,21 +153,21 @@ impl Examination {
 
     async fn project(
         &self,
-        mut workshop: Workshop,
+        mut builder: EnvironmentBuilder,
         project: &Project,
         tree: &Tree,
         modules: &[Utf8PathBuf],
     ) -> Result<Result<String, Gap>, Error> {
         self.progress.step(format!("trying {project}"));
-        let note = workshop.equip(project, [tree, tree], &|pull| self.progress.pull(&pull)).await?;
-        let mut bench = Arc::new(workshop).bench("own", tree.clone()).await?;
-        bench.fetch(project, None).await?;
-        bench.install(project).await?;
+        let note = builder.add_project(project, [tree, tree], &|pull| self.progress.pull(&pull)).await?;
+        let mut environment = Arc::new(builder).build("own", tree.clone()).await?;
+        environment.fetch(project, None).await?;
+        environment.install(project).await?;
         let first = project.likeliest_arrangement(tree, tree, modules, &Default::default());
         project.arrange(first.clone());
-        bench.set_up(project).await?;
-        let (canaries, _) = settle_arrangement(&mut bench, None, project, modules).await?;
-        bench.close().await;
+        environment.set_up(project).await?;
+        let (canaries, _) = settle_arrangement(&mut environment, None, project, modules).await?;
+        environment.close().await;
         let works = if canaries.is_blank {
             "it invents no result; no more can be checked of a command with {report}"
         } else {

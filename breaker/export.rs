@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use breaker_judge::{Category, Status};
-use breaker_runners::{Adoption, Folder, Instructions, Project};
+use breaker_runners::{Folder, Project, ProjectOverrides, TestExport};
 use itertools::Itertools;
 
 use crate::cli::RunArgument;
@@ -17,16 +17,16 @@ pub(crate) fn run(arguments: &RunArgument) -> Result<Exit, Stop> {
     let record = Record::open(&arguments.dir()?)?;
     let (report, repository) = (Report::saved_in(&record.dir)?, Repository::discover(".".into())?);
     let tree = Folder::create(&repository.root).map_err(|error| Stop::cannot("read the working tree", error))?;
-    let instructions =
-        Instructions { command: record.journal.settings.test.as_ref(), projects: &record.header.config.projects };
-    let mut adoption = Adoption { tree: &tree, files: BTreeMap::new() };
+    let overrides =
+        ProjectOverrides { command: record.journal.settings.test.as_ref(), projects: &record.header.config.projects };
+    let mut export = TestExport { tree: &tree, files: BTreeMap::new() };
     for finding in report.findings.iter().filter(|finding| finding.status == Status::Verified) {
         let Some(test) = &finding.test else { continue };
-        let added = match Project::owning(&tree, test.anchor(), instructions) {
+        let added = match Project::owning(&tree, test.anchor(), overrides) {
             // Nobody is going to make such a test pass.
             _ if finding.category() == Some(Category::Noise) => Err("the Judge found it to be noise".to_owned()),
             _ if finding.accepted => Err("it was accepted".to_owned()),
-            Some(project) => adoption.add(&project, test, finding.author == PROBES),
+            Some(project) => export.add(&project, test, finding.author == PROBES),
             None => Err("the working tree has no project for it".to_owned()),
         };
         if let Err(why) = added {
@@ -37,7 +37,7 @@ pub(crate) fn run(arguments: &RunArgument) -> Result<Exit, Stop> {
         let old = tree.bytes(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         patch::of_file(camino::Utf8PathBuf::as_path(path), old.as_deref(), Some(text))
     };
-    let patch = adoption.files.iter().map(of_file).join("");
+    let patch = export.files.iter().map(of_file).join("");
     if patch.is_empty() {
         terminal::status("there is no verified test to add");
     }

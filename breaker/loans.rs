@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use breaker_change::is_secret;
 use breaker_models::keep_secret;
-use breaker_runners::{Folder, RepoPath, Terms, decode};
+use breaker_runners::{EnvironmentSettings, Folder, RepoPath, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::Args;
 use serde::{Deserialize, Serialize};
@@ -37,7 +37,11 @@ impl Loans {
     }
 
     /// `time_limit` is for one run of one test.
-    pub(crate) fn terms(&self, repository: &Utf8Path, time_limit: Duration) -> Result<Terms, Stop> {
+    pub(crate) fn environment_settings(
+        &self,
+        repository: &Utf8Path,
+        time_limit: Duration,
+    ) -> Result<EnvironmentSettings, Stop> {
         let variable = |name: &String| match std::env::var(name) {
             Ok(value) => Ok((name.clone(), value)),
             Err(_) => usage!("--fetch-env takes the name of a variable that is set, and one that you gave is not"),
@@ -63,7 +67,7 @@ impl Loans {
                 missing.as_str()
             );
         }
-        let terms = Terms {
+        let environment_settings = EnvironmentSettings {
             time_limit,
             repository: repository.into(),
             fetch_env: self.fetch_env.iter().map(variable).collect::<Result<_, _>>()?,
@@ -73,9 +77,12 @@ impl Loans {
             as_of: None,
             has_no_base: false,
         };
-        let lent = terms.fetch_files.iter().flat_map(|(_, content)| credentials_of("lent".into(), &decode(content)));
+        let lent = environment_settings
+            .fetch_files
+            .iter()
+            .flat_map(|(_, content)| credentials_of("lent".into(), &decode(content)));
         keep_secret(lent.chain(self.included_secrets(repository)), []);
-        Ok(terms)
+        Ok(environment_settings)
     }
 
     /// Tests can read these, and so can print them.

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::time::Duration;
 
-use breaker_runners::Pull;
+use breaker_runners::ImageDownload;
 use console::style;
 use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use itertools::Itertools;
@@ -142,7 +142,7 @@ impl Progress {
     }
 
     /// A bar on a terminal. A log gets a line only when the download starts.
-    pub(crate) fn pull(&self, Pull { image, done, total }: &Pull) {
+    pub(crate) fn pull(&self, ImageDownload { image, done, total }: &ImageDownload) {
         const WIDTH: u64 = 24;
         if self.pulling.replace(image.to_string()) != *image {
             self.step(format!("pulling {image}"));

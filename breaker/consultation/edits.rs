@@ -3,7 +3,7 @@
 use breaker_change::{ChangedFile, Role, is_same_code, looks_secret};
 use breaker_models::MASK;
 use breaker_personas::Fix;
-use breaker_runners::{Adoption, RepoPath};
+use breaker_runners::{RepoPath, TestExport};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Consultation;
@@ -69,11 +69,11 @@ impl Consultation {
         let adopt = || {
             let (review, test) = desk.review.as_ref().zip(item.test.as_ref())?;
             let files = edited.iter().filter_map(|(path, text)| Some((path.clone(), text.clone()?))).collect();
-            let mut adoption = Adoption { tree: &review.change.head, files };
+            let mut export = TestExport { tree: &review.change.head, files };
             let project = review.project_owning(test.anchor())?;
-            let home = adoption.add(&project, test, item.is_by_probes).ok()?;
+            let home = export.add(&project, test, item.is_by_probes).ok()?;
             let is_clear = self.repository.as_ref()?.obstacle_to(&review.record.header.snapshot.head, &home).is_none();
-            is_clear.then(|| (adoption.files.into_iter().map(|(path, text)| (path, Some(text))).collect(), vec![home]))
+            is_clear.then(|| (export.files.into_iter().map(|(path, text)| (path, Some(text))).collect(), vec![home]))
         };
         adopt().unwrap_or((edited.clone(), Vec::new()))
     }

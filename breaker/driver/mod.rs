@@ -49,7 +49,7 @@ pub(crate) async fn start(dir: &Utf8Path, arguments: &ReviewArguments) -> Result
     settings.check(&[])?;
     let repository = Repository::discover(dir)?;
     cache::limit_bytes()?;
-    settings.loans.terms(&repository.root, settings.test_time_limit())?;
+    settings.loans.environment_settings(&repository.root, settings.test_time_limit())?;
     let candidates = arguments.candidates.as_deref().map(|path| inputs::candidates(path, shard)).transpose()?;
     let specs = inputs::specs(&arguments.change.spec)?;
     let target = Target::resolve(&repository, dir, &arguments.change).await?;

@@ -9,7 +9,7 @@ use std::process::Stdio;
 use std::sync::Mutex;
 
 use breaker_change::side_by_side;
-use breaker_runners::{BlobReceiver, Blobs, Language, Listed, Tree, decode};
+use breaker_runners::{BlobReceiver, BlobStore, Language, ListedFile, Tree, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
@@ -66,7 +66,7 @@ impl Repository {
                     stores.extend(self.submodule_stores(&path));
                     pending.extend(submodules.iter().all(|left_out| *left_out != path).then_some((id, path)));
                 } else {
-                    entries.push((path, Listed { id, is_program: mode == b"100755", is_link: mode == b"120000" }));
+                    entries.push((path, ListedFile { id, is_program: mode == b"100755", is_link: mode == b"120000" }));
                 }
             }
             match listing.finish() {
@@ -98,7 +98,7 @@ fn entry<'a>(line: &'a [u8], prefix: &Path) -> Option<(&'a [u8], String, PathBuf
 
 struct Contents(Mutex<Stream>);
 
-impl Blobs for Contents {
+impl BlobStore for Contents {
     fn read(&self, ids: &[&str], receive: &mut BlobReceiver) -> io::Result<()> {
         let git = &mut *self.0.lock().map_err(|_| io::ErrorKind::BrokenPipe)?;
         for (first, ids) in (0..).step_by(ASKED_AT_ONCE).zip(ids.chunks(ASKED_AT_ONCE)) {

@@ -1,7 +1,7 @@
 //! Runs the canaries until an arrangement works, and puts into words what went wrong with a side.
 
 use breaker_judge::{Health, modules_broken_by_the_change};
-use breaker_runners::{Bench, Canaries, Diagnosis, Error, Outcome, Project, Run};
+use breaker_runners::{Canaries, Diagnosis, Error, Outcome, Project, Run, TestEnvironment};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
@@ -12,8 +12,8 @@ use crate::gap::{Gap, GapKind};
 ///
 /// Base decides, where there is one: a change that breaks the build must not get to choose an easier one.
 pub(crate) async fn settle_arrangement(
-    head: &mut Bench,
-    mut base: Option<&mut Bench>,
+    head: &mut TestEnvironment,
+    mut base: Option<&mut TestEnvironment>,
     project: &Project,
     modules: &[Utf8PathBuf],
 ) -> Result<(Canaries, Option<Canaries>), Error> {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use breaker_judge::{REPETITIONS, modules_broken_by_the_change};
 use breaker_models::Switchboard;
-use breaker_runners::{Project, Run, Sandbox, Suite, Test};
+use breaker_runners::{Project, Run, Sandbox, SuiteRun, Test};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
@@ -41,7 +41,7 @@ pub(crate) struct Examination {
     /// The first run of each that did not pass, or else its last.
     runs: Vec<(Test, Option<Run>)>,
     /// By project. `None` if they were not asked for.
-    suites: Option<BTreeMap<String, Option<Suite>>>,
+    suites: Option<BTreeMap<String, Option<SuiteRun>>>,
 }
 
 impl Review {
@@ -123,7 +123,10 @@ impl Review {
             }
             for project in own {
                 progress.step(format!("running the project's own tests with {project}"));
-                found.suites.get_or_insert_default().insert(project.to_string(), laboratory.head.suite(project).await?);
+                found
+                    .suites
+                    .get_or_insert_default()
+                    .insert(project.to_string(), laboratory.head.run_suite(project).await?);
             }
             found.state = State::Tested;
             Ok(())
@@ -168,6 +171,8 @@ impl Examination {
     /// A project whose own tests would not have shown a loss.
     pub(crate) fn untold(&self) -> Option<&String> {
         let mut suites = self.suites.iter().flatten();
-        suites.find(|(_, suite)| !suite.as_ref().is_some_and(|suite| suite.is_telling)).map(|(project, _)| project)
+        suites
+            .find(|(_, suite)| !suite.as_ref().is_some_and(|suite| suite.would_show_a_loss))
+            .map(|(project, _)| project)
     }
 }

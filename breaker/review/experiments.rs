@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use breaker_change::{Candidate, Oracle, Persona, Side};
 use breaker_judge::{Baseline, Experiment, REPETITIONS, fails_alike};
-use breaker_runners::{Bench, Error, FailureKind, Outcome, Pass, Project, Run, Test, Trace};
+use breaker_runners::{BatchPass, Error, FailureKind, Outcome, Project, Run, Test, TestEnvironment, Trace};
 use itertools::Itertools;
 use tokio::sync::watch;
 
@@ -83,11 +83,11 @@ impl Review {
             .iter()
             .copied()
             .filter(|trial| !is_by_probes(trial) && trial.candidate.persona() != Persona::Performance);
-        let mut passes = screen(&mut laboratory.head, unknown.collect()).await?;
+        let mut passes = run_batches(&mut laboratory.head, unknown.collect()).await?;
         for (number, trial) in (1..).zip(&trials) {
             progress.step(format!("test {number} of {}: {}", trials.len(), trial.candidate.title));
             let experiment = match passes.remove(&trial.index) {
-                Some(Pass { run, .. }) => {
+                Some(BatchPass { run, .. }) => {
                     let base = if self.is_on_base(&trial.project) { Baseline::NotRun } else { Baseline::NoProject };
                     Experiment { head: vec![run], base, ..Default::default() }
                 }
@@ -105,7 +105,7 @@ impl Review {
         Trial { index, candidate, test, project, .. }: &Trial,
     ) -> Result<Experiment, Error> {
         let has_failed_before = matches!(self.record.journal.entries[*index].source, Source::Own { .. });
-        if let Some(objection) = test.objection(&self.change.head) {
+        if let Some(objection) = test.why_not_allowed(&self.change.head) {
             return Ok(Experiment { head: vec![Run::not_started(objection)], ..Default::default() });
         }
         let (is_on_base, base_is_sound) =
@@ -179,7 +179,7 @@ impl Review {
     /// Of each test that ran on head, and there of its control too. By their positions in the journal.
     async fn traces(
         &self,
-        bench: &mut Bench,
+        environment: &mut TestEnvironment,
         side: Side,
         trials: Vec<&Trial>,
     ) -> Result<HashMap<usize, [Option<Trace>; 2]>, Error> {
@@ -187,15 +187,15 @@ impl Review {
         if marked.is_empty() || trials.is_empty() {
             return Ok(traces);
         }
-        bench.mark(&marked)?;
+        environment.mark(&marked)?;
         let experiment = |trial: &Trial| &self.record.journal.entries[trial.index].experiment;
         let passing = trials.iter().copied().filter(|trial| experiment(trial).head.first().is_some_and(Run::passed));
-        let mut passes = screen(bench, passing.collect()).await?;
+        let mut passes = run_batches(environment, passing.collect()).await?;
         for trial @ Trial { index, candidate, test, project, .. } in trials {
             let mut trace_of = async |test: Option<Test>, run: Option<&Run>| {
                 let has_run = run.is_some_and(|run| run.passed() || run.failure().is_some());
                 match test.filter(|_| has_run) {
-                    Some(test) => bench.trace(project, &test).await,
+                    Some(test) => environment.trace(project, &test).await,
                     None => Ok(None),
                 }
             };
@@ -206,16 +206,19 @@ impl Review {
             let control = control_of(candidate, test).filter(|_| side == Side::Head);
             traces.insert(*index, [trace, trace_of(control, experiment(trial).control.as_ref()).await?]);
         }
-        bench.unmark().map(|()| traces)
+        environment.remove_overlay().map(|()| traces)
     }
 }
 
 /// Those that pass when each project's tests are run together, by their positions in the journal.
-async fn screen(bench: &mut Bench, trials: Vec<&Trial>) -> Result<HashMap<usize, Pass>, Error> {
+async fn run_batches(
+    environment: &mut TestEnvironment,
+    trials: Vec<&Trial>,
+) -> Result<HashMap<usize, BatchPass>, Error> {
     let mut passes = HashMap::new();
     for project in trials.iter().map(|trial| &trial.project).unique() {
         let own = trials.iter().filter(|trial| trial.project == *project).collect_vec();
-        let results = bench.screen(project, &own.iter().map(|trial| &trial.test).collect_vec()).await?;
+        let results = environment.run_batch(project, &own.iter().map(|trial| &trial.test).collect_vec()).await?;
         passes.extend(own.iter().zip(results).filter_map(|(trial, pass)| Some((trial.index, pass?))));
     }
     Ok(passes)

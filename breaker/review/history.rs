@@ -90,7 +90,7 @@ impl Review {
         }
     }
 
-    pub(super) fn bequeath(&self, memory: &Memory, assessments: &[Assessment]) {
+    pub(super) fn save_history(&self, memory: &Memory, assessments: &[Assessment]) {
         let (snapshot, inherited) = (&self.record.header.snapshot, &self.record.header.earlier);
         let open = assessments.iter().filter_map(|assessment| {
             let entry = &self.record.journal.entries[assessment.index];

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use breaker_change::Role;
 use breaker_judge::Health;
-use breaker_runners::{Bench, Canaries, Diagnosis, Error, Language, Project, Pull, Run, Sandbox, Workshop};
+use breaker_runners::{
+    Canaries, Diagnosis, EnvironmentBuilder, Error, ImageDownload, Language, Project, Run, Sandbox, TestEnvironment,
+};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
@@ -18,8 +20,8 @@ use crate::terminal::Progress;
 type BothCanaries = (Option<Box<Canaries>>, Option<Box<Canaries>>);
 
 pub(super) struct Laboratory {
-    pub head: Bench,
-    pub base: Bench,
+    pub head: TestEnvironment,
+    pub base: TestEnvironment,
 }
 
 /// Why the sandbox's work ended early. What was finished by then still stands.
@@ -55,21 +57,22 @@ impl Review {
     ) -> Result<Laboratory, Interruption> {
         // A later laboratory has more projects, and must inherit nothing.
         let scratch = self.scratch.path().join(projects.len().to_string());
-        let workshop = || Workshop::new(sandbox, self.cache.clone(), &scratch, self.terms.clone());
-        let (mut head, mut base, mut equipped) = (workshop(), workshop(), Vec::new());
-        let pulling = |pull: Pull| progress.pull(&pull);
+        let builder =
+            || EnvironmentBuilder::new(sandbox, self.cache.clone(), &scratch, self.environment_settings.clone());
+        let (mut head, mut base, mut added) = (builder(), builder(), Vec::new());
+        let pulling = |pull: ImageDownload| progress.pull(&pull);
         for project in projects {
             // Each by its own pin, or a change to that would be compared with itself.
             let both = async {
                 Ok::<_, Error>([
-                    head.equip(project, [&self.change.head, &self.change.base], &pulling).await?,
-                    base.equip(project, [&self.change.base, &self.change.head], &pulling).await?,
+                    head.add_project(project, [&self.change.head, &self.change.base], &pulling).await?,
+                    base.add_project(project, [&self.change.base, &self.change.head], &pulling).await?,
                 ])
             };
             match both.await {
                 Ok(notes) => {
                     self.notes.extend(notes.into_iter().flatten().dedup());
-                    equipped.push(project.clone());
+                    added.push(project.clone());
                 }
                 Err(error) => {
                     if !self.dependents.contains(project) {
@@ -81,9 +84,9 @@ impl Review {
         }
         let (head, base) = (Arc::new(head), Arc::new(base));
         let (head, base) =
-            tokio::join!(head.bench("head", self.change.head.clone()), base.bench("base", self.change.base.clone()));
+            tokio::join!(head.build("head", self.change.head.clone()), base.build("base", self.change.base.clone()));
         let mut laboratory = Laboratory { head: head?, base: base? };
-        self.prepare(&mut laboratory, &equipped, progress).await.map(|()| laboratory)
+        self.prepare(&mut laboratory, &added, progress).await.map(|()| laboratory)
     }
 
     /// Those that an earlier part of this run could not set up. Why is not recorded, and it may have been mended.
@@ -114,7 +117,7 @@ impl Review {
         progress: &Progress,
     ) -> Result<(), Interruption> {
         let Laboratory { head, base } = laboratory;
-        let start = base.head_start(&self.record.header.snapshot.base);
+        let cache = base.compiler_cache(&self.record.header.snapshot.base);
         let mut fetched = Vec::new();
         for project in projects {
             progress.step(format!("fetching dependencies for {project}"));
@@ -125,12 +128,15 @@ impl Review {
                 on_base && self.compares,
             ));
         }
-        if let Some(start) = &start {
-            tokio::try_join!(head.take(start), async { if self.compares { base.take(start).await } else { Ok(()) } })?;
+        if let Some(cache) = &cache {
+            tokio::try_join!(head.restore_compiler_cache(cache), async {
+                if self.compares { base.restore_compiler_cache(cache).await } else { Ok(()) }
+            })?;
         }
         for (project, &(on_head, on_base)) in projects.iter().zip(&fetched) {
-            let install =
-                async |bench: &mut Bench, is_fetched| if is_fetched { bench.install(project).await } else { Ok(()) };
+            let install = async |environment: &mut TestEnvironment, is_fetched| {
+                if is_fetched { environment.install(project).await } else { Ok(()) }
+            };
             tokio::try_join!(install(head, on_head), install(base, on_head && on_base))?;
         }
         for (project, (on_head, on_base)) in projects.iter().zip(fetched) {
@@ -140,17 +146,21 @@ impl Review {
             self.record_canaries(project, head, base)?;
         }
         let is_built = |project| self.compares && self.record.journal.sides(project).base_is_sound();
-        if let Some(start) = start.filter(|_| projects.iter().all(is_built)) {
-            base.keep(&start).await;
+        if let Some(cache) = cache.filter(|_| projects.iter().all(is_built)) {
+            base.save_compiler_cache(&cache).await;
         }
         Ok(())
     }
 
     /// Each side comes with whether it has been fetched for. One that cannot be set up has no canaries.
-    async fn check(&mut self, project: &Project, sides: [(&mut Bench, bool); 2]) -> Result<BothCanaries, Error> {
+    async fn check(
+        &mut self,
+        project: &Project,
+        sides: [(&mut TestEnvironment, bool); 2],
+    ) -> Result<BothCanaries, Error> {
         let [(head, on_head), (base, on_base)] = sides;
-        let set_up = async |bench: &mut Bench, is_fetched| match is_fetched {
-            true => bench.set_up(project).await.map(|()| true),
+        let set_up = async |environment: &mut TestEnvironment, is_fetched| match is_fetched {
+            true => environment.set_up(project).await.map(|()| true),
             false => Ok(false),
         };
         let (modules, first) = (self.changed_modules(project), self.likeliest_arrangement(project));

@@ -30,7 +30,7 @@ use std::sync::Arc;
 use breaker_change::{Candidate, Change, ChangedFile, Role};
 use breaker_models::Switchboard;
 use breaker_personas::Briefer;
-use breaker_runners::{Cache, Project, Terms, is_manifest_or_lock};
+use breaker_runners::{Cache, EnvironmentSettings, Project, is_manifest_or_lock};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
@@ -69,7 +69,7 @@ pub(crate) struct Review {
     switchboard: Rc<Switchboard>,
     briefer: OnceCell<Rc<Briefer>>,
     owners: RefCell<Owners>,
-    terms: Terms,
+    environment_settings: EnvironmentSettings,
     cache: Arc<Cache>,
     scratch: Scratch,
 }
@@ -104,7 +104,11 @@ impl Review {
             owners: RefCell::default(),
             switchboard: settings.switchboard(Some(memory)).into(),
             briefer: OnceCell::new(),
-            terms: Terms { added_files, as_of, ..settings.loans.terms(&repository.root, settings.test_time_limit())? },
+            environment_settings: EnvironmentSettings {
+                added_files,
+                as_of,
+                ..settings.loans.environment_settings(&repository.root, settings.test_time_limit())?
+            },
             cache: cache::open(scratch.path())?,
             record,
             change: change.into(),
@@ -173,14 +177,14 @@ impl Review {
         self.settle_accounts()?;
         // A copied record's tests are somebody else's, and must not turn up in the user's own reviews.
         if self.record.made_here && !self.settings().write_only {
-            self.bequeath(&history::memory(repository), &assessments);
+            self.save_history(&history::memory(repository), &assessments);
         }
         Ok(assessments)
     }
 
     /// A file that could not be read has been taken for missing, and old code would then look new.
     fn check_the_snapshots(&self) -> Result<(), Stop> {
-        let fault = self.change.head.fault().or(self.change.base.fault());
+        let fault = self.change.head.read_error().or(self.change.base.read_error());
         fault.map_or(Ok(()), |fault| Err(Stop::cannot("read the snapshot", fault)))
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use breaker_change::Role;
-use breaker_runners::{Arrangement, Instructions, Language, Project};
+use breaker_runners::{Arrangement, Language, Project, ProjectOverrides};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
@@ -25,9 +25,9 @@ impl Review {
         if let Some(known) = self.owners.borrow().by_place.get(&place) {
             return known.clone();
         }
-        let instructions =
-            Instructions { command: self.settings().test.as_ref(), projects: &self.record.header.config.projects };
-        let found = Project::owning(&self.change.head, file, instructions);
+        let overrides =
+            ProjectOverrides { command: self.settings().test.as_ref(), projects: &self.record.header.config.projects };
+        let found = Project::owning(&self.change.head, file, overrides);
         let mut owners = self.owners.borrow_mut();
         let is_new = found.clone().is_some_and(|project| owners.projects.insert(project));
         let project = found.and_then(|project| owners.projects.get(&project).cloned());

@@ -44,8 +44,8 @@ impl Review {
             let base = is_on_base.then_some(&mut laboratory.base);
             let (candidates, account) =
                 probes.run(&mut laboratory.head, base, &|stage| progress.detail(format!("probing: {stage}"))).await?;
-            laboratory.head.unmark()?;
-            laboratory.base.unmark()?;
+            laboratory.head.remove_overlay()?;
+            laboratory.base.remove_overlay()?;
             progress.step(format!(
                 "the probes tried {} and found {}",
                 counted(account.inputs, "input"),

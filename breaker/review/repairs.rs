@@ -65,17 +65,22 @@ impl Review {
 }
 
 fn flaw(reason: Reason, experiment: &Experiment) -> Option<Flaw<'_>> {
-    let is_a_slip = |run: &Run| match &run.outcome {
-        Outcome::Failed(failure) => failure.is_a_slip(),
+    let is_a_mistake_in_the_test = |run: &Run| match &run.outcome {
+        Outcome::Failed(failure) => failure.is_a_mistake_in_the_test(),
         outcome => !matches!(outcome, Outcome::Passed { .. }),
     };
     let on_head = Flaw { side: "head", run: experiment.head.first()? };
     match reason {
         Reason::Invalid => Some(on_head),
-        Reason::PreExisting | Reason::NoOracle | Reason::NoBaseline if is_a_slip(on_head.run) => Some(on_head),
-        Reason::NoBaseline => {
-            experiment.base.runs().first().filter(|run| is_a_slip(run)).map(|run| Flaw { side: "base", run })
+        Reason::PreExisting | Reason::NoOracle | Reason::NoBaseline if is_a_mistake_in_the_test(on_head.run) => {
+            Some(on_head)
         }
+        Reason::NoBaseline => experiment
+            .base
+            .runs()
+            .first()
+            .filter(|run| is_a_mistake_in_the_test(run))
+            .map(|run| Flaw { side: "base", run }),
         _ => None,
     }
 }

@@ -29,7 +29,7 @@ mod writing;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use breaker_runners::{Bench, Error, Project};
+use breaker_runners::{Error, Project, TestEnvironment};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -77,8 +77,8 @@ impl ProbeSearch<'_> {
     /// Head must be marked. `base` is `None` if the change adds the project.
     pub async fn run(
         &self,
-        head: &mut Bench,
-        base: Option<&mut Bench>,
+        head: &mut TestEnvironment,
+        base: Option<&mut TestEnvironment>,
         progress: &dyn Fn(String),
     ) -> Result<(Vec<Candidate>, ProbeSummary), Error> {
         let codebase = Codebase::read(self.change, self.project);

@@ -31,10 +31,10 @@ const VARIANTS_PER_ROUND: usize = 60;
 const MAX_LOOKS: usize = 5;
 const HANG_MILLIS: u64 = 250;
 
-pub(super) struct Search<'a, 'bench> {
+pub(super) struct Search<'a, 'environment> {
     pub explorer: Explorer<'a>,
     codebase: &'a Codebase,
-    pub workers: &'a mut Workers<'bench>,
+    pub workers: &'a mut Workers<'environment>,
     pub noise: Noise,
     pub tally: Tally,
     pub imported: Imported,
@@ -55,8 +55,8 @@ struct KnownTypes {
     methods: BTreeSet<(String, String)>,
 }
 
-impl<'a, 'bench> Search<'a, 'bench> {
-    pub(super) fn new(explorer: Explorer<'a>, codebase: &'a Codebase, workers: &'a mut Workers<'bench>) -> Self {
+impl<'a, 'environment> Search<'a, 'environment> {
+    pub(super) fn new(explorer: Explorer<'a>, codebase: &'a Codebase, workers: &'a mut Workers<'environment>) -> Self {
         let (noise, tally, imported) = Default::default();
         Self { explorer, codebase, workers, noise, tally, imported }
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
-use breaker_runners::{Bench, Error, Resident};
+use breaker_runners::{Error, TestEnvironment, WorkerTest};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 use serde::Deserialize;
@@ -58,8 +58,8 @@ impl Trial {
 }
 
 pub(super) struct Worker<'a> {
-    pub bench: &'a mut Bench,
-    pub resident: Resident,
+    pub environment: &'a mut TestEnvironment,
+    pub worker_test: WorkerTest,
 }
 
 pub(super) struct Workers<'a> {
@@ -113,20 +113,20 @@ impl Workers<'_> {
     ) -> Result<Vec<Behaviour>, Error> {
         let Some(base) = &mut self.base else { return Ok(Vec::new()) };
         let lines = programs.iter().map(|program| self.dialect.request(operations, program, millis)).collect_vec();
-        base.bench.overlay(self.changed_folders.iter().map(|folder| (folder.join("stray"), Some(Vec::new()))))?;
+        base.environment.overlay(self.changed_folders.iter().map(|folder| (folder.join("stray"), Some(Vec::new()))))?;
         let behaviours = base.run(programs, &lines).await?;
-        base.bench.unmark().map(|()| behaviours)
+        base.environment.remove_overlay().map(|()| behaviours)
     }
 }
 
 impl Worker<'_> {
     /// What the project offers, in the dialect's own form.
     pub(super) async fn survey(&mut self) -> Result<String, Error> {
-        self.bench.exchange(&mut self.resident, "survey", BATCH_TIME_LIMIT).await
+        self.environment.ask_worker(&mut self.worker_test, "survey", BATCH_TIME_LIMIT).await
     }
 
     pub(super) fn stop(self) -> Result<(), Error> {
-        self.bench.evict(self.resident)
+        self.environment.remove_worker(self.worker_test)
     }
 
     /// A program that hangs or kills the worker costs only itself: a new worker carries on after it.
@@ -138,8 +138,12 @@ impl Worker<'_> {
                 break;
             }
             let reply = self
-                .bench
-                .exchange(&mut self.resident, &pending.iter().map(|index| &lines[*index]).join("\n"), BATCH_TIME_LIMIT)
+                .environment
+                .ask_worker(
+                    &mut self.worker_test,
+                    &pending.iter().map(|index| &lines[*index]).join("\n"),
+                    BATCH_TIME_LIMIT,
+                )
                 .await?;
             let mut answers = reply
                 .lines()

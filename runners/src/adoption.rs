@@ -11,13 +11,13 @@ use regex::Regex;
 use crate::ecosystem::rust::Manifest;
 use crate::{Language, Project, Test, Tree, decode, is_manifest_or_lock, is_test_setup};
 
-pub struct Adoption<'a> {
+pub struct TestExport<'a> {
     pub tree: &'a Tree,
     /// The whole text of each file that is new or edited.
     pub files: BTreeMap<Utf8PathBuf, String>,
 }
 
-impl Adoption<'_> {
+impl TestExport<'_> {
     /// Returns the test's path. One that is there already adds nothing.
     /// `is_numbered` says that a number in its file's name means nothing.
     pub fn add(&mut self, project: &Project, test: &Test, is_numbered: bool) -> Result<Utf8PathBuf, String> {

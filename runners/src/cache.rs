@@ -18,7 +18,7 @@ pub(crate) fn key(inputs: &impl serde::Serialize) -> String {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
-pub enum Store {
+pub enum CacheSection {
     /// What package managers keep of what they download.
     Downloads,
     /// What a fetch installed, for each lock file.
@@ -34,7 +34,7 @@ pub struct Cache {
 }
 
 pub struct CacheEntry {
-    pub store: Store,
+    pub section: CacheSection,
     pub bytes: u64,
     path: PathBuf,
     used: Option<SystemTime>,
@@ -50,8 +50,8 @@ impl Cache {
     }
 
     /// An entry's path. Asking for it counts as using it.
-    pub(crate) fn entry(&self, store: Store, key: &str) -> PathBuf {
-        let path = self.dir.join(store.to_string()).join(key);
+    pub(crate) fn entry(&self, section: CacheSection, key: &str) -> PathBuf {
+        let path = self.dir.join(section.to_string()).join(key);
         let _ = File::open(&path).and_then(|folder| folder.set_modified(SystemTime::now()));
         path
     }
@@ -66,19 +66,19 @@ impl Cache {
 
     /// The most recently used first.
     pub fn entries(&self) -> Vec<CacheEntry> {
-        let of_store = |store: &Store| {
-            let (store, found) = (*store, self.dir.join(store.to_string()).read_dir());
+        let of_section = |section: &CacheSection| {
+            let (section, found) = (*section, self.dir.join(section.to_string()).read_dir());
             found.into_iter().flatten().flatten().map(move |entry| {
                 let files = WalkDir::new(entry.path()).into_iter().flatten();
                 CacheEntry {
-                    store,
+                    section,
                     bytes: files.filter_map(|file| file.path().symlink_metadata().ok()).map(|file| file.len()).sum(),
                     used: entry.metadata().and_then(|metadata| metadata.modified()).ok(),
                     path: entry.path(),
                 }
             })
         };
-        let all = <Store as strum::VariantArray>::VARIANTS.iter().flat_map(of_store);
+        let all = <CacheSection as strum::VariantArray>::VARIANTS.iter().flat_map(of_section);
         all.sorted_by_key(|entry| std::cmp::Reverse(entry.used)).collect()
     }
 
@@ -115,11 +115,11 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let cache = Cache::open(scratch.path()).unwrap();
         for (age, name) in [(3, "reused"), (2, "old"), (1, "new")] {
-            let entry = crate::Folder::create(cache.entry(Store::Built, name)).unwrap();
+            let entry = crate::Folder::create(cache.entry(CacheSection::Built, name)).unwrap();
             entry.write("file", vec![0; 100_000]).unwrap();
             File::open(entry.path()).unwrap().set_modified(SystemTime::now() - Duration::from_secs(age * 60)).unwrap();
         }
-        cache.entry(Store::Built, "reused");
+        cache.entry(CacheSection::Built, "reused");
 
         let review = Cache::open(scratch.path()).unwrap();
         assert_eq!(cache.trim(0).unwrap(), None);

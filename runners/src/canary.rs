@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bench, Error, Outcome, Project, RepoPath, Run, Test};
+use crate::{Error, Outcome, Project, RepoPath, Run, Test, TestEnvironment};
 
 /// When the changed modules do not load together, this many are tried one by one, and the rest together.
 const MAX_SEPARATE_LOADS: usize = 20;
@@ -41,7 +41,7 @@ pub(crate) struct CanaryNames {
     pub loads_need_application: bool,
 }
 
-impl Bench {
+impl TestEnvironment {
     /// `changed` are the project's changed source files; the third canary loads those that this side has.
     pub async fn canaries(&mut self, project: &Project, changed: &[Utf8PathBuf]) -> Result<Canaries, Error> {
         let [stem, passes, fails, loads] = std::array::from_fn(|_| format!("test_{:016x}", fastrand::u64(..)));

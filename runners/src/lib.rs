@@ -31,23 +31,26 @@ mod trace;
 mod tree;
 mod workflows;
 
-pub use adoption::Adoption;
-pub use bench::{Allowance, Bench, GroupRun, HeadStart, Pass, Resident, Suite, Terms, TestResult, Workshop};
-pub use cache::{Cache, Store};
+pub use adoption::TestExport;
+pub use bench::{
+    BatchPass, CompilerCache, EnvironmentBuilder, EnvironmentSettings, GroupRun, GroupTimeLimits, SuiteRun,
+    TestEnvironment, TestResult, WorkerTest,
+};
+pub use cache::{Cache, CacheSection};
 pub use canary::{Canaries, ModuleLoad};
 pub use ecosystem::is_manifest_or_lock;
 pub use ecosystem::python::uses_pytest_django;
 pub use error::Error;
 pub use folder::Folder;
 pub use language::{Language, is_test_path, is_test_setup};
-pub use listing::{BlobReceiver, Blobs, Listed};
+pub use listing::{BlobReceiver, BlobStore, ListedFile};
 pub use outcome::{Failure, FailureKind, Outcome, Place, Run, excerpt};
-pub use project::{Arrangement, Project, Switches};
+pub use project::{Arrangement, BuildSwitches, Project};
 pub use remedy::Diagnosis;
-pub use runner::Refusal;
-pub use sandbox::{Pull, Sandbox, SandboxChoice, serve_if_helper};
-pub use settings::{Instructions, ProjectSettings};
-pub use test::{Own, RepoPath, Test};
+pub use runner::BuildFailure;
+pub use sandbox::{ImageDownload, Sandbox, SandboxChoice, serve_if_helper};
+pub use settings::{ProjectOverrides, ProjectSettings};
+pub use test::{OwnTest, RepoPath, Test};
 pub use test_command::TestCommand;
 pub use test_groups::TestGroup;
 pub use trace::Trace;

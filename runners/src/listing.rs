@@ -22,11 +22,11 @@ const MAX_LINKS_FOLLOWED: usize = 40;
 pub type BlobReceiver<'a> = dyn FnMut(usize, u64, &mut dyn Read) -> io::Result<()> + 'a;
 
 /// Where the contents of listed files are kept.
-pub trait Blobs: Send + Sync {
+pub trait BlobStore: Send + Sync {
     fn read(&self, ids: &[&str], receive: &mut BlobReceiver) -> io::Result<()>;
 }
 
-pub struct Listed {
+pub struct ListedFile {
     pub id: String,
     pub is_program: bool,
     /// Its content is then where it leads.
@@ -34,19 +34,19 @@ pub struct Listed {
 }
 
 struct Listing {
-    entries: BTreeMap<PathBuf, Listed>,
-    blobs: Box<dyn Blobs>,
-    fault: OnceLock<String>,
+    entries: BTreeMap<PathBuf, ListedFile>,
+    blobs: Box<dyn BlobStore>,
+    read_error: OnceLock<String>,
 }
 
 impl Tree {
-    pub fn listed(entries: BTreeMap<PathBuf, Listed>, blobs: Box<dyn Blobs>) -> Self {
-        Self(Arc::new(Listing { entries, blobs, fault: OnceLock::new() }))
+    pub fn listed(entries: BTreeMap<PathBuf, ListedFile>, blobs: Box<dyn BlobStore>) -> Self {
+        Self(Arc::new(Listing { entries, blobs, read_error: OnceLock::new() }))
     }
 }
 
 impl Listing {
-    fn under<'a>(&'a self, top: &'a Path) -> impl Iterator<Item = (&'a PathBuf, &'a Listed)> {
+    fn under<'a>(&'a self, top: &'a Path) -> impl Iterator<Item = (&'a PathBuf, &'a ListedFile)> {
         let onwards = self.entries.range::<Path, _>((Bound::Included(top), Bound::Unbounded));
         onwards.take_while(move |(path, _)| path.starts_with(top))
     }
@@ -56,7 +56,7 @@ impl Listing {
     }
 
     /// Most paths name a file outright.
-    fn plain_file(&self, path: &Path) -> Option<&Listed> {
+    fn plain_file(&self, path: &Path) -> Option<&ListedFile> {
         self.entries.get(path).filter(|listed| !listed.is_link && !path.iter().contains(OsStr::new("..")))
     }
 
@@ -88,7 +88,7 @@ impl Listing {
         Some(resolved)
     }
 
-    fn contents(&self, wanted: &[&Listed]) -> Vec<Option<Vec<u8>>> {
+    fn contents(&self, wanted: &[&ListedFile]) -> Vec<Option<Vec<u8>>> {
         let mut contents = vec![None; wanted.len()];
         let ids = wanted.iter().map(|listed| listed.id.as_str()).collect_vec();
         let read = self.blobs.read(&ids, &mut |position, size, content| match size {
@@ -96,14 +96,14 @@ impl Listing {
             _ => Ok(()),
         });
         if let Err(error) = read {
-            self.fault.get_or_init(|| error.to_string());
+            self.read_error.get_or_init(|| error.to_string());
             contents.fill(None);
         }
         contents
     }
 }
 
-impl Listed {
+impl ListedFile {
     fn kind(&self) -> Kind {
         if self.is_link { Kind::Link } else { Kind::File }
     }
@@ -136,17 +136,17 @@ impl Source for Listing {
         let entries = self.under(top).filter(|(path, _)| wanted(path)).collect_vec();
         let ids = entries.iter().map(|(_, listed)| listed.id.as_str()).collect_vec();
         self.blobs.read(&ids, &mut |position, _, content| match entries[position] {
-            (path, Listed { is_link: true, .. }) => {
+            (path, ListedFile { is_link: true, .. }) => {
                 let mut target = Vec::new();
                 content.read_to_end(&mut target)?;
                 into.link(path, OsStr::from_bytes(&target))
             }
-            (path, Listed { is_program, .. }) => into.write_from(path, content, *is_program).map(drop),
+            (path, ListedFile { is_program, .. }) => into.write_from(path, content, *is_program).map(drop),
         })
     }
 
-    fn fault(&self) -> Option<&str> {
-        self.fault.get().map(String::as_str)
+    fn read_error(&self) -> Option<&str> {
+        self.read_error.get().map(String::as_str)
     }
 }
 
@@ -157,7 +157,7 @@ mod tests {
     /// Each id is its own content, but for one that is lost.
     struct Echo;
 
-    impl Blobs for Echo {
+    impl BlobStore for Echo {
         fn read(&self, ids: &[&str], receive: &mut BlobReceiver) -> io::Result<()> {
             ids.iter().enumerate().try_for_each(|(position, id)| match *id {
                 "lost" => Err(io::Error::other("it is lost")),
@@ -168,7 +168,7 @@ mod tests {
 
     /// A content that starts with `@` makes a link.
     fn tree(files: &[(&str, &str)]) -> Tree {
-        let listed = |id: &str| Listed { id: id.replace('@', ""), is_program: false, is_link: id.starts_with('@') };
+        let listed = |id: &str| ListedFile { id: id.replace('@', ""), is_program: false, is_link: id.starts_with('@') };
         Tree::listed(files.iter().map(|(path, id)| (path.into(), listed(id))).collect(), Box::new(Echo))
     }
 
@@ -203,7 +203,7 @@ mod tests {
     #[test]
     fn a_content_that_cannot_be_read_is_owned_up_to() {
         let tree = tree(&[("kept", "text"), ("gone", "lost")]);
-        assert_eq!((tree.text("kept").is_some(), tree.text("never"), tree.fault()), (true, None, None));
-        assert_eq!((tree.text("gone"), tree.fault()), (None, Some("it is lost")));
+        assert_eq!((tree.text("kept").is_some(), tree.text("never"), tree.read_error()), (true, None, None));
+        assert_eq!((tree.text("gone"), tree.read_error()), (None, Some("it is lost")));
     }
 }

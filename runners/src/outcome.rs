@@ -115,7 +115,7 @@ impl Failure {
     }
 
     /// Whether the test's own lines raised what a compiler would have caught.
-    pub fn is_a_slip(&self) -> bool {
+    pub fn is_a_mistake_in_the_test(&self) -> bool {
         self.is_a_typo()
             || self.is_own(&["ImportError", "ModuleNotFoundError", "AttributeError", "SyntaxError", "TypeError"])
     }

@@ -36,13 +36,13 @@ pub(crate) struct Service {
 
 /// All that the user has said about how to run tests.
 #[derive(Clone, Copy, Default)]
-pub struct Instructions<'a> {
+pub struct ProjectOverrides<'a> {
     /// `--test`, which is typed at the repository's root and overrides the tables.
     pub command: Option<&'a TestCommand>,
     pub projects: &'a [ProjectSettings],
 }
 
-impl Instructions<'_> {
+impl ProjectOverrides<'_> {
     pub(crate) fn for_dir(&self, dir: &Utf8Path) -> ProjectSettings {
         let covering = self.projects.iter().filter(|settings| dir.starts_with(&settings.dir));
         covering.max_by_key(|settings| settings.dir.as_str().len()).cloned().unwrap_or_default()

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Folder;
 
-/// Some paths of one of a bench's folders.
+/// Some paths of one of an environment's folders.
 #[derive(Clone)]
 pub(crate) struct Goods {
     pub label: &'static str,

@@ -21,12 +21,12 @@ pub struct Test {
     pub attach: Option<RepoPath>,
     /// Set if it is one of the project's own tests. It then takes the place of whatever version a side has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub own: Option<Own>,
+    pub own: Option<OwnTest>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Own {
+pub struct OwnTest {
     /// The helpers, snapshots and settings that go with it. `None` hides a file.
     pub support: BTreeMap<RepoPath, Option<String>>,
     /// The Rust module of the file that it is attached to, whose body its code is.
@@ -45,7 +45,7 @@ impl Test {
     }
 
     /// Why it may not be put into `tree`. With the product replaced on both sides, a result would say nothing.
-    pub fn objection(&self, tree: &Tree) -> Option<String> {
+    pub fn why_not_allowed(&self, tree: &Tree) -> Option<String> {
         let is_for_tests = |path: &Utf8Path| is_test_path(path) || is_test_setup(path);
         if tree.exists(&*self.path) && !(self.own.is_some() && is_for_tests(&self.path)) {
             return Some(format!("{} exists already, and a test must be a new file", self.path.as_str()));

@@ -39,7 +39,7 @@ pub(crate) trait Source: Send + Sync {
     /// Copies `top` and all below it to the same place in `into`, but only what is `wanted`.
     fn copy(&self, top: &Path, into: &Folder, wanted: &dyn Fn(&Path) -> bool) -> io::Result<()>;
 
-    fn fault(&self) -> Option<&str> {
+    fn read_error(&self) -> Option<&str> {
         None
     }
 }
@@ -96,8 +96,8 @@ impl Tree {
     }
 
     /// Why a file that is there could not be read, and so was taken for missing.
-    pub fn fault(&self) -> Option<&str> {
-        self.0.fault()
+    pub fn read_error(&self) -> Option<&str> {
+        self.0.read_error()
     }
 }
 

@@ -94,7 +94,7 @@ impl Results {
                 run.tests.into_iter().filter(|test| matches!(test.outcome, Outcome::Passed { .. } | Outcome::Failed(_)))
             {
                 let has_run = self.old_on_head.test(&target, &test.name).is_some_and(|old| match &old.outcome {
-                    Outcome::Failed(failure) => !failure.is_a_slip() || old.outcome == test.outcome,
+                    Outcome::Failed(failure) => !failure.is_a_mistake_in_the_test() || old.outcome == test.outcome,
                     outcome => outcome.is_a_pass() || outcome.is_skipped(),
                 });
                 if let Some(known) = self.old_on_head.0.get_mut(&target).filter(|_| !has_run) {

@@ -67,7 +67,7 @@ impl<'a> Comparer<'a> {
                         .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
                         .any(|word| word == name)
                 };
-                failure.is_a_slip() && names().any(says)
+                failure.is_a_mistake_in_the_test() && names().any(says)
                     || !is_a_crash(self.change, failure)
                         && copy.is_some_and(|new| {
                             code.differs_only_in_calls_of(&self.code_of(Side::Head, new), &self.new_signatures)

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use breaker_change::{Change, Side};
-use breaker_runners::{Allowance, Bench, Error, GroupRun, Language, Project, TestGroup};
+use breaker_runners::{Error, GroupRun, GroupTimeLimits, Language, Project, TestEnvironment, TestGroup};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -88,7 +88,8 @@ impl Survey<'_> {
     ) -> Result<(), Error> {
         let Plan { old: groups, old_files, .. } = plan;
         let (change, none, id) = (self.change(), Files::new(), &self.review.record.header.snapshot.base);
-        let recalled = laboratory.base.recall(self.project, id).filter(|_| !self.review.settings().no_cache);
+        let recalled =
+            laboratory.base.cached_test_results(self.project, id).filter(|_| !self.review.settings().no_cache);
         let (mut learnt, markers): (BTreeMap<String, Learnt>, _) =
             (recalled.unwrap_or_default(), change.markers_on_base());
         let reusable =
@@ -132,7 +133,7 @@ impl Survey<'_> {
                 }
             }
         }
-        laboratory.base.remember(self.project, id, &learnt);
+        laboratory.base.cache_test_results(self.project, id, &learnt);
         Ok(())
     }
 
@@ -203,12 +204,12 @@ impl Survey<'_> {
             self.progress.detail(format!("looking for a test that reads {path}"));
             let files = Files::from([(path.clone(), Some(GARBAGE.to_vec()))]);
             let setting = Setting { side, tests_of: side, is_marked: false, files: &files };
-            let (bench, groups, passed) = match side {
+            let (environment, groups, passed) = match side {
                 Side::Head => (&mut laboratory.head, new, results.on_head().collect_vec()),
                 Side::Base => (&mut laboratory.base, old, results.old_on_base.all().collect_vec()),
             };
             for step in groups.chunks(GROUPS_PER_STEP) {
-                let runs = self.run(bench, setting, step, &results.old_on_base).await?;
+                let runs = self.run(environment, setting, step, &results.old_on_base).await?;
                 let mut passed =
                     passed.iter().filter(|(target, test)| test.outcome.is_a_pass() && runs.0.contains_key(*target));
                 if passed.any(|(target, test)| !runs.passes(target, &test.name)) {
@@ -223,7 +224,7 @@ impl Survey<'_> {
     /// `earlier` says how long the groups may be expected to take.
     async fn run(
         &self,
-        bench: &mut Bench,
+        environment: &mut TestEnvironment,
         setting: Setting<'_>,
         groups: &[&TestGroup],
         earlier: &Runs,
@@ -236,9 +237,10 @@ impl Survey<'_> {
             groups.iter().map(|group| earlier.0.get(&group.target).map(|run| run.millis)).collect::<Option<Vec<_>>>();
         let expected = millis.and_then(|millis| millis.into_iter().max()).map(Duration::from_millis);
         let edited = self.change().edited_files(side, is_marked, tests_of).into_iter();
-        bench.overlay(edited.map(|(path, text)| (path, Some(text.into_bytes()))).chain(files.clone()))?;
-        let runs = bench.run_groups(self.project, groups, Allowance { expected, deadline: self.deadline }).await?;
-        bench.unmark()?;
+        environment.overlay(edited.map(|(path, text)| (path, Some(text.into_bytes()))).chain(files.clone()))?;
+        let runs =
+            environment.run_groups(self.project, groups, GroupTimeLimits { expected, deadline: self.deadline }).await?;
+        environment.remove_overlay()?;
         let named = |(group, run): (&&TestGroup, Option<GroupRun>)| {
             Some((group.target.clone(), run?.named(|number| self.change().marker_name(side, number))))
         };

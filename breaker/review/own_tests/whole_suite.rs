@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use breaker_change::Side;
-use breaker_runners::{Bench, Error, Suite, is_test_path};
+use breaker_runners::{Error, SuiteRun, TestEnvironment, is_test_path};
 use itertools::Itertools;
 use regex::Regex;
 
@@ -32,7 +32,7 @@ impl Survey<'_> {
         } else {
             self.suite(&mut laboratory.head, &old_files).await?
         };
-        let is_lost = |suite: &&Suite| on_base.as_ref().is_some_and(|before| !suite.lost_since(before).is_empty());
+        let is_lost = |suite: &&SuiteRun| on_base.as_ref().is_some_and(|before| !suite.lost_since(before).is_empty());
         let mut suspects = Vec::new();
         if let Some(lost) = [old_on_head.as_ref().unwrap_or(&on_head)].into_iter().find(is_lost) {
             suspects = self.named_in(&lost.log, on_base.as_ref().map_or("", |suite| &suite.log), &old_files);
@@ -51,11 +51,11 @@ impl Survey<'_> {
         }
         own.passed = usize::from(on_head.succeeded && on_head.has_tests);
         for (side, path) in self.files_to_be_read() {
-            let (bench, before) = match side {
+            let (environment, before) = match side {
                 Side::Head => (&mut laboratory.head, Some(&on_head)),
                 Side::Base => (&mut laboratory.base, on_base.as_ref()),
             };
-            let garbled = self.suite(bench, &Files::from([(path.clone(), Some(GARBAGE.to_vec()))])).await?;
+            let garbled = self.suite(environment, &Files::from([(path.clone(), Some(GARBAGE.to_vec()))])).await?;
             if garbled
                 .zip(before)
                 .is_some_and(|(garbled, before)| before.has_tests && !garbled.lost_since(before).is_empty())
@@ -66,10 +66,10 @@ impl Survey<'_> {
         Ok((suspects, own))
     }
 
-    async fn suite(&self, bench: &mut Bench, files: &Files) -> Result<Option<Suite>, Error> {
-        bench.overlay(files.clone())?;
-        let suite = bench.suite(self.project).await?;
-        bench.unmark().map(|()| suite)
+    async fn suite(&self, environment: &mut TestEnvironment, files: &Files) -> Result<Option<SuiteRun>, Error> {
+        environment.overlay(files.clone())?;
+        let suite = environment.run_suite(self.project).await?;
+        environment.remove_overlay().map(|()| suite)
     }
 
     /// Base's tests that a runner names in `log` more often than in the log of a run that passed.

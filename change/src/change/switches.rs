@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use breaker_runners::{Language, Switches};
+use breaker_runners::{BuildSwitches, Language};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::patch::Patch;
@@ -14,7 +14,7 @@ impl Change {
     ///
     /// It refuses a switch that would hide what the change does to those who have it off, and a new one that alters
     /// old code: base cannot have that on, so its effect would look like a regression.
-    pub fn switches_for(&self, files: &[Utf8PathBuf]) -> Switches {
+    pub fn switches_for(&self, files: &[Utf8PathBuf]) -> BuildSwitches {
         let (mut wanted, mut refused) = (BTreeSet::new(), BTreeSet::new());
         for file in self.files.iter().filter(|file| files.contains(&file.path)) {
             let (Some(language), Some(text)) = (Language::of(&file.path), self.head.text(&file.path)) else { continue };
@@ -43,7 +43,7 @@ impl Change {
                 wanted.extend(self.switches_above(&file.path));
             }
         }
-        Switches { wanted, refused }
+        BuildSwitches { wanted, refused }
     }
 
     /// Those on the `mod` lines that lead to a Rust file.

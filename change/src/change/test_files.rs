@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use breaker_runners::{Language, Own, RepoPath, Test, is_test_setup};
+use breaker_runners::{Language, OwnTest, RepoPath, Test, is_test_setup};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
@@ -93,7 +93,7 @@ impl Change {
                 path,
                 code: text,
                 attach: None,
-                own: Some(Own { support, module: None }),
+                own: Some(OwnTest { support, module: None }),
             });
         };
         // Beside its parent, so that snapshots and included files are found where they were.
@@ -112,7 +112,7 @@ impl Change {
             path: beside(module.as_deref().unwrap_or("tests"))?,
             code,
             attach,
-            own: Some(Own { support, module }),
+            own: Some(OwnTest { support, module }),
         })
     }
 

@@ -6,7 +6,7 @@ mod python;
 mod rust;
 
 use async_trait::async_trait;
-use breaker_runners::{Bench, Diagnosis, Error, Language, Project, Test, Tree};
+use breaker_runners::{Diagnosis, Error, Language, Project, Test, TestEnvironment, Tree};
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::json;
@@ -45,7 +45,11 @@ type Started<'a> = Result<(Vec<Operation>, Workers<'a>), String>;
 
 #[async_trait(?Send)]
 pub(super) trait Dialect {
-    async fn start<'a>(&'a self, head: &'a mut Bench, base: Option<&'a mut Bench>) -> Result<Started<'a>, Error>;
+    async fn start<'a>(
+        &'a self,
+        head: &'a mut TestEnvironment,
+        base: Option<&'a mut TestEnvironment>,
+    ) -> Result<Started<'a>, Error>;
 
     /// What can be done with an object of a type that a worker has met. Rust knows it all beforehand.
     fn methods(&self, _ty: &str, _members: &[Member], _on_base: &[Member]) -> Vec<Operation> {
@@ -196,19 +200,25 @@ impl Setting<'_> {
         &self,
         dialect: &'a dyn Dialect,
         test: &Test,
-        head: &'a mut Bench,
-        base: Option<&'a mut Bench>,
+        head: &'a mut TestEnvironment,
+        base: Option<&'a mut TestEnvironment>,
     ) -> Result<Result<(Exports, Workers<'a>), String>, Error> {
-        let lodge = async |bench: &'a mut Bench| {
-            Ok::<_, Error>(bench.lodge(self.project, test).await?.ok().map(|resident| Worker { bench, resident }))
+        let place = async |environment: &'a mut TestEnvironment| {
+            Ok::<_, Error>(
+                environment
+                    .place_worker(self.project, test)
+                    .await?
+                    .ok()
+                    .map(|worker_test| Worker { environment, worker_test }),
+            )
         };
-        let Some(head) = lodge(head).await? else {
+        let Some(head) = place(head).await? else {
             return Ok(Err("their worker has no place among the tests".to_owned()));
         };
         let base = match base {
-            Some(base) => match lodge(base).await? {
+            Some(base) => match place(base).await? {
                 None => return head.stop().map(|()| Err("their worker has no place among base's tests".to_owned())),
-                lodged => lodged,
+                placed => placed,
             },
             None => None,
         };
@@ -223,7 +233,7 @@ impl Setting<'_> {
         match serde_json::from_str(&head) {
             Ok(head) => Ok(Ok((Exports { head, base: serde_json::from_str(&base).unwrap_or_default() }, workers))),
             Err(_) => {
-                let cause = Diagnosis::of(workers.head.resident.last_output()).cause;
+                let cause = Diagnosis::of(workers.head.worker_test.last_output()).cause;
                 workers.stop().map(|()| Err(format!("their worker did not start ({cause})")))
             }
         }

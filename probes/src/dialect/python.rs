@@ -1,7 +1,7 @@
 //! Probes in Python. The worker reads signatures from the running code, so decorators and inheritance need no care.
 
 use async_trait::async_trait;
-use breaker_runners::{Bench, Error, uses_pytest_django};
+use breaker_runners::{Error, TestEnvironment, uses_pytest_django};
 use itertools::Itertools;
 use serde_json::json;
 
@@ -172,7 +172,11 @@ impl<'a> Python<'a> {
 
 #[async_trait(?Send)]
 impl Dialect for Python<'_> {
-    async fn start<'a>(&'a self, head: &'a mut Bench, base: Option<&'a mut Bench>) -> Result<Started<'a>, Error> {
+    async fn start<'a>(
+        &'a self,
+        head: &'a mut TestEnvironment,
+        base: Option<&'a mut TestEnvironment>,
+    ) -> Result<Started<'a>, Error> {
         let code = format!(
             "{}\n\n{}{}",
             include_str!("../../harness/probe_worker.py"),

@@ -14,7 +14,7 @@ const MAX_LOG_BYTES: usize = 8000;
 
 impl Station<'_> {
     pub(super) async fn attempt(&mut self, test: &Test, selection: &Selection) -> Result<Run, Error> {
-        self.bench.out.empty()?;
+        self.environment.out.empty()?;
         let (command, finished, reading) = self.execute(test, selection).await?;
         let outcome = match (reading, finished.ending) {
             // The disk is watched, but `/tmp` is smaller, and how small is no fault of the change's.
@@ -55,19 +55,19 @@ impl Station<'_> {
     async fn execute(&mut self, test: &Test, selection: &Selection) -> Result<(Argv, Finished, Reading), Error> {
         let (runner, dir) = (self.project.runner(), self.project.dir());
         let command = runner.command(self.tree(), self.project, selection);
-        self.bench.out.remove("report.json")?;
-        let time_limit = self.bench.time_limit() + runner.time_to_start();
-        let mut finished = self.bench.run(self.project, &command, Purpose::Test { time_limit }).await?;
+        self.environment.out.remove("report.json")?;
+        let time_limit = self.environment.time_limit() + runner.time_to_start();
+        let mut finished = self.environment.run(self.project, &command, Purpose::Test { time_limit }).await?;
         let report = match runner.report_file(dir, selection) {
             Some(path) => self.tree().text(path),
-            None => self.bench.output(self.project, "report.json"),
+            None => self.environment.output(self.project, "report.json"),
         };
-        self.bench.checkout.restore()?;
-        if let Some(trouble) = self.bench.service_trouble() {
+        self.environment.checkout.restore()?;
+        if let Some(trouble) = self.environment.service_trouble() {
             finished.stderr += &trouble;
             return Ok((command, finished, Reading::Clear(Outcome::no_result("a service did not start"))));
         }
-        let (report, name, tree) = (&report.unwrap_or_default(), &selection.name, self.bench.snapshot());
+        let (report, name, tree) = (&report.unwrap_or_default(), &selection.name, self.environment.snapshot());
         let read = |finished: &_| runner.read(&Attempt { finished, report, name, test_path: &test.path, dir, tree });
         let reading = match finished.ending {
             Ending::Exited(_) => read(&finished),
@@ -88,7 +88,7 @@ impl Station<'_> {
             Regex::new(r"(?m)^(fatal runtime error|memory allocation of|Fatal Python error|FATAL ERROR|fatal error:).*")
                 .unwrap()
         });
-        let limit = self.bench.time_limit() + self.project.runner().time_to_start();
+        let limit = self.environment.time_limit() + self.project.runner().time_to_start();
         match finished.ending {
             Ending::TimedOut => {
                 let kind = FailureKind::Timeout { limit_millis: limit.as_millis() as u64 };

@@ -1,11 +1,11 @@
-//! Gives a bench its dependencies: a fetch that has the network and runs no code, then hooks that have no network.
+//! Gives an environment its dependencies: a fetch that has the network and runs no code, then hooks that have no network.
 
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::{BUILD_TIME_LIMIT, Bench, Purpose, Station, in_background};
-use crate::cache::{self, Store};
+use super::{BUILD_TIME_LIMIT, Purpose, Station, TestEnvironment, in_background};
+use crate::cache::{self, CacheSection};
 use crate::checkout::Layer;
 use crate::ecosystem::{Step, helpers, overriding};
 use crate::sandbox::{Job, inside};
@@ -16,12 +16,12 @@ use crate::{Error, Outcome, Project, Run, Tree, excerpt};
 const GENERATION: &str = "generation";
 const MAX_LOG_BYTES: usize = 16_000;
 
-impl Bench {
+impl TestEnvironment {
     /// Call it for every project before any of their code has run here.
     ///
-    /// For head, `base` is the other bench, already fetched. The settings that steer the fetch come from there, and
+    /// For head, `base` is the other environment, already fetched. The settings that steer the fetch come from there, and
     /// so does the lock file where the project commits none: both sides must get the same dependencies.
-    pub async fn fetch(&mut self, project: &Project, base: Option<&Bench>) -> Result<(), Error> {
+    pub async fn fetch(&mut self, project: &Project, base: Option<&TestEnvironment>) -> Result<(), Error> {
         let ecosystem = project.ecosystem();
         let (locks, settings) =
             (upwards(project, ecosystem.lock_files()), upwards(project, ecosystem.fetch_settings()));
@@ -51,7 +51,7 @@ impl Bench {
             let links = settings.iter().flat_map(|path| path.ancestors()).filter(|path| self.snapshot().is_link(path));
             trusted.extend(links.map(Path::to_owned).chain(self.snapshot().stray_links()).map(|link| (link, None)));
             let is_the_users =
-                |path: &&PathBuf| self.workshop.terms.included.iter().any(|included| path.starts_with(&**included));
+                |path: &&PathBuf| self.builder.settings.included.iter().any(|included| path.starts_with(&**included));
             let setting = |path: &PathBuf| ecosystem.setting_for_head(path, base.snapshot(), self.snapshot());
             let theirs = settings.iter().filter(|path| !is_the_users(path) || self.snapshot().exists(path));
             trusted.extend(theirs.map(|path| (path.clone(), setting(path))));
@@ -70,13 +70,18 @@ impl Bench {
         fetched?;
         // Now, while no code has had the chance to alter what was fetched.
         match ecosystem.recipe(&self.build, project.dir()) {
-            Some(recipe) => Station { bench: self, project }.stock(recipe).await,
+            Some(recipe) => Station { environment: self, project }.stock(recipe).await,
             None => Ok(()),
         }
     }
 
     /// Nothing, unless base's `settings` name a program of the repository's.
-    fn code_that_a_fetch_could_run(&self, project: &Project, settings: &[PathBuf], base: &Bench) -> Vec<PathBuf> {
+    fn code_that_a_fetch_could_run(
+        &self,
+        project: &Project,
+        settings: &[PathBuf],
+        base: &TestEnvironment,
+    ) -> Vec<PathBuf> {
         let (base, head) = (base.snapshot(), self.snapshot());
         let mut code = helpers::named_in(settings, base, head);
         // A fetch that is not kept may install the project's own folders, and those must stay head's.
@@ -86,14 +91,19 @@ impl Bench {
         code.into_iter().unique().filter(|path| !settings.contains(path)).collect()
     }
 
-    async fn fetch_once(&mut self, project: &Project, read: &[PathBuf], base: Option<&Bench>) -> Result<(), Error> {
+    async fn fetch_once(
+        &mut self,
+        project: &Project,
+        read: &[PathBuf],
+        base: Option<&TestEnvironment>,
+    ) -> Result<(), Error> {
         let mut commands = project.ecosystem().fetch(self.snapshot(), project.dir());
         let registry = self.registry(project, base.unwrap_or(self).snapshot());
-        let day = self.workshop.terms.as_of.clone().filter(|_| project.ecosystem().fetches_by_date());
+        let day = self.builder.settings.as_of.clone().filter(|_| project.ecosystem().fetches_by_date());
         let more = registry.into_iter().chain(day.map(|day| ("BREAKER_AS_OF".to_owned(), day)));
         commands.iter_mut().for_each(|command| command.env.extend(more.clone()));
         let installation = project.ecosystem().installation(self.snapshot(), project.dir());
-        let Some(installation) = installation.filter(|_| !commands.is_empty() && self.workshop.sandbox.shares_files())
+        let Some(installation) = installation.filter(|_| !commands.is_empty() && self.builder.sandbox.shares_files())
         else {
             return self.run_online(project, &commands).await;
         };
@@ -115,7 +125,7 @@ impl Bench {
         if self.done.contains(&key) {
             return Ok(());
         }
-        let entry = self.workshop.cache.entry(Store::Installed, &key);
+        let entry = self.builder.cache.entry(CacheSection::Installed, &key);
         let goods = [
             Goods { label: "repo", folder: self.checkout.tree().clone(), paths: installation.in_tree },
             Goods { label: "build", folder: self.build.clone(), paths: installation.in_build },
@@ -140,14 +150,14 @@ impl Bench {
     /// each `${NAME}`.
     fn registry(&self, project: &Project, trusted: &Tree) -> Option<(String, String)> {
         let ((variable, url), lent) =
-            (project.ecosystem().registry(trusted, project.dir())?, &self.workshop.terms.fetch_env);
+            (project.ecosystem().registry(trusted, project.dir())?, &self.builder.settings.fetch_env);
         let url = lent.iter().fold(url, |url, (name, value)| url.replace(&format!("${{{name}}}"), value));
         lent.iter().all(|(name, _)| name != variable).then(|| (variable.to_owned(), url))
     }
 
     async fn run_online(&mut self, project: &Project, commands: &[Step]) -> Result<(), Error> {
         for Step { dir, argv, env } in commands {
-            self.workshop.cache.note_growth();
+            self.builder.cache.note_growth();
             let job = Job {
                 argv: argv.clone(),
                 dir: inside::repo(dir),
@@ -157,7 +167,7 @@ impl Bench {
             };
             let finished = self.post(project).online.run(&job).await?;
             if !finished.succeeded() {
-                let log = self.workshop.terms.without_credentials(format!(
+                let log = self.builder.settings.without_credentials(format!(
                     "{}\n{}",
                     finished.output().trim(),
                     finished.ending
@@ -237,7 +247,7 @@ impl Bench {
     }
 }
 
-impl super::Terms {
+impl super::EnvironmentSettings {
     /// Package managers repeat addresses and headers when they fail. Any long word of a credential is masked.
     fn without_credentials(&self, log: String) -> String {
         let files = self.fetch_files.iter().map(|(_, content)| crate::decode(content));

@@ -7,23 +7,23 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use super::{Bench, in_background};
+use super::{TestEnvironment, in_background};
 use crate::Error;
-use crate::cache::{self, Store};
+use crate::cache::{self, CacheSection};
 use crate::shelf::{self, Goods};
 
-pub struct HeadStart {
+pub struct CompilerCache {
     entry: PathBuf,
     paths: Vec<PathBuf>,
 }
 
-impl Bench {
-    /// Ask the bench of base, whose commit is `id`. `None` if there is nothing to keep, or no hash would cover it.
-    pub fn head_start(&self, id: &str) -> Option<HeadStart> {
-        let workshop = &self.workshop;
+impl TestEnvironment {
+    /// Ask the environment of base, whose commit is `id`. `None` if there is nothing to keep, or no hash would cover it.
+    pub fn compiler_cache(&self, id: &str) -> Option<CompilerCache> {
+        let builder = &self.builder;
         let memories = self.posts.keys().filter_map(|project| project.ecosystem().compiler_memory());
         let paths = memories.unique().map(PathBuf::from).collect_vec();
-        if paths.is_empty() || !workshop.sandbox.shares_files() || !workshop.terms.included.is_empty() {
+        if paths.is_empty() || !builder.sandbox.shares_files() || !builder.settings.included.is_empty() {
             return None;
         }
         // Any project's `setup` can write to the one build folder.
@@ -32,25 +32,25 @@ impl Bench {
             cache::key(&(commands, &post.programs, post.downloads.path()))
         });
         let key = cache::key(&(id, projects.sorted().collect_vec()));
-        Some(HeadStart { entry: workshop.cache.entry(Store::Built, &key), paths })
+        Some(CompilerCache { entry: builder.cache.entry(CacheSection::Built, &key), paths })
     }
 
-    pub async fn take(&self, start: &HeadStart) -> Result<(), Error> {
+    pub async fn restore_compiler_cache(&self, start: &CompilerCache) -> Result<(), Error> {
         let (entry, goods) = (start.entry.clone(), self.memories(start));
         Ok(in_background(move || shelf::take(&entry, &goods)).await.map(drop)?)
     }
 
     /// Only for base, straight after its canaries have passed.
-    pub async fn keep(&self, start: &HeadStart) {
+    pub async fn save_compiler_cache(&self, start: &CompilerCache) {
         if !start.entry.exists() {
-            self.workshop.cache.note_growth();
+            self.builder.cache.note_growth();
             let (entry, goods) = (start.entry.clone(), self.memories(start));
             // A cache that is full or read-only costs time, not the review.
             let _ = in_background(move || shelf::put(&entry, &goods)).await;
         }
     }
 
-    fn memories(&self, start: &HeadStart) -> [Goods; 1] {
+    fn memories(&self, start: &CompilerCache) -> [Goods; 1] {
         [Goods { label: "build", folder: self.build.clone(), paths: start.paths.clone() }]
     }
 }

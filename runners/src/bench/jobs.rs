@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::{BUILD_TIME_LIMIT, Bench};
+use super::{BUILD_TIME_LIMIT, TestEnvironment};
 use crate::ecosystem::{Env, Step, argv, overriding};
 use crate::sandbox::{Finished, Job, inside};
 use crate::{Diagnosis, Error, Project, cache, excerpt};
@@ -19,7 +19,7 @@ pub(super) enum Purpose<'a> {
     Test { time_limit: Duration },
 }
 
-impl Bench {
+impl TestEnvironment {
     /// Runs `words` with no network. For `Setup`, each is a line for the shell.
     pub(super) async fn run(
         &mut self,

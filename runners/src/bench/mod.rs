@@ -19,13 +19,13 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
-pub use head_start::HeadStart;
-pub use own_tests::{Allowance, GroupRun, TestResult};
-pub use resident::Resident;
-pub use screening::Pass;
+pub use head_start::CompilerCache;
+pub use own_tests::{GroupRun, GroupTimeLimits, TestResult};
+pub use resident::WorkerTest;
+pub use screening::BatchPass;
 pub(crate) use stock::Recipe;
-pub use suite::Suite;
-pub use workshop::{Terms, Workshop};
+pub use suite::SuiteRun;
+pub use workshop::{EnvironmentBuilder, EnvironmentSettings};
 
 use self::jobs::Purpose;
 use self::preparation::Prepared;
@@ -37,8 +37,8 @@ use crate::{Error, Folder, Outcome, Project, Run, Test, Trace, Tree};
 /// For fetching and compiling, which the limit on a test's time does not cover.
 const BUILD_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 
-pub struct Bench {
-    workshop: Arc<Workshop>,
+pub struct TestEnvironment {
+    builder: Arc<EnvironmentBuilder>,
     /// Holds its folders.
     dir: PathBuf,
     checkout: Checkout,
@@ -54,7 +54,7 @@ pub struct Bench {
     failed_hooks: HashMap<String, Run>,
 }
 
-/// One project's sandboxes on a bench. Neither exists until it is given a job.
+/// One project's sandboxes on an environment. Neither exists until it is given a job.
 struct Post {
     offline: Box<dyn Cell>,
     online: Box<dyn Cell>,
@@ -69,13 +69,13 @@ struct Post {
     prepared: Prepared,
 }
 
-/// A bench, as one project uses it.
+/// An environment, as one project uses it.
 pub(crate) struct Station<'a> {
-    bench: &'a mut Bench,
+    environment: &'a mut TestEnvironment,
     pub project: &'a Project,
 }
 
-impl Bench {
+impl TestEnvironment {
     pub(crate) fn snapshot(&self) -> &Tree {
         self.checkout.snapshot()
     }
@@ -131,12 +131,12 @@ impl Bench {
         self.overlay(files.iter().map(|(path, text)| (path.clone(), Some(text.clone().into_bytes()))))
     }
 
-    /// Lays other versions of files over the side, until `unmark`. `None` hides a file.
+    /// Lays other versions of files over the side, until `remove_overlay`. `None` hides a file.
     pub fn overlay(&mut self, files: impl IntoIterator<Item = (Utf8PathBuf, Option<Vec<u8>>)>) -> Result<(), Error> {
         Ok(self.checkout.push(files.into_iter().map(|(path, content)| (path.into(), content)).collect())?)
     }
 
-    pub fn unmark(&mut self) -> Result<(), Error> {
+    pub fn remove_overlay(&mut self) -> Result<(), Error> {
         Ok(self.checkout.pop()?)
     }
 
@@ -173,7 +173,7 @@ impl Bench {
         if test.own.is_some() {
             self.prepare_again(project).await?;
         }
-        let mut station = Station { bench: self, project };
+        let mut station = Station { environment: self, project };
         let result = match project.runner().build(&mut station, test).await? {
             Ok(selection) => body(&mut station, selection).await?,
             Err(refusal) => refused(refusal.run),
@@ -209,28 +209,28 @@ impl Bench {
     }
 
     fn post(&mut self, project: &Project) -> &mut Post {
-        self.posts.get_mut(project).expect("only projects that the workshop has equipped are worked on")
+        self.posts.get_mut(project).expect("only projects that the builder has added are worked on")
     }
 
     fn time_limit(&self) -> Duration {
-        self.workshop.terms.time_limit
+        self.builder.settings.time_limit
     }
 }
 
 impl Station<'_> {
     pub(crate) fn tree(&self) -> &Tree {
-        self.bench.checkout.tree()
+        self.environment.checkout.tree()
     }
 
     /// The side as it was committed, which no code has touched.
     pub(crate) fn snapshot(&self) -> &Tree {
-        self.bench.snapshot()
+        self.environment.snapshot()
     }
 
     /// Runs an offline step whose products are kept.
     pub(crate) async fn build(&mut self, argv: &[String]) -> Result<Finished, Error> {
-        let finished = self.bench.run(self.project, argv, Purpose::Build).await?;
-        self.bench.checkout.accept();
+        let finished = self.environment.run(self.project, argv, Purpose::Build).await?;
+        self.environment.checkout.accept();
         Ok(finished)
     }
 }

@@ -10,8 +10,8 @@ use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{BUILD_TIME_LIMIT, Bench, Purpose, Station};
-use crate::cache::{self, Store};
+use super::{BUILD_TIME_LIMIT, Purpose, Station, TestEnvironment};
+use crate::cache::{self, CacheSection};
 use crate::ecosystem::argv;
 use crate::runner::{Attempt, Reported};
 use crate::sandbox::{Ending, Finished, inside};
@@ -45,28 +45,28 @@ pub struct TestResult<Marker = usize> {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Allowance {
+pub struct GroupTimeLimits {
     /// How long the groups took on the other side.
     pub expected: Option<Duration>,
     pub deadline: Option<Instant>,
 }
 
-impl Bench {
+impl TestEnvironment {
     /// One answer for each group, which is `None` if the deadline came first.
     pub async fn run_groups(
         &mut self,
         project: &Project,
         groups: &[&TestGroup],
-        allowance: Allowance,
+        limits: GroupTimeLimits,
     ) -> Result<Vec<Option<GroupRun>>, Error> {
         self.prepare_again(project).await?;
         let mut runs = Vec::new();
         for together in groups.chunks(project.runner().groups_at_once().unwrap_or(1)) {
-            for (group, run) in together.iter().zip(self.run_together(project, together, allowance).await?) {
+            for (group, run) in together.iter().zip(self.run_together(project, together, limits).await?) {
                 // One that does not load, or that ends the process, must cost no other.
                 let is_in_doubt = together.len() > 1 && run.as_ref().is_some_and(|run| run.tests.is_empty());
                 runs.push(if is_in_doubt {
-                    self.run_together(project, &[group], allowance).await?.remove(0)
+                    self.run_together(project, &[group], limits).await?.remove(0)
                 } else {
                     run
                 });
@@ -79,24 +79,23 @@ impl Bench {
         &mut self,
         project: &Project,
         groups: &[&TestGroup],
-        allowance: Allowance,
+        limits: GroupTimeLimits,
     ) -> Result<Vec<Option<GroupRun>>, Error> {
-        let left = || {
-            allowance.deadline.map_or(BUILD_TIME_LIMIT, |deadline| deadline.saturating_duration_since(Instant::now()))
-        };
+        let left =
+            || limits.deadline.map_or(BUILD_TIME_LIMIT, |deadline| deadline.saturating_duration_since(Instant::now()));
         if left().is_zero() {
             return Ok(vec![None; groups.len()]);
         }
         let (runner, each) = (project.runner(), self.time_limit());
         self.checkout.push(runner.register_groups(self.checkout.tree(), project.dir()))?;
         self.out.empty()?;
-        let finished = match runner.build_groups(&mut Station { bench: self, project }, groups).await? {
+        let finished = match runner.build_groups(&mut Station { environment: self, project }, groups).await? {
             Some(failed_build) => failed_build,
             None => {
                 // Nothing can interrupt a loop in JavaScript, or in one of Rust's documentation tests, but the end of its process.
                 let limits_each = project.language() != Language::JavaScript
                     && !(project.language() == Language::Rust && groups[0].is_documentation);
-                let limit = match allowance.expected {
+                let limit = match limits.expected {
                     Some(expected) if !limits_each => each + expected * SLOWDOWN,
                     None if project.language() == Language::JavaScript => each * (SLOWDOWN + groups.len() as u32),
                     _ => BUILD_TIME_LIMIT,
@@ -168,12 +167,12 @@ impl Bench {
     }
 
     /// What an earlier review learnt of this project's tests at the commit `id`, in the same surroundings.
-    pub fn recall<T: DeserializeOwned>(&self, project: &Project, id: &str) -> Option<T> {
+    pub fn cached_test_results<T: DeserializeOwned>(&self, project: &Project, id: &str) -> Option<T> {
         serde_json::from_slice(&std::fs::read(self.learnt_path(project, id)?).ok()?).ok()
     }
 
     /// A cache that is full or read-only costs time, not the review.
-    pub fn remember(&self, project: &Project, id: &str, learnt: &impl Serialize) {
+    pub fn cache_test_results(&self, project: &Project, id: &str, learnt: &impl Serialize) {
         let write = |path: std::path::PathBuf| -> std::io::Result<()> {
             let folder = path.parent().unwrap_or(&path);
             std::fs::create_dir_all(folder)?;
@@ -186,7 +185,7 @@ impl Bench {
 
     /// `None` if the tests read files that no commit vouches for.
     fn learnt_path(&self, project: &Project, id: &str) -> Option<std::path::PathBuf> {
-        let (workshop, post) = (&self.workshop, &self.posts[project]);
+        let (builder, post) = (&self.builder, &self.posts[project]);
         let commands = (
             project.dir(),
             project.launch(),
@@ -196,7 +195,7 @@ impl Bench {
         );
         let key =
             cache::key(&(env!("CARGO_PKG_VERSION"), id, commands, &post.programs, &post.fetched, self.time_limit()));
-        workshop.terms.included.is_empty().then(|| workshop.cache.entry(Store::Built, &key).join("tests.json"))
+        builder.settings.included.is_empty().then(|| builder.cache.entry(CacheSection::Built, &key).join("tests.json"))
     }
 }
 

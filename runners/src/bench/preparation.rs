@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Bench, Purpose};
+use super::{Purpose, TestEnvironment};
 use crate::ecosystem::{Argv, Step, relative};
 use crate::sandbox::inside;
 use crate::{Error, Project, cache, is_test_path};
@@ -22,7 +22,7 @@ pub(super) struct Prepared {
     built_tests: Vec<(Utf8PathBuf, Utf8PathBuf)>,
 }
 
-impl Bench {
+impl TestEnvironment {
     /// The first time. A step that fails is kept with the failed hooks, and the canaries tell whether that matters.
     pub(super) async fn prepare(&mut self, project: &Project) -> Result<(), Error> {
         let (mut steps, mut products) = (Vec::new(), Vec::new());

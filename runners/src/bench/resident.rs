@@ -5,32 +5,36 @@
 
 use std::time::Duration;
 
-use super::{Bench, Purpose, Station};
+use super::{Purpose, Station, TestEnvironment};
 use crate::ecosystem::Argv;
-use crate::{Error, Project, Refusal, Run, Test};
+use crate::{BuildFailure, Error, Project, Run, Test};
 
-pub struct Resident {
+pub struct WorkerTest {
     project: Project,
     command: Argv,
     last_output: String,
 }
 
-impl Resident {
+impl WorkerTest {
     /// What its runner printed and reported, the last time that it gave no reply.
     pub fn last_output(&self) -> &str {
         &self.last_output
     }
 }
 
-impl Bench {
+impl TestEnvironment {
     /// Puts the test in place and builds it.
-    pub async fn lodge(&mut self, project: &Project, test: &Test) -> Result<Result<Resident, Refusal>, Error> {
+    pub async fn place_worker(
+        &mut self,
+        project: &Project,
+        test: &Test,
+    ) -> Result<Result<WorkerTest, BuildFailure>, Error> {
         self.prepare_again(project).await?;
         if let Err(why) = self.place(project, test)? {
-            return Ok(Err(Refusal { run: Run::not_started(why), blamed_lines: Default::default() }));
+            return Ok(Err(BuildFailure { run: Run::not_started(why), blamed_lines: Default::default() }));
         }
-        match project.runner().build(&mut Station { bench: self, project }, test).await? {
-            Ok(selection) => Ok(Ok(Resident {
+        match project.runner().build(&mut Station { environment: self, project }, test).await? {
+            Ok(selection) => Ok(Ok(WorkerTest {
                 project: project.clone(),
                 command: project.runner().command(self.checkout.tree(), project, &selection),
                 last_output: String::new(),
@@ -43,27 +47,27 @@ impl Bench {
     }
 
     /// The test finds `request` in `/breaker/out/request`. Returns what it wrote to `reply` there, however it ended.
-    pub async fn exchange(
+    pub async fn ask_worker(
         &mut self,
-        resident: &mut Resident,
+        worker_test: &mut WorkerTest,
         request: &str,
         time_limit: Duration,
     ) -> Result<String, Error> {
         self.out.empty()?;
         self.out.write("request", request)?;
-        let finished = self.run(&resident.project, &resident.command, Purpose::Test { time_limit }).await?;
+        let finished = self.run(&worker_test.project, &worker_test.command, Purpose::Test { time_limit }).await?;
         self.checkout.restore()?;
         let reply = self.out.text("reply").unwrap_or_default();
         if reply.is_empty() {
             // Some runners say why a test failed only in their report, as JSON.
             let report = self.out.text("report.json").unwrap_or_default().replace("\\n", "\n").replace('"', "\n");
             let errors = report.lines().filter(|line| line.contains("Error: ")).take(1).collect::<String>();
-            resident.last_output = format!("{}\n{errors}\n{}", finished.output(), finished.ending);
+            worker_test.last_output = format!("{}\n{errors}\n{}", finished.output(), finished.ending);
         }
         Ok(reply)
     }
 
-    pub fn evict(&mut self, _: Resident) -> Result<(), Error> {
+    pub fn remove_worker(&mut self, _: WorkerTest) -> Result<(), Error> {
         Ok(self.checkout.pop()?)
     }
 }

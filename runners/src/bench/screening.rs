@@ -4,7 +4,7 @@
 
 use itertools::Itertools;
 
-use super::{Bench, Purpose, Station};
+use super::{Purpose, Station, TestEnvironment};
 use crate::checkout::Layer;
 use crate::runner::{Attempt, Batch, Selection};
 use crate::sandbox::{Ending, inside};
@@ -13,15 +13,15 @@ use crate::{Error, Project, Run, Test, Trace};
 /// Fewer are as quick one by one.
 const MIN_TESTS: usize = 3;
 
-pub struct Pass {
+pub struct BatchPass {
     pub run: Run,
     /// What it entered of the marked code, if that can be told from what its neighbours did.
     pub trace: Option<Trace>,
 }
 
-impl Bench {
+impl TestEnvironment {
     /// One answer for each test: `None` if it did not pass, or could not take part.
-    pub async fn screen(&mut self, project: &Project, tests: &[&Test]) -> Result<Vec<Option<Pass>>, Error> {
+    pub async fn run_batch(&mut self, project: &Project, tests: &[&Test]) -> Result<Vec<Option<BatchPass>>, Error> {
         self.prepare_again(project).await?;
         let has_a_place = |test: &&Test| {
             let is_free = test.attach.is_none() && test.own.is_none() && !self.checkout.tree().exists(&*test.path);
@@ -67,13 +67,13 @@ impl Bench {
         project: &Project,
         whole: &Test,
         names: &[String],
-    ) -> Result<Result<Vec<Option<Pass>>, String>, Error> {
+    ) -> Result<Result<Vec<Option<BatchPass>>, String>, Error> {
         let each = async |station: &mut Station<'_>, selection: Selection| {
             let mut passes = Vec::new();
             for name in names {
                 let run = station.attempt(whole, &Selection { name: name.clone(), ..selection.clone() }).await?;
-                let trace = Some(Trace::parse(&station.bench.out.text("trace").unwrap_or_default()));
-                passes.push(run.passed().then_some(Pass { run, trace }));
+                let trace = Some(Trace::parse(&station.environment.out.text("trace").unwrap_or_default()));
+                passes.push(run.passed().then_some(BatchPass { run, trace }));
             }
             Ok(Ok(passes))
         };
@@ -85,7 +85,7 @@ impl Bench {
         project: &Project,
         command: &[String],
         party: &[&Test],
-    ) -> Result<Vec<Option<Pass>>, Error> {
+    ) -> Result<Vec<Option<BatchPass>>, Error> {
         self.out.empty()?;
         let mut finished = self.run(project, command, Purpose::Test { time_limit: self.time_limit() }).await?;
         // What one wrote, another may have passed by.
@@ -104,7 +104,7 @@ impl Bench {
             };
             let outcome = project.runner().pass_among_others(&attempt).filter(|_| is_clean)?;
             let trace = Trace::of_one_among_others(&log, inside::repo(&test.path).as_str());
-            Some(Pass { run: Run::of(command, &finished, outcome), trace })
+            Some(BatchPass { run: Run::of(command, &finished, outcome), trace })
         };
         Ok(party.iter().map(pass).collect())
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{BUILD_TIME_LIMIT, Station, in_background};
-use crate::cache::{self, Store};
+use crate::cache::{self, CacheSection};
 use crate::ecosystem::Argv;
 use crate::sandbox::{Ending, Job, Keeping, Mount, inside};
 use crate::{Error, Folder};
@@ -31,21 +31,21 @@ pub(crate) struct Recipe {
 impl Station<'_> {
     /// Gives the side what the recipe builds. Whatever is missing afterwards, the side's own build makes.
     pub(crate) async fn stock(&mut self, recipe: Recipe) -> Result<(), Error> {
-        let (workshop, post) = (self.bench.workshop.clone(), &self.bench.posts[self.project]);
+        let (builder, post) = (self.environment.builder.clone(), &self.environment.posts[self.project]);
         let env = self.project.env(self.snapshot());
         let key = cache::key(&(&recipe.manifests, &env, &post.programs, post.downloads.path()));
         let variant = cache::key(&(&key, self.project.dir(), &recipe.narrowed, &recipe.command));
-        if !workshop.sandbox.shares_files() || !self.bench.done.insert(variant.clone()) {
+        if !builder.sandbox.shares_files() || !self.environment.done.insert(variant.clone()) {
             return Ok(());
         }
-        let entry = Folder::create(workshop.cache.entry(Store::Built, &key))?;
-        let products = Folder::create_for(entry.path().join("products"), workshop.sandbox.guest())?;
+        let entry = Folder::create(builder.cache.entry(CacheSection::Built, &key))?;
+        let products = Folder::create_for(entry.path().join("products"), builder.sandbox.guest())?;
         let lock = File::create(entry.path().join("lock"))?;
         while let Err(std::fs::TryLockError::WouldBlock) = lock.try_lock() {
             tokio::time::sleep(LOCK_POLL).await;
         }
         if !entry.exists(&variant) {
-            workshop.cache.note_growth();
+            builder.cache.note_growth();
             let job = Job {
                 argv: recipe.command.clone(),
                 dir: inside::repo(self.project.dir()),
@@ -58,13 +58,13 @@ impl Station<'_> {
         }
         // The other side may copy meanwhile, but nobody may build.
         lock.lock_shared()?;
-        let build = self.bench.build.clone();
+        let build = self.environment.build.clone();
         Ok(in_background(move || build.fill_from(&products).map(|()| drop(lock))).await?)
     }
 
     async fn build_skeleton(&self, recipe: &Recipe, products: &Folder, job: &Job) -> Result<Ending, Error> {
-        let (sandbox, post) = (&self.bench.workshop.sandbox, &self.bench.posts[self.project]);
-        let skeleton = Folder::create_for(self.bench.dir.join("skeleton"), sandbox.guest())?;
+        let (sandbox, post) = (&self.environment.builder.sandbox, &self.environment.posts[self.project]);
+        let skeleton = Folder::create_for(self.environment.dir.join("skeleton"), sandbox.guest())?;
         skeleton.empty()?;
         recipe.stand_ins.iter().try_for_each(|(path, text)| skeleton.write(path, text))?;
         recipe.manifests.iter().chain(&recipe.narrowed).try_for_each(|(path, text)| skeleton.write(path, text))?;
@@ -75,7 +75,7 @@ impl Station<'_> {
             mounts.for_each(|mount| mount.source = source.path().into());
         }
         layout.mounts.extend(recipe.fetched.iter().map(|folder| Mount {
-            source: self.bench.build.path().join(folder),
+            source: self.environment.build.path().join(folder),
             target: inside::FETCHED.into(),
             writable: false,
             keeping: Keeping::Apart,

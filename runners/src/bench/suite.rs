@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use regex::RegexBuilder;
 
-use super::{Bench, Purpose};
+use super::{Purpose, TestEnvironment};
 use crate::ecosystem::files_in;
 use crate::sandbox::Ending;
 use crate::{Error, Language, Project, excerpt, is_test_path};
@@ -14,19 +14,19 @@ const TIME_LIMIT: Duration = Duration::from_secs(20 * 60);
 const MAX_LOG_BYTES: usize = 3000;
 
 #[derive(Debug, Clone)]
-pub struct Suite {
+pub struct SuiteRun {
     /// How many tests of each name passed. Empty if the runner does not name them.
     passed: BTreeMap<String, usize>,
     pub succeeded: bool,
     pub has_tests: bool,
     /// Whether a loss would show: it ran to its end, and names its passes or has nothing else.
-    pub is_telling: bool,
+    pub would_show_a_loss: bool,
     pub log: String,
 }
 
-impl Bench {
+impl TestEnvironment {
     /// `None` if the runner can only run one test.
-    pub async fn suite(&mut self, project: &Project) -> Result<Option<Suite>, Error> {
+    pub async fn run_suite(&mut self, project: &Project) -> Result<Option<SuiteRun>, Error> {
         let Some((command, pass)) = project.runner().suite(self.snapshot(), project) else { return Ok(None) };
         self.prepare_again(project).await?;
         let finished = self.run(project, &command, Purpose::Test { time_limit: TIME_LIMIT }).await?;
@@ -40,18 +40,18 @@ impl Bench {
         // Rust's stand among the code, and with none its suite succeeds.
         let has_no_tests = project.language() != Language::Rust
             && !files_in(self.snapshot(), project.dir()).any(|file| is_test_path(&file));
-        let is_telling = has_ended && (finished.succeeded() || !passed.is_empty() || has_no_tests);
-        Ok(Some(Suite {
+        let would_show_a_loss = has_ended && (finished.succeeded() || !passed.is_empty() || has_no_tests);
+        Ok(Some(SuiteRun {
             passed,
             succeeded: finished.succeeded(),
             has_tests: !has_no_tests,
-            is_telling,
+            would_show_a_loss,
             log: excerpt(&output, MAX_LOG_BYTES),
         }))
     }
 }
 
-impl Suite {
+impl SuiteRun {
     /// What passed in `before` and does not here.
     pub fn lost_since(&self, before: &Self) -> Vec<String> {
         let lost = before.passed.iter().filter(|(name, count)| self.passed.get(*name).unwrap_or(&0) < count);

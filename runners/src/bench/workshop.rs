@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::{Bench, Post, in_background};
-use crate::cache::{self, Cache, Store};
+use super::{Post, TestEnvironment, in_background};
+use crate::cache::{self, Cache, CacheSection};
 use crate::checkout::Checkout;
 use crate::ecosystem::Env;
-use crate::sandbox::{Keeping, Layout, Mount, Programs, Pull, inside, network_settings};
+use crate::sandbox::{ImageDownload, Keeping, Layout, Mount, Programs, inside, network_settings};
 use crate::{Error, Folder, Project, RepoPath, Sandbox, Tree};
 
 macro_rules! harness {
@@ -49,7 +49,7 @@ const COMMON_ENV: [(&str, &str); 3] = [("LANG", "C.UTF-8"), ("TZ", "UTC"), ("CI"
 
 /// What the user lends to a review.
 #[derive(Clone)]
-pub struct Terms {
+pub struct EnvironmentSettings {
     /// For one run of one test.
     pub time_limit: Duration,
     /// The user's working tree.
@@ -69,28 +69,28 @@ pub struct Terms {
 }
 
 /// What the benches of one review have in common.
-pub struct Workshop {
+pub struct EnvironmentBuilder {
     pub(super) sandbox: Sandbox,
     pub(super) cache: Arc<Cache>,
-    pub(super) terms: Terms,
+    pub(super) settings: EnvironmentSettings,
     scratch: PathBuf,
     /// Each with the name of its downloads.
     projects: Vec<(Project, Programs, String)>,
 }
 
-impl Workshop {
+impl EnvironmentBuilder {
     /// `scratch` is a private folder that the caller removes afterwards.
-    pub fn new(sandbox: &Sandbox, cache: Arc<Cache>, scratch: &Path, terms: Terms) -> Self {
-        Self { sandbox: sandbox.clone(), cache, terms, scratch: scratch.to_owned(), projects: Vec::new() }
+    pub fn new(sandbox: &Sandbox, cache: Arc<Cache>, scratch: &Path, settings: EnvironmentSettings) -> Self {
+        Self { sandbox: sandbox.clone(), cache, settings, scratch: scratch.to_owned(), projects: Vec::new() }
     }
 
-    /// Finds the project's toolchain, without which no bench takes it. Returns what the report should say of that.
+    /// Finds the project's toolchain, without which no environment takes it. Returns what the report should say of that.
     /// `other` is the side that `tree` is compared with.
-    pub async fn equip(
+    pub async fn add_project(
         &mut self,
         project: &Project,
         [tree, other]: [&Tree; 2],
-        progress: &dyn Fn(Pull),
+        progress: &dyn Fn(ImageDownload),
     ) -> Result<Option<String>, Error> {
         let (programs, note) = self.sandbox.programs_for(project, [tree, other], progress).await?;
         let downloads = self.downloads(project, &programs, tree);
@@ -98,25 +98,26 @@ impl Workshop {
         Ok(note)
     }
 
-    /// A bench with a copy of `snapshot`. It shares nothing writable with any other.
-    pub async fn bench(self: &Arc<Self>, name: &str, snapshot: Tree) -> Result<Bench, Error> {
+    /// An environment with a copy of `snapshot`. It shares nothing writable with any other.
+    pub async fn build(self: &Arc<Self>, name: &str, snapshot: Tree) -> Result<TestEnvironment, Error> {
         let dir = self.scratch.join(name);
         let folder = |part: &str| Folder::create_for(dir.join(part), self.sandbox.guest());
         let (copy, build, out, harness) = (folder("repo")?, folder("build")?, folder("out")?, folder("harness")?);
         let (home, cargo) = (folder("home")?, folder("cargo")?);
         HARNESS_FILES.iter().try_for_each(|(name, content)| harness.write(name, content))?;
         cargo.write("config.toml", include_str!("../../harness/cargo.toml"))?;
-        self.terms.fetch_files.iter().try_for_each(|(path, content)| home.write(path, content))?;
-        self.terms.added_files.iter().try_for_each(|(path, content)| copy.write(path, content))?;
-        for path in &self.terms.included {
-            copy.copy_tree_from(&*Folder::create(&self.terms.repository)?, path.as_std_path())?;
+        self.settings.fetch_files.iter().try_for_each(|(path, content)| home.write(path, content))?;
+        self.settings.added_files.iter().try_for_each(|(path, content)| copy.write(path, content))?;
+        for path in &self.settings.included {
+            copy.copy_tree_from(&*Folder::create(&self.settings.repository)?, path.as_std_path())?;
         }
-        let online_env = [env(inside::HOME), network_settings(&home)?, self.terms.fetch_env.clone()].concat();
+        let online_env = [env(inside::HOME), network_settings(&home)?, self.settings.fetch_env.clone()].concat();
 
         let mut plans = Vec::new();
         for (project, programs, downloads) in &self.projects {
             programs.toolchains().iter().try_for_each(|toolchain| toolchain.write_alias(&harness))?;
-            let downloads = Folder::create_for(self.cache.entry(Store::Downloads, downloads), self.sandbox.guest())?;
+            let downloads =
+                Folder::create_for(self.cache.entry(CacheSection::Downloads, downloads), self.sandbox.guest())?;
             let mut offline = Layout { env: env("/tmp"), ..Default::default() };
             offline.mounts = vec![
                 mount(&copy, inside::REPO, true, Keeping::InStep),
@@ -150,10 +151,10 @@ impl Workshop {
                 )
             });
         let spares = Folder::create(dir.join("spares"))?;
-        Ok(Bench {
+        Ok(TestEnvironment {
             checkout: in_background(move || Checkout::create(snapshot, copy, spares)).await?,
             posts: posts.collect(),
-            workshop: self.clone(),
+            builder: self.clone(),
             dir,
             build,
             out,
@@ -165,7 +166,7 @@ impl Workshop {
 
     /// What one repository fetched with its credentials, its own code or an image's programs is kept from every other.
     fn downloads(&self, project: &Project, programs: &Programs, tree: &Tree) -> String {
-        let Terms { repository, fetch_env, fetch_files, has_no_base, .. } = &self.terms;
+        let EnvironmentSettings { repository, fetch_env, fetch_files, has_no_base, .. } = &self.settings;
         let is_private = !fetch_env.is_empty()
             || !fetch_files.is_empty()
             || *has_no_base

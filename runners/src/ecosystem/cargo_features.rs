@@ -7,7 +7,7 @@ use itertools::Itertools;
 use toml::{Table, Value};
 
 use super::rust;
-use crate::{Switches, Tree};
+use crate::{BuildSwitches, Tree};
 
 pub(crate) struct Features {
     manifest: Table,
@@ -67,7 +67,7 @@ pub(super) fn to_turn_on(
     head: &Tree,
     dir: &Utf8Path,
     changed: &[Utf8PathBuf],
-    Switches { wanted, refused }: &Switches,
+    BuildSwitches { wanted, refused }: &BuildSwitches,
 ) -> Vec<String> {
     let (old, new) = (Features::read(base, dir), Features::read(head, dir));
     let wanted = wanted.iter().cloned().chain(new.required_by_programs(head, dir, changed)).collect_vec();
@@ -103,7 +103,13 @@ mod tests {
         head.write("src/main.rs", "").unwrap();
         let names = |list: &str| list.split_whitespace().map(String::from).collect();
         let on = |changed, wanted, refused| {
-            to_turn_on(&base, &head, "".into(), changed, &Switches { wanted: names(wanted), refused: names(refused) })
+            to_turn_on(
+                &base,
+                &head,
+                "".into(),
+                changed,
+                &BuildSwitches { wanted: names(wanted), refused: names(refused) },
+            )
         };
         assert_eq!(on(&[], "alloc rand full ordered misspelt", ""), ["full", "rand", "strict"]);
         assert_eq!(on(&[], "rand full", "strict"), ["rand"]);

@@ -21,7 +21,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use crate::bench::Recipe;
 use crate::sandbox::inside;
 use crate::toolchain::{Demand, Kit};
-use crate::{Language, Project, Switches, Tree};
+use crate::{BuildSwitches, Language, Project, Tree};
 
 pub(crate) const ALL: &[&dyn Ecosystem] = &[
     &rust::Rust,
@@ -186,7 +186,7 @@ pub(crate) trait Ecosystem: Sync {
         _sides: [&Tree; 2],
         _project: &Project,
         _changed: &[Utf8PathBuf],
-        switches: &Switches,
+        switches: &BuildSwitches,
     ) -> Vec<String> {
         switches.wanted.difference(&switches.refused).cloned().collect()
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Ecosystem, Env, Installation, Step, cargo_features, env, nearest};
 use crate::sandbox::inside;
 use crate::toolchain::Kit;
-use crate::{Language, Project, Switches, Tree};
+use crate::{BuildSwitches, Language, Project, Tree};
 
 pub(crate) struct Rust;
 
@@ -94,7 +94,7 @@ impl Ecosystem for Rust {
         [base, head]: [&Tree; 2],
         project: &Project,
         changed: &[Utf8PathBuf],
-        switches: &Switches,
+        switches: &BuildSwitches,
     ) -> Vec<String> {
         // Whoever names features has chosen which build to review.
         let is_chosen = project.launch().iter().any(|word| word.starts_with("-F") || word.contains("-features"));

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Project, placement};
 use crate::ecosystem::node;
-use crate::{Bench, Language, Tree, workflows};
+use crate::{Language, TestEnvironment, Tree, workflows};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
@@ -36,7 +36,7 @@ pub struct Arrangement {
 
 /// Cargo features or Go build tags.
 #[derive(Debug, Default)]
-pub struct Switches {
+pub struct BuildSwitches {
     /// Changed code stands behind these.
     pub wanted: BTreeSet<String>,
     /// Turning one of these on would hide a part of the change, or make the sides differ.
@@ -87,7 +87,7 @@ impl Project {
         base: &Tree,
         head: &Tree,
         changed: &[Utf8PathBuf],
-        switches: &Switches,
+        switches: &BuildSwitches,
     ) -> Arrangement {
         let switches = self.ecosystem().switches([base, head], self, changed, switches);
         // The change has no say in where the tests against it go, unless base has no test.
@@ -111,7 +111,7 @@ impl Project {
     }
 }
 
-impl Bench {
+impl TestEnvironment {
     /// What to try if the canaries misbehave under the project's present arrangement, likeliest first.
     /// `head` is the other side, if this is base.
     pub fn other_arrangements(

@@ -9,18 +9,18 @@ use crate::ecosystem::bare::Bare;
 use crate::ecosystem::{self, Ecosystem};
 use crate::runner::{self, Runner};
 use crate::test_command::Launch;
-use crate::{Instructions, Language, TestCommand, Tree};
+use crate::{Language, ProjectOverrides, TestCommand, Tree};
 
 impl Project {
     /// The project with the manifest nearest to `file`, among those that can hold its language.
     /// A command overrides detection for the projects that its runner can test.
-    pub fn owning(tree: &Tree, file: &Utf8Path, instructions: Instructions) -> Option<Self> {
+    pub fn owning(tree: &Tree, file: &Utf8Path, overrides: ProjectOverrides) -> Option<Self> {
         let language = Language::of(file);
         let can_hold =
             |ecosystem: &dyn Ecosystem| language.is_none_or(|language| language.mixes_with(ecosystem.language()));
         file.ancestors().skip(1).find_map(|dir| {
-            let settings = instructions.for_dir(dir);
-            let asked = match instructions.command {
+            let settings = overrides.for_dir(dir);
+            let asked = match overrides.command {
                 Some(command) => Some((command, Utf8Path::new(""))),
                 None => settings.test.as_ref().map(|command| (command, settings.dir.as_path())),
             };
@@ -84,7 +84,8 @@ mod tests {
         let tree = crate::Folder::create(scratch.path()).unwrap();
         files.iter().for_each(|(path, content)| tree.write(path, content).unwrap());
         let command = command.map(|command| command.parse().unwrap());
-        let project = Project::owning(&tree, file.into(), Instructions { command: command.as_ref(), projects: &[] });
+        let project =
+            Project::owning(&tree, file.into(), ProjectOverrides { command: command.as_ref(), projects: &[] });
         assert_eq!(project.map(|project| project.to_string()).as_deref(), expected);
     }
 

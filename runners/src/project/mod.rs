@@ -10,7 +10,7 @@ use std::sync::{Arc, RwLock};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-pub use self::arrangement::{Arrangement, Switches};
+pub use self::arrangement::{Arrangement, BuildSwitches};
 use crate::ecosystem::{self, Ecosystem, Env, Step};
 use crate::runner::{self, Runner};
 use crate::test_command::{Launch, steps_of_script};

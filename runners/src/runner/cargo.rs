@@ -10,7 +10,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::{
-    Attempt, Batch, Code, Options, Reading, Refusal, Reported, Runner, Selection, Typed, WholeSuite, arguments_of,
+    Attempt, Batch, BuildFailure, Code, Options, Reading, Reported, Runner, Selection, Typed, WholeSuite, arguments_of,
     cargo_stock, each_test, libtest, targets_of,
 };
 use crate::bench::Station;
@@ -112,7 +112,7 @@ impl Runner for Cargo {
     }
 
     /// Only the compiler knows an attached module's full path, so each target is asked to list its tests.
-    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, Refusal>, Error> {
+    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, BuildFailure>, Error> {
         let code = compiled_with(station.snapshot(), station.project.dir(), test);
         if let Some(recipe) = cargo_stock::recipe(station, &code) {
             station.stock(recipe).await?;
@@ -126,7 +126,7 @@ impl Runner for Cargo {
                 let errors = compiler_errors(&finished);
                 finished.stdout = errors.iter().filter_map(|error| error.rendered.as_deref()).collect();
                 let blamed_lines = errors.iter().flat_map(|error| lines_blamed(error, &test.path)).collect();
-                return Ok(Err(Refusal { run: Run::of(&command, &finished, Outcome::NotBuilt), blamed_lines }));
+                return Ok(Err(BuildFailure { run: Run::of(&command, &finished, Outcome::NotBuilt), blamed_lines }));
             }
             if let Some(name) = listed_name(&finished.stdout, test) {
                 return Ok(Ok(Selection { target, name }));
@@ -136,7 +136,7 @@ impl Runner for Cargo {
         }
         let run =
             last.unwrap_or_else(|| Run::not_started("the package has no library or binary to attach the test to"));
-        Ok(Err(Refusal { run, blamed_lines: Default::default() }))
+        Ok(Err(BuildFailure { run, blamed_lines: Default::default() }))
     }
 
     fn command(&self, tree: &Tree, project: &Project, selection: &Selection) -> Argv {

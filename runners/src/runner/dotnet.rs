@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Attempt, Code, Options, Reading, Refusal, Runner, Selection, Typed, WholeSuite, arguments_of};
+use super::{Attempt, BuildFailure, Code, Options, Reading, Runner, Selection, Typed, WholeSuite, arguments_of};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, dotnet, files_in, relative};
@@ -76,7 +76,7 @@ impl Runner for DotnetTest {
         )
     }
 
-    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, Refusal>, Error> {
+    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, BuildFailure>, Error> {
         let (project, owners) = (station.project, test_projects(station.snapshot(), station.project.dir()));
         let owner = owners.map(|(path, _)| path).filter(|path| test.path.starts_with(path.with_file_name(""))).last();
         let target = vec![owner.map_or(".".to_owned(), |path| format!("./{}", relative(project.dir(), &path)))];

@@ -10,8 +10,8 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::{
-    Attempt, Code, Options, Reading, Refusal, Reported, Runner, Selection, Typed, WholeSuite, arguments_of, each_test,
-    json_lines, targets_of,
+    Attempt, BuildFailure, Code, Options, Reading, Reported, Runner, Selection, Typed, WholeSuite, arguments_of,
+    each_test, json_lines, targets_of,
 };
 use crate::bench::{Recipe, Station};
 use crate::canary::CanaryNames;
@@ -81,7 +81,7 @@ impl Runner for GoTest {
         (code, None)
     }
 
-    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, Refusal>, Error> {
+    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, BuildFailure>, Error> {
         if let Some(recipe) = recipe(station) {
             station.stock(recipe).await?;
         }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::maven::{Maven, class_of};
-use super::{Attempt, Code, Options, Reading, Refusal, Runner, Selection, Typed, WholeSuite, arguments_of, junit};
+use super::{Attempt, BuildFailure, Code, Options, Reading, Runner, Selection, Typed, WholeSuite, arguments_of, junit};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, jvm};
@@ -49,7 +49,7 @@ impl Runner for Gradle {
         Maven.canary(tree, dir, names, imports)
     }
 
-    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, Refusal>, Error> {
+    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, BuildFailure>, Error> {
         let compile = invocation(station.snapshot(), station.project, &["testClasses"]);
         Selection { target: vec![class_of(test)], name: test.name.clone() }.after(station, &compile).await
     }

@@ -135,7 +135,7 @@ pub(crate) trait Runner: Sync {
     }
 
     /// Compiles the test where that is a step of its own.
-    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, Refusal>, Error> {
+    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, BuildFailure>, Error> {
         Ok(Ok(Selection::of_file(station.project, test)))
     }
 
@@ -225,15 +225,16 @@ impl Selection {
     }
 
     /// The selection, if `command` compiles the test.
-    async fn after(self, station: &mut Station<'_>, command: &[String]) -> Result<Result<Self, Refusal>, Error> {
+    async fn after(self, station: &mut Station<'_>, command: &[String]) -> Result<Result<Self, BuildFailure>, Error> {
         let finished = station.build(command).await?;
-        let refusal = || Refusal { run: Run::of(command, &finished, Outcome::NotBuilt), blamed_lines: BTreeSet::new() };
+        let refusal =
+            || BuildFailure { run: Run::of(command, &finished, Outcome::NotBuilt), blamed_lines: BTreeSet::new() };
         Ok(if finished.succeeded() { Ok(self) } else { Err(refusal()) })
     }
 }
 
 /// A run that got no further than the build.
-pub struct Refusal {
+pub struct BuildFailure {
     pub run: Run,
     /// The lines of the test's file that compile errors point at.
     pub blamed_lines: BTreeSet<u32>,

@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::cargo::Cargo;
 use super::{
-    Attempt, Batch, Code, Options, Reading, Refusal, Reported, Runner, Selection, Typed, WholeSuite, arguments_of,
+    Attempt, Batch, BuildFailure, Code, Options, Reading, Reported, Runner, Selection, Typed, WholeSuite, arguments_of,
     cargo, libtest,
 };
 use crate::bench::Station;
@@ -65,7 +65,7 @@ impl Runner for Nextest {
         Cargo.register(tree, dir, test)
     }
 
-    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, Refusal>, Error> {
+    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, BuildFailure>, Error> {
         Cargo.build(station, test).await
     }
 

@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use regex::{Captures, Regex};
 
-use super::{Attempt, Code, Options, Reading, Refusal, Runner, Selection, Typed, WholeSuite, junit};
+use super::{Attempt, BuildFailure, Code, Options, Reading, Runner, Selection, Typed, WholeSuite, junit};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::bare::Bare;
@@ -55,7 +55,7 @@ impl Runner for Wrapper {
         (String::new(), None)
     }
 
-    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, Refusal>, Error> {
+    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, BuildFailure>, Error> {
         Ok(Ok(Selection { target: vec![relative(station.project.launch_dir(), &test.path)], name: test.name.clone() }))
     }
 

@@ -17,8 +17,8 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
 pub use local::serve_if_helper;
+pub use provision::ImageDownload;
 pub(crate) use provision::Programs;
-pub use provision::Pull;
 pub(crate) use system::network_settings;
 
 use crate::Error;
@@ -126,7 +126,7 @@ trait Engine: Send + Sync {
     fn name(&self) -> &'static str;
     fn shares_files(&self) -> bool;
     /// It is pulled if the engine lacks it.
-    async fn obtain(&self, image: &str, progress: &dyn Fn(Pull)) -> Result<Image, Error>;
+    async fn obtain(&self, image: &str, progress: &dyn Fn(ImageDownload)) -> Result<Image, Error>;
     fn open(&self, layouts: Vec<Layout>) -> Vec<Box<dyn Cell>>;
 }
 

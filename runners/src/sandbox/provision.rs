@@ -26,7 +26,7 @@ impl Programs {
 }
 
 /// How far the download of an image has come, in bytes.
-pub struct Pull<'a> {
+pub struct ImageDownload<'a> {
     pub image: &'a str,
     pub done: u64,
     pub total: u64,
@@ -39,7 +39,7 @@ impl Sandbox {
         &self,
         project: &Project,
         [tree, other]: [&Tree; 2],
-        progress: &dyn Fn(Pull),
+        progress: &dyn Fn(ImageDownload),
     ) -> Result<(Programs, Option<String>), Error> {
         let (kit, pin) = (project.ecosystem().kit(), project.pin(tree));
         let image = async |name: &str| {

@@ -5,7 +5,7 @@ mod style;
 
 use async_trait::async_trait;
 use breaker_change::syntax::Symbol;
-use breaker_runners::{Bench, Error};
+use breaker_runners::{Error, TestEnvironment};
 use itertools::Itertools;
 use serde_json::json;
 
@@ -127,7 +127,11 @@ impl<'a> JavaScript<'a> {
 
 #[async_trait(?Send)]
 impl Dialect for JavaScript<'_> {
-    async fn start<'a>(&'a self, head: &'a mut Bench, base: Option<&'a mut Bench>) -> Result<Started<'a>, Error> {
+    async fn start<'a>(
+        &'a self,
+        head: &'a mut TestEnvironment,
+        base: Option<&'a mut TestEnvironment>,
+    ) -> Result<Started<'a>, Error> {
         let imports = self.imports.iter().map(|import| json!({"alias": import.alias, "path": import.path, "binding": if import.is_default { "default" } else { "namespace" }}));
         let builtins =
             [("fs", "fs"), ("worker_threads", "worker_threads"), ("modules", "module"), ("timers", "timers/promises")];

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use breaker_change::syntax::SymbolKind;
-use breaker_runners::{Bench, Error, Resident};
+use breaker_runners::{Error, TestEnvironment, WorkerTest};
 use itertools::Itertools;
 
 use super::Rust;
@@ -20,10 +20,10 @@ impl Rust<'_> {
     /// Builds a test from as many `lines` as compile, and gives their positions; or else the compiler's first error.
     async fn build(
         &self,
-        bench: &mut Bench,
+        environment: &mut TestEnvironment,
         lines: &[String],
         rest: impl Fn(&BTreeSet<usize>) -> String,
-    ) -> Result<Result<(Resident, BTreeSet<usize>), String>, Error> {
+    ) -> Result<Result<(WorkerTest, BTreeSet<usize>), String>, Error> {
         let (mut kept, mut log): (BTreeSet<usize>, _) = ((0..lines.len()).collect(), String::new());
         for _ in 0..MAX_BUILDS {
             let body = kept.iter().map(|index| &lines[*index]).join("\n");
@@ -32,15 +32,18 @@ impl Rust<'_> {
                 self.library,
                 rest(&kept)
             );
-            let refusal = match bench.lodge(self.setting.project, &self.setting.worker_test("probe", code)?).await? {
-                Ok(resident) => return Ok(Ok((resident, kept))),
-                Err(refusal) => refusal,
+            let failure = match environment
+                .place_worker(self.setting.project, &self.setting.worker_test("probe", code)?)
+                .await?
+            {
+                Ok(worker_test) => return Ok(Ok((worker_test, kept))),
+                Err(failure) => failure,
             };
-            log = refusal.run.log;
+            log = failure.run.log;
             let (count, mut line) = (kept.len(), 1);
             kept.retain(|_| {
                 line += 1;
-                !refusal.blamed_lines.contains(&line)
+                !failure.blamed_lines.contains(&line)
             });
             if kept.len() == count {
                 break;
@@ -50,7 +53,10 @@ impl Rust<'_> {
     }
 
     /// Tries each item under every module from its own up to the crate's root, since any of them may re-export it.
-    pub(super) async fn public_paths(&self, head: &mut Bench) -> Result<BTreeMap<(&str, &str), String>, Error> {
+    pub(super) async fn public_paths(
+        &self,
+        head: &mut TestEnvironment,
+    ) -> Result<BTreeMap<(&str, &str), String>, Error> {
         let items = self.setting.codebase.symbols().filter(|(_, symbol)| {
             symbol.public
                 && symbol.owner.is_none()
@@ -80,10 +86,10 @@ impl Rust<'_> {
             .enumerate()
             .map(|(number, (_, path))| format!("mod m{number} {{ use {path}; }}"))
             .collect_vec();
-        let Ok((resident, kept)) = self.build(head, &lines, |_| "#[test] fn probe() {}".to_owned()).await? else {
+        let Ok((worker_test, kept)) = self.build(head, &lines, |_| "#[test] fn probe() {}".to_owned()).await? else {
             return Ok(BTreeMap::new());
         };
-        head.evict(resident)?;
+        head.remove_worker(worker_test)?;
         Ok(kept.into_iter().rev().map(|index| guesses[index].clone()).collect())
     }
 
@@ -124,9 +130,9 @@ impl Rust<'_> {
 
     pub(super) async fn build_worker(
         &self,
-        bench: &mut Bench,
+        environment: &mut TestEnvironment,
         guesses: &[Guess],
-    ) -> Result<Result<Resident, String>, Error> {
+    ) -> Result<Result<WorkerTest, String>, Error> {
         let lines = guesses.iter().enumerate().map(|(number, guess)| registration(number, guess)).collect_vec();
         let enums = self
             .setting
@@ -144,7 +150,7 @@ impl Rust<'_> {
                 include_str!("../../../harness/probe_worker.rs")
             )
         };
-        Ok(self.build(bench, &lines, rest).await?.map(|(resident, _)| resident))
+        Ok(self.build(environment, &lines, rest).await?.map(|(worker_test, _)| worker_test))
     }
 
     /// Every crate of the repository, since the change may alter the private fields of any.

@@ -7,7 +7,7 @@ mod standard_traits;
 mod types;
 
 use async_trait::async_trait;
-use breaker_runners::{Bench, Error};
+use breaker_runners::{Error, TestEnvironment};
 use itertools::Itertools;
 
 use self::api::Api;
@@ -110,17 +110,23 @@ fn tidy(code: &str) -> String {
 
 #[async_trait(?Send)]
 impl Dialect for Rust<'_> {
-    async fn start<'a>(&'a self, head: &'a mut Bench, base: Option<&'a mut Bench>) -> Result<Started<'a>, Error> {
+    async fn start<'a>(
+        &'a self,
+        head: &'a mut TestEnvironment,
+        base: Option<&'a mut TestEnvironment>,
+    ) -> Result<Started<'a>, Error> {
         if self.library.is_empty() {
             return Ok(Err("the package has no library, and so nothing public to call".to_owned()));
         }
         let guesses = self.worthwhile(&Api { codebase: self.setting.codebase, paths: self.public_paths(head).await? });
-        let build = async |bench: &'a mut Bench| {
-            Ok::<_, Error>(self.build_worker(bench, &guesses).await?.map(|resident| Worker { bench, resident }))
+        let build = async |environment: &'a mut TestEnvironment| {
+            Ok::<_, Error>(
+                self.build_worker(environment, &guesses).await?.map(|worker_test| Worker { environment, worker_test }),
+            )
         };
         let on_base = async {
             match base {
-                Some(bench) => Ok(build(bench).await?.map(Some)),
+                Some(environment) => Ok(build(environment).await?.map(Some)),
                 None => Ok(Ok(None)),
             }
         };

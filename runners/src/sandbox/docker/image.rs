@@ -9,10 +9,10 @@ use futures_util::TryStreamExt;
 use super::{Docker, engine_failed};
 use crate::Error;
 use crate::sandbox::system::{self, Entry};
-use crate::sandbox::{Image, Pull};
+use crate::sandbox::{Image, ImageDownload};
 
 impl Docker {
-    pub(super) async fn find_or_pull(&self, name: &str, progress: impl Fn(Pull)) -> Result<Image, Error> {
+    pub(super) async fn find_or_pull(&self, name: &str, progress: impl Fn(ImageDownload)) -> Result<Image, Error> {
         if let Some(image) = self.find(name).await {
             return Ok(image);
         }
@@ -25,7 +25,7 @@ impl Docker {
         Some(Image { id: found.id?, env: found.config.and_then(|config| config.env).unwrap_or_default() })
     }
 
-    async fn pull(&self, image: &str, progress: impl Fn(Pull)) -> Result<(), Error> {
+    async fn pull(&self, image: &str, progress: impl Fn(ImageDownload)) -> Result<(), Error> {
         // Without a tag the engine would pull every tag that the image has.
         let tagged = image.rsplit('/').next().is_some_and(|name| name.contains([':', '@']));
         let name = if tagged { image.to_owned() } else { format!("{image}:latest") };
@@ -41,7 +41,7 @@ impl Docker {
                 layers.insert(event.id, [detail.current, detail.total].map(|bytes| bytes.unwrap_or(0) as u64));
             }
             let [done, total] = [0, 1].map(|part| layers.values().map(|bytes| bytes[part]).sum());
-            progress(Pull { image, done, total });
+            progress(ImageDownload { image, done, total });
         }
         Ok(())
     }

@@ -16,7 +16,7 @@ use bollard::models::SystemInfoCgroupDriverEnum;
 use self::cell::ContainerCell;
 use self::endpoint::Endpoint;
 use self::mirror::Mirror;
-use super::{Cell, Engine, Image, Keeping, Layout, Mount, NOBODY, Pull};
+use super::{Cell, Engine, Image, ImageDownload, Keeping, Layout, Mount, NOBODY};
 use crate::Error;
 
 const PING_LIMIT: Duration = Duration::from_secs(10);
@@ -97,7 +97,7 @@ impl Engine for Docker {
         self.shares_files
     }
 
-    async fn obtain(&self, image: &str, progress: &dyn Fn(Pull)) -> Result<Image, Error> {
+    async fn obtain(&self, image: &str, progress: &dyn Fn(ImageDownload)) -> Result<Image, Error> {
         self.find_or_pull(image, progress).await
     }
 

@@ -19,7 +19,7 @@ use tokio::sync::Notify;
 
 pub use helper::serve_if_helper;
 
-use super::{Cell, Ending, Engine, Finished, Image, Job, Layout, OUTPUT_LIMIT_BYTES, Pull, system};
+use super::{Cell, Ending, Engine, Finished, Image, ImageDownload, Job, Layout, OUTPUT_LIMIT_BYTES, system};
 use crate::Error;
 
 #[derive(Serialize, Deserialize)]
@@ -59,7 +59,7 @@ impl Engine for Local {
         true
     }
 
-    async fn obtain(&self, image: &str, _: &dyn Fn(Pull)) -> Result<Image, Error> {
+    async fn obtain(&self, image: &str, _: &dyn Fn(ImageDownload)) -> Result<Image, Error> {
         Err(Error::Sandbox {
             problem: format!("the built-in sandbox cannot run the image {image}"),
             remedy: "Start Docker and use --sandbox docker, or take `image` out of breaker.toml",
