@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::io::{Seek, Write};
 use std::process::{Command, Stdio};
-use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use regex::Regex;
+use regex::regex;
 
-use crate::ecosystem::rust::Manifest;
+use crate::ecosystem::rust::CargoManifest;
 use crate::{Language, Project, Test, Tree, decode, is_manifest_or_lock, is_test_setup};
 
 pub struct TestExport<'a> {
@@ -49,7 +48,9 @@ impl TestExport<'_> {
                 parent,
                 &format!("#[cfg(test)]\n#[path = {:?}]\nmod {module}_tests;", format!("tests/{name}")),
             )?;
-        } else if project.language() == Language::Rust && !Manifest::read(self.tree, project.dir()).discovers_tests() {
+        } else if project.language() == Language::Rust
+            && !CargoManifest::read(self.tree, project.dir()).discovers_tests()
+        {
             self.append(&project.dir().join("Cargo.toml"), &format!("[[test]]\nname = {}", toml::Value::from(stem)))?;
         }
         self.files.insert(path.clone(), code);
@@ -91,8 +92,8 @@ impl TestExport<'_> {
 
 /// The path, and then the same with a number, put where it keeps the ending by which runners know a test.
 fn names_like(path: &Utf8Path, is_numbered: bool) -> impl Iterator<Item = Utf8PathBuf> {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(.*?)(_\d+)?((?:_test|_spec)?(?:\..*)?)$").unwrap());
-    let parts = NAME.captures(path.file_name().unwrap_or_default()).expect("every part is optional");
+    let name_pattern = regex!(r"^(.*?)(_\d+)?((?:_test|_spec)?(?:\..*)?)$");
+    let parts = name_pattern.captures(path.file_name().unwrap_or_default()).expect("every part is optional");
     let number = parts.get(2).filter(|_| !is_numbered).map_or("", |number| number.as_str());
     let (start, end) = (format!("{}{number}", &parts[1]), parts[3].to_owned());
     let marks = [String::new()].into_iter().chain((2..).map(|number| format!("_{number}")));

@@ -94,8 +94,8 @@ impl Cache {
             total += entry.bytes;
             if total > limit_bytes || limit_bytes == 0 {
                 // Half an entry must never be taken for a whole one.
-                let doomed = entry.path.with_file_name(format!("doomed-{:x}", fastrand::u64(..)));
-                fs::rename(&entry.path, &doomed).and_then(|()| fs::remove_dir_all(doomed))?;
+                let removed = entry.path.with_file_name(format!("doomed-{:x}", fastrand::u64(..)));
+                fs::rename(&entry.path, &removed).and_then(|()| fs::remove_dir_all(removed))?;
                 freed += entry.bytes;
             }
         }

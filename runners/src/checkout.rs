@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use camino::Utf8PathBuf;
 
-use crate::survey::Survey;
+use crate::survey::FolderStamps;
 use crate::{Folder, Tree};
 
 /// Files laid over the snapshot: `None` hides a file.
@@ -17,15 +17,15 @@ pub(crate) struct Checkout {
     copy: Folder,
     layers: Vec<Layer>,
     /// A second copy of what was generated, which no sandbox sees.
-    spares: Folder,
+    backups: Folder,
     /// What the copy looked like when it was last known to be good.
-    stamps: Survey,
+    stamps: FolderStamps,
 }
 
 impl Checkout {
-    pub(crate) fn create(snapshot: Tree, copy: Folder, spares: Folder) -> io::Result<Self> {
+    pub(crate) fn create(snapshot: Tree, copy: Folder, backups: Folder) -> io::Result<Self> {
         copy.copy_tree_from(&snapshot, Path::new(""))?;
-        let mut checkout = Self { snapshot, copy, layers: Vec::new(), spares, stamps: Survey::default() };
+        let mut checkout = Self { snapshot, copy, layers: Vec::new(), backups, stamps: FolderStamps::default() };
         checkout.accept();
         Ok(checkout)
     }
@@ -52,11 +52,11 @@ impl Checkout {
     /// Keeps what is there now. A fetch or a build may add files that the tests need. If anything was
     /// written other than a tool's cache, it returns the paths that were added.
     pub(crate) fn accept(&mut self) -> Option<Vec<PathBuf>> {
-        let now = self.survey();
+        let now = self.current_stamps();
         for path in now.differences(&self.stamps).filter(|path| self.is_generated(path) && !is_installed(path)) {
             // What cannot be read has no spare, and half a spare is worse than none.
-            if self.renew_spare(path).is_err() {
-                let _ = self.spares.remove(path);
+            if self.back_up(path).is_err() {
+                let _ = self.backups.remove(path);
             }
         }
         let written: Vec<_> = now.differences(&self.stamps).filter(|path| !is_installed(path)).collect();
@@ -80,26 +80,26 @@ impl Checkout {
 
     /// The files that builds have added.
     pub(crate) fn generated(&self) -> Vec<Utf8PathBuf> {
-        self.spares.files()
+        self.backups.files()
     }
 
     /// Removes the files that were added since `accept`, and puts back those that were changed or removed.
     /// Returns whether there was any such file, other than a tool's cache.
     pub(crate) fn restore(&mut self) -> io::Result<bool> {
-        let now = self.survey();
+        let now = self.current_stamps();
         if now == self.stamps {
             return Ok(false);
         }
         for path in now.differences(&self.stamps) {
             if !self.stamps.has(path) || !self.is_generated(path) {
                 self.rewrite(path)?;
-            } else if self.spares.exists(path) {
+            } else if self.backups.exists(path) {
                 self.copy.remove(path)?;
-                self.copy.copy_tree_from(&self.spares, path)?;
+                self.copy.copy_tree_from(&self.backups, path)?;
             }
         }
         let was_touched = now.differences(&self.stamps).any(|path| !is_installed(path));
-        self.stamps = self.survey();
+        self.stamps = self.current_stamps();
         Ok(was_touched)
     }
 
@@ -108,12 +108,12 @@ impl Checkout {
     }
 
     /// Of a folder, only the folder itself.
-    fn renew_spare(&self, path: &Path) -> io::Result<()> {
-        self.spares.remove(path)?;
+    fn back_up(&self, path: &Path) -> io::Result<()> {
+        self.backups.remove(path)?;
         if self.copy.is_dir(path) && !self.copy.is_link(path) {
-            self.spares.create_dirs(path)
+            self.backups.create_dirs(path)
         } else {
-            self.spares.copy_tree_from(&self.copy, path)
+            self.backups.copy_tree_from(&self.copy, path)
         }
     }
 
@@ -141,8 +141,8 @@ impl Checkout {
         }
     }
 
-    fn survey(&self) -> Survey {
-        Survey::of(self.copy.path(), is_watched)
+    fn current_stamps(&self) -> FolderStamps {
+        FolderStamps::of(self.copy.path(), is_watched)
     }
 }
 
@@ -164,9 +164,9 @@ mod tests {
     use super::*;
 
     fn checkout_of(snapshot: &Folder) -> Checkout {
-        let [copy, spares] =
+        let [copy, backups] =
             ["copy", "spares"].map(|name| Folder::create(snapshot.path().with_file_name(name)).unwrap());
-        Checkout::create(Tree::clone(snapshot), copy, spares).unwrap()
+        Checkout::create(Tree::clone(snapshot), copy, backups).unwrap()
     }
 
     /// Tests that pass run on head alone, so what they left behind would look like the change's doing.

@@ -1,9 +1,8 @@
 //! Takes colour out of what a runner says. The sandbox does not turn it off, since a project's tests may check theirs.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 pub(crate) fn stripped(text: &str) -> String {
     anstream::adapter::strip_str(text).to_string()
@@ -11,7 +10,5 @@ pub(crate) fn stripped(text: &str) -> String {
 
 /// XML has no place for the escape character. Some runners write it all the same, and others spell it out.
 pub(crate) fn stripped_xml(report: &str) -> Cow<'_, str> {
-    static ESCAPE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?:\x1b|&#0*27;|&#x0*1[bB];|&amp#27;|#x1B)(?:\[[\d;?]*[A-Za-z])?").unwrap());
-    ESCAPE.replace_all(report, "")
+    regex!(r"(?:\x1b|&#0*27;|&#x0*1[bB];|&amp#27;|#x1B)(?:\[[\d;?]*[A-Za-z])?").replace_all(report, "")
 }

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use walkdir::WalkDir;
 
 use crate::Tree;
-use crate::tree::{Kind, MAX_READ_BYTES, Source};
+use crate::tree::{EntryKind, MAX_READ_BYTES, TreeSource};
 
 /// It is read as a `Tree`.
 #[derive(Clone)]
@@ -49,7 +49,7 @@ impl Folder {
         let path = std::fs::canonicalize(path)?;
         let disk = Arc::new(Disk { dir: Dir::open_ambient_dir(&path, cap_std::ambient_authority())?, path });
         let folder = Self { tree: Tree(disk.clone()), disk, owner, is_a_copy: true };
-        folder.hand_over(Path::new(""))?;
+        folder.give_to_owner(Path::new(""))?;
         Ok(folder)
     }
 
@@ -85,7 +85,7 @@ impl Folder {
 
     pub(crate) fn remove(&self, path: impl AsRef<Path>) -> io::Result<()> {
         let dir = &self.disk.dir;
-        self.insisting(|| match dir.symlink_metadata(&path) {
+        self.regaining_access(|| match dir.symlink_metadata(&path) {
             Ok(metadata) if metadata.is_dir() => dir.remove_dir_all(&path),
             Ok(_) => dir.remove_file(&path),
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(()),
@@ -94,7 +94,7 @@ impl Folder {
     }
 
     /// A test can take away our rights to a folder in its copy, which we own and so can give back.
-    fn insisting<T>(&self, work: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    fn regaining_access<T>(&self, work: impl Fn() -> io::Result<T>) -> io::Result<T> {
         match work() {
             Err(error) if error.kind() == ErrorKind::PermissionDenied && self.is_a_copy => {
                 let mut pending = vec![self.path().to_owned()];
@@ -110,7 +110,7 @@ impl Folder {
     }
 
     pub fn empty(&self) -> io::Result<()> {
-        self.insisting(|| self.disk.dir.entries())?.try_for_each(|entry| self.remove(entry?.file_name()))
+        self.regaining_access(|| self.disk.dir.entries())?.try_for_each(|entry| self.remove(entry?.file_name()))
     }
 
     /// `create` must fail if something is there. Most often nothing is in its way, so that is tried first.
@@ -120,8 +120,8 @@ impl Folder {
             self.remove(path)?;
             create()
         };
-        let created = create().or_else(|_| self.insisting(in_its_place))?;
-        self.hand_over(path).map(|()| created)
+        let created = create().or_else(|_| self.regaining_access(in_its_place))?;
+        self.give_to_owner(path).map(|()| created)
     }
 
     pub(crate) fn create_dirs(&self, path: &Path) -> io::Result<()> {
@@ -130,30 +130,30 @@ impl Folder {
         }
         self.create_dirs(path.parent().unwrap_or(Path::new("")))?;
         self.disk.dir.create_dir(path)?;
-        self.hand_over(path)
+        self.give_to_owner(path)
     }
 
     /// Only called on what has just been created, so the path is known to stay inside.
-    fn hand_over(&self, path: &Path) -> io::Result<()> {
+    fn give_to_owner(&self, path: &Path) -> io::Result<()> {
         self.owner.map_or(Ok(()), |owner| lchown(self.path().join(path), Some(owner), Some(owner)))
     }
 }
 
-impl Kind {
+impl EntryKind {
     fn of(is_file: bool, is_dir: bool, is_link: bool) -> Self {
         let kinds = [(is_file, Self::File), (is_dir, Self::Folder), (is_link, Self::Link)];
         kinds.into_iter().find_map(|(is_so, kind)| is_so.then_some(kind)).unwrap_or(Self::Special)
     }
 }
 
-impl Source for Disk {
-    fn kind(&self, path: &Path, follows_link: bool) -> Option<Kind> {
+impl TreeSource for Disk {
+    fn kind(&self, path: &Path, follows_link: bool) -> Option<EntryKind> {
         let found = if follows_link { self.dir.metadata(path) } else { self.dir.symlink_metadata(path) }.ok()?;
-        Some(Kind::of(found.is_file(), found.is_dir(), found.is_symlink()))
+        Some(EntryKind::of(found.is_file(), found.is_dir(), found.is_symlink()))
     }
 
-    fn all(&self, kind: Kind) -> Vec<PathBuf> {
-        let is_wanted = |it: walkdir::FileType| Kind::of(it.is_file(), it.is_dir(), it.is_symlink()) == kind;
+    fn all(&self, kind: EntryKind) -> Vec<PathBuf> {
+        let is_wanted = |it: walkdir::FileType| EntryKind::of(it.is_file(), it.is_dir(), it.is_symlink()) == kind;
         let entries = WalkDir::new(&self.path).sort_by_file_name().into_iter().flatten();
         entries.filter(|entry| is_wanted(entry.file_type())).map(|entry| entry.relative_path().to_owned()).collect()
     }

@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 
-use crate::tree::{Kind, MAX_READ_BYTES, Source};
+use crate::tree::{EntryKind, MAX_READ_BYTES, TreeSource};
 use crate::{Folder, Tree};
 
 /// Linux's own limit.
@@ -51,8 +51,10 @@ impl Listing {
         onwards.take_while(move |(path, _)| path.starts_with(top))
     }
 
-    fn kind_at(&self, resolved: &Path) -> Option<Kind> {
-        self.under(resolved).next().map(|(path, listed)| if path == resolved { listed.kind() } else { Kind::Folder })
+    fn kind_at(&self, resolved: &Path) -> Option<EntryKind> {
+        self.under(resolved)
+            .next()
+            .map(|(path, listed)| if path == resolved { listed.kind() } else { EntryKind::Folder })
     }
 
     /// Most paths name a file outright.
@@ -75,13 +77,13 @@ impl Listing {
                 _ => resolved.push(part),
             }
             match self.kind_at(&resolved)? {
-                Kind::Link if follows_last || !parts.is_empty() => {
+                EntryKind::Link if follows_last || !parts.is_empty() => {
                     links += 1;
                     let link = self.entries.get(&resolved).filter(|_| links <= MAX_LINKS_FOLLOWED)?;
                     parts.extend(backwards(OsStr::from_bytes(&self.contents(&[link]).pop()??).as_ref()));
                     resolved.pop();
                 }
-                Kind::File if !parts.is_empty() => return None,
+                EntryKind::File if !parts.is_empty() => return None,
                 _ => {}
             }
         }
@@ -104,17 +106,17 @@ impl Listing {
 }
 
 impl ListedFile {
-    fn kind(&self) -> Kind {
-        if self.is_link { Kind::Link } else { Kind::File }
+    fn kind(&self) -> EntryKind {
+        if self.is_link { EntryKind::Link } else { EntryKind::File }
     }
 }
 
-impl Source for Listing {
-    fn kind(&self, path: &Path, follows_link: bool) -> Option<Kind> {
+impl TreeSource for Listing {
+    fn kind(&self, path: &Path, follows_link: bool) -> Option<EntryKind> {
         self.kind_at(&self.resolve(path, follows_link)?)
     }
 
-    fn all(&self, kind: Kind) -> Vec<PathBuf> {
+    fn all(&self, kind: EntryKind) -> Vec<PathBuf> {
         self.entries.iter().filter(|(_, listed)| listed.kind() == kind).map(|(path, _)| path.clone()).collect()
     }
 

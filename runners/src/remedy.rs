@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use crate::excerpt;
 
@@ -71,12 +71,10 @@ impl Diagnosis {
         static PATTERNS: LazyLock<Vec<Regex>> =
             LazyLock::new(|| SYMPTOMS.iter().map(|(words, _)| Regex::new(&format!("(?i){words}")).unwrap()).collect());
         // A warning, or a line of source that a traceback quotes, may show a symptom too.
-        static ASIDE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i)^(?:npm )?warn|:\d+: \w*warning: |^\d* *\||^(?:at|raise|throw|except|\+|note:|help:) ")
-                .unwrap()
-        });
+        let aside_pattern =
+            regex!(r"(?i)^(?:npm )?warn|:\d+: \w*warning: |^\d* *\||^(?:at|raise|throw|except|\+|note:|help:) ");
         let lines: Vec<&str> =
-            log.lines().map(str::trim).filter(|line| !line.is_empty() && !ASIDE.is_match(line)).collect();
+            log.lines().map(str::trim).filter(|line| !line.is_empty() && !aside_pattern.is_match(line)).collect();
         let symptom = PATTERNS.iter().zip(SYMPTOMS).find_map(|(pattern, (_, remedy))| {
             let (line, found) = lines.iter().find_map(|line| Some((*line, pattern.captures(line)?)))?;
             let mut filled = String::new();
@@ -91,15 +89,12 @@ impl Diagnosis {
 
 /// A traceback ends with its cause, a compiler starts with its own, and a script's last words are all that it has.
 fn plainest<'a>(lines: &[&'a str]) -> &'a str {
-    static RAISED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^(?:E +)?[\w.]*(?:Error|Exception|Warning)(?: \[\w+\])?: .").unwrap());
-    static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\b(?:error|fatal|panic)\b.*\w+ \w+ \w+|^error[\[:]|^\S+\.go:\d+|\bERR_\w+").unwrap()
-    });
-    let mut own_words = lines.iter().filter(|line| !line.starts_with("the process "));
-    let raised = lines.iter().rfind(|line| RAISED.is_match(line));
-    let found = raised.or_else(|| lines.iter().find(|line| COMPLAINT.is_match(line)));
-    found.or(own_words.next_back()).or(lines.last()).copied().unwrap_or("it printed nothing")
+    let raised_pattern = regex!(r"^(?:E +)?[\w.]*(?:Error|Exception|Warning)(?: \[\w+\])?: .");
+    let complaint_pattern = regex!(r"(?i)\b(?:error|fatal|panic)\b.*\w+ \w+ \w+|^error[\[:]|^\S+\.go:\d+|\bERR_\w+");
+    let mut printed = lines.iter().filter(|line| !line.starts_with("the process "));
+    let raised = lines.iter().rfind(|line| raised_pattern.is_match(line));
+    let found = raised.or_else(|| lines.iter().find(|line| complaint_pattern.is_match(line)));
+    found.or(printed.next_back()).or(lines.last()).copied().unwrap_or("it printed nothing")
 }
 
 impl std::fmt::Display for Diagnosis {

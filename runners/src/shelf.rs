@@ -10,31 +10,31 @@ use crate::Folder;
 
 /// Some paths of one of an environment's folders.
 #[derive(Clone)]
-pub(crate) struct Goods {
+pub(crate) struct CachedPaths {
     pub label: &'static str,
     pub folder: Folder,
     pub paths: Vec<PathBuf>,
 }
 
 /// Returns whether there was such an entry.
-pub(crate) fn take(entry: &Path, into: &[Goods]) -> io::Result<bool> {
+pub(crate) fn take(entry: &Path, into: &[CachedPaths]) -> io::Result<bool> {
     if !entry.is_dir() {
         return Ok(false);
     }
-    for goods in into {
-        goods.folder.copy_tree_from(&*Folder::create(entry.join(goods.label))?, Path::new(""))?;
+    for cached in into {
+        cached.folder.copy_tree_from(&*Folder::create(entry.join(cached.label))?, Path::new(""))?;
     }
     Ok(true)
 }
 
 /// An entry appears whole or not at all, so two runs at once do no harm.
-pub(crate) fn put(entry: &Path, from: &[Goods]) -> io::Result<()> {
+pub(crate) fn put(entry: &Path, from: &[CachedPaths]) -> io::Result<()> {
     let shelf = Folder::create(entry.parent().unwrap_or(entry))?;
     let draft = tempfile::Builder::new().prefix("draft-").tempdir_in(shelf.path())?;
-    for goods in from {
-        let copy = Folder::create(draft.path().join(goods.label))?;
-        let mut present = goods.paths.iter().filter(|path| goods.folder.exists(path));
-        present.try_for_each(|path| copy.copy_tree_from(&goods.folder, path))?;
+    for cached in from {
+        let copy = Folder::create(draft.path().join(cached.label))?;
+        let mut present = cached.paths.iter().filter(|path| cached.folder.exists(path));
+        present.try_for_each(|path| copy.copy_tree_from(&cached.folder, path))?;
     }
     std::fs::rename(draft.path(), entry)
 }

@@ -1,12 +1,10 @@
 //! Reads from a stack where a failure arose: in the test, or in the project.
 
-use std::sync::LazyLock;
-
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
-use crate::runner::Attempt;
+use crate::runner::RunnerOutput;
 use crate::sandbox::inside;
 use crate::{Failure, FailureKind, Place, colour, excerpt, is_test_path};
 
@@ -37,14 +35,13 @@ fn in_repository(file: &Utf8Path, line: u32) -> Option<Place> {
 
 /// A failure from the `stack` of a JavaScript error.
 pub(crate) fn from_v8(stack: &str, test_path: &Utf8Path) -> Failure {
-    static FRAME: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m)^ +at (?:async )?(?:.*? \()?(file://)?(/.*?):(\d+):\d+\)?$").unwrap());
-    static ERROR_TYPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(\w+)(?: \[\w+\])?(?::|$)").unwrap());
+    let frame_pattern = regex!(r"(?m)^ +at (?:async )?(?:.*? \()?(file://)?(/.*?):(\d+):\d+\)?$");
+    let error_type_pattern = regex!(r"^(\w+)(?: \[\w+\])?(?::|$)");
 
     let stack = &colour::stripped(stack);
     let message = stack.split("\n    at ").next().unwrap_or_default();
-    let error = ERROR_TYPE.captures(message).map_or("Error", |found| found.extract::<1>().1[0]);
-    let frames = FRAME.captures_iter(stack).filter_map(|frame| {
+    let error = error_type_pattern.captures(message).map_or("Error", |found| found.extract::<1>().1[0]);
+    let frames = frame_pattern.captures_iter(stack).filter_map(|frame| {
         let file = match frame.get(1) {
             Some(_) => percent_encoding::percent_decode_str(&frame[2]).decode_utf8_lossy(),
             None => frame[2].into(),
@@ -55,9 +52,8 @@ pub(crate) fn from_v8(stack: &str, test_path: &Utf8Path) -> Failure {
 }
 
 /// A failure from a stack in which each frame gives `FILE:LINE`, innermost first. Some give only the file's name.
-pub(crate) fn from_text(error: &str, message: &str, stack: &str, attempt: &Attempt) -> Failure {
-    static FRAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([\w@+./-]+\.\w+)(?::line |:| line )(\d+)").unwrap());
-    let Attempt { test_path, dir, tree, .. } = *attempt;
+pub(crate) fn from_text(error: &str, message: &str, stack: &str, attempt: &RunnerOutput) -> Failure {
+    let RunnerOutput { test_path, dir, tree, .. } = *attempt;
     let (files, stack) = (tree.files(), &colour::stripped(stack));
     let locate = |path: &Utf8Path| {
         let known = files.iter().map(Utf8PathBuf::as_path).chain([test_path]);
@@ -68,7 +64,7 @@ pub(crate) fn from_text(error: &str, message: &str, stack: &str, attempt: &Attem
             .or_else(|| alike.next().filter(|_| alike.next().is_none()));
         found.or(path.is_absolute().then_some(path)).map(Utf8Path::to_owned)
     };
-    let frames = FRAME
+    let frames = regex!(r"([\w@+./-]+\.\w+)(?::line |:| line )(\d+)")
         .captures_iter(stack)
         .filter_map(|frame| Some((locate(frame[1].trim_start_matches("./").into())?, frame[2].parse().ok()?)));
     raised(error, message.trim(), frames, test_path)

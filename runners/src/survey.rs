@@ -8,7 +8,7 @@ use itertools::Itertools;
 use walkdir::WalkDir;
 
 #[derive(Default, PartialEq)]
-pub(crate) struct Survey(HashMap<PathBuf, Stamp>);
+pub(crate) struct FolderStamps(HashMap<PathBuf, Stamp>);
 
 #[derive(PartialEq)]
 enum Stamp {
@@ -20,12 +20,12 @@ enum Stamp {
     },
 }
 
-impl Survey {
+impl FolderStamps {
     /// Leaves out each path that is not `wanted`, and all below it.
     pub(crate) fn of(folder: &Path, wanted: impl Fn(&Path) -> bool) -> Self {
-        let mut survey = Self::default();
-        survey.add(folder, WalkDir::new(folder).min_depth(1), wanted);
-        survey
+        let mut stamps = Self::default();
+        stamps.add(folder, WalkDir::new(folder).min_depth(1), wanted);
+        stamps
     }
 
     /// Looks again at one path only, with what is below it and the folders that hold it.

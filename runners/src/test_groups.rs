@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use regex::Regex;
 
-use crate::ecosystem::rust::Manifest;
+use crate::ecosystem::rust::CargoManifest;
 use crate::ecosystem::{files_in, python, relative};
 use crate::{Language, Project, Tree, is_test_path};
 
@@ -59,7 +59,7 @@ impl Project {
             |file: &Utf8Path| language == Language::Rust || is_test_path(file.strip_prefix(dir).unwrap_or(file));
         let may_hold_tests =
             |file: &Utf8PathBuf| is_run_by(self, file) && (has_doctests || is_for_tests(file)) && is_own(file);
-        let (manifest, mut targets) = (Manifest::read(tree, dir), Vec::new());
+        let (manifest, mut targets) = (CargoManifest::read(tree, dir), Vec::new());
         for (file, text) in tree.texts(files_in(tree, dir).filter(may_hold_tests)) {
             let own = match language {
                 _ if !is_for_tests(&file) || !holds_tests(&file, &text) => Vec::new(),

@@ -47,14 +47,14 @@ impl Trace {
 
 /// The markers that each of several tests passed.
 #[derive(Default)]
-pub(crate) struct Owners<'a> {
+pub(crate) struct MarkersByTest<'a> {
     /// By file and name. An empty file is any file, and an empty name is the time outside any test.
     known: BTreeMap<(&'a str, &'a str), Vec<usize>>,
     unknown: Vec<usize>,
     last: Option<(&'a str, &'a str)>,
 }
 
-impl<'a> Owners<'a> {
+impl<'a> MarkersByTest<'a> {
     pub(crate) fn parse(log: &'a str) -> Self {
         let (mut owners, mut running) = (Self::default(), None);
         let owner = |text: &'a str| text.split_once('\t').map_or((text, ""), |(file, name)| (file, name.trim()));
@@ -104,7 +104,7 @@ mod tests {
 
     #[test]
     fn a_test_has_its_own_markers_and_those_from_outside_any_test() {
-        let owners = Owners::parse("+9\n@\n+0\n@/a\tone\n+1\n-1\n@/a\ttwo\n+2\n+3 /b\tone\n+4 /a\t\n");
+        let owners = MarkersByTest::parse("+9\n@\n+0\n@/a\tone\n+1\n-1\n@/a\ttwo\n+2\n+3 /b\tone\n+4 /a\t\n");
         assert_eq!(owners.of("/a", "one", false), [4, 0, 1]);
         assert_eq!(owners.of("/b", "one", true), [9, 0, 3]);
     }

@@ -19,10 +19,10 @@ pub fn decode(bytes: &[u8]) -> String {
 }
 
 #[derive(Clone)]
-pub struct Tree(pub(crate) Arc<dyn Source>);
+pub struct Tree(pub(crate) Arc<dyn TreeSource>);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum EntryKind {
     File,
     Folder,
     Link,
@@ -30,10 +30,10 @@ pub(crate) enum Kind {
     Special,
 }
 
-pub(crate) trait Source: Send + Sync {
-    fn kind(&self, path: &Path, follows_link: bool) -> Option<Kind>;
+pub(crate) trait TreeSource: Send + Sync {
+    fn kind(&self, path: &Path, follows_link: bool) -> Option<EntryKind>;
     /// Sorted.
-    fn all(&self, kind: Kind) -> Vec<PathBuf>;
+    fn all(&self, kind: EntryKind) -> Vec<PathBuf>;
     fn names(&self, dir: &Path) -> Vec<String>;
     fn read(&self, paths: &[&Path]) -> Vec<Option<Vec<u8>>>;
     /// Copies `top` and all below it to the same place in `into`, but only what is `wanted`.
@@ -50,15 +50,15 @@ impl Tree {
     }
 
     pub fn is_file(&self, path: impl AsRef<Path>) -> bool {
-        self.0.kind(path.as_ref(), true) == Some(Kind::File)
+        self.0.kind(path.as_ref(), true) == Some(EntryKind::File)
     }
 
     pub fn is_link(&self, path: impl AsRef<Path>) -> bool {
-        self.0.kind(path.as_ref(), false) == Some(Kind::Link)
+        self.0.kind(path.as_ref(), false) == Some(EntryKind::Link)
     }
 
     pub(crate) fn is_dir(&self, path: impl AsRef<Path>) -> bool {
-        self.0.kind(path.as_ref(), true) == Some(Kind::Folder)
+        self.0.kind(path.as_ref(), true) == Some(EntryKind::Folder)
     }
 
     /// The bytes of an ordinary file. A pipe, a huge file and a link that leads outside all count as missing.
@@ -82,12 +82,12 @@ impl Tree {
 
     /// Every ordinary file with a UTF-8 name, sorted.
     pub fn files(&self) -> Vec<Utf8PathBuf> {
-        self.0.all(Kind::File).into_iter().filter_map(|path| path.try_into().ok()).collect()
+        self.0.all(EntryKind::File).into_iter().filter_map(|path| path.try_into().ok()).collect()
     }
 
     /// The links that lead outside, or nowhere.
     pub(crate) fn stray_links(&self) -> Vec<PathBuf> {
-        self.0.all(Kind::Link).into_iter().filter(|link| self.0.kind(link, true).is_none()).collect()
+        self.0.all(EntryKind::Link).into_iter().filter(|link| self.0.kind(link, true).is_none()).collect()
     }
 
     /// The names of what is directly in `dir`, sorted.

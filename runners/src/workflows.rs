@@ -9,12 +9,12 @@ const GITHUB: &str = ".github/workflows";
 const OTHERS: &[&str] = &[".gitlab-ci.yml", ".circleci/config.yml"];
 
 /// Each job of each workflow.
-pub(crate) fn jobs(tree: &Tree) -> Vec<Job> {
+pub(crate) fn jobs(tree: &Tree) -> Vec<CiJob> {
     let github = tree.names(GITHUB).into_iter().map(|name| format!("{GITHUB}/{name}"));
     let texts = github.chain(OTHERS.iter().map(ToString::to_string)).filter_map(|path| tree.text(path));
     let workflows = texts.filter_map(|text| serde_saphyr::from_str::<Value>(&text).ok());
     let jobs = workflows.filter_map(|workflow| workflow.get("jobs").unwrap_or(&workflow).as_object().cloned());
-    jobs.flatten().map(|(_, job)| Job(job)).collect()
+    jobs.flatten().map(|(_, job)| CiJob(job)).collect()
 }
 
 /// What the first job that runs `runner` does beforehand to make folders and files, such as `cp .env.example .env`.
@@ -29,7 +29,7 @@ pub(crate) fn file_commands(tree: &Tree, runner: &[String]) -> Vec<String> {
         words.iter().any(|word| word == "test" || Some(word) == name) && !words.iter().any(|word| word == "install")
     };
     // A job that checks another repository out has this one in a folder.
-    let is_at_the_root = |job: &Job| ["working-directory", "repository"].iter().all(|key| job.values(key).is_empty());
+    let is_at_the_root = |job: &CiJob| ["working-directory", "repository"].iter().all(|key| job.values(key).is_empty());
     let before = jobs(tree).into_iter().filter(is_at_the_root).find_map(|job| {
         let commands = job.commands();
         Some(commands[..commands.iter().position(runs_tests)?].to_vec())
@@ -38,9 +38,9 @@ pub(crate) fn file_commands(tree: &Tree, runner: &[String]) -> Vec<String> {
     before.filter(makes_files).map(shell_words::join).collect()
 }
 
-pub(crate) struct Job(Value);
+pub(crate) struct CiJob(Value);
 
-impl Job {
+impl CiJob {
     /// Every text or number that stands under `key`, however deep.
     pub(crate) fn values(&self, key: &str) -> Vec<String> {
         let mut found = Vec::new();

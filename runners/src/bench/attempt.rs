@@ -1,13 +1,11 @@
 //! One run of one test, from the runner's process to an `Outcome`.
 
-use std::sync::LazyLock;
+use regex::regex;
 
-use regex::Regex;
-
-use super::{Purpose, Station};
+use super::{JobKind, Station};
 use crate::ecosystem::Argv;
-use crate::runner::{Attempt, Reading, Selection};
-use crate::sandbox::{Ending, Finished};
+use crate::runner::{Reading, RunnerOutput, Selection};
+use crate::sandbox::{FinishedJob, JobEnding};
 use crate::{Error, Failure, FailureKind, Outcome, Run, Test, excerpt};
 
 const MAX_LOG_BYTES: usize = 8000;
@@ -24,20 +22,16 @@ impl Station<'_> {
                 Outcome::no_result("the test ran out of room in the sandbox")
             }
             (Reading::Clear(Outcome::Failed(failure)), _)
-                if self.project.ecosystem().is_for_want_of_a_package(
-                    self.tree(),
-                    self.project.dir(),
-                    &failure.message,
-                ) =>
+                if self.project.ecosystem().may_lack_a_package(self.tree(), self.project.dir(), &failure.message) =>
             {
                 Outcome::no_result(format!("it may need a package that could not be fetched: {}", failure.message))
             }
             (Reading::Clear(outcome), _) => outcome,
             (Reading::NoSuchTest, _) => Outcome::no_such_test(&test.name),
-            (Reading::Silent, Ending::Exited(0)) => {
+            (Reading::Silent, JobEnding::Exited(0)) => {
                 Outcome::no_result("the process exited before the test had a result")
             }
-            (Reading::Silent, Ending::TooMuchOutput) => Outcome::no_result(finished.ending.to_string()),
+            (Reading::Silent, JobEnding::TooMuchOutput) => Outcome::no_result(finished.ending.to_string()),
             (Reading::Silent, _) if self.loads_without_running(test, selection).await? => {
                 Outcome::Failed(self.death(&finished))
             }
@@ -52,12 +46,12 @@ impl Station<'_> {
         Ok(self.execute(test, &nothing).await?.2 == Reading::NoSuchTest)
     }
 
-    async fn execute(&mut self, test: &Test, selection: &Selection) -> Result<(Argv, Finished, Reading), Error> {
+    async fn execute(&mut self, test: &Test, selection: &Selection) -> Result<(Argv, FinishedJob, Reading), Error> {
         let (runner, dir) = (self.project.runner(), self.project.dir());
         let command = runner.command(self.tree(), self.project, selection);
         self.environment.out.remove("report.json")?;
         let time_limit = self.environment.time_limit() + runner.time_to_start();
-        let mut finished = self.environment.run(self.project, &command, Purpose::Test { time_limit }).await?;
+        let mut finished = self.environment.run(self.project, &command, JobKind::Test { time_limit }).await?;
         let report = match runner.report_file(dir, selection) {
             Some(path) => self.tree().text(path),
             None => self.environment.output(self.project, "report.json"),
@@ -68,13 +62,14 @@ impl Station<'_> {
             return Ok((command, finished, Reading::Clear(Outcome::no_result("a service did not start"))));
         }
         let (report, name, tree) = (&report.unwrap_or_default(), &selection.name, self.environment.snapshot());
-        let read = |finished: &_| runner.read(&Attempt { finished, report, name, test_path: &test.path, dir, tree });
+        let read =
+            |finished: &_| runner.read(&RunnerOutput { finished, report, name, test_path: &test.path, dir, tree });
         let reading = match finished.ending {
-            Ending::Exited(_) => read(&finished),
+            JobEnding::Exited(_) => read(&finished),
             // A timer or a thread that outlives the test is no hang in it.
-            Ending::TimedOut
+            JobEnding::TimedOut
                 if let Reading::Clear(Outcome::Passed { .. }) =
-                    read(&Finished { ending: Ending::Exited(0), ..finished.clone() }) =>
+                    read(&FinishedJob { ending: JobEnding::Exited(0), ..finished.clone() }) =>
             {
                 Reading::Clear(Outcome::no_result("the test passed, but its process did not end"))
             }
@@ -83,30 +78,27 @@ impl Station<'_> {
         Ok((command, finished, reading))
     }
 
-    fn death(&self, finished: &Finished) -> Failure {
-        static LAST_WORDS: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?m)^(fatal runtime error|memory allocation of|Fatal Python error|FATAL ERROR|fatal error:).*")
-                .unwrap()
-        });
+    fn death(&self, finished: &FinishedJob) -> Failure {
+        let pattern =
+            regex!(r"(?m)^(fatal runtime error|memory allocation of|Fatal Python error|FATAL ERROR|fatal error:).*");
         let limit = self.environment.time_limit() + self.project.runner().time_to_start();
         match finished.ending {
-            Ending::TimedOut => {
+            JobEnding::TimedOut => {
                 let kind = FailureKind::Timeout { limit_millis: limit.as_millis() as u64 };
                 Failure::without_stack(kind, format!("still running after {} s", limit.as_secs()))
             }
-            Ending::OutOfMemory => Failure::without_stack(FailureKind::OutOfMemory, finished.ending.to_string()),
+            JobEnding::OutOfMemory => Failure::without_stack(FailureKind::OutOfMemory, finished.ending.to_string()),
             _ => {
                 let output = finished.output();
-                let last_words =
-                    LAST_WORDS.find(&output).map_or(String::new(), |words| format!(" ({})", words.as_str()));
-                Failure::without_stack(FailureKind::Crash, format!("the process died during the test{last_words}"))
+                let fatal_error = pattern.find(&output).map_or(String::new(), |words| format!(" ({})", words.as_str()));
+                Failure::without_stack(FailureKind::Crash, format!("the process died during the test{fatal_error}"))
             }
         }
     }
 }
 
 impl Run {
-    pub(crate) fn of(command: &[String], finished: &Finished, outcome: Outcome) -> Self {
+    pub(crate) fn of(command: &[String], finished: &FinishedJob, outcome: Outcome) -> Self {
         let log = excerpt(&finished.output(), MAX_LOG_BYTES);
         Self { outcome, command: shell_words::join(command), millis: finished.duration.as_millis() as u64, log }
     }

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::{BUILD_TIME_LIMIT, Purpose, Station, TestEnvironment, in_background};
+use super::{BUILD_TIME_LIMIT, JobKind, Station, TestEnvironment, in_background};
 use crate::cache::{self, CacheSection};
 use crate::checkout::Layer;
 use crate::ecosystem::{Step, helpers, overriding};
 use crate::sandbox::{Job, inside};
-use crate::shelf::{self, Goods};
+use crate::shelf::{self, CachedPaths};
 use crate::{Error, Outcome, Project, Run, Tree, excerpt};
 
 /// A file among the downloads, which is new whenever they are.
@@ -60,7 +60,7 @@ impl TestEnvironment {
         // A layer would not keep a program executable.
         from_base.iter().try_for_each(|(tree, path)| self.checkout.tree().copy_tree_from(tree, path))?;
         let fetched = self.fetch_once(project, &[&locks[..], &settings].concat(), base).await;
-        self.post(project).online.close().await;
+        self.state(project).online.close().await;
         self.checkout.accept();
         self.checkout.pop()?;
         // Builds rewrite a lock file, and each must start from the one that was fetched for.
@@ -69,8 +69,8 @@ impl TestEnvironment {
         self.checkout.push(resolved.collect())?;
         fetched?;
         // Now, while no code has had the chance to alter what was fetched.
-        match ecosystem.recipe(&self.build, project.dir()) {
-            Some(recipe) => Station { environment: self, project }.stock(recipe).await,
+        match ecosystem.dependency_build(&self.build, project.dir()) {
+            Some(dependency_build) => Station { environment: self, project }.stock(dependency_build).await,
             None => Ok(()),
         }
     }
@@ -107,39 +107,39 @@ impl TestEnvironment {
         else {
             return self.run_online(project, &commands).await;
         };
-        let post = &self.posts[project];
-        if !post.downloads.exists(GENERATION) {
-            post.downloads.write(GENERATION, fastrand::u64(..).to_string())?;
+        let state = &self.states[project];
+        if !state.downloads.exists(GENERATION) {
+            state.downloads.write(GENERATION, fastrand::u64(..).to_string())?;
         }
         let contents =
             read.iter().map(|path| self.checkout.tree().bytes(path).map(|bytes| cache::key(&bytes))).collect_vec();
-        let inputs = (&commands, contents, &installation.inputs, &post.programs, post.downloads.text(GENERATION));
+        let inputs = (&commands, contents, &installation.inputs, &state.programs, state.downloads.text(GENERATION));
         let own = cache::key(&inputs);
         // With no lock file to hand over, head starts from base's environment, so that it differs by no more than it asks to.
         let base = base.filter(|_| project.ecosystem().lock_files().is_empty());
         // An environment belongs to the interpreter that made it.
-        let base = base.filter(|base| base.posts.get(project).is_some_and(|theirs| theirs.programs == post.programs));
-        let start = base.and_then(|base| Some((&base.build, base.posts.get(project)?.fetched.as_ref()?)));
+        let base = base.filter(|base| base.states.get(project).is_some_and(|theirs| theirs.programs == state.programs));
+        let start = base.and_then(|base| Some((&base.build, base.states.get(project)?.fetched.as_ref()?)));
         let key = start.filter(|(_, key)| **key != own).map_or(own.clone(), |(_, theirs)| cache::key(&(&own, theirs)));
-        self.post(project).fetched = Some(own);
+        self.state(project).fetched = Some(own);
         if self.done.contains(&key) {
             return Ok(());
         }
         let entry = self.builder.cache.entry(CacheSection::Installed, &key);
-        let goods = [
-            Goods { label: "repo", folder: self.checkout.tree().clone(), paths: installation.in_tree },
-            Goods { label: "build", folder: self.build.clone(), paths: installation.in_build },
+        let cached = [
+            CachedPaths { label: "repo", folder: self.checkout.tree().clone(), paths: installation.in_tree },
+            CachedPaths { label: "build", folder: self.build.clone(), paths: installation.in_build },
         ];
-        let (from, into) = (entry.clone(), goods.clone());
+        let (from, into) = (entry.clone(), cached.clone());
         if !in_background(move || shelf::take(&from, &into)).await? {
             if let Some((theirs, _)) = start {
-                let mut present = goods[1].paths.iter().filter(|path| theirs.exists(path));
+                let mut present = cached[1].paths.iter().filter(|path| theirs.exists(path));
                 present.try_for_each(|path| self.build.copy_tree_from(theirs, path))?;
             }
             self.run_online(project, &commands).await?;
-            if !installation.shortfall.is_some_and(|file| self.build.exists(file)) {
+            if !installation.incomplete_mark.is_some_and(|file| self.build.exists(file)) {
                 // A cache that is full or read-only costs time, not the review.
-                let _ = in_background(move || shelf::put(&entry, &goods)).await;
+                let _ = in_background(move || shelf::put(&entry, &cached)).await;
             }
         }
         self.done.insert(key);
@@ -149,10 +149,10 @@ impl TestEnvironment {
     /// A change cannot choose where a fetch goes, so `trusted` is base. What the user lends comes first, and fills in
     /// each `${NAME}`.
     fn registry(&self, project: &Project, trusted: &Tree) -> Option<(String, String)> {
-        let ((variable, url), lent) =
+        let ((variable, url), fetch_env) =
             (project.ecosystem().registry(trusted, project.dir())?, &self.builder.settings.fetch_env);
-        let url = lent.iter().fold(url, |url, (name, value)| url.replace(&format!("${{{name}}}"), value));
-        lent.iter().all(|(name, _)| name != variable).then(|| (variable.to_owned(), url))
+        let url = fetch_env.iter().fold(url, |url, (name, value)| url.replace(&format!("${{{name}}}"), value));
+        fetch_env.iter().all(|(name, _)| name != variable).then(|| (variable.to_owned(), url))
     }
 
     async fn run_online(&mut self, project: &Project, commands: &[Step]) -> Result<(), Error> {
@@ -165,7 +165,7 @@ impl TestEnvironment {
                 env: overriding(project.ecosystem().env(self.snapshot(), project.dir()), env),
                 time_limit: BUILD_TIME_LIMIT,
             };
-            let finished = self.post(project).online.run(&job).await?;
+            let finished = self.state(project).online.run(&job).await?;
             if !finished.succeeded() {
                 let log = self.builder.settings.without_credentials(format!(
                     "{}\n{}",
@@ -190,18 +190,18 @@ impl TestEnvironment {
     /// Once, whichever projects need it. Returns what `Checkout::accept` then did.
     pub(super) async fn run_hook(&mut self, project: &Project, step: &Step) -> Result<Option<Vec<PathBuf>>, Error> {
         let key = cache::key(step);
-        self.post(project).hooks.push(key.clone());
+        self.state(project).hooks.push(key.clone());
         if let Some(added) = self.hooks_run.get(&key) {
             return Ok(added.clone());
         }
-        let finished = self.run(project, &step.argv, Purpose::Install(step)).await?;
+        let finished = self.run(project, &step.argv, JobKind::Install(step)).await?;
         let added = self.checkout.accept();
         self.hooks_run.insert(key.clone(), added.clone());
         // Each is a failure of its own, so that one which both sides lack excuses no other.
         for (name, log) in project.ecosystem().missing_packages(&finished.stdout) {
             let run = Run { command: format!("install {name}"), log, ..Run::of(&[], &finished, Outcome::NotBuilt) };
             let key = cache::key(&(&key, name));
-            self.post(project).hooks.push(key.clone());
+            self.state(project).hooks.push(key.clone());
             self.failed_hooks.insert(key, run);
         }
         if !finished.succeeded() {
@@ -227,7 +227,7 @@ impl TestEnvironment {
         if settings.setup.is_empty() && settings.services.is_empty() || self.done.contains(&key) {
             return Ok(());
         }
-        let finished = self.run(project, &settings.setup, Purpose::Setup).await?;
+        let finished = self.run(project, &settings.setup, JobKind::Setup).await?;
         self.checkout.accept();
         if !finished.succeeded() {
             let (step, command, log) = match self.service_trouble() {

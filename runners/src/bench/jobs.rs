@@ -6,13 +6,13 @@ use itertools::Itertools;
 
 use super::{BUILD_TIME_LIMIT, TestEnvironment};
 use crate::ecosystem::{Env, Step, argv, overriding};
-use crate::sandbox::{Finished, Job, inside};
+use crate::sandbox::{FinishedJob, Job, inside};
 use crate::{Diagnosis, Error, Project, cache, excerpt};
 
 /// What `harness/launch.sh` leaves if the services never became ready, with what they printed.
 const SERVICES_STARTING: &str = "services-starting";
 
-pub(super) enum Purpose<'a> {
+pub(super) enum JobKind<'a> {
     Install(&'a Step),
     Build,
     Setup,
@@ -25,18 +25,18 @@ impl TestEnvironment {
         &mut self,
         project: &Project,
         words: &[String],
-        purpose: Purpose<'_>,
-    ) -> Result<Finished, Error> {
-        let dir = if let Purpose::Install(step) = purpose { &step.dir } else { project.dir() };
-        let words = match purpose {
-            Purpose::Test { .. } => [project.launcher(), &self.naming_built_tests(project, words)].concat(),
+        kind: JobKind<'_>,
+    ) -> Result<FinishedJob, Error> {
+        let dir = if let JobKind::Install(step) = kind { &step.dir } else { project.dir() };
+        let words = match kind {
+            JobKind::Test { .. } => [project.launcher(), &self.naming_built_tests(project, words)].concat(),
             _ => words.to_vec(),
         };
-        let (mode, env, time_limit) = match purpose {
-            Purpose::Install(step) => ("run", step.env.clone(), BUILD_TIME_LIMIT),
-            Purpose::Build => ("run", Env::new(), BUILD_TIME_LIMIT),
-            Purpose::Setup => ("setup", [services(project), self.shared_path(project)].concat(), BUILD_TIME_LIMIT),
-            Purpose::Test { time_limit } => ("run", services(project), time_limit),
+        let (mode, env, time_limit) = match kind {
+            JobKind::Install(step) => ("run", step.env.clone(), BUILD_TIME_LIMIT),
+            JobKind::Build => ("run", Env::new(), BUILD_TIME_LIMIT),
+            JobKind::Setup => ("setup", [services(project), self.shared_path(project)].concat(), BUILD_TIME_LIMIT),
+            JobKind::Test { time_limit } => ("run", services(project), time_limit),
         };
         let job = Job {
             argv: [argv(["sh", &format!("{}/launch.sh", inside::HARNESS), mode]), words].concat(),
@@ -44,12 +44,12 @@ impl TestEnvironment {
             env: overriding(project.env(self.snapshot()), &env),
             time_limit,
         };
-        self.post(project).offline.run(&job).await
+        self.state(project).offline.run(&job).await
     }
 
     /// The programs of every project that has these settings.
     fn shared_path(&self, project: &Project) -> Env {
-        let sharing = self.posts.keys().filter(|other| other.settings() == project.settings());
+        let sharing = self.states.keys().filter(|other| other.settings() == project.settings());
         let paths = sharing.flat_map(|other| other.env(self.snapshot())).filter(|(name, _)| name == "BREAKER_PATH");
         vec![("BREAKER_PATH".to_owned(), paths.map(|(_, path)| path).sorted().join(":"))]
     }

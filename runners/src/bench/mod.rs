@@ -23,15 +23,15 @@ pub use head_start::CompilerCache;
 pub use own_tests::{GroupRun, GroupTimeLimits, TestResult};
 pub use resident::WorkerTest;
 pub use screening::BatchPass;
-pub(crate) use stock::Recipe;
+pub(crate) use stock::DependencyBuild;
 pub use suite::SuiteRun;
 pub use workshop::{EnvironmentBuilder, EnvironmentSettings};
 
-use self::jobs::Purpose;
-use self::preparation::Prepared;
+use self::jobs::JobKind;
+use self::preparation::PreparedSteps;
 use crate::checkout::{Checkout, Layer};
 use crate::runner::Selection;
-use crate::sandbox::{Cell, Finished, Layout, Programs};
+use crate::sandbox::{FinishedJob, ProgramSource, SandboxInstance, SandboxLayout};
 use crate::{Error, Folder, Outcome, Project, Run, Test, Trace, Tree};
 
 /// For fetching and compiling, which the limit on a test's time does not cover.
@@ -45,7 +45,7 @@ pub struct TestEnvironment {
     build: Folder,
     /// Where runners and markers write their reports.
     out: Folder,
-    posts: HashMap<Project, Post>,
+    states: HashMap<Project, ProjectState>,
     /// The keys of steps that several projects or tests share, and that are taken once.
     done: HashSet<String>,
     /// What each hook added to the copy, if it wrote anything, by its key.
@@ -55,18 +55,18 @@ pub struct TestEnvironment {
 }
 
 /// One project's sandboxes on an environment. Neither exists until it is given a job.
-struct Post {
-    offline: Box<dyn Cell>,
-    online: Box<dyn Cell>,
+struct ProjectState {
+    offline: Box<dyn SandboxInstance>,
+    online: Box<dyn SandboxInstance>,
     /// The offline one's.
-    layout: Layout,
-    programs: Programs,
+    layout: SandboxLayout,
+    programs: ProgramSource,
     downloads: Folder,
     /// The hash of all that its fetch read.
     fetched: Option<String>,
     /// The keys of the install hooks that it needs, whichever project they were run for.
     hooks: Vec<String>,
-    prepared: Prepared,
+    prepared: PreparedSteps,
 }
 
 /// An environment, as one project uses it.
@@ -149,9 +149,9 @@ impl TestEnvironment {
 
     /// Waits until the sandbox is gone.
     pub async fn close(mut self) {
-        for post in self.posts.values_mut() {
-            post.online.close().await;
-            post.offline.close().await;
+        for state in self.states.values_mut() {
+            state.online.close().await;
+            state.offline.close().await;
         }
     }
 
@@ -205,11 +205,11 @@ impl TestEnvironment {
     }
 
     pub(crate) fn failed_hooks(&self, project: &Project) -> Vec<Run> {
-        self.posts[project].hooks.iter().filter_map(|key| self.failed_hooks.get(key)).cloned().collect()
+        self.states[project].hooks.iter().filter_map(|key| self.failed_hooks.get(key)).cloned().collect()
     }
 
-    fn post(&mut self, project: &Project) -> &mut Post {
-        self.posts.get_mut(project).expect("only projects that the builder has added are worked on")
+    fn state(&mut self, project: &Project) -> &mut ProjectState {
+        self.states.get_mut(project).expect("only projects that the builder has added are worked on")
     }
 
     fn time_limit(&self) -> Duration {
@@ -228,8 +228,8 @@ impl Station<'_> {
     }
 
     /// Runs an offline step whose products are kept.
-    pub(crate) async fn build(&mut self, argv: &[String]) -> Result<Finished, Error> {
-        let finished = self.environment.run(self.project, argv, Purpose::Build).await?;
+    pub(crate) async fn build(&mut self, argv: &[String]) -> Result<FinishedJob, Error> {
+        let finished = self.environment.run(self.project, argv, JobKind::Build).await?;
         self.environment.checkout.accept();
         Ok(finished)
     }

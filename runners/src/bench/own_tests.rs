@@ -10,12 +10,12 @@ use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{BUILD_TIME_LIMIT, Purpose, Station, TestEnvironment};
+use super::{BUILD_TIME_LIMIT, JobKind, Station, TestEnvironment};
 use crate::cache::{self, CacheSection};
 use crate::ecosystem::argv;
-use crate::runner::{Attempt, Reported};
-use crate::sandbox::{Ending, Finished, inside};
-use crate::trace::Owners;
+use crate::runner::{ReportedTest, RunnerOutput};
+use crate::sandbox::{FinishedJob, JobEnding, inside};
+use crate::trace::MarkersByTest;
 use crate::{Error, Failure, FailureKind, Language, Outcome, Project, TestGroup, excerpt};
 
 const MAX_LOG_BYTES: usize = 1500;
@@ -105,38 +105,38 @@ impl TestEnvironment {
                     runner.command_for_groups(self.snapshot(), project, groups, each),
                 ]
                 .concat();
-                self.run(project, &command, Purpose::Test { time_limit: limit.min(left()) }).await?
+                self.run(project, &command, JobKind::Test { time_limit: limit.min(left()) }).await?
             }
         };
         self.checkout.restore()?;
         let runs = self.read_groups(project, groups, &finished);
         self.checkout.pop()?;
-        let is_cut_short = finished.ending == Ending::TimedOut && left().is_zero();
+        let is_cut_short = finished.ending == JobEnding::TimedOut && left().is_zero();
         Ok(runs.into_iter().map(|run| Some(run).filter(|_| !is_cut_short)).collect())
     }
 
-    fn read_groups(&self, project: &Project, groups: &[&TestGroup], finished: &Finished) -> Vec<GroupRun> {
+    fn read_groups(&self, project: &Project, groups: &[&TestGroup], finished: &FinishedJob) -> Vec<GroupRun> {
         let [report, log] = ["report.json", "trace"].map(|name| self.output(project, name).unwrap_or_default());
         let (tree, test_path) = (self.snapshot(), &groups[0].files[0]);
-        let attempt = Attempt { finished, report: &report, name: "", test_path, dir: project.dir(), tree };
-        let (mut reported, owners) = (project.runner().read_groups(&attempt), Owners::parse(&log));
+        let attempt = RunnerOutput { finished, report: &report, name: "", test_path, dir: project.dir(), tree };
+        let (mut reported, owners) = (project.runner().read_groups(&attempt), MarkersByTest::parse(&log));
         if let Some((file, name)) =
             owners.last().filter(|(_, name)| reported.is_empty() && !finished.succeeded() && !name.starts_with('#'))
         {
             let failure = Failure::without_stack(FailureKind::Crash, finished.ending.to_string());
             let file = file.strip_prefix(inside::REPO).map(|file| file.trim_start_matches('/').into());
-            reported.push(Reported { file, name: name.to_owned(), outcome: Outcome::Failed(failure) });
+            reported.push(ReportedTest { file, name: name.to_owned(), outcome: Outcome::Failed(failure) });
         }
         let has_failures = reported.iter().any(|test| matches!(test.outcome, Outcome::Failed(_)));
         let of_group = |group: &&TestGroup| {
             let texts =
                 self.checkout.tree().texts(group.files.iter().filter(|_| group.files.len() > 1).cloned()).collect_vec();
             let mut tests = BTreeMap::<(Utf8PathBuf, String), Outcome>::new();
-            for Reported { file, name, outcome } in &reported {
+            for ReportedTest { file, name, outcome } in &reported {
                 let file = file.clone().unwrap_or_else(|| group.file_of(name, &texts));
                 if group.files.contains(&file) {
                     let known = tests.entry((file, name.clone())).or_insert(outcome.clone());
-                    if badness(outcome) > badness(known) {
+                    if severity(outcome) > severity(known) {
                         *known = outcome.clone();
                     }
                 }
@@ -150,7 +150,7 @@ impl TestEnvironment {
                     .flat_map(|name| owners.of(path.as_str(), &name, !has_failures))
                     .unique()
                     .collect();
-                let is_a_passing_case = |test: &&Reported| {
+                let is_a_passing_case = |test: &&ReportedTest| {
                     test.name == name && test.file.as_ref().is_none_or(|own| *own == file) && test.outcome.is_a_pass()
                 };
                 let passing_cases = reported.iter().filter(is_a_passing_case).count();
@@ -168,24 +168,24 @@ impl TestEnvironment {
 
     /// What an earlier review learnt of this project's tests at the commit `id`, in the same surroundings.
     pub fn cached_test_results<T: DeserializeOwned>(&self, project: &Project, id: &str) -> Option<T> {
-        serde_json::from_slice(&std::fs::read(self.learnt_path(project, id)?).ok()?).ok()
+        serde_json::from_slice(&std::fs::read(self.test_results_path(project, id)?).ok()?).ok()
     }
 
     /// A cache that is full or read-only costs time, not the review.
-    pub fn cache_test_results(&self, project: &Project, id: &str, learnt: &impl Serialize) {
+    pub fn cache_test_results(&self, project: &Project, id: &str, results: &impl Serialize) {
         let write = |path: std::path::PathBuf| -> std::io::Result<()> {
             let folder = path.parent().unwrap_or(&path);
             std::fs::create_dir_all(folder)?;
             let draft = tempfile::NamedTempFile::new_in(folder)?;
-            std::fs::write(&draft, serde_json::to_vec(learnt)?)?;
+            std::fs::write(&draft, serde_json::to_vec(results)?)?;
             Ok(draft.persist(&path).map(drop)?)
         };
-        self.learnt_path(project, id).map(write);
+        self.test_results_path(project, id).map(write);
     }
 
     /// `None` if the tests read files that no commit vouches for.
-    fn learnt_path(&self, project: &Project, id: &str) -> Option<std::path::PathBuf> {
-        let (builder, post) = (&self.builder, &self.posts[project]);
+    fn test_results_path(&self, project: &Project, id: &str) -> Option<std::path::PathBuf> {
+        let (builder, state) = (&self.builder, &self.states[project]);
         let commands = (
             project.dir(),
             project.launch(),
@@ -194,13 +194,13 @@ impl TestEnvironment {
             project.env(self.snapshot()),
         );
         let key =
-            cache::key(&(env!("CARGO_PKG_VERSION"), id, commands, &post.programs, &post.fetched, self.time_limit()));
+            cache::key(&(env!("CARGO_PKG_VERSION"), id, commands, &state.programs, &state.fetched, self.time_limit()));
         builder.settings.included.is_empty().then(|| builder.cache.entry(CacheSection::Built, &key).join("tests.json"))
     }
 }
 
 /// A case that was skipped takes nothing from one that passed.
-fn badness(outcome: &Outcome) -> u8 {
+fn severity(outcome: &Outcome) -> u8 {
     match outcome {
         _ if outcome.is_skipped() => 0,
         Outcome::Passed { .. } => 1,

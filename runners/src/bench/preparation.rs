@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Purpose, TestEnvironment};
+use super::{JobKind, TestEnvironment};
 use crate::ecosystem::{Argv, Step, relative};
 use crate::sandbox::inside;
 use crate::{Error, Project, cache, is_test_path};
 
 #[derive(Default)]
-pub(super) struct Prepared {
+pub(super) struct PreparedSteps {
     /// Only those that wrote something. Any other has nothing to renew.
     steps: Vec<Step>,
     /// The files and folders that they made.
@@ -32,27 +32,27 @@ impl TestEnvironment {
                 steps.push(step);
             }
         }
-        self.post(project).prepared =
-            Prepared { steps, products, layers: self.layers_key(project), built_tests: Vec::new() };
+        self.state(project).prepared =
+            PreparedSteps { steps, products, layers: self.layers_key(project), built_tests: Vec::new() };
         Ok(())
     }
 
     /// Without this, a test would run what was built from other source than it is meant to test.
     pub(super) async fn prepare_again(&mut self, project: &Project) -> Result<(), Error> {
-        if self.posts[project].prepared.steps.is_empty() {
+        if self.states[project].prepared.steps.is_empty() {
             return Ok(());
         }
         let (layers, built) = (self.layers_key(project), project.arrangement().built);
-        let prepared = &mut self.post(project).prepared;
+        let prepared = &mut self.state(project).prepared;
         prepared.built_tests = built.into_iter().filter(|(source, _)| is_test_path(source)).collect();
         if std::mem::replace(&mut prepared.layers, layers.clone()) != layers {
             // A build that now fails must leave nothing of the last one to be tested.
             let (steps, stale) = (prepared.steps.clone(), std::mem::take(&mut prepared.products));
             self.checkout.discard(&stale)?;
             for step in steps {
-                self.run(project, &step.argv, Purpose::Install(&step)).await?;
+                self.run(project, &step.argv, JobKind::Install(&step)).await?;
                 let added = self.checkout.accept().unwrap_or_default();
-                self.post(project).prepared.products.extend(added);
+                self.state(project).prepared.products.extend(added);
             }
         }
         Ok(())
@@ -69,7 +69,7 @@ impl TestEnvironment {
     /// A command with the built copy in place of each test that has one.
     pub(super) fn naming_built_tests(&self, project: &Project, words: &[String]) -> Argv {
         let argument = |path: &Utf8Path| format!("./{}", relative(project.dir(), path));
-        let copies = &self.posts[project].prepared.built_tests;
+        let copies = &self.states[project].prepared.built_tests;
         let copy =
             |word: &String| copies.iter().find(|(test, _)| argument(test) == *word).map(|(_, copy)| argument(copy));
         words.iter().map(|word| copy(word).unwrap_or(word.clone())).collect()
@@ -77,7 +77,7 @@ impl TestEnvironment {
 
     /// What a job wrote to `inside::OUT`, with each built copy of a test called by the test's own name.
     pub(super) fn output(&self, project: &Project, name: &str) -> Option<String> {
-        let copies = self.posts[project].prepared.built_tests.iter();
+        let copies = self.states[project].prepared.built_tests.iter();
         let renamed = |text: String, (test, copy): &(Utf8PathBuf, Utf8PathBuf)| {
             text.replace(inside::repo(copy).as_str(), inside::repo(test).as_str())
         };
@@ -86,7 +86,7 @@ impl TestEnvironment {
 
     /// The files that the project's own steps have made.
     pub(crate) fn generated(&self, project: &Project) -> Vec<Utf8PathBuf> {
-        let has_steps = !self.posts[project].prepared.steps.is_empty() || !project.settings().setup.is_empty();
+        let has_steps = !self.states[project].prepared.steps.is_empty() || !project.settings().setup.is_empty();
         let files = if has_steps { self.checkout.generated() } else { Vec::new() };
         files.into_iter().filter(|file| file.starts_with(project.dir())).collect()
     }

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::{Purpose, Station, TestEnvironment};
+use super::{JobKind, Station, TestEnvironment};
 use crate::ecosystem::Argv;
 use crate::{BuildFailure, Error, Project, Run, Test};
 
@@ -55,7 +55,7 @@ impl TestEnvironment {
     ) -> Result<String, Error> {
         self.out.empty()?;
         self.out.write("request", request)?;
-        let finished = self.run(&worker_test.project, &worker_test.command, Purpose::Test { time_limit }).await?;
+        let finished = self.run(&worker_test.project, &worker_test.command, JobKind::Test { time_limit }).await?;
         self.checkout.restore()?;
         let reply = self.out.text("reply").unwrap_or_default();
         if reply.is_empty() {

@@ -4,10 +4,10 @@
 
 use itertools::Itertools;
 
-use super::{Purpose, Station, TestEnvironment};
+use super::{JobKind, Station, TestEnvironment};
 use crate::checkout::Layer;
-use crate::runner::{Attempt, Batch, Selection};
-use crate::sandbox::{Ending, inside};
+use crate::runner::{Batch, RunnerOutput, Selection};
+use crate::sandbox::{JobEnding, inside};
 use crate::{Error, Project, Run, Test, Trace};
 
 /// Fewer are as quick one by one.
@@ -29,28 +29,29 @@ impl TestEnvironment {
             let is_alone = tests.iter().filter(|other| other.path.starts_with(&*test.path)).count() == 1;
             is_free && is_alone && self.layer_for(project, test).is_ok()
         };
-        let mut party = tests.iter().copied().filter(has_a_place).collect_vec();
+        let mut together = tests.iter().copied().filter(has_a_place).collect_vec();
         let mut passes = Vec::new();
         // Neighbours would share one service.
-        while party.len() >= MIN_TESTS && project.settings().services.is_empty() {
-            let Some(batch) = project.runner().batch(self.snapshot(), project, &party) else { break };
+        while together.len() >= MIN_TESTS && project.settings().services.is_empty() {
+            let Some(batch) = project.runner().batch(self.snapshot(), project, &together) else { break };
             let files =
-                party.iter().map(|test| (test.path.as_std_path().to_owned(), Some(test.code.clone().into_bytes())));
+                together.iter().map(|test| (test.path.as_std_path().to_owned(), Some(test.code.clone().into_bytes())));
             self.checkout.push(files.collect::<Layer>())?;
             let screened = match batch {
-                Batch::OneProcess(command) => Ok(self.in_one_process(project, &command, &party).await?),
+                Batch::OneProcess(command) => Ok(self.in_one_process(project, &command, &together).await?),
                 Batch::OneBuild { whole, names } => self.in_one_build(project, &whole, &names).await?,
             };
             self.checkout.pop()?;
             match screened {
                 Ok(results) => {
-                    passes = party.iter().map(|test| &test.path).zip(results).collect();
+                    passes = together.iter().map(|test| &test.path).zip(results).collect();
                     break;
                 }
                 Err(refusal) => {
-                    let before = party.len();
-                    party.retain(|test| !refusal.contains(&format!("/{}", test.path.file_name().unwrap_or_default())));
-                    if party.len() == before {
+                    let before = together.len();
+                    together
+                        .retain(|test| !refusal.contains(&format!("/{}", test.path.file_name().unwrap_or_default())));
+                    if together.len() == before {
                         break;
                     }
                 }
@@ -84,17 +85,17 @@ impl TestEnvironment {
         &mut self,
         project: &Project,
         command: &[String],
-        party: &[&Test],
+        together: &[&Test],
     ) -> Result<Vec<Option<BatchPass>>, Error> {
         self.out.empty()?;
-        let mut finished = self.run(project, command, Purpose::Test { time_limit: self.time_limit() }).await?;
+        let mut finished = self.run(project, command, JobKind::Test { time_limit: self.time_limit() }).await?;
         // What one wrote, another may have passed by.
-        let is_clean = !self.checkout.restore()? && matches!(finished.ending, Ending::Exited(_));
+        let is_clean = !self.checkout.restore()? && matches!(finished.ending, JobEnding::Exited(_));
         let [report, log] = ["report.json", "trace"].map(|name| self.out.text(name).unwrap_or_default());
         // The output is about its neighbours too.
         (finished.stdout, finished.stderr) = Default::default();
         let pass = |test: &&Test| {
-            let attempt = Attempt {
+            let attempt = RunnerOutput {
                 finished: &finished,
                 report: &report,
                 name: &test.name,
@@ -106,6 +107,6 @@ impl TestEnvironment {
             let trace = Trace::of_one_among_others(&log, inside::repo(&test.path).as_str());
             Some(BatchPass { run: Run::of(command, &finished, outcome), trace })
         };
-        Ok(party.iter().map(pass).collect())
+        Ok(together.iter().map(pass).collect())
     }
 }

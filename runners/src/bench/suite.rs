@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use regex::RegexBuilder;
 
-use super::{Purpose, TestEnvironment};
+use super::{JobKind, TestEnvironment};
 use crate::ecosystem::files_in;
-use crate::sandbox::Ending;
+use crate::sandbox::JobEnding;
 use crate::{Error, Language, Project, excerpt, is_test_path};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20 * 60);
@@ -29,14 +29,14 @@ impl TestEnvironment {
     pub async fn run_suite(&mut self, project: &Project) -> Result<Option<SuiteRun>, Error> {
         let Some((command, pass)) = project.runner().suite(self.snapshot(), project) else { return Ok(None) };
         self.prepare_again(project).await?;
-        let finished = self.run(project, &command, Purpose::Test { time_limit: TIME_LIMIT }).await?;
+        let finished = self.run(project, &command, JobKind::Test { time_limit: TIME_LIMIT }).await?;
         self.checkout.restore()?;
         let (output, mut passed) = (finished.output(), BTreeMap::new());
         if let Some(pass) = pass {
             let pass = RegexBuilder::new(pass).multi_line(true).crlf(true).build().expect("our patterns are valid");
             pass.captures_iter(&output).for_each(|found| *passed.entry(found[1].to_owned()).or_default() += 1);
         }
-        let has_ended = matches!(finished.ending, Ending::Exited(_));
+        let has_ended = matches!(finished.ending, JobEnding::Exited(_));
         // Rust's stand among the code, and with none its suite succeeds.
         let has_no_tests = project.language() != Language::Rust
             && !files_in(self.snapshot(), project.dir()).any(|file| is_test_path(&file));

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::{Post, TestEnvironment, in_background};
+use super::{ProjectState, TestEnvironment, in_background};
 use crate::cache::{self, Cache, CacheSection};
 use crate::checkout::Checkout;
 use crate::ecosystem::Env;
-use crate::sandbox::{ImageDownload, Keeping, Layout, Mount, Programs, inside, network_settings};
+use crate::sandbox::{ImageDownload, Mount, MountSync, ProgramSource, SandboxLayout, inside, network_settings};
 use crate::{Error, Folder, Project, RepoPath, Sandbox, Tree};
 
 macro_rules! harness {
@@ -75,7 +75,7 @@ pub struct EnvironmentBuilder {
     pub(super) settings: EnvironmentSettings,
     scratch: PathBuf,
     /// Each with the name of its downloads.
-    projects: Vec<(Project, Programs, String)>,
+    projects: Vec<(Project, ProgramSource, String)>,
 }
 
 impl EnvironmentBuilder {
@@ -101,7 +101,7 @@ impl EnvironmentBuilder {
     /// An environment with a copy of `snapshot`. It shares nothing writable with any other.
     pub async fn build(self: &Arc<Self>, name: &str, snapshot: Tree) -> Result<TestEnvironment, Error> {
         let dir = self.scratch.join(name);
-        let folder = |part: &str| Folder::create_for(dir.join(part), self.sandbox.guest());
+        let folder = |part: &str| Folder::create_for(dir.join(part), self.sandbox.job_owner());
         let (copy, build, out, harness) = (folder("repo")?, folder("build")?, folder("out")?, folder("harness")?);
         let (home, cargo) = (folder("home")?, folder("cargo")?);
         HARNESS_FILES.iter().try_for_each(|(name, content)| harness.write(name, content))?;
@@ -117,28 +117,29 @@ impl EnvironmentBuilder {
         for (project, programs, downloads) in &self.projects {
             programs.toolchains().iter().try_for_each(|toolchain| toolchain.write_alias(&harness))?;
             let downloads =
-                Folder::create_for(self.cache.entry(CacheSection::Downloads, downloads), self.sandbox.guest())?;
-            let mut offline = Layout { env: env("/tmp"), ..Default::default() };
+                Folder::create_for(self.cache.entry(CacheSection::Downloads, downloads), self.sandbox.job_owner())?;
+            let mut offline = SandboxLayout { env: env("/tmp"), ..Default::default() };
             offline.mounts = vec![
-                mount(&copy, inside::REPO, true, Keeping::InStep),
-                mount(&build, inside::BUILD, true, Keeping::Apart),
-                mount(&out, inside::OUT, true, Keeping::InStep),
-                mount(&harness, inside::HARNESS, false, Keeping::InStep),
-                mount(&cargo, "/breaker/.cargo", false, Keeping::InStep),
+                mount(&copy, inside::REPO, true, MountSync::BothWays),
+                mount(&build, inside::BUILD, true, MountSync::Never),
+                mount(&out, inside::OUT, true, MountSync::BothWays),
+                mount(&harness, inside::HARNESS, false, MountSync::BothWays),
+                mount(&cargo, "/breaker/.cargo", false, MountSync::BothWays),
             ];
-            let mut online = Layout { env: online_env.clone(), network: true, ..offline.clone() };
-            offline.mounts.push(mount(&downloads, inside::DOWNLOADS, false, Keeping::Cached));
-            online.mounts.push(mount(&downloads, inside::DOWNLOADS, true, Keeping::Cached));
-            online.mounts.push(mount(&home, inside::HOME, true, Keeping::InStep));
+            let mut online = SandboxLayout { env: online_env.clone(), network: true, ..offline.clone() };
+            offline.mounts.push(mount(&downloads, inside::DOWNLOADS, false, MountSync::Persistent));
+            online.mounts.push(mount(&downloads, inside::DOWNLOADS, true, MountSync::Persistent));
+            online.mounts.push(mount(&home, inside::HOME, true, MountSync::BothWays));
             plans.push((project, programs, self.with_neighbours(programs), [offline, online], downloads));
         }
-        let layouts = plans.iter().flat_map(|(_, _, lent, layouts, _)| layouts.clone().map(|layout| (layout, lent)));
-        let cells = self.sandbox.open(layouts).into_iter().tuples();
-        let posts =
-            plans.into_iter().zip(cells).map(|((project, programs, _, [layout, _], downloads), (offline, online))| {
+        let layouts =
+            plans.iter().flat_map(|(_, _, fetch_env, layouts, _)| layouts.clone().map(|layout| (layout, fetch_env)));
+        let instances = self.sandbox.open(layouts).into_iter().tuples();
+        let states = plans.into_iter().zip(instances).map(
+            |((project, programs, _, [layout, _], downloads), (offline, online))| {
                 (
                     project.clone(),
-                    Post {
+                    ProjectState {
                         offline,
                         online,
                         layout,
@@ -149,11 +150,12 @@ impl EnvironmentBuilder {
                         prepared: Default::default(),
                     },
                 )
-            });
-        let spares = Folder::create(dir.join("spares"))?;
+            },
+        );
+        let backups = Folder::create(dir.join("spares"))?;
         Ok(TestEnvironment {
-            checkout: in_background(move || Checkout::create(snapshot, copy, spares)).await?,
-            posts: posts.collect(),
+            checkout: in_background(move || Checkout::create(snapshot, copy, backups)).await?,
+            states: states.collect(),
             builder: self.clone(),
             dir,
             build,
@@ -165,13 +167,13 @@ impl EnvironmentBuilder {
     }
 
     /// What one repository fetched with its credentials, its own code or an image's programs is kept from every other.
-    fn downloads(&self, project: &Project, programs: &Programs, tree: &Tree) -> String {
+    fn downloads(&self, project: &Project, programs: &ProgramSource, tree: &Tree) -> String {
         let EnvironmentSettings { repository, fetch_env, fetch_files, has_no_base, .. } = &self.settings;
         let is_private = !fetch_env.is_empty()
             || !fetch_files.is_empty()
             || *has_no_base
             || project.ecosystem().fetch_runs_the_manifest(tree, project.dir());
-        let image = if let Programs::Image { name, .. } = programs { Some(name) } else { None };
+        let image = if let ProgramSource::Image { name, .. } = programs { Some(name) } else { None };
         match (is_private.then_some((repository, has_no_base)), image) {
             (None, None) => format!("public-{}", project.language()),
             owner => cache::key(&(owner, project.language())),
@@ -179,10 +181,10 @@ impl EnvironmentBuilder {
     }
 
     /// A project's build may call on another language of the same change.
-    fn with_neighbours(&self, own: &Programs) -> Programs {
-        let Programs::Host(own) = own else { return own.clone() };
+    fn with_neighbours(&self, own: &ProgramSource) -> ProgramSource {
+        let ProgramSource::Host(own) = own else { return own.clone() };
         let others = self.projects.iter().flat_map(|(_, programs, _)| programs.toolchains());
-        Programs::Host(own.iter().chain(others).cloned().collect())
+        ProgramSource::Host(own.iter().chain(others).cloned().collect())
     }
 }
 
@@ -190,6 +192,6 @@ fn env(home: &str) -> Env {
     COMMON_ENV.into_iter().chain([("HOME", home)]).map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
-fn mount(folder: &Folder, target: &str, writable: bool, keeping: Keeping) -> Mount {
-    Mount { source: folder.path().into(), target: target.into(), writable, keeping }
+fn mount(folder: &Folder, target: &str, writable: bool, sync: MountSync) -> Mount {
+    Mount { source: folder.path().into(), target: target.into(), writable, sync }
 }

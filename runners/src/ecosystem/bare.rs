@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 
 use super::{Ecosystem, Env, Step};
-use crate::toolchain::Kit;
+use crate::toolchain::ToolchainSpec;
 use crate::{Language, Tree};
 
 pub(crate) struct Bare;
@@ -17,8 +17,8 @@ impl Ecosystem for Bare {
         &[]
     }
 
-    fn kit(&self) -> Kit {
-        Kit { program: "sh", ..Default::default() }
+    fn spec(&self) -> ToolchainSpec {
+        ToolchainSpec { program: "sh", ..Default::default() }
     }
 
     fn has_project(&self, _: &Tree, _: &Utf8Path) -> bool {

@@ -47,7 +47,7 @@ impl Features {
 
     /// Those without which a changed program is not built at all.
     fn required_by_programs(&self, tree: &Tree, dir: &Utf8Path, changed: &[Utf8PathBuf]) -> Vec<String> {
-        let roots = rust::Manifest::read(tree, dir).binaries(tree, dir);
+        let roots = rust::CargoManifest::read(tree, dir).binaries(tree, dir);
         let declared = self.manifest.get("bin").and_then(Value::as_array).into_iter().flatten();
         let is_changed = |program: &&Value| {
             let name = program.get("name").and_then(Value::as_str);

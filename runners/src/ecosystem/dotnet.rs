@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use super::{Ecosystem, Env, Step, env};
 use crate::sandbox::inside;
-use crate::toolchain::Kit;
+use crate::toolchain::ToolchainSpec;
 use crate::{Language, Tree};
 
 pub(crate) struct Dotnet;
@@ -18,8 +18,8 @@ impl Ecosystem for Dotnet {
         &["*.sln", "*.slnx", "*.csproj", "packages.lock.json", "Directory.Packages.props"]
     }
 
-    fn kit(&self) -> Kit {
-        Kit {
+    fn spec(&self) -> ToolchainSpec {
+        ToolchainSpec {
             program: "dotnet",
             // Not all of `~/.dotnet`, which holds the user's certificates too.
             system_paths: &["./host", "./packs", "./sdk", "./sdk-manifests", "./shared", "/etc/dotnet"],

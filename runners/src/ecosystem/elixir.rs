@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use super::{Ecosystem, Env, Step, env, nearest};
 use crate::sandbox::inside;
-use crate::toolchain::Kit;
+use crate::toolchain::ToolchainSpec;
 use crate::{Language, Tree};
 
 pub(crate) struct Elixir;
@@ -18,8 +18,8 @@ impl Ecosystem for Elixir {
         &["mix.exs", "mix.lock"]
     }
 
-    fn kit(&self) -> Kit {
-        Kit { program: "mix", image: Some("elixir:latest"), ..Default::default() }
+    fn spec(&self) -> ToolchainSpec {
+        ToolchainSpec { program: "mix", image: Some("elixir:latest"), ..Default::default() }
     }
 
     fn programs(&self, _: &Tree, _: &Utf8Path) -> &'static [&'static str] {

@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use super::{Ecosystem, Env, Step, env, nearest};
 use crate::sandbox::inside;
-use crate::toolchain::{Demand, Kit, Range, Releases};
+use crate::toolchain::{ReleaseScheme, ToolchainSpec, VersionRange, WantedVersions};
 use crate::{Language, Tree};
 
 pub(crate) struct Go;
@@ -18,14 +18,14 @@ impl Ecosystem for Go {
         &["go.mod", "go.sum", "go.work"]
     }
 
-    fn kit(&self) -> Kit {
-        Kit {
+    fn spec(&self) -> ToolchainSpec {
+        ToolchainSpec {
             program: "go",
-            whereabouts: &["env", "GOROOT"],
+            locating_arguments: &["env", "GOROOT"],
             to_executable: Some("bin/go"),
             version_argument: Some("version"),
             image: Some("golang:1"),
-            releases: Some(Releases { name: "go", oldest: "1.18", known: "1.26" }),
+            releases: Some(ReleaseScheme { name: "go", oldest: "1.18", known: "1.26" }),
             other_versions: &[
                 "~/sdk/go*/bin/go",
                 "~/go/pkg/mod/golang.org/toolchain@v0.0.1-go*/bin/go",
@@ -39,13 +39,15 @@ impl Ecosystem for Go {
     }
 
     /// Go refuses a module whose `go` line is newer than itself. A `toolchain` line is only a suggestion.
-    fn demand(&self, tree: &Tree, dir: &Utf8Path) -> Option<Demand> {
+    fn wanted_versions(&self, tree: &Tree, dir: &Utf8Path) -> Option<WantedVersions> {
         let files = ["go.mod", "go.work"].map(|name| tree.text(nearest(tree, dir, &[name])?));
         let [required, preferred] = ["go", "toolchain"].map(|keyword| {
             let versions = files.iter().flatten().filter_map(|text| directive(text, keyword));
-            versions.map(|version| Range::at_least(version.trim_start_matches("go"))).reduce(|all, one| all.and(&one))
+            versions
+                .map(|version| VersionRange::at_least(version.trim_start_matches("go")))
+                .reduce(|all, one| all.and(&one))
         });
-        Some(Demand { required: required?, preferred: preferred.unwrap_or_default() })
+        Some(WantedVersions { required: required?, preferred: preferred.unwrap_or_default() })
     }
 
     fn env(&self, _: &Tree, _: &Utf8Path) -> Env {
@@ -96,7 +98,7 @@ mod tests {
         let tree = crate::Folder::create(scratch.path()).unwrap();
         let tag = |lines: &str| {
             tree.write("shop/go.mod", format!("\u{feff}module shop\r\n\r\n{lines}\r\n")).unwrap();
-            Go.demand(&tree, "shop".into())?.tag(Go.kit().releases?)
+            Go.wanted_versions(&tree, "shop".into())?.tag(Go.spec().releases?)
         };
         assert_eq!(tag("go 1.90.3 // for iterators").unwrap(), "1.90.3");
         assert_eq!(tag("go 1.90rc1\r\ntoolchain default").unwrap(), "1.90");

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::is_manifest_or_lock;
 use crate::Tree;
 use crate::sandbox::inside;
-use crate::tree::Kind;
+use crate::tree::EntryKind;
 
 /// The repository's files that base's `settings` name, other than those that choose dependencies.
 pub(crate) fn named_in(settings: &[PathBuf], base: &Tree, head: &Tree) -> Vec<PathBuf> {
@@ -32,7 +32,7 @@ pub(crate) fn named_in(settings: &[PathBuf], base: &Tree, head: &Tree) -> Vec<Pa
 /// Every file and link of head's that is not as base has it, other than those that choose dependencies.
 pub(crate) fn changed_code(base: &Tree, head: &Tree) -> impl Iterator<Item = PathBuf> {
     let differs = |path: &PathBuf| head.is_link(path) != base.is_link(path) || head.bytes(path) != base.bytes(path);
-    let all = head.0.all(Kind::File).into_iter().chain(head.0.all(Kind::Link));
+    let all = head.0.all(EntryKind::File).into_iter().chain(head.0.all(EntryKind::Link));
     all.filter(|path| !chooses_dependencies(path)).filter(differs)
 }
 

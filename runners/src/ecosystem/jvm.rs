@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use super::{Ecosystem, Env, Step, env, nearest, relative};
 use crate::sandbox::inside;
-use crate::toolchain::Kit;
+use crate::toolchain::ToolchainSpec;
 use crate::{Language, Tree};
 
 pub(crate) struct Jvm;
@@ -18,8 +18,8 @@ impl Ecosystem for Jvm {
         &["pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"]
     }
 
-    fn kit(&self) -> Kit {
-        Kit {
+    fn spec(&self) -> ToolchainSpec {
+        ToolchainSpec {
             program: "java",
             // Not Maven's `settings.xml`, which may hold passwords.
             system_paths: &["/etc/java*", "/etc/maven/m2.conf", "/etc/maven/logging"],

@@ -18,9 +18,9 @@ use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::bench::Recipe;
+use crate::bench::DependencyBuild;
 use crate::sandbox::inside;
-use crate::toolchain::{Demand, Kit};
+use crate::toolchain::{ToolchainSpec, WantedVersions};
 use crate::{BuildSwitches, Language, Project, Tree};
 
 pub(crate) const ALL: &[&dyn Ecosystem] = &[
@@ -73,7 +73,7 @@ pub(crate) struct Installation {
     pub in_tree: Vec<PathBuf>,
     pub in_build: Vec<PathBuf>,
     /// A file that the fetch leaves in the build folder if it went without something. The next review then tries again.
-    pub shortfall: Option<PathBuf>,
+    pub incomplete_mark: Option<PathBuf>,
 }
 
 /// Every `dir` is a project's folder in `tree`.
@@ -86,7 +86,7 @@ pub(crate) trait Ecosystem: Sync {
         tree.is_file(dir.join(self.dependency_files()[0]))
     }
 
-    fn kit(&self) -> Kit;
+    fn spec(&self) -> ToolchainSpec;
 
     /// Other programs of the host's that the project needs.
     fn programs(&self, _tree: &Tree, _dir: &Utf8Path) -> &'static [&'static str] {
@@ -99,7 +99,7 @@ pub(crate) trait Ecosystem: Sync {
     }
 
     /// The versions that its manifests ask for. A pin overrides them.
-    fn demand(&self, _tree: &Tree, _dir: &Utf8Path) -> Option<Demand> {
+    fn wanted_versions(&self, _tree: &Tree, _dir: &Utf8Path) -> Option<WantedVersions> {
         None
     }
 
@@ -144,12 +144,12 @@ pub(crate) trait Ecosystem: Sync {
     }
 
     /// Whether a test's failure may come of a package that the fetch went without.
-    fn is_for_want_of_a_package(&self, _tree: &Tree, _dir: &Utf8Path, _message: &str) -> bool {
+    fn may_lack_a_package(&self, _tree: &Tree, _dir: &Utf8Path, _message: &str) -> bool {
         false
     }
 
     /// Where in the build folder its compiler keeps earlier work that it checks by content, and never by time.
-    fn compiler_memory(&self) -> Option<&'static str> {
+    fn compiler_cache(&self) -> Option<&'static str> {
         None
     }
 
@@ -160,7 +160,7 @@ pub(crate) trait Ecosystem: Sync {
     }
 
     /// How to build what the fetch left in `build` as source, once for all reviews.
-    fn recipe(&self, _build: &Tree, _dir: &Utf8Path) -> Option<Recipe> {
+    fn dependency_build(&self, _build: &Tree, _dir: &Utf8Path) -> Option<DependencyBuild> {
         None
     }
 

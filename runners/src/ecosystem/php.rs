@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use super::{Ecosystem, Env, Step, env};
 use crate::sandbox::inside;
-use crate::toolchain::Kit;
+use crate::toolchain::ToolchainSpec;
 use crate::{Language, Tree};
 
 pub(crate) struct Php;
@@ -18,8 +18,8 @@ impl Ecosystem for Php {
         &["composer.json", "composer.lock"]
     }
 
-    fn kit(&self) -> Kit {
-        Kit { program: "php", system_paths: &["/etc/php*"], image: Some("composer:2"), ..Default::default() }
+    fn spec(&self) -> ToolchainSpec {
+        ToolchainSpec { program: "php", system_paths: &["/etc/php*"], image: Some("composer:2"), ..Default::default() }
     }
 
     fn programs(&self, _: &Tree, _: &Utf8Path) -> &'static [&'static str] {

@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use super::{Ecosystem, Env, Step, env, version_in};
 use crate::sandbox::inside;
-use crate::toolchain::Kit;
+use crate::toolchain::ToolchainSpec;
 use crate::{Language, Tree};
 
 pub(crate) struct Ruby;
@@ -18,10 +18,10 @@ impl Ecosystem for Ruby {
         &["Gemfile", "Gemfile.lock", "*.gemspec"]
     }
 
-    fn kit(&self) -> Kit {
-        Kit {
+    fn spec(&self) -> ToolchainSpec {
+        ToolchainSpec {
             program: "ruby",
-            whereabouts: &["-e", "print RbConfig.ruby"],
+            locating_arguments: &["-e", "print RbConfig.ruby"],
             system_paths: &["/var/lib/gems"],
             image: Some("ruby:3"),
             ..Default::default()

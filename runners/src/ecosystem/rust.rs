@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{Ecosystem, Env, Installation, Step, cargo_features, env, nearest};
 use crate::sandbox::inside;
-use crate::toolchain::Kit;
+use crate::toolchain::ToolchainSpec;
 use crate::{BuildSwitches, Language, Project, Tree};
 
 pub(crate) struct Rust;
@@ -26,10 +26,10 @@ impl Ecosystem for Rust {
         manifest.is_some_and(|text| text.parse::<toml::Table>().map_or(true, |table| table.contains_key("package")))
     }
 
-    fn kit(&self) -> Kit {
-        Kit {
+    fn spec(&self) -> ToolchainSpec {
+        ToolchainSpec {
             program: "rustc",
-            whereabouts: &["--print", "sysroot"],
+            locating_arguments: &["--print", "sysroot"],
             to_executable: Some("bin/rustc"),
             image: Some("rust:1"),
             // Or rustup would download what `rust-toolchain.toml` names: it takes 1.90 and 1.90.0 for two toolchains.
@@ -71,7 +71,7 @@ impl Ecosystem for Rust {
         vec![fetch.with([("RUSTC", "rustc"), ("RUSTC_WRAPPER", ""), ("RUSTC_WORKSPACE_WRAPPER", "")])]
     }
 
-    fn compiler_memory(&self) -> Option<&'static str> {
+    fn compiler_cache(&self) -> Option<&'static str> {
         Some("cargo/debug/incremental")
     }
 
@@ -102,13 +102,13 @@ impl Ecosystem for Rust {
     }
 
     fn import_name(&self, tree: &Tree, dir: &Utf8Path, _: &Utf8Path, _: &Utf8Path) -> Option<String> {
-        Manifest::read(tree, dir).library(tree, dir)
+        CargoManifest::read(tree, dir).library(tree, dir)
     }
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Manifest {
+pub(crate) struct CargoManifest {
     package: Package,
     lib: Option<Target>,
     bin: Vec<Target>,
@@ -128,7 +128,7 @@ struct Target {
     path: Option<Utf8PathBuf>,
 }
 
-impl Manifest {
+impl CargoManifest {
     pub(crate) fn read(tree: &Tree, dir: &Utf8Path) -> Self {
         tree.text(dir.join("Cargo.toml")).and_then(|text| toml::from_str(&text).ok()).unwrap_or_default()
     }

@@ -1,11 +1,10 @@
 //! Where a new test goes: beside one of the project's own, and named like it, since a runner may admit no other.
 
 use std::cmp::Reverse;
-use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use crate::ecosystem::files_in;
 use crate::test_groups::{is_among_tests, is_test_file};
@@ -57,10 +56,9 @@ pub(super) fn named_like(neighbour: &Utf8Path, stem: &str) -> Utf8PathBuf {
 
 /// What marks a name as a test's at its start, its subject, and the rest.
 fn parts(test: &Utf8Path) -> (&str, &str, &str) {
-    static NAME: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^(test[-_]|)(.*?)((?:(?:\.unit)?[-_.](?:tests?|spec))?\.\w+|)$").unwrap());
+    let name_pattern = regex!(r"^(test[-_]|)(.*?)((?:(?:\.unit)?[-_.](?:tests?|spec))?\.\w+|)$");
     let name = test.file_name().unwrap_or_default();
-    NAME.captures(name).map_or(("", name, ""), |found| found.extract::<3>().1.into())
+    name_pattern.captures(name).map_or(("", name, ""), |found| found.extract::<3>().1.into())
 }
 
 fn is_named_after(test: &Utf8Path, source: &Utf8Path) -> bool {

@@ -7,7 +7,7 @@ use camino::Utf8Path;
 use crate::ecosystem::{Argv, argv};
 
 /// What must be known of a runner's options. Each is a list of names with spaces between. `*` ends a prefix.
-pub(crate) struct Options {
+pub(crate) struct RunnerOptions {
     /// They choose tests or output, watch, measure coverage or start workers, and so would fight with our own.
     pub in_the_way: &'static str,
     /// Known to be needed. The next word is the value, even if it looks like a choice of tests.
@@ -16,20 +16,20 @@ pub(crate) struct Options {
     pub flags: &'static str,
 }
 
-impl Options {
+impl RunnerOptions {
     /// For a runner that is started through a harness of ours, or whose options all choose tests.
     pub(super) const NONE: Self = Self { in_the_way: "*", with_value: "", flags: "" };
 }
 
 /// The words that start a runner, in their usual spelling, and those that followed.
-pub(crate) struct Typed {
+pub(crate) struct RunnerCommand {
     pub start: Argv,
     pub arguments: Argv,
-    options: &'static Options,
+    options: &'static RunnerOptions,
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct Sorted {
+pub(crate) struct SortedOptions {
     /// The start, and every option that is not in the way.
     pub all: Argv,
     /// The start, and only the options that are known to be needed.
@@ -38,15 +38,15 @@ pub(crate) struct Sorted {
     pub chosen: Vec<String>,
 }
 
-impl Typed {
-    pub(super) fn new(start: &[&str], arguments: &[String], options: &'static Options) -> Self {
+impl RunnerCommand {
+    pub(super) fn new(start: &[&str], arguments: &[String], options: &'static RunnerOptions) -> Self {
         Self { start: argv(start.iter().copied()), arguments: arguments.to_vec(), options }
     }
 
     /// `chooses_tests` tells a choice of tests from the value of an unknown option.
-    pub(crate) fn sort(&self, chooses_tests: impl Fn(&str) -> bool) -> Sorted {
-        let Options { in_the_way, with_value, flags } = self.options;
-        let mut sorted = Sorted { all: self.start.clone(), known: self.start.clone(), chosen: Vec::new() };
+    pub(crate) fn sort(&self, chooses_tests: impl Fn(&str) -> bool) -> SortedOptions {
+        let RunnerOptions { in_the_way, with_value, flags } = self.options;
+        let mut sorted = SortedOptions { all: self.start.clone(), known: self.start.clone(), chosen: Vec::new() };
         let mut words = self.arguments.iter().take_while(|word| !ends_the_options(word)).peekable();
         while let Some(word) = words.next() {
             let (name, has_value) = word.split_once('=').map_or((word.as_str(), false), |(name, _)| (name, true));
@@ -92,13 +92,14 @@ pub(super) fn arguments_of<'a>(program: &str, words: &'a [String]) -> Option<&'a
 mod tests {
     use super::*;
 
-    const OPTIONS: Options = Options { in_the_way: "--cov* -n* watch", with_value: "--require", flags: "--fast" };
+    const OPTIONS: RunnerOptions =
+        RunnerOptions { in_the_way: "--cov* -n* watch", with_value: "--require", flags: "--fast" };
 
     #[track_caller]
     fn check(typed: &str, all: &str, known: &str, chosen: &str) {
         let words = |text: &str| argv(text.split_whitespace());
-        let sorted = Typed::new(&["run"], &words(typed), &OPTIONS).sort(|word| word.starts_with("test"));
-        assert_eq!(sorted, Sorted { all: words(all), known: words(known), chosen: words(chosen) });
+        let sorted = RunnerCommand::new(&["run"], &words(typed), &OPTIONS).sort(|word| word.starts_with("test"));
+        assert_eq!(sorted, SortedOptions { all: words(all), known: words(known), chosen: words(chosen) });
     }
 
     #[test]

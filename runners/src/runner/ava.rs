@@ -5,15 +5,15 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{
-    Attempt, Code, Options, Reading, Reported, Runner, Selection, TAP_PASS, Typed, WholeSuite, arguments_of_package,
-    canary_with_context, targets_of, test_events,
+    CanaryCode, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection, SuiteCommand,
+    TAP_PASS, arguments_of_package, canary_with_context, targets_of, test_events,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
 use crate::{Project, TestGroup, Tree};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "-c --concurrency --fail-fast -m --match -s --serial -t --tap -T --timeout -u --update-snapshots -v \
         --verbose -w --watch --color --no-color",
     with_value: "--config --node-arguments",
@@ -31,8 +31,8 @@ impl Runner for Ava {
         &node::Node
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
-        Some(Typed::new(&["ava"], arguments_of_package("ava", words)?, &OPTIONS))
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
+        Some(RunnerCommand::new(&["ava"], arguments_of_package("ava", words)?, &OPTIONS))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -43,7 +43,7 @@ impl Runner for Ava {
         node::test_path(tree, dir, stem).with_extension("mjs")
     }
 
-    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         canary_with_context("import ava from 'ava';\nconst declare = ava;", "t.pass()", names, imports)
     }
 
@@ -53,7 +53,7 @@ impl Runner for Ava {
         [test_events::selecting(selection), observed, selection.target.clone()].concat()
     }
 
-    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<SuiteCommand> {
         Some(([project.launch(), &argv(["--tap", "--no-fail-fast"])].concat(), Some(TAP_PASS)))
     }
 
@@ -66,11 +66,11 @@ impl Runner for Ava {
         [observed(project.launch(), &format!("{}s", limit.as_secs())), targets_of(groups)].concat()
     }
 
-    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
         test_events::read_all(attempt)
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         test_events::read(attempt)
     }
 }

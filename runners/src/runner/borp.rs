@@ -5,15 +5,15 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{
-    Attempt, Code, Options, Reading, Reported, Runner, Selection, TAP_PASS, Typed, WholeSuite, arguments_of_package,
-    node_test::NodeTest, targets_of, titles_pattern,
+    CanaryCode, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection, SuiteCommand,
+    TAP_PASS, arguments_of_package, node_test::NodeTest, targets_of, titles_pattern,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
 use crate::{Project, TestGroup, Tree};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "-o --only -w --watch -p --pattern -c --concurrency -C --coverage* -X --check-coverage --lines \
         --branches --functions --statements -t --timeout --no-timeout -r --reporter -i --ignore",
     with_value: "--post-compile -P",
@@ -31,8 +31,8 @@ impl Runner for Borp {
         &node::Node
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
-        Some(Typed::new(&["borp"], arguments_of_package("borp", words)?, &OPTIONS))
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
+        Some(RunnerCommand::new(&["borp"], arguments_of_package("borp", words)?, &OPTIONS))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -44,7 +44,7 @@ impl Runner for Borp {
         if path.extension() == Some("js") { path.with_extension("mjs") } else { path }
     }
 
-    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         NodeTest.canary(tree, dir, names, imports)
     }
 
@@ -53,7 +53,7 @@ impl Runner for Borp {
         [pattern, reporting(project), selection.target.clone()].concat()
     }
 
-    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<SuiteCommand> {
         Some(([project.launch(), &argv(["--reporter=tap"]), project.chosen_tests()].concat(), Some(TAP_PASS)))
     }
 
@@ -65,11 +65,11 @@ impl Runner for Borp {
         [reporting(project), targets_of(groups)].concat()
     }
 
-    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
         NodeTest.read_groups(attempt)
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         NodeTest.read(attempt)
     }
 }

@@ -1,21 +1,20 @@
 //! `bun test`.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use regex::Regex;
+use regex::regex;
 
 use super::{
-    Attempt, Code, Options, Reading, Reported, Runner, Selection, Typed, WholeSuite, arguments_of, javascript_canary,
-    junit, targets_of, titles_pattern,
+    CanaryCode, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection, SuiteCommand,
+    arguments_of, javascript_canary, junit, targets_of, titles_pattern,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, nearest, node};
 use crate::sandbox::inside;
 use crate::{Outcome, Project, TestGroup, Tree, stack};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "--coverage* --watch --hot --reporter* --dots --bail --timeout --rerun-each --retry --randomize \
         --concurrent -t --test-name-pattern --only -u --update-snapshots --inspect*",
     with_value: "--preload --env-file --conditions",
@@ -37,9 +36,9 @@ impl Runner for Bun {
         &["bun"]
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
         let (subcommand, arguments) = arguments_of("bun", words)?.split_first()?;
-        (subcommand == "test").then(|| Typed::new(&["bun", "test"], arguments, &OPTIONS))
+        (subcommand == "test").then(|| RunnerCommand::new(&["bun", "test"], arguments, &OPTIONS))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -50,7 +49,7 @@ impl Runner for Bun {
         node::test_path(tree, dir, stem)
     }
 
-    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         javascript_canary("import { test } from 'bun:test';\nconst load = (path) => import(path);", names, imports)
     }
 
@@ -64,7 +63,7 @@ impl Runner for Bun {
     }
 
     /// Its report says that a test failed, and only its console says how.
-    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<SuiteCommand> {
         Some((project.launch().to_vec(), Some(r"^\(pass\) (.+?)(?: \[[\d.]+m?s\])?$")))
     }
 
@@ -82,16 +81,15 @@ impl Runner for Bun {
         [project.launch(), &options, &argv(["--reporter=junit"]), &targets_of(groups)].concat()
     }
 
-    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
         junit::read_all(attempt)
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
-        static ERROR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^\w*[eE]rror: ").unwrap());
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         let console = &attempt.finished.stderr;
         match junit::read(attempt) {
             Reading::Clear(Outcome::Failed(_)) => {
-                let stack = console[ERROR.find(console).map_or(0, |found| found.start())..]
+                let stack = console[regex!(r"(?m)^\w*[eE]rror: ").find(console).map_or(0, |found| found.start())..]
                     .split("\n(fail)")
                     .next()
                     .unwrap_or_default();

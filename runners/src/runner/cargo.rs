@@ -10,20 +10,20 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::{
-    Attempt, Batch, BuildFailure, Code, Options, Reading, Reported, Runner, Selection, Typed, WholeSuite, arguments_of,
-    cargo_stock, each_test, libtest, targets_of,
+    Batch, BuildFailure, CanaryCode, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput,
+    Selection, SuiteCommand, arguments_of, cargo_stock, each_test, libtest, targets_of,
 };
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::checkout::Layer;
 use crate::ecosystem::cargo_features::Features;
 use crate::ecosystem::cargo_manifest::{without_lints, without_unused_dev_dependencies};
-use crate::ecosystem::rust::{Manifest, Rust};
+use crate::ecosystem::rust::{CargoManifest, Rust};
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in};
-use crate::sandbox::{Finished, inside};
+use crate::sandbox::{FinishedJob, inside};
 use crate::{Error, Outcome, Project, Run, Test, TestGroup, Tree};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "-p* --package --workspace --all --exclude --lib --bin* --test* --bench* --example* --doc \
         --all-targets --no-run --no-fail-fast --target* --manifest-path --locked --frozen --offline \
         --ignore-rust-version -j* --jobs -q --quiet -v* --verbose --color --message-format --timings",
@@ -47,10 +47,10 @@ impl Runner for Cargo {
         &Rust
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
         let arguments = arguments_of("cargo", words)?;
         let subcommand = arguments.iter().find(|word| !word.starts_with(['+', '-']))?;
-        matches!(subcommand.as_str(), "test" | "t").then(|| Typed::new(&["cargo", "test"], arguments, &OPTIONS))
+        matches!(subcommand.as_str(), "test" | "t").then(|| RunnerCommand::new(&["cargo", "test"], arguments, &OPTIONS))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
@@ -62,9 +62,9 @@ impl Runner for Cargo {
     }
 
     /// Building a test compiles the whole crate, so naming the library is all the loading that there is to do.
-    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
+    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> CanaryCode {
         let CanaryNames { passes, fails, loads, .. } = names;
-        let manifest = Manifest::read(tree, dir);
+        let manifest = CargoManifest::read(tree, dir);
         let (import, attach) = match manifest.library(tree, dir) {
             Some(library) => (format!("extern crate {library};"), None),
             None => (String::new(), manifest.binaries(tree, dir).into_iter().next().map(|(_, root)| root)),
@@ -103,7 +103,7 @@ impl Runner for Cargo {
                 "cargo runs a new file only if it is a .rs file directly in {} or is attached",
                 dir.join("tests")
             ));
-        } else if !Manifest::read(tree, dir).discovers_tests() && !tree.exists(&*test.path) {
+        } else if !CargoManifest::read(tree, dir).discovers_tests() && !tree.exists(&*test.path) {
             manifest +=
                 &format!("\n[[test]]\nname = {}\n", toml::Value::from(test.path.file_stem().unwrap_or_default()));
         }
@@ -114,8 +114,8 @@ impl Runner for Cargo {
     /// Only the compiler knows an attached module's full path, so each target is asked to list its tests.
     async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, BuildFailure>, Error> {
         let code = compiled_with(station.snapshot(), station.project.dir(), test);
-        if let Some(recipe) = cargo_stock::recipe(station, &code) {
-            station.stock(recipe).await?;
+        if let Some(dependency_build) = cargo_stock::dependency_build(station, &code) {
+            station.stock(dependency_build).await?;
         }
         let mut last = None;
         for target in targets(station.tree(), station.project.dir(), test) {
@@ -143,7 +143,7 @@ impl Runner for Cargo {
         invocation(tree, project, &selection.target, &["--", "--exact", &selection.name])
     }
 
-    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<SuiteCommand> {
         // The name of a documentation test has its line, which any edit above it moves.
         Some((invocation(tree, project, &[], &["--no-fail-fast"]), Some(r"^test (.+?)(?: \(line \d+\).*)? \.\.\. ok$")))
     }
@@ -152,9 +152,15 @@ impl Runner for Cargo {
         with_manifest(tree, dir, without_unused_dev_dependencies(&manifest_of(tree, dir), &all_tested_code(tree, dir)))
     }
 
-    async fn build_groups(&self, station: &mut Station<'_>, groups: &[&TestGroup]) -> Result<Option<Finished>, Error> {
-        if let Some(recipe) = cargo_stock::recipe(station, &all_tested_code(station.tree(), station.project.dir())) {
-            station.stock(recipe).await?;
+    async fn build_groups(
+        &self,
+        station: &mut Station<'_>,
+        groups: &[&TestGroup],
+    ) -> Result<Option<FinishedJob>, Error> {
+        if let Some(dependency_build) =
+            cargo_stock::dependency_build(station, &all_tested_code(station.tree(), station.project.dir()))
+        {
+            station.stock(dependency_build).await?;
         }
         let rest: &[&str] = if groups[0].is_documentation { &["--", "--list"] } else { &["--no-run"] };
         Ok(Some(station.build(&invocation(station.snapshot(), station.project, &targets_of(groups), rest)).await?)
@@ -172,11 +178,11 @@ impl Runner for Cargo {
         invocation(tree, project, &targets_of(groups), rest)
     }
 
-    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
         libtest::read_all(attempt)
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         libtest::read(attempt)
     }
 
@@ -270,13 +276,13 @@ pub(super) fn options(tree: &Tree, project: &Project) -> Argv {
 /// The targets that the test may be part of, likeliest first.
 fn targets(tree: &Tree, dir: &Utf8Path, test: &Test) -> Vec<Argv> {
     if test.own.is_some() {
-        let targets = Manifest::read(tree, dir).test_targets_of(tree, dir, test.anchor());
+        let targets = CargoManifest::read(tree, dir).test_targets_of(tree, dir, test.anchor());
         return targets.into_iter().map(|target| vec![target]).collect();
     }
     let Some(parent) = &test.attach else {
         return vec![vec![format!("--test={}", test.path.file_stem().unwrap_or_default())]];
     };
-    let manifest = Manifest::read(tree, dir);
+    let manifest = CargoManifest::read(tree, dir);
     let library = manifest.library(tree, dir).map(|_| (1, "--lib".to_owned()));
     let binaries = manifest.binaries(tree, dir).into_iter();
     let binaries = binaries.map(|(name, root)| (if root == **parent { 0 } else { 2 }, format!("--bin={name}")));
@@ -293,7 +299,7 @@ fn listed_name(listing: &str, test: &Test) -> Option<String> {
         .map(str::to_owned)
 }
 
-fn compiler_errors(finished: &Finished) -> Vec<Diagnostic> {
+fn compiler_errors(finished: &FinishedJob) -> Vec<Diagnostic> {
     let errors = Message::parse_stream(finished.stdout.as_bytes()).flatten().filter_map(|message| match message {
         Message::CompilerMessage(compiler) if compiler.message.level == DiagnosticLevel::Error => {
             Some(compiler.message)

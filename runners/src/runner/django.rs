@@ -6,14 +6,14 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::unittest::Unittest;
 use super::{
-    Attempt, Code, FILES_AT_ONCE, Options, Reading, Reported, Runner, Selection, Typed, WholeSuite, python_report,
-    targets_of,
+    CanaryCode, FILES_AT_ONCE, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection,
+    SuiteCommand, python_report, targets_of,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, python, relative};
 use crate::{Project, TestGroup, Tree, is_test_path};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "-k* --tag -v* --verbosity --parallel --shuffle --durations --failfast --pdb --debug-sql -d",
     with_value: "--settings --configuration --pythonpath --testrunner --exclude-tag -t --top-level-directory -p --pattern",
     flags: "--keepdb --noinput --no-input --debug-mode --reverse -r --buffer -b --timing",
@@ -30,7 +30,7 @@ impl Runner for Django {
         &python::Python
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
         let program = |word: &String| Utf8Path::new(word).file_name().unwrap_or_default().to_owned();
         let starts = |pair: &[String]| {
             matches!(program(&pair[0]).as_str(), "manage.py" | "django-admin" | "django") && pair[1] == "test"
@@ -40,7 +40,7 @@ impl Runner for Django {
             script if script.ends_with(".py") => &["python", script, "test"],
             _ => &["python", "-m", "django", "test"],
         };
-        Some(Typed::new(start, &words[at + 2..], &OPTIONS))
+        Some(RunnerCommand::new(start, &words[at + 2..], &OPTIONS))
     }
 
     /// pytest can run Django's tests only with its plug-in, or with a `conftest.py` that does the same.
@@ -57,7 +57,7 @@ impl Runner for Django {
     }
 
     /// They ask for the test database, so that a side on which it cannot be made is not believed.
-    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         let (code, _) = Unittest.canary(tree, dir, names, imports);
         let start = "import django.db\nimport django.test\n\n\
                      has_database = django.db.connection.settings_dict['ENGINE'] != 'django.db.backends.dummy'\n";
@@ -69,7 +69,7 @@ impl Runner for Django {
         in_harness(tree, project, argv([selection.target[0].as_str(), &selection.name.replace("::", ".")]))
     }
 
-    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<SuiteCommand> {
         let mut command = [launch(tree, project), argv(["--noinput", "--verbosity=2", "--buffer"])].concat();
         // Discovery starts in the working folder, which need not be the script's.
         let folder = Utf8Path::new(&command[1]).parent().map(Utf8Path::to_string);
@@ -85,11 +85,11 @@ impl Runner for Django {
         in_harness(tree, project, [argv(["--each-within", &limit.as_secs().to_string()]), targets_of(groups)].concat())
     }
 
-    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
         python_report::read_all(attempt)
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         python_report::read(attempt)
     }
 }

@@ -3,7 +3,10 @@
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Attempt, BuildFailure, Code, Options, Reading, Runner, Selection, Typed, WholeSuite, arguments_of};
+use super::{
+    BuildFailure, CanaryCode, Reading, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection, SuiteCommand,
+    arguments_of,
+};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, dotnet, files_in, relative};
@@ -11,7 +14,7 @@ use crate::sandbox::inside;
 use crate::{Error, Project, Test, Tree, stack};
 
 /// `dotnet build` is given them too, and knows few of those that only `dotnet test` takes.
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "--* -l -s -v -t -d -e -o",
     with_value: "--configuration -c --framework -f --property --runtime --arch",
     flags: "",
@@ -44,9 +47,9 @@ impl Runner for DotnetTest {
         &dotnet::Dotnet
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
         let (subcommand, arguments) = arguments_of("dotnet", words)?.split_first()?;
-        (subcommand == "test").then(|| Typed::new(&["dotnet", "test"], arguments, &OPTIONS))
+        (subcommand == "test").then(|| RunnerCommand::new(&["dotnet", "test"], arguments, &OPTIONS))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
@@ -60,7 +63,7 @@ impl Runner for DotnetTest {
             .with_file_name(format!("{stem}.cs"))
     }
 
-    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
+    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> CanaryCode {
         let CanaryNames { passes, fails, loads, class, .. } = names;
         let (on_class, on_method) =
             test_projects(tree, dir).next().map_or(FRAMEWORKS[0].1, |(_, attributes)| attributes);
@@ -90,11 +93,11 @@ impl Runner for DotnetTest {
         [project.launch(), &selection.target, &argv(["--no-build", "--filter", &filter, "--logger", &logger])].concat()
     }
 
-    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<SuiteCommand> {
         Some(([project.launch(), &argv(["--no-restore"])].concat(), None))
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         let Ok(report) = roxmltree::Document::parse(attempt.report) else { return Reading::Silent };
         let is_named = |name: &str| {
             name.split('(')
@@ -145,7 +148,7 @@ mod tests {
         let report = "<TestRun xmlns='urn:any'><Results><UnitTestResult testName='Shop.Tests.cuts' outcome='Failed'><Output><ErrorInfo>\
             <Message>System.DivideByZeroException : no</Message><StackTrace>at Shop.Cut() in /breaker/repo/Shop/Cut.cs:line 7</StackTrace>\
             </ErrorInfo></Output></UnitTestResult></Results></TestRun>";
-        let read = |attempt: &Attempt| DotnetTest.read(attempt);
+        let read = |attempt: &RunnerOutput| DotnetTest.read(attempt);
         let Reading::Clear(Outcome::Failed(failure)) = reading(read, 1, report) else {
             panic!("not read as a failure")
         };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Attempt, Reported};
+use super::{ReportedTest, RunnerOutput};
 use crate::ecosystem::{Argv, argv};
 use crate::sandbox::inside;
 use crate::{Failure, FailureKind, Outcome};
@@ -15,7 +15,7 @@ pub(super) fn command(kind: &str, limit: Duration) -> Argv {
 }
 
 /// `outcome` is given a test's name, whether its process succeeded, and its output.
-pub(super) fn read(attempt: &Attempt, outcome: impl Fn(&str, bool, &str) -> Option<Outcome>) -> Vec<Reported> {
+pub(super) fn read(attempt: &RunnerOutput, outcome: impl Fn(&str, bool, &str) -> Option<Outcome>) -> Vec<ReportedTest> {
     let reported = |record: &str| {
         let (name, rest) = record.split_once('\x1f')?;
         let (status, output) = rest.split_once('\x1f')?;
@@ -25,7 +25,7 @@ pub(super) fn read(attempt: &Attempt, outcome: impl Fn(&str, bool, &str) -> Opti
             Some(outcome) => outcome,
             None => died("the process ended during the test"),
         };
-        Some(Reported { file: None, name: name.to_owned(), outcome })
+        Some(ReportedTest { file: None, name: name.to_owned(), outcome })
     };
     attempt.report.split('\x1e').filter_map(reported).collect()
 }

@@ -1,25 +1,24 @@
 //! `go test`.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 use serde::Deserialize;
 
 use super::{
-    Attempt, BuildFailure, Code, Options, Reading, Reported, Runner, Selection, Typed, WholeSuite, arguments_of,
-    each_test, json_lines, targets_of,
+    BuildFailure, CanaryCode, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection,
+    SuiteCommand, arguments_of, each_test, json_lines, targets_of,
 };
-use crate::bench::{Recipe, Station};
+use crate::bench::{DependencyBuild, Station};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, go, relative};
-use crate::sandbox::Finished;
+use crate::sandbox::FinishedJob;
 use crate::{Error, Failure, Outcome, Project, Test, TestGroup, Tree, stack};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "-run -skip -list -bench* -fuzz* -cover* -count -cpu -parallel -p -timeout -shuffle -failfast \
         -fullpath -json -v -x -n -c -o -exec -vet -C -trace -outputdir -cpuprofile -memprofile -update*",
     with_value: "-tags -mod -ldflags -gcflags",
@@ -47,9 +46,9 @@ impl Runner for GoTest {
         &go::Go
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
         let (subcommand, arguments) = arguments_of("go", words)?.split_first()?;
-        (subcommand == "test").then(|| Typed::new(&["go", "test"], arguments, &OPTIONS))
+        (subcommand == "test").then(|| RunnerCommand::new(&["go", "test"], arguments, &OPTIONS))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
@@ -72,7 +71,7 @@ impl Runner for GoTest {
         name.replacen("test", "Test", 1)
     }
 
-    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         let CanaryNames { passes, fails, loads, .. } = names;
         let code = format!(
             "{}func {passes}(t *testing.T) {{}}\nfunc {fails}(t *testing.T) {{ t.Fatal(\"as it should\") }}\nfunc {loads}(t *testing.T) {{}}\n",
@@ -82,8 +81,8 @@ impl Runner for GoTest {
     }
 
     async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, BuildFailure>, Error> {
-        if let Some(recipe) = recipe(station) {
-            station.stock(recipe).await?;
+        if let Some(dependency_build) = dependency_build(station) {
+            station.stock(dependency_build).await?;
         }
         let package = format!("./{}", relative(station.project.dir(), test.path.parent().unwrap_or(&test.path)));
         let compile = [&start(station.project)[..], &argv(["-vet=off", "-c", "-o", "/dev/null", &package])].concat();
@@ -97,16 +96,20 @@ impl Runner for GoTest {
             .concat()
     }
 
-    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<SuiteCommand> {
         Some((
             [&start(project)[..], &argv(["-v", "-count=1", "-vet=off", "./..."])].concat(),
             Some(r"^\s*--- PASS: (\S+)"),
         ))
     }
 
-    async fn build_groups(&self, station: &mut Station<'_>, groups: &[&TestGroup]) -> Result<Option<Finished>, Error> {
-        if let Some(recipe) = recipe(station) {
-            station.stock(recipe).await?;
+    async fn build_groups(
+        &self,
+        station: &mut Station<'_>,
+        groups: &[&TestGroup],
+    ) -> Result<Option<FinishedJob>, Error> {
+        if let Some(dependency_build) = dependency_build(station) {
+            station.stock(dependency_build).await?;
         }
         let compile =
             [&start(station.project)[..], &argv(["-vet=off", "-c", "-o", "/dev/null"]), &targets_of(groups)].concat();
@@ -122,7 +125,7 @@ impl Runner for GoTest {
         [&start(project)[..], &argv(["-count=1", "-vet=off", "-timeout=0", &each]), &targets_of(groups)].concat()
     }
 
-    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
         each_test::read(attempt, |name, succeeded, output| {
             let says = |word: &str| output.contains(&format!("--- {word}: {name} ("));
             match succeeded {
@@ -133,7 +136,7 @@ impl Runner for GoTest {
         })
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         let events: Vec<Event> = json_lines(&attempt.finished.stdout);
         let result = |test: &str| {
             events
@@ -166,7 +169,7 @@ fn start(project: &Project) -> Argv {
     words
 }
 
-fn failure(output: &str, attempt: &Attempt) -> Failure {
+fn failure(output: &str, attempt: &RunnerOutput) -> Failure {
     match output.split_once("\npanic: ") {
         Some((_, panic)) => stack::from_text(
             "panic",
@@ -191,14 +194,13 @@ fn importing(packages: &[String]) -> String {
 }
 
 /// Compiles what the module imports from outside itself, the standard library included.
-fn recipe(station: &Station) -> Option<Recipe> {
-    static IMPORT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?m)^(?:import |\t)(?:[\w.]+ )?"([\w./-]+)"$"#).unwrap());
+fn dependency_build(station: &Station) -> Option<DependencyBuild> {
+    let import_pattern = regex!(r#"(?m)^(?:import |\t)(?:[\w.]+ )?"([\w./-]+)"$"#);
     let (tree, dir) = (station.snapshot(), station.project.dir());
     let own = go::module_path(tree, dir)?;
     let sources = files_in(tree, dir).filter(|file| file.extension() == Some("go")).filter_map(|file| tree.text(file));
     let imports = sources.flat_map(|code| {
-        IMPORT
+        import_pattern
             .captures_iter(code.split("\nfunc ").next().unwrap_or_default())
             .map(|found| found[1].to_owned())
             .collect_vec()
@@ -207,10 +209,10 @@ fn recipe(station: &Station) -> Option<Recipe> {
         imports.filter(|path| path != "C" && !Utf8Path::new(path).starts_with(&own)).sorted().dedup().collect_vec();
     let manifests =
         ["go.mod", "go.sum"].into_iter().filter_map(|name| Some((dir.join(name), tree.text(dir.join(name))?)));
-    Some(Recipe {
+    Some(DependencyBuild {
         manifests: manifests.collect(),
         narrowed: vec![(dir.join("all_test.go"), importing(&imports) + "func Test(*testing.T) {}\n")],
-        stand_ins: Vec::new(),
+        stubs: Vec::new(),
         fetched: None,
         command: [&start(station.project)[..], &argv(["-vet=off", "-c", "-o", "/dev/null", "."])].concat(),
     })

@@ -6,13 +6,16 @@ use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::maven::{Maven, class_of};
-use super::{Attempt, BuildFailure, Code, Options, Reading, Runner, Selection, Typed, WholeSuite, arguments_of, junit};
+use super::{
+    BuildFailure, CanaryCode, Reading, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection, SuiteCommand,
+    arguments_of, junit,
+};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, jvm};
 use crate::{Error, Project, Test, Tree};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "--tests --daemon --no-daemon --offline --refresh-dependencies --scan --parallel --max-workers -t \
         --continuous --continue --fail-fast --console -q --quiet -i --info -d --debug -p --project-dir -x \
         --exclude-task --rerun* --warning-mode",
@@ -32,9 +35,9 @@ impl Runner for Gradle {
         &jvm::Jvm
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
         let arguments = arguments_of("gradle", words).or(arguments_of("gradlew", words))?;
-        Some(Typed::new(&["gradle", "test"], arguments, &OPTIONS))
+        Some(RunnerCommand::new(&["gradle", "test"], arguments, &OPTIONS))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
@@ -45,7 +48,7 @@ impl Runner for Gradle {
         Maven.test_path(tree, dir, stem)
     }
 
-    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         Maven.canary(tree, dir, names, imports)
     }
 
@@ -72,11 +75,11 @@ impl Runner for Gradle {
         Duration::from_secs(90)
     }
 
-    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<SuiteCommand> {
         Some((invocation(tree, project, &["cleanTest", "test"]), None))
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         if attempt.finished.stderr.contains("No tests found for given includes") {
             Reading::NoSuchTest
         } else {

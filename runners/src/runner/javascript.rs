@@ -1,19 +1,17 @@
 //! What the JavaScript runners have in common.
 
-use std::sync::LazyLock;
-
 use camino::Utf8Path;
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 use serde::de::DeserializeOwned;
 
-use super::Code;
+use super::CanaryCode;
 use crate::canary::CanaryNames;
 use crate::ecosystem::Argv;
 use crate::{Project, Tree};
 
 /// The canaries for a JavaScript runner. `prelude` must define `test` and `load`.
-pub(super) fn javascript_canary(prelude: &str, names: &CanaryNames, imports: &[String]) -> Code {
+pub(super) fn javascript_canary(prelude: &str, names: &CanaryNames, imports: &[String]) -> CanaryCode {
     let CanaryNames { passes, fails, loads, .. } = names;
     let imports = serde_json::json!(imports);
     let code = format!(
@@ -26,7 +24,7 @@ pub(super) fn javascript_canary(prelude: &str, names: &CanaryNames, imports: &[S
 }
 
 /// The same for a runner whose tests must say that they are done. `prelude` must define `declare`.
-pub(super) fn canary_with_context(prelude: &str, done: &str, names: &CanaryNames, imports: &[String]) -> Code {
+pub(super) fn canary_with_context(prelude: &str, done: &str, names: &CanaryNames, imports: &[String]) -> CanaryCode {
     let prelude = format!(
         "{prelude}\n\
          const test = (name, body) => declare(name, async (t) => {{ await body(); {done}; }});\n\
@@ -77,8 +75,7 @@ fn escape_pattern(text: &str) -> String {
 
 /// A message may hold half a surrogate pair, which JavaScript writes and JSON readers refuse.
 pub(super) fn parse_report<T: DeserializeOwned>(report: &str) -> Option<T> {
-    static SURROGATE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\ud[89a-f][0-9a-f]{2}").unwrap());
-    serde_json::from_str(&SURROGATE.replace_all(report, r"\ufffd")).ok()
+    serde_json::from_str(&regex!(r"\\ud[89a-f][0-9a-f]{2}").replace_all(report, r"\ufffd")).ok()
 }
 
 #[cfg(test)]

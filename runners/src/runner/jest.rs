@@ -5,15 +5,15 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{
-    Attempt, Batch, Code, FILES_AT_ONCE, Options, Reading, Reported, Runner, Selection, Typed, WholeSuite,
-    arguments_of, javascript_canary, jest_report, targets_of,
+    Batch, CanaryCode, FILES_AT_ONCE, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput,
+    Selection, SuiteCommand, arguments_of, javascript_canary, jest_report, targets_of,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
 use crate::{Outcome, Project, Test, TestGroup, Tree};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "--coverage* --collectCoverage* --watch* --reporters --json --outputFile --verbose --silent --color* \
         --no-color* --ci -b --bail -i --runInBand -w --maxWorkers --max-workers --forceExit \
         --detectOpenHandles -t --testNamePattern --testPath* --runTestsByPath --findRelatedTests -o \
@@ -37,12 +37,12 @@ impl Runner for Jest {
         &node::Node
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
         let wrapped = WRAPPERS.iter().find_map(|wrapper| {
             let (_, arguments) = arguments_of(wrapper, words)?.split_first().filter(|(first, _)| *first == "test")?;
-            Some(Typed::new(&[wrapper, "test"], arguments, &OPTIONS))
+            Some(RunnerCommand::new(&[wrapper, "test"], arguments, &OPTIONS))
         });
-        wrapped.or_else(|| Some(Typed::new(&["jest"], arguments_of("jest", words)?, &OPTIONS)))
+        wrapped.or_else(|| Some(RunnerCommand::new(&["jest"], arguments_of("jest", words)?, &OPTIONS)))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -53,7 +53,7 @@ impl Runner for Jest {
         node::test_path(tree, dir, stem)
     }
 
-    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         javascript_canary(
             "const load = (path) => typeof require === 'function' ? require(path) : import(path);",
             names,
@@ -70,11 +70,11 @@ impl Runner for Jest {
         Some(Batch::OneProcess(invocation(project, &selections)))
     }
 
-    fn pass_among_others(&self, attempt: &Attempt) -> Option<Outcome> {
+    fn pass_among_others(&self, attempt: &RunnerOutput) -> Option<Outcome> {
         jest_report::pass_among_others(attempt)
     }
 
-    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<SuiteCommand> {
         let options = argv(["--verbose", "--ci", "--coverage=false", "--watchman=false"]);
         Some(([project.launch().to_vec(), options].concat(), Some(r"^\s+✓ (.+?)(?: \([\d.]+ m?s\))?$")))
     }
@@ -87,11 +87,11 @@ impl Runner for Jest {
         [project.launch().to_vec(), argv(["--bail=0"]), reporting(), targets_of(groups)].concat()
     }
 
-    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
         jest_report::read_all(attempt)
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         jest_report::read(attempt)
     }
 }

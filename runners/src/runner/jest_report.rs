@@ -1,12 +1,10 @@
 //! Reads the JSON report that Jest writes and Vitest copies.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 use serde::Deserialize;
 
-use super::{Attempt, Reading, Reported, Selection, parse_report, titles, titles_pattern};
+use super::{Reading, ReportedTest, RunnerOutput, Selection, parse_report, titles, titles_pattern};
 use crate::{Failure, FailureKind, Outcome, stack};
 
 #[derive(Deserialize)]
@@ -41,7 +39,7 @@ pub(super) fn name_pattern(selections: &[Selection]) -> String {
 }
 
 /// The run as a whole may have failed, if some other file accounts for that.
-pub(super) fn pass_among_others(attempt: &Attempt) -> Option<Outcome> {
+pub(super) fn pass_among_others(attempt: &RunnerOutput) -> Option<Outcome> {
     let report: Report = parse_report(attempt.report)?;
     let all_passed = report.test_results.iter().all(|file| file.status != "failed");
     let own = crate::sandbox::inside::repo(attempt.test_path);
@@ -52,11 +50,11 @@ pub(super) fn pass_among_others(attempt: &Attempt) -> Option<Outcome> {
     all_agree.then(|| Outcome::Passed { test_millis: test.duration.map(|millis| millis as u64) })
 }
 
-fn is_named(test: &TestResult, attempt: &Attempt) -> bool {
+fn is_named(test: &TestResult, attempt: &RunnerOutput) -> bool {
     titles(attempt.name).contains(&test.title.as_str()) || test.full_name.trim() == attempt.name
 }
 
-pub(super) fn read(attempt: &Attempt) -> Reading {
+pub(super) fn read(attempt: &RunnerOutput) -> Reading {
     let Some(report) = parse_report::<Report>(attempt.report) else { return Reading::Silent };
     let Some(file) = report.test_results.iter().find(|file| file.name.ends_with(attempt.test_path.as_str())) else {
         return Reading::Clear(Outcome::no_result("the runner's settings do not take this file for a test"));
@@ -79,27 +77,26 @@ pub(super) fn read(attempt: &Attempt) -> Reading {
     }
 }
 
-pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
+pub(super) fn read_all(attempt: &RunnerOutput) -> Vec<ReportedTest> {
     let files = parse_report::<Report>(attempt.report).map_or_else(Vec::new, |report| report.test_results);
     let tests = files.iter().flat_map(|file| file.assertion_results.iter().map(move |test| (file, test)));
     let reported = |(file, test): (&FileResult, &TestResult)| {
-        Reported::within(&file.name, &test.full_name, |test_path| match test.status.as_str() {
+        ReportedTest::within(&file.name, &test.full_name, |test_path| match test.status.as_str() {
             "passed" => Outcome::Passed { test_millis: test.duration.map(|millis| millis as u64) },
-            "failed" => Outcome::Failed(failure(test, &Attempt { test_path, ..*attempt })),
+            "failed" => Outcome::Failed(failure(test, &RunnerOutput { test_path, ..*attempt })),
             _ => Outcome::skipped(),
         })
     };
     tests.filter_map(reported).collect()
 }
 
-fn failure(test: &TestResult, attempt: &Attempt) -> Failure {
-    static TIMED_OUT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?:Test timed out in|Exceeded timeout of) (\d+) ?ms").unwrap());
+fn failure(test: &TestResult, attempt: &RunnerOutput) -> Failure {
+    let timed_out_pattern = regex!(r"(?:Test timed out in|Exceeded timeout of) (\d+) ?ms");
     let stack = test.failure_messages.iter().flatten().next().map_or("", String::as_str);
     let stack = crate::colour::stripped(stack);
     // For a timeout Vitest reports a placeholder, and gives the limit only on the console.
-    let account = if stack.starts_with("Error: STACK_TRACE_ERROR") { &attempt.finished.stderr } else { &stack };
-    match TIMED_OUT.captures(account).and_then(|found| Some((found[1].parse().ok()?, found[0].to_owned()))) {
+    let details = if stack.starts_with("Error: STACK_TRACE_ERROR") { &attempt.finished.stderr } else { &stack };
+    match timed_out_pattern.captures(details).and_then(|found| Some((found[1].parse().ok()?, found[0].to_owned()))) {
         Some((limit_millis, message)) => Failure::without_stack(FailureKind::RunnerTimeout { limit_millis }, message),
         None => stack::from_v8(&stack, attempt.test_path),
     }

@@ -2,10 +2,10 @@
 
 use roxmltree::{Document, Node};
 
-use super::{Attempt, Reading, Reported};
+use super::{Reading, ReportedTest, RunnerOutput};
 use crate::{Outcome, colour, stack};
 
-pub(super) fn read(attempt: &Attempt) -> Reading {
+pub(super) fn read(attempt: &RunnerOutput) -> Reading {
     let text = colour::stripped_xml(attempt.report);
     let Ok(report) = Document::parse(&text) else { return Reading::Silent };
     let cases = report.descendants().filter(|node| node.has_tag_name("testcase"));
@@ -30,7 +30,7 @@ pub(super) fn read(attempt: &Attempt) -> Reading {
     }
 }
 
-pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
+pub(super) fn read_all(attempt: &RunnerOutput) -> Vec<ReportedTest> {
     let text = colour::stripped_xml(attempt.report);
     let Ok(report) = Document::parse(&text) else { return Vec::new() };
     let reported = |case: Node| {
@@ -44,7 +44,7 @@ pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
             None if case.children().any(|child| child.has_tag_name("skipped")) => Outcome::skipped(),
             None => Outcome::Passed { test_millis: None },
         };
-        Some(Reported { file: None, name: case.attribute("name")?.to_owned(), outcome })
+        Some(ReportedTest { file: None, name: case.attribute("name")?.to_owned(), outcome })
     };
     report.descendants().filter(|node| node.has_tag_name("testcase")).filter_map(reported).collect()
 }

@@ -5,10 +5,10 @@
 use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use regex::Regex;
+use regex::{Regex, regex};
 
-use super::{Attempt, Reading, Reported, each_test};
-use crate::sandbox::Ending;
+use super::{Reading, ReportedTest, RunnerOutput, each_test};
+use crate::sandbox::JobEnding;
 use crate::{Failure, Outcome, stack};
 
 static SUMMARY: LazyLock<Regex> =
@@ -17,8 +17,8 @@ static PANIC: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^thread '.*' (?:\(\d+\) )?panicked at (.+):(\d+):\d+:$").unwrap());
 static FRAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^ +at (.+?):(\d+)(?::\d+)?$").unwrap());
 
-pub(super) fn read(attempt: &Attempt) -> Reading {
-    read_with(attempt, Ending::Exited(101), captured_in(&attempt.finished.stdout))
+pub(super) fn read(attempt: &RunnerOutput) -> Reading {
+    read_with(attempt, JobEnding::Exited(101), captured_in(&attempt.finished.stdout))
 }
 
 fn captured_in(output: &str) -> &str {
@@ -27,16 +27,15 @@ fn captured_in(output: &str) -> &str {
 }
 
 /// The tests that ran one by one, and the documentation tests, which cannot.
-pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
+pub(super) fn read_all(attempt: &RunnerOutput) -> Vec<ReportedTest> {
     // The name of a documentation test has its line, which any edit above it moves.
-    static EXAMPLE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m)^test (.+? -.*?) ?\(line \d+\).* \.\.\. (ok|FAILED)$").unwrap());
-    let examples = EXAMPLE.captures_iter(&attempt.finished.stdout).map(|found| {
+    let example_pattern = regex!(r"(?m)^test (.+? -.*?) ?\(line \d+\).* \.\.\. (ok|FAILED)$");
+    let examples = example_pattern.captures_iter(&attempt.finished.stdout).map(|found| {
         let outcome = match &found[2] {
             "ok" => Outcome::Passed { test_millis: None },
             _ => Outcome::Failed(stack::raised("error", "the example fails", [], attempt.test_path)),
         };
-        Reported { file: None, name: found[1].to_owned(), outcome }
+        ReportedTest { file: None, name: found[1].to_owned(), outcome }
     });
     let tests = each_test::read(attempt, |_, succeeded, output| match SUMMARY.captures(output)?.extract().1 {
         ["1", "0", "0"] if succeeded => Some(Outcome::Passed { test_millis: None }),
@@ -47,8 +46,8 @@ pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
 }
 
 /// `on_failure` is the runner's status for a failed test, and `printed` is what the test wrote.
-pub(super) fn read_with(attempt: &Attempt, on_failure: Ending, printed: &str) -> Reading {
-    let Attempt { finished, name, .. } = attempt;
+pub(super) fn read_with(attempt: &RunnerOutput, on_failure: JobEnding, printed: &str) -> Reading {
+    let RunnerOutput { finished, name, .. } = attempt;
     let Some(summary) = SUMMARY.captures(&finished.stdout) else { return Reading::Silent };
     let named = finished.stdout.contains(&format!("test {name} "));
     match summary.extract().1 {
@@ -63,7 +62,7 @@ pub(super) fn read_with(attempt: &Attempt, on_failure: Ending, printed: &str) ->
 }
 
 /// The last panic is the one that failed the test; earlier ones were caught, or were on other threads.
-fn failure(attempt: &Attempt, captured: &str) -> Failure {
+fn failure(attempt: &RunnerOutput, captured: &str) -> Failure {
     let Some(panic) = PANIC.captures_iter(captured).last() else {
         return stack::raised("error", captured, [], attempt.test_path);
     };
@@ -88,7 +87,7 @@ fn in_package(dir: &Utf8Path, path: &str) -> Utf8PathBuf {
 }
 
 /// A panic gives its path from the workspace's root, which is the package's folder or one above it.
-fn in_workspace(Attempt { dir, tree, test_path, .. }: &Attempt, path: &str) -> Option<Utf8PathBuf> {
+fn in_workspace(RunnerOutput { dir, tree, test_path, .. }: &RunnerOutput, path: &str) -> Option<Utf8PathBuf> {
     let places = dir.ancestors().map(|root| root.join(path));
     let known = places.filter(|place| place.is_absolute() || place == test_path || tree.is_file(place));
     known.min_by_key(|place| !place.starts_with(dir))
@@ -98,15 +97,15 @@ fn in_workspace(Attempt { dir, tree, test_path, .. }: &Attempt, path: &str) -> O
 mod tests {
     use super::*;
     use crate::Place;
-    use crate::sandbox::Finished;
+    use crate::sandbox::FinishedJob;
 
     fn reading(status: i32, stdout: &str) -> Reading {
-        let finished = &Finished::new(Ending::Exited(status), stdout.as_bytes(), b"", Default::default());
+        let finished = &FinishedJob::new(JobEnding::Exited(status), stdout.as_bytes(), b"", Default::default());
         let scratch = tempfile::tempdir().unwrap();
         let tree = &crate::Folder::create(scratch.path()).unwrap();
         ["crates/a/src/lib.rs", "crates/b/src/lib.rs"].iter().for_each(|path| tree.write(path, "").unwrap());
         let (test_path, dir) = ("crates/a/tests/cut.rs".into(), "crates/a".into());
-        read(&Attempt { finished, report: "", name: "cuts", test_path, dir, tree })
+        read(&RunnerOutput { finished, report: "", name: "cuts", test_path, dir, tree })
     }
 
     const PASSED: &str =

@@ -3,13 +3,16 @@
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Attempt, BuildFailure, Code, Options, Reading, Runner, Selection, Typed, WholeSuite, arguments_of, junit};
+use super::{
+    BuildFailure, CanaryCode, Reading, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection, SuiteCommand,
+    arguments_of, junit,
+};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, jvm};
 use crate::{Error, Project, Test, Tree, is_manifest_or_lock, is_test_path};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "-B --batch-mode -q --quiet -X --debug -e --errors -V --show-version -ntp --no-transfer-progress -U \
         --update-snapshots -o --offline -T* --threads -pl --projects -am --also-make -amd -f* --file --fail* \
         -l --log-file -Dtest -DskipTests -Dmaven.repo.local",
@@ -31,8 +34,12 @@ impl Runner for Maven {
         &jvm::Jvm
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
-        Some(Typed::new(&["mvn", "test"], arguments_of("mvn", words).or(arguments_of("mvnw", words))?, &OPTIONS))
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
+        Some(RunnerCommand::new(
+            &["mvn", "test"],
+            arguments_of("mvn", words).or(arguments_of("mvnw", words))?,
+            &OPTIONS,
+        ))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -44,7 +51,7 @@ impl Runner for Maven {
     }
 
     /// In the framework that the project's own tests use. Compiling them has loaded the changed code.
-    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
+    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> CanaryCode {
         let CanaryNames { passes, fails, loads, class, .. } = names;
         let texts = files_in(tree, dir)
             .filter(|file| is_test_path(file) || is_manifest_or_lock(file))
@@ -89,11 +96,11 @@ impl Runner for Maven {
         Some(dir.join(format!("target/surefire-reports/TEST-{}.xml", selection.target[0])))
     }
 
-    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<SuiteCommand> {
         Some((invocation(tree, project, &["test"]), None))
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         match junit::read(attempt) {
             Reading::Silent if attempt.finished.succeeded() => Reading::NoSuchTest,
             reading => reading,

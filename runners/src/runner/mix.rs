@@ -1,16 +1,16 @@
 //! `mix test`, which has no report but what it prints.
 
-use std::sync::LazyLock;
-
 use camino::{Utf8Path, Utf8PathBuf};
-use regex::Regex;
+use regex::regex;
 
-use super::{Attempt, Code, Options, Reading, Runner, Selection, Typed, WholeSuite, arguments_of};
+use super::{
+    CanaryCode, Reading, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection, SuiteCommand, arguments_of,
+};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, elixir};
 use crate::{Project, Tree, stack};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "--cover --export-coverage --formatter --color --no-color --trace --slowest* --only --include \
         --exclude --failed --stale --listen-on-stdin --max-cases --max-failures --partitions --no-deps-check \
         --force --seed",
@@ -29,9 +29,9 @@ impl Runner for MixTest {
         &elixir::Elixir
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
         let arguments = arguments_of("mix", words)?;
-        arguments.iter().any(|word| word == "test").then(|| Typed::new(&["mix", "test"], arguments, &OPTIONS))
+        arguments.iter().any(|word| word == "test").then(|| RunnerCommand::new(&["mix", "test"], arguments, &OPTIONS))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
@@ -42,7 +42,7 @@ impl Runner for MixTest {
         dir.join(format!("test/{stem}_test.exs"))
     }
 
-    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, _: &[String]) -> CanaryCode {
         let CanaryNames { passes, fails, loads, .. } = names;
         let test = |name: &str, body: &str| format!("  test \"{name}\", do: {body}\n");
         (
@@ -62,12 +62,12 @@ impl Runner for MixTest {
             .concat()
     }
 
-    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<SuiteCommand> {
         Some(([project.launch(), &argv(["--no-color", "--no-deps-check"])].concat(), None))
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
-        static RAISED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\*\* \(([\w.]+)\)").unwrap());
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
+        let raised_pattern = regex!(r"\*\* \(([\w.]+)\)");
         let (stdout, succeeded) = (&attempt.finished.stdout, attempt.finished.succeeded());
         let Some((before, summary)) = stdout.rsplit_once("\nFinished in ") else { return Reading::Silent };
         let count = |noun: &str| {
@@ -81,9 +81,10 @@ impl Runner for MixTest {
             .split(['\r', '\n'])
             .any(|line| line.contains(&format!("* test {} (", attempt.name)) && line.contains("ms)"));
         match before.rsplit_once(&format!("1) test {} (", attempt.name)) {
-            Some((_, account)) if count("failure") == 1 => {
-                let (message, stack) = account.split_once("stacktrace:").unwrap_or((account, ""));
-                let error = RAISED.captures(message).map_or("ExUnit.AssertionError", |found| found.extract::<1>().1[0]);
+            Some((_, details)) if count("failure") == 1 => {
+                let (message, stack) = details.split_once("stacktrace:").unwrap_or((details, ""));
+                let error =
+                    raised_pattern.captures(message).map_or("ExUnit.AssertionError", |found| found.extract::<1>().1[0]);
                 let message = message.lines().skip(2).map(str::trim).collect::<Vec<_>>().join("\n");
                 Reading::failed(stack::from_text(error, &message, stack, attempt), !succeeded)
             }

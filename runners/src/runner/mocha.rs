@@ -6,15 +6,15 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::{
-    Attempt, Code, FILES_AT_ONCE, Options, Reading, Reported, Runner, Selection, TAP_PASS, Typed, WholeSuite,
-    arguments_of, javascript_canary, parse_report, targets_of, titles, titles_pattern,
+    CanaryCode, FILES_AT_ONCE, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection,
+    SuiteCommand, TAP_PASS, arguments_of, javascript_canary, parse_report, targets_of, titles, titles_pattern,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
 use crate::{Outcome, Project, TestGroup, Tree, stack};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "-R --reporter* -O -c --color* --no-color* -w --watch* -p --parallel --no-parallel -j --jobs -b \
         --bail --no-bail -t --timeout* --no-timeout* --retries -g --grep -f --fgrep -i --invert --spec \
         --recursive --ignore --exclude --fail-zero --exit --no-exit --full-trace --inspect* --dry-run",
@@ -24,14 +24,14 @@ const OPTIONS: Options = Options {
 
 #[derive(Deserialize)]
 struct Report {
-    passes: Vec<Entry>,
-    failures: Vec<Entry>,
-    pending: Vec<Entry>,
+    passes: Vec<MochaTest>,
+    failures: Vec<MochaTest>,
+    pending: Vec<MochaTest>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Entry {
+struct MochaTest {
     title: String,
     full_title: String,
     file: Option<String>,
@@ -56,8 +56,8 @@ impl Runner for Mocha {
         &node::Node
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
-        Some(Typed::new(&["mocha"], arguments_of("mocha", words).or(arguments_of("_mocha", words))?, &OPTIONS))
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
+        Some(RunnerCommand::new(&["mocha"], arguments_of("mocha", words).or(arguments_of("_mocha", words))?, &OPTIONS))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -69,7 +69,7 @@ impl Runner for Mocha {
         if path.extension() == Some("js") { path.with_extension("mjs") } else { path }
     }
 
-    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         javascript_canary(
             "const test = globalThis.it ?? globalThis.test;\nconst load = (path) => typeof require === 'function' ? require(path) : import(path);",
             names,
@@ -96,7 +96,7 @@ impl Runner for Mocha {
         [project.launch(), &options, &selection.target].concat()
     }
 
-    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<SuiteCommand> {
         Some(([project.launch(), &argv(["--reporter=tap", "--exit"])].concat(), Some(TAP_PASS)))
     }
 
@@ -114,13 +114,13 @@ impl Runner for Mocha {
         [project.launch(), &options, &flags, &targets_of(groups)].concat()
     }
 
-    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
         let Some(Report { passes, failures, pending }) = parse_report(attempt.report) else { return Vec::new() };
-        let all = |tests: Vec<Entry>, outcome: fn(&Entry, &Utf8Path) -> Outcome| {
-            let is_a_hook = |test: &Entry| test.title.starts_with('"') && test.title.contains("\" hook");
+        let all = |tests: Vec<MochaTest>, outcome: fn(&MochaTest, &Utf8Path) -> Outcome| {
+            let is_a_hook = |test: &MochaTest| test.title.starts_with('"') && test.title.contains("\" hook");
             let tests = tests.into_iter().filter(move |test| !is_a_hook(test));
             tests.filter_map(move |test| {
-                Reported::within(test.file.as_ref()?, &test.full_title, |file| outcome(&test, file))
+                ReportedTest::within(test.file.as_ref()?, &test.full_title, |file| outcome(&test, file))
             })
         };
         all(passes, |test, _| Outcome::Passed { test_millis: test.duration })
@@ -129,11 +129,11 @@ impl Runner for Mocha {
             .collect()
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         let Some(Report { passes, failures, pending }) = parse_report(attempt.report) else {
             return Reading::Silent;
         };
-        let is_named = |test: &&Entry| {
+        let is_named = |test: &&MochaTest| {
             let is_in_file = test.file.as_ref().is_none_or(|file| file.ends_with(attempt.test_path.as_str()));
             is_in_file && (titles(attempt.name).contains(&test.title.as_str()) || test.full_title == attempt.name)
         };

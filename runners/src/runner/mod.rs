@@ -41,19 +41,19 @@ use std::time::Duration;
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use self::arguments::{Options, arguments_of};
-pub(crate) use self::arguments::{Sorted, Typed, is_listed};
+pub(crate) use self::arguments::{RunnerCommand, SortedOptions, is_listed};
+use self::arguments::{RunnerOptions, arguments_of};
 use self::javascript::{
     arguments_of_package, canary_with_context, javascript_canary, parse_report, test_files, titles, titles_pattern,
 };
 use self::reading::json_lines;
-pub(crate) use self::reading::{Attempt, Reading, Reported};
+pub(crate) use self::reading::{Reading, ReportedTest, RunnerOutput};
 pub(crate) use self::wrapper::Wrapper;
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::checkout::Layer;
 use crate::ecosystem::{Argv, Ecosystem, relative};
-use crate::sandbox::Finished;
+use crate::sandbox::FinishedJob;
 use crate::{Error, Outcome, Project, Run, Test, TestGroup, Tree};
 
 /// Within an ecosystem, detection takes the first that suits.
@@ -83,10 +83,10 @@ pub(crate) const ALL: &[&dyn Runner] = &[
 ];
 
 /// A test's code, and the file to attach it to.
-type Code = (String, Option<Utf8PathBuf>);
+type CanaryCode = (String, Option<Utf8PathBuf>);
 
 /// A command, and a pattern whose group is the name on each line that reports a pass.
-type WholeSuite = (Argv, Option<&'static str>);
+type SuiteCommand = (Argv, Option<&'static str>);
 
 /// A pass in the Test Anything Protocol. A skipped test is `ok` too, with a note.
 const TAP_PASS: &str = r"^\s*ok \d+ (?:- )?((?:[^#\n]|\\#)+?)(?: # time=.*)?$";
@@ -103,7 +103,7 @@ pub(crate) trait Runner: Sync {
     fn ecosystem(&self) -> &'static dyn Ecosystem;
 
     /// If the words of a command start this runner, what they say to it.
-    fn recognise(&self, words: &[String]) -> Option<Typed>;
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand>;
 
     /// The command that starts it, for a project that gives no command but looks as if it uses this runner.
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv>;
@@ -127,7 +127,7 @@ pub(crate) trait Runner: Sync {
     }
 
     /// The three canaries. `imports` are what the third one loads.
-    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code;
+    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode;
 
     /// Edits to other files without which the runner would not see the test, or why it never will.
     fn register(&self, _tree: &Tree, _dir: &Utf8Path, _test: &Test) -> Result<Layer, String> {
@@ -142,10 +142,10 @@ pub(crate) trait Runner: Sync {
     fn command(&self, tree: &Tree, project: &Project, selection: &Selection) -> Argv;
 
     /// Interprets a process that ended by itself.
-    fn read(&self, attempt: &Attempt) -> Reading;
+    fn read(&self, attempt: &RunnerOutput) -> Reading;
 
     /// How to run all of the project's own tests. By default only the exit status is known.
-    fn suite(&self, _tree: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _tree: &Tree, project: &Project) -> Option<SuiteCommand> {
         Some((project.launch().to_vec(), None))
     }
 
@@ -165,7 +165,7 @@ pub(crate) trait Runner: Sync {
     }
 
     /// The test's outcome in a `Batch::OneProcess`, if that is a pass.
-    fn pass_among_others(&self, _attempt: &Attempt) -> Option<Outcome> {
+    fn pass_among_others(&self, _attempt: &RunnerOutput) -> Option<Outcome> {
         None
     }
 
@@ -184,7 +184,7 @@ pub(crate) trait Runner: Sync {
         &self,
         _station: &mut Station<'_>,
         _groups: &[&TestGroup],
-    ) -> Result<Option<Finished>, Error> {
+    ) -> Result<Option<FinishedJob>, Error> {
         Ok(None)
     }
 
@@ -193,7 +193,7 @@ pub(crate) trait Runner: Sync {
         project.launch().to_vec()
     }
 
-    fn read_groups(&self, _attempt: &Attempt) -> Vec<Reported> {
+    fn read_groups(&self, _attempt: &RunnerOutput) -> Vec<ReportedTest> {
         Vec::new()
     }
 }

@@ -8,26 +8,26 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::cargo::Cargo;
 use super::{
-    Attempt, Batch, BuildFailure, Code, Options, Reading, Reported, Runner, Selection, Typed, WholeSuite, arguments_of,
-    cargo, libtest,
+    Batch, BuildFailure, CanaryCode, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput,
+    Selection, SuiteCommand, arguments_of, cargo, libtest,
 };
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::checkout::Layer;
 use crate::ecosystem::rust::Rust;
 use crate::ecosystem::{Argv, Ecosystem, argv, nearest};
-use crate::sandbox::{Ending, Finished};
+use crate::sandbox::{FinishedJob, JobEnding};
 use crate::{Error, Project, Test, TestGroup, Tree};
 
 /// Cargo builds the tests, and knows none of nextest's own options. Even `--profile` means another thing to each.
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "*",
     with_value: "--features -F --config -Z",
     flags: "--all-features --no-default-features --release -r",
 };
 const START: &[&str] = &["cargo", "nextest", "run"];
-const NO_TESTS: Ending = Ending::Exited(4);
-const TESTS_FAILED: Ending = Ending::Exited(100);
+const NO_TESTS: JobEnding = JobEnding::Exited(4);
+const TESTS_FAILED: JobEnding = JobEnding::Exited(100);
 
 pub(super) struct Nextest;
 
@@ -45,8 +45,8 @@ impl Runner for Nextest {
         &["cargo-nextest"]
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
-        Some(Typed::new(START, arguments_of("nextest", arguments_of("cargo", words)?)?, &OPTIONS))
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
+        Some(RunnerCommand::new(START, arguments_of("nextest", arguments_of("cargo", words)?)?, &OPTIONS))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -57,7 +57,7 @@ impl Runner for Nextest {
         Cargo.test_path(tree, dir, stem)
     }
 
-    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         Cargo.canary(tree, dir, names, imports)
     }
 
@@ -75,7 +75,7 @@ impl Runner for Nextest {
         [&start(tree, project)[..], &options, &selection.target, &argv(["--", "--exact", &selection.name])].concat()
     }
 
-    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<SuiteCommand> {
         Some((
             [
                 start(tree, project),
@@ -90,7 +90,11 @@ impl Runner for Nextest {
         Cargo.register_groups(tree, dir)
     }
 
-    async fn build_groups(&self, station: &mut Station<'_>, groups: &[&TestGroup]) -> Result<Option<Finished>, Error> {
+    async fn build_groups(
+        &self,
+        station: &mut Station<'_>,
+        groups: &[&TestGroup],
+    ) -> Result<Option<FinishedJob>, Error> {
         Cargo.build_groups(station, groups).await
     }
 
@@ -102,11 +106,11 @@ impl Runner for Nextest {
         Cargo.command_for_groups(tree, project, groups, limit)
     }
 
-    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
         Cargo.read_groups(attempt)
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         match attempt.finished.ending {
             NO_TESTS => Reading::NoSuchTest,
             _ => libtest::read_with(attempt, TESTS_FAILED, &attempt.finished.stderr),

@@ -6,15 +6,15 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::{
-    Attempt, Code, Options, Reading, Reported, Runner, Selection, TAP_PASS, Typed, WholeSuite, arguments_of,
-    javascript_canary, json_lines, targets_of, titles, titles_pattern,
+    CanaryCode, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection, SuiteCommand,
+    TAP_PASS, arguments_of, javascript_canary, json_lines, targets_of, titles, titles_pattern,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, node, relative};
 use crate::sandbox::inside;
 use crate::{Failure, FailureKind, Language, Outcome, Project, TestGroup, Tree, is_test_path, stack};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "--test --test-reporter* --test-name-pattern --test-skip-pattern --test-only --test-concurrency \
         --test-shard --test-coverage* --experimental-test-coverage --test-update-snapshots --test-isolation \
         --experimental-test-isolation --watch* --inspect*",
@@ -51,10 +51,13 @@ impl Runner for NodeTest {
         &node::Node
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
         let (program, arguments) =
             ["node", "tsx"].into_iter().find_map(|program| Some((program, arguments_of(program, words)?)))?;
-        arguments.iter().any(|word| word == "--test").then(|| Typed::new(&[program, "--test"], arguments, &OPTIONS))
+        arguments
+            .iter()
+            .any(|word| word == "--test")
+            .then(|| RunnerCommand::new(&[program, "--test"], arguments, &OPTIONS))
     }
 
     /// Every Node has it, so it serves a package that has no runner of its own.
@@ -66,7 +69,7 @@ impl Runner for NodeTest {
         node::test_path(tree, dir, stem).with_extension("mjs")
     }
 
-    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         javascript_canary("import { test } from 'node:test';\nconst load = (path) => import(path);", names, imports)
     }
 
@@ -75,7 +78,7 @@ impl Runner for NodeTest {
         [project.launch(), &[pattern], &reporting(), &selection.target].concat()
     }
 
-    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<SuiteCommand> {
         // Before version 22, Node looks for no TypeScript files by itself.
         let is_test = |file: &Utf8PathBuf| {
             is_test_path(file) && Language::of(file).is_some_and(|language| language.mixes_with(Language::JavaScript))
@@ -94,7 +97,7 @@ impl Runner for NodeTest {
         [project.launch(), &reporting(), &targets_of(groups)].concat()
     }
 
-    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
         let mut tests = Vec::<Event>::new();
         for event in json_lines::<Event>(attempt.report) {
             // A subtest is reported just before its test, and cannot be run without it.
@@ -107,7 +110,7 @@ impl Runner for NodeTest {
                 None => Outcome::Passed { test_millis: Some(test.millis as u64) },
                 Some(cause) => failure(cause, &test, attempt),
             };
-            Reported { file: None, name: test.name, outcome }
+            ReportedTest { file: None, name: test.name, outcome }
         };
         // A file that fails to load is reported as a test of its own name, or of its compiled copy's.
         let is_the_file =
@@ -115,7 +118,7 @@ impl Runner for NodeTest {
         tests.into_iter().filter(|test| !test.suite && !is_the_file(test.name.as_str().into())).map(reported).collect()
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         let events: Vec<Event> = json_lines(attempt.report);
         let failed =
             |kind: &str| events.iter().filter_map(|event| event.failure.as_ref()).find(|cause| cause.r#type == kind);
@@ -143,7 +146,7 @@ fn reporting() -> Argv {
     argv([&reporter, &destination, "--test-reporter=spec", "--test-reporter-destination=stdout"])
 }
 
-fn failure(cause: &Cause, test: &Event, attempt: &Attempt) -> Outcome {
+fn failure(cause: &Cause, test: &Event, attempt: &RunnerOutput) -> Outcome {
     Outcome::Failed(if cause.r#type == "testTimeoutFailure" {
         let limit = cause.stack.split(|letter: char| !letter.is_ascii_digit()).find_map(|number| number.parse().ok());
         Failure::without_stack(

@@ -2,13 +2,13 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Attempt, Code, Options, Reading, Runner, Selection, Typed, arguments_of, junit};
+use super::{CanaryCode, Reading, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection, arguments_of, junit};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, php};
 use crate::sandbox::inside;
 use crate::{Project, Tree};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "--coverage* --no-coverage --log-* --testdox* --teamcity --color* --filter --testsuite --group \
         --exclude-group --stop-on-* --order-by --random* --repeat --cache-result* --do-not-cache-result",
     with_value: "--configuration -c --bootstrap -d",
@@ -26,8 +26,8 @@ impl Runner for PhpUnit {
         &php::Php
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
-        Some(Typed::new(&["phpunit"], arguments_of("phpunit", words)?, &OPTIONS))
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
+        Some(RunnerCommand::new(&["phpunit"], arguments_of("phpunit", words)?, &OPTIONS))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
@@ -38,7 +38,7 @@ impl Runner for PhpUnit {
         dir.join(format!("tests/{stem}Test.php"))
     }
 
-    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, _: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, _: &[String]) -> CanaryCode {
         let CanaryNames { passes, fails, loads, class, .. } = names;
         let method = |name: &str, body: &str| format!("  public function {name}(): void {{ {body} }}\n");
         let (holds, throws) = ("$this->assertTrue(true);", "throw new Exception('as it should');");
@@ -62,7 +62,7 @@ impl Runner for PhpUnit {
             .concat()
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         junit::read(attempt)
     }
 }

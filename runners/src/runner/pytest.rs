@@ -6,15 +6,15 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::{
-    Attempt, Batch, Code, FILES_AT_ONCE, Options, Reading, Reported, Runner, Selection, Typed, WholeSuite,
-    arguments_of, python_report, targets_of,
+    Batch, CanaryCode, FILES_AT_ONCE, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput,
+    Selection, SuiteCommand, arguments_of, python_report, targets_of,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, python};
-use crate::sandbox::{Ending, Finished, inside};
+use crate::sandbox::{FinishedJob, JobEnding, inside};
 use crate::{Outcome, Project, Test, TestGroup, Tree};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "--cov* --no-cov* -n* --numprocesses --dist --maxprocesses --tx --forked -f --looponfail -x* \
         --exitfirst --maxfail -v* --verbose -q* --quiet -r* -s* --capture -l --showlocals --tb --color \
         --durations* --junit* --html --self-contained-html --report* --json* --alluredir --log-file* --lf \
@@ -47,8 +47,8 @@ impl Runner for Pytest {
         &python::Python
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
-        Some(Typed::new(&["pytest"], arguments_of("pytest", words)?, &OPTIONS))
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
+        Some(RunnerCommand::new(&["pytest"], arguments_of("pytest", words)?, &OPTIONS))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
@@ -72,7 +72,7 @@ impl Runner for Pytest {
         folder.join(format!("test_{stem}.py"))
     }
 
-    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         let CanaryNames { passes, fails, loads, .. } = names;
         let is_strict = if names.loads_need_application { "False" } else { "True" };
         let (imports, repo) = (serde_json::json!(imports), inside::REPO);
@@ -95,7 +95,7 @@ impl Runner for Pytest {
         [&argv(["python", "-m"]), project.launch(), &options, &selection.target].concat()
     }
 
-    fn suite(&self, _: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, project: &Project) -> Option<SuiteCommand> {
         let options = argv([
             "-q",
             "-rpf",
@@ -118,11 +118,11 @@ impl Runner for Pytest {
         [&argv(["python", "-m"]), project.launch(), &argv(OUR_OPTIONS), &options, &targets_of(groups)].concat()
     }
 
-    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
         python_report::read_all(attempt)
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         python_report::read(attempt)
     }
 
@@ -134,11 +134,11 @@ impl Runner for Pytest {
         Some(Batch::OneProcess([start, options, argv(OUR_OPTIONS), argv(UNFILTERED), argv(["--"]), tests].concat()))
     }
 
-    fn pass_among_others(&self, attempt: &Attempt) -> Option<Outcome> {
+    fn pass_among_others(&self, attempt: &RunnerOutput) -> Option<Outcome> {
         let children: Vec<Child> = serde_json::from_str(attempt.report).ok()?;
         let child = children.iter().find(|child| child.file == inside::repo(attempt.test_path))?;
-        let finished = &Finished { ending: Ending::Exited(child.status), ..attempt.finished.clone() };
-        match self.read(&Attempt { finished, report: &child.events, ..*attempt }) {
+        let finished = &FinishedJob { ending: JobEnding::Exited(child.status), ..attempt.finished.clone() };
+        match self.read(&RunnerOutput { finished, report: &child.events, ..*attempt }) {
             Reading::Clear(outcome @ Outcome::Passed { .. }) => Some(outcome),
             _ => None,
         }

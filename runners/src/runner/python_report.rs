@@ -3,11 +3,11 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use super::{Attempt, Reading, Reported, json_lines};
-use crate::sandbox::Ending;
+use super::{Reading, ReportedTest, RunnerOutput, json_lines};
+use crate::sandbox::JobEnding;
 use crate::{Failure, FailureKind, Outcome, stack};
 
-const NO_TESTS_COLLECTED: Ending = Ending::Exited(5);
+const NO_TESTS_COLLECTED: JobEnding = JobEnding::Exited(5);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -32,7 +32,7 @@ fn failure_among(events: &[Event], test_path: &Utf8Path) -> Option<Outcome> {
     })
 }
 
-pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
+pub(super) fn read_all(attempt: &RunnerOutput) -> Vec<ReportedTest> {
     let mut cases = Vec::<((String, String), Vec<Event>)>::new();
     for event in json_lines::<Event>(attempt.report) {
         match (event.test.clone(), cases.last_mut()) {
@@ -43,7 +43,7 @@ pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
     }
     let reported = |((file, name), events): ((String, String), Vec<Event>)| {
         let count = |phase: &str| events.iter().filter(|event| event.phase == phase).count();
-        Reported::within(&file, &name, |path| match failure_among(&events, path) {
+        ReportedTest::within(&file, &name, |path| match failure_among(&events, path) {
             Some(failure) => failure,
             None if count("start") != count("teardown") => {
                 Outcome::Failed(Failure::without_stack(FailureKind::Crash, "the process ended during the test"))
@@ -57,7 +57,7 @@ pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
     cases.into_iter().filter_map(reported).collect()
 }
 
-pub(super) fn read(attempt: &Attempt) -> Reading {
+pub(super) fn read(attempt: &RunnerOutput) -> Reading {
     let events: Vec<Event> = json_lines(attempt.report);
     let with = |outcome: &'static str| events.iter().filter(move |event| event.outcome == outcome);
     if let Some(failure) = failure_among(&events, attempt.test_path) {

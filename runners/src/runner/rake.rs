@@ -1,11 +1,9 @@
 //! `rake test`, with Minitest, which has no report but what it prints.
 
-use std::sync::LazyLock;
-
 use camino::{Utf8Path, Utf8PathBuf};
-use regex::Regex;
+use regex::regex;
 
-use super::{Attempt, Code, Options, Reading, Runner, Selection, Typed, arguments_of};
+use super::{CanaryCode, Reading, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection, arguments_of};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, ruby};
 use crate::{Outcome, Project, Tree, stack};
@@ -23,8 +21,12 @@ impl Runner for Rake {
         &ruby::Ruby
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
-        Some(Typed::new(&START, arguments_of("rake", words).or(arguments_of("rails", words))?, &Options::NONE))
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
+        Some(RunnerCommand::new(
+            &START,
+            arguments_of("rake", words).or(arguments_of("rails", words))?,
+            &RunnerOptions::NONE,
+        ))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
@@ -35,7 +37,7 @@ impl Runner for Rake {
         dir.join(format!("test/{stem}_test.rb"))
     }
 
-    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         let CanaryNames { passes, fails, loads, .. } = names;
         let code = format!(
             "require 'minitest/autorun'\nclass Canaries < Minitest::Test\n  def {passes}; end\n  def {fails}; raise 'as it should'; end\n  def {loads}; {}; end\nend\n",
@@ -49,37 +51,35 @@ impl Runner for Rake {
         [project.launch(), &[format!("TEST={}", selection.target[0]), format!("TESTOPTS={options}")]].concat()
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
-        static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?m)^(\d+) runs, \d+ assertions, (\d+) failures, (\d+) errors, (\d+) skips").unwrap()
-        });
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
+        let summary_pattern = regex!(r"(?m)^(\d+) runs, \d+ assertions, (\d+) failures, (\d+) errors, (\d+) skips");
         let (stdout, succeeded) = (&attempt.finished.stdout, attempt.finished.succeeded());
-        let Some(summary) = SUMMARY.captures_iter(stdout).last() else { return Reading::Silent };
+        let Some(summary) = summary_pattern.captures_iter(stdout).last() else { return Reading::Silent };
         let named = stdout.contains(&format!("#{} = ", attempt.name));
-        let account = |heading: &str| {
-            let (_, account) = stdout[..summary.get_match().start()].rsplit_once(heading).unwrap_or_default();
-            (account, account.lines().nth(1).unwrap_or_default())
+        let details = |heading: &str| {
+            let (_, details) = stdout[..summary.get_match().start()].rsplit_once(heading).unwrap_or_default();
+            (details, details.lines().nth(1).unwrap_or_default())
         };
         match summary.extract::<4>().1 {
             ["0", ..] => Reading::NoSuchTest,
             ["1", "0", "0", "0"] => Reading::passed(named && succeeded, None),
             ["1", "0", "0", "1"] => Reading::skipped(),
             ["1", "1", "0", "0"] if named => {
-                let (account, _) = account(") Failure:\n");
+                let (details, _) = details(") Failure:\n");
                 Reading::failed(
                     stack::from_text(
                         "Minitest::Assertion",
-                        account.split_once('\n').unwrap_or_default().1,
-                        account,
+                        details.split_once('\n').unwrap_or_default().1,
+                        details,
                         attempt,
                     ),
                     !succeeded,
                 )
             }
             ["1", "0", "1", "0"] if named => {
-                let (account, message) = account(") Error:\n");
+                let (details, message) = details(") Error:\n");
                 Reading::failed(
-                    stack::from_text(message.split(": ").next().unwrap_or_default(), message, account, attempt),
+                    stack::from_text(message.split(": ").next().unwrap_or_default(), message, details, attempt),
                     !succeeded,
                 )
             }

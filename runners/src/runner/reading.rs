@@ -3,12 +3,12 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::DeserializeOwned;
 
-use crate::sandbox::{Finished, inside};
+use crate::sandbox::{FinishedJob, inside};
 use crate::{Failure, Outcome, Tree};
 
 #[derive(Clone, Copy)]
-pub(crate) struct Attempt<'a> {
-    pub finished: &'a Finished,
+pub(crate) struct RunnerOutput<'a> {
+    pub finished: &'a FinishedJob,
     /// What the runner wrote to `inside::REPORT`.
     pub report: &'a str,
     pub name: &'a str,
@@ -28,7 +28,7 @@ pub(crate) enum Reading {
 }
 
 /// One test among several that ran together.
-pub(crate) struct Reported {
+pub(crate) struct ReportedTest {
     /// From the repository's root. `None` if the runner does not say.
     pub file: Option<Utf8PathBuf>,
     /// As `Runner::command` takes it.
@@ -36,7 +36,7 @@ pub(crate) struct Reported {
     pub outcome: Outcome,
 }
 
-impl Reported {
+impl ReportedTest {
     /// `file` is a path in the sandbox. `outcome` is given its path in the repository.
     pub(super) fn within(file: &str, name: &str, outcome: impl FnOnce(&Utf8Path) -> Outcome) -> Option<Self> {
         let file = Utf8Path::new(file).strip_prefix(inside::REPO).ok()?;
@@ -76,7 +76,7 @@ pub(super) fn json_lines<T: DeserializeOwned>(text: &str) -> Vec<T> {
 pub(super) mod tests {
     use super::*;
     use crate::runner::ALL;
-    use crate::sandbox::Ending;
+    use crate::sandbox::JobEnding;
 
     /// Pieces of what the runners print, which chance puts together.
     const PIECES: &[&str] = &[
@@ -106,10 +106,17 @@ pub(super) mod tests {
             let text = &text[..text.floor_char_boundary(random.usize(..text.len() * 3))];
             let status = [0, 1, 101][random.usize(..3)];
             let (stdout, stderr) = (text.to_owned(), text.to_owned());
-            let finished = &Finished { ending: Ending::Exited(status), stdout, stderr, duration: Default::default() };
+            let finished =
+                &FinishedJob { ending: JobEnding::Exited(status), stdout, stderr, duration: Default::default() };
             for runner in ALL {
-                let attempt =
-                    Attempt { finished, report: text, name: "cuts", test_path: "t.x".into(), dir: "".into(), tree };
+                let attempt = RunnerOutput {
+                    finished,
+                    report: text,
+                    name: "cuts",
+                    test_path: "t.x".into(),
+                    dir: "".into(),
+                    tree,
+                };
                 if let Reading::Clear(Outcome::Passed { .. }) = runner.read(&attempt) {
                     assert_eq!(status, 0, "{} on {text:?}", runner.name());
                     passes += 1;
@@ -120,15 +127,15 @@ pub(super) mod tests {
     }
 
     /// What `read` makes of a run of the test `cuts`.
-    pub(crate) fn reading(read: impl Fn(&Attempt) -> Reading, status: i32, report: &str) -> Reading {
-        let finished = &Finished {
-            ending: Ending::Exited(status),
+    pub(crate) fn reading(read: impl Fn(&RunnerOutput) -> Reading, status: i32, report: &str) -> Reading {
+        let finished = &FinishedJob {
+            ending: JobEnding::Exited(status),
             stdout: String::new(),
             stderr: String::new(),
             duration: Default::default(),
         };
         let scratch = tempfile::tempdir().unwrap();
         let tree = &crate::Folder::create(scratch.path()).unwrap();
-        read(&Attempt { finished, report, name: "cuts", test_path: "tests/cut.x".into(), dir: "".into(), tree })
+        read(&RunnerOutput { finished, report, name: "cuts", test_path: "tests/cut.x".into(), dir: "".into(), tree })
     }
 }

@@ -3,13 +3,13 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use super::{Attempt, Code, Options, Reading, Runner, Selection, Typed, arguments_of};
+use super::{CanaryCode, Reading, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection, arguments_of};
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, ruby};
 use crate::sandbox::inside;
 use crate::{Outcome, Project, Tree, stack};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "-f* --format -o --out --color --colour --no-color --force-color -p --profile --fail-fast \
         --only-failures -n --next-failure -e --example* -E -t --tag -P --pattern --exclude-pattern --order \
         --seed --bisect --dry-run",
@@ -57,8 +57,8 @@ impl Runner for RSpec {
         &ruby::Ruby
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
-        Some(Typed::new(&START, arguments_of("rspec", words)?, &OPTIONS))
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
+        Some(RunnerCommand::new(&START, arguments_of("rspec", words)?, &OPTIONS))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -73,7 +73,7 @@ impl Runner for RSpec {
         dir.join(format!("spec/{stem}_spec.rb"))
     }
 
-    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         let CanaryNames { passes, fails, loads, .. } = names;
         let loading = super::rake::requiring(imports);
         (
@@ -97,7 +97,7 @@ impl Runner for RSpec {
         [project.launch(), &options, &selection.target].concat()
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         let Ok(Report { examples, summary }) = serde_json::from_str(attempt.report) else { return Reading::Silent };
         let named = examples.iter().filter(|example| {
             [&example.description, &example.full_description].iter().any(|name| *name == attempt.name)

@@ -5,15 +5,15 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{
-    Attempt, Code, Options, Reading, Reported, Runner, Selection, TAP_PASS, Typed, WholeSuite, arguments_of_package,
-    canary_with_context, targets_of, test_events, test_files,
+    CanaryCode, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection, SuiteCommand,
+    TAP_PASS, arguments_of_package, canary_with_context, targets_of, test_events, test_files,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
 use crate::{Project, TestGroup, Tree};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "--cov* --no-cov* --100 --check-coverage --no-check-coverage --disable-coverage \
         --allow-empty-coverage --allow-incomplete-coverage --show-full-coverage --branches --functions --lines \
         --statements --nyc-arg -M --browser --no-browser -R* --reporter* -o --output-* -c -C --color --no-color -w \
@@ -34,8 +34,8 @@ impl Runner for Tap {
         &node::Node
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
-        Some(Typed::new(&["tap"], arguments_of_package("tap", words)?, &OPTIONS))
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
+        Some(RunnerCommand::new(&["tap"], arguments_of_package("tap", words)?, &OPTIONS))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -46,7 +46,7 @@ impl Runner for Tap {
         node::test_path(tree, dir, stem).with_extension("mjs")
     }
 
-    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         canary_with_context("import tap from 'tap';\nconst declare = tap.test;", "t.end()", names, imports)
     }
 
@@ -54,7 +54,7 @@ impl Runner for Tap {
         [test_events::selecting(selection), observed(project), selection.target.clone()].concat()
     }
 
-    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<SuiteCommand> {
         Some(([observed(project), test_files(tree, project)].concat(), Some(TAP_PASS)))
     }
 
@@ -67,11 +67,11 @@ impl Runner for Tap {
         [observed(project), targets_of(groups)].concat()
     }
 
-    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
         test_events::read_all(attempt)
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         test_events::read(attempt)
     }
 }

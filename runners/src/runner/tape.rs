@@ -5,16 +5,19 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{
-    Attempt, Code, Options, Reading, Reported, Runner, Selection, TAP_PASS, Typed, WholeSuite, arguments_of_package,
-    canary_with_context, targets_of, test_events, test_files,
+    CanaryCode, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection, SuiteCommand,
+    TAP_PASS, arguments_of_package, canary_with_context, targets_of, test_events, test_files,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
 use crate::{Project, TestGroup, Tree};
 
-const OPTIONS: Options =
-    Options { in_the_way: "-i --ignore* --strict --only --no-only", with_value: "--require -r --import", flags: "" };
+const OPTIONS: RunnerOptions = RunnerOptions {
+    in_the_way: "-i --ignore* --strict --only --no-only",
+    with_value: "--require -r --import",
+    flags: "",
+};
 
 pub(super) struct Tape;
 
@@ -27,8 +30,8 @@ impl Runner for Tape {
         &node::Node
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
-        Some(Typed::new(&["tape"], arguments_of_package("tape", words)?, &OPTIONS))
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
+        Some(RunnerCommand::new(&["tape"], arguments_of_package("tape", words)?, &OPTIONS))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -39,7 +42,7 @@ impl Runner for Tape {
         node::test_path(tree, dir, stem).with_extension("mjs")
     }
 
-    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         canary_with_context("import tape from 'tape';\nconst declare = tape;", "t.end()", names, imports)
     }
 
@@ -47,7 +50,7 @@ impl Runner for Tape {
         [test_events::selecting(selection), observed(project), selection.target.clone()].concat()
     }
 
-    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<SuiteCommand> {
         Some(([project.launch(), &test_files(tree, project)].concat(), Some(TAP_PASS)))
     }
 
@@ -60,11 +63,11 @@ impl Runner for Tape {
         [observed(project), targets_of(groups)].concat()
     }
 
-    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
         test_events::read_all(attempt)
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         test_events::read(attempt)
     }
 }

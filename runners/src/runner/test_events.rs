@@ -4,7 +4,7 @@ use camino::Utf8Path;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::{Attempt, Reading, Reported, Selection, json_lines};
+use super::{Reading, ReportedTest, RunnerOutput, Selection, json_lines};
 use crate::ecosystem::{Argv, argv};
 use crate::{Failure, FailureKind, Outcome, stack};
 
@@ -13,12 +13,12 @@ struct Event {
     /// The titles of the tests around it and its own, with ` > ` between.
     name: String,
     #[serde(flatten)]
-    kind: Kind,
+    kind: EventKind,
 }
 
 #[derive(Deserialize, PartialEq)]
 #[serde(tag = "event", rename_all = "kebab-case")]
-enum Kind {
+enum EventKind {
     Started,
     Ended { millis: u64 },
     Skipped,
@@ -27,7 +27,7 @@ enum Kind {
     HookFailed,
 }
 
-enum Fate {
+enum TestState {
     NotStarted,
     Unfinished,
     Known(Outcome),
@@ -38,55 +38,56 @@ pub(super) fn selecting(selection: &Selection) -> Argv {
     argv(["env", &format!("BREAKER_TEST={}", selection.name)])
 }
 
-pub(super) fn read(attempt: &Attempt) -> Reading {
+pub(super) fn read(attempt: &RunnerOutput) -> Reading {
     let (events, succeeded) = (json_lines::<Event>(attempt.report), attempt.finished.succeeded());
     let own = events.iter().filter(|event| event.name == attempt.name).map(|event| &event.kind).collect_vec();
-    match fate(&own, attempt.test_path) {
-        Fate::Known(Outcome::Passed { test_millis }) => Reading::passed(succeeded, test_millis),
-        Fate::Known(Outcome::Failed(failure)) => Reading::failed(failure, !succeeded),
-        Fate::Known(outcome) => Reading::Clear(outcome),
-        Fate::NotStarted if succeeded => Reading::NoSuchTest,
-        Fate::NotStarted if events.iter().any(|event| attempt.name.starts_with(&format!("{} > ", event.name))) => {
+    match state_of(&own, attempt.test_path) {
+        TestState::Known(Outcome::Passed { test_millis }) => Reading::passed(succeeded, test_millis),
+        TestState::Known(Outcome::Failed(failure)) => Reading::failed(failure, !succeeded),
+        TestState::Known(outcome) => Reading::Clear(outcome),
+        TestState::NotStarted if succeeded => Reading::NoSuchTest,
+        TestState::NotStarted if events.iter().any(|event| attempt.name.starts_with(&format!("{} > ", event.name))) => {
             Reading::Clear(Outcome::no_result("the test around it failed before it started"))
         }
-        Fate::NotStarted | Fate::Unfinished => Reading::Silent,
+        TestState::NotStarted | TestState::Unfinished => Reading::Silent,
     }
 }
 
-pub(super) fn read_all(attempt: &Attempt) -> Vec<Reported> {
+pub(super) fn read_all(attempt: &RunnerOutput) -> Vec<ReportedTest> {
     let events = json_lines::<Event>(attempt.report);
     let by_name = events.iter().map(|event| (&event.name, &event.kind)).into_group_map();
     let reported = |name: &String| {
-        let outcome = match fate(&by_name[name], attempt.test_path) {
-            Fate::NotStarted => return None,
-            Fate::Unfinished => {
+        let outcome = match state_of(&by_name[name], attempt.test_path) {
+            TestState::NotStarted => return None,
+            TestState::Unfinished => {
                 Outcome::Failed(Failure::without_stack(FailureKind::Crash, "the process ended during the test"))
             }
-            Fate::Known(outcome) => outcome,
+            TestState::Known(outcome) => outcome,
         };
-        Some(Reported { file: None, name: name.clone(), outcome })
+        Some(ReportedTest { file: None, name: name.clone(), outcome })
     };
     events.iter().map(|event| &event.name).unique().filter_map(reported).collect()
 }
 
 /// Tests of one name are one test. A failure counts even after the end, as when an assertion comes late.
-fn fate(events: &[&Kind], test_path: &Utf8Path) -> Fate {
+fn state_of(events: &[&EventKind], test_path: &Utf8Path) -> TestState {
     let failure = events.iter().find_map(|event| match event {
-        Kind::Failed { stack } => Some(stack::from_v8(stack, test_path)),
-        Kind::TimedOut { millis } => Some(Failure::without_stack(
+        EventKind::Failed { stack } => Some(stack::from_v8(stack, test_path)),
+        EventKind::TimedOut { millis } => Some(Failure::without_stack(
             FailureKind::RunnerTimeout { limit_millis: *millis },
             "the test ran out of the time that it gives itself",
         )),
         _ => None,
     });
-    let times = events.iter().filter_map(|event| if let Kind::Ended { millis } = event { Some(*millis) } else { None });
-    let starts = events.iter().filter(|event| ***event == Kind::Started).count();
-    Fate::Known(match failure {
-        _ if events.contains(&&Kind::HookFailed) => Outcome::no_result("a hook around the test failed"),
+    let times =
+        events.iter().filter_map(|event| if let EventKind::Ended { millis } = event { Some(*millis) } else { None });
+    let starts = events.iter().filter(|event| ***event == EventKind::Started).count();
+    TestState::Known(match failure {
+        _ if events.contains(&&EventKind::HookFailed) => Outcome::no_result("a hook around the test failed"),
         Some(failure) if starts > 0 => Outcome::Failed(failure),
-        _ if times.clone().count() < starts => return Fate::Unfinished,
-        _ if events.contains(&&Kind::Skipped) => Outcome::skipped(),
-        _ if starts == 0 => return Fate::NotStarted,
+        _ if times.clone().count() < starts => return TestState::Unfinished,
+        _ if events.contains(&&EventKind::Skipped) => Outcome::skipped(),
+        _ if starts == 0 => return TestState::NotStarted,
         _ => Outcome::Passed { test_millis: times.max() },
     })
 }
@@ -137,7 +138,7 @@ mod tests {
     fn a_subtest_is_not_blamed_for_the_test_around_it() {
         let report = r#"{"name": "a", "event": "started"}
             {"name": "a", "event": "failed", "stack": ""}"#;
-        let of_subtest = reading(|attempt| read(&Attempt { name: "a > b", ..*attempt }), 1, report);
+        let of_subtest = reading(|attempt| read(&RunnerOutput { name: "a > b", ..*attempt }), 1, report);
         assert!(matches!(of_subtest, Reading::Clear(Outcome::NoResult { .. })));
     }
 }

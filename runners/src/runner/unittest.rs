@@ -6,8 +6,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::pytest::Pytest;
 use super::{
-    Attempt, Code, FILES_AT_ONCE, Options, Reading, Reported, Runner, Selection, Typed, WholeSuite, arguments_of,
-    python_report, targets_of,
+    CanaryCode, FILES_AT_ONCE, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection,
+    SuiteCommand, arguments_of, python_report, targets_of,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, files_in, python};
@@ -26,8 +26,8 @@ impl Runner for Unittest {
         &python::Python
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
-        Some(Typed::new(&START, arguments_of("unittest", words)?, &Options::NONE))
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
+        Some(RunnerCommand::new(&START, arguments_of("unittest", words)?, &RunnerOptions::NONE))
     }
 
     /// pytest runs these tests too, so it is passed over only where there is no sign of it.
@@ -43,7 +43,7 @@ impl Runner for Unittest {
         Pytest.test_path(tree, dir, stem)
     }
 
-    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         let (functions, _) = Pytest.canary(tree, dir, names, imports);
         let (imports, functions) = functions.split_once("\n\n").unwrap_or_default();
         let methods = functions.replace("():", "(self):").replace('\n', "\n    ");
@@ -54,7 +54,7 @@ impl Runner for Unittest {
         argv(["python", "-m", "breaker_unittest", &selection.target[0], &selection.name.replace("::", ".")])
     }
 
-    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<SuiteCommand> {
         // Discovery does not enter a folder that is no package.
         let tests = project.dir().join("tests");
         let start = if tree.is_dir(&tests) && !tree.exists(tests.join("__init__.py")) { "tests" } else { "." };
@@ -73,11 +73,11 @@ impl Runner for Unittest {
             .concat()
     }
 
-    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
         python_report::read_all(attempt)
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         python_report::read(attempt)
     }
 }

@@ -5,15 +5,15 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{
-    Attempt, Batch, Code, FILES_AT_ONCE, Options, Reading, Reported, Runner, Selection, TAP_PASS, Typed, WholeSuite,
-    arguments_of, javascript_canary, jest_report, targets_of, vitest_settings,
+    Batch, CanaryCode, FILES_AT_ONCE, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput,
+    Selection, SuiteCommand, TAP_PASS, arguments_of, javascript_canary, jest_report, targets_of, vitest_settings,
 };
 use crate::canary::CanaryNames;
 use crate::ecosystem::{Argv, Ecosystem, argv, node};
 use crate::sandbox::inside;
 use crate::{Outcome, Project, Test, TestGroup, Tree};
 
-const OPTIONS: Options = Options {
+const OPTIONS: RunnerOptions = RunnerOptions {
     in_the_way: "watch dev related --run --coverage* -w --watch --no-watch --ui --open --api* --reporter* \
         --outputFile* --silent --color --no-color --bail --retry* --maxWorkers --minWorkers -t \
         --testNamePattern --exclude --changed --shard --sequence.shuffle* -u --update --passWithNoTests \
@@ -33,8 +33,8 @@ impl Runner for Vitest {
         &node::Node
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
-        Some(Typed::new(&["vitest", "run"], arguments_of("vitest", words)?, &OPTIONS))
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
+        Some(RunnerCommand::new(&["vitest", "run"], arguments_of("vitest", words)?, &OPTIONS))
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -45,7 +45,7 @@ impl Runner for Vitest {
         node::test_path(tree, dir, stem)
     }
 
-    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode {
         javascript_canary("import { test } from 'vitest';\nconst load = (path) => import(path);", names, imports)
     }
 
@@ -60,11 +60,11 @@ impl Runner for Vitest {
         ))
     }
 
-    fn pass_among_others(&self, attempt: &Attempt) -> Option<Outcome> {
+    fn pass_among_others(&self, attempt: &RunnerOutput) -> Option<Outcome> {
         jest_report::pass_among_others(attempt)
     }
 
-    fn suite(&self, tree: &Tree, project: &Project) -> Option<WholeSuite> {
+    fn suite(&self, tree: &Tree, project: &Project) -> Option<SuiteCommand> {
         // With no files named, the checks of types are among the tests.
         let start = vitest_settings::start(tree, project.dir(), project.launch(), &[]);
         Some(([start, argv(["--reporter=tap-flat", "--coverage.enabled=false"])].concat(), Some(TAP_PASS)))
@@ -80,11 +80,11 @@ impl Runner for Vitest {
         [on_files(tree, project, targets_of(groups)), options].concat()
     }
 
-    fn read_groups(&self, attempt: &Attempt) -> Vec<Reported> {
+    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
         jest_report::read_all(attempt)
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         jest_report::read(attempt)
     }
 }

@@ -1,13 +1,14 @@
 //! Any runner at all, behind a command that is given `{file}` and `{name}` and writes JUnit XML to `{report}`.
 
-use std::sync::LazyLock;
-
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
-use super::{Attempt, BuildFailure, Code, Options, Reading, Runner, Selection, Typed, WholeSuite, junit};
+use super::{
+    BuildFailure, CanaryCode, Reading, Runner, RunnerCommand, RunnerOptions, RunnerOutput, Selection, SuiteCommand,
+    junit,
+};
 use crate::bench::Station;
 use crate::canary::CanaryNames;
 use crate::ecosystem::bare::Bare;
@@ -28,8 +29,8 @@ impl Runner for Wrapper {
         &Bare
     }
 
-    fn recognise(&self, words: &[String]) -> Option<Typed> {
-        words.iter().any(|word| word.contains("{report}")).then(|| Typed::new(&[], words, &Options::NONE))
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
+        words.iter().any(|word| word.contains("{report}")).then(|| RunnerCommand::new(&[], words, &RunnerOptions::NONE))
     }
 
     fn detect(&self, _: &Tree, _: &Utf8Path) -> Option<Argv> {
@@ -51,7 +52,7 @@ impl Runner for Wrapper {
         like.with_file_name(format!("{}{stem}{ending}", if name.starts_with("test_") { "test_" } else { "" }))
     }
 
-    fn canary(&self, _: &Tree, _: &Utf8Path, _: &CanaryNames, _: &[String]) -> Code {
+    fn canary(&self, _: &Tree, _: &Utf8Path, _: &CanaryNames, _: &[String]) -> CanaryCode {
         (String::new(), None)
     }
 
@@ -61,7 +62,7 @@ impl Runner for Wrapper {
 
     /// What is filled in stays within its word, so a name cannot become a command.
     fn command(&self, _: &Tree, project: &Project, selection: &Selection) -> Argv {
-        static PLACE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{(file|name|report)\}").unwrap());
+        let place_pattern = regex!(r"\{(file|name|report)\}");
         let value = |place: &Captures| match &place[1] {
             "file" => &selection.target[0],
             "name" => &selection.name,
@@ -73,7 +74,7 @@ impl Runner for Wrapper {
             if is_syntax {
                 word.clone()
             } else {
-                format!("{variable}{}", shell_words::quote(&PLACE.replace_all(text, value)))
+                format!("{variable}{}", shell_words::quote(&place_pattern.replace_all(text, value)))
             }
         };
         let folder = inside::repo(project.launch_dir());
@@ -84,11 +85,11 @@ impl Runner for Wrapper {
         ])
     }
 
-    fn suite(&self, _: &Tree, _: &Project) -> Option<WholeSuite> {
+    fn suite(&self, _: &Tree, _: &Project) -> Option<SuiteCommand> {
         None
     }
 
-    fn read(&self, attempt: &Attempt) -> Reading {
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
         junit::read(attempt)
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::{Cell, Finished, Job, Layout};
+use super::{FinishedJob, Job, SandboxInstance, SandboxLayout};
 use crate::Error;
 
 /// Room for the run record, and for what a job writes between two looks.
@@ -17,27 +17,27 @@ const RESERVE_BYTES: u64 = 256 << 20;
 const JOB_LIMIT_BYTES: u64 = 32 << 30;
 const CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
-pub(super) struct WatchedCell {
-    cell: Box<dyn Cell>,
+pub(super) struct DiskWatched {
+    instance: Box<dyn SandboxInstance>,
     folders: Vec<PathBuf>,
 }
 
-impl WatchedCell {
-    pub(super) fn around(cell: Box<dyn Cell>, layout: &Layout) -> Box<dyn Cell> {
+impl DiskWatched {
+    pub(super) fn around(instance: Box<dyn SandboxInstance>, layout: &SandboxLayout) -> Box<dyn SandboxInstance> {
         let writable = layout.mounts.iter().filter(|mount| mount.writable);
-        Box::new(Self { cell, folders: writable.map(|mount| mount.source.clone()).collect() })
+        Box::new(Self { instance, folders: writable.map(|mount| mount.source.clone()).collect() })
     }
 }
 
 #[async_trait]
-impl Cell for WatchedCell {
-    async fn run(&mut self, job: &Job) -> Result<Finished, Error> {
+impl SandboxInstance for DiskWatched {
+    async fn run(&mut self, job: &Job) -> Result<FinishedJob, Error> {
         let floors: Vec<_> = self.folders.iter().filter_map(|path| Some((path, floor(free_bytes(path)?)))).collect();
         let check = || match floors.iter().find(|(path, floor)| free_bytes(path).is_some_and(|free| free < *floor)) {
             Some((path, _)) => Err(out_of_room(path)),
             None => Ok(()),
         };
-        let mut running = self.cell.run(job);
+        let mut running = self.instance.run(job);
         loop {
             check()?;
             if let Ok(finished) = tokio::time::timeout(CHECK_INTERVAL, &mut running).await {
@@ -47,7 +47,7 @@ impl Cell for WatchedCell {
     }
 
     async fn close(&mut self) {
-        self.cell.close().await;
+        self.instance.close().await;
     }
 }
 

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 #[cfg(target_os = "linux")]
 pub use local::serve_if_helper;
 pub use provision::ImageDownload;
-pub(crate) use provision::Programs;
+pub(crate) use provision::ProgramSource;
 pub(crate) use system::network_settings;
 
 use crate::Error;
@@ -99,16 +99,19 @@ impl Sandbox {
     }
 
     /// The user that must own writable mounts, if it is not us.
-    pub(crate) fn guest(&self) -> Option<u32> {
+    pub(crate) fn job_owner(&self) -> Option<u32> {
         nix::unistd::geteuid().is_root().then_some(NOBODY)
     }
 
     /// Cells that are opened together see each other's writes to a folder that they both mount.
-    pub(crate) fn open<'a>(&self, plans: impl IntoIterator<Item = (Layout, &'a Programs)>) -> Vec<Box<dyn Cell>> {
+    pub(crate) fn open<'a>(
+        &self,
+        plans: impl IntoIterator<Item = (SandboxLayout, &'a ProgramSource)>,
+    ) -> Vec<Box<dyn SandboxInstance>> {
         let layouts = plans.into_iter().map(|(mut layout, programs)| {
             match programs {
-                Programs::Host(toolchains) => system::lend(&mut layout, toolchains),
-                Programs::Image { id, env, .. } => {
+                ProgramSource::Host(toolchains) => system::mount_host_programs(&mut layout, toolchains),
+                ProgramSource::Image { id, env, .. } => {
                     layout.image = Some(id.clone());
                     layout.env.extend(env.iter().cloned());
                 }
@@ -116,8 +119,8 @@ impl Sandbox {
             layout
         });
         let layouts: Vec<_> = layouts.collect();
-        let cells = self.engine.open(layouts.clone()).into_iter().zip(&layouts);
-        cells.map(|(cell, layout)| disk::WatchedCell::around(cell, layout)).collect()
+        let instances = self.engine.open(layouts.clone()).into_iter().zip(&layouts);
+        instances.map(|(instance, layout)| disk::DiskWatched::around(instance, layout)).collect()
     }
 }
 
@@ -127,7 +130,7 @@ trait Engine: Send + Sync {
     fn shares_files(&self) -> bool;
     /// It is pulled if the engine lacks it.
     async fn obtain(&self, image: &str, progress: &dyn Fn(ImageDownload)) -> Result<Image, Error>;
-    fn open(&self, layouts: Vec<Layout>) -> Vec<Box<dyn Cell>>;
+    fn open(&self, layouts: Vec<SandboxLayout>) -> Vec<Box<dyn SandboxInstance>>;
 }
 
 struct Image {
@@ -139,14 +142,14 @@ struct Image {
 /// A place to run jobs, one at a time. Nothing but its writable mounts lasts from one job to the next, and no
 /// process outlives its job, or breaker.
 #[async_trait]
-pub(crate) trait Cell: Send + Sync {
-    async fn run(&mut self, job: &Job) -> Result<Finished, Error>;
+pub(crate) trait SandboxInstance: Send + Sync {
+    async fn run(&mut self, job: &Job) -> Result<FinishedJob, Error>;
     /// Waits until nothing of the cell is left. Dropping it has the same effect a moment later.
     async fn close(&mut self) {}
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Layout {
+pub(crate) struct SandboxLayout {
     pub mounts: Vec<Mount>,
     /// Folders in the mounts that are to look empty.
     pub masked: Vec<PathBuf>,
@@ -161,18 +164,18 @@ pub(crate) struct Mount {
     pub source: PathBuf,
     pub target: PathBuf,
     pub writable: bool,
-    pub keeping: Keeping,
+    pub sync: MountSync,
 }
 
 /// What an engine that cannot see a folder has to do in its place.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Keeping {
+pub(crate) enum MountSync {
     /// breaker reads or writes it between jobs.
-    InStep,
+    BothWays,
     /// Only jobs use it.
-    Apart,
+    Never,
     /// Only jobs use it, and it lasts between reviews.
-    Cached,
+    Persistent,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -184,7 +187,7 @@ pub(crate) struct Job {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Ending {
+pub(crate) enum JobEnding {
     /// As a shell gives it: 128 plus the signal for a process that was killed, 127 for one that is missing.
     Exited(i32),
     TimedOut,
@@ -193,21 +196,21 @@ pub(crate) enum Ending {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Finished {
-    pub ending: Ending,
+pub(crate) struct FinishedJob {
+    pub ending: JobEnding,
     pub stdout: String,
     pub stderr: String,
     pub duration: Duration,
 }
 
-impl Finished {
-    pub(crate) fn new(ending: Ending, stdout: &[u8], stderr: &[u8], duration: Duration) -> Self {
+impl FinishedJob {
+    pub(crate) fn new(ending: JobEnding, stdout: &[u8], stderr: &[u8], duration: Duration) -> Self {
         let plain = |bytes| crate::colour::stripped(&String::from_utf8_lossy(bytes));
         Self { ending, stdout: plain(stdout), stderr: plain(stderr), duration }
     }
 
     pub(crate) fn succeeded(&self) -> bool {
-        self.ending == Ending::Exited(0)
+        self.ending == JobEnding::Exited(0)
     }
 
     pub(crate) fn output(&self) -> String {
@@ -215,7 +218,7 @@ impl Finished {
     }
 }
 
-impl std::fmt::Display for Ending {
+impl std::fmt::Display for JobEnding {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Exited(code) => write!(out, "the process exited with status {code}"),

@@ -2,11 +2,11 @@
 
 use super::{Image, Sandbox};
 use crate::ecosystem::Env;
-use crate::toolchain::{Demand, Installed, Toolchain};
+use crate::toolchain::{InstalledToolchains, Toolchain, WantedVersions};
 use crate::{Error, Project, Tree};
 
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
-pub(crate) enum Programs {
+pub(crate) enum ProgramSource {
     /// The first on `PATH` first.
     Host(Vec<Toolchain>),
     Image {
@@ -16,7 +16,7 @@ pub(crate) enum Programs {
     },
 }
 
-impl Programs {
+impl ProgramSource {
     pub(crate) fn toolchains(&self) -> &[Toolchain] {
         match self {
             Self::Host(toolchains) => toolchains,
@@ -40,22 +40,22 @@ impl Sandbox {
         project: &Project,
         [tree, other]: [&Tree; 2],
         progress: &dyn Fn(ImageDownload),
-    ) -> Result<(Programs, Option<String>), Error> {
-        let (kit, pin) = (project.ecosystem().kit(), project.pin(tree));
+    ) -> Result<(ProgramSource, Option<String>), Error> {
+        let (spec, pin) = (project.ecosystem().spec(), project.pin(tree));
         let image = async |name: &str| {
             let Image { id, env } = self.engine.obtain(name, progress).await?;
-            Ok::<_, Error>(Programs::Image { name: name.to_owned(), id, env: kit.env_in(name, &env) })
+            Ok::<_, Error>(ProgramSource::Image { name: name.to_owned(), id, env: spec.env_in(name, &env) })
         };
         if let Some(name) = self.image.as_ref().or(project.settings().image.as_ref()) {
             return Ok((image(name).await?, None));
         }
-        let demand_of = |tree| {
-            let stated = project.ecosystem().demand(tree, project.dir());
-            stated.or_else(|| Demand::of_workflows(&kit, tree)).unwrap_or_default()
+        let wanted_by = |tree| {
+            let stated = project.ecosystem().wanted_versions(tree, project.dir());
+            stated.or_else(|| WantedVersions::of_workflows(&spec, tree)).unwrap_or_default()
         };
-        let demand = demand_of(tree).shared_with(&demand_of(other));
-        let tag = pin.clone().or_else(|| demand.tag(kit.releases.filter(|_| !demand.required.is_everything())?));
-        let official = kit.official_image(tag.as_deref());
+        let wanted = wanted_by(tree).shared_with(&wanted_by(other));
+        let tag = pin.clone().or_else(|| wanted.tag(spec.releases.filter(|_| !wanted.required.is_everything())?));
+        let official = spec.official_image(tag.as_deref());
         let in_image =
             |programs| (programs, official.as_ref().map(|name| format!("`{project}` ran in the image {name}")));
         if !self.shares_files() {
@@ -71,13 +71,13 @@ impl Sandbox {
             |tree| project.ecosystem().programs(tree, project.dir()).iter().chain(project.runner().programs());
         let with_companions = |first: Toolchain| {
             let companions = companions(tree).map(|name| Toolchain::of_program(name));
-            [Ok(first)].into_iter().chain(companions).collect::<Result<_, _>>().map(Programs::Host)
+            [Ok(first)].into_iter().chain(companions).collect::<Result<_, _>>().map(ProgramSource::Host)
         };
-        let usual = Toolchain::locate(&kit);
-        let installed = Installed { kit: &kit, usual: usual.as_ref().ok(), home: std::env::home_dir() };
-        if let Some(chosen) = pin.as_ref().map_or_else(|| installed.suiting(&demand), |pin| installed.pinned(pin)) {
+        let usual = Toolchain::locate(&spec);
+        let installed = InstalledToolchains { spec: &spec, usual: usual.as_ref().ok(), home: std::env::home_dir() };
+        if let Some(chosen) = pin.as_ref().map_or_else(|| installed.best_for(&wanted), |pin| installed.pinned(pin)) {
             let is_a_surprise = pin.is_none() && installed.usual != Some(&chosen);
-            let note = is_a_surprise.then(|| format!("`{project}` ran with {}", chosen.version(&kit)));
+            let note = is_a_surprise.then(|| format!("`{project}` ran with {}", chosen.version(&spec)));
             return Ok((with_companions(chosen)?, note));
         }
         // The official image has no other programs, and doing without them is worse than a version out of range.
@@ -91,12 +91,12 @@ impl Sandbox {
         }
         let usual = usual?;
         let wish = match pin {
-            Some(pin) => format!("is pinned to {} {pin}", kit.program),
-            None => format!("asks for {} `{}`", kit.program, demand.required),
+            Some(pin) => format!("is pinned to {} {pin}", spec.program),
+            None => format!("asks for {} `{}`", spec.program, wanted.required),
         };
         let note = format!(
             "`{project}` {wish}, which neither this machine nor an image could give. It ran with {}",
-            usual.version(&kit)
+            usual.version(&spec)
         );
         Ok((with_companions(usual)?, Some(note)))
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::{Keeping, Layout, Mount, inside};
+use super::{Mount, MountSync, SandboxLayout, inside};
 use crate::Folder;
 use crate::ecosystem::Env;
 use crate::toolchain::Toolchain;
@@ -22,16 +22,16 @@ const CERTIFICATE_VARIABLES: &[&str] =
     &["SSL_CERT_FILE", "CARGO_HTTP_CAINFO", "NODE_EXTRA_CA_CERTS", "PIP_CERT", "GIT_SSL_CAINFO"];
 
 #[derive(Debug, Hash)]
-pub(super) enum Entry {
+pub(super) enum RootEntry {
     Dir,
     File(String),
     Link(PathBuf),
 }
 
 /// Everything in the root before anything is mounted on it.
-pub(super) fn skeleton() -> Vec<(&'static str, Entry)> {
+pub(super) fn empty_root() -> Vec<(&'static str, RootEntry)> {
     // `sbin` is a real folder because Docker mounts its init process there.
-    let dirs = ["dev", "etc", "proc", "sbin", "tmp", "usr"].map(|name| (name, Entry::Dir));
+    let dirs = ["dev", "etc", "proc", "sbin", "tmp", "usr"].map(|name| (name, RootEntry::Dir));
     // Some programs, PostgreSQL among them, refuse a user who has no name.
     let (user, group) = (nix::unistd::geteuid(), nix::unistd::getegid());
     let users =
@@ -41,8 +41,8 @@ pub(super) fn skeleton() -> Vec<(&'static str, Entry)> {
         ("etc/group", "root:x:0:\nnogroup:x:65534:\n"),
         ("etc/hosts", "127.0.0.1 localhost breaker\n::1 localhost\n"),
     ]
-    .map(|(path, text)| (path, Entry::File(text.to_owned())));
-    let links = MERGED_FOLDERS.iter().filter_map(|name| Some((*name, Entry::Link(host(name).read_link().ok()?))));
+    .map(|(path, text)| (path, RootEntry::File(text.to_owned())));
+    let links = MERGED_FOLDERS.iter().filter_map(|name| Some((*name, RootEntry::Link(host(name).read_link().ok()?))));
     dirs.into_iter().chain(files).chain(links).collect()
 }
 
@@ -50,13 +50,13 @@ fn host(name: &str) -> PathBuf {
     Path::new("/").join(name)
 }
 
-pub(super) fn lend(layout: &mut Layout, toolchains: &[Toolchain]) {
-    lend_paths(layout, MERGED_FOLDERS.iter().map(|name| host(name)).filter(|path| !path.is_symlink()));
-    lend_paths(layout, PROGRAM_PATHS);
+pub(super) fn mount_host_programs(layout: &mut SandboxLayout, toolchains: &[Toolchain]) {
+    mount_host_paths(layout, MERGED_FOLDERS.iter().map(|name| host(name)).filter(|path| !path.is_symlink()));
+    mount_host_paths(layout, PROGRAM_PATHS);
     layout.masked.extend(Some(PathBuf::from(DEBUG_INFO)).filter(|folder| folder.is_dir()));
-    lend_paths(layout, toolchains.iter().flat_map(|toolchain| &toolchain.mounts));
+    mount_host_paths(layout, toolchains.iter().flat_map(|toolchain| &toolchain.mounts));
     // Even with no network, many an HTTP client will not start without them.
-    lend_paths(layout, CERTIFICATE_PATHS);
+    mount_host_paths(layout, CERTIFICATE_PATHS);
     let bins = toolchains.iter().flat_map(|toolchain| {
         let alias = toolchain.alias_folder().map(|folder| format!("{}/{folder}", inside::HARNESS));
         alias.into_iter().chain([toolchain.bin.display().to_string()])
@@ -80,13 +80,13 @@ pub(crate) fn network_settings(home: &Folder) -> std::io::Result<Env> {
 }
 
 /// Mounts, read-only and in the same place, those of the paths that exist.
-pub(super) fn lend_paths(layout: &mut Layout, paths: impl IntoIterator<Item = impl AsRef<Path>>) {
+pub(super) fn mount_host_paths(layout: &mut SandboxLayout, paths: impl IntoIterator<Item = impl AsRef<Path>>) {
     for path in paths {
         let target = path.as_ref().to_owned();
         if let Ok(source) = target.canonicalize()
             && !layout.mounts.iter().any(|mount| mount.target == target)
         {
-            layout.mounts.push(Mount { source, target, writable: false, keeping: Keeping::Apart });
+            layout.mounts.push(Mount { source, target, writable: false, sync: MountSync::Never });
         }
     }
 }

@@ -3,10 +3,10 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::TestCommand;
-use super::scripts::Command;
+use super::scripts::ShellCommand;
 use crate::Tree;
 use crate::ecosystem::{Argv, Env, Step, files_in, node};
-use crate::runner::{self, Runner, Sorted, is_listed};
+use crate::runner::{self, Runner, SortedOptions, is_listed};
 use crate::test_groups::is_test_file;
 
 /// They find a program, measure coverage or watch. Any other that stands before a runner may give it what it needs.
@@ -47,12 +47,12 @@ impl Launch {
     }
 
     /// If the command starts a runner, or has a quoted word that does.
-    pub(super) fn of(command: &Command, tree: &Tree, dir: &Utf8Path) -> Option<Self> {
-        let quoted = || command.quoted(&node::Manifest::read(tree, dir).scripts);
+    pub(super) fn of(command: &ShellCommand, tree: &Tree, dir: &Utf8Path) -> Option<Self> {
+        let quoted = || command.quoted(&node::PackageJson::read(tree, dir).scripts);
         Self::directly(command, tree, dir).or_else(|| quoted().iter().find_map(|it| Self::directly(it, tree, dir)))
     }
 
-    fn directly(command: &Command, tree: &Tree, dir: &Utf8Path) -> Option<Self> {
+    fn directly(command: &ShellCommand, tree: &Tree, dir: &Utf8Path) -> Option<Self> {
         let (runner, words) =
             command.words.split(|word| word == "|").find_map(|words| Some((runner_in(words)?, words)))?;
         let typed = runner.recognise(words)?;
@@ -63,7 +63,7 @@ impl Launch {
                 files.any(|file| is_test_file(tree, &file))
             }
         };
-        let Sorted { all, known, chosen } = typed.sort(chooses_tests);
+        let SortedOptions { all, known, chosen } = typed.sort(chooses_tests);
         let is_the_runner = |word: &String| {
             Utf8Path::new(word).file_stem().is_some_and(|it| it.trim_start_matches('_') == typed.start[0])
         };

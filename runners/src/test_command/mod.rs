@@ -41,14 +41,14 @@ impl TestCommand {
         scripts::steps(&commands[..runner.unwrap_or(0)], dir, typed_in)
     }
 
-    fn commands(&self, tree: &Tree, dir: &Utf8Path) -> Vec<scripts::Command> {
-        scripts::expand(&self.text, &node::Manifest::read(tree, dir).scripts)
+    fn commands(&self, tree: &Tree, dir: &Utf8Path) -> Vec<scripts::ShellCommand> {
+        scripts::expand(&self.text, &node::PackageJson::read(tree, dir).scripts)
     }
 }
 
 /// What a package's script runs, other than what is in the way.
 pub(crate) fn steps_of_script(tree: &Tree, dir: &Utf8Path, name: &str) -> Vec<Step> {
-    let commands = scripts::expand(&format!("npm run {name}"), &node::Manifest::read(tree, dir).scripts);
+    let commands = scripts::expand(&format!("npm run {name}"), &node::PackageJson::read(tree, dir).scripts);
     scripts::steps(&commands, dir, dir)
 }
 

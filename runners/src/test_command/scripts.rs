@@ -1,11 +1,10 @@
 //! Follows a line of shell through a package's scripts, down to the simple commands that it runs.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use camino::Utf8Path;
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use super::launch::launcher_in;
 use crate::ecosystem::{Argv, Env, Step, argv};
@@ -25,7 +24,7 @@ const INSTALLERS: &str = "npm pnpm yarn bun pip pip3 uv poetry";
 const MAX_SCRIPTS_FOLLOWED: usize = 100;
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Command {
+pub(super) struct ShellCommand {
     /// Without the variables before it.
     pub words: Argv,
     /// As it is written, for the shell to expand.
@@ -41,22 +40,22 @@ pub(super) struct Command {
     pub script: Option<String>,
 }
 
-struct Expansion<'a> {
+struct ScriptExpansion<'a> {
     scripts: &'a BTreeMap<String, String>,
     followed: usize,
-    found: Vec<Command>,
+    found: Vec<ShellCommand>,
 }
 
 /// In the order in which they run.
-pub(super) fn expand(line: &str, scripts: &BTreeMap<String, String>) -> Vec<Command> {
-    let mut expansion = Expansion { scripts, followed: 0, found: Vec::new() };
-    expansion.line(line, &Command::default());
+pub(super) fn expand(line: &str, scripts: &BTreeMap<String, String>) -> Vec<ShellCommand> {
+    let mut expansion = ScriptExpansion { scripts, followed: 0, found: Vec::new() };
+    expansion.line(line, &ShellCommand::default());
     expansion.found
 }
 
-impl Expansion<'_> {
+impl ScriptExpansion<'_> {
     /// The words of `caller` are added to the line's last command, as a package manager adds them.
-    fn line(&mut self, line: &str, caller: &Command) {
+    fn line(&mut self, line: &str, caller: &ShellCommand) {
         self.followed += 1;
         if self.followed > MAX_SCRIPTS_FOLLOWED {
             return;
@@ -68,7 +67,7 @@ impl Expansion<'_> {
             let own_env: Env = rest.clone().map_while(|word| assignment(word)).collect();
             match rest.skip(own_env.len()).cloned().collect_vec() {
                 words if words.is_empty() => inherited.extend(own_env),
-                words => self.command(Command {
+                words => self.command(ShellCommand {
                     words,
                     text,
                     operator,
@@ -80,7 +79,7 @@ impl Expansion<'_> {
         }
     }
 
-    fn command(&mut self, command: Command) {
+    fn command(&mut self, command: ShellCommand) {
         let names = self.scripts_named(&command.words);
         let start = command.words.iter().position(|word| is_listed(word, SCRIPT_STARTERS)).unwrap_or(0);
         let added = command.words[start..].iter().skip_while(|word| *word != "--").skip(1).cloned().collect_vec();
@@ -91,7 +90,12 @@ impl Expansion<'_> {
                 if let Some((script, line)) = self.scripts.get_key_value(&format!("{script}{name}")) {
                     self.line(
                         line,
-                        &Command { words, script: Some(script.clone()), launcher: launcher.clone(), ..command.clone() },
+                        &ShellCommand {
+                            words,
+                            script: Some(script.clone()),
+                            launcher: launcher.clone(),
+                            ..command.clone()
+                        },
                     );
                 }
             }
@@ -118,24 +122,23 @@ impl Expansion<'_> {
 
 /// Each with the operator before it. What stands in quotes or brackets is not split.
 fn simple_commands(line: &str) -> Vec<(String, String)> {
-    static OPERATOR: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"\\.|'[^']*'|"[^"]*"|\([^()]*\)|(&&|\|\||;)"#).unwrap());
+    let operator_pattern = regex!(r#"\\.|'[^']*'|"[^"]*"|\([^()]*\)|(&&|\|\||;)"#);
     let (mut found, mut operator, mut start) = (Vec::new(), "", 0);
-    for end in OPERATOR.captures_iter(line).filter_map(|found| found.get(1)).map(Some).chain([None]) {
+    for end in operator_pattern.captures_iter(line).filter_map(|found| found.get(1)).map(Some).chain([None]) {
         found.push((operator.to_owned(), line[start..end.map_or(line.len(), |it| it.start())].trim().to_owned()));
         (operator, start) = end.map_or(("", 0), |it| (it.as_str(), it.end()));
     }
     found
 }
 
-impl Command {
+impl ShellCommand {
     pub(super) fn env(&self) -> Env {
         [&self.inherited[..], &self.own_env].concat()
     }
 
     /// The commands in its quoted words, which a program such as `concurrently` or `sh -c` would start.
     pub(super) fn quoted(&self, scripts: &BTreeMap<String, String>) -> Vec<Self> {
-        let mut expansion = Expansion { scripts, followed: 0, found: Vec::new() };
+        let mut expansion = ScriptExpansion { scripts, followed: 0, found: Vec::new() };
         for line in self.words.iter().filter(|word| word.contains(' ')) {
             expansion.line(line, &Self { words: Vec::new(), ..self.clone() });
         }
@@ -155,7 +158,7 @@ impl Command {
 }
 
 /// The commands of one script share a shell, since one may change its folder for the next.
-pub(super) fn steps(commands: &[Command], package: &Utf8Path, typed_in: &Utf8Path) -> Vec<Step> {
+pub(super) fn steps(commands: &[ShellCommand], package: &Utf8Path, typed_in: &Utf8Path) -> Vec<Step> {
     let wanted = commands.iter().filter(|command| !command.is_in_the_way());
     let by_script = wanted.chunk_by(|command| (&command.script, &command.inherited));
     let steps = by_script.into_iter().filter_map(|((script, env), commands)| {

@@ -2,25 +2,24 @@
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 use semver::Version;
 
 use super::range::version_in;
-use super::{Demand, Kit, Range, Toolchain, expand};
+use super::{Toolchain, ToolchainSpec, VersionRange, WantedVersions, expand};
 
-pub(crate) struct Installed<'a> {
-    pub kit: &'a Kit,
+pub(crate) struct InstalledToolchains<'a> {
+    pub spec: &'a ToolchainSpec,
     /// The one on `PATH`.
     pub usual: Option<&'a Toolchain>,
     pub home: Option<PathBuf>,
 }
 
-impl Installed<'_> {
+impl InstalledToolchains<'_> {
     pub(crate) fn pinned(&self, pin: &str) -> Option<Toolchain> {
-        let is_it = |usual: &&Toolchain| usual.version(self.kit).split_whitespace().any(|word| is_version(word, pin));
+        let is_it = |usual: &&Toolchain| usual.version(self.spec).split_whitespace().any(|word| is_version(word, pin));
         self.usual.filter(is_it).cloned().or_else(|| {
             let others = self.others(|name| is_version(name, pin));
             others.into_iter().max_by_key(|(version, _)| version.clone()).map(|(_, toolchain)| toolchain)
@@ -28,19 +27,18 @@ impl Installed<'_> {
     }
 
     /// The usual one if it suits, else the suitable one that differs least from it.
-    pub(crate) fn suiting(&self, demand: &Demand) -> Option<Toolchain> {
-        static NUMBERED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\d[\d.]*(-.*|\.linux.*)?$").unwrap());
-        let Some(releases) = self.kit.releases.filter(|_| !demand.ranges()[0].is_everything()) else {
+    pub(crate) fn best_for(&self, wanted: &WantedVersions) -> Option<Toolchain> {
+        let Some(releases) = self.spec.releases.filter(|_| !wanted.ranges()[0].is_everything()) else {
             return self.usual.cloned();
         };
-        let usual = self.usual.and_then(|usual| version_in(&usual.version(self.kit)));
+        let usual = self.usual.and_then(|usual| version_in(&usual.version(self.spec)));
         let near = usual.clone().or(version_in(releases.known))?;
-        demand.ranges().iter().find_map(|range| {
+        wanted.ranges().iter().find_map(|range| {
             if usual.as_ref().is_some_and(|version| range.contains(version)) {
                 return self.usual.cloned();
             }
-            let range = range.and(&Range::at_least(releases.oldest));
-            let others = self.others(|name| NUMBERED.is_match(bare(name))).into_iter();
+            let range = range.and(&VersionRange::at_least(releases.oldest));
+            let others = self.others(|name| regex!(r"^\d[\d.]*(-.*|\.linux.*)?$").is_match(bare(name))).into_iter();
             let suitable = others.filter(|(version, _)| range.contains(version));
             let best =
                 suitable.min_by_key(|(version, _)| (releases.distance(version, &near), Reverse(version.clone())));
@@ -51,19 +49,19 @@ impl Installed<'_> {
     /// Those that work, in the kit's places or beside the usual one. Each is run, so only a fitting name counts.
     fn others(&self, is_fitting: impl Fn(&str) -> bool) -> Vec<(Version, Toolchain)> {
         let (bin, home) = (self.usual.map(|usual| usual.bin.as_path()), self.home.as_deref());
-        let beside = bin.and_then(|bin| Some(bin.parent()?.parent()?.join("*/bin").join(self.kit.program)));
-        let places = self.kit.other_versions.iter().filter_map(|pattern| Kit::place(pattern, bin, home));
+        let beside = bin.and_then(|bin| Some(bin.parent()?.parent()?.join("*/bin").join(self.spec.program)));
+        let places = self.spec.other_versions.iter().filter_map(|pattern| ToolchainSpec::place(pattern, bin, home));
         let found = beside.into_iter().chain(places).flat_map(|pattern| expand(&pattern));
         let executables = found.filter(|(name, _)| is_fitting(name)).filter_map(|(_, path)| path.canonicalize().ok());
         let toolchains = executables.unique().map(|executable| {
-            let mut toolchain = Toolchain::around(&executable, home).with_settings_of(self.kit);
+            let mut toolchain = Toolchain::around(&executable, home).with_settings_of(self.spec);
             // The system's folder comes last on `PATH`, and in any folder the usual name may be another version's.
             let is_found = toolchain.bin != Path::new("/usr/bin")
-                && toolchain.bin.join(self.kit.program).canonicalize().is_ok_and(|found| found == executable);
-            toolchain.alias = (!is_found).then_some(self.kit.program);
+                && toolchain.bin.join(self.spec.program).canonicalize().is_ok_and(|found| found == executable);
+            toolchain.alias = (!is_found).then_some(self.spec.program);
             toolchain
         });
-        toolchains.filter_map(|toolchain| Some((version_in(&toolchain.version(self.kit))?, toolchain))).collect()
+        toolchains.filter_map(|toolchain| Some((version_in(&toolchain.version(self.spec))?, toolchain))).collect()
     }
 }
 
@@ -78,10 +76,10 @@ fn is_version(name: &str, pin: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::toolchain::Releases;
+    use crate::toolchain::ReleaseScheme;
 
     /// The path of the chosen program, and the name that it needs.
-    fn chosen(choose: impl Fn(&Installed) -> Option<Toolchain>) -> Option<(String, Option<&'static str>)> {
+    fn chosen(choose: impl Fn(&InstalledToolchains) -> Option<Toolchain>) -> Option<(String, Option<&'static str>)> {
         let scratch = tempfile::tempdir().unwrap();
         let root = scratch.path().canonicalize().unwrap();
         let folder = crate::Folder::create(&root).unwrap();
@@ -101,21 +99,22 @@ mod tests {
             let write = format!("printf '#!/bin/sh\\necho Py {version}' >{path}; chmod +x {path}");
             std::process::Command::new("sh").args(["-c", &write]).current_dir(&root).status().unwrap();
         }
-        let kit = Kit {
+        let spec = ToolchainSpec {
             program: "py3",
             other_versions: &["./py*", "~/.manager/*/bin/py3"],
-            releases: Some(Releases { name: "py", oldest: "3.9", known: "3.13" }),
+            releases: Some(ReleaseScheme { name: "py", oldest: "3.9", known: "3.13" }),
             ..Default::default()
         };
         let usual = Toolchain::around(&root.join("all/3.11.7/bin/py3"), None);
-        let toolchain = choose(&Installed { kit: &kit, usual: Some(&usual), home: Some(root.join("home")) })?;
+        let toolchain =
+            choose(&InstalledToolchains { spec: &spec, usual: Some(&usual), home: Some(root.join("home")) })?;
         Some((toolchain.executable.strip_prefix(&root).unwrap().display().to_string(), toolchain.alias))
     }
 
-    fn suiting(required: &str, preferred: &str) -> Option<(String, Option<&'static str>)> {
-        let [required, preferred] = [required, preferred].map(|text| Range::parse(text).unwrap_or_default());
-        let demand = Demand { required, preferred };
-        chosen(|installed| installed.suiting(&demand))
+    fn best_for(required: &str, preferred: &str) -> Option<(String, Option<&'static str>)> {
+        let [required, preferred] = [required, preferred].map(|text| VersionRange::parse(text).unwrap_or_default());
+        let wanted = WantedVersions { required, preferred };
+        chosen(|installed| installed.best_for(&wanted))
     }
 
     #[test]
@@ -133,9 +132,9 @@ mod tests {
             (">=3.8", "<=3.10", "all/3.10.2/bin/py3"),
             (">=3.8", "<=3.8", "all/3.11.7/bin/py3"),
         ] {
-            assert_eq!(suiting(required, preferred), Some((path.to_owned(), None)), "{required} {preferred}");
+            assert_eq!(best_for(required, preferred), Some((path.to_owned(), None)), "{required} {preferred}");
         }
-        assert_eq!(suiting(">=3.14", ""), Some(("all/3.11.7/bin/py3.15".to_owned(), Some("py3"))));
-        assert_eq!([suiting("<3.9", ""), suiting(">=3.200", "")], [None, None]);
+        assert_eq!(best_for(">=3.14", ""), Some(("all/3.11.7/bin/py3.15".to_owned(), Some("py3"))));
+        assert_eq!([best_for("<3.9", ""), best_for(">=3.200", "")], [None, None]);
     }
 }

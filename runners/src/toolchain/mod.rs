@@ -1,8 +1,8 @@
 //! The host's own compilers and interpreters, lent read-only to the sandbox.
 
 mod choice;
-mod demand;
 mod range;
+mod wanted;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,9 +10,9 @@ use std::time::SystemTime;
 
 use itertools::Itertools;
 
-pub(crate) use self::choice::Installed;
-pub(crate) use self::demand::{Demand, Releases};
-pub(crate) use self::range::Range;
+pub(crate) use self::choice::InstalledToolchains;
+pub(crate) use self::range::VersionRange;
+pub(crate) use self::wanted::{ReleaseScheme, WantedVersions};
 use crate::ecosystem::Env;
 use crate::{Error, Folder, cache};
 
@@ -22,10 +22,10 @@ const PARTS: &[&str] =
 
 /// How to find a language's toolchain.
 #[derive(Default)]
-pub(crate) struct Kit {
+pub(crate) struct ToolchainSpec {
     pub program: &'static str,
     /// Arguments that make it print where it really is, since what is on `PATH` is often a version manager's shim.
-    pub whereabouts: &'static [&'static str],
+    pub locating_arguments: &'static [&'static str],
     /// The way from what it prints to the executable.
     pub to_executable: Option<&'static str>,
     /// What makes it print its version, if `--version` does not.
@@ -37,7 +37,7 @@ pub(crate) struct Kit {
     /// Variables to set in the official image, each with the image's own variable that has its value.
     pub image_env: &'static [(&'static str, &'static str)],
     /// Without this, only a pin chooses a version.
-    pub releases: Option<Releases>,
+    pub releases: Option<ReleaseScheme>,
     /// Where the executables of other versions may be. `*` is the version, and `.` the usual one's folder.
     pub other_versions: &'static [&'static str],
 }
@@ -54,7 +54,7 @@ pub(crate) struct Toolchain {
     alias: Option<&'static str>,
 }
 
-impl Kit {
+impl ToolchainSpec {
     /// What to set in the image called `name`, which sets `theirs`. Another image may have several toolchains.
     pub(crate) fn env_in(&self, name: &str, theirs: &[String]) -> Env {
         let repository = |image: &str| image.rsplit('/').next()?.split([':', '@']).next().map(str::to_owned);
@@ -84,24 +84,24 @@ impl Kit {
 }
 
 impl Toolchain {
-    pub(crate) fn locate(kit: &Kit) -> Result<Self, Error> {
-        let unusable = |problem: String| Error::Toolchain { program: kit.program, problem };
-        let mut executable = which::which(kit.program).map_err(|_| unusable("it is not on PATH".to_owned()))?;
-        if !kit.whereabouts.is_empty() {
-            executable = ask(&executable, kit.whereabouts).map_err(unusable)?.into();
-            executable.extend(kit.to_executable);
+    pub(crate) fn locate(spec: &ToolchainSpec) -> Result<Self, Error> {
+        let unusable = |problem: String| Error::Toolchain { program: spec.program, problem };
+        let mut executable = which::which(spec.program).map_err(|_| unusable("it is not on PATH".to_owned()))?;
+        if !spec.locating_arguments.is_empty() {
+            executable = ask(&executable, spec.locating_arguments).map_err(unusable)?.into();
+            executable.extend(spec.to_executable);
         }
         let executable = executable.canonicalize().map_err(|error| unusable(error.to_string()))?;
-        Ok(Self::around(&executable, std::env::home_dir().as_deref()).with_settings_of(kit))
+        Ok(Self::around(&executable, std::env::home_dir().as_deref()).with_settings_of(spec))
     }
 
     pub(crate) fn of_program(program: &'static str) -> Result<Self, Error> {
-        Self::locate(&Kit { program, ..Default::default() })
+        Self::locate(&ToolchainSpec { program, ..Default::default() })
     }
 
     /// The first line that it prints of itself.
-    pub(crate) fn version(&self, kit: &Kit) -> String {
-        let printed = ask(&self.executable, &[kit.version_argument.unwrap_or("--version")]).unwrap_or_default();
+    pub(crate) fn version(&self, spec: &ToolchainSpec) -> String {
+        let printed = ask(&self.executable, &[spec.version_argument.unwrap_or("--version")]).unwrap_or_default();
         printed.lines().next().unwrap_or("another version").to_owned()
     }
 
@@ -117,12 +117,13 @@ impl Toolchain {
         harness.write_from(&Path::new(&folder).join(name), script.as_bytes(), true).map(drop)
     }
 
-    fn with_settings_of(mut self, kit: &Kit) -> Self {
-        let patterns = kit.system_paths.iter().filter_map(|pattern| Kit::place(pattern, Some(&self.bin), None));
+    fn with_settings_of(mut self, spec: &ToolchainSpec) -> Self {
+        let patterns =
+            spec.system_paths.iter().filter_map(|pattern| ToolchainSpec::place(pattern, Some(&self.bin), None));
         let paths = patterns.flat_map(|pattern| expand(&pattern)).map(|(_, path)| path);
-        let is_lent =
-            |path: &PathBuf| path.starts_with("/usr") || self.mounts.iter().any(|lent| path.starts_with(lent));
-        self.mounts.extend(paths.filter(|path| !is_lent(path)).collect_vec());
+        let is_mounted =
+            |path: &PathBuf| path.starts_with("/usr") || self.mounts.iter().any(|mounted| path.starts_with(mounted));
+        self.mounts.extend(paths.filter(|path| !is_mounted(path)).collect_vec());
         self
     }
 
@@ -170,17 +171,17 @@ mod tests {
 
     #[test]
     fn an_sdk_in_the_home_folder_is_lent_without_its_certificates() {
-        let kit = crate::ecosystem::Ecosystem::kit(&crate::ecosystem::dotnet::Dotnet);
+        let spec = crate::ecosystem::Ecosystem::spec(&crate::ecosystem::dotnet::Dotnet);
         let (home, folder) = (Path::new("/home/ann"), Path::new("/home/ann/.dotnet"));
-        let mounts = Toolchain::around(&folder.join("dotnet"), Some(home)).with_settings_of(&kit).mounts;
+        let mounts = Toolchain::around(&folder.join("dotnet"), Some(home)).with_settings_of(&spec).mounts;
         assert!(mounts.contains(&folder.join("sdk")));
         assert!(!mounts.iter().any(|mount| folder.join("corefx").starts_with(mount)));
     }
 
     #[test]
     fn only_the_official_image_is_told_which_toolchain_to_use() {
-        let kit = crate::ecosystem::Ecosystem::kit(&crate::ecosystem::rust::Rust);
-        let env = |name| kit.env_in(name, &["RUST_VERSION=1.90.0".to_owned()]);
+        let spec = crate::ecosystem::Ecosystem::spec(&crate::ecosystem::rust::Rust);
+        let env = |name| spec.env_in(name, &["RUST_VERSION=1.90.0".to_owned()]);
         assert_eq!(env("mirror.test:5000/rust:1.90-slim"), [("RUSTUP_TOOLCHAIN".to_owned(), "1.90.0".to_owned())]);
         assert_eq!(env("ours/builder:1"), []);
     }

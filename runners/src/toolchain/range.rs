@@ -1,9 +1,7 @@
 //! Sets of versions, as manifests write them.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 use semver::{Comparator, Version, VersionReq};
 
 /// A change writes the text, and comparing two ranges takes the square of their length.
@@ -11,19 +9,18 @@ const MAX_TEXT_BYTES: usize = 300;
 
 /// A version must match one choice from each list. With no lists, every version does.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Range(Vec<Vec<VersionReq>>);
+pub(crate) struct VersionRange(Vec<Vec<VersionReq>>);
 
-impl Range {
+impl VersionRange {
     /// Reads npm's notation, with the operators that Python adds to it. `None` if the text names no version.
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        static SPAN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\S+)\s+-\s+(\S+)").unwrap());
-        static LIMIT: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"([<>!~^=]*)\s*v?(\d+(?:\.\d+){0,2})[\w.*+-]*").unwrap());
-        let text = SPAN.replace_all(Some(text).filter(|text| text.len() <= MAX_TEXT_BYTES)?, ">=$1 <=$2");
+        let span_pattern = regex!(r"(\S+)\s+-\s+(\S+)");
+        let limit_pattern = regex!(r"([<>!~^=]*)\s*v?(\d+(?:\.\d+){0,2})[\w.*+-]*");
+        let text = span_pattern.replace_all(Some(text).filter(|text| text.len() <= MAX_TEXT_BYTES)?, ">=$1 <=$2");
         let (mut choices, mut lists) = (Vec::new(), Vec::new());
         for choice in text.split('|').filter(|choice| !choice.is_empty()) {
             let mut comparators = Vec::new();
-            for (_, [operator, version]) in LIMIT.captures_iter(choice).map(|limit| limit.extract()) {
+            for (_, [operator, version]) in limit_pattern.captures_iter(choice).map(|limit| limit.extract()) {
                 let operator = match operator {
                     "!=" => {
                         let around = ["<", ">"].iter().map(|side| format!("{side}{version}").parse().ok());
@@ -61,11 +58,11 @@ impl Range {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        !self.landmarks().chain([Version::new(0, 0, 0)]).any(|version| self.contains(&version))
+        !self.boundaries().chain([Version::new(0, 0, 0)]).any(|version| self.contains(&version))
     }
 
     /// The versions that it names, and those just after them. Each stretch of the range starts at one of these.
-    pub(crate) fn landmarks(&self) -> impl Iterator<Item = Version> {
+    pub(crate) fn boundaries(&self) -> impl Iterator<Item = Version> {
         self.bounds().flat_map(|bound| {
             let (major, minor, patch) = (bound.major, bound.minor.unwrap_or(0), bound.patch.unwrap_or(0));
             let next = |number: u64| number.saturating_add(1);
@@ -79,7 +76,7 @@ impl Range {
     }
 }
 
-impl std::fmt::Display for Range {
+impl std::fmt::Display for VersionRange {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(out, "{}", self.0.iter().map(|choices| choices.iter().join(" or ")).sorted().join(" and "))
     }
@@ -87,8 +84,7 @@ impl std::fmt::Display for Range {
 
 /// The first version in a text such as `go version go1.22.3 linux/amd64`. Missing numbers are 0.
 pub(crate) fn version_in(text: &str) -> Option<Version> {
-    static NUMBERS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\d+)(?:\.(\d+))?(?:\.(\d+))?").unwrap());
-    let found = NUMBERS.captures(text)?;
+    let found = regex!(r"(\d+)(?:\.(\d+))?(?:\.(\d+))?").captures(text)?;
     let [major, minor, patch] = [1, 2, 3].map(|part| found.get(part).map_or(Some(0), |it| it.as_str().parse().ok()));
     Some(Version::new(major?, minor?, patch?))
 }
@@ -112,18 +108,18 @@ mod tests {
             ("==3.12.*", "3.12.1", "3.11 3.13"),
             (">=2.7, !=3.0.*, !=3.11.*", "2.7 3.12", "3.0.1 3.11.7"),
         ] {
-            let range = Range::parse(text).unwrap();
+            let range = VersionRange::parse(text).unwrap();
             let has = |version| range.contains(&version_in(version).unwrap());
             assert!(inside.split(' ').all(has) && !outside.split(' ').any(has), "{text}");
         }
         for text in ["", "*", "latest", "=>3", ">=99999999999999999999", &"1 ".repeat(200)] {
-            assert_eq!(Range::parse(text), None, "{text}");
+            assert_eq!(VersionRange::parse(text), None, "{text}");
         }
     }
 
     #[test]
     fn ranges_may_have_nothing_in_common() {
-        let both = |one, other| Range::parse(one).unwrap().and(&Range::parse(other).unwrap());
+        let both = |one, other| VersionRange::parse(one).unwrap().and(&VersionRange::parse(other).unwrap());
         assert!(both("^18", "^20").is_empty());
         assert!(!both(">18", "<20").is_empty() && !both("<18", "<20").is_empty());
     }

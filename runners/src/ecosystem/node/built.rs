@@ -1,12 +1,10 @@
 //! Packages whose tests import what a build makes of the source, such as `dist/`.
 
-use std::sync::LazyLock;
-
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
-use super::{Manifest, depends_on};
+use super::{PackageJson, depends_on};
 use crate::ecosystem::files_in;
 use crate::{Language, Tree, is_test_path};
 
@@ -15,9 +13,8 @@ const MAX_TESTS_READ: usize = 500;
 
 /// Whether its tests import from a folder that only its `build` script makes.
 pub(crate) fn needs_build(tree: &Tree, dir: &Utf8Path) -> bool {
-    static IMPORT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?:from |require\(|import\()["']([^"']+)"#).unwrap());
-    let manifest = Manifest::read(tree, dir);
+    let import_pattern = regex!(r#"(?:from |require\(|import\()["']([^"']+)"#);
+    let manifest = PackageJson::read(tree, dir);
     if !manifest.scripts.contains_key("build") {
         return false;
     }
@@ -44,7 +41,7 @@ pub(crate) fn needs_build(tree: &Tree, dir: &Utf8Path) -> bool {
     };
     let tests = files_in(tree, dir).filter(|file| is_test_path(file) && Language::of(file).is_some());
     let mut tests = tree.texts(tests.take(MAX_TESTS_READ));
-    tests.any(|(test, code)| IMPORT.captures_iter(&code).any(|found| needs_it(&test, &found[1])))
+    tests.any(|(test, code)| import_pattern.captures_iter(&code).any(|found| needs_it(&test, &found[1])))
 }
 
 /// Each source file that has a copy among the `generated` files, with the copy whose path ends most like its own.

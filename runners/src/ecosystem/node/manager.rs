@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Manifest, missing, needs_packages, workspace};
+use super::{PackageJson, missing, needs_packages, workspace};
 use crate::Tree;
 use crate::ecosystem::{Step, argv, relative};
 use crate::sandbox::inside;
@@ -16,7 +16,7 @@ const UNLESS_BUN_IS_HERE: &str = r#"command -v bun || { "$@" && cd "$0/node_modu
 const NPM_FORCE: (&str, &str) = ("npm_config_force", "true");
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum ManagerKind {
     Npm,
     Pnpm,
     YarnClassic,
@@ -24,57 +24,57 @@ enum Kind {
     Bun,
 }
 
-pub(super) struct Manager {
-    kind: Kind,
+pub(super) struct PackageManager {
+    kind: ManagerKind,
     version: Option<String>,
     pub root: Utf8PathBuf,
     /// With nothing to install, the manager is not fetched either.
     is_fetched: bool,
 }
 
-impl Manager {
+impl PackageManager {
     pub(super) fn of(tree: &Tree, dir: &Utf8Path) -> Self {
         let root = workspace::root_of(tree, dir);
-        let (name, version) = Manifest::read(tree, &root).manager();
+        let (name, version) = PackageJson::read(tree, &root).manager();
         // Anything but a version could name a program to download.
         let is_version = version.starts_with(char::is_numeric)
             && version.chars().all(|letter| letter.is_ascii_digit() || letter == '.');
         let has = |name: &str| tree.is_file(root.join(name));
         let kind = match &*name {
-            _ if has("pnpm-lock.yaml") || has("pnpm-workspace.yaml") || name == "pnpm" => Kind::Pnpm,
-            _ if has("bun.lock") || has("bun.lockb") || name == "bun" => Kind::Bun,
-            "yarn" if version.split('.').next() != Some("1") => Kind::Yarn,
-            _ if has("yarn.lock") && has(".yarnrc.yml") => Kind::Yarn,
-            _ if has("yarn.lock") && !has("package-lock.json") || name == "yarn" => Kind::YarnClassic,
-            _ => Kind::Npm,
+            _ if has("pnpm-lock.yaml") || has("pnpm-workspace.yaml") || name == "pnpm" => ManagerKind::Pnpm,
+            _ if has("bun.lock") || has("bun.lockb") || name == "bun" => ManagerKind::Bun,
+            "yarn" if version.split('.').next() != Some("1") => ManagerKind::Yarn,
+            _ if has("yarn.lock") && has(".yarnrc.yml") => ManagerKind::Yarn,
+            _ if has("yarn.lock") && !has("package-lock.json") || name == "yarn" => ManagerKind::YarnClassic,
+            _ => ManagerKind::Npm,
         };
         // The first releases of Bun cannot be told to run no scripts.
-        let is_usable = is_version && !(kind == Kind::Bun && version.starts_with('0'));
+        let is_usable = is_version && !(kind == ManagerKind::Bun && version.starts_with('0'));
         Self { kind, version: is_usable.then_some(version), root, is_fetched: needs_packages(tree, dir) }
     }
 
     /// Since version 2, Yarn runs a dependency's code to fetch it from git, or by `exec:`.
     pub(super) fn runs_the_manifest(&self) -> bool {
-        self.kind == Kind::Yarn
+        self.kind == ManagerKind::Yarn
     }
 
     /// npm links them.
     pub(super) fn copies_folders(&self) -> bool {
-        self.kind != Kind::Npm
+        self.kind != ManagerKind::Npm
     }
 
     pub(super) fn is_bun(&self) -> bool {
-        self.kind == Kind::Bun
+        self.kind == ManagerKind::Bun
     }
 
     /// The npm package that the manager comes in, and the folder that it is installed in.
     fn package(&self) -> Option<(String, String)> {
         let (name, usual) = match self.kind {
-            Kind::Npm => return None,
-            Kind::Bun => ("bun", "1"),
-            Kind::Pnpm => ("pnpm", "10"),
-            Kind::YarnClassic => ("yarn", "1"),
-            Kind::Yarn => ("@yarnpkg/cli-dist", "4"),
+            ManagerKind::Npm => return None,
+            ManagerKind::Bun => ("bun", "1"),
+            ManagerKind::Pnpm => ("pnpm", "10"),
+            ManagerKind::YarnClassic => ("yarn", "1"),
+            ManagerKind::Yarn => ("@yarnpkg/cli-dist", "4"),
         };
         // No program is taken from the downloads that repositories share, and Yarn's are the repository's own.
         let place = if self.runs_the_manifest() { inside::DOWNLOADS } else { inside::BUILD };
@@ -95,8 +95,8 @@ impl Manager {
         let install = match self.kind {
             // Neither a conflict of peers nor an engine that refuses need keep the tests from running. Head is given
             // base's lock file, so there must be one.
-            Kind::Npm => npm(&["--force", "--package-lock"]),
-            Kind::Pnpm => {
+            ManagerKind::Npm => npm(&["--force", "--package-lock"]),
+            ManagerKind::Pnpm => {
                 let (store, [root, member]) = (format!("--store-dir={}", cache("pnpm")), self.pnpm_filters(dir));
                 let options =
                     ["--ignore-scripts", "--ignore-pnpmfile", "--no-frozen-lockfile", "--config.engine-strict=false"];
@@ -105,12 +105,12 @@ impl Manager {
                     ["pnpm", "install", "--prefer-offline", &root, &member, &store].into_iter().chain(options),
                 )
             }
-            Kind::YarnClassic => {
+            ManagerKind::YarnClassic => {
                 Step::new(&self.root, ["yarn", "install", "--ignore-scripts", "--ignore-engines", "--prefer-offline"])
                     .with([("YARN_CACHE_FOLDER", &cache("yarn"))])
             }
-            Kind::Yarn => self.yarn(&self.root, inside::DOWNLOADS, ["install", "--mode=skip-build"]),
-            Kind::Bun => Step::new(&self.root, ["bun", "install", "--ignore-scripts", "--backend=copyfile"])
+            ManagerKind::Yarn => self.yarn(&self.root, inside::DOWNLOADS, ["install", "--mode=skip-build"]),
+            ManagerKind::Bun => Step::new(&self.root, ["bun", "install", "--ignore-scripts", "--backend=copyfile"])
                 .with([("BUN_INSTALL_CACHE_DIR", &cache("bun"))]),
         };
         let manager = self.package().map(|(package, folder)| {
@@ -145,12 +145,12 @@ impl Manager {
     /// Runs a script of the package in `dir`. Each manager has its own shell, variables and `pre` and `post` scripts.
     pub(super) fn script(&self, dir: &Utf8Path, name: &str) -> Step {
         let run = |program| Step::new(dir, [program, "run", name]);
-        let step = match if self.is_fetched { self.kind } else { Kind::Npm } {
-            Kind::Npm => run("npm"),
-            Kind::Pnpm => run("pnpm"),
-            Kind::YarnClassic => run("yarn").with([("YARN_IGNORE_ENGINES", "true")]),
-            Kind::Yarn => self.yarn(dir, inside::BUILD, ["run", name]),
-            Kind::Bun => run("bun"),
+        let step = match if self.is_fetched { self.kind } else { ManagerKind::Npm } {
+            ManagerKind::Npm => run("npm"),
+            ManagerKind::Pnpm => run("pnpm"),
+            ManagerKind::YarnClassic => run("yarn").with([("YARN_IGNORE_ENGINES", "true")]),
+            ManagerKind::Yarn => self.yarn(dir, inside::BUILD, ["run", name]),
+            ManagerKind::Bun => run("bun"),
         };
         step.with([NPM_FORCE])
     }
@@ -160,12 +160,12 @@ impl Manager {
         let [root, member] = self.pnpm_filters(dir);
         let command: &[&str] = match self.kind {
             _ if !self.is_fetched => return Vec::new(),
-            Kind::Npm if !self.has_hooks(tree) => return Vec::new(),
-            Kind::Pnpm => &["pnpm", "rebuild", &root, &member, "--store-dir=/tmp/store"],
+            ManagerKind::Npm if !self.has_hooks(tree) => return Vec::new(),
+            ManagerKind::Pnpm => &["pnpm", "rebuild", &root, &member, "--store-dir=/tmp/store"],
             // Yarn 1 and Bun cannot run hooks but by installing again, and npm can read what they have installed.
             _ => &["npm", "rebuild", "--offline", "--force"],
         };
-        let install = (self.kind == Kind::Yarn).then(|| {
+        let install = (self.kind == ManagerKind::Yarn).then(|| {
             [
                 Step::copying_downloads("yarn-berry"),
                 self.yarn(&self.root, inside::BUILD, ["install", "--mode=skip-build"])

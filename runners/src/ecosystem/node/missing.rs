@@ -8,7 +8,7 @@ use crate::ecosystem::{Step, argv, relative};
 use crate::sandbox::inside;
 
 /// In the build folder.
-pub(super) const SHORTFALL: &str = "node-shortfall";
+pub(super) const INCOMPLETE_MARK: &str = "node-shortfall";
 /// In the workspace's root.
 const LIST: &str = "node_modules/.breaker-missing";
 /// Without its runner a project has no tests, so the fetch's own error is the one to show.
@@ -23,7 +23,7 @@ pub(super) fn tolerating(install: Step, tree: &Tree, bin: Option<&str>) -> Step 
         "locks": ([super::LOCK_FILES, &["npm-shrinkwrap.json"]].concat()),
         "needed": RUNNERS,
         "list": LIST,
-        "shortfall": format!("{}/{SHORTFALL}", inside::BUILD),
+        "shortfall": format!("{}/{INCOMPLETE_MARK}", inside::BUILD),
     });
     let argv = [argv(["node", &format!("{}/fetch_packages.cjs", inside::HARNESS)]), install.argv].concat();
     Step { argv, ..install }.with([("BREAKER_FETCH", &plan.to_string())])

@@ -16,11 +16,11 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 pub(crate) use self::built::{built_copies, needs_build};
-use self::manager::Manager;
+use self::manager::PackageManager;
 pub(crate) use self::module_style::{uses_require, with_require};
 use super::{Ecosystem, Env, Installation, Step, env, files_in, relative, version_in};
 use crate::sandbox::inside;
-use crate::toolchain::{Demand, Kit};
+use crate::toolchain::{ToolchainSpec, WantedVersions};
 use crate::{Language, Tree};
 
 const LOCK_FILES: &[&str] = &["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"];
@@ -38,22 +38,22 @@ impl Ecosystem for Node {
 
     /// A `package.json` that only sets `type` for a folder of modules is not a package.
     fn has_project(&self, tree: &Tree, dir: &Utf8Path) -> bool {
-        let manifest = Manifest::read(tree, dir);
+        let manifest = PackageJson::read(tree, dir);
         let is_package = manifest.name.is_some() || !manifest.scripts.is_empty() || manifest.has_dependencies();
         tree.is_file(dir.join("package.json")) && (is_package || dir.as_str().is_empty())
     }
 
-    fn kit(&self) -> Kit {
-        version::kit()
+    fn spec(&self) -> ToolchainSpec {
+        version::spec()
     }
 
-    fn demand(&self, tree: &Tree, dir: &Utf8Path) -> Option<Demand> {
-        version::demand(tree, dir)
+    fn wanted_versions(&self, tree: &Tree, dir: &Utf8Path) -> Option<WantedVersions> {
+        version::wanted_versions(tree, dir)
     }
 
     fn programs(&self, tree: &Tree, dir: &Utf8Path) -> &'static [&'static str] {
         // A machine that has no Bun gets it from npm.
-        if Manager::of(tree, dir).is_bun() && which::which("bun").is_ok() { &["bun"] } else { &[] }
+        if PackageManager::of(tree, dir).is_bun() && which::which("bun").is_ok() { &["bun"] } else { &[] }
     }
 
     fn pin(&self, tree: &Tree, dir: &Utf8Path) -> Option<String> {
@@ -63,7 +63,7 @@ impl Ecosystem for Node {
     fn env(&self, tree: &Tree, dir: &Utf8Path) -> Env {
         let installed = dir.ancestors().map(|dir| inside::repo(dir).join("node_modules/.bin").into_string());
         env([
-            ("BREAKER_PATH", &installed.chain(Manager::of(tree, dir).bin()).join(":")),
+            ("BREAKER_PATH", &installed.chain(PackageManager::of(tree, dir).bin()).join(":")),
             ("npm_config_update_notifier", "false"),
             ("npm_config_logs_max", "0"),
             // No manager may hand over to a program that the project names.
@@ -92,12 +92,12 @@ impl Ecosystem for Node {
     }
 
     fn fetch(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
-        if needs_packages(tree, dir) { Manager::of(tree, dir).fetch(tree, dir) } else { Vec::new() }
+        if needs_packages(tree, dir) { PackageManager::of(tree, dir).fetch(tree, dir) } else { Vec::new() }
     }
 
     /// Every manifest counts, since npm finds workspaces by itself; but not what no dependency is chosen by.
     fn installation(&self, tree: &Tree, dir: &Utf8Path) -> Option<Installation> {
-        let (files, manager) = (tree.files(), Manager::of(tree, dir));
+        let (files, manager) = (tree.files(), PackageManager::of(tree, dir));
         // A vendored archive is an input that no manifest vouches for.
         if files
             .iter()
@@ -128,21 +128,21 @@ impl Ecosystem for Node {
             inputs,
             in_tree,
             in_build: vec!["tools".into()],
-            shortfall: Some(missing::SHORTFALL.into()),
+            incomplete_mark: Some(missing::INCOMPLETE_MARK.into()),
         })
     }
 
-    fn is_for_want_of_a_package(&self, tree: &Tree, dir: &Utf8Path, message: &str) -> bool {
+    fn may_lack_a_package(&self, tree: &Tree, dir: &Utf8Path, message: &str) -> bool {
         missing::may_explain(tree, &workspace::root_of(tree, dir), message)
     }
 
     fn fetch_runs_the_manifest(&self, tree: &Tree, dir: &Utf8Path) -> bool {
-        Manager::of(tree, dir).runs_the_manifest()
+        PackageManager::of(tree, dir).runs_the_manifest()
     }
 
     /// The dependencies' hooks, the project's own, and then the siblings that it imports through their build output.
     fn install(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
-        let manager = Manager::of(tree, dir);
+        let manager = PackageManager::of(tree, dir);
         let script = |package: &Utf8Path, name| script_step(tree, dir, package, name);
         let hooks = missing::as_failing_hooks(tree, &manager.root).into_iter().chain(manager.rebuild(tree, dir));
         let own = [manager.root.as_path(), dir].into_iter().dedup().filter_map(|dir| script(dir, "postinstall"));
@@ -168,16 +168,19 @@ pub(crate) fn import_path(file: &Utf8Path, from: &Utf8Path) -> String {
 
 /// The offline step that runs the script `name` of `package`, if it has one, with the manager of the project in `dir`.
 pub(crate) fn script_step(tree: &Tree, dir: &Utf8Path, package: &Utf8Path, name: &str) -> Option<Step> {
-    Manifest::read(tree, package).scripts.contains_key(name).then(|| Manager::of(tree, dir).script(package, name))
+    PackageJson::read(tree, package)
+        .scripts
+        .contains_key(name)
+        .then(|| PackageManager::of(tree, dir).script(package, name))
 }
 
 fn needs_packages(tree: &Tree, dir: &Utf8Path) -> bool {
-    dir.ancestors().any(|dir| Manifest::read(tree, dir).has_dependencies())
+    dir.ancestors().any(|dir| PackageJson::read(tree, dir).has_dependencies())
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Manifest {
+pub(crate) struct PackageJson {
     name: Option<String>,
     main: Option<String>,
     exports: serde_json::Value,
@@ -190,7 +193,7 @@ pub(crate) struct Manifest {
     peer_dependencies: BTreeMap<String, String>,
 }
 
-impl Manifest {
+impl PackageJson {
     pub(crate) fn read(tree: &Tree, dir: &Utf8Path) -> Self {
         tree.text(dir.join("package.json")).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
     }
@@ -219,7 +222,7 @@ impl Manifest {
 }
 
 pub(crate) fn depends_on(tree: &Tree, dir: &Utf8Path, package: &str) -> bool {
-    dir.ancestors().any(|dir| Manifest::read(tree, dir).dependency_names().any(|name| name == package))
+    dir.ancestors().any(|dir| PackageJson::read(tree, dir).dependency_names().any(|name| name == package))
 }
 
 /// For a package with no test to put it beside.

@@ -4,14 +4,14 @@ use camino::Utf8Path;
 use serde_json::Value;
 
 use crate::Tree;
-use crate::toolchain::{Demand, Kit, Range, Releases};
+use crate::toolchain::{ReleaseScheme, ToolchainSpec, VersionRange, WantedVersions};
 
-pub(super) fn kit() -> Kit {
-    Kit {
+pub(super) fn spec() -> ToolchainSpec {
+    ToolchainSpec {
         program: "node",
-        whereabouts: &["--print", "process.execPath"],
+        locating_arguments: &["--print", "process.execPath"],
         image: Some("node:lts"),
-        releases: Some(Releases { name: "node", oldest: "18", known: "24" }),
+        releases: Some(ReleaseScheme { name: "node", oldest: "18", known: "24" }),
         other_versions: &[
             "~/.nvm/versions/node/*/bin/node",
             "~/.local/share/fnm/node-versions/*/installation/bin/node",
@@ -25,12 +25,12 @@ pub(super) fn kit() -> Kit {
 }
 
 /// A package says what its users need, and its workspace what the tools do.
-pub(super) fn demand(tree: &Tree, dir: &Utf8Path) -> Option<Demand> {
+pub(super) fn wanted_versions(tree: &Tree, dir: &Utf8Path) -> Option<WantedVersions> {
     let stated_in = |dir: &Utf8Path| {
         let manifest: Value = serde_json::from_str(&tree.text(dir.join("package.json"))?).ok()?;
-        Range::parse(manifest["engines"]["node"].as_str()?)
+        VersionRange::parse(manifest["engines"]["node"].as_str()?)
     };
-    dir.ancestors().filter_map(stated_in).reduce(|all, one| all.and(&one)).map(Demand::from)
+    dir.ancestors().filter_map(stated_in).reduce(|all, one| all.and(&one)).map(WantedVersions::from)
 }
 
 #[cfg(test)]
@@ -42,9 +42,9 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let tree = crate::Folder::create(scratch.path()).unwrap();
         tree.write("lib/package.json", r#"{"engines": ["node"]}"#).unwrap();
-        assert_eq!(demand(&tree, "lib".into()), None);
+        assert_eq!(wanted_versions(&tree, "lib".into()), None);
         tree.write("package.json", "\u{feff}{\r\n\"engines\": {\"node\": \">=22\"}}").unwrap();
         tree.write("lib/package.json", r#"{"engines": {"node": "<25"}}"#).unwrap();
-        assert_eq!(demand(&tree, "lib".into()).unwrap().required.to_string(), "<25 and >=22");
+        assert_eq!(wanted_versions(&tree, "lib".into()).unwrap().required.to_string(), "<25 and >=22");
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use super::Manifest;
+use super::PackageJson;
 use crate::Tree;
 
 #[derive(Default, Deserialize)]
@@ -17,14 +17,14 @@ struct PnpmWorkspace {
 /// The folder in which the package's dependencies are installed.
 pub(super) fn root_of(tree: &Tree, dir: &Utf8Path) -> Utf8PathBuf {
     let workspace = dir.ancestors().skip(1).find(|root| is_member(&patterns(tree, root), root, dir));
-    let installer = || dir.ancestors().find(|dir| Manifest::read(tree, dir).has_dependencies());
+    let installer = || dir.ancestors().find(|dir| PackageJson::read(tree, dir).has_dependencies());
     workspace.or_else(installer).unwrap_or(dir).to_owned()
 }
 
 /// The members that the package depends on, directly or not, each after those that it depends on.
 pub(super) fn siblings_needed_by(tree: &Tree, root: &Utf8Path, dir: &Utf8Path) -> Vec<Utf8PathBuf> {
     let members = members(tree, root).into_iter().filter(|member| member != dir);
-    let mut unvisited = members.filter_map(|member| Some((Manifest::read(tree, &member).name?, member))).collect();
+    let mut unvisited = members.filter_map(|member| Some((PackageJson::read(tree, &member).name?, member))).collect();
     let mut order = Vec::new();
     visit(tree, dir, &mut unvisited, &mut order);
     order
@@ -38,7 +38,7 @@ pub(super) fn members(tree: &Tree, root: &Utf8Path) -> Vec<Utf8PathBuf> {
 }
 
 fn visit(tree: &Tree, dir: &Utf8Path, unvisited: &mut BTreeMap<String, Utf8PathBuf>, order: &mut Vec<Utf8PathBuf>) {
-    for name in Manifest::read(tree, dir).dependency_names() {
+    for name in PackageJson::read(tree, dir).dependency_names() {
         if let Some(sibling) = unvisited.remove(name) {
             visit(tree, &sibling, unvisited, order);
             order.push(sibling);
@@ -49,7 +49,7 @@ fn visit(tree: &Tree, dir: &Utf8Path, unvisited: &mut BTreeMap<String, Utf8PathB
 fn patterns(tree: &Tree, root: &Utf8Path) -> Vec<String> {
     let yaml = tree.text(root.join("pnpm-workspace.yaml"));
     let listed: PnpmWorkspace = yaml.and_then(|yaml| serde_saphyr::from_str(&yaml).ok()).unwrap_or_default();
-    let declared = Manifest::read(tree, root).workspaces;
+    let declared = PackageJson::read(tree, root).workspaces;
     let declared = declared.get("packages").unwrap_or(&declared).as_array().into_iter().flatten();
     listed
         .packages

@@ -1,20 +1,19 @@
 //! Decides which of all that a project lists is for its tests.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use super::hatch::Hatch;
-use super::need::{Need, Purpose, name_of};
+use super::need::{ListPurpose, Need, name_of};
 use super::package::Package;
 use super::tox::Tox;
 use super::workflow;
 use crate::{Tree, is_test_path};
 
-pub(super) struct ForTests {
+pub(super) struct TestNeeds {
     /// All of these are installed.
     pub whole: Vec<Need>,
     /// Lists for developers that a list for the tests makes needless, but for pytest's plug-ins.
@@ -23,7 +22,7 @@ pub(super) struct ForTests {
     pub all: Vec<Need>,
 }
 
-impl ForTests {
+impl TestNeeds {
     /// `None` if the folder says nothing of tests, as in a workspace whose root does.
     pub(super) fn of(package: &Package) -> Option<Self> {
         let dir = &package.dir;
@@ -34,10 +33,10 @@ impl ForTests {
         let of_tools = [tox.as_ref().map(Tox::needs), Hatch::of(package).map(|hatch| hatch.needs())];
         let mut whole = of_tools.into_iter().flatten().flatten().collect_vec();
         // `test-gpu` and `test-minimum-versions` are for other runs than the usual one, if that has a list.
-        let named = all.iter().filter(|need| need.purpose() == Purpose::Tests);
+        let named = all.iter().filter(|need| need.purpose() == ListPurpose::Tests);
         whole.extend(named.min_set_by_key(|need| qualifiers(need)).into_iter().cloned());
 
-        let is_for_developers = |need: &Need| need.purpose() == Purpose::Development;
+        let is_for_developers = |need: &Need| need.purpose() == ListPurpose::Development;
         let (mut development, of_workflow): (Vec<_>, Vec<_>) =
             workflow::needs(package).into_iter().partition(is_for_developers);
         development.extend(all.iter().filter(|need| is_for_developers(need)).cloned());
@@ -57,7 +56,9 @@ fn qualifiers(need: &Need) -> usize {
         Need::File(path) => path.file_stem().unwrap_or_default(),
         _ => "",
     };
-    name.split(['-', '_', '.']).filter(|word| Purpose::of(word) != Purpose::Tests && !word.starts_with("req")).count()
+    name.split(['-', '_', '.'])
+        .filter(|word| ListPurpose::of(word) != ListPurpose::Tests && !word.starts_with("req"))
+        .count()
 }
 
 /// The file of what the project needs to run at all.
@@ -79,7 +80,7 @@ pub(super) fn requirements_files(tree: &Tree, dir: &Utf8Path) -> impl Iterator<I
         let is_a_list = move |name: &String| {
             let is_named_so = folder == "requirements"
                 || name.contains("requirements")
-                || folder.is_empty() && Purpose::of(name) == Purpose::Development;
+                || folder.is_empty() && ListPurpose::of(name) == ListPurpose::Development;
             is_named_so && (name.ends_with(".txt") || name.ends_with(".pip"))
         };
         tree.names(dir.join(folder)).into_iter().filter(is_a_list).map(move |name| dir.join(folder).join(name))
@@ -91,24 +92,23 @@ pub(super) fn requirements_files(tree: &Tree, dir: &Utf8Path) -> impl Iterator<I
 const TOOLS: &[&str] =
     &["black", "flake8", "isort", "mkdocs", "mypy", "pre-commit", "pylint", "ruff", "sphinx", "twine"];
 
-pub(super) struct Imports {
+pub(super) struct TestImports {
     /// Those that the project's tests import.
     modules: HashSet<String>,
     /// Those of `TOOLS` that no test names.
     idle_tools: Vec<&'static str>,
 }
 
-impl Imports {
+impl TestImports {
     pub(super) fn of(tree: &Tree, dir: &Utf8Path, files: &[Utf8PathBuf]) -> Self {
-        static IMPORT: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?m)^(?:from|import) +([A-Za-z0-9_]+)").unwrap());
+        let import_pattern = regex!(r"(?m)^(?:from|import) +([A-Za-z0-9_]+)");
         let is_a_test = |file: &&Utf8PathBuf| {
             let is_run = |inner: &Utf8Path| is_test_path(inner) && inner.as_str().contains("test");
             file.extension() == Some("py") && file.strip_prefix(dir).is_ok_and(is_run)
         };
         let code = tree.texts(files.iter().filter(is_a_test).cloned()).map(|(_, code)| code).join("\n");
         Self {
-            modules: IMPORT.captures_iter(&code).map(|found| name_of(&found[1])).collect(),
+            modules: import_pattern.captures_iter(&code).map(|found| name_of(&found[1])).collect(),
             idle_tools: TOOLS.iter().copied().filter(|tool| !code.contains(tool)).collect(),
         }
     }

@@ -1,22 +1,20 @@
 //! The index that a Python project names in place of PyPI, where a stranger may own its private packages' names.
 
-use std::sync::LazyLock;
-
 use camino::Utf8Path;
-use regex::Regex;
+use regex::regex;
 use toml::Value;
 
 use crate::Tree;
 
 /// From a requirements file, or from the settings of uv or Poetry.
 pub(super) fn named_by(tree: &Tree, dir: &Utf8Path) -> Option<String> {
-    static OPTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^(?:--index-url[ =]+|-i +)(\S+)").unwrap());
-    static PUBLIC: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"://pypi\.(python\.)?org\b").unwrap());
+    let option_pattern = regex!(r"(?m)^(?:--index-url[ =]+|-i +)(\S+)");
+    let public_pattern = regex!(r"://pypi\.(python\.)?org\b");
     let in_requirements = || {
         let files = [dir.to_owned(), dir.join("requirements")].into_iter();
         let files = files.flat_map(|folder| tree.names(&folder).into_iter().map(move |name| folder.join(name)));
         let files = files.filter(|file| file.as_str().contains("requirements") && file.extension() == Some("txt"));
-        tree.texts(files).find_map(|(_, text)| Some(OPTION.captures(&text)?[1].to_owned()))
+        tree.texts(files).find_map(|(_, text)| Some(option_pattern.captures(&text)?[1].to_owned()))
     };
     let in_pyproject = |dir: &Utf8Path| {
         let pyproject: toml::Table = tree.text(dir.join("pyproject.toml"))?.parse().ok()?;
@@ -30,7 +28,7 @@ pub(super) fn named_by(tree: &Tree, dir: &Utf8Path) -> Option<String> {
         index.and_then(|index| index.get("url")).or(setting("uv", "index-url"))?.as_str().map(str::to_owned)
     };
     // This machine may reach PyPI through a mirror.
-    in_requirements().or_else(|| dir.ancestors().find_map(in_pyproject)).filter(|url| !PUBLIC.is_match(url))
+    in_requirements().or_else(|| dir.ancestors().find_map(in_pyproject)).filter(|url| !public_pattern.is_match(url))
 }
 
 #[cfg(test)]

@@ -2,9 +2,9 @@
 
 /// Each value is a list of lines.
 #[derive(Default)]
-pub(super) struct Ini(Vec<Entry>);
+pub(super) struct Ini(Vec<IniValue>);
 
-struct Entry {
+struct IniValue {
     section: String,
     key: String,
     lines: Vec<String>,
@@ -12,7 +12,7 @@ struct Entry {
 
 impl Ini {
     pub(super) fn parse(text: &str) -> Self {
-        let (mut entries, mut section) = (Vec::<Entry>::new(), "");
+        let (mut entries, mut section) = (Vec::<IniValue>::new(), "");
         for line in text.lines().filter(|line| !line.trim_start().starts_with(['#', ';'])) {
             let mut value = line;
             if let Some(name) = line.trim_end().strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
@@ -21,7 +21,7 @@ impl Ini {
             } else if !line.starts_with([' ', '\t'])
                 && let Some((key, rest)) = line.split_once(['=', ':'])
             {
-                entries.push(Entry { section: section.to_owned(), key: key.trim().to_owned(), lines: Vec::new() });
+                entries.push(IniValue { section: section.to_owned(), key: key.trim().to_owned(), lines: Vec::new() });
                 value = rest;
             }
             let value = value.split(" #").next().unwrap_or_default().trim();
@@ -33,7 +33,7 @@ impl Ini {
     }
 
     pub(super) fn insert(&mut self, section: &str, key: &str, lines: Vec<String>) {
-        self.0.push(Entry { section: section.to_owned(), key: key.to_owned(), lines });
+        self.0.push(IniValue { section: section.to_owned(), key: key.to_owned(), lines });
     }
 
     /// tox takes `setenv` and `set_env` alike, and setuptools a dash for an underscore.

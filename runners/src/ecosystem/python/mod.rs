@@ -26,9 +26,9 @@ use itertools::Itertools;
 use self::package::Package;
 use self::requirements::Requirements;
 use super::{Ecosystem, Env, Installation, Step, argv, env, version_in};
-use crate::bench::Recipe;
+use crate::bench::DependencyBuild;
 use crate::sandbox::inside;
-use crate::toolchain::{Demand, Kit};
+use crate::toolchain::{ToolchainSpec, WantedVersions};
 use crate::{Language, Tree};
 
 pub(crate) const MARKERS: &[&str] =
@@ -50,12 +50,12 @@ impl Ecosystem for Python {
             || tree.is_file(dir.join("manage.py")) && for_tests::main_file(tree, dir).is_some()
     }
 
-    fn kit(&self) -> Kit {
-        version::kit()
+    fn spec(&self) -> ToolchainSpec {
+        version::spec()
     }
 
-    fn demand(&self, tree: &Tree, dir: &Utf8Path) -> Option<Demand> {
-        version::demand(tree, dir)
+    fn wanted_versions(&self, tree: &Tree, dir: &Utf8Path) -> Option<WantedVersions> {
+        version::wanted_versions(tree, dir)
     }
 
     fn pin(&self, tree: &Tree, dir: &Utf8Path) -> Option<String> {
@@ -95,16 +95,16 @@ impl Ecosystem for Python {
 
     fn installation(&self, _: &Tree, dir: &Utf8Path) -> Option<Installation> {
         let environment: PathBuf = environment(dir).strip_prefix(inside::BUILD).ok()?.into();
-        let shortfall = Some(environment.join("breaker/incomplete"));
-        Some(Installation { in_build: vec![environment], shortfall, ..Default::default() })
+        let incomplete_mark = Some(environment.join("breaker/incomplete"));
+        Some(Installation { in_build: vec![environment], incomplete_mark, ..Default::default() })
     }
 
-    fn recipe(&self, build: &Tree, dir: &Utf8Path) -> Option<Recipe> {
+    fn dependency_build(&self, build: &Tree, dir: &Utf8Path) -> Option<DependencyBuild> {
         let notes = environment(dir).strip_prefix(inside::BUILD).ok()?.join("breaker");
-        Some(Recipe {
+        Some(DependencyBuild {
             manifests: vec![(dir.join("sources.json"), build.text(notes.join("sources.json"))?)],
             narrowed: Vec::new(),
-            stand_ins: Vec::new(),
+            stubs: Vec::new(),
             fetched: Some(notes),
             command: argv(["python3", "-EsB", &format!("{}/breaker_build.py", inside::HARNESS), inside::FETCHED]),
         })

@@ -1,9 +1,7 @@
 //! One thing that a project asks for, wherever it says so.
 
-use std::sync::LazyLock;
-
 use camino::{Utf8Path, Utf8PathBuf};
-use regex::Regex;
+use regex::regex;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) enum Need {
@@ -25,39 +23,39 @@ pub(super) enum Need {
 
 /// What the name of a group, an extra, a file or an environment says that it is for.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Purpose {
+pub(super) enum ListPurpose {
     Tests,
     /// The tests, and all else that a developer uses.
     Development,
     /// Documentation, linters, benchmarks and releases.
-    Chores,
+    OtherTools,
     Unknown,
 }
 
 impl Need {
-    pub(super) fn purpose(&self) -> Purpose {
+    pub(super) fn purpose(&self) -> ListPurpose {
         match self {
-            Self::Extra(_, name) | Self::Group(_, name) => Purpose::of(name),
+            Self::Extra(_, name) | Self::Group(_, name) => ListPurpose::of(name),
             Self::File(path) => {
                 let folder = path.parent().and_then(Utf8Path::file_name).unwrap_or_default();
-                match Purpose::of(path.file_stem().unwrap_or_default()) {
-                    Purpose::Unknown => Purpose::of(folder),
+                match ListPurpose::of(path.file_stem().unwrap_or_default()) {
+                    ListPurpose::Unknown => ListPurpose::of(folder),
                     purpose => purpose,
                 }
             }
-            _ => Purpose::Unknown,
+            _ => ListPurpose::Unknown,
         }
     }
 }
 
-impl Purpose {
+impl ListPurpose {
     pub(super) fn of(name: &str) -> Self {
-        const CHORES: &str = "doc docs documentation lint linting linters style format typing types typecheck mypy \
+        const OTHER_TOOLS: &str = "doc docs documentation lint linting linters style format typing types typecheck mypy \
                               pyright bench benchmark benchmarks release publish";
         let name = name.to_ascii_lowercase();
         let has = |words: &str| name.split(['-', '_', '.']).any(|part| words.split(' ').any(|word| word == part));
         match () {
-            () if has(CHORES) => Self::Chores,
+            () if has(OTHER_TOOLS) => Self::OtherTools,
             () if has("test tests testing pytest unit unittest unittests") => Self::Tests,
             () if has("dev devel develop development local ci") => Self::Development,
             () => Self::Unknown,
@@ -87,11 +85,10 @@ pub(super) fn only_if(requirement: &str, marker: &str) -> String {
 
 /// A path, an address or an option would have pip build something, with the network on.
 pub(super) fn is_published(requirement: &str) -> bool {
-    static PLAIN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^[a-z0-9][\w.-]* *(\[[\w., -]*\])? *([(<>=!~][\w.*+,()<>=!~ -]*)?$").unwrap());
+    let plain_pattern = regex!(r"^[a-z0-9][\w.-]* *(\[[\w., -]*\])? *([(<>=!~][\w.*+,()<>=!~ -]*)?$");
     const ARCHIVES: &[&str] = &[".zip", ".tar", ".tgz", ".tbz", ".txz", ".tlz", ".whl"];
     let wanted = requirement.split(';').next().unwrap_or_default().to_ascii_lowercase();
-    PLAIN.is_match(&wanted) && !ARCHIVES.iter().any(|archive| wanted.contains(archive))
+    plain_pattern.is_match(&wanted) && !ARCHIVES.iter().any(|archive| wanted.contains(archive))
 }
 
 /// Without `.` or `..`, so that a file has one name. `None` if it is outside the repository.

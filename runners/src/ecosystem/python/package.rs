@@ -5,7 +5,7 @@ use itertools::Itertools;
 use toml::Value;
 
 use super::need::{Need, name_of, only_if};
-use super::setuptools::Setup;
+use super::setuptools::Setuptools;
 use super::{pip, poetry};
 use crate::Tree;
 
@@ -13,7 +13,7 @@ pub(super) struct Package<'a> {
     pub tree: &'a Tree,
     pub dir: Utf8PathBuf,
     pyproject: Value,
-    setup: Setup,
+    setup: Setuptools,
 }
 
 /// Extras or groups. A name may come more than once.
@@ -25,7 +25,7 @@ impl<'a> Package<'a> {
             tree,
             dir: dir.to_owned(),
             pyproject: toml_in(tree, &dir.join("pyproject.toml")),
-            setup: Setup::read(tree, dir),
+            setup: Setuptools::read(tree, dir),
         }
     }
 

@@ -1,9 +1,7 @@
 //! Reads what is written for pip: requirements files, and the arguments of `pip install`.
 
-use std::sync::LazyLock;
-
 use camino::Utf8Path;
-use regex::Regex;
+use regex::regex;
 
 use super::need::{Need, extras_of, name_of, path_from};
 use crate::Tree;
@@ -21,8 +19,7 @@ pub(super) fn in_file(tree: &Tree, dir: &Utf8Path, file: &Utf8Path) -> Vec<Need>
 }
 
 pub(super) fn in_line(line: &str, dir: &Utf8Path, files_dir: &Utf8Path) -> Vec<Need> {
-    static COMMENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(^|\s)#.*").unwrap());
-    let line = COMMENT.replace(line, "");
+    let line = regex!(r"(^|\s)#.*").replace(line, "");
     match line.trim() {
         options if options.starts_with('-') => {
             in_arguments(&shell_words::split(options).unwrap_or_default(), dir, files_dir)

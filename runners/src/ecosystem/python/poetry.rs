@@ -1,9 +1,7 @@
 //! Puts Poetry's dependencies as pip takes them.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 use toml::Value;
 
 use super::need::only_if;
@@ -65,7 +63,7 @@ fn python_marker(text: &str) -> String {
 type Bound = (String, String);
 
 fn alternatives(text: &str) -> Vec<Vec<Bound>> {
-    static CONSTRAINT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([\^~<>=!]*) *v?(\d[\w.*+!-]*)").unwrap());
+    let constraint_pattern = regex!(r"([\^~<>=!]*) *v?(\d[\w.*+!-]*)");
     let bounds = |found: regex::Captures| {
         let (_, [operator, version]) = found.extract();
         let start = version.trim_end_matches(".*");
@@ -80,7 +78,7 @@ fn alternatives(text: &str) -> Vec<Vec<Bound>> {
         }
     };
     let parts = text.split('|').filter(|part| !part.is_empty());
-    parts.map(|part| CONSTRAINT.captures_iter(part).flat_map(bounds).collect()).collect()
+    parts.map(|part| constraint_pattern.captures_iter(part).flat_map(bounds).collect()).collect()
 }
 
 /// The first version with a greater number in that place, or in the last place that it has.

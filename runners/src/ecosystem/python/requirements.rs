@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::for_tests::{ForTests, Imports, is_plugin, main_file};
+use super::for_tests::{TestImports, TestNeeds, is_plugin, main_file};
 use super::need::{Need, extras_of, is_published, name_of};
 use super::package::Package;
 use super::{lock, pip};
@@ -26,21 +26,21 @@ pub(super) struct Requirements {
 impl Requirements {
     pub(super) fn of(tree: &Tree, dir: &Utf8Path) -> Self {
         let (own, files) = (Package::read(tree, dir), tree.files());
-        let mut search = Search::new(&own, &files);
+        let mut resolver = NeedResolver::new(&own, &files);
         let mut own_needs = own.dependencies();
         own_needs.extend(own.at("build-system").map(|_| Need::Folder(dir.to_owned())));
-        search.follow(own_needs);
-        let first = search.found.published.len();
-        search.follow(main_file(tree, dir));
+        resolver.follow(own_needs);
+        let first = resolver.found.published.len();
+        resolver.follow(main_file(tree, dir));
 
-        let for_tests = dir.ancestors().find_map(|dir| ForTests::of(&Package::read(tree, dir)));
-        let imports = Imports::of(tree, dir, &files);
-        if let Some(ForTests { whole, development, all }) = for_tests {
-            search.follow(whole);
-            search.pick(development, is_plugin);
-            search.pick(all, |requirement| imports.has(requirement));
+        let for_tests = dir.ancestors().find_map(|dir| TestNeeds::of(&Package::read(tree, dir)));
+        let imports = TestImports::of(tree, dir, &files);
+        if let Some(TestNeeds { whole, development, all }) = for_tests {
+            resolver.follow(whole);
+            resolver.pick(development, is_plugin);
+            resolver.pick(all, |requirement| imports.has(requirement));
         }
-        let mut found = search.found;
+        let mut found = resolver.found;
         // A package declares what it needs to run. An application's list may hold a tool that it runs itself.
         if own.can_be_installed() && first > 0 {
             found.published.extract_if(first.., |requirement| imports.is_idle_tool(requirement)).for_each(drop);
@@ -53,7 +53,7 @@ impl Requirements {
     }
 }
 
-struct Search<'a> {
+struct NeedResolver<'a> {
     own: &'a Package<'a>,
     /// The project itself, and those of the repository's packages that some manifest takes from there, by name.
     folders: BTreeMap<String, Utf8PathBuf>,
@@ -63,7 +63,7 @@ struct Search<'a> {
     found: Requirements,
 }
 
-impl<'a> Search<'a> {
+impl<'a> NeedResolver<'a> {
     fn new(own: &'a Package<'a>, files: &[Utf8PathBuf]) -> Self {
         let manifests = files.iter().filter(|file| file.file_name() == Some("pyproject.toml"));
         let packages = manifests.filter_map(|file| Some(Package::read(own.tree, file.parent()?))).collect_vec();

@@ -1,10 +1,8 @@
 //! The requirements that are written out in `setup.py` or `setup.cfg`. The script is read, and never run.
 
-use std::sync::LazyLock;
-
 use camino::Utf8Path;
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use super::ini::Ini;
 use crate::Tree;
@@ -12,19 +10,18 @@ use crate::Tree;
 /// Variables can refer to each other in a circle.
 const MAX_VARIABLES_FOLLOWED: usize = 3;
 
-pub(super) struct Setup {
+pub(super) struct Setuptools {
     tokens: Vec<String>,
     settings: Ini,
 }
 
-impl Setup {
+impl Setuptools {
     pub(super) fn read(tree: &Tree, dir: &Utf8Path) -> Self {
-        static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?s:""".*?"""|'''.*?''')|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|#.*|\w+|[=!<>]=|\S"#)
-                .unwrap()
-        });
+        let token_pattern =
+            regex!(r#"(?s:""".*?"""|'''.*?''')|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|#.*|\w+|[=!<>]=|\S"#);
         let [script, settings] = ["setup.py", "setup.cfg"].map(|name| tree.text(dir.join(name)).unwrap_or_default());
-        let tokens = TOKEN.find_iter(&script).map(|token| token.as_str()).filter(|token| !token.starts_with('#'));
+        let tokens =
+            token_pattern.find_iter(&script).map(|token| token.as_str()).filter(|token| !token.starts_with('#'));
         Self { tokens: tokens.map(str::to_owned).collect(), settings: Ini::parse(&settings) }
     }
 

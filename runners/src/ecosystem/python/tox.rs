@@ -1,13 +1,11 @@
 //! What tox gives the tests, going by one of its environments that runs them.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 use toml::Value;
 
 use super::ini::Ini;
-use super::need::{Need, Purpose, name_of, only_if};
+use super::need::{ListPurpose, Need, name_of, only_if};
 use super::package::{Package, texts, toml_in};
 use crate::ecosystem::Env;
 
@@ -79,15 +77,16 @@ impl<'a> Tox<'a> {
     fn environment_for_tests(&self) -> Option<String> {
         let own = self.settings.sections().filter_map(|section| section.strip_prefix("testenv:"));
         let names = expanded(&own.unique().map(str::to_owned).chain(self.of_tox("envlist")).join(","));
-        let is_for_tests = |name: &String| match Purpose::of(name) {
-            Purpose::Tests => true,
-            Purpose::Chores => false,
+        let is_for_tests = |name: &String| match ListPurpose::of(name) {
+            ListPurpose::Tests => true,
+            ListPurpose::OtherTools => false,
             _ => name.split('-').any(|factor| python_marker(factor).is_some()),
         };
         names.into_iter().filter(is_for_tests).max_by_key(|name| {
-            let others = name.split('-').filter(|it| python_marker(it).is_none() && Purpose::of(it) != Purpose::Tests);
+            let others =
+                name.split('-').filter(|it| python_marker(it).is_none() && ListPurpose::of(it) != ListPurpose::Tests);
             let needs_no_address = self.lines(name, "deps").iter().all(|(line, _)| !line.contains("://"));
-            (std::cmp::Reverse(others.count()), Purpose::of(name) == Purpose::Tests, needs_no_address)
+            (std::cmp::Reverse(others.count()), ListPurpose::of(name) == ListPurpose::Tests, needs_no_address)
         })
     }
 
@@ -115,14 +114,13 @@ impl<'a> Tox<'a> {
     }
 
     fn applying(&self, lines: &[String], environment: &str, depth: usize) -> Vec<(String, String)> {
-        static CONDITION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^([\w!{},. -]+):\s+(.*)").unwrap());
-        static REFERENCE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\{\[(.+)\](\w+)\}$").unwrap());
+        let condition_pattern = regex!(r"^([\w!{},. -]+):\s+(.*)");
         let applying = |line: &String| {
-            let (marker, line) = match CONDITION.captures(line).map(|found| found.extract().1) {
+            let (marker, line) = match condition_pattern.captures(line).map(|found| found.extract().1) {
                 Some([condition, rest]) => (marker_for(condition, environment)?, rest),
                 None => (String::new(), line.as_str()),
             };
-            Some(match REFERENCE.captures(line).map(|found| found.extract().1) {
+            Some(match regex!(r"^\{\[(.+)\](\w+)\}$").captures(line).map(|found| found.extract().1) {
                 Some([section, key]) => {
                     self.applying(self.settings.get(section, key)?, environment, depth.checked_sub(1)?)
                 }
@@ -153,16 +151,14 @@ fn marker_for(condition: &str, environment: &str) -> Option<String> {
 
 /// For a factor that chooses a CPython. It is empty if any will do.
 fn python_marker(factor: &str) -> Option<String> {
-    static PYTHON: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(?:py3?|(?:py)?([23])\.?(\d+))$").unwrap());
-    let found = PYTHON.captures(factor)?;
+    let found = regex!(r"^(?:py3?|(?:py)?([23])\.?(\d+))$").captures(factor)?;
     Some(found.get(1).map(|major| format!("python_version == '{}.{}'", major.as_str(), &found[2])).unwrap_or_default())
 }
 
 /// The names in a list such as `py3{9,10}-a, lint`.
 fn expanded(list: &str) -> Vec<String> {
-    static PART: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{([^{}]*)\}|[^{},\s]+|,").unwrap());
     let (mut names, mut current) = (Vec::new(), vec![String::new()]);
-    for part in PART.captures_iter(list) {
+    for part in regex!(r"\{([^{}]*)\}|[^{},\s]+|,").captures_iter(list) {
         if &part[0] == "," {
             names.append(&mut std::mem::replace(&mut current, vec![String::new()]));
             continue;

@@ -1,19 +1,17 @@
 //! Where Python's interpreters are, and which of them a project asks for.
 
-use std::sync::LazyLock;
-
 use camino::Utf8Path;
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
 use crate::Tree;
-use crate::toolchain::{Demand, Kit, Range, Releases};
+use crate::toolchain::{ReleaseScheme, ToolchainSpec, VersionRange, WantedVersions};
 
-pub(super) fn kit() -> Kit {
-    Kit {
+pub(super) fn spec() -> ToolchainSpec {
+    ToolchainSpec {
         program: "python3",
-        whereabouts: &["-I", "-c", "import sys; print(sys._base_executable)"],
+        locating_arguments: &["-I", "-c", "import sys; print(sys._base_executable)"],
         image: Some("python:3"),
-        releases: Some(Releases { name: "python", oldest: "3.9", known: "3.13" }),
+        releases: Some(ReleaseScheme { name: "python", oldest: "3.9", known: "3.13" }),
         other_versions: &[
             "~/.pyenv/versions/*/bin/python3",
             "~/.local/share/uv/python/*/bin/python3",
@@ -29,26 +27,25 @@ pub(super) fn kit() -> Kit {
 }
 
 /// What the nearest folder that says anything says.
-pub(super) fn demand(tree: &Tree, dir: &Utf8Path) -> Option<Demand> {
+pub(super) fn wanted_versions(tree: &Tree, dir: &Utf8Path) -> Option<WantedVersions> {
     let stated_in = |dir| statements(tree, dir).iter().filter_map(|text| range(text)).reduce(|all, one| all.and(&one));
-    dir.ancestors().find_map(stated_in).map(Demand::from)
+    dir.ancestors().find_map(stated_in).map(WantedVersions::from)
 }
 
 fn statements(tree: &Tree, dir: &Utf8Path) -> Vec<String> {
-    static IN_SETUP: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?m)^[^#\n]*\bpython_requires["']?\s*[=:]\s*["']?([<>=!~][^"'#\n]*)"#).unwrap());
+    let in_setup_pattern = regex!(r#"(?m)^[^#\n]*\bpython_requires["']?\s*[=:]\s*["']?([<>=!~][^"'#\n]*)"#);
     let text = |name| tree.text(dir.join(name)).unwrap_or_default();
     let manifest: serde_json::Value = toml::from_str(&text("pyproject.toml")).unwrap_or_default();
     let declared = ["/project/requires-python", "/tool/poetry/dependencies/python"]
         .map(|pointer| Some(manifest.pointer(pointer)?.as_str()?.to_owned()));
-    let in_setup = ["setup.cfg", "setup.py"].map(|name| Some(IN_SETUP.captures(&text(name))?[1].to_owned()));
+    let in_setup = ["setup.cfg", "setup.py"].map(|name| Some(in_setup_pattern.captures(&text(name))?[1].to_owned()));
     declared.into_iter().chain(in_setup).flatten().collect()
 }
 
 /// To Python, `>3.8` is `>3.8.0`. To npm it is `>=3.9`.
-fn range(text: &str) -> Option<Range> {
-    static SHORT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(>|<=|!=)\s*(\d[\d.*]*)").unwrap());
-    Range::parse(&SHORT.replace_all(text, |limit: &Captures| format!("{}{}.0.0", &limit[1], &limit[2])))
+fn range(text: &str) -> Option<VersionRange> {
+    let short_pattern = regex!(r"(>|<=|!=)\s*(\d[\d.*]*)");
+    VersionRange::parse(&short_pattern.replace_all(text, |limit: &Captures| format!("{}{}.0.0", &limit[1], &limit[2])))
 }
 
 #[cfg(test)]
@@ -72,7 +69,8 @@ mod tests {
                 let scratch = tempfile::tempdir().unwrap();
                 let tree = crate::Folder::create(scratch.path()).unwrap();
                 tree.write(name, &text).unwrap();
-                let found = demand(&tree, "app".into()).map(|demand| demand.required.to_string());
+                let found =
+                    wanted_versions(&tree, "app".into()).map(|wanted_versions| wanted_versions.required.to_string());
                 assert_eq!(found.as_deref(), expected, "{text}");
             }
         }

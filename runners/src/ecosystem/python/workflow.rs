@@ -3,10 +3,10 @@
 use camino::Utf8Path;
 use itertools::Itertools;
 
-use super::need::{Need, Purpose, is_published, name_of, path_from};
+use super::need::{ListPurpose, Need, is_published, name_of, path_from};
 use super::package::Package;
 use super::pip;
-use crate::workflows::{self, Job};
+use crate::workflows::{self, CiJob};
 
 /// These make environments, or send results away. A test does not use them.
 const LAUNCHERS: &str = "pip pipx uv poetry pdm pipenv hatch tox nox virtualenv build twine wheel codecov coveralls";
@@ -22,7 +22,7 @@ pub(super) fn needs(package: &Package) -> Vec<Need> {
         .unwrap_or_default()
 }
 
-fn works_in(job: &Job, dir: &Utf8Path) -> bool {
+fn works_in(job: &CiJob, dir: &Utf8Path) -> bool {
     let folders = job.values("working-directory");
     let is_named = folders.iter().any(|folder| path_from("".into(), folder).is_some_and(|folder| folder == dir));
     is_named || dir.as_str().is_empty()
@@ -30,7 +30,7 @@ fn works_in(job: &Job, dir: &Utf8Path) -> bool {
 
 fn runs_tests(words: &[String]) -> bool {
     let is_about_tests =
-        |word: &String| Utf8Path::new(word).file_name().is_some_and(|name| Purpose::of(name) == Purpose::Tests);
+        |word: &String| Utf8Path::new(word).file_name().is_some_and(|name| ListPurpose::of(name) == ListPurpose::Tests);
     let is_other_work =
         |word: &String| matches!(word.as_str(), "install" | "sync" | "echo" | "npm" | "yarn" | "pnpm" | "cargo");
     words.iter().any(is_about_tests) && words[0] != "test" && !words.iter().any(is_other_work)
@@ -78,6 +78,6 @@ fn is_of_use(need: &Need) -> bool {
             let name = name_of(requirement);
             is_published(requirement) && !name.starts_with("tox-") && !LAUNCHERS.split(' ').contains(&name.as_str())
         }
-        _ => need.purpose() != Purpose::Chores,
+        _ => need.purpose() != ListPurpose::OtherTools,
     }
 }

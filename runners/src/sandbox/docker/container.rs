@@ -9,14 +9,15 @@ use bollard::models::{ContainerCreateBody, ExecConfig, HostConfig, HostConfigLog
 use bollard::query_parameters::{AttachContainerOptionsBuilder, RemoveContainerOptionsBuilder};
 use futures_util::TryStreamExt;
 
-use super::{Docker, cannot_limit, engine_failed, image, strays};
+use super::{Docker, cannot_limit, engine_failed, image, orphans};
 use crate::Error;
 use crate::sandbox::{
-    self, Ending, Finished, Job, Layout, MEMORY_LIMIT_BYTES, OUTPUT_LIMIT_BYTES, PROCESS_LIMIT, TMPFS_OPTIONS,
+    self, FinishedJob, Job, JobEnding, MEMORY_LIMIT_BYTES, OUTPUT_LIMIT_BYTES, PROCESS_LIMIT, SandboxLayout,
+    TMPFS_OPTIONS,
 };
 
 /// The container's own processes belong to another user than its jobs, which therefore cannot signal them.
-const KEEPER: &str = "65533:65533";
+const MAIN_USER: &str = "65533:65533";
 
 pub(super) struct Container {
     pub client: bollard::Docker,
@@ -24,7 +25,7 @@ pub(super) struct Container {
     pub job_user: String,
     /// The container's main process reads this connection. However breaker ends, even by `kill -9`, the connection
     /// closes, the process exits and the engine removes the container.
-    _lifeline: std::sync::Mutex<AttachContainerResults>,
+    _stdin: std::sync::Mutex<AttachContainerResults>,
 }
 
 impl Container {
@@ -32,8 +33,8 @@ impl Container {
         let client = docker.client.clone();
         let created = client.create_container(None, configuration).await.map_err(engine_failed)?;
         let attach = AttachContainerOptionsBuilder::new().stdin(true).stdout(true).stream(true).build();
-        let lifeline = client.attach_container(&created.id, Some(attach)).await.map_err(engine_failed)?;
-        let container = Self { client, id: created.id, job_user: docker.job_user(), _lifeline: lifeline.into() };
+        let stdin = client.attach_container(&created.id, Some(attach)).await.map_err(engine_failed)?;
+        let container = Self { client, id: created.id, job_user: docker.job_user(), _stdin: stdin.into() };
         match container.launch().await {
             Ok(()) => Ok(container),
             Err(error) => {
@@ -48,7 +49,7 @@ impl Container {
         self.client.start_container(&self.id, None).await.map_err(engine_failed)
     }
 
-    pub(super) async fn execute(&self, job: &Job) -> Result<Finished, Error> {
+    pub(super) async fn execute(&self, job: &Job) -> Result<FinishedJob, Error> {
         let wrapper = ["sh", "-c", include_str!("job.sh"), "sh"].map(String::from);
         let config = ExecConfig {
             cmd: Some(wrapper.into_iter().chain(job.argv.iter().cloned()).collect()),
@@ -68,7 +69,7 @@ impl Container {
         if state.and_then(|state| state.running) != Some(true) {
             return Err(engine_failed("the container was stopped from outside"));
         }
-        Ok(Finished::new(ending.unwrap_or(Ok(Ending::TimedOut))?, &stdout, &stderr, duration))
+        Ok(FinishedJob::new(ending.unwrap_or(Ok(JobEnding::TimedOut))?, &stdout, &stderr, duration))
     }
 
     /// Runs a process until it ends, or has written more than `limit` bytes to one stream.
@@ -78,7 +79,7 @@ impl Container {
         stdout: &mut (dyn Write + Send),
         stderr: &mut (dyn Write + Send),
         limit: usize,
-    ) -> Result<Ending, Error> {
+    ) -> Result<JobEnding, Error> {
         let config = ExecConfig { attach_stdout: Some(true), attach_stderr: Some(true), ..config };
         let exec = &self.client.create_exec(&self.id, config).await.map_err(engine_failed)?.id;
         if let StartExecResults::Attached { mut output, .. } =
@@ -94,7 +95,7 @@ impl Container {
                 }
                 written[usize::from(is_error)] += bytes.len();
                 if written.iter().any(|bytes| *bytes > limit) {
-                    return Ok(Ending::TooMuchOutput);
+                    return Ok(JobEnding::TooMuchOutput);
                 }
             }
         }
@@ -102,7 +103,7 @@ impl Container {
         loop {
             let state = self.client.inspect_exec(exec).await.map_err(engine_failed)?;
             match (state.running, state.exit_code) {
-                (Some(false), Some(code)) => return Ok(Ending::Exited(code as i32)),
+                (Some(false), Some(code)) => return Ok(JobEnding::Exited(code as i32)),
                 _ => tokio::time::sleep(Duration::from_millis(5)).await,
             }
         }
@@ -112,7 +113,7 @@ impl Container {
     pub(super) async fn ran_out_of_memory(&self) -> Result<bool, Error> {
         let (argv, time_limit) = (vec!["true".to_owned()], Duration::from_secs(30));
         let job = Job { argv, dir: "/".into(), env: Vec::new(), time_limit };
-        Ok(self.execute(&job).await?.ending == Ending::Exited(137))
+        Ok(self.execute(&job).await?.ending == JobEnding::Exited(137))
     }
 
     /// Failure is ignored, since the lifeline closes here too.
@@ -151,7 +152,7 @@ pub(super) fn bound(mount: &sandbox::Mount) -> Mount {
 }
 
 /// `mounts` stand for the layout's.
-pub(super) fn configuration(layout: &Layout, mounts: Vec<Mount>) -> ContainerCreateBody {
+pub(super) fn configuration(layout: &SandboxLayout, mounts: Vec<Mount>) -> ContainerCreateBody {
     let masks = layout.masked.iter().map(|folder| (folder.display().to_string(), "ro".to_owned()));
     // SELinux keeps a container from the host's files unless they are relabelled, and toolchains are not ours to relabel.
     let label = mounts.iter().any(|mount| mount.typ == Some(MountType::BIND)).then_some("label=disable");
@@ -174,16 +175,16 @@ pub(super) fn configuration(layout: &Layout, mounts: Vec<Mount>) -> ContainerCre
         ..Default::default()
     };
     ContainerCreateBody {
-        image: Some(layout.image.clone().unwrap_or_else(image::skeleton_name)),
+        image: Some(layout.image.clone().unwrap_or_else(image::empty_image_name)),
         entrypoint: Some(vec!["cat".to_owned()]),
         cmd: Some(Vec::new()),
-        user: Some(KEEPER.to_owned()),
+        user: Some(MAIN_USER.to_owned()),
         hostname: (!layout.network).then(|| "breaker".to_owned()),
         env: Some(assignments(&layout.env)),
         open_stdin: Some(true),
         stdin_once: Some(true),
         attach_stdin: Some(true),
-        labels: Some(strays::labels()),
+        labels: Some(orphans::labels()),
         host_config: Some(host_config),
         ..Default::default()
     }
@@ -197,7 +198,7 @@ mod tests {
     fn selinux_is_left_on_unless_files_of_the_host_are_mounted() {
         let is_off = |kind| {
             let mounts = vec![Mount { typ: Some(kind), ..Default::default() }];
-            let options = configuration(&Layout::default(), mounts).host_config.unwrap().security_opt.unwrap();
+            let options = configuration(&SandboxLayout::default(), mounts).host_config.unwrap().security_opt.unwrap();
             options.contains(&"label=disable".to_owned())
         };
         assert!(is_off(MountType::BIND) && !is_off(MountType::VOLUME));

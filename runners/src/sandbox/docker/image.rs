@@ -8,7 +8,7 @@ use futures_util::TryStreamExt;
 
 use super::{Docker, engine_failed};
 use crate::Error;
-use crate::sandbox::system::{self, Entry};
+use crate::sandbox::system::{self, RootEntry};
 use crate::sandbox::{Image, ImageDownload};
 
 impl Docker {
@@ -46,36 +46,36 @@ impl Docker {
         Ok(())
     }
 
-    pub(super) async fn import_skeleton(&self) -> Result<(), Error> {
-        if self.find(&skeleton_name()).await.is_some() {
+    pub(super) async fn import_empty_image(&self) -> Result<(), Error> {
+        if self.find(&empty_image_name()).await.is_some() {
             return Ok(());
         }
-        let options = CreateImageOptionsBuilder::new().from_src("-").repo(&skeleton_name()).build();
-        let archive = bollard::body_full(skeleton_archive()?.into());
+        let options = CreateImageOptionsBuilder::new().from_src("-").repo(&empty_image_name()).build();
+        let archive = bollard::body_full(empty_root_archive()?.into());
         let imported = self.client.create_image(Some(options), Some(archive), None).try_collect::<Vec<_>>().await;
         imported.map(drop).map_err(engine_failed)
     }
 }
 
-pub(super) fn skeleton_name() -> String {
+pub(super) fn empty_image_name() -> String {
     let mut hasher = DefaultHasher::new();
-    system::skeleton().hash(&mut hasher);
+    system::empty_root().hash(&mut hasher);
     format!("breaker-empty:{:x}", hasher.finish())
 }
 
-fn skeleton_archive() -> std::io::Result<Vec<u8>> {
+fn empty_root_archive() -> std::io::Result<Vec<u8>> {
     let mut archive = tar::Builder::new(Vec::new());
-    for (path, entry) in system::skeleton() {
+    for (path, entry) in system::empty_root() {
         let (kind, content) = match &entry {
-            Entry::Dir => (tar::EntryType::Directory, ""),
-            Entry::File(content) => (tar::EntryType::Regular, content.as_str()),
-            Entry::Link(_) => (tar::EntryType::Symlink, ""),
+            RootEntry::Dir => (tar::EntryType::Directory, ""),
+            RootEntry::File(content) => (tar::EntryType::Regular, content.as_str()),
+            RootEntry::Link(_) => (tar::EntryType::Symlink, ""),
         };
         let mut header = tar::Header::new_gnu();
         header.set_entry_type(kind);
         header.set_mode(if path == "tmp" { 0o1777 } else { 0o755 });
         header.set_size(content.len() as u64);
-        if let Entry::Link(target) = &entry {
+        if let RootEntry::Link(target) = &entry {
             header.set_link_name(target)?;
         }
         archive.append_data(&mut header, path, content.as_bytes())?;

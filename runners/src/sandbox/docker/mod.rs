@@ -1,11 +1,11 @@
 //! The Docker sandbox: reaching the engine, and learning what kind it is.
 
-mod cell;
 mod container;
 mod endpoint;
 mod image;
-mod mirror;
-mod strays;
+mod instance;
+mod orphans;
+mod volume_sync;
 
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
@@ -13,10 +13,10 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bollard::models::SystemInfoCgroupDriverEnum;
 
-use self::cell::ContainerCell;
 use self::endpoint::Endpoint;
-use self::mirror::Mirror;
-use super::{Cell, Engine, Image, ImageDownload, Keeping, Layout, Mount, NOBODY};
+use self::instance::ContainerInstance;
+use self::volume_sync::VolumeSync;
+use super::{Engine, Image, ImageDownload, Mount, MountSync, NOBODY, SandboxInstance, SandboxLayout};
 use crate::Error;
 
 const PING_LIMIT: Duration = Duration::from_secs(10);
@@ -57,18 +57,18 @@ impl Docker {
         // Its machine is given some of our folders, but not our programs.
         let is_desktop = info.operating_system.is_some_and(|name| name.contains("Docker Desktop"));
         let mut docker = Self { client, shares_files: false, is_rootless };
-        docker.remove_strays().await;
+        docker.remove_orphans().await;
         docker.shares_files = cfg!(target_os = "linux") && !is_desktop && docker.sees_a_new_folder().await?;
         Ok(docker)
     }
 
     /// An address says little: a socket may have been passed into a container, and a port may be this machine's.
     async fn sees_a_new_folder(&self) -> Result<bool, Error> {
-        self.import_skeleton().await?;
+        self.import_empty_image().await?;
         let folder = tempfile::tempdir()?;
         let mount =
-            Mount { source: folder.path().into(), target: "/usr".into(), writable: false, keeping: Keeping::Apart };
-        let configuration = container::configuration(&Layout::default(), vec![container::bound(&mount)]);
+            Mount { source: folder.path().into(), target: "/usr".into(), writable: false, sync: MountSync::Never };
+        let configuration = container::configuration(&SandboxLayout::default(), vec![container::bound(&mount)]);
         let Ok(created) = self.client.create_container(None, configuration).await else { return Ok(false) };
         // Found out now, it leaves the built-in sandbox a chance.
         let limits = container::check_limits(&self.client, &created.id).await;
@@ -101,10 +101,12 @@ impl Engine for Docker {
         self.find_or_pull(image, progress).await
     }
 
-    fn open(&self, layouts: Vec<Layout>) -> Vec<Box<dyn Cell>> {
-        let mirror = (!self.shares_files).then(|| Mirror::shared_by(self, &layouts));
-        let cell = |layout| Box::new(ContainerCell::new(self.clone(), layout, mirror.clone())) as Box<dyn Cell>;
-        layouts.into_iter().map(cell).collect()
+    fn open(&self, layouts: Vec<SandboxLayout>) -> Vec<Box<dyn SandboxInstance>> {
+        let volume_sync = (!self.shares_files).then(|| VolumeSync::shared_by(self, &layouts));
+        let instance = |layout| {
+            Box::new(ContainerInstance::new(self.clone(), layout, volume_sync.clone())) as Box<dyn SandboxInstance>
+        };
+        layouts.into_iter().map(instance).collect()
     }
 }
 

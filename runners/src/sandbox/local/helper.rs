@@ -16,8 +16,8 @@ use nix::sys::socket::{AddressFamily, MsgFlags, SockFlag, SockProtocol, SockType
 use nix::sys::wait::{WaitStatus, wait};
 use procfs::process::Process;
 
-use super::{Answer, Order, privileges, root};
-use crate::sandbox::{Ending, MEMORY_LIMIT_BYTES};
+use super::{JobReply, JobRequest, privileges, root};
+use crate::sandbox::{JobEnding, MEMORY_LIMIT_BYTES};
 
 const OUTER_OFFLINE: &str = "--sandbox-helper=offline";
 const OUTER_ONLINE: &str = "--sandbox-helper=online";
@@ -49,7 +49,7 @@ pub fn serve_if_helper() {
     };
     match served {
         Ok(()) => exit(0),
-        Err(error) => answer(&Err(error.to_string())),
+        Err(error) => reply(&Err(error.to_string())),
     }
 }
 
@@ -74,7 +74,7 @@ fn inner(is_root: bool) -> io::Result<()> {
     socket.set_nonblocking(false)?;
     let mut line = String::new();
     BufReader::new(&socket).read_line(&mut line)?;
-    let Order { layout, job } = serde_json::from_str(&line)?;
+    let JobRequest { layout, job } = serde_json::from_str(&line)?;
 
     root::enter(&layout).map_err(during("mounting the file system"))?;
     privileges::give_up(is_root).map_err(during("giving up privileges"))?;
@@ -86,16 +86,16 @@ fn inner(is_root: bool) -> io::Result<()> {
         Ok(child) => child.id() as i32,
         Err(error) => {
             eprintln!("{program}: {error}");
-            answer(&Ok(Ending::Exited(127)))
+            reply(&Ok(JobEnding::Exited(127)))
         }
     };
     socket.set_read_timeout(Some(MEMORY_CHECK_INTERVAL))?;
     std::thread::Builder::new().spawn(move || watch(socket))?;
     loop {
         match wait()? {
-            WaitStatus::Exited(pid, code) if pid.as_raw() == child => answer(&Ok(Ending::Exited(code))),
+            WaitStatus::Exited(pid, code) if pid.as_raw() == child => reply(&Ok(JobEnding::Exited(code))),
             WaitStatus::Signaled(pid, signal, _) if pid.as_raw() == child => {
-                answer(&Ok(Ending::Exited(128 + signal as i32)))
+                reply(&Ok(JobEnding::Exited(128 + signal as i32)))
             }
             _ => {}
         }
@@ -109,7 +109,7 @@ fn watch(mut socket: UnixStream) -> ! {
         .is_err_and(|error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted))
     {
         if is_out_of_memory() {
-            answer(&Ok(Ending::OutOfMemory));
+            reply(&Ok(JobEnding::OutOfMemory));
         }
     }
     exit(0)
@@ -132,8 +132,8 @@ fn connection() -> io::Result<UnixStream> {
     Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
 }
 
-fn answer(answer: &Answer) -> ! {
-    if let (Ok(mut socket), Ok(line)) = (connection(), serde_json::to_string(answer)) {
+fn reply(reply: &JobReply) -> ! {
+    if let (Ok(mut socket), Ok(line)) = (connection(), serde_json::to_string(reply)) {
         let _ = socket.write_all((line + "\n").as_bytes());
     }
     exit(0)

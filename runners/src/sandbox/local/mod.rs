@@ -19,32 +19,35 @@ use tokio::sync::Notify;
 
 pub use helper::serve_if_helper;
 
-use super::{Cell, Ending, Engine, Finished, Image, ImageDownload, Job, Layout, OUTPUT_LIMIT_BYTES, system};
+use super::{
+    Engine, FinishedJob, Image, ImageDownload, Job, JobEnding, OUTPUT_LIMIT_BYTES, SandboxInstance, SandboxLayout,
+    system,
+};
 use crate::Error;
 
 #[derive(Serialize, Deserialize)]
-struct Order {
-    layout: Layout,
+struct JobRequest {
+    layout: SandboxLayout,
     job: Job,
 }
 
 /// How the job ended, or why it could not start.
-type Answer = Result<Ending, String>;
+type JobReply = Result<JobEnding, String>;
 
 pub(super) struct Local;
 
 impl Local {
     /// Runs one job that does nothing, to learn whether the kernel allows the sandbox.
     pub(super) async fn connect() -> Result<Self, Error> {
-        let mut layout = Layout::default();
-        system::lend(&mut layout, &[]);
+        let mut layout = SandboxLayout::default();
+        system::mount_host_programs(&mut layout, &[]);
         let job = Job {
             argv: vec!["true".to_owned()],
             dir: "/".into(),
             env: Vec::new(),
             time_limit: Duration::from_secs(30),
         };
-        let finished = LocalCell(layout).run(&job).await?;
+        let finished = LocalInstance(layout).run(&job).await?;
         if finished.succeeded() { Ok(Self) } else { Err(unusable(finished.output().trim())) }
     }
 }
@@ -66,22 +69,22 @@ impl Engine for Local {
         })
     }
 
-    fn open(&self, layouts: Vec<Layout>) -> Vec<Box<dyn Cell>> {
-        let cell = |mut layout: Layout| -> Box<dyn Cell> {
+    fn open(&self, layouts: Vec<SandboxLayout>) -> Vec<Box<dyn SandboxInstance>> {
+        let instance = |mut layout: SandboxLayout| -> Box<dyn SandboxInstance> {
             if layout.network {
-                system::lend_paths(&mut layout, ["/etc/resolv.conf", "/etc/hosts"]);
+                system::mount_host_paths(&mut layout, ["/etc/resolv.conf", "/etc/hosts"]);
             }
-            Box::new(LocalCell(layout))
+            Box::new(LocalInstance(layout))
         };
-        layouts.into_iter().map(cell).collect()
+        layouts.into_iter().map(instance).collect()
     }
 }
 
-struct LocalCell(Layout);
+struct LocalInstance(SandboxLayout);
 
 #[async_trait]
-impl Cell for LocalCell {
-    async fn run(&mut self, job: &Job) -> Result<Finished, Error> {
+impl SandboxInstance for LocalInstance {
+    async fn run(&mut self, job: &Job) -> Result<FinishedJob, Error> {
         let (socket, helpers_socket) = UnixStream::pair().map_err(unusable)?;
         let mut child = tokio::process::Command::from(helper::command(self.0.network))
             .stdin(OwnedFd::from(helpers_socket.into_std().map_err(unusable)?))
@@ -89,29 +92,29 @@ impl Cell for LocalCell {
             .stderr(Stdio::piped())
             .spawn()
             .map_err(unusable)?;
-        let order = Order { layout: self.0.clone(), job: job.clone() };
+        let request = JobRequest { layout: self.0.clone(), job: job.clone() };
         let (started, flooded) = (Instant::now(), Notify::new());
         let ending = async {
             tokio::select! {
-                ending = converse(socket, &order) => ending,
-                () = flooded.notified() => Ok(Ending::TooMuchOutput),
-                () = tokio::time::sleep(job.time_limit) => Ok(Ending::TimedOut),
+                ending = send_request(socket, &request) => ending,
+                () = flooded.notified() => Ok(JobEnding::TooMuchOutput),
+                () = tokio::time::sleep(job.time_limit) => Ok(JobEnding::TimedOut),
             }
         };
         let (ending, stdout, stderr) =
             tokio::join!(ending, capture(child.stdout.take(), &flooded), capture(child.stderr.take(), &flooded));
         child.wait().await.map_err(unusable)?;
-        Ok(Finished::new(ending?, &stdout, &stderr, started.elapsed()))
+        Ok(FinishedJob::new(ending?, &stdout, &stderr, started.elapsed()))
     }
 }
 
-async fn converse(mut socket: UnixStream, order: &Order) -> Result<Ending, Error> {
-    let order = serde_json::to_string(order).map_err(unusable)? + "\n";
+async fn send_request(mut socket: UnixStream, request: &JobRequest) -> Result<JobEnding, Error> {
+    let request = serde_json::to_string(request).map_err(unusable)? + "\n";
     // A helper that fails early reads no order, and says why in its answer.
-    let _ = socket.write_all(order.as_bytes()).await;
+    let _ = socket.write_all(request.as_bytes()).await;
     let mut line = String::new();
     BufReader::new(socket).read_line(&mut line).await.map_err(unusable)?;
-    serde_json::from_str::<Answer>(&line).map_err(|_| unusable("its helper was killed"))?.map_err(unusable)
+    serde_json::from_str::<JobReply>(&line).map_err(|_| unusable("its helper was killed"))?.map_err(unusable)
 }
 
 async fn capture(pipe: Option<impl AsyncRead + Unpin>, flooded: &Notify) -> Vec<u8> {

@@ -8,24 +8,24 @@ use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::sys::stat::{Mode, umask};
 use nix::sys::statvfs::{FsFlags, statvfs};
 
-use crate::sandbox::system::{self, Entry};
-use crate::sandbox::{Layout, Mount, TMPFS_OPTIONS};
+use crate::sandbox::system::{self, RootEntry};
+use crate::sandbox::{Mount, SandboxLayout, TMPFS_OPTIONS};
 
 /// Where the new root is put together: a folder that every system has and from which nothing is lent.
 const STAGE: &str = "/sys";
 const DEVICES: &[&str] = &["null", "zero", "full", "random", "urandom"];
 const NONE: Option<&str> = None;
 
-pub(super) fn enter(Layout { mounts, masked, .. }: &Layout) -> io::Result<()> {
+pub(super) fn enter(SandboxLayout { mounts, masked, .. }: &SandboxLayout) -> io::Result<()> {
     umask(Mode::from_bits_truncate(0o022));
     mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE)?;
     fresh("tmpfs", STAGE, Some("mode=755"))?;
     std::env::set_current_dir(STAGE)?;
-    for (path, entry) in system::skeleton() {
+    for (path, entry) in system::empty_root() {
         match entry {
-            Entry::Dir => fs::create_dir(path)?,
-            Entry::File(content) => fs::write(path, content)?,
-            Entry::Link(target) => symlink(target, path)?,
+            RootEntry::Dir => fs::create_dir(path)?,
+            RootEntry::File(content) => fs::write(path, content)?,
+            RootEntry::Link(target) => symlink(target, path)?,
         }
     }
     fresh("proc", "proc", None)?;

@@ -19,8 +19,8 @@ use tokio_util::io::ReaderStream;
 
 use super::container::{self, Container};
 use super::{Docker, engine_failed};
-use crate::sandbox::{Ending, Keeping, Layout, Mount};
-use crate::survey::Survey;
+use crate::sandbox::{JobEnding, Mount, MountSync, SandboxLayout};
+use crate::survey::FolderStamps;
 use crate::{Error, Folder, cache, decode};
 
 /// For what one job adds to the folders that breaker reads.
@@ -28,7 +28,7 @@ const MAX_RECEIVED_BYTES: usize = 2 << 30;
 /// Holds the volumes where the project's image lacks GNU `tar` and `find`, as those built on Alpine do.
 const GNU_IMAGE: &str = "debian:stable-slim";
 
-pub(super) struct Mirror {
+pub(super) struct VolumeSync {
     docker: Docker,
     image: Option<String>,
     /// Each is known on the engine by its position here.
@@ -38,21 +38,21 @@ pub(super) struct Mirror {
 
 struct Volume {
     source: PathBuf,
-    keeping: Keeping,
+    sync: MountSync,
     /// The engine chooses it, unless the volume is to last.
     name: Option<String>,
     /// Our folder as it was when the two last agreed.
-    agreed: Survey,
+    synced: FolderStamps,
 }
 
-impl Mirror {
-    pub(super) fn shared_by(docker: &Docker, layouts: &[Layout]) -> Arc<Mutex<Self>> {
+impl VolumeSync {
+    pub(super) fn shared_by(docker: &Docker, layouts: &[SandboxLayout]) -> Arc<Mutex<Self>> {
         let mounts = layouts.iter().flat_map(|layout| &layout.mounts).unique_by(|mount| &mount.source);
-        let volumes = mounts.map(|Mount { source, keeping, .. }| Volume {
+        let volumes = mounts.map(|Mount { source, sync, .. }| Volume {
             source: source.clone(),
-            keeping: *keeping,
-            name: (*keeping == Keeping::Cached).then(|| format!("breaker-{}", &cache::key(source)[..16])),
-            agreed: Survey::default(),
+            sync: *sync,
+            name: (*sync == MountSync::Persistent).then(|| format!("breaker-{}", &cache::key(source)[..16])),
+            synced: FolderStamps::default(),
         });
         let image = layouts.iter().find_map(|layout| layout.image.clone());
         Arc::new(Mutex::new(Self { docker: docker.clone(), image, volumes: volumes.collect(), holder: None }))
@@ -62,18 +62,18 @@ impl Mirror {
     pub(super) async fn send(&mut self, mounts: &[Mount]) -> Result<Vec<models::Mount>, Error> {
         if self.holder.is_none() {
             self.start_holder().await?;
-            if self.order("0:0", ["check".to_owned()], &mut io::sink()).await.is_err() {
+            if self.run_script("0:0", ["check".to_owned()], &mut io::sink()).await.is_err() {
                 self.image = Some(self.docker.find_or_pull(GNU_IMAGE, |_| {}).await?.id);
                 self.holder.take().expect("it was just started").remove().await;
-                self.volumes.iter_mut().filter(|it| it.keeping != Keeping::Cached).for_each(|it| it.name = None);
+                self.volumes.iter_mut().filter(|it| it.sync != MountSync::Persistent).for_each(|it| it.name = None);
                 self.start_holder().await?;
             }
         }
-        let parcel = ReaderStream::new(tokio::fs::File::from_std(self.pack()?));
+        let bundle = ReaderStream::new(tokio::fs::File::from_std(self.pack()?));
         let options = UploadToContainerOptionsBuilder::new().path("/exchange").build();
         let Container { client, id, job_user, .. } = self.holder();
-        client.upload_to_container(id, Some(options), bollard::body_try_stream(parcel)).await.map_err(engine_failed)?;
-        self.order(job_user, ["take".to_owned()], &mut io::sink()).await?;
+        client.upload_to_container(id, Some(options), bollard::body_try_stream(bundle)).await.map_err(engine_failed)?;
+        self.run_script(job_user, ["take".to_owned()], &mut io::sink()).await?;
         let volume = |mount: &Mount| models::Mount {
             typ: Some(MountType::VOLUME),
             source: self
@@ -88,12 +88,12 @@ impl Mirror {
 
     /// Takes over what a job has changed there.
     pub(super) async fn receive(&mut self) -> Result<(), Error> {
-        let mut parcel = tempfile::tempfile()?;
-        let numbers = self.volumes.iter().positions(|volume| volume.keeping == Keeping::InStep);
+        let mut bundle = tempfile::tempfile()?;
+        let numbers = self.volumes.iter().positions(|volume| volume.sync == MountSync::BothWays);
         let words = ["give".to_owned()].into_iter().chain(numbers.map(|number| number.to_string())).collect_vec();
-        self.order(&self.holder().job_user, words, &mut parcel).await?;
-        parcel.rewind()?;
-        Ok(self.unpack(parcel)?)
+        self.run_script(&self.holder().job_user, words, &mut bundle).await?;
+        bundle.rewind()?;
+        Ok(self.unpack(bundle)?)
     }
 
     pub(super) async fn close(self) {
@@ -115,7 +115,7 @@ impl Mirror {
             target: Some(target),
             ..Default::default()
         });
-        let layout = Layout { image: self.image.clone(), ..Default::default() };
+        let layout = SandboxLayout { image: self.image.clone(), ..Default::default() };
         let holder = Container::start(&self.docker, container::configuration(&layout, mounts.collect())).await?;
         let mounted = holder.client.inspect_container(&holder.id, None).await.map_err(engine_failed)?.mounts;
         for point in mounted.into_iter().flatten() {
@@ -125,16 +125,16 @@ impl Mirror {
             }
         }
         self.holder = Some(holder);
-        self.order("0:0", ["open".to_owned()], &mut io::sink()).await
+        self.run_script("0:0", ["open".to_owned()], &mut io::sink()).await
     }
 
-    async fn order(
+    async fn run_script(
         &self,
         user: &str,
         words: impl IntoIterator<Item = String>,
         output: &mut (dyn Write + Send),
     ) -> Result<(), Error> {
-        let script = ["sh", "-c", include_str!("mirror.sh"), "sh"].map(String::from);
+        let script = ["sh", "-c", include_str!("volume_sync.sh"), "sh"].map(String::from);
         let config = ExecConfig {
             cmd: Some(script.into_iter().chain(words).collect()),
             user: Some(user.to_owned()),
@@ -142,7 +142,7 @@ impl Mirror {
         };
         let mut complaint = Vec::new();
         match self.holder().follow(config, output, &mut complaint, MAX_RECEIVED_BYTES).await? {
-            Ending::Exited(0) => Ok(()),
+            JobEnding::Exited(0) => Ok(()),
             _ => Err(Error::Sandbox {
                 problem: format!(
                     "cannot copy files to or from the engine: {}",
@@ -158,44 +158,44 @@ impl Mirror {
         let (mut removed, mut changed) = (tempfile::tempfile()?, tar::Builder::new(tempfile::tempfile()?));
         changed.follow_symlinks(false);
         for (number, volume) in
-            self.volumes.iter_mut().enumerate().filter(|(_, volume)| volume.keeping == Keeping::InStep)
+            self.volumes.iter_mut().enumerate().filter(|(_, volume)| volume.sync == MountSync::BothWays)
         {
-            let now = Survey::of(&volume.source, |_| true);
-            for path in now.differences(&volume.agreed) {
+            let now = FolderStamps::of(&volume.source, |_| true);
+            for path in now.differences(&volume.synced) {
                 let there = Path::new(&number.to_string()).join(path);
                 removed.write_all(&[there.as_os_str().as_bytes(), b"\0"].concat())?;
                 if now.has(path) {
                     changed.append_path_with_name(volume.source.join(path), there)?;
                 }
             }
-            volume.agreed = now;
+            volume.synced = now;
         }
-        let mut parcel = tar::Builder::new(tempfile::tempfile()?);
+        let mut bundle = tar::Builder::new(tempfile::tempfile()?);
         for (name, mut file) in [("removed", removed), ("changed.tar", changed.into_inner()?)] {
             let mut header = tar::Header::new_gnu();
             header.set_mode(0o644);
             header.set_size(file.stream_position()?);
             file.rewind()?;
-            parcel.append_data(&mut header, name, file)?;
+            bundle.append_data(&mut header, name, file)?;
         }
-        let mut parcel = parcel.into_inner()?;
-        parcel.rewind().map(|()| parcel)
+        let mut bundle = bundle.into_inner()?;
+        bundle.rewind().map(|()| bundle)
     }
 
     /// Its first entry lists all that is there, and the rest are what was touched.
-    fn unpack(&mut self, parcel: File) -> io::Result<()> {
-        let mut archive = tar::Archive::new(parcel);
+    fn unpack(&mut self, bundle: File) -> io::Result<()> {
+        let mut archive = tar::Archive::new(bundle);
         let (mut entries, mut listing) = (archive.entries()?, Vec::new());
         entries.next().ok_or(io::ErrorKind::UnexpectedEof)??.read_to_end(&mut listing)?;
         let present: HashSet<&Path> =
             listing.split(|byte| *byte == 0).map(|path| Path::new(OsStr::from_bytes(path))).collect();
         let mut folders = Vec::new();
-        for (number, volume) in self.volumes.iter().enumerate().filter(|(_, volume)| volume.keeping == Keeping::InStep)
+        for (number, volume) in self.volumes.iter().enumerate().filter(|(_, volume)| volume.sync == MountSync::BothWays)
         {
             let (prefix, folder) = (PathBuf::from(number.to_string()), Folder::create(&volume.source)?);
             let is_listed = |path: &Path| path.iter().all(|part| part != "node_modules");
             let mut gone =
-                volume.agreed.paths().filter(|path| is_listed(path) && !present.contains(&*prefix.join(path)));
+                volume.synced.paths().filter(|path| is_listed(path) && !present.contains(&*prefix.join(path)));
             gone.try_for_each(|path| folder.remove(path))?;
             folders.push((prefix, folder));
         }
@@ -208,8 +208,8 @@ impl Mirror {
                 write(entry, inside, folder)?;
             }
         }
-        for volume in self.volumes.iter_mut().filter(|volume| volume.keeping == Keeping::InStep) {
-            volume.agreed = Survey::of(&volume.source, |_| true);
+        for volume in self.volumes.iter_mut().filter(|volume| volume.sync == MountSync::BothWays) {
+            volume.synced = FolderStamps::of(&volume.source, |_| true);
         }
         Ok(())
     }

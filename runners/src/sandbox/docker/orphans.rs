@@ -24,7 +24,7 @@ fn machine() -> String {
 }
 
 impl Docker {
-    pub(super) async fn remove_strays(&self) {
+    pub(super) async fn remove_orphans(&self) {
         let filters = [("label", vec![format!("{MACHINE}={}", machine())])].into();
         let options = ListContainersOptionsBuilder::new().all(true).filters(&filters).build();
         for listed in self.client.list_containers(Some(options)).await.unwrap_or_default() {

@@ -1,22 +1,20 @@
 //! The versions of a toolchain that a project can do with, where it pins none.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 use semver::Version;
 
 use super::range::version_in;
-use super::{Kit, Range};
+use super::{ToolchainSpec, VersionRange};
 use crate::Tree;
-use crate::workflows::{self, Job};
+use crate::workflows::{self, CiJob};
 
 /// A job that runs none of these may publish or lint, and any version does for that.
 const SIGNS_OF_TESTS: &[&str] = &["test", "tox", "nox"];
 
 /// How a language numbers its releases.
 #[derive(Clone, Copy)]
-pub(crate) struct Releases {
+pub(crate) struct ReleaseScheme {
     /// What workflows call it, as in `python-version`.
     pub name: &'static str,
     /// The oldest that breaker's own harness works with.
@@ -26,27 +24,27 @@ pub(crate) struct Releases {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Demand {
-    pub required: Range,
+pub(crate) struct WantedVersions {
+    pub required: VersionRange,
     /// Worth another toolchain of this machine's, but not the download of an image.
-    pub preferred: Range,
+    pub preferred: VersionRange,
 }
 
-impl From<Range> for Demand {
-    fn from(required: Range) -> Self {
+impl From<VersionRange> for WantedVersions {
+    fn from(required: VersionRange) -> Self {
         Self { required, ..Default::default() }
     }
 }
 
-impl Demand {
+impl WantedVersions {
     /// Nothing older than the workflows test with, and if possible nothing newer.
-    pub(crate) fn of_workflows(kit: &Kit, tree: &Tree) -> Option<Self> {
-        let releases = kit.releases?;
+    pub(crate) fn of_workflows(spec: &ToolchainSpec, tree: &Tree) -> Option<Self> {
+        let releases = spec.releases?;
         let is_a_sign = |word: &String| SIGNS_OF_TESTS.iter().any(|sign| word.contains(sign));
         let jobs = workflows::jobs(tree).into_iter().filter(|job| job.commands().iter().flatten().any(is_a_sign));
         let tested = jobs.flat_map(|job| releases.named_in(&job));
         let (oldest, newest) = tested.minmax_by_key(|release| version_in(release)).into_option()?;
-        Some(Self { required: Range::at_least(oldest), preferred: Range::parse(&format!("<={newest}"))? })
+        Some(Self { required: VersionRange::at_least(oldest), preferred: VersionRange::parse(&format!("<={newest}"))? })
     }
 
     /// What suits the other side too, if anything does. With two versions, a test could fail for their differences,
@@ -57,17 +55,17 @@ impl Demand {
     }
 
     /// The better first.
-    pub(crate) fn ranges(&self) -> [Range; 2] {
+    pub(crate) fn ranges(&self) -> [VersionRange; 2] {
         [self.required.and(&self.preferred), self.required.clone()]
     }
 
     /// The tag of an official image that suits, however long ago the engine pulled it.
-    pub(crate) fn tag(&self, releases: Releases) -> Option<String> {
+    pub(crate) fn tag(&self, releases: ReleaseScheme) -> Option<String> {
         let known = version_in(releases.known)?;
         self.ranges().iter().find_map(|range| {
-            let range = range.and(&Range::at_least(releases.oldest));
-            let before = range.landmarks().map(|version| releases.before(&version));
-            let starts = range.landmarks().chain(before).chain([known.clone()]);
+            let range = range.and(&VersionRange::at_least(releases.oldest));
+            let before = range.boundaries().map(|version| releases.before(&version));
+            let starts = range.boundaries().chain(before).chain([known.clone()]);
             let tags = starts.cartesian_product(releases.parts()..=3).filter_map(|(start, parts)| {
                 let numbers = [start.major, start.minor, start.patch];
                 let filled = |rest| {
@@ -82,7 +80,7 @@ impl Demand {
     }
 }
 
-impl Releases {
+impl ReleaseScheme {
     /// Orders releases by how little they differ from `usual`.
     pub(super) fn distance(self, version: &Version, usual: &Version) -> (u64, u64) {
         (version.major.abs_diff(usual.major), if self.parts() > 1 { version.minor.abs_diff(usual.minor) } else { 0 })
@@ -100,19 +98,18 @@ impl Releases {
     }
 
     /// The releases that a job sets up, or has the image of.
-    fn named_in(self, job: &Job) -> Vec<String> {
-        static REFERENCE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\$\{*\s*(?:[\w-]+\.)*([\w-]+)").unwrap());
-        static NUMBERS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^v?(\d+(?:\.\d+)*)").unwrap());
+    fn named_in(self, job: &CiJob) -> Vec<String> {
+        let numbers_pattern = regex!(r"^v?(\d+(?:\.\d+)*)");
         let images = ["image", "container"].into_iter().flat_map(|key| job.values(key));
         let tags = images
             .filter_map(|image| Some(image.rsplit('/').next()?.strip_prefix(self.name)?.strip_prefix(':')?.to_owned()));
         let written = job.values(&format!("{}-version", self.name)).into_iter().chain(tags);
-        let resolved = written.flat_map(|text| match REFERENCE.captures(&text) {
+        let resolved = written.flat_map(|text| match regex!(r"^\$\{*\s*(?:[\w-]+\.)*([\w-]+)").captures(&text) {
             Some(reference) => job.values(&reference[1]),
             None => text.lines().map(str::to_owned).collect(),
         });
         let release = |text: String| {
-            let numbers = NUMBERS.captures(&text)?.get(1)?.as_str().split('.').take(self.parts()).collect_vec();
+            let numbers = numbers_pattern.captures(&text)?.get(1)?.as_str().split('.').take(self.parts()).collect_vec();
             (numbers.len() == self.parts()).then(|| numbers.join("."))
         };
         resolved.filter_map(release).collect()
@@ -123,11 +120,11 @@ impl Releases {
 mod tests {
     use super::*;
 
-    const PYTHON: Releases = Releases { name: "python", oldest: "3.9", known: "3.13" };
-    const NODE: Releases = Releases { name: "node", oldest: "18", known: "24" };
+    const PYTHON: ReleaseScheme = ReleaseScheme { name: "python", oldest: "3.9", known: "3.13" };
+    const NODE: ReleaseScheme = ReleaseScheme { name: "node", oldest: "18", known: "24" };
 
-    fn demand(text: &str) -> Demand {
-        Range::parse(text).unwrap().into()
+    fn wanted(text: &str) -> WantedVersions {
+        VersionRange::parse(text).unwrap().into()
     }
 
     #[test]
@@ -142,17 +139,17 @@ mod tests {
             (NODE, ">25", Some("26")),
             (NODE, "18.x", Some("18")),
         ] {
-            assert_eq!(demand(text).tag(releases).as_deref(), tag, "{text}");
+            assert_eq!(wanted(text).tag(releases).as_deref(), tag, "{text}");
         }
     }
 
     #[test]
     fn both_sides_get_one_version_unless_none_suits_both() {
-        let (old, new) = (demand(">=3.9"), demand(">=3.12"));
+        let (old, new) = (wanted(">=3.9"), wanted(">=3.12"));
         let (base, head) = (old.clone().shared_with(&new).required, new.shared_with(&old).required);
         assert!(!base.contains(&Version::new(3, 11, 0)));
         assert_eq!(base.to_string(), head.to_string());
-        assert_eq!(demand("^18").shared_with(&demand("^20")), demand("^18"));
+        assert_eq!(wanted("^18").shared_with(&wanted("^20")), wanted("^18"));
     }
 
     #[test]
@@ -161,8 +158,8 @@ mod tests {
             let scratch = tempfile::tempdir().unwrap();
             let tree = crate::Folder::create(scratch.path()).unwrap();
             tree.write(path, format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap();
-            let kit = Kit { releases: Some(PYTHON), ..Default::default() };
-            Demand::of_workflows(&kit, &tree).map(|demand| demand.ranges()[0].to_string())
+            let spec = ToolchainSpec { releases: Some(PYTHON), ..Default::default() };
+            WantedVersions::of_workflows(&spec, &tree).map(|wanted| wanted.ranges()[0].to_string())
         };
         let workflow = "jobs:\n  publish:\n    steps: [{ with: { python-version: '3.9' } }, { run: twine upload }]\n  \
                         check:\n    strategy: { matrix: { py: ['3.13', 3.12, 3.x, pypy3.10] } }\n    \

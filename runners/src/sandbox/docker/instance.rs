@@ -7,29 +7,29 @@ use tokio::sync::Mutex;
 
 use super::Docker;
 use super::container::{self, Container};
-use super::mirror::Mirror;
+use super::volume_sync::VolumeSync;
 use crate::Error;
-use crate::sandbox::{Cell, Ending, Finished, Job, Layout};
+use crate::sandbox::{FinishedJob, Job, JobEnding, SandboxInstance, SandboxLayout};
 
-pub(super) struct ContainerCell {
+pub(super) struct ContainerInstance {
     docker: Docker,
-    layout: Layout,
+    layout: SandboxLayout,
     container: Option<Container>,
     /// Stands in for our folders on an engine that cannot see them.
-    mirror: Option<Arc<Mutex<Mirror>>>,
+    volume_sync: Option<Arc<Mutex<VolumeSync>>>,
 }
 
-impl ContainerCell {
-    pub(super) fn new(docker: Docker, layout: Layout, mirror: Option<Arc<Mutex<Mirror>>>) -> Self {
-        Self { docker, layout, container: None, mirror }
+impl ContainerInstance {
+    pub(super) fn new(docker: Docker, layout: SandboxLayout, volume_sync: Option<Arc<Mutex<VolumeSync>>>) -> Self {
+        Self { docker, layout, container: None, volume_sync }
     }
 }
 
 #[async_trait]
-impl Cell for ContainerCell {
-    async fn run(&mut self, job: &Job) -> Result<Finished, Error> {
-        let mounts = match &self.mirror {
-            Some(mirror) => mirror.lock().await.send(&self.layout.mounts).await?,
+impl SandboxInstance for ContainerInstance {
+    async fn run(&mut self, job: &Job) -> Result<FinishedJob, Error> {
+        let mounts = match &self.volume_sync {
+            Some(volume_sync) => volume_sync.lock().await.send(&self.layout.mounts).await?,
             None => self.layout.mounts.iter().map(container::bound).collect(),
         };
         let container = match self.container.take() {
@@ -37,16 +37,16 @@ impl Cell for ContainerCell {
             None => Container::start(&self.docker, container::configuration(&self.layout, mounts)).await?,
         };
         let mut finished = container.execute(job).await?;
-        if matches!(finished.ending, Ending::Exited(128..)) && container.ran_out_of_memory().await? {
-            finished.ending = Ending::OutOfMemory;
+        if matches!(finished.ending, JobEnding::Exited(128..)) && container.ran_out_of_memory().await? {
+            finished.ending = JobEnding::OutOfMemory;
         }
         // The engine cannot stop an exec, and a job that was killed has not cleaned up after itself.
         match finished.ending {
-            Ending::Exited(..128) => self.container = Some(container),
+            JobEnding::Exited(..128) => self.container = Some(container),
             _ => container.remove().await,
         }
-        if let Some(mirror) = &self.mirror {
-            mirror.lock().await.receive().await?;
+        if let Some(volume_sync) = &self.volume_sync {
+            volume_sync.lock().await.receive().await?;
         }
         Ok(finished)
     }
@@ -55,7 +55,7 @@ impl Cell for ContainerCell {
         if let Some(container) = self.container.take() {
             container.remove().await;
         }
-        if let Some(last) = self.mirror.take().and_then(Arc::into_inner) {
+        if let Some(last) = self.volume_sync.take().and_then(Arc::into_inner) {
             last.into_inner().close().await;
         }
     }
