@@ -19,7 +19,7 @@ fn dir() -> Option<PathBuf> {
 }
 
 pub(crate) fn limit_bytes() -> Result<u64, Stop> {
-    match breaker_models::variable(LIMIT_VARIABLE).map_or(Ok(DEFAULT_LIMIT_MIB), |text| text.parse()) {
+    match breaker_models::env_variable(LIMIT_VARIABLE).map_or(Ok(DEFAULT_LIMIT_MIB), |text| text.parse()) {
         Ok(mebibytes) => Ok(mebibytes.saturating_mul(1 << 20)),
         Err(_) => usage!("{LIMIT_VARIABLE} must be a whole number of mebibytes, such as {DEFAULT_LIMIT_MIB}"),
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use breaker_judge::Health;
+use breaker_judge::CanaryHealth;
 use breaker_runners::{
     EnvironmentBuilder, EnvironmentSettings, Error, Folder, Language, Project, ProjectOverrides, ProjectSettings,
     Sandbox, Tree, is_manifest_or_lock, is_test_path,
@@ -173,13 +173,13 @@ impl Examination {
         } else {
             "the canaries behave"
         };
-        Ok(match Health::of(&canaries) {
-            Health::Sound => Ok([works.to_owned()]
+        Ok(match CanaryHealth::of(&canaries) {
+            CanaryHealth::Sound => Ok([works.to_owned()]
                 .into_iter()
                 .chain(note)
                 .chain(project.arrangement().notes(&first, project))
                 .join(". ")),
-            Health::Misbehaved { canary, run } => Err(canary_trouble("it does not work", canary, run, &canaries)),
+            CanaryHealth::Misbehaved { canary, run } => Err(canary_trouble("it does not work", canary, run, &canaries)),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use breaker_models::keywords;
+use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Exit {
@@ -17,9 +17,23 @@ pub(crate) enum Exit {
     Terminated = 143,
 }
 
-keywords! {
-    /// A report's `result`.
-    pub(crate) enum Conclusion { Pass, Skipped, Written, Partial, Accepted, Blocked, Unjudged, Inconclusive, Approved, Answered, Revise, Proposed }
+/// A report's `result`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Conclusion {
+    Pass,
+    Skipped,
+    Written,
+    Partial,
+    Accepted,
+    Blocked,
+    Unjudged,
+    Inconclusive,
+    Approved,
+    Answered,
+    Revise,
+    Proposed,
 }
 
 impl Conclusion {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use breaker_judge::{Category, Status};
+use breaker_judge::{EvidenceStatus, VerdictCategory};
 use breaker_runners::{Folder, Project, ProjectOverrides, TestExport};
 use itertools::Itertools;
 
@@ -20,11 +20,11 @@ pub(crate) fn run(arguments: &RunArgument) -> Result<Exit, Stop> {
     let overrides =
         ProjectOverrides { command: record.journal.settings.test.as_ref(), projects: &record.header.config.projects };
     let mut export = TestExport { tree: &tree, files: BTreeMap::new() };
-    for finding in report.findings.iter().filter(|finding| finding.status == Status::Verified) {
+    for finding in report.findings.iter().filter(|finding| finding.status == EvidenceStatus::Verified) {
         let Some(test) = &finding.test else { continue };
         let added = match Project::owning(&tree, test.anchor(), overrides) {
             // Nobody is going to make such a test pass.
-            _ if finding.category() == Some(Category::Noise) => Err("the Judge found it to be noise".to_owned()),
+            _ if finding.category() == Some(VerdictCategory::Noise) => Err("the Judge found it to be noise".to_owned()),
             _ if finding.accepted => Err("it was accepted".to_owned()),
             Some(project) => export.add(&project, test, finding.author == PROBES),
             None => Err("the working tree has no project for it".to_owned()),

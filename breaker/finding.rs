@@ -1,13 +1,18 @@
 //! One candidate as the report gives it: the claim, the evidence and the verdict.
 
 use breaker_change::{Confidence, Oracle, Persona, Severity};
-use breaker_judge::{Category, Reason, Status, Verdict};
-use breaker_models::keywords;
+use breaker_judge::{EvidenceReason, EvidenceStatus, Verdict, VerdictCategory};
 use breaker_runners::Test;
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
-keywords! {
-    pub(crate) enum State { Fixed, StillFailing, NotChecked }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum State {
+    Fixed,
+    StillFailing,
+    NotChecked,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -18,8 +23,8 @@ pub(crate) struct Finding {
     pub file: Option<String>,
     pub line: Option<u32>,
     pub symbol: Option<String>,
-    pub status: Status,
-    pub reason: Reason,
+    pub status: EvidenceStatus,
+    pub reason: EvidenceReason,
     pub conditions: Option<String>,
     pub impact: Option<String>,
     pub fix: Option<String>,
@@ -74,11 +79,11 @@ pub(crate) struct Side {
 
 impl Finding {
     pub(crate) fn is_defect(&self) -> bool {
-        self.category() == Some(Category::Defect)
+        self.category() == Some(VerdictCategory::Defect)
     }
 
     pub(crate) fn awaits_judge(&self) -> bool {
-        self.status == Status::Verified && self.verdict.is_none()
+        self.status == EvidenceStatus::Verified && self.verdict.is_none()
     }
 
     /// The author's word can explain a difference, but cannot waive one on a critical path.
@@ -90,7 +95,7 @@ impl Finding {
         self.blocks = !self.accepted && self.verdict.as_ref().is_some_and(|verdict| verdict.blocks(fail_on));
     }
 
-    pub(crate) fn category(&self) -> Option<Category> {
+    pub(crate) fn category(&self) -> Option<VerdictCategory> {
         self.verdict.as_ref().map(|verdict| verdict.category)
     }
 
@@ -99,7 +104,7 @@ impl Finding {
         match self.category() {
             _ if self.blocks => "error",
             _ if self.stops_until_judged() => "warning",
-            Some(Category::Defect) if !self.accepted => "warning",
+            Some(VerdictCategory::Defect) if !self.accepted => "warning",
             _ => "note",
         }
     }

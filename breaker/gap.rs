@@ -2,29 +2,30 @@
 
 use std::fmt::Display;
 
-use breaker_models::{digest, keywords};
+use breaker_models::digest;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-keywords! {
-    pub(crate) enum GapKind {
-        /// The change, or a part of it, could not be read.
-        Unread,
-        /// There is no runner or sandbox, or a side cannot be built.
-        SetUp,
-        /// A model gave no answer, or was not shown what it needed.
-        Model,
-        /// The budget ended, a shard is missing, or a step was left out.
-        Unfinished,
-        /// A test's runs neither prove a failure nor rule one out.
-        Unclear,
-        /// Changed code that no test ran, or a changed file that none read.
-        Unchecked,
-        /// What no test can check, and a person must.
-        NeedsApproval,
-        /// From a record that holds only its words.
-        Other,
-    }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum GapKind {
+    /// The change, or a part of it, could not be read.
+    Unread,
+    /// There is no runner or sandbox, or a side cannot be built.
+    SetUp,
+    /// A model gave no answer, or was not shown what it needed.
+    Model,
+    /// The budget ended, a shard is missing, or a step was left out.
+    Unfinished,
+    /// A test's runs neither prove a failure nor rule one out.
+    Unclear,
+    /// Changed code that no test ran, or a changed file that none read.
+    Unchecked,
+    /// What no test can check, and a person must.
+    NeedsApproval,
+    /// From a record that holds only its words.
+    Other,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]

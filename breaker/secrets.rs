@@ -3,7 +3,9 @@
 use std::sync::LazyLock;
 
 use breaker_change::{holds_settings, is_secret, is_source, keep_private};
-use breaker_models::{credentials_in_code, credentials_in_settings, has_secrets, keep_secret, looks_random, values_in};
+use breaker_models::{
+    credentials_in_code, credentials_in_settings, has_secrets, keep_secret, looks_random, values_in_secret_file,
+};
 use breaker_runners::{Folder, is_test_path};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -60,7 +62,7 @@ pub(crate) fn values_of_secret(path: &Utf8Path, text: &str) -> Vec<String> {
         _ if is_source(path) => {
             KEY_LINE.find_iter(text).map(|line| line.as_str()).chain(credentials_in_code(text)).collect()
         }
-        ..MAX_SECRET_BYTES if !is_sample => values_in(text),
+        ..MAX_SECRET_BYTES if !is_sample => values_in_secret_file(text),
         _ => credentials_in_code(text),
     };
     values.into_iter().map_into().collect()

@@ -3,12 +3,14 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use breaker_change::{Persona, Severity};
-use breaker_judge::{are_kin, independent_of};
-use breaker_models::{Budget, Chain, Effort, Manner, Memory, Model, Switchboard, Terms, keywords};
+use breaker_change::{Persona, Severity, not_among};
+use breaker_judge::independent_judges;
+use breaker_models::{ClientSettings, Effort, JsonCache, Model, ModelBudget, ModelChain, ModelClient, RequestOptions};
 use breaker_runners::{SandboxChoice, TestCommand};
 use clap::Args;
 use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{Display, EnumString, VariantNames};
 use tokio::time::Instant;
 
 use crate::exit::{Stop, usage};
@@ -23,8 +25,14 @@ const DEFAULT_BUDGET_REQUESTS: u64 = 200;
 pub(crate) const CONTEXT_TOKENS: RangeInclusive<u64> = 6000..=10_000_000;
 pub(crate) const SECONDS: RangeInclusive<u64> = 1..=24 * 60 * 60;
 
-keywords! {
-    pub(crate) enum SandboxKind { Auto, Docker, Local }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[derive(DeserializeFromStr, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive, parse_err_ty = String, parse_err_fn = not_among::<Self>)]
+pub(crate) enum SandboxKind {
+    Auto,
+    Docker,
+    Local,
 }
 
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
@@ -77,7 +85,7 @@ pub(crate) struct Settings {
     #[arg(long, value_name = "SECONDS", value_parser = seconds(), help_heading = "Budgets")]
     pub budget_seconds: Option<u64>,
     /// Run only some of security, performance and spec
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = |word: &str| word.trim().parse::<Persona>())]
     pub persona: Vec<Persona>,
     /// Leave out the project's own tests
     #[arg(long)]
@@ -192,9 +200,9 @@ impl Settings {
             usage!("--last-resort follows a chain of models; name the first with --breaker");
         }
         // A fallback may be of the first Judge's family, so long as another Judge can rule on its tests.
-        let lacks_a_judge = |author: &&Model| independent_of(std::slice::from_ref(*author), &self.judge).is_empty();
+        let lacks_a_judge = |author: &&Model| independent_judges(std::slice::from_ref(*author), &self.judge).is_empty();
         if let Some(judge) = self.judge.first()
-            && let Some(author) = (self.breaker.first().filter(|author| are_kin(author, judge)))
+            && let Some(author) = (self.breaker.first().filter(|author| author.shares_family_with(judge)))
                 .or_else(|| self.breaker.iter().chain(&self.last_resort).chain(authors).find(lacks_a_judge))
         {
             usage!(
@@ -228,19 +236,19 @@ impl Settings {
         Duration::from_secs(self.probe_time.unwrap_or(DEFAULT_PROBE_SECONDS))
     }
 
-    pub(crate) fn authors(&self) -> Chain {
-        Chain { models: self.breaker.clone(), last_resort: self.last_resort.clone() }
+    pub(crate) fn authors(&self) -> ModelChain {
+        ModelChain { models: self.breaker.clone(), last_resort: self.last_resort.clone() }
     }
 
-    pub(crate) fn reviewers(&self) -> Chain {
+    pub(crate) fn reviewers(&self) -> ModelChain {
         self.first_named(&[&self.reviewer, &self.breaker])
     }
 
-    pub(crate) fn sceptics(&self) -> Chain {
+    pub(crate) fn sceptics(&self) -> ModelChain {
         self.first_named(&[&self.sceptic, &self.judge, &self.reviewer, &self.breaker])
     }
 
-    pub(crate) fn fixers(&self) -> Chain {
+    pub(crate) fn fixers(&self) -> ModelChain {
         self.first_named(&[&self.fixer])
     }
 
@@ -249,23 +257,23 @@ impl Settings {
         Self { breaker: self.first_named(&[&self.breaker, &self.reviewer]).models, ..self.clone() }
     }
 
-    fn first_named(&self, chains: &[&[Model]]) -> Chain {
+    fn first_named(&self, chains: &[&[Model]]) -> ModelChain {
         let models = chains.iter().find(|models| !models.is_empty()).map_or(Vec::new(), |models| models.to_vec());
-        Chain { models, ..self.authors() }
+        ModelChain { models, ..self.authors() }
     }
 
     /// The budgets start now.
-    pub(crate) fn switchboard(&self, memory: Option<Memory>) -> Switchboard {
-        Switchboard::new(Terms {
+    pub(crate) fn model_client(&self, cache: Option<JsonCache>) -> ModelClient {
+        ModelClient::new(ClientSettings {
             time_limit: Duration::from_secs(self.model_timeout.unwrap_or(DEFAULT_MODEL_TIMEOUT_SECONDS)),
-            budget: Budget {
+            budget: ModelBudget {
                 tokens: self.budget_tokens.unwrap_or(DEFAULT_BUDGET_TOKENS),
                 requests: self.budget_requests.unwrap_or(DEFAULT_BUDGET_REQUESTS),
                 deadline: self.budget_seconds.map(|seconds| Instant::now() + Duration::from_secs(seconds)),
             },
             context_tokens: self.context.map(|tokens| tokens as usize),
-            memory,
-            manner: Manner { effort: self.effort, language: self.language.clone() },
+            cache,
+            options: RequestOptions { effort: self.effort, language: self.language.clone() },
         })
     }
 }

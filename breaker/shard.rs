@@ -2,13 +2,12 @@
 
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 /// What a matrix in GitHub Actions can have.
 const MAX_SHARDS: usize = 256;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]
 pub(crate) struct Shard {
     /// From 1.
     pub number: usize,
@@ -39,5 +38,3 @@ impl std::fmt::Display for Shard {
         write!(out, "{}/{}", self.number, self.count)
     }
 }
-
-breaker_models::stored_as_text!(Shard);

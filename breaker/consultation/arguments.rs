@@ -1,16 +1,24 @@
 //! The command lines of `review`, `fix` and `ask`.
 
-use breaker_models::{Model, keywords};
+use breaker_change::not_among;
+use breaker_models::Model;
 use camino::Utf8PathBuf;
 use clap::{Arg, Args};
 use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{Display, EnumString, VariantNames};
 
 use crate::cli::{OutputArguments, TargetArguments};
 use crate::settings::Settings;
 
-keywords! {
-    /// What a reviewer knows of earlier rounds.
-    pub(crate) enum Recall { Resume, Fresh }
+/// What a reviewer knows of earlier rounds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[derive(DeserializeFromStr, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive, parse_err_ty = String, parse_err_fn = not_among::<Self>)]
+pub(crate) enum Recall {
+    Resume,
+    Fresh,
 }
 
 /// What is reviewed. `--after` looks at the same again.

@@ -13,7 +13,7 @@ impl Consultation {
     pub(super) async fn answer(&mut self) -> Result<(), Stop> {
         let (brief, desk, chain) = (self.brief.clone(), self.desk(&Files::new())?, self.settings().reviewers());
         let Some(question) = &brief.question else { return Ok(()) };
-        self.switchboard.round.set(Some(1));
+        self.model_client.round.set(Some(1));
         if self.minutes().reply.is_none() {
             let mut room = self.context.tokens * BYTES_PER_TOKEN / 2;
             let fits = |text: &str, room: &mut usize| room.checked_sub(text.len()).map(|left| *room = left).is_some();
@@ -25,7 +25,7 @@ impl Consultation {
                 return Ok(());
             }
             self.progress.step("asking");
-            match self.consult(&chain, &question.ask(&shown), &desk.library).await {
+            match self.consult(&chain, &question.ask(&shown), &desk.file_lookup).await {
                 Ok(mut reply) => {
                     reply.evidence.iter_mut().for_each(|citation| citation.status = status(citation, &desk).to_owned());
                     self.minute(Minute::Replied(reply))?;
@@ -34,9 +34,9 @@ impl Consultation {
             }
         }
         let reply = self.minutes().reply.as_ref().filter(|_| self.minutes().comparison.is_none());
-        if let Some(task) = reply.and_then(|reply| question.compare(reply)) {
+        if let Some(request) = reply.and_then(|reply| question.compare(reply)) {
             self.progress.step("comparing the answer with yours");
-            match self.consult(&chain, &task, &desk.library).await {
+            match self.consult(&chain, &request, &desk.file_lookup).await {
                 Ok(comparison) => self.minute(Minute::Compared(comparison))?,
                 Err(failure) => self.note_unanswered("no comparison", &failure, "--reviewer"),
             }
@@ -46,7 +46,7 @@ impl Consultation {
 }
 
 fn status(Citation { quote, source, .. }: &Citation, desk: &Desk) -> &'static str {
-    match desk.library.has_quote(quote, source) {
+    match desk.file_lookup.has_quote(quote, source) {
         true => "found",
         false if source.contains("://") || source.starts_with("www.") => "unchecked",
         false => "missing",

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use breaker_change::{Role, alters_inline_tests};
-use breaker_personas::Layer;
+use breaker_change::{FileRole, alters_inline_tests};
+use breaker_personas::FaultLayer;
 use breaker_runners::{Run, Test, excerpt};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
@@ -41,7 +41,7 @@ impl Consultation {
     pub(super) async fn check(
         &mut self,
         item: &Item,
-        layer: Option<Layer>,
+        layer: Option<FaultLayer>,
         edited: &Files,
         with_test: &Files,
     ) -> Result<Check, Stop> {
@@ -49,17 +49,18 @@ impl Consultation {
             return Ok(Check::Passed);
         }
         // Where the code was at fault, the project's tests have no reason to change along with it.
-        let (before, blames_code) = (self.minutes().files(), layer.is_none_or(|layer| layer == Layer::Code));
+        let (before, blames_code) = (self.minutes().files(), layer.is_none_or(|layer| layer == FaultLayer::Code));
         let alters_tests = |(path, new): &(&Utf8PathBuf, &Option<String>)| {
             let old = self.text_in(&before, path).ok().flatten();
-            role_of(path) == Role::Product
+            role_of(path) == FileRole::Product
                 && old.zip(new.as_ref()).is_some_and(|(old, new)| alters_inline_tests(path, &old, new))
         };
         if let Some((path, _)) = edited.iter().find(alters_tests).filter(|_| blames_code) {
             return Ok(Check::Failed(format!("it blames the code, yet alters a test in {path}")));
         }
         let check = self.compare(item, &before, with_test).await?;
-        let code_alone: Files = edited.clone().into_iter().filter(|(path, _)| role_of(path) != Role::Test).collect();
+        let code_alone: Files =
+            edited.clone().into_iter().filter(|(path, _)| role_of(path) != FileRole::Test).collect();
         if matches!(check, Check::Passed) && blames_code && (1..edited.len()).contains(&code_alone.len()) {
             return Ok(match self.compare(item, &before, &code_alone).await? {
                 Check::Failed(why) => Check::Failed(format!("with the project's tests as they were, {why}")),
@@ -74,7 +75,7 @@ impl Consultation {
         let (tests, touched) = (self.counterexamples(), edits.keys().cloned().collect_vec());
         let (old, new) = (self.examine(before, &tests, &touched).await?, self.examine(&after, &tests, &touched).await?);
         // Prose can be compiled in, so it is tested where that is possible. But it needs no test.
-        let is_prose = item.test.is_none() && touched.iter().all(|path| role_of(path) == Role::Prose);
+        let is_prose = item.test.is_none() && touched.iter().all(|path| role_of(path) == FileRole::Prose);
         let troubles = |examination: &Examination| examination.troubles.join("\n");
         match (old.state, new.state) {
             (State::Broken | State::Untried, _) if is_prose => return Ok(Check::Passed),

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use breaker_change::Document;
-use breaker_personas::{Briefer, Library, Setting};
+use breaker_personas::{ChangePromptBuilder, FileLookup, ReviewPromptBuilder};
 use breaker_runners::{Folder, Tree};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -22,9 +22,9 @@ use crate::target::Snapshot;
 pub(super) struct Desk {
     /// `None` where documents are reviewed.
     pub review: Option<Review>,
-    pub briefer: Option<Rc<Briefer>>,
+    pub prompt_builder: Option<Rc<ChangePromptBuilder>>,
     pub documents: Vec<Document>,
-    pub library: Library,
+    pub file_lookup: FileLookup,
     _scratch: Scratch,
 }
 
@@ -101,28 +101,34 @@ impl Consultation {
                 let dir = dir.unwrap_or(scratch.path().join("record").to_string_lossy().as_ref().into());
                 Some(
                     Review::of_tree(repository, header, &tree, self.settings().for_proofs(), &dir)?
-                        .using(&self.switchboard),
+                        .using(&self.model_client),
                 )
             }
             _ => None,
         };
-        let library = match &review {
-            Some(review) => Library::new(review.change.head.clone(), review.change.base.clone(), quotable),
+        let file_lookup = match &review {
+            Some(review) => FileLookup::new(review.change.head.clone(), review.change.base.clone(), quotable),
             None => {
                 let tree = match &self.repository {
                     Some(repository) => repository.files(&header.snapshot.head)?.0,
                     None => Tree::clone(&*Folder::create(scratch.path()).map_err(no_room)?),
                 };
-                Library::new(tree.clone(), tree, quotable)
+                FileLookup::new(tree.clone(), tree, quotable)
             }
         };
-        Ok(Desk { briefer: review.as_ref().map(Review::briefer), review, documents, library, _scratch: scratch })
+        Ok(Desk {
+            prompt_builder: review.as_ref().map(Review::prompt_builder),
+            review,
+            documents,
+            file_lookup,
+            _scratch: scratch,
+        })
     }
 
-    pub(super) fn setting<'a>(&'a self, desk: &'a Desk) -> Setting<'a> {
-        Setting {
+    pub(super) fn review_prompt_builder<'a>(&'a self, desk: &'a Desk) -> ReviewPromptBuilder<'a> {
+        ReviewPromptBuilder {
             mode: self.brief.mode,
-            briefer: desk.briefer.as_deref(),
+            prompt_builder: desk.prompt_builder.as_deref(),
             documents: &desk.documents,
             conventions: &self.brief.conventions,
             why: self.record.header.intent.why.as_deref(),

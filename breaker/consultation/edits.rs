@@ -1,8 +1,8 @@
 //! What a fixer's edits make of the private copy, and where they may not go.
 
-use breaker_change::{ChangedFile, Role, is_same_code, looks_secret};
+use breaker_change::{ChangedFile, FileRole, is_same_code, looks_secret};
 use breaker_models::MASK;
-use breaker_personas::Fix;
+use breaker_personas::FixerAnswer;
 use breaker_runners::{RepoPath, TestExport};
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -13,7 +13,7 @@ use crate::record::{Files, Header};
 
 impl Consultation {
     /// The files that differ afterwards, or why the edits are refused. They are taken all or none.
-    pub(super) fn edited(&self, fix: &Fix, desk: &Desk) -> Result<Files, String> {
+    pub(super) fn edited(&self, fix: &FixerAnswer, desk: &Desk) -> Result<Files, String> {
         let before = self.minutes().files();
         let mut after = before.clone();
         for edit in &fix.edits {
@@ -55,7 +55,7 @@ impl Consultation {
         let Header { snapshot, config, .. } = &self.record.header;
         let is_reviewed = snapshot.path.as_ref().is_none_or(|target| path.starts_with(target))
             && !config.ignores(&path, &Default::default());
-        if !is_reviewed && role_of(&path) == Role::Product {
+        if !is_reviewed && role_of(&path) == FileRole::Product {
             return Err(format!("{path} is outside what is reviewed, so nobody would look at the edit"));
         }
         match repository.obstacle_to(&review.record.header.snapshot.head, &path) {
@@ -82,12 +82,12 @@ impl Consultation {
         let before = self.minutes().files();
         edited.iter().all(|(path, new)| {
             let old = self.text_in(&before, path).ok().flatten();
-            role_of(path) == Role::Prose
+            role_of(path) == FileRole::Prose
                 || old.zip(new.as_ref()).is_some_and(|(old, new)| is_same_code(path, &old, new))
         })
     }
 }
 
-pub(super) fn role_of(path: &Utf8Path) -> Role {
+pub(super) fn role_of(path: &Utf8Path) -> FileRole {
     ChangedFile { path: path.to_owned(), ..Default::default() }.role()
 }

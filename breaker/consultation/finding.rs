@@ -1,9 +1,9 @@
 //! Asks the finders, and makes one list of what they say, with ids that last from round to round.
 
-use breaker_change::{is_private, is_source};
-use breaker_judge::{Opinion, Text, lines, overlap};
-use breaker_models::Chain;
-use breaker_personas::{Finder, Material, Remark};
+use breaker_change::{Finder, OpinionText, is_private, is_source};
+use breaker_judge::{AttributedText, Opinion};
+use breaker_models::ModelChain;
+use breaker_personas::ReviewPrompt;
 use breaker_runners::excerpt;
 use camino::Utf8PathBuf;
 use futures_util::future::join_all;
@@ -21,8 +21,8 @@ use crate::terminal::some_of;
 impl Consultation {
     /// Returns whether every finder has answered.
     pub(super) async fn find(&mut self, desk: &Desk) -> Result<bool, Stop> {
-        let (parts, too_large, unread) = self.setting(desk).parts();
-        let withheld = desk.briefer.iter().flat_map(|briefer| &briefer.withheld);
+        let (parts, too_large, unread) = self.review_prompt_builder(desk).parts();
+        let withheld = desk.prompt_builder.iter().flat_map(|prompt_builder| &prompt_builder.withheld);
         let withheld = withheld.filter(|path| desk.documents.iter().all(|plan| plan.name != **path)).collect_vec();
         self.note_unread(desk, &unread, &withheld, parts.is_empty());
         if !self.gaps.is_empty() {
@@ -36,7 +36,7 @@ impl Consultation {
             return Ok(false);
         }
         let cut = parts.iter().flat_map(|part| part.cut.clone()).unique().collect();
-        let withheld = withheld.into_iter().cloned().chain(desk.library.withheld.take()).unique().map(String::from);
+        let withheld = withheld.into_iter().cloned().chain(desk.file_lookup.withheld.take()).unique().map(String::from);
         let (private, withheld) = withheld.partition(|path| is_private(path.as_ref()));
         for (names, why) in [
             (too_large, "Not read, for lack of room"),
@@ -76,13 +76,13 @@ impl Consultation {
     }
 
     /// Returns notes on an outside finder that was skipped.
-    async fn ask_finders(&mut self, parts: &[Material], desk: &Desk) -> Result<Vec<String>, Stop> {
+    async fn ask_finders(&mut self, parts: &[ReviewPrompt], desk: &Desk) -> Result<Vec<String>, Stop> {
         let own = if self.brief.method.panel { &Finder::PANEL[..] } else { &[Finder::General] };
         let outside = self
             .settings()
             .outside
             .iter()
-            .map(|model| (Finder::Outside, Chain { models: vec![model.clone()], last_resort: None }));
+            .map(|model| (Finder::Outside, ModelChain { models: vec![model.clone()], last_resort: None }));
         let finders = own.iter().map(|finder| (*finder, self.settings().reviewers())).chain(outside).collect_vec();
         let is_answered = |part: usize, finder: Finder| {
             self.round().submissions.iter().any(|done| (done.part, done.finder) == (part, finder))
@@ -93,8 +93,8 @@ impl Consultation {
             .collect_vec();
         let (number, past) = (self.minutes().rounds.len(), self.past());
         self.progress.step(format!("round {number}: asking {}", finders.iter().map(|(finder, _)| finder).join(", ")));
-        let ask = async |(part, (finder, chain)): &(usize, &(Finder, Chain))| {
-            self.consult(chain, &parts[*part].find(*finder, past.as_ref()), &desk.library).await
+        let ask = async |(part, (finder, chain)): &(usize, &(Finder, ModelChain))| {
+            self.consult(chain, &parts[*part].find(*finder, past.as_ref()), &desk.file_lookup).await
         };
         let (answers, mut notes) = (join_all(open.iter().map(ask)).await, Vec::new());
         for ((part, &(finder, _)), answer) in open.into_iter().zip(answers) {
@@ -125,8 +125,8 @@ impl Consultation {
     /// What was said and done in each round that has a score.
     pub(super) fn history(&self) -> String {
         let opinion = |opinion: &Opinion| {
-            let against = opinion.votes.iter().filter(|vote| !vote.ballot.valid).map(|vote| &vote.ballot.reason);
-            let Remark { title, file, line, severity, .. } = &opinion.remark;
+            let against = opinion.votes.iter().filter(|vote| !vote.answer.valid).map(|vote| &vote.answer.reason);
+            let OpinionText { title, file, line, severity, .. } = &opinion.text;
             json!({"id": opinion.id, "title": title, "file": file, "line": line, "severity": severity, "standing": opinion.standing, "against": against.collect_vec()})
         };
         let round = |round: &Round| {
@@ -148,12 +148,12 @@ impl Consultation {
     fn merged(&self) -> Vec<Opinion> {
         let submissions =
             self.round().submissions.iter().sorted_by_key(|submission| (submission.finder, submission.part));
-        let text = |by, remark: &Remark| {
-            let file = remark.file.as_deref().map(|file| file.trim_start_matches("./").to_owned());
-            Text { by, remark: Remark { file, ..remark.clone() } }
+        let attributed = |by, text: &OpinionText| {
+            let file = text.file.as_deref().map(|file| file.trim_start_matches("./").to_owned());
+            AttributedText { by, text: OpinionText { file, ..text.clone() } }
         };
         let texts =
-            submissions.flat_map(|answer| answer.remarks.opinions.iter().map(|remark| text(answer.finder, remark)));
+            submissions.flat_map(|answer| answer.remarks.opinions.iter().map(|text| attributed(answer.finder, text)));
         let mut opinions = Opinion::merge(texts.collect(), !self.brief.method.no_vote);
         let mut earlier = self.earlier_opinions();
         let mut last =
@@ -161,8 +161,8 @@ impl Consultation {
         let unfixed = self.unfixed(&earlier);
         let all_earlier = earlier.clone();
         for opinion in &mut opinions {
-            opinion.recurring = all_earlier.iter().any(|old| overlap(&old.remark, &opinion.remark));
-            opinion.id = match earlier.iter().position(|old| overlap(&old.remark, &opinion.remark)) {
+            opinion.recurring = all_earlier.iter().any(|old| old.text.overlaps(&opinion.text));
+            opinion.id = match earlier.iter().position(|old| old.text.overlaps(&opinion.text)) {
                 Some(position) => earlier.remove(position).id,
                 None => {
                     last += 1;
@@ -172,11 +172,8 @@ impl Consultation {
         }
         // Neither a reviewer's silence nor a milder remark on the same lines closes what nobody has fixed.
         for old in unfixed {
-            if !opinions
-                .iter()
-                .any(|new| overlap(&old.remark, &new.remark) && new.remark.severity >= old.remark.severity)
-            {
-                opinions.retain(|new| !overlap(&old.remark, &new.remark));
+            if !opinions.iter().any(|new| old.text.overlaps(&new.text) && new.text.severity >= old.text.severity) {
+                opinions.retain(|new| !old.text.overlaps(&new.text));
                 opinions.push(Opinion { recurring: true, ..old });
             }
         }
@@ -188,12 +185,12 @@ impl Consultation {
         let (current, earlier) = self.minutes().rounds.split_last().expect("there is a round");
         let followed = |round: &Round, old: &Opinion| {
             let mut old = old.clone();
-            if let Some((file, lines)) = old.remark.file.as_deref().zip(lines(&old.remark))
+            if let Some((file, lines)) = old.text.file.as_deref().zip(old.text.lines())
                 && let [Ok(Some(then)), Ok(Some(now))] =
                     [round, current].map(|round| self.text_in(&round.files, file.into()))
             {
                 let lines = patch::follow(&lines, &then, &now);
-                (old.remark.line, old.remark.end_line) = (Some(*lines.start()), Some(*lines.end()));
+                (old.text.line, old.text.end_line) = (Some(*lines.start()), Some(*lines.end()));
             }
             old
         };

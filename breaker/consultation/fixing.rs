@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use breaker_change::Severity;
-use breaker_personas::{Action, Finder, Fix, Material};
+use breaker_change::{Finder, Severity};
+use breaker_personas::{FixAction, FixerAnswer, ReviewPrompt};
 use breaker_runners::{Run, Test, excerpt};
 use futures_util::future::join_all;
 use itertools::Itertools;
@@ -129,10 +129,10 @@ impl Consultation {
         let opinions =
             self.round().opinions().iter().filter(|opinion| opinion.is_open(self.fail_on())).map(|opinion| Item {
                 id: opinion.id.clone(),
-                title: opinion.remark.title.clone(),
-                severity: Some(opinion.remark.severity),
-                file: opinion.remark.file.clone(),
-                line: opinion.remark.line,
+                title: opinion.text.title.clone(),
+                severity: Some(opinion.text.severity),
+                file: opinion.text.file.clone(),
+                line: opinion.text.line,
                 claim: opinion.claim(),
                 test: None,
                 is_by_probes: false,
@@ -151,26 +151,26 @@ impl Consultation {
         self.open_items().into_iter().filter(|item| !settled.contains(&&item.id)).collect()
     }
 
-    pub(super) fn material_for(&self, item: &Item, desk: &Desk) -> Material {
-        self.setting(desk).around(item.file.as_deref(), item.line)
+    pub(super) fn review_prompt_for(&self, item: &Item, desk: &Desk) -> ReviewPrompt {
+        self.review_prompt_builder(desk).around(item.file.as_deref(), item.line)
     }
 
     /// Notes the gap if there is no answer.
-    pub(super) async fn ask_fixer(&mut self, item: &Item, guidance: Option<&str>, desk: &Desk) -> Option<Fix> {
+    pub(super) async fn ask_fixer(&mut self, item: &Item, guidance: Option<&str>, desk: &Desk) -> Option<FixerAnswer> {
         self.progress.step(format!("fixing {}: {}", item.id, item.title));
         let earlier = self.minutes().rounds.iter().flat_map(|round| &round.treatments);
         let failed = earlier.filter(|done| done.id == item.id && done.outcome.leaves_it_open());
         let attempts = failed.map(|done| format!("{}: {}", done.outcome, done.reason)).collect_vec();
-        let task = self.material_for(item, desk).fix(&item.claim, &attempts, guidance);
-        let answer = self.consult(&self.settings().fixers(), &task, &desk.library).await;
+        let request = self.review_prompt_for(item, desk).fix(&item.claim, &attempts, guidance);
+        let answer = self.consult(&self.settings().fixers(), &request, &desk.file_lookup).await;
         answer.map_err(|failure| self.note_unanswered(&format!("no fix for {}", item.id), &failure, "--fixer")).ok()
     }
 
     /// Notes the gap if the check is cut short.
-    async fn try_out(&mut self, item: &Item, fix: &Fix, desk: &Desk) -> Result<Option<Treatment>, Stop> {
+    async fn try_out(&mut self, item: &Item, fix: &FixerAnswer, desk: &Desk) -> Result<Option<Treatment>, Stop> {
         let with_layer = |treatment| Some(Treatment { layer: fix.layer, ..treatment });
         let edited = match self.edited(fix, desk) {
-            _ if fix.action == Action::Skipped => return Ok(with_layer(item.treated(Outcome::Skipped, &fix.note))),
+            _ if fix.action == FixAction::Skipped => return Ok(with_layer(item.treated(Outcome::Skipped, &fix.note))),
             Ok(edited) => edited,
             Err(why) => return Ok(with_layer(item.treated(Outcome::Undone, why))),
         };
@@ -205,7 +205,8 @@ impl Consultation {
         }
         let edits = excerpt(&self.patch(&self.round().files, &files), self.context.extra_bytes());
         let ask = async |item: &Item| {
-            self.consult(&chain, &self.material_for(item, desk).recheck(&item.claim, &edits), &desk.library).await
+            self.consult(&chain, &self.review_prompt_for(item, desk).recheck(&item.claim, &edits), &desk.file_lookup)
+                .await
         };
         for (item, answer) in opinions.iter().zip(join_all(opinions.iter().map(ask)).await) {
             match answer {

@@ -1,9 +1,10 @@
 //! Scores a round, decides whether there is to be another, and lets the user choose when the rounds do not converge.
 
 use breaker_change::Severity;
-use breaker_judge::{Charge, Score, Standing, Trend};
-use breaker_models::keywords;
+use breaker_judge::{OpinionStanding, RoundScore, ScoreTrend, ScoredItem};
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use strum::Display;
 
 use super::{Consultation, Method};
 use crate::exit::{Stop, usage};
@@ -14,9 +15,16 @@ const ROUNDS_WITH_MEMORY: usize = 5;
 const FRESH_ROUNDS: usize = 3;
 const ROUNDS_TO_CONTINUE: usize = 3;
 
-keywords! {
-    /// A report's `stop`.
-    pub(crate) enum Halt { Approved, Tripped, Cap, Stalled, Quit }
+/// A report's `stop`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Halt {
+    Approved,
+    Tripped,
+    Cap,
+    Stalled,
+    Quit,
 }
 
 impl Round {
@@ -36,7 +44,7 @@ pub(super) fn halt_after(rounds: &[Round], method: &Method, fail_on: Severity) -
     };
     if !last.has_open_items(fail_on) {
         Some(Halt::Approved)
-    } else if last.score.as_ref()?.trend == Some(Trend::Tripped) && last.continued_at.is_none() {
+    } else if last.score.as_ref()?.trend == Some(ScoreTrend::Tripped) && last.continued_at.is_none() {
         Some(Halt::Tripped)
     } else {
         (rounds.len() >= cap).then_some(Halt::Cap)
@@ -44,22 +52,22 @@ pub(super) fn halt_after(rounds: &[Round], method: &Method, fail_on: Severity) -
 }
 
 impl Consultation {
-    pub(super) fn score(&self) -> Score {
+    pub(super) fn score(&self) -> RoundScore {
         let defects = self.round().findings.iter().filter(|finding| finding.is_defect() && finding.same_as.is_none());
         let defects = defects.filter_map(|finding| {
-            Some(Charge {
+            Some(ScoredItem {
                 severity: finding.severity?,
-                standing: Standing::Confirmed,
+                standing: OpinionStanding::Confirmed,
                 is_recurring: self.is_recurring(finding),
             })
         });
-        let opinions = self.round().opinions().iter().map(|opinion| Charge {
-            severity: opinion.remark.severity,
+        let opinions = self.round().opinions().iter().map(|opinion| ScoredItem {
+            severity: opinion.text.severity,
             standing: opinion.standing,
             is_recurring: opinion.recurring,
         });
         let previous = self.minutes().rounds.iter().rev().find_map(|round| round.score.as_ref());
-        Score::of(&defects.chain(opinions).collect_vec(), previous)
+        RoundScore::of(&defects.chain(opinions).collect_vec(), previous)
     }
 
     pub(super) fn halt_after_review(&self) -> Option<Halt> {
@@ -72,7 +80,7 @@ impl Consultation {
             Halt::Approved | Halt::Quit => None,
             Halt::Stalled => self.then.take(),
             Halt::Tripped | Halt::Cap => {
-                self.look_back().await?;
+                self.retrospective().await?;
                 match self.then.take() {
                     None if self.round().choice.is_none() => self.progress.aside(|| self.ask_for_a_choice(halt))?,
                     given => given,
@@ -91,14 +99,14 @@ impl Consultation {
     }
 
     /// The user can choose without it, so a failure here is only a note.
-    async fn look_back(&mut self) -> Result<(), Stop> {
+    async fn retrospective(&mut self) -> Result<(), Stop> {
         if self.round().retro.is_some() {
             return Ok(());
         }
         self.progress.step("asking why the rounds do not converge");
         let desk = self.desk(&self.round().files)?;
-        let task = self.setting(&desk).around(None, None).look_back(&self.history());
-        match self.consult(&self.settings().reviewers(), &task, &desk.library).await {
+        let request = self.review_prompt_builder(&desk).around(None, None).retrospective(&self.history());
+        match self.consult(&self.settings().reviewers(), &request, &desk.file_lookup).await {
             Ok(retro) => self.minute(Minute::Reflected(retro))?,
             Err(failure) => self.notes.push(format!("There is no retro: {}", failure.advice("--reviewer"))),
         }

@@ -22,8 +22,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use breaker_change::Severity;
-use breaker_models::{Answer, Chain, Effort, Model, Switchboard, Unanswered};
-use breaker_personas::{Context, Library, Mode, Task};
+use breaker_models::{ChainFailure, Effort, LookupRequest, Model, ModelAnswer, ModelChain, ModelClient};
+use breaker_personas::{ContextWindow, FileLookup, ReviewMode};
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
 
@@ -51,8 +51,8 @@ pub(crate) struct Consultation {
     pub has_nothing_to_review: bool,
     /// `None` for documents that lie in none.
     repository: Option<Repository>,
-    switchboard: Rc<Switchboard>,
-    context: Context,
+    model_client: Rc<ModelClient>,
+    context: ContextWindow,
     /// A choice from the command line, until it is used.
     then: Option<Choice>,
     /// Who has answered since the record was last told.
@@ -88,18 +88,18 @@ impl Consultation {
         if settings.apply && !record.made_here {
             usage!("this record is a copy, so it may not choose files to write; read its fix.patch, and apply that");
         }
-        let memory = crate::record::answers(repository.as_ref(), settings.no_cache)?;
-        let switchboard =
-            Settings { effort: settings.effort.or(Some(Effort::High)), ..settings.clone() }.switchboard(Some(memory));
-        let everyone = Chain { models: settings.models().cloned().collect(), last_resort: None };
+        let answer_cache = crate::record::answers(repository.as_ref(), settings.no_cache)?;
+        let model_client = Settings { effort: settings.effort.or(Some(Effort::High)), ..settings.clone() }
+            .model_client(Some(answer_cache));
+        let everyone = ModelChain { models: settings.models().cloned().collect(), last_resort: None };
         record.append(Event::Configured { settings: settings.into() })?;
         // The threshold may have been another when they were found.
         let fail_on = record.fail_on();
         let findings = record.journal.minutes.rounds.iter_mut().flat_map(|round| &mut round.findings);
         findings.for_each(|finding| finding.hold_to(fail_on));
         let mut consultation = Self {
-            context: Context { tokens: switchboard.context_tokens(&everyone).await },
-            switchboard: switchboard.into(),
+            context: ContextWindow { tokens: model_client.context_tokens(&everyone).await },
+            model_client: model_client.into(),
             notes: brief.notes.clone(),
             gaps: Vec::new(),
             halt: None,
@@ -120,7 +120,7 @@ impl Consultation {
     }
 
     async fn proceed(&mut self) -> Result<(), Stop> {
-        if self.brief.mode == Mode::Ask {
+        if self.brief.mode == ReviewMode::Ask {
             self.answer().await?;
         } else {
             self.halt = self.go_round().await?;
@@ -128,7 +128,7 @@ impl Consultation {
         self.settle_accounts()?;
         if self.then.is_some() && self.gaps.is_empty() {
             usage!("--then goes with a run that has tripped, reached its cap or stalled, and this one has not");
-        } else if self.brief.mode != Mode::Ask {
+        } else if self.brief.mode != ReviewMode::Ask {
             self.save_patches()?;
             self.apply()?;
         }
@@ -140,7 +140,7 @@ impl Consultation {
             self.minute(Minute::Opened(Box::default()))?;
         }
         loop {
-            self.switchboard.round.set(Some(self.minutes().rounds.len()));
+            self.model_client.round.set(Some(self.minutes().rounds.len()));
             if self.round().score.is_none() && !self.review_round().await? {
                 return Ok(None);
             }
@@ -151,7 +151,7 @@ impl Consultation {
                     fixing::Ending::Interrupted => return Ok(None),
                     fixing::Ending::Halted(halt) => halt,
                     fixing::Ending::Edited => {
-                        self.switchboard.end_round();
+                        self.model_client.end_round();
                         self.minute(Minute::Opened(
                             Round { files: self.minutes().files(), ..Default::default() }.into(),
                         ))?;
@@ -183,13 +183,13 @@ impl Consultation {
 
     fn announce(&self) {
         let (settings, method) = (self.settings(), &self.brief.method);
-        let chain = |chain: Chain| chain.models.iter().join(", then ");
+        let chain = |chain: ModelChain| chain.models.iter().join(", then ");
         let mut rows = vec![
             ("target", self.record.header.snapshot.description.clone()),
             ("mode", self.brief.mode.to_string()),
             ("reviewer", chain(settings.reviewers())),
         ];
-        let votes = self.brief.mode != Mode::Ask && !method.no_vote;
+        let votes = self.brief.mode != ReviewMode::Ask && !method.no_vote;
         rows.extend(votes.then(|| ("sceptic", chain(settings.sceptics()))));
         rows.extend(method.fixes.then(|| ("fixer", chain(settings.fixers()))));
         rows.extend(self.brief.mode.is_about_code().then(|| self.record.header.config_row()));
@@ -202,13 +202,13 @@ impl Consultation {
 
     async fn consult<T: DeserializeOwned>(
         &self,
-        chain: &Chain,
-        task: &Task<T>,
-        library: &Library,
-    ) -> Result<T, Unanswered> {
-        let Answer { value, model, is_last_resort } =
-            library.consult(&self.switchboard, chain, &task.request, self.context).await?;
-        self.hear(&task.request.role, model, is_last_resort);
+        chain: &ModelChain,
+        request: &LookupRequest<T>,
+        file_lookup: &FileLookup,
+    ) -> Result<T, ChainFailure> {
+        let ModelAnswer { value, model, is_last_resort } =
+            file_lookup.ask(&self.model_client, chain, request, self.context).await?;
+        self.hear(&request.request.role, model, is_last_resort);
         Ok(value)
     }
 
@@ -217,7 +217,7 @@ impl Consultation {
     }
 
     /// `option` names the models that failed.
-    fn note_unanswered(&mut self, what: &str, failure: &Unanswered, option: &str) {
+    fn note_unanswered(&mut self, what: &str, failure: &ChainFailure, option: &str) {
         self.gaps.push(format!("{what}: {}, then run `{}`", failure.advice(option), self.record.resume_command()));
     }
 
@@ -229,7 +229,7 @@ impl Consultation {
 
     fn settle_accounts(&mut self) -> Result<(), Stop> {
         self.heard.take().into_iter().try_for_each(|heard| self.record.append(Event::Minuted(heard)))?;
-        self.record.settle_accounts(&self.switchboard, &mut self.notes)
+        self.record.settle_accounts(&self.model_client, &mut self.notes)
     }
 
     pub(crate) fn minutes(&self) -> &Minutes {

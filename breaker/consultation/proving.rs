@@ -1,6 +1,6 @@
 //! Lets execution overrule opinion: runs earlier counterexamples again and, with `--prove`, has new ones written.
 
-use breaker_judge::{Reason, Standing, Status, same_failure};
+use breaker_judge::{EvidenceReason, EvidenceStatus, OpinionStanding, same_failure};
 use breaker_runners::Run;
 use itertools::Itertools;
 
@@ -19,9 +19,8 @@ impl Consultation {
         let is_shown =
             |id: &String, findings: &[Finding]| findings.iter().any(|finding| finding.from.as_ref() == Some(id));
         if let Some(review) = desk.review.as_mut().filter(|_| self.brief.method.prove) {
-            let testable = opinions
-                .iter()
-                .filter(|opinion| opinion.remark.testable.is_some() && !is_shown(&opinion.id, &findings));
+            let testable =
+                opinions.iter().filter(|opinion| opinion.text.testable.is_some() && !is_shown(&opinion.id, &findings));
             let proof = review.prove(&testable.collect_vec(), &self.record.resume_command(), &self.progress).await?;
             let Proof { findings: new, gaps, notes, models, sandbox, is_pending } = proof;
             models.into_iter().for_each(|(role, model, last_resort)| self.hear(role, model, last_resort));
@@ -34,8 +33,10 @@ impl Consultation {
         for opinion in &mut opinions {
             let own = findings.iter().filter(|finding| finding.from.as_ref() == Some(&opinion.id));
             opinion.standing = match own.map(|finding| (finding.status, finding.reason)).min() {
-                Some((Status::Verified, _)) => Standing::Promoted,
-                Some((Status::Discarded, reason)) if reason != Reason::Invalid => Standing::Dropped,
+                Some((EvidenceStatus::Verified, _)) => OpinionStanding::Promoted,
+                Some((EvidenceStatus::Discarded, reason)) if reason != EvidenceReason::Invalid => {
+                    OpinionStanding::Dropped
+                }
                 _ => opinion.standing,
             };
         }
@@ -76,7 +77,7 @@ impl Consultation {
     /// Whether the same test failed before, or it proves an opinion that was given before.
     pub(super) fn is_recurring(&self, finding: &Finding) -> bool {
         let mut earlier = self.minutes().rounds.iter().rev().skip(1).flat_map(|round| &round.findings);
-        earlier.any(|old| old.status == Status::Verified && same_failure(&old.id, &finding.id))
+        earlier.any(|old| old.status == EvidenceStatus::Verified && same_failure(&old.id, &finding.id))
             || self
                 .round()
                 .opinions()

@@ -1,7 +1,7 @@
 //! `fix --step`: shows one item at a time, and asks what to do with it.
 
-use breaker_judge::Standing;
-use breaker_personas::{Explanation, Fix};
+use breaker_judge::OpinionStanding;
+use breaker_personas::{FixExplanation, FixerAnswer};
 use itertools::Itertools;
 
 use super::Consultation;
@@ -18,7 +18,7 @@ pub(super) enum Order {
         guidance: Option<String>,
     },
     /// It needs nobody's consent.
-    Ready(Item, Fix),
+    Ready(Item, FixerAnswer),
     Skip(Item),
     All,
     Quit,
@@ -86,9 +86,9 @@ impl Consultation {
     }
 
     async fn explain(&self, item: &Item, desk: &Desk) {
-        let task = self.material_for(item, desk).explain(&item.claim);
-        let rows = match self.consult(&self.settings().reviewers(), &task, &desk.library).await {
-            Ok(Explanation { background, timeline, expected, actual, direction }) => {
+        let request = self.review_prompt_for(item, desk).explain(&item.claim);
+        let rows = match self.consult(&self.settings().reviewers(), &request, &desk.file_lookup).await {
+            Ok(FixExplanation { background, timeline, expected, actual, direction }) => {
                 vec![
                     ("background", background),
                     ("timeline", timeline.join("\n")),
@@ -104,11 +104,11 @@ impl Consultation {
     }
 
     fn show_rejected(&self) {
-        let rejected = self.round().opinions().iter().filter(|opinion| opinion.standing == Standing::Rejected);
+        let rejected = self.round().opinions().iter().filter(|opinion| opinion.standing == OpinionStanding::Rejected);
         let rows = rejected.map(|opinion| {
             let reasons =
-                opinion.votes.iter().filter(|vote| !vote.ballot.valid).map(|vote| &vote.ballot.reason).join(" ");
-            format!("\n  - {}", one_line(&format!("{} ({}). {reasons}", opinion.remark.title, opinion.id)))
+                opinion.votes.iter().filter(|vote| !vote.answer.valid).map(|vote| &vote.answer.reason).join(" ");
+            format!("\n  - {}", one_line(&format!("{} ({}). {reasons}", opinion.text.title, opinion.id)))
         });
         self.show(&format!("Rejected:{}", rows.reduce(|all, row| all + &row).unwrap_or(" none".to_owned())));
     }

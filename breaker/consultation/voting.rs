@@ -1,8 +1,8 @@
 //! Has three sceptics try to reject each opinion, each alone.
 
-use breaker_judge::{Ballot, Lens, Opinion, Standing, Vote};
-use breaker_models::Unanswered;
-use breaker_personas::Material;
+use breaker_judge::{Opinion, OpinionStanding, Vote, VoteAnswer, VoteLens};
+use breaker_models::ChainFailure;
+use breaker_personas::ReviewPrompt;
 use futures_util::future::join_all;
 use itertools::Itertools;
 
@@ -17,7 +17,7 @@ const QUOTE_AGAIN: &str = "The `quote` in your answer is not in its `source`. Vo
 impl Consultation {
     pub(super) async fn vote(&mut self, desk: &Desk) -> Result<(), Stop> {
         let mut opinions = self.round().opinions().to_vec();
-        let lacks_votes = |opinion: &Opinion| Lens::ALL.iter().any(|lens| opinion.lacks_vote(*lens));
+        let lacks_votes = |opinion: &Opinion| VoteLens::ALL.iter().any(|lens| opinion.lacks_vote(*lens));
         let open = opinions.iter().positions(lacks_votes).collect_vec();
         if open.is_empty() {
             return Ok(());
@@ -31,39 +31,39 @@ impl Consultation {
         self.minute(Minute::Opined { opinions })
     }
 
-    async fn votes_on(&self, opinion: &Opinion, desk: &Desk) -> Vec<Result<Option<Vote>, Unanswered>> {
-        let material = self.setting(desk).around(opinion.remark.file.as_deref(), opinion.remark.line);
-        let lenses = Lens::ALL.into_iter().filter(|lens| opinion.lacks_vote(*lens));
-        join_all(lenses.map(|lens| self.vote_through(lens, opinion, &material, desk))).await
+    async fn votes_on(&self, opinion: &Opinion, desk: &Desk) -> Vec<Result<Option<Vote>, ChainFailure>> {
+        let review_prompt = self.review_prompt_builder(desk).around(opinion.text.file.as_deref(), opinion.text.line);
+        let lenses = VoteLens::ALL.into_iter().filter(|lens| opinion.lacks_vote(*lens));
+        join_all(lenses.map(|lens| self.vote_through(lens, opinion, &review_prompt, desk))).await
     }
 
     /// `None` if its quote is twice not to be found.
     async fn vote_through(
         &self,
-        lens: Lens,
+        lens: VoteLens,
         opinion: &Opinion,
-        material: &Material,
+        review_prompt: &ReviewPrompt,
         desk: &Desk,
-    ) -> Result<Option<Vote>, Unanswered> {
-        let (task, chain) = (opinion.vote(lens, material), self.settings().sceptics());
-        for task in [&task, &task.followed_by(QUOTE_AGAIN)] {
-            let ballot: Ballot = self.consult(&chain, task, &desk.library).await?;
-            if ballot
+    ) -> Result<Option<Vote>, ChainFailure> {
+        let (request, chain) = (opinion.vote(lens, &review_prompt.text), self.settings().sceptics());
+        for request in [&request, &request.followed_by(QUOTE_AGAIN)] {
+            let answer: VoteAnswer = self.consult(&chain, request, &desk.file_lookup).await?;
+            if answer
                 .quote
                 .as_ref()
-                .zip(ballot.source.as_ref())
-                .is_some_and(|(quote, source)| desk.library.has_quote(quote, source))
+                .zip(answer.source.as_ref())
+                .is_some_and(|(quote, source)| desk.file_lookup.has_quote(quote, source))
             {
-                return Ok(Some(Vote { lens, ballot }));
+                return Ok(Some(Vote { lens, answer }));
             }
         }
         Ok(None)
     }
 
-    fn count(&mut self, opinion: &mut Opinion, votes: Vec<Result<Option<Vote>, Unanswered>>) {
+    fn count(&mut self, opinion: &mut Opinion, votes: Vec<Result<Option<Vote>, ChainFailure>>) {
         let (cast, failures): (Vec<_>, Vec<_>) = votes.into_iter().partition_result();
         cast.into_iter().flatten().for_each(|vote| opinion.count(vote));
-        let is_undecided = opinion.standing == Standing::Undecided;
+        let is_undecided = opinion.standing == OpinionStanding::Undecided;
         match failures.iter().find(|failure| is_undecided || failure.is_pending()) {
             Some(failure) => self.note_unanswered("votes are missing", failure, "--sceptic"),
             None if is_undecided => self.gaps.push(format!(

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use breaker_judge::Status;
+use breaker_judge::EvidenceStatus;
 use breaker_runners::Folder;
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -32,7 +32,7 @@ pub(crate) async fn run(arguments: &DemoArguments) -> Result<Exit, Stop> {
     };
     let report = driver::start(&home, &arguments).await?.report;
     terminal::print(&report.render(Format::Text))?;
-    if !report.findings.iter().any(|finding| finding.status == Status::Verified) {
+    if !report.findings.iter().any(|finding| finding.status == EvidenceStatus::Verified) {
         return Ok(Exit::Inconclusive);
     }
     terminal::print("\nNext, run this in a repository of your own:\n\n    breaker\n")?;

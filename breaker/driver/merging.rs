@@ -1,6 +1,6 @@
 //! `breaker merge`: joins the facts of a review's shards into one record, and draws the conclusions from that.
 
-use breaker_judge::Sides;
+use breaker_judge::ProjectCanaries;
 use itertools::Itertools;
 
 use super::Finished;
@@ -91,8 +91,8 @@ fn facts_of(shards: &[Record]) -> Result<Vec<Event>, Stop> {
     // machine's trouble, which is among its gaps, must not undo what another has proved.
     facts.sort_by_key(|event| match event {
         Event::Checked { head, base, .. } => {
-            let sides = Sides { head: head.as_deref(), base: base.as_deref() };
-            (sides.head_is_sound(), sides.base_is_sound())
+            let canaries = ProjectCanaries { head: head.as_deref(), base: base.as_deref() };
+            (canaries.head_is_sound(), canaries.base_is_sound())
         }
         _ => (false, false),
     });

@@ -1,6 +1,6 @@
 //! `resume` and `post`: taking a saved run up again, which may be somebody else's.
 
-use breaker_models::variable;
+use breaker_models::env_variable;
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -113,7 +113,8 @@ fn check(settings: &Settings, record: &Record) -> Result<(), Stop> {
 /// A record can name any pull request, and anybody can learn its head. So the claim is checked against the user's
 /// word, or against the event that started this job.
 fn check_origin(record: &Record, claimed: Option<u64>, expected: Option<u64>) -> Result<(), Stop> {
-    let event = variable("GITHUB_EVENT_PATH").and_then(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok());
+    let event =
+        env_variable("GITHUB_EVENT_PATH").and_then(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok());
     let at = |pointer| event.as_ref().and_then(|event: &Value| event.pointer(pointer));
     let expected = expected.or(at("/pull_request/number").and_then(Value::as_u64));
     let (head, claimed) =

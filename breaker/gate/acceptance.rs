@@ -5,11 +5,11 @@
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use breaker_models::keywords;
 use itertools::Itertools;
 use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
 use super::sightings::Sightings;
 use super::symptom::{Failing, Symptom, root_of};
@@ -20,8 +20,12 @@ use crate::record::Header;
 
 const MAX_REASON_CHARS: usize = 500;
 
-keywords! {
-    pub(crate) enum Via { CommandLine, Comment }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Via {
+    CommandLine,
+    Comment,
 }
 
 /// What somebody asks to have accepted.

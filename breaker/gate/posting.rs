@@ -133,7 +133,7 @@ fn agreed(mut text: String, pull: &Pull, record: &Record) -> Result<String, Unpo
 
 fn edited(text: &str, record: &Record) -> Result<Option<String>, Stop> {
     let path = record.save(DRAFT, text)?;
-    let editor = ["EDITOR", "VISUAL"].into_iter().find_map(breaker_models::variable).unwrap_or("vi".to_owned());
+    let editor = ["EDITOR", "VISUAL"].into_iter().find_map(breaker_models::env_variable).unwrap_or("vi".to_owned());
     let status = Command::new("sh").args(["-c", &format!(r#"{editor} "$1""#), "sh", path.as_str()]).status();
     let text = record.text(DRAFT).filter(|_| status.is_ok_and(|status| status.success())).unwrap_or_default();
     // Without its marker, the next run would not find it.

@@ -34,12 +34,12 @@ struct Sighting {
 impl Sightings {
     /// Those of a pull request, or else of every review in this clone.
     pub(super) fn load(repository: &Repository, pull_request: Option<u64>) -> Self {
-        history::memory(repository).recall(&("sightings", pull_request)).unwrap_or_default()
+        history::cache(repository).get(&("sightings", pull_request)).unwrap_or_default()
     }
 
     pub(super) fn save(&self, repository: &Repository, pull_request: Option<u64>) {
         if !self.is_empty() {
-            history::memory(repository).keep(&("sightings", pull_request), self);
+            history::cache(repository).put(&("sightings", pull_request), self);
         }
     }
 

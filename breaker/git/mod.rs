@@ -132,7 +132,7 @@ impl Repository {
 
     /// Whoever is at work here.
     pub(crate) fn user_name(&self) -> String {
-        let [actor, login] = ["GITHUB_ACTOR", "USER"].map(breaker_models::variable);
+        let [actor, login] = ["GITHUB_ACTOR", "USER"].map(breaker_models::env_variable);
         let named =
             self.query(&["var", "GIT_AUTHOR_IDENT"]).and_then(|ident| Some(ident.split_once(" <")?.0.to_owned()));
         actor.or(named).or(login).unwrap_or("an unnamed user".to_owned())

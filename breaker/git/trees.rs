@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Mutex;
 
-use breaker_change::side_by_side;
+use breaker_change::in_parallel;
 use breaker_runners::{BlobReceiver, BlobStore, Language, ListedFile, Tree, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -41,7 +41,7 @@ impl Repository {
 
     /// Head's and base's. A submodule that one lacks is left out of both, or its absence would look like the change's doing.
     pub(crate) fn both_sides(&self, head: &str, base: &str) -> Result<([Tree; 2], Vec<Utf8PathBuf>), Stop> {
-        let (on_head, on_base) = side_by_side(|| self.files(head), || self.files(base));
+        let (on_head, on_base) = in_parallel(|| self.files(head), || self.files(base));
         let (on_head, on_base) = (on_head?, on_base?);
         let absent = on_head.1.iter().chain(&on_base.1).unique().cloned().collect_vec();
         let side = |id, (tree, own): (Tree, Vec<_>)| match own.len() == absent.len() {

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use breaker_change::{holds_settings, is_secret, is_source};
-use breaker_models::tokens_in;
+use breaker_models::credential_tokens_in;
 use breaker_runners::{decode, is_test_path};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -86,7 +86,7 @@ impl Repository {
         let has_credentials = || holds_settings(path) && !credentials_of(path, text).is_empty();
         is_secret(path, text)
             || !is_test_path(path)
-                && (tokens_in(text).next().is_some() || has_credentials() && !self.is_newly_used(path))
+                && (credential_tokens_in(text).next().is_some() || has_credentials() && !self.is_newly_used(path))
     }
 
     /// Whether only uncommitted work names the file, and so cannot do without it.

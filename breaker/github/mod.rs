@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 use breaker_change::Document;
-use breaker_models::variable;
+use breaker_models::env_variable;
 use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
@@ -60,7 +60,7 @@ impl GitHub {
             repository.remotes().into_iter().map(|(name, url)| (name, Address::of_remote(&url))).collect();
         // In a clone of a fork, pull requests live on `upstream`.
         remotes.sort_by_key(|(name, _)| (name != "upstream", name != "origin"));
-        let slug = asked.map(|asked| asked.slug.clone()).or(variable("GITHUB_REPOSITORY"));
+        let slug = asked.map(|asked| asked.slug.clone()).or(env_variable("GITHUB_REPOSITORY"));
         let has_slug = |address: &Address| slug.as_ref().is_none_or(|slug| address.slug.eq_ignore_ascii_case(slug));
         let matching = remotes.iter().find(|(_, address)| address.as_ref().is_some_and(has_slug));
         let Some((remote, address)) = matching.or(remotes.iter().find(|(_, address)| address.is_none())) else {
@@ -74,8 +74,8 @@ impl GitHub {
         };
         // The host is never taken from the URL on the command line: the token goes there.
         let address = address.clone().unwrap_or(Address { host: "github.com".to_owned(), slug: slug.clone() });
-        let token = variable("GITHUB_TOKEN").or(variable("GH_TOKEN"));
-        let (api, is_certain, token) = match (variable("GITHUB_API_URL"), token) {
+        let token = env_variable("GITHUB_TOKEN").or(env_variable("GH_TOKEN"));
+        let (api, is_certain, token) = match (env_variable("GITHUB_API_URL"), token) {
             (Some(api), token) => (api.trim_end_matches('/').to_owned(), true, token),
             (None, None) => (address.api(), true, token_from_gh(&address.host)),
             (None, token) => (address.api(), address.is_githubs_own(), token),
@@ -155,8 +155,8 @@ impl GitHub {
 pub(crate) fn queued_pull_request() -> Option<u64> {
     static QUEUE_BRANCH: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^refs/heads/gh-readonly-queue/.+/pr-([0-9]+)-[0-9a-f]+$").unwrap());
-    let is_queue = variable("GITHUB_EVENT_NAME")? == "merge_group";
-    QUEUE_BRANCH.captures(&variable("GITHUB_REF").filter(|_| is_queue)?)?[1].parse().ok()
+    let is_queue = env_variable("GITHUB_EVENT_NAME")? == "merge_group";
+    QUEUE_BRANCH.captures(&env_variable("GITHUB_REF").filter(|_| is_queue)?)?[1].parse().ok()
 }
 
 fn token_from_gh(host: &str) -> Option<String> {

@@ -1,7 +1,10 @@
 //! `breaker init`: chooses a Breaker and a Judge from what the machine has, tries them, and saves them.
 
-use breaker_models::{Chain, Family, Model, Offer, Request, Unanswered, offers};
+use breaker_models::{
+    AvailableBackend, ChainFailure, Model, ModelChain, ModelFamily, ModelRequest, answer_schema, available_backends,
+};
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::cli::InitArguments;
@@ -11,7 +14,7 @@ use crate::{terminal, user_config};
 
 const TRIAL_SECONDS: u64 = 120;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Trial {
     #[serde(rename = "ready")]
     _ready: bool,
@@ -20,15 +23,17 @@ struct Trial {
 pub(crate) async fn run(arguments: &InitArguments) -> Result<Exit, Stop> {
     let Some(path) = user_config::path() else { usage!("there is no home folder to save in; set XDG_CONFIG_HOME") };
     let saved = user_config::under(Settings::default())?;
-    let offers = offers();
-    let found = offers.iter().map(|offer| format!("{} (for {})", offer.found, offer.form)).join(", ");
-    terminal::table(&[("found", if offers.is_empty() { "no key and no model program".to_owned() } else { found })]);
+    let backends = available_backends();
+    let found = backends.iter().map(|backend| format!("{} (for {})", backend.found, backend.form)).join(", ");
+    terminal::table(&[("found", if backends.is_empty() { "no key and no model program".to_owned() } else { found })]);
 
-    let choose = |option, given: &Option<Model>, other: Option<Family>| match given {
+    let choose = |option, given: &Option<Model>, other: Option<ModelFamily>| match given {
         Some(model) => Ok(model.clone()),
-        None => {
-            propose(option, offers.iter().find(|offer| offer.family.is_none() || offer.family != other), arguments.yes)
-        }
+        None => propose(
+            option,
+            backends.iter().find(|backend| backend.family.is_none() || backend.family != other),
+            arguments.yes,
+        ),
     };
     let breaker = choose("breaker", &arguments.breaker, arguments.judge.as_ref().and_then(Model::family))?;
     let judge = choose("judge", &arguments.judge, breaker.family())?;
@@ -50,8 +55,8 @@ pub(crate) async fn run(arguments: &InitArguments) -> Result<Exit, Stop> {
 }
 
 /// No model's name is built in, so an offer that needs one has to be completed by the user.
-fn propose(option: &str, offer: Option<&Offer>, is_unattended: bool) -> Result<Model, Stop> {
-    let suggestion = offer.map_or("", |offer| offer.form.trim_end_matches("[:NAME]").trim_end_matches("NAME"));
+fn propose(option: &str, backend: Option<&AvailableBackend>, is_unattended: bool) -> Result<Model, Stop> {
+    let suggestion = backend.map_or("", |backend| backend.form.trim_end_matches("[:NAME]").trim_end_matches("NAME"));
     let needs_a_name = suggestion.ends_with(':');
     let question = match suggestion {
         "" => format!("Model for --{option}, in a form that `breaker --help` lists"),
@@ -63,8 +68,8 @@ fn propose(option: &str, offer: Option<&Offer>, is_unattended: bool) -> Result<M
     let model = match typed.map(str::parse) {
         Some(Err(_)) if needs_a_name => format!("{suggestion}{}", answer.trim()).parse(),
         Some(parsed) => parsed,
-        None => suggestion.parse().map_err(|_| match offer {
-            Some(offer) => format!("breaker knows no model's name. Give it as --{option} {}", offer.form),
+        None => suggestion.parse().map_err(|_| match backend {
+            Some(backend) => format!("breaker knows no model's name. Give it as --{option} {}", backend.form),
             None => format!(
                 "nothing of a suitable family was found. Set a key or install a program, or give --{option} MODEL"
             ),
@@ -73,11 +78,10 @@ fn propose(option: &str, offer: Option<&Offer>, is_unattended: bool) -> Result<M
     model.map_err(|problem| Stop::Usage(format!("no model for --{option}: {problem}")))
 }
 
-pub(crate) async fn try_one(model: &Model) -> Result<(), Unanswered> {
-    let switchboard = Settings { model_timeout: Some(TRIAL_SECONDS), ..Default::default() }.switchboard(None);
-    let request =
-        Request::new("init", include_str!("trial.md"), r#"{"ready": true}"#, include_str!("trial.schema.json"));
-    switchboard.ask::<Trial>(&Chain { models: vec![model.clone()], last_resort: None }, &request).await.map(drop)
+pub(crate) async fn try_one(model: &Model) -> Result<(), ChainFailure> {
+    let model_client = Settings { model_timeout: Some(TRIAL_SECONDS), ..Default::default() }.model_client(None);
+    let request = ModelRequest::new("init", include_str!("trial.md"), r#"{"ready": true}"#, answer_schema::<Trial>());
+    model_client.ask::<Trial>(&ModelChain { models: vec![model.clone()], last_resort: None }, &request).await.map(drop)
 }
 
 async fn try_out(models: [&Model; 2]) -> Result<(), Stop> {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use breaker_change::{Candidate, Persona, ReachedMarkers};
-use breaker_judge::{Experiment, Sides, Verdict};
-use breaker_models::{Model, Usage};
+use breaker_judge::{CandidateRuns, ProjectCanaries, Verdict};
+use breaker_models::{Model, ModelUsage};
 use breaker_probes::ProbeSummary;
 use breaker_runners::{Arrangement, Canaries, Project, Test, Trace};
 use serde::{Deserialize, Serialize};
@@ -46,7 +46,7 @@ pub(crate) enum Event {
     /// `candidate` counts from zero, in the order of the journal.
     Tested {
         candidate: usize,
-        experiment: Box<Experiment>,
+        experiment: Box<CandidateRuns>,
     },
     /// Without a test, its author withdrew it.
     Repaired {
@@ -56,7 +56,7 @@ pub(crate) enum Event {
         last_resort: bool,
     },
     Spent {
-        usage: BTreeMap<String, Usage>,
+        usage: BTreeMap<String, ModelUsage>,
     },
     Traced {
         candidate: usize,
@@ -122,7 +122,7 @@ pub(crate) enum Source {
 pub(crate) struct Entry {
     pub source: Source,
     pub candidate: Candidate,
-    pub experiment: Experiment,
+    pub experiment: CandidateRuns,
     /// `None` until it has been run with markers.
     pub reached: Option<ReachedMarkers>,
     /// The model of each repair.
@@ -139,7 +139,7 @@ pub(crate) struct Journal {
     pub entries: Vec<Entry>,
     pub sandbox: Option<String>,
     /// By role.
-    pub usage: BTreeMap<String, Usage>,
+    pub usage: BTreeMap<String, ModelUsage>,
     /// Whether the last resort wrote any test.
     pub is_degraded: bool,
     /// Whether a model was ever asked to write tests, whatever the settings say now.
@@ -200,7 +200,7 @@ impl Entry {
         self.is_withdrawn = test.is_none();
         if test.is_some() && test != self.candidate.test {
             (self.candidate.test, self.experiment, self.reached, self.verdict) =
-                (test, Experiment::default(), None, None);
+                (test, CandidateRuns::default(), None, None);
         }
     }
 }
@@ -222,7 +222,7 @@ impl Journal {
                 let entry = |candidate| Entry {
                     source: source.clone(),
                     candidate,
-                    experiment: Experiment::default(),
+                    experiment: CandidateRuns::default(),
                     reached: None,
                     repairers: Vec::new(),
                     is_withdrawn: false,
@@ -313,8 +313,11 @@ impl Journal {
         former.cloned().unwrap_or(name)
     }
 
-    pub(crate) fn sides(&self, project: &Project) -> Sides<'_> {
+    pub(crate) fn project_canaries(&self, project: &Project) -> ProjectCanaries<'_> {
         let canaries = self.canaries.get(&self.name_of(project));
-        canaries.map_or_else(Sides::default, |[head, base]| Sides { head: head.as_deref(), base: base.as_deref() })
+        canaries.map_or_else(ProjectCanaries::default, |[head, base]| ProjectCanaries {
+            head: head.as_deref(),
+            base: base.as_deref(),
+        })
     }
 }

@@ -2,12 +2,16 @@
 
 use std::str::FromStr;
 
-use breaker_change::Document;
-use breaker_judge::{Opinion, Score};
-use breaker_models::{Model, keywords};
-use breaker_personas::{Comparison, Finder, Layer, Mode, Question, Remarks, Reply, Retro};
+use breaker_change::{Document, Finder};
+use breaker_judge::{Opinion, RoundScore};
+use breaker_models::Model;
+use breaker_personas::{
+    AnswerComparison, FaultLayer, FinderAnswer, Question, QuestionAnswer, Retrospective, ReviewMode,
+};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::Display;
 
 use crate::consultation::{Method, Subject};
 use crate::finding::Finding;
@@ -16,7 +20,7 @@ use crate::git::Files;
 /// What is fixed when the run starts.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Brief {
-    pub mode: Mode,
+    pub mode: ReviewMode,
     pub subject: Subject,
     pub method: Method,
     /// The plan, or the named files.
@@ -52,7 +56,7 @@ pub(crate) enum Minute {
     Noted {
         notes: Vec<String>,
     },
-    Scored(Score),
+    Scored(RoundScore),
     /// The user said to fix this item.
     Ordered {
         id: String,
@@ -60,13 +64,13 @@ pub(crate) enum Minute {
     },
     Treated(Treatment),
     Rechecked,
-    Reflected(Retro),
+    Reflected(Retrospective),
     Chose {
         choice: Choice,
     },
     Applied,
-    Replied(Reply),
-    Compared(Comparison),
+    Replied(QuestionAnswer),
+    Compared(AnswerComparison),
     Heard {
         role: String,
         model: Model,
@@ -82,8 +86,8 @@ pub(crate) struct Minutes {
     pub rounds: Vec<Round>,
     /// The copy as it was last written to the user's files.
     pub applied: Files,
-    pub reply: Option<Reply>,
-    pub comparison: Option<Comparison>,
+    pub reply: Option<QuestionAnswer>,
+    pub comparison: Option<AnswerComparison>,
     pub heard: Vec<(String, Model)>,
     pub is_degraded: bool,
     pub sandbox: Option<String>,
@@ -101,13 +105,13 @@ pub(crate) struct Round {
     pub findings: Vec<Finding>,
     pub is_proved: bool,
     pub notes: Vec<String>,
-    pub score: Option<Score>,
+    pub score: Option<RoundScore>,
     /// The item that the user wants fixed next, and their guidance.
     pub order: Option<(String, Option<String>)>,
     pub treatments: Vec<Treatment>,
     /// Whether an edit was kept since the queued items were last checked.
     pub needs_recheck: bool,
-    pub retro: Option<Retro>,
+    pub retro: Option<Retrospective>,
     pub choice: Option<Choice>,
     /// How many treatments there were when the user chose to continue. Those that failed are tried again.
     pub continued_at: Option<usize>,
@@ -119,19 +123,20 @@ pub(crate) struct Submission {
     pub finder: Finder,
     pub part: usize,
     #[serde(flatten)]
-    pub remarks: Remarks,
+    pub remarks: FinderAnswer,
 }
 
-keywords! {
-    pub(crate) enum Outcome {
-        Fixed,
-        /// Kept, though the sandbox could not check it.
-        Untested,
-        /// Another fix did away with it.
-        Resolved,
-        Skipped,
-        Undone,
-    }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Outcome {
+    Fixed,
+    /// Kept, though the sandbox could not check it.
+    Untested,
+    /// Another fix did away with it.
+    Resolved,
+    Skipped,
+    Undone,
 }
 
 /// What was done about one item.
@@ -140,7 +145,7 @@ pub(crate) struct Treatment {
     pub id: String,
     pub title: String,
     pub outcome: Outcome,
-    pub layer: Option<Layer>,
+    pub layer: Option<FaultLayer>,
     pub reason: String,
     /// The edits that were kept.
     pub files: Files,
@@ -148,8 +153,7 @@ pub(crate) struct Treatment {
     pub tests: Vec<Utf8PathBuf>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Debug, Clone, Copy, PartialEq, SerializeDisplay, DeserializeFromStr)]
 pub(crate) enum Choice {
     Continue,
     Accept,
@@ -249,5 +253,3 @@ impl std::fmt::Display for Choice {
         }
     }
 }
-
-breaker_models::stored_as_text!(Choice);

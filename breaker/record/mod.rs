@@ -12,7 +12,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 
 use breaker_change::Severity;
-use breaker_models::Switchboard;
+use breaker_models::ModelClient;
 use breaker_runners::{Folder, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -165,10 +165,10 @@ impl Record {
     }
 
     /// Takes down what the models have cost since the last time. `notes` gets those that were passed over.
-    pub(crate) fn settle_accounts(&mut self, switchboard: &Switchboard, notes: &mut Vec<String>) -> Result<(), Stop> {
-        let passed_over = switchboard.take_passed_over().into_iter().map(|failure| format!("Passed over: {failure}"));
+    pub(crate) fn settle_accounts(&mut self, model_client: &ModelClient, notes: &mut Vec<String>) -> Result<(), Stop> {
+        let passed_over = model_client.take_passed_over().into_iter().map(|failure| format!("Passed over: {failure}"));
         *notes = notes.drain(..).chain(passed_over).unique().collect();
-        let usage = switchboard.take_usage();
+        let usage = model_client.take_usage();
         if usage.is_empty() { Ok(()) } else { self.append(Event::Spent { usage }) }
     }
 

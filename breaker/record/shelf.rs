@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use breaker_models::Memory;
+use breaker_models::JsonCache;
 use breaker_runners::Folder;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -25,8 +25,8 @@ fn shelf(repository: Option<&Repository>) -> Result<Utf8PathBuf, Stop> {
 }
 
 /// What the models have answered before. With `afresh`, it is only added to.
-pub(crate) fn answers(repository: Option<&Repository>, afresh: bool) -> Result<Memory, Stop> {
-    Ok(Memory { dir: shelf(repository)?.join("answers"), recalls: !afresh })
+pub(crate) fn answers(repository: Option<&Repository>, afresh: bool) -> Result<JsonCache, Stop> {
+    Ok(JsonCache { dir: shelf(repository)?.join("answers"), is_readable: !afresh })
 }
 
 /// Each working tree has a last run of its own.

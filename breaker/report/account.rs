@@ -1,7 +1,7 @@
 //! Adds a review up to one result. This is the only place that can say `pass`.
 
 use breaker_change::Persona;
-use breaker_judge::{Reason, Status};
+use breaker_judge::{EvidenceReason, EvidenceStatus};
 use itertools::Itertools;
 
 use super::checked::{self, Checked};
@@ -163,7 +163,7 @@ fn invalid_personas(findings: &[Finding]) -> impl Iterator<Item = String> {
                     && finding.earlier.is_none()
             })
             .peekable();
-        tests.peek().is_some() && tests.all(|finding| finding.reason == Reason::Invalid)
+        tests.peek().is_some() && tests.all(|finding| finding.reason == EvidenceReason::Invalid)
     });
     all_invalid
         .map(|persona| format!("every test of the {persona} persona was invalid; the reasons are under Discarded"))
@@ -175,7 +175,7 @@ fn tallies(review: &Review, findings: &[Finding]) -> Vec<Tally> {
         Tally {
             persona,
             candidates: own.clone().count(),
-            verified: own.filter(|finding| finding.status == Status::Verified).count(),
+            verified: own.filter(|finding| finding.status == EvidenceStatus::Verified).count(),
         }
     };
     let asked = review.settings().personas().collect_vec();

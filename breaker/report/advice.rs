@@ -1,7 +1,7 @@
 //! What `review`, `fix` and `ask` add to a report, and the result that it comes to.
 
-use breaker_judge::{Opinion, Score, Standing};
-use breaker_personas::{Comparison, Layer, Mode, Reply, Retro};
+use breaker_judge::{Opinion, OpinionStanding, RoundScore};
+use breaker_personas::{AnswerComparison, FaultLayer, QuestionAnswer, Retrospective, ReviewMode};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -15,23 +15,23 @@ use crate::terminal::counted;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Advice {
-    pub mode: Mode,
+    pub mode: ReviewMode,
     /// What the finders said in the last round.
     pub answers: Vec<Submission>,
     pub panel: bool,
     pub opinions: Vec<Opinion>,
-    pub rounds: Vec<Score>,
+    pub rounds: Vec<RoundScore>,
     pub fixes: Vec<FixAccount>,
     /// `None` if the copy is as it was.
     pub patch: Option<Utf8PathBuf>,
     pub applied: bool,
     pub stop: Option<Halt>,
-    pub retro: Option<Retro>,
+    pub retro: Option<Retrospective>,
     pub choice: Option<Choice>,
     /// To `ask`.
-    pub answer: Option<Reply>,
+    pub answer: Option<QuestionAnswer>,
     #[serde(flatten)]
-    pub comparison: Option<Comparison>,
+    pub comparison: Option<AnswerComparison>,
 }
 
 /// What became of one item in one round.
@@ -41,7 +41,7 @@ pub(super) struct FixAccount {
     pub id: String,
     pub title: String,
     pub outcome: Outcome,
-    pub layer: Option<Layer>,
+    pub layer: Option<FaultLayer>,
     pub reason: String,
     pub files: Vec<Utf8PathBuf>,
     pub patch: Option<Utf8PathBuf>,
@@ -80,7 +80,9 @@ impl Report {
                 (Conclusion::Inconclusive, "not all that was asked for could be done".to_owned())
             }
             proven if proven.0 != Conclusion::Pass => proven,
-            _ if advice.mode == Mode::Ask => (Conclusion::Answered, "one model's view, and yours to weigh".to_owned()),
+            _ if advice.mode == ReviewMode::Ask => {
+                (Conclusion::Answered, "one model's view, and yours to weigh".to_owned())
+            }
             _ if open > 0 => (Conclusion::Revise, format!("{} open, and not proven", counted(open, "opinion"))),
             _ if advice.patch.is_some() && !advice.applied => {
                 (Conclusion::Proposed, "nothing is open once the patch is applied".to_owned())
@@ -110,7 +112,7 @@ impl Advice {
             })
         });
         let opinions =
-            shown.into_iter().flat_map(Round::opinions).filter(|opinion| opinion.standing != Standing::Promoted);
+            shown.into_iter().flat_map(Round::opinions).filter(|opinion| opinion.standing != OpinionStanding::Promoted);
         Self {
             mode: consultation.brief.mode,
             answers: shown.map(|round| round.submissions.clone()).unwrap_or_default(),

@@ -1,7 +1,8 @@
 //! What a person is told of opinions, fixes and answers. An opinion never looks like evidence.
 
-use breaker_judge::{Opinion, Score, Standing};
-use breaker_personas::{Remark, Reply};
+use breaker_change::OpinionText;
+use breaker_judge::{Opinion, OpinionStanding, RoundScore};
+use breaker_personas::QuestionAnswer;
 use itertools::Itertools;
 
 use super::Report;
@@ -18,9 +19,9 @@ pub(super) fn before(advice: &Advice) -> Vec<Section> {
     let said = |answer: &Submission| {
         let Submission { finder, remarks, .. } = answer;
         let summary = Block::Facts(vec![Fact::prose("finder", format!("{finder}: {}", remarks.summary))]);
-        let card = |remark: &Remark| Block::Card {
-            title: format!("{TAG} {}", remark.title),
-            facts: words_of(remark),
+        let card = |text: &OpinionText| Block::Card {
+            title: format!("{TAG} {}", text.title),
+            facts: words_of(text),
             test: None,
         };
         [summary].into_iter().chain(remarks.opinions.iter().map(card)).collect_vec()
@@ -69,9 +70,12 @@ pub(super) fn after(advice: &Advice, report: &Report) -> Vec<Section> {
     });
     vec![
         ("Open opinions", those(&|opinion| opinion.is_open(report.fail_on))),
-        ("Undecided opinions", those(&|opinion| opinion.standing == Standing::Undecided)),
+        ("Undecided opinions", those(&|opinion| opinion.standing == OpinionStanding::Undecided)),
         ("Lesser opinions", those(&|opinion| opinion.standing.counts() && !opinion.is_open(report.fail_on))),
-        ("Rejected opinions", those(&|opinion| matches!(opinion.standing, Standing::Rejected | Standing::Dropped))),
+        (
+            "Rejected opinions",
+            those(&|opinion| matches!(opinion.standing, OpinionStanding::Rejected | OpinionStanding::Dropped)),
+        ),
         ("Rounds", list(advice.rounds.iter().map(score))),
         ("Retro", retro.collect()),
     ]
@@ -101,37 +105,36 @@ pub(super) fn next_steps(advice: &Advice, report: &Report) -> Vec<Fact> {
     stop.into_iter().chain(patch).chain(next.map(|next| Fact::prose("next", next))).collect()
 }
 
-fn place(remark: &Remark) -> Option<String> {
-    let lines = [remark.line, remark.end_line].into_iter().flatten().dedup().join("-");
-    remark.file.as_ref().map(|file| if lines.is_empty() { file.clone() } else { format!("{file}:{lines}") })
+fn place(text: &OpinionText) -> Option<String> {
+    let lines = [text.line, text.end_line].into_iter().flatten().dedup().join("-");
+    text.file.as_ref().map(|file| if lines.is_empty() { file.clone() } else { format!("{file}:{lines}") })
 }
 
-fn words_of(remark: &Remark) -> Vec<Fact> {
-    let parts =
-        [("when", &remark.conditions), ("cause", &remark.cause), ("impact", &remark.impact), ("fix", &remark.fix)];
+fn words_of(text: &OpinionText) -> Vec<Fact> {
+    let parts = [("when", &text.conditions), ("cause", &text.cause), ("impact", &text.impact), ("fix", &text.fix)];
     let parts = parts.into_iter().filter_map(|(label, text)| Some(Fact::prose(label, text.as_ref()?)));
-    let place = place(remark).map(|place| Fact::literal("where", place));
-    place.into_iter().chain(parts).chain([Fact::prose("severity", remark.severity.to_string())]).collect()
+    let place = place(text).map(|place| Fact::literal("where", place));
+    place.into_iter().chain(parts).chain([Fact::prose("severity", text.severity.to_string())]).collect()
 }
 
 fn row(opinion: &Opinion) -> String {
     let tags = [(true, TAG), (opinion.about_tests, "[TEST]"), (opinion.starred, "★")];
     let tags = tags.into_iter().filter_map(|(applies, tag)| applies.then_some(tag)).join(" ");
     let labels = [
-        Some(opinion.remark.severity.to_string()),
-        place(&opinion.remark),
+        Some(opinion.text.severity.to_string()),
+        place(&opinion.text),
         Some(format!("by {}", opinion.by.iter().join(" and "))),
     ];
-    let against = opinion.votes.iter().filter(|vote| !vote.ballot.valid);
+    let against = opinion.votes.iter().filter(|vote| !vote.answer.valid);
     let why = match opinion.standing {
-        Standing::Dropped => " Its test shows no regression.".to_owned(),
-        _ => against.map(|vote| format!(" Against, on {}: {}", vote.lens, vote.ballot.reason)).collect(),
+        OpinionStanding::Dropped => " Its test shows no regression.".to_owned(),
+        _ => against.map(|vote| format!(" Against, on {}: {}", vote.lens, vote.answer.reason)).collect(),
     };
-    let (labels, Opinion { id, remark, standing, .. }) = (labels.into_iter().flatten().join(", "), opinion);
-    one_line(&format!("{id} {tags} {} ({labels}): {standing}.{why}", remark.title))
+    let (labels, Opinion { id, text, standing, .. }) = (labels.into_iter().flatten().join(", "), opinion);
+    one_line(&format!("{id} {tags} {} ({labels}): {standing}.{why}", text.title))
 }
 
-fn score(Score { round, score, confirmed, partial, rejected, new, recurring, trend }: &Score) -> String {
+fn score(RoundScore { round, score, confirmed, partial, rejected, new, recurring, trend }: &RoundScore) -> String {
     let trend = trend.map_or(String::new(), |trend| format!(", {trend}"));
     format!(
         "Round {round}: score {score}{trend}. {confirmed} confirmed, {partial} partial, {rejected} rejected; {new} new, {recurring} recurring"
@@ -157,7 +160,7 @@ fn fixes(advice: &Advice) -> Vec<Block> {
     list(advice.fixes.iter().map(line).chain(has_begun.then_some(total)))
 }
 
-fn reply(reply: &Reply) -> [Block; 2] {
+fn reply(reply: &QuestionAnswer) -> [Block; 2] {
     let lists = [
         ("tradeoff", &reply.tradeoffs),
         ("rejected", &reply.rejected),

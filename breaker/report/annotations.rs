@@ -1,13 +1,15 @@
 //! The report as commands for GitHub Actions, which shows each beside its line.
 
-use breaker_judge::{Category, Status};
+use breaker_judge::{EvidenceStatus, VerdictCategory};
 
 use super::{Finding, Report};
 use crate::terminal::one_line;
 
 pub(super) fn render(report: &Report) -> String {
     let is_shown = |finding: &&Finding| {
-        finding.status == Status::Verified && finding.category() != Some(Category::Noise) && finding.same_as.is_none()
+        finding.status == EvidenceStatus::Verified
+            && finding.category() != Some(VerdictCategory::Noise)
+            && finding.same_as.is_none()
     };
     let gaps = report.open_gaps().map(|gap| {
         let (place, words) = (place(gap.file.as_ref().map(|file| file.as_str()), gap.line), gap.in_words());

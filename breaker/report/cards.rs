@@ -1,7 +1,7 @@
 //! One finding in words: in full as a card, or in a line.
 
-use breaker_change::excerpt_of;
-use breaker_judge::{Category, Reason, Status};
+use breaker_change::source_of_test;
+use breaker_judge::{EvidenceReason, EvidenceStatus, VerdictCategory};
 use breaker_runners::Language;
 use itertools::Itertools;
 
@@ -39,10 +39,10 @@ pub(super) fn card(finding: &Finding, report: &Report) -> Block {
             )
         })
     };
-    let is_question = finding.category() == Some(Category::SpecUndefined);
+    let is_question = finding.category() == Some(VerdictCategory::SpecUndefined);
     let severity = match (weight(finding), finding.severity) {
         (Some(weight), _) if finding.accepted => format!("{weight}; accepted"),
-        (Some(weight), _) if finding.category() == Some(Category::Defect) && !finding.blocks => {
+        (Some(weight), _) if finding.category() == Some(VerdictCategory::Defect) && !finding.blocks => {
             format!("{weight}; below --fail-on {}", report.fail_on)
         }
         (Some(weight), _) => weight,
@@ -51,7 +51,7 @@ pub(super) fn card(finding: &Finding, report: &Report) -> Block {
     };
     let facts = [
         finding.input.as_ref().map(|input| Fact::literal("input", input)),
-        if finding.reason == Reason::NewCode {
+        if finding.reason == EvidenceReason::NewCode {
             Some(Fact::prose("base", "does not have this code"))
         } else {
             outcome("base", &finding.base)
@@ -84,13 +84,13 @@ pub(super) fn card(finding: &Finding, report: &Report) -> Block {
             format!("{}, as a module of {}", test.path.as_str(), parent.as_str())
         }),
         language: Language::of(&test.path).map_or("text".to_owned(), |language| language.to_string()),
-        code: if test.own.is_some() { excerpt_of(&test.path, &test.code, &test.name) } else { test.code.clone() },
+        code: if test.own.is_some() { source_of_test(&test.path, &test.code, &test.name) } else { test.code.clone() },
     });
     Block::Card { title: finding.title.clone(), facts: facts.into_iter().flatten().chain(also).collect(), test }
 }
 
 pub(super) fn brief(finding: &Finding, report: &Report) -> String {
-    let tag = if finding.status == Status::Unverified { "[UNVERIFIED] " } else { "" };
+    let tag = if finding.status == EvidenceStatus::Unverified { "[UNVERIFIED] " } else { "" };
     let why = finding
         .verdict
         .as_ref()
@@ -113,17 +113,17 @@ pub(super) fn explanation(finding: &Finding) -> String {
         .flat_map(|head| head.log.lines())
         .find(|line| line.starts_with("error") || line.contains("Error"));
     match finding.reason {
-        Reason::NotRun if finding.test.is_none() => "there is no test for it".to_owned(),
-        Reason::NotRun => "its test was not executed".to_owned(),
-        Reason::Refuted => "the test passes on head".to_owned(),
-        Reason::Flaky => "the test does not fail the same way every time".to_owned(),
-        Reason::ApiChanged => "the test passes on base and does not build on head".to_owned(),
-        Reason::NoOracle => "the code is new, and nothing shows that the expected result is right".to_owned(),
-        Reason::NoBaseline => format!(
+        EvidenceReason::NotRun if finding.test.is_none() => "there is no test for it".to_owned(),
+        EvidenceReason::NotRun => "its test was not executed".to_owned(),
+        EvidenceReason::Refuted => "the test passes on head".to_owned(),
+        EvidenceReason::Flaky => "the test does not fail the same way every time".to_owned(),
+        EvidenceReason::ApiChanged => "the test passes on base and does not build on head".to_owned(),
+        EvidenceReason::NoOracle => "the code is new, and nothing shows that the expected result is right".to_owned(),
+        EvidenceReason::NoBaseline => format!(
             "the test fails on head, and on base it {}",
             finding.base.as_ref().map_or("was not run", |base| &base.outcome)
         ),
-        Reason::Invalid => match first_line(&finding.head).as_str() {
+        EvidenceReason::Invalid => match first_line(&finding.head).as_str() {
             "does not build" => format!(
                 "the test does not build{}",
                 first_error.map_or(String::new(), |error| format!(" ({})", error.trim()))
@@ -131,7 +131,10 @@ pub(super) fn explanation(finding: &Finding) -> String {
             outcome if let Some(why) = outcome.strip_prefix("gives no result: ") => why.to_owned(),
             _ => "the test uses none of the project's code".to_owned(),
         },
-        Reason::PreExisting | Reason::Regression | Reason::NewCode | Reason::UnmetClaim => {
+        EvidenceReason::PreExisting
+        | EvidenceReason::Regression
+        | EvidenceReason::NewCode
+        | EvidenceReason::UnmetClaim => {
             format!("on base too the test {}", first_line(&finding.base))
         }
     }

@@ -1,6 +1,6 @@
 //! Which changed lines were checked, and the gaps that the others leave.
 
-use breaker_change::{ChangedFile, ChangedLine, Role, Side};
+use breaker_change::{ChangedFile, ChangedLine, FileRole, Side};
 use breaker_runners::is_manifest_or_lock;
 use camino::Utf8PathBuf;
 use itertools::Itertools;
@@ -36,10 +36,9 @@ pub(super) struct Unchecked {
 impl Checked {
     pub(super) fn of(review: &Review, coverage: &Coverage) -> Self {
         let (change, unchecked) = (&review.change, coverage.unchecked_lines());
-        let unmeasured = change
-            .files
-            .iter()
-            .filter(|file| file.role() == Role::Product && !change.is_measured(file) && file.path != config::FILE_NAME);
+        let unmeasured = change.files.iter().filter(|file| {
+            file.role() == FileRole::Product && !change.is_measured(file) && file.path != config::FILE_NAME
+        });
         Self {
             lines: change.changed_lines().len() - unchecked.len(),
             of: change.changed_lines().len(),
@@ -172,7 +171,7 @@ pub(super) fn gaps_in_files(review: &Review, coverage: &Coverage) -> Vec<Gap> {
 /// What tests that pass say nothing about.
 pub(super) fn gaps_for_a_person(review: &Review) -> Vec<Gap> {
     let (change, mut gaps) = (&review.change, Vec::new());
-    for file in change.files.iter().filter(|file| file.role() == Role::Product) {
+    for file in change.files.iter().filter(|file| file.role() == FileRole::Product) {
         let path = &file.path;
         let settings = |side| change.tree(side).text(config::FILE_NAME).map(|text| text.parse::<toml::Table>().ok());
         let adds = |start| file.patch.lines().any(|line| line.starts_with(start));

@@ -5,25 +5,26 @@
 use std::collections::HashSet;
 
 use breaker_change::{ChangedFile, ChangedLine, ChangedSymbol, ReachedMarkers};
-use breaker_judge::{Reason, Status};
-use breaker_models::keywords;
+use breaker_judge::{EvidenceReason, EvidenceStatus};
 use breaker_probes::ProbeSummary;
 use breaker_runners::{Language, Project};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
 use crate::record::Entry;
 use crate::review::{Assessment, Review};
 
-keywords! {
-    pub(super) enum Reach {
-        /// A valid test entered the function on head.
-        Entered,
-        /// The weaker claim, where there is no function to enter: a valid test of its package ran.
-        PackageTested,
-        NotExercised,
-    }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub(super) enum Reach {
+    /// A valid test entered the function on head.
+    Entered,
+    /// The weaker claim, where there is no function to enter: a valid test of its package ran.
+    PackageTested,
+    NotExercised,
 }
 
 /// A changed function, or a changed file that has none.
@@ -50,9 +51,9 @@ pub(super) struct Coverage<'a> {
 impl<'a> Coverage<'a> {
     pub(super) fn of(review: &'a Review, assessments: &'a [Assessment]) -> Self {
         let journal = &review.record.journal;
-        let counting = assessments
-            .iter()
-            .filter(|it| it.evidence.reason() == Reason::Refuted || it.evidence.status() == Status::Verified);
+        let counting = assessments.iter().filter(|it| {
+            it.evidence.reason() == EvidenceReason::Refuted || it.evidence.status() == EvidenceStatus::Verified
+        });
         let candidates =
             counting.filter_map(|it| Some((it.project.as_ref()?, &journal.entries[it.index]))).collect_vec();
         let own = journal.own_tests().flat_map(|own| &own.tests).map(|test| &test.reached);

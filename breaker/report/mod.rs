@@ -16,11 +16,12 @@ mod sections;
 mod text;
 mod usage;
 
-use breaker_change::{Persona, Severity};
+use breaker_change::{Persona, Severity, not_among};
 use breaker_judge::same_failure;
-use breaker_models::keywords;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{Display, EnumString, VariantNames};
 
 use self::advice::Advice;
 use self::checked::Checked;
@@ -37,9 +38,17 @@ use crate::shard::Shard;
 const FORMAT: u32 = 1;
 const FILE_NAME: &str = "report.json";
 
-keywords! {
-    #[derive(Default)]
-    pub(crate) enum Format { #[default] Text, Markdown, Json, Sarif, Annotations }
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[derive(DeserializeFromStr, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive, parse_err_ty = String, parse_err_fn = not_among::<Self>)]
+pub(crate) enum Format {
+    #[default]
+    Text,
+    Markdown,
+    Json,
+    Sarif,
+    Annotations,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 //! has not dismissed are results. What was dismissed, and what could not be checked, are notifications.
 
 use breaker_change::Persona;
-use breaker_judge::{Category, Status};
+use breaker_judge::{EvidenceStatus, VerdictCategory};
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -13,8 +13,9 @@ use crate::terminal::one_line;
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub(super) fn render(report: &Report) -> String {
-    let verified = report.findings.iter().filter(|finding| finding.status == Status::Verified);
-    let (noise, results): (Vec<_>, Vec<_>) = verified.partition(|finding| finding.category() == Some(Category::Noise));
+    let verified = report.findings.iter().filter(|finding| finding.status == EvidenceStatus::Verified);
+    let (noise, results): (Vec<_>, Vec<_>) =
+        verified.partition(|finding| finding.category() == Some(VerdictCategory::Noise));
     let gaps = report.gaps.iter().map(|gap| json!({"level": "error", "message": message(gap)}));
     let noise = noise.iter().map(|finding| json!({"level": "note", "message": message(&finding.in_a_sentence())}));
     let rule = |persona: Persona| {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use breaker_judge::{Category, Reason, Status, same_failure};
+use breaker_judge::{EvidenceReason, EvidenceStatus, VerdictCategory, same_failure};
 use itertools::Itertools;
 
 use super::cards::{brief, card, explanation, weight};
@@ -30,7 +30,7 @@ pub(super) fn of(report: &Report) -> Vec<Block> {
         report.findings.iter().filter(|finding| finding.same_as.is_none() && wanted(finding)).collect_vec()
     };
     let judged = |category| those(&|finding| finding.category() == Some(category));
-    let defects = judged(Category::Defect)
+    let defects = judged(VerdictCategory::Defect)
         .into_iter()
         .sorted_by_key(|finding| (Reverse(finding.severity), finding.verdict.as_ref().map(|verdict| verdict.cost)));
     let defects = defects.collect_vec();
@@ -46,15 +46,18 @@ pub(super) fn of(report: &Report) -> Vec<Block> {
         ("Declared differences", cards(&those(&|finding| finding.declared.is_some() && finding.verdict.is_none()))),
         ("Could not check", list(report.open_gaps().map(GapDetail::in_words))),
         ("Earlier counterexamples", list(report.findings.iter().filter_map(since))),
-        ("Questions for the spec", cards(&judged(Category::SpecUndefined))),
-        ("Low priority", lines(judged(Category::LowPriority))),
-        ("Noise", lines(judged(Category::Noise))),
-        ("Unverified", lines(those(&|finding| finding.status == Status::Unverified && finding.declared.is_none()))),
-        ("Already failing before this change", lines(those(&|finding| finding.reason == Reason::PreExisting))),
+        ("Questions for the spec", cards(&judged(VerdictCategory::SpecUndefined))),
+        ("Low priority", lines(judged(VerdictCategory::LowPriority))),
+        ("Noise", lines(judged(VerdictCategory::Noise))),
+        (
+            "Unverified",
+            lines(those(&|finding| finding.status == EvidenceStatus::Unverified && finding.declared.is_none())),
+        ),
+        ("Already failing before this change", lines(those(&|finding| finding.reason == EvidenceReason::PreExisting))),
         (
             "Discarded",
             lines(those(&|finding| {
-                matches!(finding.reason, Reason::Refuted | Reason::Invalid) && finding.earlier.is_none()
+                matches!(finding.reason, EvidenceReason::Refuted | EvidenceReason::Invalid) && finding.earlier.is_none()
             })),
         ),
         (

@@ -1,6 +1,6 @@
 //! Which models answered, and what they cost.
 
-use breaker_models::{Model, Usage};
+use breaker_models::{Model, ModelUsage};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +28,7 @@ pub(super) struct Bill {
 struct Item {
     role: String,
     #[serde(flatten)]
-    usage: Usage,
+    usage: ModelUsage,
 }
 
 impl Casting {
@@ -61,7 +61,7 @@ impl Casting {
 
 impl Bill {
     pub(super) fn of(journal: &Journal) -> Self {
-        let mut total = Usage::default();
+        let mut total = ModelUsage::default();
         journal.usage.values().for_each(|usage| total += *usage);
         let roles = journal
             .usage
@@ -73,7 +73,8 @@ impl Bill {
 
     pub(super) fn facts(&self) -> impl Iterator<Item = Fact> {
         self.roles.iter().map(|Item { role, usage }| {
-            let Usage { requests, remembered, input_tokens, cached_tokens, output_tokens, seconds, estimated } = *usage;
+            let ModelUsage { requests, remembered, input_tokens, cached_tokens, output_tokens, seconds, estimated } =
+                *usage;
             let some = |count: u64, what: &str| if count > 0 { format!(" ({count} {what})") } else { String::new() };
             Fact::prose(
                 "usage",

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use breaker_change::{Candidate, ChangedSymbol, Topic};
-use breaker_judge::{Evidence, Experiment, Reason, Sides, classify, finding_id};
-use breaker_personas::Briefer;
+use breaker_change::{Candidate, ChangeUnit, ChangedSymbol};
+use breaker_judge::{CandidateRuns, Evidence, EvidenceReason, ProjectCanaries, classify, finding_id};
+use breaker_personas::ChangePromptBuilder;
 use breaker_runners::{Project, Run};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -31,11 +31,14 @@ pub(crate) struct Assessment {
 
 impl Assessment {
     /// What it is about. Where nothing says, that is the whole change.
-    pub(super) fn topics<'a>(&self, briefer: &'a Briefer) -> Vec<&'a Topic> {
-        let named = self.file.as_deref().and_then(|file| briefer.topic_at(file, self.line));
-        let topics =
-            named.into_iter().chain(briefer.topics_of(&self.entered)).unique_by(|topic| &topic.digest).collect_vec();
-        if topics.is_empty() { briefer.topics.iter().collect() } else { topics }
+    pub(super) fn units<'a>(&self, prompt_builder: &'a ChangePromptBuilder) -> Vec<&'a ChangeUnit> {
+        let named = self.file.as_deref().and_then(|file| prompt_builder.unit_at(file, self.line));
+        let units = named
+            .into_iter()
+            .chain(prompt_builder.units_of(&self.entered))
+            .unique_by(|unit| &unit.digest)
+            .collect_vec();
+        if units.is_empty() { prompt_builder.units.iter().collect() } else { units }
     }
 }
 
@@ -63,10 +66,12 @@ impl Review {
     fn assess_one(&self, index: usize, entry: &Entry) -> Assessment {
         let Entry { candidate, experiment, .. } = entry;
         let project = self.project_of(candidate);
-        let sides = project.as_ref().map_or_else(Sides::default, |project| self.record.journal.sides(project));
+        let canaries = project
+            .as_ref()
+            .map_or_else(ProjectCanaries::default, |project| self.record.journal.project_canaries(project));
         let origin = experiment.head.first().and_then(Run::failure).and_then(|failure| failure.origin.as_ref());
-        let subject = self.change.subject_of(candidate, project.as_ref(), experiment.trace.as_ref(), origin);
-        let evidence = classify(candidate.oracle.as_ref(), subject, sides, experiment);
+        let facts = self.change.facts_of(candidate, project.as_ref(), experiment.trace.as_ref(), origin);
+        let evidence = classify(candidate.oracle.as_ref(), facts, canaries, experiment);
 
         let origin = origin.map(|place| (place.file.as_path(), Some(place.line)));
         let claimed =
@@ -92,7 +97,7 @@ impl Review {
         };
         Assessment {
             index,
-            declared: self.declaration_of(entry).filter(|_| evidence.reason() != Reason::Refuted),
+            declared: self.declaration_of(entry).filter(|_| evidence.reason() != EvidenceReason::Refuted),
             is_critical: self.scope.critical.iter().any(may_be_touched),
             id: finding_id(&anchor, candidate, &experiment.head, &self.change.head),
             evidence,
@@ -104,7 +109,7 @@ impl Review {
         }
     }
 
-    fn entered_by(&self, experiment: &Experiment) -> Vec<usize> {
+    fn entered_by(&self, experiment: &CandidateRuns) -> Vec<usize> {
         let entered = |symbol: &ChangedSymbol| {
             experiment.trace.as_ref().is_some_and(|trace| trace.entered.contains(&symbol.key()))
         };

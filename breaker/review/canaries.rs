@@ -1,6 +1,6 @@
 //! Runs the canaries until an arrangement works, and puts into words what went wrong with a side.
 
-use breaker_judge::{Health, modules_broken_by_the_change};
+use breaker_judge::{CanaryHealth, modules_broken_by_the_change};
 use breaker_runners::{Canaries, Diagnosis, Error, Outcome, Project, Run, TestEnvironment};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
@@ -17,7 +17,7 @@ pub(crate) async fn settle_arrangement(
     project: &Project,
     modules: &[Utf8PathBuf],
 ) -> Result<(Canaries, Option<Canaries>), Error> {
-    let is_sound = |canaries: &Canaries| Health::of(canaries) == Health::Sound;
+    let is_sound = |canaries: &Canaries| CanaryHealth::of(canaries) == CanaryHealth::Sound;
     let on_base = async {
         match &mut base {
             Some(base) => base.canaries(project, modules).await.map(Some),
@@ -85,15 +85,15 @@ pub(super) fn canary_gaps(review: &Review) -> Vec<Gap> {
     let mut gaps = Vec::new();
     let tested = review.record.journal.entries.iter().filter_map(|entry| review.project_of(&entry.candidate));
     for project in tested.chain(review.projects.iter().cloned()).unique() {
-        let sides = review.record.journal.sides(&project);
+        let canaries = review.record.journal.project_canaries(&project);
         // Head's trouble is most often base's too, and is enough to read.
-        let misbehaved = [("head", sides.head), ("base", sides.base)].into_iter().find_map(|(side, canaries)| {
-            let Health::Misbehaved { canary, run } = Health::of(canaries?) else { return None };
+        let misbehaved = [("head", canaries.head), ("base", canaries.base)].into_iter().find_map(|(side, canaries)| {
+            let CanaryHealth::Misbehaved { canary, run } = CanaryHealth::of(canaries?) else { return None };
             Some(canary_trouble(&format!("`{project}` does not work on {side}"), canary, run, canaries?))
         });
         match misbehaved {
             Some(gap) => gaps.push(gap),
-            None => gaps.extend(modules_broken_by_the_change(sides).into_iter().map(|load| {
+            None => gaps.extend(modules_broken_by_the_change(canaries).into_iter().map(|load| {
                 let cause = Diagnosis::of(&format!("{}\n{}", message_of(&load.run), load.run.log)).cause;
                 let words = format!("{} cannot be loaded on head: {cause}", load.files.iter().join(", "));
                 Gap::new(GapKind::SetUp, words).with_log(log_of(&load.run))

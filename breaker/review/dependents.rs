@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use breaker_change::Role;
+use breaker_change::FileRole;
 use breaker_runners::{Language, Project, is_manifest_or_lock, is_test_path};
 use camino::Utf8Path;
 use itertools::Itertools;
@@ -24,7 +24,7 @@ impl Review {
             .change
             .files
             .iter()
-            .filter(|file| file.role() == Role::Product)
+            .filter(|file| file.role() == FileRole::Product)
             .filter_map(|file| self.project_owning(&file.path));
         let (mut used, mut dependents) = (changed.unique().collect_vec(), Vec::new());
         while let Some(project) = used.pop() {

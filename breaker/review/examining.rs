@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use breaker_judge::{REPETITIONS, modules_broken_by_the_change};
-use breaker_models::Switchboard;
+use breaker_models::ModelClient;
 use breaker_runners::{Project, Run, Sandbox, SuiteRun, Test};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -65,8 +65,8 @@ impl Review {
     }
 
     /// As a part of a larger run, whose budgets it shares.
-    pub(crate) fn using(self, switchboard: &Rc<Switchboard>) -> Self {
-        Self { switchboard: switchboard.clone(), ..self }
+    pub(crate) fn using(self, model_client: &Rc<ModelClient>) -> Self {
+        Self { model_client: model_client.clone(), ..self }
     }
 
     /// The change's projects, and those of these files.
@@ -108,7 +108,7 @@ impl Review {
         self.compares = false;
         let mut site = self.site().await;
         self.work_on(&mut site, self.projects.clone(), progress, async |review, laboratory| {
-            if !review.projects.iter().all(|project| review.record.journal.sides(project).head_is_sound()) {
+            if !review.projects.iter().all(|project| review.record.journal.project_canaries(project).head_is_sound()) {
                 found.state = State::Broken;
                 return Ok(());
             }
@@ -134,8 +134,9 @@ impl Review {
         .await?;
         site.close().await;
         cache::keep_within_limit(&self.cache)?;
-        let sides = self.projects.iter().map(|project| self.record.journal.sides(project));
-        found.unloadable = sides.flat_map(modules_broken_by_the_change).flat_map(|load| load.files.clone()).collect();
+        let canaries = self.projects.iter().map(|project| self.record.journal.project_canaries(project));
+        found.unloadable =
+            canaries.flat_map(modules_broken_by_the_change).flat_map(|load| load.files.clone()).collect();
         if found.state != State::Tested {
             found.troubles = self.gaps.iter().cloned().chain(canary_gaps(self)).map(|gap| gap.cause).collect();
         }

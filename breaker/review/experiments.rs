@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use breaker_change::{Candidate, Oracle, Persona, Side};
-use breaker_judge::{Baseline, Experiment, REPETITIONS, fails_alike};
+use breaker_judge::{BaseRuns, CandidateRuns, REPETITIONS, fails_alike};
 use breaker_runners::{BatchPass, Error, FailureKind, Outcome, Project, Run, Test, TestEnvironment, Trace};
 use itertools::Itertools;
 use tokio::sync::watch;
@@ -31,7 +31,7 @@ impl Review {
         let mut trials = self.unfinished_trials(&std::mem::take(&mut site.stale));
         let projects = trials.iter().map(|trial| trial.project.clone()).collect();
         self.work_on(site, projects, progress, async |review, laboratory| {
-            trials.retain(|trial| review.record.journal.sides(&trial.project).head_is_sound());
+            trials.retain(|trial| review.record.journal.project_canaries(&trial.project).head_is_sound());
             review.run_trials(laboratory, &trials, progress).await?;
             review.trace_trials(laboratory, &trials, progress).await
         })
@@ -48,8 +48,8 @@ impl Review {
     pub(super) fn stale_candidates(&self) -> HashSet<usize> {
         let is_stale = |entry: &Entry| {
             self.project_of(&entry.candidate).is_some_and(|project| {
-                let sides = self.record.journal.sides(&project);
-                !sides.head_is_sound() || !sides.base_is_sound() && self.is_on_base(&project)
+                let canaries = self.record.journal.project_canaries(&project);
+                !canaries.head_is_sound() || !canaries.base_is_sound() && self.is_on_base(&project)
             })
         };
         self.record.journal.entries.iter().positions(is_stale).collect()
@@ -88,8 +88,8 @@ impl Review {
             progress.step(format!("test {number} of {}: {}", trials.len(), trial.candidate.title));
             let experiment = match passes.remove(&trial.index) {
                 Some(BatchPass { run, .. }) => {
-                    let base = if self.is_on_base(&trial.project) { Baseline::NotRun } else { Baseline::NoProject };
-                    Experiment { head: vec![run], base, ..Default::default() }
+                    let base = if self.is_on_base(&trial.project) { BaseRuns::NotRun } else { BaseRuns::NoProject };
+                    CandidateRuns { head: vec![run], base, ..Default::default() }
                 }
                 None => self.experiment(laboratory, trial).await?,
             };
@@ -103,13 +103,13 @@ impl Review {
         &self,
         Laboratory { head: on_head, base: on_base }: &mut Laboratory,
         Trial { index, candidate, test, project, .. }: &Trial,
-    ) -> Result<Experiment, Error> {
+    ) -> Result<CandidateRuns, Error> {
         let has_failed_before = matches!(self.record.journal.entries[*index].source, Source::Own { .. });
         if let Some(objection) = test.why_not_allowed(&self.change.head) {
-            return Ok(Experiment { head: vec![Run::not_started(objection)], ..Default::default() });
+            return Ok(CandidateRuns { head: vec![Run::not_started(objection)], ..Default::default() });
         }
         let (is_on_base, base_is_sound) =
-            (self.is_on_base(project), self.record.journal.sides(project).base_is_sound());
+            (self.is_on_base(project), self.record.journal.project_canaries(project).base_is_sound());
         let (ask_base, base_runs) = watch::channel(0);
         let head = async move {
             let again = |runs: &[Run]| {
@@ -133,9 +133,9 @@ impl Review {
             let times = base_runs.clone().wait_for(|times| *times > 0).await.map(|times| *times);
             let agree = |runs: &[Run]| fails_alike(runs) || runs.iter().all(Run::passed);
             Ok(match times {
-                _ if !is_on_base => Baseline::NoProject,
-                Ok(times) if base_is_sound => Baseline::Runs(on_base.repeat(project, test, times, agree).await?),
-                _ => Baseline::NotRun,
+                _ if !is_on_base => BaseRuns::NoProject,
+                Ok(times) if base_is_sound => BaseRuns::Runs(on_base.repeat(project, test, times, agree).await?),
+                _ => BaseRuns::NotRun,
             })
         };
         let ((head, on_head), base) = tokio::try_join!(head, base)?;
@@ -144,7 +144,7 @@ impl Review {
             Some(control) => on_head.repeat(project, &control, 1, |_| false).await?.pop(),
             None => None,
         };
-        Ok(Experiment { head, base, control, ..Default::default() })
+        Ok(CandidateRuns { head, base, control, ..Default::default() })
     }
 
     /// Comes last, so that no evidence is taken from code with markers in it.
@@ -159,7 +159,8 @@ impl Review {
         }
         progress.step("measuring which changed lines the tests run");
         let has_removed_lines = self.change.changed_lines().iter().any(|line| line.side == Side::Base);
-        let has_base = |trial: &&Trial| has_removed_lines && self.record.journal.sides(&trial.project).base_is_sound();
+        let has_base =
+            |trial: &&Trial| has_removed_lines && self.record.journal.project_canaries(&trial.project).base_is_sound();
         let (mut on_head, on_base) = tokio::try_join!(
             self.traces(&mut laboratory.head, Side::Head, trials.iter().collect()),
             self.traces(&mut laboratory.base, Side::Base, trials.iter().filter(has_base).collect()),

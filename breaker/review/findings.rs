@@ -1,7 +1,7 @@
 //! Makes findings of the assessed candidates, and brings together those with one cause.
 
 use breaker_change::Confidence;
-use breaker_judge::{Baseline, Category, Group, Reason, Status, Verdict, group_by_cause, same_failure};
+use breaker_judge::{BaseRuns, EvidenceReason, EvidenceStatus, Verdict, VerdictCategory, group_by_cause, same_failure};
 use breaker_runners::{Outcome, Run};
 use itertools::Itertools;
 
@@ -16,8 +16,9 @@ pub(crate) fn findings_of(review: &Review, assessments: &[Assessment], accepted:
     let findings = all(review, assessments, accepted);
     // The project's own tests have gaps of their own.
     let open = findings.iter().filter(|finding| !finding.accepted && finding.author != OWN_TESTS);
-    let unexplained =
-        open.clone().filter(|finding| finding.reason == Reason::ApiChanged && !review.change.alters_declarations());
+    let unexplained = open
+        .clone()
+        .filter(|finding| finding.reason == EvidenceReason::ApiChanged && !review.change.alters_declarations());
     let unexplained = unexplained.map(|finding| {
         format!(
             "{} passes on base and cannot be loaded on head, though no declaration changed: {}",
@@ -33,7 +34,8 @@ pub(crate) fn findings_of(review: &Review, assessments: &[Assessment], accepted:
         (passes_on_base && entry.author() != OWN_TESTS)
             .then(|| format!("{id} passes on base, and on head {why}: {}", candidate.title))
     });
-    let unwritten = open.clone().filter(|finding| finding.author == PROBES && finding.reason == Reason::Invalid);
+    let unwritten =
+        open.clone().filter(|finding| finding.author == PROBES && finding.reason == EvidenceReason::Invalid);
     let unwritten = unwritten.map(|finding| {
         format!(
             "{} is a difference that the probes saw, but their test for it does not run: {}",
@@ -44,12 +46,12 @@ pub(crate) fn findings_of(review: &Review, assessments: &[Assessment], accepted:
     let without_a_test = accounts.filter(|account| account.unwritten > 0).map(|account| {
         format!("the probes saw {} for which they could write no test", counted(account.unwritten, "difference"))
     });
-    let without_baseline = open.filter(|finding| finding.reason == Reason::NoBaseline);
+    let without_baseline = open.filter(|finding| finding.reason == EvidenceReason::NoBaseline);
     let without_baseline = without_baseline.map(|finding| {
         format!("{} fails on head, but base gives nothing to compare with: {}", finding.id, finding.title)
     });
     // As when a record's canaries are of a command that this release spells in another way.
-    let has_run = |finding: &&Finding| finding.reason == Reason::NotRun && finding.head.is_some();
+    let has_run = |finding: &&Finding| finding.reason == EvidenceReason::NotRun && finding.head.is_some();
     let unvouched = findings.iter().filter(has_run).filter(|_| review.gaps.is_empty());
     let unvouched = unvouched
         .map(|finding| format!("{} was run, but no canary vouches for its runner: {}", finding.id, finding.title));
@@ -80,7 +82,7 @@ fn all(review: &Review, assessments: &[Assessment], accepted: &[&str]) -> Vec<Fi
     let positions = findings.iter().positions(|finding| finding.verdict.is_some()).collect_vec();
     let judged =
         findings.iter().filter_map(|finding| Some((finding.id.as_str(), finding.verdict.as_ref()?))).collect_vec();
-    for Group(members) in group_by_cause(&judged) {
+    for members in group_by_cause(&judged) {
         let members = members.iter().map(|member| positions[*member]).collect_vec();
         // One that still blocks must not be hidden behind one that was accepted.
         let shown = members.iter().find(|member| !findings[**member].accepted).unwrap_or(&members[0]);
@@ -102,7 +104,8 @@ fn all(review: &Review, assessments: &[Assessment], accepted: &[&str]) -> Vec<Fi
 fn join_repeats(findings: &mut [Finding]) {
     let mut firsts = Vec::<String>::new();
     for finding in findings {
-        let Some(verdict) = finding.verdict.as_mut().filter(|verdict| verdict.category == Category::Defect) else {
+        let Some(verdict) = finding.verdict.as_mut().filter(|verdict| verdict.category == VerdictCategory::Defect)
+        else {
             continue;
         };
         match firsts.iter().find(|first| same_failure(first, &finding.id)) {
@@ -115,11 +118,11 @@ fn join_repeats(findings: &mut [Finding]) {
 fn finding(assessment: &Assessment, entry: &Entry, earlier: &[Counterexample]) -> Finding {
     let Entry { candidate, experiment, verdict, .. } = entry;
     let state = match assessment.evidence.reason() {
-        Reason::Refuted => State::Fixed,
-        Reason::NotRun | Reason::Invalid | Reason::ApiChanged => State::NotChecked,
+        EvidenceReason::Refuted => State::Fixed,
+        EvidenceReason::NotRun | EvidenceReason::Invalid | EvidenceReason::ApiChanged => State::NotChecked,
         _ => State::StillFailing,
     };
-    let is_verified = assessment.evidence.status() == Status::Verified;
+    let is_verified = assessment.evidence.status() == EvidenceStatus::Verified;
     let failing_line = experiment.head.first().and_then(Run::failure).and_then(|failure| failure.test_lines.last());
     Finding {
         id: assessment.id.clone(),
@@ -144,7 +147,7 @@ fn finding(assessment: &Assessment, entry: &Entry, earlier: &[Counterexample]) -
         input: candidate.test.as_ref().zip(failing_line).and_then(|(test, line)| statement_at(&test.code, *line)),
         head: side(&experiment.head),
         base: match &experiment.base {
-            Baseline::NoProject => Some(Side {
+            BaseRuns::NoProject => Some(Side {
                 outcome: "has no such project".to_owned(),
                 runs: 0,
                 command: String::new(),

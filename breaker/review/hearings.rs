@@ -1,8 +1,8 @@
 //! Puts each verified failure before a Judge of another family than its test's authors.
 
-use breaker_judge::{Evidence, Hearing, independent_of};
-use breaker_models::{Answer, Chain, Request, digest};
-use breaker_personas::Context;
+use breaker_judge::{Evidence, JudgePrompt, independent_judges};
+use breaker_models::{ModelAnswer, ModelChain, ModelRequest, digest};
+use breaker_personas::ContextWindow;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use itertools::Itertools;
@@ -17,9 +17,9 @@ use crate::terminal::{Progress, counted};
 impl Review {
     /// Every request is saved, so that a run with no Judge loses nothing.
     pub(super) async fn hold_hearings(&mut self, assessments: &[Assessment], progress: &Progress) -> Result<(), Stop> {
-        let (switchboard, judges) =
-            (self.switchboard.clone(), Chain { models: self.settings().judge.clone(), last_resort: None });
-        let context = Context { tokens: switchboard.context_tokens(&judges).await };
+        let (model_client, judges) =
+            (self.model_client.clone(), ModelChain { models: self.settings().judge.clone(), last_resort: None });
+        let context = ContextWindow { tokens: model_client.context_tokens(&judges).await };
         let (mut hearings, mut problems, mut unseen) = (Vec::new(), Vec::new(), Vec::new());
         for assessment in assessments {
             let entry = &self.record.journal.entries[assessment.index];
@@ -29,9 +29,9 @@ impl Review {
                 continue;
             };
             self.record.save(format!("judge/{}.request.md", assessment.id), &request.prompt())?;
-            match independent_of(&entry.authors(), &judges.models) {
+            match independent_judges(&entry.authors(), &judges.models) {
                 models if !models.is_empty() => {
-                    hearings.push((assessment.index, Chain { models, last_resort: None }, request));
+                    hearings.push((assessment.index, ModelChain { models, last_resort: None }, request));
                     unseen.extend(cut);
                 }
                 _ if judges.models.is_empty() => {}
@@ -48,13 +48,13 @@ impl Review {
         if !hearings.is_empty() {
             progress.step(format!("asking the Judge about {}", counted(hearings.len(), "verified failure")));
         }
-        let ask = async |(candidate, chain, request): &(usize, Chain, Request)| {
-            (*candidate, switchboard.ask(chain, request).await)
+        let ask = async |(candidate, chain, request): &(usize, ModelChain, ModelRequest)| {
+            (*candidate, model_client.ask(chain, request).await)
         };
         let mut answers: FuturesUnordered<_> = hearings.iter().map(ask).collect();
         while let Some((candidate, answer)) = answers.next().await {
             match answer {
-                Ok(Answer { value, model, .. }) => {
+                Ok(ModelAnswer { value, model, .. }) => {
                     self.record.append(Event::Judged { candidate, verdict: value, model })?
                 }
                 Err(failure) => problems.push(format!("no verdict: {}", failure.advice("--judge"))),
@@ -69,32 +69,35 @@ impl Review {
         &self,
         assessment: &Assessment,
         all: &[Assessment],
-        context: Context,
-    ) -> Option<(Request, Vec<String>)> {
+        context: ContextWindow,
+    ) -> Option<(ModelRequest, Vec<String>)> {
         let Evidence::Verified(failure) = &assessment.evidence else { return None };
         let entries = &self.record.journal.entries;
         let others = all
             .iter()
             .filter(|other| matches!(other.evidence, Evidence::Verified(_)) && other.index != assessment.index);
         let others = others.map(|other| (other.id.as_str(), entries[other.index].candidate.title.as_str())).collect();
-        let briefer = self.briefer();
-        let topics = assessment.topics(&briefer);
-        let (briefing, failing) = (&briefer.around(&topics, context), Failing::of(assessment, &self.record));
+        let prompt_builder = self.prompt_builder();
+        let units = assessment.units(&prompt_builder);
+        let (change_prompt, failing) = (&prompt_builder.around(&units, context), Failing::of(assessment, &self.record));
         // A verdict on one wrong result must not be remembered for another.
         let value = failing.symptom().map(|symptom| symptom.value);
-        let (candidate, grounds) = (failing.candidate, &digest(&(briefer.grounds_of_intent(&topics), value)));
+        let (candidate, cache_key) =
+            (failing.candidate, &digest(&(prompt_builder.cache_key_with_intent(&units), value)));
         Some((
-            Hearing {
+            JudgePrompt {
                 id: &assessment.id,
                 declared: assessment.declared.as_deref(),
                 failure,
                 candidate,
-                briefing,
-                grounds,
+                change: &change_prompt.text,
+                cut: &change_prompt.cut,
+                extra_bytes: context.extra_bytes(),
+                cache_key,
                 others,
             }
             .request(),
-            briefing.cut.clone(),
+            change_prompt.cut.clone(),
         ))
     }
 }

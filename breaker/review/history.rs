@@ -1,8 +1,8 @@
 //! Carries counterexamples from one push to the next, so that each is seen to be fixed or still failing.
 
 use breaker_change::Candidate;
-use breaker_judge::{Category, Reason, Status};
-use breaker_models::Memory;
+use breaker_judge::{EvidenceReason, EvidenceStatus, VerdictCategory};
+use breaker_models::JsonCache;
 use breaker_runners::Test;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -38,8 +38,8 @@ struct Reviewed {
     millis: i64,
 }
 
-pub(crate) fn memory(repository: &Repository) -> Memory {
-    Memory { dir: repository.private.join("counterexamples"), recalls: true }
+pub(crate) fn cache(repository: &Repository) -> JsonCache {
+    JsonCache { dir: repository.private.join("counterexamples"), is_readable: true }
 }
 
 fn key(name: &str, snapshot: &Snapshot, shard: Option<Shard>) -> impl Serialize + use<> {
@@ -48,12 +48,12 @@ fn key(name: &str, snapshot: &Snapshot, shard: Option<Shard>) -> impl Serialize 
 
 /// From the latest review of work that this has grown from.
 pub(crate) fn earlier(repository: &Repository, snapshot: &Snapshot, shard: Option<Shard>) -> Vec<Counterexample> {
-    let (memory, lineage) = (memory(repository), Lineage::of(repository, snapshot));
+    let (cache, lineage) = (cache(repository), Lineage::of(repository, snapshot));
     let by_name = [&snapshot.line_of_work, &snapshot.description].into_iter().filter_map(|name| {
-        let last = memory.recall::<Last>(&key(name, snapshot, shard)).filter(|last| last.review.is_none())?;
+        let last = cache.get::<Last>(&key(name, snapshot, shard)).filter(|last| last.review.is_none())?;
         Some((0, Position::at(name, &last.head), last))
     });
-    let alike = memory.recall_all::<Last>().into_iter().filter_map(|mut last| {
+    let alike = cache.all::<Last>().into_iter().filter_map(|mut last| {
         let review = last.review.take().filter(|review| review.path == snapshot.path && review.shard == shard)?;
         Some((review.millis, review.position, last))
     });
@@ -90,14 +90,15 @@ impl Review {
         }
     }
 
-    pub(super) fn save_history(&self, memory: &Memory, assessments: &[Assessment]) {
+    pub(super) fn save_history(&self, cache: &JsonCache, assessments: &[Assessment]) {
         let (snapshot, inherited) = (&self.record.header.snapshot, &self.record.header.earlier);
         let open = assessments.iter().filter_map(|assessment| {
             let entry = &self.record.journal.entries[assessment.index];
             let old = inherited.iter().find(|old| old.is_in(entry));
-            let is_noise = entry.verdict.as_ref().is_some_and(|(verdict, _)| verdict.category == Category::Noise);
+            let is_noise =
+                entry.verdict.as_ref().is_some_and(|(verdict, _)| verdict.category == VerdictCategory::Noise);
             match (assessment.evidence.status(), assessment.evidence.reason()) {
-                (Status::Verified, _) if !is_noise => Some(old.cloned().unwrap_or_else(|| Counterexample {
+                (EvidenceStatus::Verified, _) if !is_noise => Some(old.cloned().unwrap_or_else(|| Counterexample {
                     id: assessment.id.clone(),
                     head: snapshot.head.clone(),
                     candidate: entry.candidate.clone(),
@@ -105,7 +106,7 @@ impl Review {
                     models: entry.authors(),
                     has_sighting: true,
                 })),
-                (Status::Verified, _) | (_, Reason::Refuted | Reason::PreExisting) => None,
+                (EvidenceStatus::Verified, _) | (_, EvidenceReason::Refuted | EvidenceReason::PreExisting) => None,
                 _ => old.cloned(),
             }
         });
@@ -113,12 +114,12 @@ impl Review {
         let (key, mut open) = (key(position.label(), snapshot, shard), open.collect::<Vec<_>>());
         // A quicker look at the same commit, with no model perhaps, must not lose what a deeper one found.
         let same =
-            memory.recall::<Last>(&key).filter(|last| last.head == snapshot.head).map_or(Vec::new(), |last| last.open);
+            cache.get::<Last>(&key).filter(|last| last.head == snapshot.head).map_or(Vec::new(), |last| last.open);
         open.extend(same.into_iter().filter(|old| !self.record.journal.entries.iter().any(|entry| old.is_in(entry))));
         let millis = jiff::Timestamp::now().as_millisecond();
         let review = Some(Reviewed { position, path: snapshot.path.clone(), shard, millis });
         let last = Last { format: FORMAT, head: snapshot.head.clone(), inherited: inherited.clone(), open, review };
-        memory.keep(&key, &secrets::masked(last));
+        cache.put(&key, &secrets::masked(last));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 
-use breaker_change::{Candidates, Document, Intent};
+use breaker_change::{CandidateList, Document, Intent};
 use breaker_runners::Folder;
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -20,7 +20,7 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 /// Every shard is given the same file, and takes its share.
 pub(crate) fn candidates(path: &Utf8Path, shard: Option<Shard>) -> Result<Event, Stop> {
     match serde_json::from_str(&read("--candidates", path)?) {
-        Ok(Candidates { candidates }) => Ok(Event::Proposed {
+        Ok(CandidateList { candidates }) => Ok(Event::Proposed {
             source: Source::File { name: path.file_name().unwrap_or_default().to_owned() },
             candidates: (0..)
                 .zip(candidates)

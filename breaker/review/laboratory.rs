@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use breaker_change::Role;
-use breaker_judge::Health;
+use breaker_change::FileRole;
+use breaker_judge::CanaryHealth;
 use breaker_runners::{
     Canaries, Diagnosis, EnvironmentBuilder, Error, ImageDownload, Language, Project, Run, Sandbox, TestEnvironment,
 };
@@ -93,7 +93,7 @@ impl Review {
     pub(super) fn projects_to_retry(&self) -> Vec<Project> {
         let journal = &self.record.journal;
         let failed = |project: &&Project| {
-            let sides = journal.sides(project);
+            let sides = journal.project_canaries(project);
             journal.has_checked(project) && (sides.head.is_none() || sides.base.is_none() && self.is_on_base(project))
         };
         self.projects.iter().filter(failed).cloned().collect()
@@ -145,7 +145,7 @@ impl Review {
             let head = head.filter(|head| self.is_as_well_installed(head, base.as_deref()));
             self.record_canaries(project, head, base)?;
         }
-        let is_built = |project| self.compares && self.record.journal.sides(project).base_is_sound();
+        let is_built = |project| self.compares && self.record.journal.project_canaries(project).base_is_sound();
         if let Some(cache) = cache.filter(|_| projects.iter().all(is_built)) {
             base.save_compiler_cache(&cache).await;
         }
@@ -174,7 +174,7 @@ impl Review {
             return Ok((None, if on_base { Some(base.canaries(project, &modules).await?.into()) } else { None }));
         }
         let (head, base) = settle_arrangement(head, on_base.then_some(base), project, &modules).await?;
-        let failures = head.failed_hooks.iter().filter(|_| Health::of(&head) == Health::Sound);
+        let failures = head.failed_hooks.iter().filter(|_| CanaryHealth::of(&head) == CanaryHealth::Sound);
         let causes = failures.map(|hook| Diagnosis::of(&hook.log).cause).unique().join("; ");
         let lack = (!causes.is_empty()).then(|| {
             format!("a part of the set-up of `{project}` failed, and tests that need it cannot run: {causes}")
@@ -222,7 +222,7 @@ impl Review {
 
     fn changed_modules(&self, project: &Project) -> Vec<Utf8PathBuf> {
         let product =
-            self.change.files.iter().filter(|file| file.role() == Role::Product).flat_map(|file| file.paths());
+            self.change.files.iter().filter(|file| file.role() == FileRole::Product).flat_map(|file| file.paths());
         product
             .filter(|path| Language::of(path).is_some() && self.project_owning(path).as_ref() == Some(project))
             .map(Into::into)

@@ -27,9 +27,9 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use breaker_change::{Candidate, Change, ChangedFile, Role};
-use breaker_models::Switchboard;
-use breaker_personas::Briefer;
+use breaker_change::{Candidate, Change, ChangedFile, FileRole};
+use breaker_models::ModelClient;
+use breaker_personas::ChangePromptBuilder;
 use breaker_runners::{Cache, EnvironmentSettings, Project, is_manifest_or_lock};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
@@ -66,8 +66,8 @@ pub(crate) struct Review {
     pub notes: Vec<String>,
     /// Whether base is built and tested. It is fetched for even if not, since it says how head's fetch is done.
     compares: bool,
-    switchboard: Rc<Switchboard>,
-    briefer: OnceCell<Rc<Briefer>>,
+    model_client: Rc<ModelClient>,
+    prompt_builder: OnceCell<Rc<ChangePromptBuilder>>,
     owners: RefCell<Owners>,
     environment_settings: EnvironmentSettings,
     cache: Arc<Cache>,
@@ -96,14 +96,14 @@ impl Review {
         let (gaps, notes) = absent.into_iter().map(absence).partition_result();
         let mut change = Change::read(head, base, std::mem::take(&mut scope.files), intent.clone());
         if let Some(shard) = *shard {
-            change.share = Box::new(move |position| shard.takes(position));
+            change.is_in_shard = Box::new(move |position| shard.takes(position));
         }
         let (settings, scratch) = (&record.journal.settings, Scratch::new()?);
-        let memory = record::answers(Some(repository), settings.no_cache)?;
+        let answer_cache = record::answers(Some(repository), settings.no_cache)?;
         let review = Self {
             owners: RefCell::default(),
-            switchboard: settings.switchboard(Some(memory)).into(),
-            briefer: OnceCell::new(),
+            model_client: settings.model_client(Some(answer_cache)).into(),
+            prompt_builder: OnceCell::new(),
             environment_settings: EnvironmentSettings {
                 added_files,
                 as_of,
@@ -128,8 +128,8 @@ impl Review {
     fn is_idle_shard(&self) -> bool {
         self.record.header.shard.is_some_and(|shard| shard.number > 1)
             && self.settings().no_own_tests
-            && self.change.own_symbols().next().is_none()
-            && self.briefer().own_topics().next().is_none()
+            && self.change.symbols_in_shard().next().is_none()
+            && self.prompt_builder().units_in_shard().next().is_none()
             && self.record.journal.entries.is_empty()
             && self.record.header.earlier.is_empty()
     }
@@ -177,7 +177,7 @@ impl Review {
         self.settle_accounts()?;
         // A copied record's tests are somebody else's, and must not turn up in the user's own reviews.
         if self.record.made_here && !self.settings().write_only {
-            self.save_history(&history::memory(repository), &assessments);
+            self.save_history(&history::cache(repository), &assessments);
         }
         Ok(assessments)
     }
@@ -219,7 +219,7 @@ impl Review {
     }
 
     fn settle_accounts(&mut self) -> Result<(), Stop> {
-        self.record.settle_accounts(&self.switchboard, &mut self.notes)
+        self.record.settle_accounts(&self.model_client, &mut self.notes)
     }
 
     /// Notes gaps that `resume` can close. Each problem ends with its remedy.
@@ -230,9 +230,9 @@ impl Review {
         self.gaps = self.gaps.drain(..).chain(gaps).unique().collect();
     }
 
-    pub(crate) fn briefer(&self) -> Rc<Briefer> {
-        self.briefer
-            .get_or_init(|| Briefer::new(self.change.clone(), &self.projects, &self.scope.critical).into())
+    pub(crate) fn prompt_builder(&self) -> Rc<ChangePromptBuilder> {
+        self.prompt_builder
+            .get_or_init(|| ChangePromptBuilder::new(self.change.clone(), &self.projects, &self.scope.critical).into())
             .clone()
     }
 
@@ -243,7 +243,7 @@ impl Review {
     /// Whether it is critical, and nothing but a test that reads it can check it.
     pub(crate) fn must_be_read(&self, file: &ChangedFile) -> bool {
         let is_checked_otherwise = self.change.is_measured(file)
-            || file.role() == Role::Test
+            || file.role() == FileRole::Test
             || is_manifest_or_lock(&file.path)
             || file.path == config::FILE_NAME;
         self.scope.critical.contains(&file.path) && !is_checked_otherwise

@@ -1,6 +1,6 @@
 //! Finds the projects and the sandbox, and says what is about to happen.
 
-use breaker_change::Role;
+use breaker_change::FileRole;
 use breaker_models::Model;
 use breaker_runners::{Project, Sandbox, is_manifest_or_lock};
 use itertools::Itertools;
@@ -60,7 +60,7 @@ impl Review {
     }
 
     pub(super) fn find_projects(&self) -> Vec<Project> {
-        let changed = self.change.files.iter().filter(|file| file.role() != Role::Prose).map(|file| &file.path);
+        let changed = self.change.files.iter().filter(|file| file.role() != FileRole::Prose).map(|file| &file.path);
         let (mut projects, mut orphans) = (Vec::new(), Vec::new());
         for path in changed.unique_by(|path| (path.parent(), path.extension())) {
             match self.project_owning(path) {
@@ -108,7 +108,7 @@ impl Review {
         let share = self.record.header.shard.map_or(String::new(), |shard| {
             format!(
                 ", {} of them in shard {shard}",
-                self.change.own_symbols().filter(|symbol| symbol.can_be_entered()).count()
+                self.change.symbols_in_shard().filter(|symbol| symbol.can_be_entered()).count()
             )
         });
         terminal::table(&[
@@ -130,7 +130,7 @@ impl Review {
             ("post", posting),
             ("record", self.record.dir.to_string()),
         ]);
-        let found = breaker_models::offers().iter().map(|offer| offer.found).join(", ");
+        let found = breaker_models::available_backends().iter().map(|available| available.found).join(", ");
         if settings.breaker.is_empty() && settings.judge.is_empty() && !settings.no_user_config && !found.is_empty() {
             terminal::hint(&format!(
                 "this machine has {found}, but no model is used until you name one. Run `breaker init`"

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use breaker_change::Role;
+use breaker_change::FileRole;
 use breaker_runners::{Arrangement, Language, Project, ProjectOverrides};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -47,7 +47,7 @@ impl Review {
         };
         let files = self.change.files.iter().filter(|file| is_its_code(&file.path));
         let all = files.clone().map(|file| file.path.clone()).collect_vec();
-        let product = files.filter(|file| file.role() == Role::Product).map(|file| file.path.clone()).collect_vec();
+        let product = files.filter(|file| file.role() == FileRole::Product).map(|file| file.path.clone()).collect_vec();
         project.likeliest_arrangement(&self.change.base, &self.change.head, &product, &self.change.switches_for(&all))
     }
 }

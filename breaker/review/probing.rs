@@ -27,9 +27,9 @@ impl Review {
     async fn probe(&mut self, laboratory: &mut Laboratory, progress: &Progress) -> Result<(), Interruption> {
         let personas = self.settings().personas().collect_vec();
         for project in self.unprobed_projects() {
-            let (sides, is_on_base) = (self.record.journal.sides(&project), self.is_on_base(&project));
+            let (canaries, is_on_base) = (self.record.journal.project_canaries(&project), self.is_on_base(&project));
             // Against a side that does not work, everything would look like a difference.
-            if !sides.head_is_sound() || is_on_base && !sides.base_is_sound() {
+            if !canaries.head_is_sound() || is_on_base && !canaries.base_is_sound() {
                 continue;
             }
             progress.step(format!("probing with {project}"));

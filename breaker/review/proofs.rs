@@ -2,8 +2,8 @@
 
 use breaker_change::{Candidate, Persona};
 use breaker_judge::Opinion;
-use breaker_models::{Answer, Model};
-use breaker_personas::{Context, Dossier, Leads, Library};
+use breaker_models::{Model, ModelAnswer};
+use breaker_personas::{ContextWindow, FileLookup, KnownCandidates, PersonaPrompt};
 use futures_util::future::join_all;
 use itertools::Itertools;
 
@@ -81,23 +81,25 @@ impl Review {
         if !open.is_empty() {
             progress.step(format!("asking for tests of {}", counted(open.len(), "opinion")));
         }
-        let (chain, briefer, library) = (self.settings().authors(), self.briefer(), Library::of(&self.change));
-        let context = Context { tokens: self.switchboard.context_tokens(&chain).await };
+        let (chain, prompt_builder, file_lookup) =
+            (self.settings().authors(), self.prompt_builder(), FileLookup::of(&self.change));
+        let context = ContextWindow { tokens: self.model_client.context_tokens(&chain).await };
         let ask = async |opinion: &&&Opinion| {
-            let topic = opinion.remark.file.as_deref().and_then(|file| briefer.topic_at(file, opinion.remark.line));
-            let dossier = Dossier::new(&briefer.around(topic.as_slice(), context), &Leads::default(), None);
-            let persona = opinion.remark.testable.unwrap_or(Persona::Spec);
-            dossier.investigate((persona, Some(&opinion.claim())), &self.switchboard, &chain, &library).await
+            let unit = opinion.text.file.as_deref().and_then(|file| prompt_builder.unit_at(file, opinion.text.line));
+            let persona_prompt =
+                PersonaPrompt::new(&prompt_builder.around(unit.as_slice(), context), &KnownCandidates::default(), None);
+            let persona = opinion.text.testable.unwrap_or(Persona::Spec);
+            persona_prompt.ask((persona, Some(&opinion.claim())), &self.model_client, &chain, &file_lookup).await
         };
         let (answers, mut is_pending) = (join_all(open.iter().map(ask)).await, false);
-        for (Opinion { id, remark, .. }, answer) in open.into_iter().zip(answers) {
+        for (Opinion { id, text, .. }, answer) in open.into_iter().zip(answers) {
             match answer {
-                Ok(Answer { value, model, .. }) => {
+                Ok(ModelAnswer { value, model, .. }) => {
                     let first =
                         value.into_iter().find(|candidate| candidate.test.is_some()).map(|candidate| Candidate {
-                            persona: remark.testable,
-                            file: candidate.file.clone().or(remark.file.clone()),
-                            line: candidate.line.or(remark.line),
+                            persona: text.testable,
+                            file: candidate.file.clone().or(text.file.clone()),
+                            line: candidate.line.or(text.line),
                             ..candidate
                         });
                     let source = Source::Opinion { id: id.clone(), model };

@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 
-use breaker_change::{Persona, Topic, is_private};
-use breaker_models::Answer;
-use breaker_personas::{Context, Leads, Library};
+use breaker_change::{ChangeUnit, Persona, is_private};
+use breaker_models::ModelAnswer;
+use breaker_personas::{ContextWindow, FileLookup, KnownCandidates};
 use camino::Utf8Path;
 use itertools::Itertools;
 use serde_json::json;
@@ -23,8 +23,9 @@ impl Review {
         let settings = self.settings().clone();
         if settings.breaker.is_empty() {
             let journal = &self.record.journal;
-            let is_unfinished =
-                |persona| self.briefer().own_topics().any(|topic| !journal.has_covered(persona, &topic.digest));
+            let is_unfinished = |persona| {
+                self.prompt_builder().units_in_shard().any(|unit| !journal.has_covered(persona, &unit.digest))
+            };
             if journal.has_named_authors && settings.personas().any(is_unfinished) {
                 self.gaps.push(Gap::new(
                     GapKind::Model,
@@ -39,14 +40,14 @@ impl Review {
             return Ok(());
         }
         let commission = Commission {
-            briefer: self.briefer(),
-            switchboard: self.switchboard.clone(),
-            library: Library::of(&self.change),
-            context: Context { tokens: self.switchboard.context_tokens(&settings.authors()).await },
+            prompt_builder: self.prompt_builder(),
+            model_client: self.model_client.clone(),
+            file_lookup: FileLookup::of(&self.change),
+            context: ContextWindow { tokens: self.model_client.context_tokens(&settings.authors()).await },
             chain: settings.authors(),
             focus: settings.focus.clone(),
-            leads: self.leads(),
-            grounds: Default::default(),
+            known_candidates: self.known_candidates(),
+            cache_key: Default::default(),
             setting: self
                 .projects
                 .iter()
@@ -54,8 +55,8 @@ impl Review {
                 .collect(),
         };
         let uncovered = |persona| {
-            let topics = commission.briefer.own_topics();
-            (persona, topics.filter(|topic| !self.record.journal.has_covered(persona, &topic.digest)).collect())
+            let units = commission.prompt_builder.units_in_shard();
+            (persona, units.filter(|unit| !self.record.journal.has_covered(persona, &unit.digest)).collect())
         };
         let (open, is_answered) = (settings.personas().map(uncovered).collect_vec(), Cell::new(false));
         let asking = async {
@@ -68,36 +69,36 @@ impl Review {
         let (deliveries, built) = tokio::join!(biased; asking, meanwhile);
         built?;
         self.note_omissions(&commission, &deliveries);
-        self.accept(deliveries, commission.briefer.own_topics().count())
+        self.accept(deliveries, commission.prompt_builder.units_in_shard().count())
     }
 
-    pub(super) fn leads(&self) -> Leads {
+    pub(super) fn known_candidates(&self) -> KnownCandidates {
         let from_probes =
             self.record.journal.entries.iter().filter(|entry| matches!(entry.source, Source::Probes { .. }));
-        Leads {
+        KnownCandidates {
             differences: from_probes.map(|entry| entry.candidate.clone()).collect(),
             earlier: self.record.header.earlier.iter().map(|old| old.candidate.clone()).collect(),
         }
     }
 
     /// Personas that fail for one reason get one message.
-    fn accept(&mut self, deliveries: Vec<Delivery>, all_topics: usize) -> Result<(), Stop> {
-        let mut unanswered = Vec::<(String, (Persona, Vec<Topic>))>::new();
-        for Delivery { persona, topics, answer, .. } in deliveries {
+    fn accept(&mut self, deliveries: Vec<Delivery>, all_units: usize) -> Result<(), Stop> {
+        let mut unanswered = Vec::<(String, (Persona, Vec<ChangeUnit>))>::new();
+        for Delivery { persona, units, answer, .. } in deliveries {
             match answer {
-                Ok(Answer { value, model, is_last_resort }) => {
-                    let topics = topics.into_iter().map(|topic| topic.digest).collect();
-                    let source = Source::Model { persona, model, topics, last_resort: is_last_resort };
+                Ok(ModelAnswer { value, model, is_last_resort }) => {
+                    let units = units.into_iter().map(|unit| unit.digest).collect();
+                    let source = Source::Model { persona, model, topics: units, last_resort: is_last_resort };
                     self.record.append(Event::Proposed { source, candidates: value })?;
                 }
-                Err(failure) => unanswered.push((failure.advice("--breaker"), (persona, topics))),
+                Err(failure) => unanswered.push((failure.advice("--breaker"), (persona, units))),
             }
         }
         for (advice, group) in unanswered.into_iter().into_group_map().into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
             let personas = group.iter().map(|(persona, _)| persona).sorted().dedup().join(", ");
-            let topics = group.iter().flat_map(|(_, topics)| topics).unique_by(|topic| &topic.digest).collect_vec();
-            let about = if topics.len() < all_topics {
-                format!(" about {}", some_of(topics.iter().map(|topic| &topic.name)))
+            let units = group.iter().flat_map(|(_, units)| units).unique_by(|unit| &unit.digest).collect_vec();
+            let about = if units.len() < all_units {
+                format!(" about {}", some_of(units.iter().map(|unit| &unit.name)))
             } else {
                 String::new()
             };
@@ -109,22 +110,26 @@ impl Review {
         Ok(())
     }
 
-    fn note_omissions(&mut self, Commission { briefer, library, context, .. }: &Commission, deliveries: &[Delivery]) {
-        let (parts, too_large) = briefer.parts(briefer.own_topics(), *context);
-        let withheld = briefer.withheld.iter().cloned().chain(library.withheld.take()).unique();
+    fn note_omissions(
+        &mut self,
+        Commission { prompt_builder, file_lookup, context, .. }: &Commission,
+        deliveries: &[Delivery],
+    ) {
+        let (parts, too_large) = prompt_builder.split(prompt_builder.units_in_shard(), *context);
+        let withheld = prompt_builder.withheld.iter().cloned().chain(file_lookup.withheld.take()).unique();
         let (private, withheld): (Vec<_>, Vec<_>) =
             withheld.map(String::from).partition(|path| is_private(path.as_ref()));
         let cut = deliveries.iter().flat_map(|delivery| delivery.cut.clone()).unique();
         for (names, why) in [
             (withheld, "Withheld from the models, as possible secrets"),
             (private, "Withheld from the models until you `git add` them, since they are not source"),
-            (too_large.iter().map(|topic| topic.name.clone()).collect(), "Too large to show to the models"),
+            (too_large.iter().map(|unit| unit.name.clone()).collect(), "Too large to show to the models"),
             (cut.collect(), "Too large to show whole beside the code"),
         ] {
             self.notes.extend((!names.is_empty()).then(|| format!("{why}: {}", names.join(", "))));
         }
-        let essential = briefer.unseen_essentials(&parts, &too_large);
-        let unseen = briefer.withheld.iter().filter(|path| self.scope.critical.contains(*path));
+        let essential = prompt_builder.unseen_essentials(&parts, &too_large);
+        let unseen = prompt_builder.withheld.iter().filter(|path| self.scope.critical.contains(*path));
         self.gaps.extend(unseen.map(|path| {
             let why = if is_private(path) { "untracked. Add it to git" } else { "looks like a secret. Rename it" };
             let cause = format!("no model saw {path}, which is critical and {why}, or ignore it in breaker.toml");

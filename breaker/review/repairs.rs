@@ -2,9 +2,9 @@
 //!
 //! A test that ran is never sent back, whatever it showed: asking until something fails would only breed wrong tests.
 
-use breaker_judge::{Experiment, Reason};
-use breaker_models::{Answer, Request};
-use breaker_personas::{Context, Dossier, Flaw, MAX_REPAIRS};
+use breaker_judge::{CandidateRuns, EvidenceReason};
+use breaker_models::{ModelAnswer, ModelRequest};
+use breaker_personas::{BrokenTestRun, ContextWindow, MAX_REPAIRS, PersonaPrompt, repaired_test};
 use breaker_runners::{Outcome, Run};
 use futures_util::future::join_all;
 use itertools::Itertools;
@@ -22,7 +22,7 @@ impl Review {
         if chain.models.is_empty() {
             return Ok(false);
         }
-        let context = Context { tokens: self.switchboard.context_tokens(&chain).await };
+        let context = ContextWindow { tokens: self.model_client.context_tokens(&chain).await };
         let assessments = self.assess().into_iter().filter(|assessment| !unanswered.contains(&assessment.index));
         let requests = assessments
             .filter_map(|assessment| Some((assessment.index, self.repair_request(&assessment, context)?)))
@@ -31,13 +31,13 @@ impl Review {
             return Ok(false);
         }
         progress.step(format!("asking for {} to be repaired", counted(requests.len(), "test")));
-        let answers = join_all(requests.iter().map(|(_, request)| self.switchboard.ask(&chain, request))).await;
-        self.switchboard.end_round();
+        let answers = join_all(requests.iter().map(|(_, request)| self.model_client.ask(&chain, request))).await;
+        self.model_client.end_round();
         let (mut problems, mut came_back) = (Vec::new(), false);
         for (&(candidate, _), answer) in requests.iter().zip(answers) {
             match answer {
-                Ok(Answer { value, model, is_last_resort }) => {
-                    let test = self.record.journal.entries[candidate].candidate.repair_in(value);
+                Ok(ModelAnswer { value, model, is_last_resort }) => {
+                    let test = repaired_test(&self.record.journal.entries[candidate].candidate, value);
                     came_back |= test.is_some();
                     self.record.append(Event::Repaired { candidate, test, model, last_resort: is_last_resort })?;
                 }
@@ -51,36 +51,47 @@ impl Review {
         Ok(came_back)
     }
 
-    fn repair_request(&self, assessment: &Assessment, context: Context) -> Option<Request> {
+    fn repair_request(&self, assessment: &Assessment, context: ContextWindow) -> Option<ModelRequest> {
         let entry = &self.record.journal.entries[assessment.index];
         let may_repair = matches!(entry.source, Source::Model { .. } | Source::Opinion { .. })
             && !entry.is_withdrawn
             && entry.repairers.len() < MAX_REPAIRS;
-        let flaw = flaw(assessment.evidence.reason(), &entry.experiment).filter(|_| may_repair)?;
-        let briefer = self.briefer();
-        let topics = assessment.topics(&briefer);
-        let dossier = Dossier::new(&briefer.around(&topics, context), &self.leads(), self.settings().focus.as_deref());
-        Some(dossier.repair_request(&entry.candidate, &flaw, entry.repairers.len() + 1, &briefer.grounds(&topics)))
+        let broken_run = broken_run(assessment.evidence.reason(), &entry.experiment).filter(|_| may_repair)?;
+        let prompt_builder = self.prompt_builder();
+        let units = assessment.units(&prompt_builder);
+        let persona_prompt = PersonaPrompt::new(
+            &prompt_builder.around(&units, context),
+            &self.known_candidates(),
+            self.settings().focus.as_deref(),
+        );
+        Some(persona_prompt.repair_request(
+            &entry.candidate,
+            &broken_run,
+            entry.repairers.len() + 1,
+            &prompt_builder.cache_key(&units),
+        ))
     }
 }
 
-fn flaw(reason: Reason, experiment: &Experiment) -> Option<Flaw<'_>> {
+fn broken_run(reason: EvidenceReason, experiment: &CandidateRuns) -> Option<BrokenTestRun<'_>> {
     let is_a_mistake_in_the_test = |run: &Run| match &run.outcome {
         Outcome::Failed(failure) => failure.is_a_mistake_in_the_test(),
         outcome => !matches!(outcome, Outcome::Passed { .. }),
     };
-    let on_head = Flaw { side: "head", run: experiment.head.first()? };
+    let on_head = BrokenTestRun { side: "head", run: experiment.head.first()? };
     match reason {
-        Reason::Invalid => Some(on_head),
-        Reason::PreExisting | Reason::NoOracle | Reason::NoBaseline if is_a_mistake_in_the_test(on_head.run) => {
+        EvidenceReason::Invalid => Some(on_head),
+        EvidenceReason::PreExisting | EvidenceReason::NoOracle | EvidenceReason::NoBaseline
+            if is_a_mistake_in_the_test(on_head.run) =>
+        {
             Some(on_head)
         }
-        Reason::NoBaseline => experiment
+        EvidenceReason::NoBaseline => experiment
             .base
             .runs()
             .first()
             .filter(|run| is_a_mistake_in_the_test(run))
-            .map(|run| Flaw { side: "base", run }),
+            .map(|run| BrokenTestRun { side: "base", run }),
         _ => None,
     }
 }

@@ -4,7 +4,7 @@ mod omissions;
 
 use std::collections::BTreeSet;
 
-use breaker_change::{ChangedFile, Role};
+use breaker_change::{ChangedFile, FileRole};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
@@ -44,7 +44,7 @@ impl Scope {
             let is_meant = |path| if file.is_notice() { config.names_as_critical(path) } else { is_covered(path) };
             let is_critical = file.paths().any(is_meant);
             file.is_critical = is_critical;
-            file.is_named_by_code = file.role() == Role::Prose
+            file.is_named_by_code = file.role() == FileRole::Prose
                 && !file.is_notice()
                 && repository.is_named_by_code(&snapshot.head, &file.path);
         }
@@ -79,7 +79,7 @@ impl Scope {
         match self.files[..] {
             [] if self.ignored > 0 => Some("every changed file is ignored by breaker.toml"),
             [] => Some("the diff is empty"),
-            _ if self.files.iter().all(|file| file.role() == Role::Prose) => Some("only prose changed"),
+            _ if self.files.iter().all(|file| file.role() == FileRole::Prose) => Some("only prose changed"),
             _ if config.has_critical_paths() && self.critical.is_empty() => Some("no critical path was touched"),
             _ => None,
         }

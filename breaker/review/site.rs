@@ -48,7 +48,9 @@ impl Review {
             site.close().await;
             site.projects = site.projects.iter().cloned().chain(projects).unique().collect();
         }
-        let (Some(sandbox), deadline) = (&site.sandbox, self.switchboard.terms.budget.deadline) else { return Ok(()) };
+        let (Some(sandbox), deadline) = (&site.sandbox, self.model_client.settings.budget.deadline) else {
+            return Ok(());
+        };
         let work = async {
             let mut laboratory = match site.laboratory.take() {
                 Some(laboratory) => laboratory,

@@ -3,18 +3,20 @@
 //! This crate starts no sandbox and prints nothing. It is internal to `breaker` and has no stable interface.
 #![doc(hidden)]
 
+mod canaries;
 mod evidence;
-mod health;
 mod identity;
 mod opinion;
-mod request;
+mod prompt;
 mod score;
 mod verdict;
 
-pub use evidence::{Baseline, Evidence, Experiment, REPETITIONS, Reason, Status, classify, fails_alike};
-pub use health::{Health, Sides, modules_broken_by_the_change};
+pub use canaries::{CanaryHealth, ProjectCanaries, modules_broken_by_the_change};
+pub use evidence::{
+    BaseRuns, CandidateRuns, Evidence, EvidenceReason, EvidenceStatus, REPETITIONS, classify, fails_alike,
+};
 pub use identity::{finding_id, same_failure};
-pub use opinion::{Ballot, Lens, Opinion, Standing, Text, Vote, lines, overlap};
-pub use request::{Hearing, are_kin, independent_of};
-pub use score::{Charge, Score, Trend};
-pub use verdict::{Category, Group, Verdict, group_by_cause};
+pub use opinion::{AttributedText, Opinion, OpinionStanding, Vote, VoteAnswer, VoteLens};
+pub use prompt::{JudgePrompt, independent_judges};
+pub use score::{RoundScore, ScoreTrend, ScoredItem};
+pub use verdict::{Verdict, VerdictCategory, group_by_cause};

@@ -1,78 +1,86 @@
 //! Opinions: how finders' remarks become one list, and how sceptics' votes settle each one's standing.
 
 use std::cmp::Reverse;
-use std::ops::RangeInclusive;
 
-use breaker_change::Severity;
-use breaker_models::keywords;
-use breaker_personas::{Finder, Material, Remark, Task};
+use breaker_change::{Finder, OpinionText, Severity};
+use breaker_models::LookupRequest;
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use strum::Display;
 
-keywords! {
-    pub enum Lens { Importance, RootCause, Risk }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum VoteLens {
+    Importance,
+    RootCause,
+    Risk,
 }
 
-keywords! {
-    pub enum Standing {
-        Confirmed,
-        Partial,
-        Unvoted,
-        Undecided,
-        Rejected,
-        /// Its test showed no regression.
-        Dropped,
-        /// Its test did, and it is a finding now.
-        Promoted,
-    }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum OpinionStanding {
+    Confirmed,
+    Partial,
+    Unvoted,
+    Undecided,
+    Rejected,
+    /// Its test showed no regression.
+    Dropped,
+    /// Its test did, and it is a finding now.
+    Promoted,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Opinion {
     pub id: String,
     /// The most severe of its texts, over the lines of them all.
     #[serde(flatten)]
-    pub remark: Remark,
+    pub text: OpinionText,
     pub by: Vec<Finder>,
     pub starred: bool,
     pub about_tests: bool,
     pub recurring: bool,
-    pub texts: Vec<Text>,
+    pub texts: Vec<AttributedText>,
     pub votes: Vec<Vote>,
-    pub standing: Standing,
+    pub standing: OpinionStanding,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Text {
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct AttributedText {
     pub by: Finder,
     #[serde(flatten)]
-    pub remark: Remark,
+    pub text: OpinionText,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Vote {
-    pub lens: Lens,
+    pub lens: VoteLens,
     #[serde(flatten)]
-    pub ballot: Ballot,
+    pub answer: VoteAnswer,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Ballot {
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct VoteAnswer {
     pub valid: bool,
     #[serde(default)]
     pub reason: String,
+    #[serde(default)]
     pub quote: Option<String>,
+    #[serde(default)]
     pub source: Option<String>,
 }
 
-impl Lens {
+impl VoteLens {
     pub const ALL: [Self; 3] = [Self::Importance, Self::RootCause, Self::Risk];
 }
 
-impl Standing {
+impl OpinionStanding {
     fn of(votes: &[Vote]) -> Self {
-        let valid = votes.iter().filter(|vote| vote.ballot.valid).count();
+        let valid = votes.iter().filter(|vote| vote.answer.valid).count();
         match (valid, votes.len() - valid) {
             (3, _) => Self::Confirmed,
             (2, _) => Self::Partial,
@@ -89,11 +97,11 @@ impl Standing {
 
 impl Opinion {
     /// Remarks whose lines overlap in one file become one opinion. They have no ids yet.
-    pub fn merge(texts: Vec<Text>, is_voted_on: bool) -> Vec<Self> {
+    pub fn merge(texts: Vec<AttributedText>, is_voted_on: bool) -> Vec<Self> {
         let mut opinions = Vec::<Self>::new();
         for text in texts {
             let mut merged = Self::of(vec![text], is_voted_on);
-            while let Some(other) = opinions.iter().position(|other| overlap(&other.remark, &merged.remark)) {
+            while let Some(other) = opinions.iter().position(|other| other.text.overlaps(&merged.text)) {
                 merged = Self::of([opinions.remove(other).texts, merged.texts].concat(), is_voted_on);
             }
             opinions.push(merged);
@@ -102,12 +110,12 @@ impl Opinion {
         opinions
     }
 
-    fn of(texts: Vec<Text>, is_voted_on: bool) -> Self {
-        let remarks = texts.iter().map(|text| &text.remark);
-        let worst = remarks.clone().min_by_key(|remark| Reverse(remark.severity)).expect("there is a text");
-        let ends = remarks.clone().filter_map(lines).flat_map(|lines| [*lines.start(), *lines.end()]);
+    fn of(texts: Vec<AttributedText>, is_voted_on: bool) -> Self {
+        let remarks = texts.iter().map(|text| &text.text);
+        let worst = remarks.clone().min_by_key(|text| Reverse(text.severity)).expect("there is a text");
+        let ends = remarks.clone().filter_map(OpinionText::lines).flat_map(|lines| [*lines.start(), *lines.end()]);
         let (line, end_line) = ends.minmax().into_option().unzip();
-        let testable = worst.testable.or(remarks.filter_map(|remark| remark.testable).next());
+        let testable = worst.testable.or(remarks.filter_map(|text| text.testable).next());
         let by = texts.iter().map(|text| text.by).sorted().dedup().collect_vec();
         Self {
             id: String::new(),
@@ -115,11 +123,11 @@ impl Opinion {
             about_tests: worst.file.as_deref().is_some_and(|file| breaker_runners::is_test_path(file.into())),
             recurring: false,
             standing: if is_voted_on && worst.severity > Severity::Low {
-                Standing::Undecided
+                OpinionStanding::Undecided
             } else {
-                Standing::Unvoted
+                OpinionStanding::Unvoted
             },
-            remark: Remark { line, end_line, testable, ..worst.clone() },
+            text: OpinionText { line, end_line, testable, ..worst.clone() },
             votes: Vec::new(),
             by,
             texts,
@@ -128,53 +136,43 @@ impl Opinion {
 
     /// The least is the likeliest to hurt.
     pub fn rank(&self) -> impl Ord + use<> {
-        let will_happen = self.votes.iter().any(|vote| vote.lens == Lens::Risk && vote.ballot.valid);
-        Reverse((self.remark.severity, will_happen, self.starred))
+        let will_happen = self.votes.iter().any(|vote| vote.lens == VoteLens::Risk && vote.answer.valid);
+        Reverse((self.text.severity, will_happen, self.starred))
     }
 
     pub fn is_open(&self, fail_on: Severity) -> bool {
-        self.standing.counts() && self.remark.severity >= fail_on
+        self.standing.counts() && self.text.severity >= fail_on
     }
 
     /// Votes never overrule execution.
-    pub fn lacks_vote(&self, lens: Lens) -> bool {
-        !matches!(self.standing, Standing::Unvoted | Standing::Dropped | Standing::Promoted)
+    pub fn lacks_vote(&self, lens: VoteLens) -> bool {
+        !matches!(self.standing, OpinionStanding::Unvoted | OpinionStanding::Dropped | OpinionStanding::Promoted)
             && self.votes.iter().all(|vote| vote.lens != lens)
     }
 
     pub fn count(&mut self, vote: Vote) {
         self.votes.push(vote);
         self.votes.sort_by_key(|vote| vote.lens);
-        self.standing = Standing::of(&self.votes);
+        self.standing = OpinionStanding::of(&self.votes);
     }
 
     /// What it says, without who says it, how many do, or how grave they think it.
     pub fn claim(&self) -> String {
-        let words = |Text { remark, .. }: &Text| {
-            let Remark { title, file, line, end_line, conditions, cause, impact, fix, .. } = remark;
+        let words = |AttributedText { text, .. }: &AttributedText| {
+            let OpinionText { title, file, line, end_line, conditions, cause, impact, fix, .. } = text;
             json!({"title": title, "file": file, "line": line, "end_line": end_line, "conditions": conditions, "cause": cause, "impact": impact, "fix": fix})
         };
         format!("{:#}", json!(self.texts.iter().map(words).dedup().collect_vec()))
     }
 
-    pub fn vote(&self, lens: Lens, material: &Material) -> Task<Ballot> {
-        let script = (include_str!("../prompts/vote.md"), include_str!("../prompts/vote.schema.json"));
-        Task::new(&format!("lens:{lens}"), &material.text, script, json!({"lens": lens, "opinion": self.claim()}))
+    pub fn vote(&self, lens: VoteLens, review_prompt: &str) -> LookupRequest<VoteAnswer> {
+        LookupRequest::new(
+            &format!("lens:{lens}"),
+            review_prompt,
+            include_str!("../prompts/vote.md"),
+            json!({"lens": lens, "opinion": self.claim()}),
+        )
     }
-}
-
-pub fn lines(remark: &Remark) -> Option<RangeInclusive<u32>> {
-    let (start, end) = (remark.line?, remark.end_line.or(remark.line)?);
-    Some(start.min(end)..=start.max(end))
-}
-
-/// Without lines to go by, only the same words are the same opinion.
-pub fn overlap(one: &Remark, other: &Remark) -> bool {
-    one.file == other.file
-        && match lines(one).zip(lines(other)).filter(|_| one.file.is_some()) {
-            Some((one, other)) => one.start() <= other.end() && other.start() <= one.end(),
-            None => one.title == other.title,
-        }
 }
 
 #[cfg(test)]
@@ -183,9 +181,9 @@ mod tests {
 
     use super::*;
 
-    fn text(by: Finder, file: &str, line: u32, end_line: u32, severity: &str) -> Text {
-        let remark = json!({"title": by, "file": file, "line": line, "end_line": end_line, "severity": severity});
-        Text { by, remark: serde_json::from_value(remark).unwrap() }
+    fn text(by: Finder, file: &str, line: u32, end_line: u32, severity: &str) -> AttributedText {
+        let text = json!({"title": by, "file": file, "line": line, "end_line": end_line, "severity": severity});
+        AttributedText { by, text: serde_json::from_value(text).unwrap() }
     }
 
     #[test]
@@ -197,7 +195,7 @@ mod tests {
             text(Finder::Quality, "a", 5, 6, "high"),
             text(Finder::Security, "a", 5, 2, "medium"),
         ];
-        let facts = |it: &Opinion| (it.remark.title.clone(), lines(&it.remark).unwrap(), it.texts.len(), it.starred);
+        let facts = |it: &Opinion| (it.text.title.clone(), it.text.lines().unwrap(), it.texts.len(), it.starred);
         assert_eq!(
             Opinion::merge(texts, true).iter().map(facts).collect_vec(),
             [("quality".into(), 1..=6, 3, true), ("docs".into(), 2..=2, 1, false), ("docs".into(), 7..=7, 1, false)]
@@ -208,8 +206,8 @@ mod tests {
     fn the_gravest_remark_that_says_so_decides_which_persona_tests_it() {
         let testable = |gravest| {
             let mut texts = vec![text(Finder::Docs, "a", 1, 1, "low"), text(Finder::Quality, "a", 1, 1, "high")];
-            (texts[0].remark.testable, texts[1].remark.testable) = (Some(Persona::Spec), gravest);
-            Opinion::merge(texts, true)[0].remark.testable
+            (texts[0].text.testable, texts[1].text.testable) = (Some(Persona::Spec), gravest);
+            Opinion::merge(texts, true)[0].text.testable
         };
         assert_eq!([None, Some(Persona::Security)].map(testable), [Some(Persona::Spec), Some(Persona::Security)]);
     }
@@ -218,51 +216,54 @@ mod tests {
         Opinion::merge(vec![text(Finder::Docs, file, 1, 1, severity)], is_voted_on).remove(0)
     }
 
-    fn vote(lens: Lens, valid: bool) -> Vote {
-        Vote { lens, ballot: Ballot { valid, reason: String::new(), quote: None, source: None } }
+    fn vote(lens: VoteLens, valid: bool) -> Vote {
+        Vote { lens, answer: VoteAnswer { valid, reason: String::new(), quote: None, source: None } }
     }
 
     #[test]
     fn only_what_is_grave_enough_is_voted_on_and_each_lens_votes_once() {
         let standings =
             [("medium", true), ("low", true), ("high", false)].map(|(severity, votes)| opinion("a", severity, votes));
-        assert_eq!(standings.each_ref().map(|it| it.lacks_vote(Lens::Risk)), [true, false, false]);
+        assert_eq!(standings.each_ref().map(|it| it.lacks_vote(VoteLens::Risk)), [true, false, false]);
         assert_eq!(standings.each_ref().map(|it| it.is_open(Severity::High)), [false, false, true]);
 
         let [mut opinion, ..] = standings;
-        [Lens::Risk, Lens::Importance].into_iter().for_each(|lens| opinion.count(vote(lens, true)));
-        assert_eq!(Lens::ALL.map(|lens| opinion.lacks_vote(lens)), [false, true, false]);
-        assert!(opinion.standing == Standing::Partial && opinion.is_open(Severity::Medium));
+        [VoteLens::Risk, VoteLens::Importance].into_iter().for_each(|lens| opinion.count(vote(lens, true)));
+        assert_eq!(VoteLens::ALL.map(|lens| opinion.lacks_vote(lens)), [false, true, false]);
+        assert!(opinion.standing == OpinionStanding::Partial && opinion.is_open(Severity::Medium));
     }
 
     #[test]
     fn of_two_as_grave_the_one_that_will_happen_comes_first() {
         let rank = |lens, valid| Opinion { votes: vec![vote(lens, valid)], ..opinion("a", "high", true) }.rank();
         assert!(
-            rank(Lens::Risk, true) < rank(Lens::Risk, false) && rank(Lens::Risk, false) == rank(Lens::Importance, true)
+            rank(VoteLens::Risk, true) < rank(VoteLens::Risk, false)
+                && rank(VoteLens::Risk, false) == rank(VoteLens::Importance, true)
         );
     }
 
     #[test]
     fn a_claim_has_neither_its_severity_nor_its_author() {
-        let claim =
-            Opinion::merge(vec![Text { by: Finder::Security, ..text(Finder::Docs, "a.rs", 1, 1, "high") }], true)[0]
-                .claim();
+        let claim = Opinion::merge(
+            vec![AttributedText { by: Finder::Security, ..text(Finder::Docs, "a.rs", 1, 1, "high") }],
+            true,
+        )[0]
+        .claim();
         assert!(claim.contains("a.rs") && !claim.contains("high") && !claim.contains("security"), "{claim}");
     }
 
     #[test]
     fn without_a_file_only_the_same_words_overlap() {
-        let nowhere = |by| Remark { file: None, ..text(by, "", 1, 1, "low").remark };
+        let nowhere = |by| OpinionText { file: None, ..text(by, "", 1, 1, "low").text };
         assert_eq!(
-            [Finder::Docs, Finder::Quality].map(|by| overlap(&nowhere(Finder::Docs), &nowhere(by))),
+            [Finder::Docs, Finder::Quality].map(|by| nowhere(Finder::Docs).overlaps(&nowhere(by))),
             [true, false]
         );
     }
 
     #[test]
     fn every_count_of_votes_has_its_standing() {
-        use Standing::*;
+        use OpinionStanding::*;
         let table = [
             ("yyy", Confirmed),
             ("yyn", Partial),
@@ -272,8 +273,8 @@ mod tests {
             ("nnn", Rejected),
         ];
         for (votes, standing) in table.into_iter().chain(["", "y", "n", "yn"].map(|votes| (votes, Undecided))) {
-            let votes = votes.chars().zip(Lens::ALL).map(|(said, lens)| vote(lens, said == 'y'));
-            assert_eq!(Standing::of(&votes.collect_vec()), standing);
+            let votes = votes.chars().zip(VoteLens::ALL).map(|(said, lens)| vote(lens, said == 'y'));
+            assert_eq!(OpinionStanding::of(&votes.collect_vec()), standing);
         }
     }
 }

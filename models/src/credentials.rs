@@ -72,14 +72,14 @@ pub fn looks_random(word: &str) -> bool {
 }
 
 /// Tokens in a form that nothing else has.
-pub fn tokens_in(text: &str) -> impl Iterator<Item = &str> {
+pub fn credential_tokens_in(text: &str) -> impl Iterator<Item = &str> {
     TOKEN.find_iter(text).map(|token| token.as_str()).filter(|token| looks_random(token))
 }
 
 /// What a file of settings gives as a password, a key or a token.
 pub fn credentials_in_settings(text: &str) -> Vec<&str> {
     let named = settings_in(text).filter(|setting| setting.has_secret_name).map(|setting| setting.value);
-    tokens_in(text).chain(passwords_in(text)).chain(named).collect()
+    credential_tokens_in(text).chain(passwords_in(text)).chain(named).collect()
 }
 
 /// The same for code, where `token = next_word` and `password = "password"` are none. So it misses a weak password.
@@ -87,11 +87,11 @@ pub fn credentials_in_code(text: &str) -> Vec<&str> {
     let literals = settings_in(text).filter(|setting| setting.has_secret_name && setting.is_quoted);
     let guesses = literals.map(|setting| setting.value).chain(passwords_in(text));
     let is_strong = |value: &&str| value.len() >= SHORTEST_PLAIN_VALUE && looks_random(value);
-    tokens_in(text).chain(guesses.filter(is_strong)).collect()
+    credential_tokens_in(text).chain(guesses.filter(is_strong)).collect()
 }
 
 /// Every value in a file that is a secret as a whole, whatever its format.
-pub fn values_in(text: &str) -> Vec<&str> {
+pub fn values_in_secret_file(text: &str) -> Vec<&str> {
     let is_plain = |value: &str| {
         let is_number = value.chars().all(|letter| letter.is_ascii_digit() || letter == '.');
         value.len() < SHORTEST_PLAIN_VALUE && (is_number || value.chars().all(char::is_alphabetic))
@@ -109,7 +109,9 @@ mod tests {
 
     #[test]
     fn a_secret_file_gives_its_values_but_not_its_everyday_words() {
-        let values = values_in("MODE=production\nDB_PASS=swordfish # ours\nURL=db://ann:letmein@host\nA=${OTHER_ONE}");
+        let values = values_in_secret_file(
+            "MODE=production\nDB_PASS=swordfish # ours\nURL=db://ann:letmein@host\nA=${OTHER_ONE}",
+        );
         assert!(values.contains(&"swordfish") && values.contains(&"letmein"), "{values:?}");
         assert!(!values.iter().any(|value| value.contains("production") || value.contains("OTHER")), "{values:?}");
     }

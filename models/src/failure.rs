@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
-use crate::Model;
-use crate::secrets::redacted;
+use crate::keys::redacted;
 
 const MAX_MESSAGE_BYTES: usize = 600;
 
@@ -36,10 +35,6 @@ pub(crate) enum Failure {
     Retired,
 }
 
-/// How each model of a chain failed.
-#[derive(Debug, Clone)]
-pub struct Unanswered(pub(crate) Vec<(Model, Failure)>);
-
 impl Failure {
     pub(crate) fn cut_off() -> Self {
         Self::Truncated("it was cut off at the model's limit".to_owned())
@@ -64,33 +59,5 @@ impl Failure {
             text.truncate(text.floor_char_boundary(MAX_MESSAGE_BYTES));
         }
         self
-    }
-}
-
-impl Unanswered {
-    /// Whether the answer is only still to come: handed off, or held back by a budget.
-    pub fn is_pending(&self) -> bool {
-        self.0.last().is_some_and(|(_, failure)| failure.is_pending())
-    }
-
-    /// What is wrong, and what to do before resuming. `option` is the one that names this chain's models.
-    pub fn advice(&self, option: &str) -> String {
-        match self.0.last() {
-            Some((_, Failure::Waiting(request))) => {
-                format!(
-                    "the requests in {} are waiting for answers. Put one beside each",
-                    request.parent().unwrap_or(request)
-                )
-            }
-            Some((_, Failure::OverBudget(option))) => format!("the budget is spent. Raise {option}"),
-            _ => format!("{self}. Mend that or name another model with {option}"),
-        }
-    }
-}
-
-impl std::fmt::Display for Unanswered {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let failures: Vec<_> = self.0.iter().map(|(model, failure)| format!("{model} {failure}")).collect();
-        out.write_str(&failures.join("; "))
     }
 }

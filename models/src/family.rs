@@ -1,7 +1,7 @@
 //! Who trained a model. Models of one family share their blind spots, so one must not judge another.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Family(&'static str);
+pub struct ModelFamily(&'static str);
 
 /// Each family, and the words that its models' names are known by.
 const FAMILIES: &[(&str, &[&str])] = &[
@@ -19,7 +19,7 @@ const FAMILIES: &[(&str, &[&str])] = &[
     ("huggingface", &["smollm"]),
 ];
 
-impl Family {
+impl ModelFamily {
     pub(crate) const ANTHROPIC: Self = Self("anthropic");
     pub(crate) const OPENAI: Self = Self("openai");
     pub(crate) const GOOGLE: Self = Self("google");
@@ -35,7 +35,7 @@ impl Family {
     }
 }
 
-impl std::fmt::Display for Family {
+impl std::fmt::Display for ModelFamily {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         out.write_str(self.0)
     }
@@ -55,7 +55,7 @@ mod tests {
             ("deepseek-r1-distill-llama-70b", Some("deepseek")),
             ("dolphin", None),
         ] {
-            assert_eq!(Family::of(name), family.map(Family), "{name}");
+            assert_eq!(ModelFamily::of(name), family.map(ModelFamily), "{name}");
         }
     }
 }

@@ -3,26 +3,30 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use crate::Family;
 use crate::backend::{self, Backend};
-use crate::secrets::{SHORTEST_REAL_KEY, redacted};
+use crate::family::ModelFamily;
+use crate::keys::{SHORTEST_REAL_KEY, redacted};
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, SerializeDisplay, DeserializeFromStr)]
 pub struct Model {
     pub(crate) backend: Arc<dyn Backend>,
 }
 
 impl Model {
-    pub fn family(&self) -> Option<Family> {
+    pub fn family(&self) -> Option<ModelFamily> {
         self.backend.family()
     }
 
+    /// An unknown family matches only the very same model.
+    pub fn shares_family_with(&self, other: &Self) -> bool {
+        self.family().is_some() && self.family() == other.family() || self == other && self.is_one_model()
+    }
+
     /// False for a command or a folder, behind which there may be any number of models.
-    pub fn has_a_name(&self) -> bool {
-        self.backend.has_a_name()
+    pub fn is_one_model(&self) -> bool {
+        self.backend.is_one_model()
     }
 
     /// What its answers are remembered under. `None` if they must not be.
@@ -75,5 +79,3 @@ impl std::fmt::Debug for Model {
         self.backend.fmt(out)
     }
 }
-
-crate::stored_as_text!(Model);

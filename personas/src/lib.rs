@@ -3,16 +3,22 @@
 //! This crate knows nothing of verdicts. It is internal to `breaker` and has no stable interface.
 #![doc(hidden)]
 
-mod briefing;
-mod counsel;
-mod investigation;
-mod library;
+mod change_prompt;
+mod context;
+mod conventions;
+mod file_lookup;
+mod finder;
+mod fixer;
 mod persona;
+mod question;
+mod review_prompt;
 
-pub use briefing::{Briefer, Briefing, Context};
-pub use counsel::{
-    Action, Citation, Comparison, Explanation, Finder, Fix, Layer, Material, Mode, Question, Remark, Remarks, Reply,
-    Retro, Setting, Task, conventions,
-};
-pub use library::Library;
-pub use persona::{Dossier, Flaw, Leads, MAX_REPAIRS, persona_version};
+pub use change_prompt::{ChangePrompt, ChangePromptBuilder};
+pub use context::ContextWindow;
+pub use conventions::conventions;
+pub use file_lookup::FileLookup;
+pub use finder::{FinderAnswer, Retrospective};
+pub use fixer::{FaultLayer, FixAction, FixExplanation, FixerAnswer};
+pub use persona::{BrokenTestRun, KnownCandidates, MAX_REPAIRS, PersonaPrompt, persona_version, repaired_test};
+pub use question::{AnswerComparison, Citation, Question, QuestionAnswer};
+pub use review_prompt::{ReviewMode, ReviewPrompt, ReviewPromptBuilder};

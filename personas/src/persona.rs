@@ -1,14 +1,19 @@
 //! The three personas, and the requests that have a model play one.
 
-use breaker_change::{Candidate, Persona, Proposals};
-use breaker_models::{Answer, Chain, Request, Switchboard, Unanswered, digest, render};
-use breaker_runners::{Run, excerpt};
+use breaker_change::{Candidate, CandidateList, Persona};
+use breaker_models::{
+    ChainFailure, FORM, Lookup, MAX_LOOKUPS, ModelAnswer, ModelChain, ModelClient, ModelRequest, answer_schema, digest,
+    render,
+};
+use breaker_runners::{Run, Test, excerpt};
 use itertools::Itertools;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
-use crate::counsel::FORM;
-use crate::investigation::MAX_LOOKS;
-use crate::{Briefing, Context, Library};
+use crate::change_prompt::ChangePrompt;
+use crate::context::ContextWindow;
+use crate::file_lookup::FileLookup;
 
 /// Enough to mend an import or a type, and too few to grope for a failure.
 pub const MAX_REPAIRS: usize = 2;
@@ -16,17 +21,16 @@ pub const MAX_REPAIRS: usize = 2;
 const RULES: &str = include_str!("../prompts/rules.md");
 const TASK: &str = include_str!("../prompts/persona.md");
 const PROOF: &str = include_str!("../prompts/prove.md");
-const SCHEMA: &str = include_str!("../prompts/candidates.schema.json");
 
 /// What every persona is told about one part of a change. Each request starts with it, so a provider can cache it.
-pub struct Dossier {
+pub struct PersonaPrompt {
     text: String,
-    context: Context,
+    context: ContextWindow,
 }
 
 /// Tests that will be run whatever the personas write.
 #[derive(Default)]
-pub struct Leads {
+pub struct KnownCandidates {
     /// What the probes found.
     pub differences: Vec<Candidate>,
     /// What was verified on an earlier commit. A new test of the same fault would get another id, and so would have to
@@ -35,7 +39,7 @@ pub struct Leads {
 }
 
 /// A run that shows nothing, because of a mistake in the test.
-pub struct Flaw<'a> {
+pub struct BrokenTestRun<'a> {
     /// `head` or `base`.
     pub side: &'static str,
     pub run: &'a Run,
@@ -54,53 +58,128 @@ fn character(persona: Persona) -> &'static str {
     }
 }
 
-impl Dossier {
-    pub fn new(briefing: &Briefing, leads: &Leads, focus: Option<&str>) -> Self {
-        let mut room = briefing.context.extra_bytes() / 4;
-        let [earlier, differences] = [&leads.earlier, &leads.differences].map(|leads| {
-            // Without `conditions`, which can hold what the clock said.
-            let shown = leads
-                .iter()
-                .filter_map(|lead| Some(format!("{}\n\n{}", lead.title, excerpt(&lead.test.as_ref()?.code, 1000))));
-            shown.take_while(|lead| room.checked_sub(lead.len()).map(|left| room = left).is_some()).collect_vec()
-        });
-        let facts = json!({"briefing": briefing.text, "earlier": earlier, "leads": differences, "focus": focus});
+impl PersonaPrompt {
+    pub fn new(change_prompt: &ChangePrompt, known_candidates: &KnownCandidates, focus: Option<&str>) -> Self {
+        let mut room = change_prompt.context.extra_bytes() / 4;
+        let [earlier, differences] =
+            [&known_candidates.earlier, &known_candidates.differences].map(|known_candidates| {
+                // Without `conditions`, which can hold what the clock said.
+                let shown = known_candidates.iter().filter_map(|known| {
+                    Some(format!("{}\n\n{}", known.title, excerpt(&known.test.as_ref()?.code, 1000)))
+                });
+                shown.take_while(|known| room.checked_sub(known.len()).map(|left| room = left).is_some()).collect_vec()
+            });
+        let facts =
+            json!({"change": change_prompt.text, "earlier": earlier, "differences": differences, "focus": focus});
         let text = render(RULES, facts);
-        Self { text, context: briefing.context }
+        Self { text, context: change_prompt.context }
     }
 
     /// Has the persona search the change, or, given a `claim`, test only that.
-    pub async fn investigate(
+    pub async fn ask(
         &self,
         (persona, claim): (Persona, Option<&str>),
-        switchboard: &Switchboard,
-        chain: &Chain,
-        library: &Library,
-    ) -> Result<Answer<Vec<Candidate>>, Unanswered> {
+        model_client: &ModelClient,
+        chain: &ModelChain,
+        file_lookup: &FileLookup,
+    ) -> Result<ModelAnswer<Vec<Candidate>>, ChainFailure> {
         let character = character(persona).trim_end();
         let task =
-            json!({"persona": persona, "character": character, "looks": MAX_LOOKS, "claim": claim, "form": FORM});
+            json!({"persona": persona, "character": character, "looks": MAX_LOOKUPS, "claim": claim, "form": FORM});
         let (role, template) = if claim.is_some() { ("prove".to_owned(), PROOF) } else { (persona.role(), TASK) };
-        let request = Request::new(role, &self.text, render(template, task), SCHEMA);
-        let Answer { value: Proposals(value), model, is_last_resort } =
-            library.consult(switchboard, chain, &request, self.context).await?;
-        Ok(Answer { value, model, is_last_resort })
+        let request = ModelRequest::new(role, &self.text, render(template, task), answer_schema::<PersonaSchema>());
+        let answer = file_lookup.ask(model_client, chain, &request.into(), self.context).await?;
+        Ok(answer.map(|PersonaAnswer(candidates)| candidates))
     }
 
-    /// `attempt` counts from one. `grounds` stands for the code under test.
-    pub fn repair_request(&self, candidate: &Candidate, flaw: &Flaw, attempt: usize, grounds: &str) -> Request {
+    /// `attempt` counts from one. `cache_key` stands for the code under test.
+    pub fn repair_request(
+        &self,
+        candidate: &Candidate,
+        broken_run: &BrokenTestRun,
+        attempt: usize,
+        cache_key: &str,
+    ) -> ModelRequest {
         let claim = Candidate { test: None, persona: None, ..candidate.clone() };
         let task = json!({
             "persona": candidate.persona(),
             "claim": format!("{:#}", json!(claim)),
             "test": candidate.test,
-            "side": flaw.side,
-            "outcome": if flaw.run.passed() { "uses none of the project's code".to_owned() } else { flaw.run.outcome.describe() },
-            "log": excerpt(&flaw.run.log, self.context.extra_bytes() / 2),
+            "side": broken_run.side,
+            "outcome": if broken_run.run.passed() { "uses none of the project's code".to_owned() } else { broken_run.run.outcome.describe() },
+            "log": excerpt(&broken_run.run.log, self.context.extra_bytes() / 2),
             "attempt": attempt,
             "attempts": MAX_REPAIRS,
         });
-        let request = Request::new("repair", &self.text, render(include_str!("../prompts/repair.md"), task), SCHEMA);
-        request.known_by(&(&candidate.title, &candidate.test, flaw.side, attempt, grounds))
+        let request = ModelRequest::new(
+            "repair",
+            &self.text,
+            render(include_str!("../prompts/repair.md"), task),
+            answer_schema::<PersonaSchema>(),
+        );
+        request.identified_by(&(&candidate.title, &candidate.test, broken_run.side, attempt, cache_key))
+    }
+}
+
+/// The mended test in an answer to a repair request. All else in the answer is ignored, so the claim cannot drift.
+pub fn repaired_test(candidate: &Candidate, CandidateList { candidates: answer }: CandidateList) -> Option<Test> {
+    let path = |candidate: &Candidate| candidate.test.as_ref().map(|test| test.path.clone());
+    let same = answer.iter().position(|other| other.title == candidate.title);
+    let same = same.or_else(|| answer.iter().position(|other| path(other) == path(candidate)));
+    let position = same.or((answer.len() == 1).then_some(0))?;
+    answer.into_iter().nth(position)?.test
+}
+
+/// Suspicions come first, so that a model thinks before it looks or writes.
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "it only gives the schema")]
+struct PersonaSchema {
+    suspicions: Vec<String>,
+    #[serde(flatten)]
+    lookup: Lookup,
+    candidates: Vec<Candidate>,
+}
+
+/// Candidates from a model. One test at an impossible path must not cost the others; if all are, the model is better
+/// asked again.
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+struct PersonaAnswer(Vec<Candidate>);
+
+impl TryFrom<Value> for PersonaAnswer {
+    type Error = serde_json::Error;
+
+    fn try_from(mut answer: Value) -> Result<Self, Self::Error> {
+        let is_usable = |test: &Value| Test::deserialize(test).is_ok();
+        let candidates = answer.get_mut("candidates").and_then(Value::as_array_mut).into_iter().flatten();
+        let mut tests: Vec<_> = candidates.filter_map(|candidate| candidate.get_mut("test")).collect();
+        // What a model writes is never one of the project's own tests.
+        tests.iter_mut().filter_map(|test| test.as_object_mut()).for_each(|test| drop(test.remove("own")));
+        if tests.iter().any(|test| is_usable(test)) {
+            tests.into_iter().filter(|test| !is_usable(test)).for_each(|test| *test = Value::Null);
+        }
+        CandidateList::deserialize(answer).map(|all| Self(all.candidates))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_misplaced_test_costs_only_itself() {
+        let at = |path: &str| json!({"title": "t", "test": {"name": "n", "path": path, "code": ""}});
+        let PersonaAnswer(candidates) = json!({"candidates": [at("/a.rs"), at("tests/a.rs")]}).try_into().unwrap();
+        assert_eq!(candidates.iter().map(|candidate| candidate.test.is_some()).collect::<Vec<_>>(), [false, true]);
+        assert!(PersonaAnswer::try_from(json!({"candidates": [at("/a.rs")]})).is_err());
+    }
+
+    #[test]
+    fn the_schema_asks_for_suspicions_first_and_for_nothing_that_breaker_fills_in() {
+        let schema = answer_schema::<PersonaSchema>();
+        assert_eq!(schema["required"], json!(["suspicions", "need", "search", "candidates"]));
+        let candidate = &schema["properties"]["candidates"]["items"]["properties"];
+        assert_eq!(candidate["test"]["anyOf"][0]["required"], json!(["name", "path", "code", "attach"]));
+        assert!(candidate.get("persona").is_none());
     }
 }

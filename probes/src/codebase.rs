@@ -98,7 +98,7 @@ impl Codebase {
         let removed = change.symbols.iter().filter(|changed| changed.change_kind == ChangeKind::Removed);
         let removed = removed.map(|changed| changed.symbol.clone()).collect();
         let (distances, all_distances) =
-            (distances(change.own_symbols(), &modules), distances(change.symbols.iter(), &modules));
+            (distances(change.symbols_in_shard(), &modules), distances(change.symbols.iter(), &modules));
         let (base_inputs, versions) = (BaseInputs::read(change, &modules), versions(change));
         Self {
             base_inputs,

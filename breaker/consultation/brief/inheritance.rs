@@ -1,7 +1,7 @@
 //! `--after` and `--from`: what a run takes over from an earlier one.
 
 use breaker_change::looks_secret;
-use breaker_personas::Mode;
+use breaker_personas::ReviewMode;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
@@ -22,7 +22,8 @@ impl Start {
         settings: Settings,
     ) -> Result<Self, Stop> {
         let earlier = Record::open(&Record::find(run)?)?;
-        let Some(brief) = earlier.header.brief.as_ref().filter(|brief| brief.mode != Mode::Ask && earlier.made_here)
+        let Some(brief) =
+            earlier.header.brief.as_ref().filter(|brief| brief.mode != ReviewMode::Ask && earlier.made_here)
         else {
             usage!("--after takes a run of `breaker review` or `breaker fix` that was made here, and {run} is not one")
         };
@@ -71,7 +72,7 @@ impl Start {
                 let (subject, findings) =
                     (Subject { dir: here()?, ..Default::default() }, Report::saved_in(&earlier.dir)?.findings);
                 (
-                    Self::new(repository, header, subject, Mode::Code, method.clone(), settings)?,
+                    Self::new(repository, header, subject, ReviewMode::Code, method.clone(), settings)?,
                     Round { findings, ..Default::default() },
                 )
             }

@@ -2,8 +2,8 @@
 
 mod inheritance;
 
-use breaker_change::{Document, Intent, Role, keep_private};
-use breaker_personas::{Context, Mode, Question};
+use breaker_change::{Document, FileRole, Intent, keep_private};
+use breaker_personas::{ContextWindow, Question, ReviewMode};
 use breaker_runners::{Folder, Tree, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -55,7 +55,7 @@ pub(crate) async fn ask(arguments: &AskArguments) -> Result<Report, Stop> {
     }
     let subject = Subject { file: arguments.file.clone(), dir: here()?, ..Default::default() };
     let settings = Settings { reviewer: arguments.reviewer.clone(), ..arguments.settings.clone() };
-    let mut start = Start::of_papers(subject, Mode::Ask, Method::default(), settings)?;
+    let mut start = Start::of_papers(subject, ReviewMode::Ask, Method::default(), settings)?;
     let own = start.reader().read(arguments.against.as_slice())?;
     start.hide(&own)?;
     let against = arguments.against.is_some().then(|| own.iter().map(|paper| decode(paper.text.as_bytes())).join("\n"));
@@ -80,14 +80,14 @@ impl Start {
 
     async fn of_subject(subject: Subject, method: Method, settings: Settings) -> Result<Self, Stop> {
         if !subject.file.is_empty() || subject.no_code {
-            let mode = if subject.no_code { Mode::Plan } else { Mode::Content };
+            let mode = if subject.no_code { ReviewMode::Plan } else { ReviewMode::Content };
             return Self::of_papers(subject, mode, method, settings);
         }
         let repository = Repository::discover(&subject.dir)?;
         let specs = specs_of(&subject)?;
         let mut target = Target::resolve(&repository, &subject.dir, &subject.change).await?;
         // These commands review prose as they do code, so here a new page is source.
-        target.snapshot.uncommitted.private.retain(|path| role_of(path) != Role::Prose);
+        target.snapshot.uncommitted.private.retain(|path| role_of(path) != FileRole::Prose);
         let Snapshot { base, head, path, .. } = &target.snapshot;
         if subject.plan.is_some()
             && repository
@@ -96,17 +96,17 @@ impl Start {
                 .iter()
                 .all(|file| is_the_plan(&repository, &subject, &file.path))
         {
-            return Self::of_papers(subject, Mode::Plan, method, settings);
+            return Self::of_papers(subject, ReviewMode::Plan, method, settings);
         }
         let (config, intent) = (inputs::config(&repository, &target)?, inputs::intent(&subject.change, specs, &target));
         let config_origin = Some(inputs::config_origin(&repository, &target.snapshot));
         let header = Header { config_origin, ..Header::new(repository.root.clone(), target.snapshot, intent, config) };
-        let mode = if subject.plan.is_some() { Mode::CodeVsPlan } else { Mode::Code };
+        let mode = if subject.plan.is_some() { ReviewMode::CodeVsPlan } else { ReviewMode::Code };
         Self::new(Some(repository), header, subject, mode, method, settings)
     }
 
     /// Where there is a repository, models may read its working tree too.
-    fn of_papers(subject: Subject, mode: Mode, method: Method, settings: Settings) -> Result<Self, Stop> {
+    fn of_papers(subject: Subject, mode: ReviewMode, method: Method, settings: Settings) -> Result<Self, Stop> {
         let repository = Repository::discover(&subject.dir).ok();
         let (tree, uncommitted) = repository.as_ref().map(Repository::read_worktree).transpose()?.unwrap_or_default();
         let description = some_of(subject.plan.iter().chain(&subject.file));
@@ -120,7 +120,7 @@ impl Start {
         repository: Option<Repository>,
         header: Header,
         subject: Subject,
-        mode: Mode,
+        mode: ReviewMode,
         method: Method,
         settings: Settings,
     ) -> Result<Self, Stop> {
@@ -139,7 +139,7 @@ impl Start {
         let mut reader = start.reader();
         let papers = reader.read(&paths)?;
         (start.brief.notes, start.brief.papers) = (reader.notes, papers);
-        if mode != Mode::Ask {
+        if mode != ReviewMode::Ask {
             start.read_conventions()?;
             let note = "Nothing says what this is for. Give --why, or a reviewer may object to what you meant";
             start.brief.notes.extend(start.header.intent.documents().is_empty().then(|| note.to_owned()));
@@ -166,7 +166,7 @@ impl Start {
                 .map(|folder| Tree::clone(&folder))
                 .map_err(|error| Stop::cannot("read the conventions", error))?,
         };
-        let context = Context { tokens: self.settings.context.map_or(usize::MAX, |tokens| tokens as usize) };
+        let context = ContextWindow { tokens: self.settings.context.map_or(usize::MAX, |tokens| tokens as usize) };
         let (conventions, cut) = breaker_personas::conventions(&tree, &paths, context);
         self.brief.conventions = conventions;
         self.brief

@@ -1,7 +1,7 @@
 //! Makes candidates of the project's own tests that failed among the others, and gaps of those that then prove nothing.
 
 use breaker_change::{Candidate, Oracle, Side};
-use breaker_judge::{Reason, Status};
+use breaker_judge::{EvidenceReason, EvidenceStatus};
 use breaker_runners::{Run, Test, TestResult};
 use itertools::Itertools;
 
@@ -121,17 +121,21 @@ impl Review {
             let on_base = entry.experiment.base.runs();
             let flakes_on_base = on_base.iter().any(Run::passed) && on_base.iter().any(|run| run.failure().is_some());
             let why = match assessment.evidence.reason() {
-                _ if assessment.evidence.status() == Status::Verified || flakes_on_base && !is_new => return None,
-                Reason::ApiChanged | Reason::Invalid if assessment.declared.is_some() && !assessment.is_critical => {
+                _ if assessment.evidence.status() == EvidenceStatus::Verified || flakes_on_base && !is_new => {
                     return None;
                 }
-                Reason::NotRun => "it was not run alone".to_owned(),
-                Reason::Refuted => "it passes when it runs alone, so it depends on another test".to_owned(),
-                Reason::Flaky => "alone it fails only at times".to_owned(),
+                EvidenceReason::ApiChanged | EvidenceReason::Invalid
+                    if assessment.declared.is_some() && !assessment.is_critical =>
+                {
+                    return None;
+                }
+                EvidenceReason::NotRun => "it was not run alone".to_owned(),
+                EvidenceReason::Refuted => "it passes when it runs alone, so it depends on another test".to_owned(),
+                EvidenceReason::Flaky => "alone it fails only at times".to_owned(),
                 _ if *is_new => {
                     format!("the change adds or edits it, and it {}", on_head()?)
                 }
-                Reason::ApiChanged | Reason::Invalid => {
+                EvidenceReason::ApiChanged | EvidenceReason::Invalid => {
                     format!("there it {}", on_head()?)
                 }
                 _ => "alone it does not pass on base either".to_owned(),

@@ -70,7 +70,7 @@ impl Survey<'_> {
                         .then_some(((&test.file, "have cases that fail on base, and more that fail on head"), test)),
                 );
             } else if is_compared {
-                match comparer.standing_of(target, test) {
+                match comparer.origin_of(target, test) {
                     Standing::Passes if results.is_as_head_has_it(target) => {}
                     Standing::Passes => {
                         own.tests.extend(on_head.and_then(|new| OwnTest::of(new, &test.markers, false)))

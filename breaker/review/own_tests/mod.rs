@@ -49,11 +49,11 @@ impl Review {
         laboratory: &mut Laboratory,
         progress: &Progress,
     ) -> Result<(), Interruption> {
-        let (sides, is_on_base) = (self.record.journal.sides(project), self.is_on_base(project));
-        if !sides.head_is_sound() {
+        let (canaries, is_on_base) = (self.record.journal.project_canaries(project), self.is_on_base(project));
+        if !canaries.head_is_sound() {
             let words = format!("`{project}` uses the changed code, but its tests cannot be run");
             match self.dependents.contains(project) {
-                true if sides.base_is_sound() => {
+                true if canaries.base_is_sound() => {
                     self.gaps.push(Gap::new(GapKind::SetUp, format!("{words} on head, as they can on base")))
                 }
                 true => self.notes.push(format!("{words} here")),
@@ -62,11 +62,11 @@ impl Review {
             return Ok(());
         }
         progress.step(format!("running the project's own tests with {project}"));
-        let deadline = self.switchboard.terms.budget.deadline.map(|end| {
+        let deadline = self.model_client.settings.budget.deadline.map(|end| {
             Instant::now() + end.into_std().saturating_duration_since(Instant::now()).mul_f32(SHARE_OF_TIME)
         });
         let survey =
-            Survey { review: self, project, has_base: is_on_base && sides.base_is_sound(), deadline, progress };
+            Survey { review: self, project, has_base: is_on_base && canaries.base_is_sound(), deadline, progress };
         let (suspects, mut own) = survey.carry_out(laboratory).await?;
         progress.step(format!("{} passed on head; {} to run alone", counted(own.passed, "test"), suspects.len()));
         own.shard = self.record.header.shard.map(|shard| shard.number);

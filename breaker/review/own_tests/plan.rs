@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use breaker_change::{Change, Role, Side};
+use breaker_change::{Change, FileRole, Side};
 use breaker_runners::TestGroup;
 use camino::Utf8PathBuf;
 use itertools::Itertools;
@@ -38,13 +38,14 @@ impl<'a> Plan<'a> {
         let with_tests: BTreeSet<_> = old.iter().chain(new).flat_map(|group| &group.files).collect();
         let old_files = change.test_files_of(Side::Base);
         let old_tests: Files = old_files.clone().into_iter().filter(|(path, _)| with_tests.contains(path)).collect();
-        let edited_files = change.files.iter().filter(|file| file.role() == Role::Test || change.alters_tests_in(file));
+        let edited_files =
+            change.files.iter().filter(|file| file.role() == FileRole::Test || change.alters_tests_in(file));
         let edited_files: BTreeSet<_> = edited_files.map(|file| &file.path).collect();
         let is_edited =
             |group: &&TestGroup| !group.is_documentation && group.files.iter().any(|file| edited_files.contains(file));
 
         let (old, new) = (nearest_first(change, old), nearest_first(change, new));
-        let alters_product = change.files.iter().any(|file| file.role() == Role::Product);
+        let alters_product = change.files.iter().any(|file| file.role() == FileRole::Product);
         let affects_all = old_tests.len() < old_files.len() || !alters_product && !new.iter().any(is_edited);
         let differs = |group: &&TestGroup| match group.is_documentation {
             _ if !has_base => true,
@@ -103,7 +104,7 @@ fn nearest_first<'a>(change: &Change, groups: &'a [TestGroup]) -> Vec<&'a TestGr
         (is_namesake, names.iter().filter(|name| text.contains(**name)).count(), shared.max())
     };
     // By its name, so that both sides give a group to one shard.
-    let is_shared_here = |group: &&TestGroup| (change.share)(group.target.bytes().map(usize::from).sum());
+    let is_shared_here = |group: &&TestGroup| (change.is_in_shard)(group.target.bytes().map(usize::from).sum());
     let own = groups.iter().filter(is_shared_here);
     own.sorted_by_cached_key(|group| (group.is_documentation, Reverse(group.files.iter().map(nearness).max())))
         .collect()

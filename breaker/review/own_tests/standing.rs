@@ -48,7 +48,7 @@ impl<'a> Comparer<'a> {
     }
 
     /// `old` passed on base, and its group was run on head.
-    pub(super) fn standing_of(&self, target: &str, old: &TestResult<String>) -> Standing<'a> {
+    pub(super) fn origin_of(&self, target: &str, old: &TestResult<String>) -> Standing<'a> {
         let outcome = self.results.old_on_head.test(target, &old.name).map(|test| &test.outcome);
         match outcome {
             Some(outcome) if outcome.is_a_pass() => return Standing::Passes,

@@ -18,7 +18,7 @@ impl Survey<'_> {
     pub(super) async fn run_whole_suite(&self, laboratory: &mut Laboratory) -> Result<(Vec<Suspect>, OwnTests), Error> {
         let (project, old_files, none) = (self.project, self.change().test_files_of(Side::Base), Files::new());
         let mut own = OwnTests::default();
-        if !(self.change().share)(0) {
+        if !(self.change().is_in_shard)(0) {
             return Ok((Vec::new(), own));
         }
         let on_base = async { if self.has_base { self.suite(&mut laboratory.base, &none).await } else { Ok(None) } };

@@ -23,7 +23,7 @@ pub struct ChangedFile {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
+pub enum FileRole {
     /// Anything that can change behaviour: source, manifests, lock files, SQL, config.
     Product,
     Test,
@@ -31,20 +31,20 @@ pub enum Role {
 }
 
 impl ChangedFile {
-    pub fn role(&self) -> Role {
+    pub fn role(&self) -> FileRole {
         if self.is_submodule {
-            return Role::Product;
+            return FileRole::Product;
         }
-        let role = self.paths().map(role_of).min().unwrap_or(Role::Product);
+        let role = self.paths().map(role_of).min().unwrap_or(FileRole::Product);
         // Such prose is something that the product reads, such as a prompt or a template.
         let is_run_or_read =
             self.is_critical || self.is_named_by_code || self.path.extension().is_none() && self.is_program;
-        if role == Role::Prose && is_run_or_read { Role::Product } else { role }
+        if role == FileRole::Prose && is_run_or_read { FileRole::Product } else { role }
     }
 
     /// Whether it is a README, a licence, a changelog or the like.
     pub fn is_notice(&self) -> bool {
-        self.role() == Role::Prose && self.paths().all(is_notice)
+        self.role() == FileRole::Prose && self.paths().all(is_notice)
     }
 
     /// Its names on both sides.
@@ -62,17 +62,17 @@ impl ChangedFile {
 }
 
 /// What is not known to be prose is code: skipping a review by mistake is the worse error.
-fn role_of(path: &Utf8Path) -> Role {
+fn role_of(path: &Utf8Path) -> FileRole {
     const MARKUP: &[&str] = &["md", "markdown", "rst", "adoc"];
     const PICTURES: &[&str] = &["png", "jpg", "jpeg", "gif", "svg"];
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let in_docs = path.iter().any(|part| matches!(part, "doc" | "docs"));
     match extension.as_str() {
-        extension if MARKUP.contains(&extension) => Role::Prose,
-        "" | "txt" if is_notice(path) => Role::Prose,
-        extension if in_docs && PICTURES.contains(&extension) => Role::Prose,
-        _ if is_test_path(path) => Role::Test,
-        _ => Role::Product,
+        extension if MARKUP.contains(&extension) => FileRole::Prose,
+        "" | "txt" if is_notice(path) => FileRole::Prose,
+        extension if in_docs && PICTURES.contains(&extension) => FileRole::Prose,
+        _ if is_test_path(path) => FileRole::Test,
+        _ => FileRole::Product,
     }
 }
 

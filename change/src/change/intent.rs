@@ -30,7 +30,7 @@ pub struct Document {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum QuoteStanding {
+pub enum QuoteOrigin {
     Missing,
     /// In an issue, or in a file where it already was before the change.
     Old,
@@ -74,25 +74,25 @@ impl Intent {
 }
 
 impl Change {
-    pub(super) fn standing_of(&self, quote: &str, source: &str) -> QuoteStanding {
+    pub(super) fn origin_of(&self, quote: &str, source: &str) -> QuoteOrigin {
         let holds = |text: &str| words(quote).chars().count() >= MIN_QUOTE_CHARS && holds_quote(text, quote);
         let source = source.trim().trim_start_matches("./");
         let place = place(source);
         let file = place[2].split(':').next().unwrap_or_default();
         if !source.is_empty() && self.intent.texts_from(source).into_iter().any(|text| holds(text)) {
-            return QuoteStanding::Own;
+            return QuoteOrigin::Own;
         }
         let names_an_issue = source.starts_with('#') || source.to_lowercase().contains("issue");
         if names_an_issue && self.intent.issues.iter().any(|issue| holds(&issue.text)) {
-            return QuoteStanding::Old;
+            return QuoteOrigin::Old;
         }
         if !self.head.text(file).is_some_and(|text| holds(&text)) {
-            return QuoteStanding::Missing;
+            return QuoteOrigin::Missing;
         }
         // Words that the change only moved are not its own.
         let mut former_homes = self.files.iter().flat_map(|file| file.paths()).chain([Utf8Path::new(file)]);
         let is_old = former_homes.any(|path| self.base.text(path).is_some_and(|text| holds(&text)));
-        if is_old { QuoteStanding::Old } else { QuoteStanding::Own }
+        if is_old { QuoteOrigin::Old } else { QuoteOrigin::Own }
     }
 }
 

@@ -2,18 +2,24 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use breaker_models::keywords;
 use breaker_runners::is_manifest_or_lock;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::Display;
 
 use super::markers::Markers;
 use super::versions::{Version, changed_lines, is_interpreted};
-use super::{Change, ChangedFile, ReachedMarkers, Role};
+use super::{Change, ChangedFile, FileRole, ReachedMarkers};
 use crate::syntax::{self, Statement, Symbol, Witness};
 
-keywords! {
-    pub enum Side { Base, Head }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Side {
+    Base,
+    Head,
 }
 
 #[derive(Debug)]
@@ -87,7 +93,7 @@ impl Change {
             || stem.ends_with(".d")
             || path.starts_with("docs") && stem == "conf"
             || (stem.ends_with(".config") || matches!(stem, "build" | "noxfile")) && is_beside_a_manifest();
-        file.role() == Role::Product
+        file.role() == FileRole::Product
             && !file.is_submodule
             && file.paths().all(syntax::has_grammar)
             && !is_manifest_or_lock(path)
@@ -98,8 +104,9 @@ impl Change {
     pub(super) fn read_lines(&self) -> Lines {
         let (mut lines, unused) = (Lines::default(), self.unused_private_names());
         let by_file = (0..self.symbols.len()).into_group_map_by(|position| &self.symbols[*position].file);
-        for file in self.files.iter().filter(|file| file.role() != Role::Test) {
-            lines.reaches_further |= !self.is_measured(file) && file.role() != Role::Prose || file.old_path.is_some();
+        for file in self.files.iter().filter(|file| file.role() != FileRole::Test) {
+            lines.reaches_further |=
+                !self.is_measured(file) && file.role() != FileRole::Prose || file.old_path.is_some();
             if self.is_measured(file) {
                 let symbols = by_file.get(&file.path).map_or(&[][..], Vec::as_slice);
                 FileReader { change: self, file, symbols, unused: &unused }.add_to(&mut lines);

@@ -17,20 +17,21 @@ mod writings;
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
-use breaker_models::digest;
 use breaker_runners::{Language, Tree};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-pub use file::{ChangedFile, Role, looks_secret};
-pub use intent::{Document, Intent, QuoteStanding};
+use crate::digest::digest;
+
+pub use file::{ChangedFile, FileRole, looks_secret};
+pub use intent::{Document, Intent, QuoteOrigin};
 pub use intent::{holds_quote, place};
 pub use lines::{ChangedLine, Side};
 pub use markers::ReachedMarkers;
-pub use subject::Subject;
-pub use surroundings::{Surroundings, identifiers, is_front_door};
-pub use topic::Topic;
-pub use writings::{Mentions, Writings};
+pub use subject::CandidateFacts;
+pub use surroundings::{NearbyCode, identifiers, is_package_root};
+pub use topic::ChangeUnit;
+pub use writings::{ProjectDocs, UnitNames};
 
 use crate::syntax::{self, Symbol, SymbolKind};
 
@@ -44,7 +45,7 @@ pub struct Change {
     pub symbols: Vec<ChangedSymbol>,
     pub intent: Intent,
     /// Says which symbols and topics are this machine's to work on, by their positions. By default all are.
-    pub share: Box<dyn Fn(usize) -> bool + Sync>,
+    pub is_in_shard: Box<dyn Fn(usize) -> bool + Sync>,
     /// All the symbols of head's changed product files, so that those are parsed once.
     parsed: HashMap<Utf8PathBuf, Vec<Symbol>>,
     lines: OnceLock<lines::Lines>,
@@ -106,14 +107,14 @@ impl Sighting<'_> {
 
 impl Change {
     pub fn read(head: Tree, base: Tree, files: Vec<ChangedFile>, intent: Intent) -> Self {
-        let (before, after) = side_by_side(
+        let (before, after) = in_parallel(
             || sightings(&files, &base, |file| file.old_path.as_ref().unwrap_or(&file.path)),
             || sightings(&files, &head, |file| &file.path),
         );
         let [old, new] = [&before, &after].map(|side| side.iter().filter(|seen| !seen.symbol.is_test).collect_vec());
         let symbols = differences(&old, &new);
         let parsed = after.into_iter().map(|seen| (seen.file.to_owned(), seen.symbol)).into_group_map();
-        Self { head, base, files, symbols, intent, share: Box::new(|_| true), parsed, lines: OnceLock::new() }
+        Self { head, base, files, symbols, intent, is_in_shard: Box::new(|_| true), parsed, lines: OnceLock::new() }
     }
 
     pub fn tree(&self, side: Side) -> &Tree {
@@ -135,13 +136,17 @@ impl Change {
     }
 
     /// What the change is about: edited tests count only where they are all there is.
-    pub fn foremost_role(&self) -> Option<Role> {
+    pub fn foremost_role(&self) -> Option<FileRole> {
         self.files.iter().map(ChangedFile::role).min()
     }
 
     /// The changed symbols in this machine's share.
-    pub fn own_symbols(&self) -> impl Iterator<Item = &ChangedSymbol> {
-        self.symbols.iter().enumerate().filter(|(position, _)| (self.share)(*position)).map(|(_, changed)| changed)
+    pub fn symbols_in_shard(&self) -> impl Iterator<Item = &ChangedSymbol> {
+        self.symbols
+            .iter()
+            .enumerate()
+            .filter(|(position, _)| (self.is_in_shard)(*position))
+            .map(|(_, changed)| changed)
     }
 
     /// The changed symbol that a line of a file on head lies in.
@@ -183,7 +188,7 @@ impl ChangedSymbol {
     }
 }
 
-pub fn side_by_side<A: Send, B>(one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B) -> (A, B) {
+pub fn in_parallel<A: Send, B>(one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B) -> (A, B) {
     std::thread::scope(|scope| {
         let (one, other) = (scope.spawn(one), other());
         (one.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), other)
@@ -195,7 +200,7 @@ fn sightings<'a>(
     tree: &Tree,
     path_here: impl Fn(&ChangedFile) -> &Utf8PathBuf,
 ) -> Vec<Sighting<'a>> {
-    let product = files.iter().filter(|file| file.role() == Role::Product && syntax::has_grammar(path_here(file)));
+    let product = files.iter().filter(|file| file.role() == FileRole::Product && syntax::has_grammar(path_here(file)));
     let names_on_head: HashMap<_, _> = product.clone().map(|file| (path_here(file), file.path.as_path())).collect();
     let parsed = tree.texts(product.map(|file| path_here(file).clone())).filter_map(|(path, text)| {
         let (language, file, lines) = (Language::of(&path)?, names_on_head[&path], text.lines().collect_vec());

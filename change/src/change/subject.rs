@@ -6,17 +6,17 @@ use breaker_runners::{Language, Place, Project, Test, Trace, is_test_path};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::surroundings::identifiers;
-use super::{Change, ChangeKind, ChangedSymbol, QuoteStanding};
+use super::{Change, ChangeKind, ChangedSymbol, QuoteOrigin};
 use crate::syntax::{self, SymbolKind};
 use crate::{Candidate, Oracle};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Subject {
+pub struct CandidateFacts {
     pub uses_project: bool,
     /// Whether the code under test is absent from base.
     pub is_new: bool,
     /// `Missing` too when the oracle is not a quote.
-    pub quote: QuoteStanding,
+    pub quote: QuoteOrigin,
 }
 
 #[derive(Default)]
@@ -54,23 +54,23 @@ impl Words {
 }
 
 impl Change {
-    pub fn subject_of(
+    pub fn facts_of(
         &self,
         candidate: &Candidate,
         project: Option<&Project>,
         trace: Option<&Trace<String>>,
         origin: Option<&Place>,
-    ) -> Subject {
+    ) -> CandidateFacts {
         let quote = match &candidate.oracle {
-            Some(Oracle::Quote { quote, source }) => self.standing_of(quote, source),
-            _ => QuoteStanding::Missing,
+            Some(Oracle::Quote { quote, source }) => self.origin_of(quote, source),
+            _ => QuoteOrigin::Missing,
         };
         let (Some(test), Some(project)) = (&candidate.test, project) else {
-            return Subject { uses_project: false, is_new: false, quote };
+            return CandidateFacts { uses_project: false, is_new: false, quote };
         };
         let words = Words::of(&test.path, &test.code);
         let entered_any = trace.is_some_and(|trace| !trace.entered.is_empty());
-        Subject {
+        CandidateFacts {
             uses_project: entered_any || test.own.is_some() || self.is_named_by(test, &words, project),
             is_new: self.is_new(&words, trace, origin),
             quote,

@@ -24,7 +24,7 @@ pub struct SourceFile {
 }
 
 /// Head's source files that mention a changed symbol, are imported by a changed file, or are the front door of a package.
-pub struct Surroundings {
+pub struct NearbyCode {
     pub files: Vec<SourceFile>,
     /// How many changed symbols have each name.
     names: HashMap<String, usize>,
@@ -39,7 +39,7 @@ pub struct Caller<'a> {
     pub code: &'a str,
 }
 
-impl Surroundings {
+impl NearbyCode {
     pub fn of(change: &Change, projects: &[Project]) -> Self {
         let names: HashSet<&str> = change
             .symbols
@@ -70,7 +70,7 @@ impl Surroundings {
             let is_imported = path.file_stem().is_some_and(|stem| imported.contains(stem))
                 && in_a_project(&path)
                 && !is_test_path(&path);
-            let is_near = mentions_change || is_spare || is_imported || is_front_door(&path) && in_a_project(&path);
+            let is_near = mentions_change || is_spare || is_imported || is_package_root(&path) && in_a_project(&path);
             (is_near && !looks_secret(&path, &text)).then(|| SourceFile {
                 symbols: change.parsed.get(&path).cloned().unwrap_or_else(|| syntax::symbols(language, &text)),
                 path,
@@ -139,7 +139,7 @@ impl Surroundings {
     }
 }
 
-pub fn is_front_door(path: &Utf8Path) -> bool {
+pub fn is_package_root(path: &Utf8Path) -> bool {
     matches!(path.file_stem(), Some("lib" | "index" | "__init__")) && !is_test_path(path)
 }
 

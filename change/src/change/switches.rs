@@ -6,7 +6,7 @@ use breaker_runners::{BuildSwitches, Language};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::patch::Patch;
-use super::{Change, Role, Side};
+use super::{Change, FileRole, Side};
 use crate::syntax::{self, Condition};
 
 impl Change {
@@ -19,7 +19,7 @@ impl Change {
         for file in self.files.iter().filter(|file| files.contains(&file.path)) {
             let (Some(language), Some(text)) = (Language::of(&file.path), self.head.text(&file.path)) else { continue };
             // Go's tests stand behind tags when they need what the sandbox lacks.
-            if language == Language::Go && file.role() == Role::Test {
+            if language == Language::Go && file.role() == FileRole::Test {
                 continue;
             }
             let patch = Patch::parse(&file.patch);

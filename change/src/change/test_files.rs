@@ -6,7 +6,7 @@ use breaker_runners::{Language, OwnTest, RepoPath, Test, is_test_setup};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::{Change, ChangeKind, ChangedFile, Role, Side, identifiers};
+use super::{Change, ChangeKind, ChangedFile, FileRole, Side, identifiers};
 use crate::syntax::{self, InlineTests, SymbolKind, TestCode};
 
 /// The keys of `package.json` that hold a runner's settings.
@@ -21,7 +21,7 @@ impl Change {
             let text = self.tree(side).text(file.path_on(side)).unwrap_or_default();
             syntax::inline_tests(&text).into_iter().map(|tests| text[tests.bytes].to_owned()).collect_vec()
         };
-        file.role() == Role::Product
+        file.role() == FileRole::Product
             && Language::of(&file.path) == Some(Language::Rust)
             && tests(Side::Base) != tests(Side::Head)
     }
@@ -30,7 +30,7 @@ impl Change {
     pub fn test_files_of(&self, side: Side) -> BTreeMap<Utf8PathBuf, Option<Vec<u8>>> {
         let mut files = BTreeMap::new();
         for (file, path) in self.files.iter().flat_map(|file| file.paths().map(move |path| (file, path))) {
-            if file.role() == Role::Test || is_test_setup(path) {
+            if file.role() == FileRole::Test || is_test_setup(path) {
                 files.insert(path.to_owned(), self.tree(side).bytes(path));
             } else if let Some(settings) = self.runner_settings_in(path, side) {
                 files.insert(path.to_owned(), Some(settings));

@@ -73,16 +73,16 @@ fn a_quote_is_own_only_if_this_change_said_it() {
     );
     change.intent.why = Some("Stop leaking accounts.".to_owned());
     for (quote, source, standing) in [
-        ("Never panics on any input.", "b.rs", QuoteStanding::Old),
-        ("Rounds half up.", "./b.rs:3", QuoteStanding::Own),
-        ("Rounds half up.", "head:b.rs", QuoteStanding::Own),
-        ("Stop leaking accounts", "--why", QuoteStanding::Own),
-        ("Stop leaking accounts", "b.rs", QuoteStanding::Missing),
-        ("Rounds half down.", "b.rs", QuoteStanding::Missing),
-        ("up", "b.rs", QuoteStanding::Missing),
-        ("root:x:0:0", "/etc/passwd", QuoteStanding::Missing),
+        ("Never panics on any input.", "b.rs", QuoteOrigin::Old),
+        ("Rounds half up.", "./b.rs:3", QuoteOrigin::Own),
+        ("Rounds half up.", "head:b.rs", QuoteOrigin::Own),
+        ("Stop leaking accounts", "--why", QuoteOrigin::Own),
+        ("Stop leaking accounts", "b.rs", QuoteOrigin::Missing),
+        ("Rounds half down.", "b.rs", QuoteOrigin::Missing),
+        ("up", "b.rs", QuoteOrigin::Missing),
+        ("root:x:0:0", "/etc/passwd", QuoteOrigin::Missing),
     ] {
-        assert_eq!(change.standing_of(quote, source), standing, "{quote} in {source}");
+        assert_eq!(change.origin_of(quote, source), standing, "{quote} in {source}");
     }
 }
 
@@ -90,13 +90,13 @@ fn a_quote_is_own_only_if_this_change_said_it() {
 fn only_known_prose_is_prose() {
     let role = |path: &str| ChangedFile { path: path.into(), ..Default::default() }.role();
     for path in ["README.MD", "docs/guide.rst", "LICENSE-MIT", "docs/shot.png"] {
-        assert_eq!(role(path), Role::Prose, "{path}");
+        assert_eq!(role(path), FileRole::Prose, "{path}");
     }
     for path in ["requirements.txt", "Cargo.lock", "db/1.sql", "Makefile", "src/history.rs", "docs/conf.py"] {
-        assert_eq!(role(path), Role::Product, "{path}");
+        assert_eq!(role(path), FileRole::Product, "{path}");
     }
     let script = ChangedFile { path: "bin/license-check".into(), is_program: true, ..Default::default() };
-    assert_eq!(script.role(), Role::Product);
+    assert_eq!(script.role(), FileRole::Product);
 }
 
 /// The lines that need checking, with their signs.

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use breaker_models::digest;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use super::patch::Patch;
 use super::{Change, ChangeKind, ChangedFile, ChangedSymbol};
+use crate::digest::digest;
 use crate::syntax::SymbolKind;
 
 /// Where a mistake tends to cost most.
@@ -18,7 +18,7 @@ const SENSITIVE_WORDS: &[&str] = &[
 ];
 
 #[derive(Debug, Clone)]
-pub struct Topic {
+pub struct ChangeUnit {
     /// As the report names it.
     pub name: String,
     pub path: Utf8PathBuf,
@@ -39,19 +39,19 @@ pub struct Topic {
 
 impl Change {
     /// The critical ones first, then the riskiest.
-    pub fn topics(&self, is_wanted: impl Fn(&ChangedFile) -> bool, critical: &BTreeSet<Utf8PathBuf>) -> Vec<Topic> {
+    pub fn units(&self, is_wanted: impl Fn(&ChangedFile) -> bool, critical: &BTreeSet<Utf8PathBuf>) -> Vec<ChangeUnit> {
         let is_placed = |changed: &ChangedSymbol| {
             changed.change_kind != ChangeKind::Removed && changed.symbol.kind != SymbolKind::TopLevel
         };
         let by_file = self.symbols.iter().positions(is_placed).into_group_map_by(|symbol| &self.symbols[*symbol].file);
-        let mut topics = Vec::new();
+        let mut units = Vec::new();
         for (index, file) in self.files.iter().enumerate().filter(|(_, file)| is_wanted(file)) {
             let patch = Patch::parse(&file.patch);
             for (symbol, edits) in self.edits_by_symbol(&patch, by_file.get(&file.path).map_or(&[], Vec::as_slice)) {
                 let changed = symbol.map(|symbol| &self.symbols[symbol]);
                 let lines = edits.iter().map(|at| patch.lines[*at].text).collect_vec();
                 let whole = edits.is_empty().then_some(&file.patch);
-                topics.push(Topic {
+                units.push(ChangeUnit {
                     name: changed.map_or(file.path.to_string(), |changed| format!("{} in {}", changed.name, file.path)),
                     path: file.path.clone(),
                     line: changed.map_or(1, ChangedSymbol::line),
@@ -70,8 +70,8 @@ impl Change {
                 });
             }
         }
-        topics.sort_by_key(|topic| (!topic.is_critical, Reverse(topic.risk)));
-        topics
+        units.sort_by_key(|unit| (!unit.is_critical, Reverse(unit.risk)));
+        units
     }
 
     /// Each edit goes to the innermost symbol around it. A file with no line edited is a topic all the same.
@@ -89,9 +89,9 @@ impl Change {
     }
 
     /// The part of the diff that holds these topics, in the order of the whole.
-    pub fn diff_of(&self, topics: &[&Topic]) -> String {
-        let of_file = |(file, topics): (usize, Vec<&&Topic>)| {
-            let (file, edits) = (&self.files[file], topics.iter().flat_map(|topic| topic.edits.iter().copied()));
+    pub fn diff_of(&self, units: &[&ChangeUnit]) -> String {
+        let of_file = |(file, units): (usize, Vec<&&ChangeUnit>)| {
+            let (file, edits) = (&self.files[file], units.iter().flat_map(|unit| unit.edits.iter().copied()));
             let (added, removed) = file.size();
             if edits.clone().count() >= added + removed {
                 file.patch.clone()
@@ -99,9 +99,9 @@ impl Change {
                 Patch::parse(&file.patch).excerpt(edits)
             }
         };
-        topics
+        units
             .iter()
-            .into_group_map_by(|topic| topic.file)
+            .into_group_map_by(|unit| unit.file)
             .into_iter()
             .sorted_by_key(|(file, _)| *file)
             .map(of_file)

@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use super::surroundings::identifiers;
-use super::{Change, Document, Topic, looks_secret};
+use super::{Change, ChangeUnit, Document, looks_secret};
 
 const MAX_READ: usize = 2000;
 const MAX_BYTES: usize = 1 << 20;
@@ -14,19 +14,19 @@ const MAX_BYTES: usize = 1 << 20;
 const WHOLE_BYTES: usize = 6000;
 const BINDING_WORDS: &[&str] = &["adr", "decision", "rfc", "spec", "design", "architecture", "openapi", "swagger"];
 
-pub struct Writings(Vec<(Utf8PathBuf, String)>);
+pub struct ProjectDocs(Vec<(Utf8PathBuf, String)>);
 
 /// The ways in which a text can refer to some topics.
-pub struct Mentions<'a> {
+pub struct UnitNames<'a> {
     names: HashSet<&'a str>,
     paths: Vec<&'a str>,
 }
 
-impl<'a> Mentions<'a> {
-    pub fn of(change: &'a Change, topics: &[&'a Topic]) -> Self {
-        let symbols = topics.iter().filter_map(|topic| Some(&change.symbols[topic.symbol?].symbol));
+impl<'a> UnitNames<'a> {
+    pub fn of(change: &'a Change, units: &[&'a ChangeUnit]) -> Self {
+        let symbols = units.iter().filter_map(|unit| Some(&change.symbols[unit.symbol?].symbol));
         let names = symbols.flat_map(|symbol| symbol.owner.iter().chain([&symbol.name])).map(String::as_str);
-        let paths = topics.iter().map(|topic| topic.path.as_str()).unique();
+        let paths = units.iter().map(|unit| unit.path.as_str()).unique();
         Self { names: names.filter(|name| name.len() > 2).collect(), paths: paths.collect() }
     }
 
@@ -47,7 +47,7 @@ impl<'a> Mentions<'a> {
     }
 }
 
-impl Writings {
+impl ProjectDocs {
     /// Those that bind the code come first.
     pub fn of(change: &Change) -> Self {
         let paths =
@@ -56,7 +56,7 @@ impl Writings {
         Self(read.filter(|(path, text)| text.len() <= MAX_BYTES && !looks_secret(path, text)).collect())
     }
 
-    pub fn about(&self, mentions: &Mentions) -> impl Iterator<Item = Document> {
+    pub fn about(&self, mentions: &UnitNames) -> impl Iterator<Item = Document> {
         let relevant = self
             .0
             .iter()

@@ -10,7 +10,7 @@ mod test_code;
 mod walk;
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use breaker_runners::Language;
 use camino::Utf8Path;
@@ -22,7 +22,7 @@ pub(crate) use self::go::marker_file as go_marker_file;
 pub(crate) use self::rust::{InlineTests, inline_tests};
 use self::statements::Part;
 pub(crate) use self::statements::{Marker, Statement, Witness};
-pub use self::test_code::{TestCode, excerpt_of};
+pub use self::test_code::{TestCode, source_of_test};
 
 /// Larger files are generated or bundled, and are treated as having no grammar.
 const MAX_SOURCE_BYTES: usize = 2 << 20;
@@ -52,6 +52,8 @@ pub struct Symbol {
     /// The trait that a Rust function implements, with its arguments.
     pub implements: Option<String>,
     pub lines: RangeInclusive<u32>,
+    /// Those of the node that declares it.
+    pub bytes: Range<usize>,
     pub signature: String,
     pub docs: String,
     pub public: bool,
@@ -75,6 +77,7 @@ impl Symbol {
             owner: None,
             implements: None,
             lines: node.start_position().row as u32 + 1..=node.end_position().row as u32 + 1,
+            bytes: node.byte_range(),
             signature: String::new(),
             docs: String::new(),
             public: false,
@@ -114,6 +117,10 @@ fn parse(language: Language, source: &str) -> Option<(&'static dyn Grammar, tree
     let mut reader = tree_sitter::Parser::new();
     reader.set_language(&parser).expect("the grammars are built for this version of tree-sitter");
     Some((grammar, reader.parse(source, None)?))
+}
+
+pub fn syntax_tree(language: Language, source: &str) -> Option<tree_sitter::Tree> {
+    parse(language, source).map(|(_, tree)| tree)
 }
 
 /// Every symbol of a file in source order, starting with the top level.

@@ -1,11 +1,12 @@
 //! The evidence table: one pure function from recorded runs to what they prove.
 
-use breaker_change::{Oracle, QuoteStanding, Subject};
-use breaker_models::keywords;
+use breaker_change::{CandidateFacts, Oracle, QuoteOrigin};
 use breaker_runners::{Failure, FailureKind, Outcome, Run, Trace};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
-use crate::Sides;
+use crate::canaries::ProjectCanaries;
 
 /// How often a test must fail on head, and pass on base, before either is believed.
 pub const REPETITIONS: usize = 3;
@@ -14,9 +15,9 @@ const TIMEOUT_MARGIN: u64 = 3;
 
 /// Everything that was run for one candidate.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Experiment {
+pub struct CandidateRuns {
     pub head: Vec<Run>,
-    pub base: Baseline,
+    pub base: BaseRuns,
     /// A property's second test, on head.
     pub control: Option<Run>,
     /// Which changed functions the test entered on head, where that could be measured.
@@ -27,7 +28,7 @@ pub struct Experiment {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Baseline {
+pub enum BaseRuns {
     #[default]
     NotRun,
     /// The change adds the whole project.
@@ -35,39 +36,57 @@ pub enum Baseline {
     Runs(Vec<Run>),
 }
 
-keywords! {
-    pub enum Status { Verified, Unverified, Discarded }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum EvidenceStatus {
+    Verified,
+    Unverified,
+    Discarded,
 }
 
-keywords! {
-    pub enum Reason { Regression, NewCode, UnmetClaim, NoOracle, NoBaseline, Flaky, ApiChanged, NotRun, PreExisting, Refuted, Invalid }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum EvidenceReason {
+    Regression,
+    NewCode,
+    UnmetClaim,
+    NoOracle,
+    NoBaseline,
+    Flaky,
+    ApiChanged,
+    NotRun,
+    PreExisting,
+    Refuted,
+    Invalid,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Evidence {
     Verified(VerifiedFailure),
-    Unverified(Reason),
-    Discarded(Reason),
+    Unverified(EvidenceReason),
+    Discarded(EvidenceReason),
 }
 
 /// The only thing that the Judge accepts, and only `classify` can make one.
 #[derive(Debug, Clone, PartialEq)]
 pub struct VerifiedFailure {
-    pub(crate) reason: Reason,
+    pub(crate) reason: EvidenceReason,
     pub(crate) head: Box<Run>,
     pub(crate) base: Option<Box<Run>>,
 }
 
 impl Evidence {
-    pub fn status(&self) -> Status {
+    pub fn status(&self) -> EvidenceStatus {
         match self {
-            Self::Verified(_) => Status::Verified,
-            Self::Unverified(_) => Status::Unverified,
-            Self::Discarded(_) => Status::Discarded,
+            Self::Verified(_) => EvidenceStatus::Verified,
+            Self::Unverified(_) => EvidenceStatus::Unverified,
+            Self::Discarded(_) => EvidenceStatus::Discarded,
         }
     }
 
-    pub fn reason(&self) -> Reason {
+    pub fn reason(&self) -> EvidenceReason {
         match self {
             Self::Verified(VerifiedFailure { reason, .. }) | Self::Unverified(reason) | Self::Discarded(reason) => {
                 *reason
@@ -77,11 +96,11 @@ impl Evidence {
 
     /// Whether the test really ran against the project's code on head.
     pub fn is_valid_test(&self) -> bool {
-        !matches!(self.reason(), Reason::Invalid | Reason::NotRun | Reason::ApiChanged)
+        !matches!(self.reason(), EvidenceReason::Invalid | EvidenceReason::NotRun | EvidenceReason::ApiChanged)
     }
 }
 
-impl Baseline {
+impl BaseRuns {
     pub fn runs(&self) -> &[Run] {
         match self {
             Self::Runs(runs) => runs,
@@ -90,41 +109,51 @@ impl Baseline {
     }
 }
 
-pub fn classify(oracle: Option<&Oracle>, subject: Subject, sides: Sides, experiment: &Experiment) -> Evidence {
-    let Experiment { head, base, .. } = experiment;
+pub fn classify(
+    oracle: Option<&Oracle>,
+    facts: CandidateFacts,
+    sides: ProjectCanaries,
+    experiment: &CandidateRuns,
+) -> Evidence {
+    let CandidateRuns { head, base, .. } = experiment;
     let Some(first) = head.first().filter(|_| sides.head_is_sound()) else {
-        return Evidence::Unverified(Reason::NotRun);
+        return Evidence::Unverified(EvidenceReason::NotRun);
     };
     let base_runs = if sides.base_is_sound() { base.runs() } else { &[] };
     let all_pass = |runs: &[Run]| !runs.is_empty() && runs.iter().all(Run::passed);
     let reason = match &first.outcome {
-        _ if !subject.uses_project => Reason::Invalid,
-        Outcome::NotBuilt if all_pass(base_runs) => Reason::ApiChanged,
-        Outcome::NotBuilt | Outcome::NoResult { .. } => Reason::Invalid,
-        _ if all_pass(head) => Reason::Refuted,
+        _ if !facts.uses_project => EvidenceReason::Invalid,
+        Outcome::NotBuilt if all_pass(base_runs) => EvidenceReason::ApiChanged,
+        Outcome::NotBuilt | Outcome::NoResult { .. } => EvidenceReason::Invalid,
+        _ if all_pass(head) => EvidenceReason::Refuted,
         Outcome::Failed(failure) if head.len() >= REPETITIONS && fails_alike(head) => {
-            let is_new = subject.is_new || *base == Baseline::NoProject;
-            let is_promised = subject.quote == QuoteStanding::Own && !failure.is_a_typo();
-            let new_code =
-                if holds_up(oracle, subject, failure, experiment) { Reason::NewCode } else { Reason::NoOracle };
+            let is_new = facts.is_new || *base == BaseRuns::NoProject;
+            let is_promised = facts.quote == QuoteOrigin::Own && !failure.is_a_typo();
+            let new_code = if holds_up(oracle, facts, failure, experiment) {
+                EvidenceReason::NewCode
+            } else {
+                EvidenceReason::NoOracle
+            };
             match on_base(base_runs, failure) {
-                _ if *base == Baseline::NoProject => new_code,
-                OnBase::Passes => Reason::Regression,
+                _ if *base == BaseRuns::NoProject => new_code,
+                OnBase::Passes => EvidenceReason::Regression,
                 OnBase::NoResult | OnBase::FailsAnotherWay if is_new => new_code,
-                OnBase::FailsAlike | OnBase::FailsAnotherWay if is_promised => Reason::UnmetClaim,
-                OnBase::FailsAlike => Reason::PreExisting,
-                _ => Reason::NoBaseline,
+                OnBase::FailsAlike | OnBase::FailsAnotherWay if is_promised => EvidenceReason::UnmetClaim,
+                OnBase::FailsAlike => EvidenceReason::PreExisting,
+                _ => EvidenceReason::NoBaseline,
             }
         }
-        _ => Reason::Flaky,
+        _ => EvidenceReason::Flaky,
     };
     match reason {
-        Reason::Regression | Reason::NewCode | Reason::UnmetClaim => Evidence::Verified(VerifiedFailure {
-            reason,
-            head: first.clone().into(),
-            base: base_runs.first().cloned().map(Box::new),
-        }),
-        Reason::PreExisting | Reason::Refuted | Reason::Invalid => Evidence::Discarded(reason),
+        EvidenceReason::Regression | EvidenceReason::NewCode | EvidenceReason::UnmetClaim => {
+            Evidence::Verified(VerifiedFailure {
+                reason,
+                head: first.clone().into(),
+                base: base_runs.first().cloned().map(Box::new),
+            })
+        }
+        EvidenceReason::PreExisting | EvidenceReason::Refuted | EvidenceReason::Invalid => Evidence::Discarded(reason),
         _ => Evidence::Unverified(reason),
     }
 }
@@ -172,7 +201,7 @@ fn passes_with_time_to_spare(run: &Run, on_head: &Failure) -> bool {
 }
 
 /// For code that base lacks, so base cannot be the oracle.
-fn holds_up(oracle: Option<&Oracle>, subject: Subject, failure: &Failure, experiment: &Experiment) -> bool {
+fn holds_up(oracle: Option<&Oracle>, facts: CandidateFacts, failure: &Failure, experiment: &CandidateRuns) -> bool {
     match oracle {
         _ if failure.is_a_typo() => false,
         None | Some(Oracle::Base) => false,
@@ -188,7 +217,7 @@ fn holds_up(oracle: Option<&Oracle>, subject: Subject, failure: &Failure, experi
             });
             !law.trim().is_empty() && experiment.control.as_ref().is_some_and(Run::passed) && is_relevant
         }
-        Some(Oracle::Quote { .. }) => subject.quote != QuoteStanding::Missing,
+        Some(Oracle::Quote { .. }) => facts.quote != QuoteOrigin::Missing,
     }
 }
 

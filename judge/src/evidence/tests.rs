@@ -41,17 +41,17 @@ fn canaries(letters: &str) -> Canaries {
 
 struct Case {
     oracle: Option<Oracle>,
-    subject: Subject,
+    facts: CandidateFacts,
     canaries: [&'static str; 2],
-    experiment: Experiment,
+    experiment: CandidateRuns,
 }
 
 fn case(head: &str, base: &str) -> Case {
     Case {
         oracle: Some(Oracle::Base),
-        subject: Subject { uses_project: true, is_new: false, quote: QuoteStanding::Missing },
+        facts: CandidateFacts { uses_project: true, is_new: false, quote: QuoteOrigin::Missing },
         canaries: ["pap", "pap"],
-        experiment: Experiment { head: runs(head), base: Baseline::Runs(runs(base)), ..Default::default() },
+        experiment: CandidateRuns { head: runs(head), base: BaseRuns::Runs(runs(base)), ..Default::default() },
     }
 }
 
@@ -62,12 +62,12 @@ impl Case {
     }
 
     fn new_code(self, oracle: Oracle) -> Self {
-        self.with(|case| (case.subject.is_new, case.oracle) = (true, Some(oracle)))
+        self.with(|case| (case.facts.is_new, case.oracle) = (true, Some(oracle)))
     }
 
-    fn quoting(self, standing: QuoteStanding) -> Self {
+    fn quoting(self, standing: QuoteOrigin) -> Self {
         self.with(|case| {
-            (case.subject.quote, case.oracle) =
+            (case.facts.quote, case.oracle) =
                 (standing, Some(Oracle::Quote { quote: String::new(), source: String::new() }))
         })
     }
@@ -77,8 +77,8 @@ impl Case {
         let [head, base] = self.canaries.map(canaries);
         let evidence = classify(
             self.oracle.as_ref(),
-            self.subject,
-            Sides { head: Some(&head), base: Some(&base) },
+            self.facts,
+            ProjectCanaries { head: Some(&head), base: Some(&base) },
             &self.experiment,
         );
         assert_eq!(format!("{} {}", evidence.status(), evidence.reason()), expected);
@@ -109,19 +109,19 @@ fn a_timeout_counts_only_if_base_is_far_from_the_limit() {
 #[test]
 fn a_failure_on_base_too_is_old_unless_the_change_promised_otherwise() {
     case("aaa", "aaa").is("discarded pre-existing");
-    case("aaa", "aaa").quoting(QuoteStanding::Old).is("discarded pre-existing");
-    case("aaa", "aaa").quoting(QuoteStanding::Own).is("verified unmet-claim");
-    case("aaa", "lll").quoting(QuoteStanding::Own).is("verified unmet-claim");
+    case("aaa", "aaa").quoting(QuoteOrigin::Old).is("discarded pre-existing");
+    case("aaa", "aaa").quoting(QuoteOrigin::Own).is("verified unmet-claim");
+    case("aaa", "lll").quoting(QuoteOrigin::Own).is("verified unmet-claim");
     case("aaa", "lll").is("unverified no-baseline");
-    case("aaa", "aal").quoting(QuoteStanding::Own).is("unverified no-baseline");
-    case("aaa", "n").quoting(QuoteStanding::Own).is("unverified no-baseline");
+    case("aaa", "aal").quoting(QuoteOrigin::Own).is("unverified no-baseline");
+    case("aaa", "n").quoting(QuoteOrigin::Own).is("unverified no-baseline");
     case("ccc", "ccc").new_code(Oracle::Crash).is("discarded pre-existing");
 }
 
 #[test]
 fn a_typo_in_the_test_breaks_no_promise() {
-    case("yyy", "yyy").quoting(QuoteStanding::Own).is("discarded pre-existing");
-    case("yyy", "n").new_code(Oracle::Base).quoting(QuoteStanding::Own).is("unverified no-oracle");
+    case("yyy", "yyy").quoting(QuoteOrigin::Own).is("discarded pre-existing");
+    case("yyy", "n").new_code(Oracle::Base).quoting(QuoteOrigin::Own).is("unverified no-oracle");
     case("yyy", "ppp").is("verified regression");
 }
 
@@ -133,7 +133,7 @@ fn new_code_needs_a_crash_in_the_project() {
     case("ccc", "n").new_code(Oracle::Base).is("unverified no-oracle");
     case("ccc", "n").with(|case| case.oracle = Some(Oracle::Crash)).is("unverified no-baseline");
     case("ccc", "")
-        .with(|case| (case.oracle, case.experiment.base) = (Some(Oracle::Crash), Baseline::NoProject))
+        .with(|case| (case.oracle, case.experiment.base) = (Some(Oracle::Crash), BaseRuns::NoProject))
         .is("verified new-code");
 }
 
@@ -160,8 +160,8 @@ fn or_a_law_with_a_passing_control_or_a_real_quote() {
     property("round trip", "a").is("unverified no-oracle");
     property("round trip", "").is("unverified no-oracle");
     property(" ", "p").is("unverified no-oracle");
-    case("aaa", "n").new_code(Oracle::Base).quoting(QuoteStanding::Old).is("verified new-code");
-    case("aaa", "n").new_code(Oracle::Base).quoting(QuoteStanding::Missing).is("unverified no-oracle");
+    case("aaa", "n").new_code(Oracle::Base).quoting(QuoteOrigin::Old).is("verified new-code");
+    case("aaa", "n").new_code(Oracle::Base).quoting(QuoteOrigin::Missing).is("unverified no-oracle");
 }
 
 #[test]
@@ -185,7 +185,8 @@ fn a_control_must_enter_what_the_test_entered() {
 fn only_a_test_that_ran_on_head_is_valid() {
     let is_valid = |reason| Evidence::Discarded(reason).is_valid_test();
     assert_eq!(
-        [Reason::Refuted, Reason::Invalid, Reason::NotRun, Reason::ApiChanged].map(is_valid),
+        [EvidenceReason::Refuted, EvidenceReason::Invalid, EvidenceReason::NotRun, EvidenceReason::ApiChanged]
+            .map(is_valid),
         [true, false, false, false]
     );
 }
@@ -194,14 +195,14 @@ fn only_a_test_that_ran_on_head_is_valid() {
 fn with_no_canary_to_write_a_runner_must_invent_no_result() {
     for (letters, is_sound) in [("--", true), ("n-", true), ("p-", false), ("-a", false)] {
         let blank = Canaries { is_blank: true, ..canaries(letters) };
-        assert_eq!(Sides { head: Some(&blank), base: None }.head_is_sound(), is_sound, "{letters}");
+        assert_eq!(ProjectCanaries { head: Some(&blank), base: None }.head_is_sound(), is_sound, "{letters}");
     }
 }
 
 #[test]
 fn a_module_is_broken_by_the_change_only_if_base_could_load_it() {
     let broken = |head: Canaries, base| {
-        let sides = Sides { head: Some(&head), base: Some(&canaries(base)) };
+        let sides = ProjectCanaries { head: Some(&head), base: Some(&canaries(base)) };
         crate::modules_broken_by_the_change(sides).iter().map(|load| &load.files[0]).join(" ")
     };
     assert_eq!(broken(canaries("papaa"), "papap"), "2");
@@ -214,7 +215,7 @@ fn tests_that_show_nothing() {
     case("n", "p").is("unverified api-changed");
     case("n", "n").is("discarded invalid");
     case("-", "p").is("discarded invalid");
-    case("aaa", "aaa").with(|case| case.subject.uses_project = false).is("discarded invalid");
+    case("aaa", "aaa").with(|case| case.facts.uses_project = false).is("discarded invalid");
     case("", "").is("unverified not-run");
 }
 
@@ -240,13 +241,13 @@ fn nothing_is_verified_without_steady_failures_sound_canaries_and_a_base_or_new_
     let oracles = [Oracle::Base, Oracle::Crash, Oracle::Quote { quote: String::new(), source: String::new() }];
     let mut verified = 0;
     for (head, base) in itertools::iproduct!((1..=3).flat_map(letters), bases) {
-        let Case { mut subject, experiment, .. } = case(&head, base);
+        let Case { mut facts, experiment, .. } = case(&head, base);
         let fails_steadily = head.len() == 3 && head.chars().all_equal() && !head.contains(['p', 'n', '-']);
         for (on_head, on_base, oracle, is_new) in itertools::iproduct!(&canaries, &canaries, &oracles, [false, true]) {
-            (subject.is_new, subject.quote) =
-                (is_new, if *oracle == oracles[2] { QuoteStanding::Own } else { QuoteStanding::Missing });
-            let sides = Sides { head: Some(&on_head.1), base: Some(&on_base.1) };
-            if classify(Some(oracle), subject, sides, &experiment).status() == Status::Verified {
+            (facts.is_new, facts.quote) =
+                (is_new, if *oracle == oracles[2] { QuoteOrigin::Own } else { QuoteOrigin::Missing });
+            let sides = ProjectCanaries { head: Some(&on_head.1), base: Some(&on_base.1) };
+            if classify(Some(oracle), facts, sides, &experiment).status() == EvidenceStatus::Verified {
                 let has_base = base.len() == 3 && base.chars().all_equal() || is_new && matches!(base, "n" | "-");
                 assert!(
                     fails_steadily && has_base && [on_head.0, on_base.0] == ["pap"; 2],

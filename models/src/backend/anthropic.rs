@@ -7,7 +7,10 @@ use serde_json::{Value, json};
 
 use super::api::{Api, Detail, address, key};
 use super::{Backend, Kind, Reply, Sign, items, named, tokens};
-use crate::{Effort, Failure, Family, Request, Usage};
+use crate::failure::Failure;
+use crate::family::ModelFamily;
+use crate::request::{Effort, ModelRequest};
+use crate::spending::ModelUsage;
 
 const KEYS: &[&str] = &["ANTHROPIC_API_KEY"];
 /// Thinking counts too. Much more could outlast the ten minutes that a reply which is not streamed may take.
@@ -20,15 +23,15 @@ struct Anthropic(String);
 
 #[async_trait]
 impl Backend for Anthropic {
-    fn family(&self) -> Option<Family> {
-        Family::of(&self.0).or(Some(Family::ANTHROPIC))
+    fn family(&self) -> Option<ModelFamily> {
+        ModelFamily::of(&self.0).or(Some(ModelFamily::ANTHROPIC))
     }
 
     fn account(&self) -> String {
         address("ANTHROPIC_BASE_URL", "https://api.anthropic.com") + "/v1"
     }
 
-    async fn ask(&self, request: &Request, _: usize) -> Result<Reply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<Reply, Failure> {
         let api = Api {
             url: self.account() + "/messages",
             headers: vec![("x-api-key", key(KEYS)?), ("anthropic-version", "2023-06-01".to_owned())],
@@ -76,7 +79,7 @@ fn text(message: &Value) -> Result<String, Failure> {
     }
 }
 
-pub(super) fn usage(usage: &Value) -> Option<Usage> {
+pub(super) fn usage(usage: &Value) -> Option<ModelUsage> {
     let input = ["/input_tokens", "/cache_creation_input_tokens", "/cache_read_input_tokens"];
     tokens(usage, &input, &["/cache_read_input_tokens"], &["/output_tokens"])
 }

@@ -6,7 +6,10 @@ use reqwest::StatusCode;
 use serde_json::Value;
 
 use super::{MAX_ANSWER_BYTES, too_long};
-use crate::{Effort, Failure, Request, http_client, retry_after, root_cause, variable};
+use crate::failure::Failure;
+use crate::http::{http_client, retry_after, root_cause};
+use crate::keys::env_variable;
+use crate::request::{Effort, ModelRequest};
 
 const SCHEMA_WORDS: &[&str] = &["schema", "format", "output_config", "structured", "json", "grammar"];
 const EFFORT_WORDS: &[&str] = &["effort", "reasoning", "think"];
@@ -35,12 +38,12 @@ struct Rejection {
 
 pub(super) fn key(names: &[&str]) -> Result<String, Failure> {
     let missing = || Failure::Unavailable(format!("there is no key. Put one in {}", names[0]));
-    names.iter().find_map(|name| variable(name)).ok_or_else(missing)
+    names.iter().find_map(|name| env_variable(name)).ok_or_else(missing)
 }
 
 /// The address in the variable that the maker's own SDK reads, else the maker's.
 pub(super) fn address(name: &str, usual: &str) -> String {
-    variable(name).as_deref().unwrap_or(usual).trim_end_matches('/').to_owned()
+    env_variable(name).as_deref().unwrap_or(usual).trim_end_matches('/').to_owned()
 }
 
 impl Api {
@@ -48,11 +51,11 @@ impl Api {
     /// Nor does every model take the level of effort that `set_effort` adds.
     pub(super) async fn ask(
         &self,
-        request: &Request,
+        request: &ModelRequest,
         body: impl Fn(Option<Value>) -> Value,
         set_effort: fn(&mut Value, Effort),
     ) -> Result<Value, Failure> {
-        let (mut schema, mut effort) = (Some(request.schema()), request.effort);
+        let (mut schema, mut effort) = (Some(request.schema.clone()), request.effort);
         loop {
             let mut body = body(schema.clone());
             effort.inspect(|effort| set_effort(&mut body, *effort));

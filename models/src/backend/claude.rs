@@ -7,7 +7,9 @@ use serde_json::Value;
 
 use super::program::{self, Agent};
 use super::{Backend, Kind, Reply, Sign, anthropic};
-use crate::{Effort, Failure, Family, Request};
+use crate::failure::Failure;
+use crate::family::ModelFamily;
+use crate::request::{Effort, ModelRequest};
 
 /// No tool, hook, plug-in or MCP server. `--bare` would do that too, but also turns off a subscription's login.
 const OPTIONS: &[&str] = &[
@@ -32,18 +34,18 @@ struct Claude(String);
 
 #[async_trait]
 impl Backend for Claude {
-    fn family(&self) -> Option<Family> {
-        Family::of(&self.0).or(Some(Family::ANTHROPIC))
+    fn family(&self) -> Option<ModelFamily> {
+        ModelFamily::of(&self.0).or(Some(ModelFamily::ANTHROPIC))
     }
 
     fn account(&self) -> String {
         "claude".to_owned()
     }
 
-    async fn ask(&self, request: &Request, _: usize) -> Result<Reply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<Reply, Failure> {
         let agent = Agent::new("claude", VARIABLES)?;
         let mut command = agent.command();
-        command.args(OPTIONS).arg("--json-schema").arg(request.schema().to_string());
+        command.args(OPTIONS).arg("--json-schema").arg(request.schema.to_string());
         command.args((!self.0.is_empty()).then(|| format!("--model={}", self.0)));
         command.args(request.effort.map(|effort| format!("--effort={}", effort.max(Effort::Low))));
         // It would read the file that follows an `@` into the prompt, and the change chooses what follows.

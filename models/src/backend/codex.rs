@@ -8,7 +8,10 @@ use serde_json::{Value, json};
 
 use super::program::{self, Agent, unavailable};
 use super::{Backend, Kind, Reply, Sign, tokens};
-use crate::{Failure, Family, Request, variable};
+use crate::failure::Failure;
+use crate::family::ModelFamily;
+use crate::keys::env_variable;
+use crate::request::ModelRequest;
 
 const OPTIONS: &[&str] = &[
     "exec",
@@ -31,22 +34,22 @@ struct Codex(String);
 
 #[async_trait]
 impl Backend for Codex {
-    fn family(&self) -> Option<Family> {
-        Family::of(&self.0).or(Some(Family::OPENAI))
+    fn family(&self) -> Option<ModelFamily> {
+        ModelFamily::of(&self.0).or(Some(ModelFamily::OPENAI))
     }
 
     fn account(&self) -> String {
         "codex".to_owned()
     }
 
-    async fn ask(&self, request: &Request, _: usize) -> Result<Reply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<Reply, Failure> {
         let agent = Agent::new("codex", &["OPENAI_", "CODEX_"])?;
         let mut schema = tempfile::NamedTempFile::new().map_err(|error| unavailable(&error))?;
-        schema.write_all(request.schema.as_bytes()).map_err(|error| unavailable(&error))?;
+        schema.write_all(request.schema.to_string().as_bytes()).map_err(|error| unavailable(&error))?;
         let mut command = agent.command();
         command.args(OPTIONS).args(without_tools(&agent).await?).arg("--output-schema").arg(schema.path());
         command.args((!self.0.is_empty()).then(|| format!("--model={}", self.0)));
-        command.args(variable("OPENAI_BASE_URL").map(|url| format!("--config=openai_base_url={}", json!(url))));
+        command.args(env_variable("OPENAI_BASE_URL").map(|url| format!("--config=openai_base_url={}", json!(url))));
         command.args(request.effort.map(|effort| format!("--config=model_reasoning_effort={}", json!(effort))));
         let output = program::run(command.arg("-"), &request.prompt()).await?;
 

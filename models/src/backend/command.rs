@@ -6,7 +6,9 @@ use async_trait::async_trait;
 use sha2::{Digest, Sha256};
 
 use super::{Backend, Kind, Reply, Sign, program};
-use crate::{Failure, Request, digest};
+use crate::cache::digest;
+use crate::failure::Failure;
+use crate::request::ModelRequest;
 
 pub(super) const KIND: Kind = Kind {
     form: "cmd:COMMAND",
@@ -21,7 +23,7 @@ struct Command(String);
 
 #[async_trait]
 impl Backend for Command {
-    fn has_a_name(&self) -> bool {
+    fn is_one_model(&self) -> bool {
         false
     }
 
@@ -32,7 +34,7 @@ impl Backend for Command {
         Some(digest(&(&self.0, programs.map(|bytes| hex::encode(Sha256::digest(bytes))).collect::<Vec<_>>())))
     }
 
-    async fn ask(&self, request: &Request, _: usize) -> Result<Reply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<Reply, Failure> {
         let mut shell = tokio::process::Command::new("sh");
         shell.envs(request.round.map(|round| ("BREAKER_ROUND", round.to_string())));
         shell.envs(request.effort.map(|effort| ("BREAKER_EFFORT", effort.to_string())));

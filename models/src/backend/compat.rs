@@ -8,7 +8,10 @@ use url::Url;
 
 use super::api::Api;
 use super::{Backend, Kind, Reply, Sign, openai, tokens};
-use crate::{Failure, Family, Request, variable};
+use crate::failure::Failure;
+use crate::family::ModelFamily;
+use crate::keys::env_variable;
+use crate::request::ModelRequest;
 
 pub(super) const KIND: Kind = Kind { form: "compat:NAME@URL", parse, sign: Sign::None };
 
@@ -39,16 +42,16 @@ impl Compat {
 
 #[async_trait]
 impl Backend for Compat {
-    fn family(&self) -> Option<Family> {
-        Family::of(&self.name)
+    fn family(&self) -> Option<ModelFamily> {
+        ModelFamily::of(&self.name)
     }
 
     fn account(&self) -> String {
         self.url.as_str().trim_end_matches('/').to_owned()
     }
 
-    async fn ask(&self, request: &Request, _: usize) -> Result<Reply, Failure> {
-        let key = variable(&self.key_variable());
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<Reply, Failure> {
+        let key = env_variable(&self.key_variable());
         let api = Api {
             url: self.account() + "/chat/completions",
             headers: key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect(),

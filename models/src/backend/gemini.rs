@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 
 use super::api::{Api, Detail, address, key};
 use super::{Backend, Kind, Reply, Sign, items, named, tokens};
-use crate::{Effort, Failure, Family, Request};
+use crate::failure::Failure;
+use crate::family::ModelFamily;
+use crate::request::{Effort, ModelRequest};
 
 const KEYS: &[&str] = &["GEMINI_API_KEY", "GOOGLE_API_KEY"];
 const REFUSALS: &[&str] = &["SAFETY", "RECITATION", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "MODEL_ARMOR"];
@@ -23,15 +25,15 @@ struct Gemini(String);
 
 #[async_trait]
 impl Backend for Gemini {
-    fn family(&self) -> Option<Family> {
-        Some(Family::GOOGLE)
+    fn family(&self) -> Option<ModelFamily> {
+        Some(ModelFamily::GOOGLE)
     }
 
     fn account(&self) -> String {
         address("GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com") + "/v1beta"
     }
 
-    async fn ask(&self, request: &Request, _: usize) -> Result<Reply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<Reply, Failure> {
         let api = Api {
             url: format!("{}/models/{}:generateContent", self.account(), self.0),
             headers: vec![("x-goog-api-key", key(KEYS)?)],

@@ -8,7 +8,8 @@ use async_trait::async_trait;
 use camino::Utf8PathBuf;
 
 use super::{Backend, Kind, MAX_ANSWER_BYTES, Reply, Sign, too_long};
-use crate::{Failure, Request};
+use crate::failure::Failure;
+use crate::request::ModelRequest;
 
 pub(super) const KIND: Kind = Kind {
     form: "handoff:DIR",
@@ -20,7 +21,7 @@ struct Handoff(Utf8PathBuf);
 
 #[async_trait]
 impl Backend for Handoff {
-    fn has_a_name(&self) -> bool {
+    fn is_one_model(&self) -> bool {
         false
     }
 
@@ -29,7 +30,7 @@ impl Backend for Handoff {
         None
     }
 
-    async fn ask(&self, request: &Request, _: usize) -> Result<Reply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<Reply, Failure> {
         // Named by content, so that an answer to an older version of the request is never taken for this one's.
         let stem = format!("{}-{}", request.role.replace(':', "-"), &request.identity[..12]);
         let (request_file, answer_name) = (self.0.join(format!("{stem}.request.md")), format!("{stem}.answer.json"));

@@ -17,7 +17,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use crate::{Failure, Family, Request, Usage, variable};
+use crate::failure::Failure;
+use crate::family::ModelFamily;
+use crate::keys::env_variable;
+use crate::request::ModelRequest;
+use crate::spending::ModelUsage;
 
 /// In the order in which `breaker init` proposes them: a subscription costs nothing more, and a key does.
 pub(crate) const ALL: &[Kind] = &[
@@ -54,25 +58,25 @@ enum Sign {
 
 /// A back end that this machine seems to have.
 #[derive(Debug, Clone)]
-pub struct Offer {
+pub struct AvailableBackend {
     pub form: &'static str,
     /// The variable or the program that was found.
     pub found: &'static str,
     /// `None` if it depends on the model's name.
-    pub family: Option<Family>,
+    pub family: Option<ModelFamily>,
 }
 
 /// Looks only at the environment and `PATH`, and asks nobody.
-pub fn offers() -> Vec<Offer> {
-    let offer = |kind: &Kind| {
+pub fn available_backends() -> Vec<AvailableBackend> {
+    let available = |kind: &Kind| {
         let found = match kind.sign {
-            Sign::Key(names) => names.iter().copied().find(|name| variable(name).is_some())?,
+            Sign::Key(names) => names.iter().copied().find(|name| env_variable(name).is_some())?,
             Sign::Program => which::which(kind.scheme()).ok().map(|_| kind.scheme())?,
             Sign::None => return None,
         };
-        Some(Offer { form: kind.form, found, family: (kind.parse)("unnamed").ok()?.family() })
+        Some(AvailableBackend { form: kind.form, found, family: (kind.parse)("unnamed").ok()?.family() })
     };
-    ALL.iter().filter_map(offer).collect()
+    ALL.iter().filter_map(available).collect()
 }
 
 impl Kind {
@@ -84,17 +88,17 @@ impl Kind {
 /// An answer that is refused or cut off has been paid for all the same.
 pub(crate) struct Reply {
     pub text: Result<String, Failure>,
-    pub tokens: Option<Usage>,
+    pub tokens: Option<ModelUsage>,
 }
 
 /// Displays as text that parses back to the same back end, from any working directory.
 #[async_trait]
 pub(crate) trait Backend: std::fmt::Display + Send + Sync {
-    fn family(&self) -> Option<Family> {
+    fn family(&self) -> Option<ModelFamily> {
         None
     }
 
-    fn has_a_name(&self) -> bool {
+    fn is_one_model(&self) -> bool {
         true
     }
 
@@ -111,7 +115,7 @@ pub(crate) trait Backend: std::fmt::Display + Send + Sync {
         USUAL_CONTEXT_TOKENS
     }
 
-    async fn ask(&self, request: &Request, context_tokens: usize) -> Result<Reply, Failure>;
+    async fn ask(&self, request: &ModelRequest, context_tokens: usize) -> Result<Reply, Failure>;
 }
 
 fn named(name: &str) -> Result<String, String> {
@@ -119,12 +123,12 @@ fn named(name: &str) -> Result<String, String> {
 }
 
 /// Each count is the sum of the numbers at some JSON pointers. `None` if the input was not counted.
-fn tokens(usage: &Value, input: &[&str], cached: &[&str], output: &[&str]) -> Option<Usage> {
+fn tokens(usage: &Value, input: &[&str], cached: &[&str], output: &[&str]) -> Option<ModelUsage> {
     let sum = |pointers: &[&str]| {
         pointers.iter().filter_map(|pointer| usage.pointer(pointer)?.as_u64()).reduce(u64::saturating_add)
     };
     let (cached_tokens, output_tokens) = (sum(cached).unwrap_or(0), sum(output).unwrap_or(0));
-    Some(Usage { input_tokens: sum(input)?, cached_tokens, output_tokens, ..Default::default() })
+    Some(ModelUsage { input_tokens: sum(input)?, cached_tokens, output_tokens, ..Default::default() })
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

@@ -9,7 +9,10 @@ use tokio::sync::OnceCell;
 
 use super::api::{Api, Detail, address};
 use super::{Backend, Kind, Reply, Sign, named, tokens};
-use crate::{Effort, Failure, Family, Request, variable};
+use crate::failure::Failure;
+use crate::family::ModelFamily;
+use crate::keys::env_variable;
+use crate::request::{Effort, ModelRequest};
 
 /// The context takes memory on the user's own machine, so more is used only if they ask.
 const MAX_CONTEXT_TOKENS: usize = 32_768;
@@ -31,7 +34,7 @@ impl Ollama {
     fn api(&self, path: &str) -> Api {
         Api {
             url: format!("{}/api/{path}", self.account()),
-            headers: variable(KEY).map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect(),
+            headers: env_variable(KEY).map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect(),
             key_variable: KEY.to_owned(),
             detail: |_| Detail::default(),
         }
@@ -47,8 +50,8 @@ impl Ollama {
 
 #[async_trait]
 impl Backend for Ollama {
-    fn family(&self) -> Option<Family> {
-        Family::of(&self.name)
+    fn family(&self) -> Option<ModelFamily> {
+        ModelFamily::of(&self.name)
     }
 
     /// Ollama lets the scheme and the port be left out.
@@ -65,7 +68,7 @@ impl Backend for Ollama {
         *self.context_tokens.get_or_init(ask).await
     }
 
-    async fn ask(&self, request: &Request, context_tokens: usize) -> Result<Reply, Failure> {
+    async fn ask(&self, request: &ModelRequest, context_tokens: usize) -> Result<Reply, Failure> {
         let body = |schema: Option<Value>| {
             json!({
                 "model": self.name,

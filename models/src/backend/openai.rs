@@ -7,7 +7,10 @@ use serde_json::{Value, json};
 
 use super::api::{Api, Detail, address, key};
 use super::{Backend, Kind, Reply, Sign, items, named, tokens};
-use crate::{Failure, Family, Request, digest};
+use crate::cache::digest;
+use crate::failure::Failure;
+use crate::family::ModelFamily;
+use crate::request::ModelRequest;
 
 const KEYS: &[&str] = &["OPENAI_API_KEY"];
 
@@ -18,15 +21,15 @@ struct OpenAi(String);
 
 #[async_trait]
 impl Backend for OpenAi {
-    fn family(&self) -> Option<Family> {
-        Family::of(&self.0).or(Some(Family::OPENAI))
+    fn family(&self) -> Option<ModelFamily> {
+        ModelFamily::of(&self.0).or(Some(ModelFamily::OPENAI))
     }
 
     fn account(&self) -> String {
         address("OPENAI_BASE_URL", "https://api.openai.com/v1")
     }
 
-    async fn ask(&self, request: &Request, _: usize) -> Result<Reply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<Reply, Failure> {
         let api = Api {
             url: self.account() + "/responses",
             headers: vec![("authorization", format!("Bearer {}", key(KEYS)?))],

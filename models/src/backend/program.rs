@@ -8,7 +8,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
 use super::{MAX_ANSWER_BYTES, too_long};
-use crate::Failure;
+use crate::failure::Failure;
 
 /// What any agent needs in order to find its login and reach its maker. One that ends in `_` is a prefix.
 const COMMON_VARIABLES: &[&str] = &[

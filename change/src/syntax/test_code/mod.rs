@@ -214,7 +214,7 @@ impl TestCode {
 }
 
 /// The lines of the test that a runner calls `name`, or all if they cannot be told from the rest.
-pub fn excerpt_of(path: &Utf8Path, source: &str, name: &str) -> String {
+pub fn source_of_test(path: &Utf8Path, source: &str, name: &str) -> String {
     let all = Language::of(path).and_then(|language| super::statements(language, source)).unwrap_or_default();
     let Some(test) = all.iter().find(|statement| position_of_name(&statement.tokens, name).is_some()) else {
         return source.to_owned();

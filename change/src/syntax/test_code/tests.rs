@@ -73,8 +73,8 @@ fn a_subtest_is_told_from_its_neighbours() {
     let source = "tape('fees', (t) => {\n  t.test('one', (st) => st.equal(f(1), 2));\n  \
                   await t.test('two', (st) => st.equal(f(2), 4));\n});";
     for source in [source.to_owned(), format!("\u{feff}{}", source.replace('\n', "\r\n"))] {
-        assert_eq!(excerpt_of("a.js".into(), &source, "fees > one"), "  t.test('one', (st) => st.equal(f(1), 2));");
-        assert!(excerpt_of("a.js".into(), &source, "fees > two").starts_with("  await t.test('two'"));
+        assert_eq!(source_of_test("a.js".into(), &source, "fees > one"), "  t.test('one', (st) => st.equal(f(1), 2));");
+        assert!(source_of_test("a.js".into(), &source, "fees > two").starts_with("  await t.test('two'"));
     }
 }
 

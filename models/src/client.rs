@@ -1,0 +1,214 @@
+//! Puts a request to the models of a chain in turn: classifies each failure, then routes by its class.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+
+use crate::backend::Reply;
+use crate::cache::JsonCache;
+use crate::chain::{ChainFailure, ModelAnswer, ModelChain};
+use crate::failure::Failure;
+use crate::keys::{SHORTEST_REAL_KEY, redacted};
+use crate::model::Model;
+use crate::parsing;
+use crate::request::{BYTES_PER_TOKEN, ModelRequest, RequestOptions};
+use crate::spending::{Ledger, ModelBudget, ModelUsage};
+
+const CONCURRENT_REQUESTS: usize = 6;
+const TRANSIENT_RETRIES: u32 = 2;
+/// A server that asks for a longer wait than this is as good as down.
+const MAX_RETRY_WAIT: Duration = Duration::from_secs(120);
+const MAX_FAILED_ROUNDS: usize = 2;
+
+pub struct ClientSettings {
+    /// For one request.
+    pub time_limit: Duration,
+    pub budget: ModelBudget,
+    /// What the user says that the models' context holds.
+    pub context_tokens: Option<usize>,
+    pub cache: Option<JsonCache>,
+    pub options: RequestOptions,
+}
+
+/// Every request of one run goes through it.
+pub struct ModelClient {
+    pub settings: ClientSettings,
+    /// Where a run has rounds of review and repair, the one that it is in.
+    pub round: Cell<Option<usize>>,
+    lines: Semaphore,
+    ledger: RefCell<Ledger>,
+    conduct: RefCell<HashMap<Model, Conduct>>,
+    passed_over: RefCell<Vec<String>>,
+}
+
+#[derive(Default)]
+struct Conduct {
+    failed_rounds: usize,
+    /// Whether it has answered anything in this round, if it was asked.
+    this_round: Option<bool>,
+}
+
+impl ModelClient {
+    pub fn new(settings: ClientSettings) -> Self {
+        let lines = Semaphore::new(CONCURRENT_REQUESTS);
+        Self {
+            settings,
+            round: Cell::default(),
+            lines,
+            ledger: RefCell::default(),
+            conduct: RefCell::default(),
+            passed_over: RefCell::default(),
+        }
+    }
+
+    pub async fn ask<T: DeserializeOwned>(
+        &self,
+        chain: &ModelChain,
+        request: &ModelRequest,
+    ) -> Result<ModelAnswer<T>, ChainFailure> {
+        let request = &request.with_options(&self.settings.options, self.round.get());
+        // Before any request, or a rerun would try again the model that was passed over.
+        if let Some((value, model)) = chain.models.iter().find_map(|model| Some((self.recall(model, request)?, model)))
+        {
+            return Ok(ModelAnswer { value, model: model.clone(), is_last_resort: false });
+        }
+        let _line = self.lines.acquire().await;
+        let mut failures = Vec::<(Model, Failure)>::new();
+        for (position, model) in chain.models.iter().chain(&chain.last_resort).enumerate() {
+            let is_last_resort = position == chain.models.len();
+            let mut spent = failures.iter().filter(|(_, failure)| matches!(failure, Failure::Quota(_)));
+            if spent.any(|(spent, _)| is_last_resort || spent.backend.account() == model.backend.account()) {
+                continue;
+            }
+            match self.ask_one(model, request).await {
+                Ok(value) => {
+                    let setbacks = failures.iter().map(|(failed, failure)| format!("{failed} {failure}"));
+                    self.passed_over.borrow_mut().extend(setbacks);
+                    return Ok(ModelAnswer { value, model: model.clone(), is_last_resort });
+                }
+                Err(failure) => failures.push((model.clone(), failure)),
+            }
+            if failures.last().is_some_and(|(_, failure)| failure.is_pending()) {
+                break;
+            }
+        }
+        Err(ChainFailure(failures))
+    }
+
+    /// The smallest context in the chain, since any of its models may get a request.
+    pub async fn context_tokens(&self, chain: &ModelChain) -> usize {
+        let mut smallest = None;
+        for model in chain.models.iter().chain(&chain.last_resort) {
+            let tokens = self.context_of(model).await;
+            smallest = Some(smallest.map_or(tokens, |known: usize| known.min(tokens)));
+        }
+        smallest.or(self.settings.context_tokens).unwrap_or(crate::backend::USUAL_CONTEXT_TOKENS)
+    }
+
+    /// A model that answered nothing in two rounds running is not asked again.
+    pub fn end_round(&self) {
+        for conduct in self.conduct.borrow_mut().values_mut() {
+            if let Some(has_answered) = conduct.this_round.take() {
+                conduct.failed_rounds = if has_answered { 0 } else { conduct.failed_rounds + 1 };
+            }
+        }
+    }
+
+    /// For an answer that the caller remembered by itself.
+    pub fn note_remembered(&self, role: &str) {
+        self.ledger.borrow_mut().note(role, ModelUsage { remembered: 1, ..Default::default() });
+    }
+
+    /// By role, since this was last called.
+    pub fn take_usage(&self) -> BTreeMap<String, ModelUsage> {
+        std::mem::take(&mut self.ledger.borrow_mut().unreported)
+    }
+
+    /// The failures that a later model of the chain made up for.
+    pub fn take_passed_over(&self) -> Vec<String> {
+        self.passed_over.take()
+    }
+
+    async fn context_of(&self, model: &Model) -> usize {
+        match self.settings.context_tokens {
+            Some(tokens) => tokens,
+            None => model.backend.context_tokens().await,
+        }
+    }
+
+    fn recall<T: DeserializeOwned>(&self, model: &Model, request: &ModelRequest) -> Option<T> {
+        let text: String = self.settings.cache.as_ref()?.get(&(model.identity()?, &request.identity))?;
+        parsing::parse(&text).ok().inspect(|_| self.note_remembered(&request.role))
+    }
+
+    async fn ask_one<T: DeserializeOwned>(&self, model: &Model, request: &ModelRequest) -> Result<T, Failure> {
+        if let Some(value) = self.recall(model, request) {
+            return Ok(value);
+        } else if self.conduct.borrow().get(model).is_some_and(|conduct| conduct.failed_rounds >= MAX_FAILED_ROUNDS) {
+            return Err(Failure::Retired);
+        }
+        let result = self.with_retries(model, request).await.map_err(Failure::without_keys);
+        if !matches!(result, Err(Failure::Quota(_) | Failure::Waiting(_) | Failure::OverBudget(_))) {
+            *self.conduct.borrow_mut().entry(model.clone()).or_default().this_round.get_or_insert(false) |=
+                result.is_ok();
+        }
+        let (value, text) = result?;
+        if let Some((cache, identity)) = self.settings.cache.as_ref().zip(model.identity()) {
+            cache.put(&(identity, &request.identity), &text);
+        }
+        Ok(value)
+    }
+
+    async fn with_retries<T: DeserializeOwned>(
+        &self,
+        model: &Model,
+        request: &ModelRequest,
+    ) -> Result<(T, String), Failure> {
+        let (mut transient, mut truncated) = (0, 0);
+        loop {
+            match self.attempt(model, request).await.and_then(|text| Ok((parsing::parse(&text)?, text))) {
+                Err(Failure::Transient { retry_after, .. })
+                    if transient < TRANSIENT_RETRIES && retry_after.is_none_or(|wait| wait <= MAX_RETRY_WAIT) =>
+                {
+                    let wait = retry_after.unwrap_or(Duration::from_secs(1 << transient));
+                    tokio::time::sleep_until(self.within_budget(wait)).await;
+                    transient += 1;
+                }
+                Err(Failure::Truncated(_)) if truncated == 0 => truncated += 1,
+                result => return result,
+            }
+        }
+    }
+
+    async fn attempt(&self, model: &Model, request: &ModelRequest) -> Result<String, Failure> {
+        let (context, estimate) = (self.context_of(model).await, request.estimated_tokens() as u64);
+        self.ledger.borrow_mut().reserve(&self.settings.budget, estimate)?;
+        let (started, limit) = (Instant::now(), self.within_budget(self.settings.time_limit));
+        let reply = match tokio::time::timeout_at(limit, model.backend.ask(request, context)).await {
+            Ok(reply) => reply,
+            Err(_) if Some(limit) == self.settings.budget.deadline => Err(Failure::OverBudget("--budget-seconds")),
+            Err(_) => Err(Failure::Timeout(self.settings.time_limit)),
+        };
+        let tokens = match &reply {
+            Ok(Reply { tokens: Some(counted), .. }) => *counted,
+            Ok(Reply { text, .. }) => {
+                let output_tokens = text.as_ref().map_or(0, |text| text.len().div_ceil(BYTES_PER_TOKEN)) as u64;
+                ModelUsage { input_tokens: estimate, output_tokens, estimated: true, ..Default::default() }
+            }
+            Err(_) => ModelUsage::default(),
+        };
+        let requests = u64::from(!matches!(reply, Err(Failure::Waiting(_))));
+        let usage = ModelUsage { requests, seconds: started.elapsed().as_millis() as f64 / 1000.0, ..tokens };
+        self.ledger.borrow_mut().settle(&request.role, estimate, usage);
+        Ok(redacted(&reply?.text?, SHORTEST_REAL_KEY))
+    }
+
+    fn within_budget(&self, wait: Duration) -> Instant {
+        let end = Instant::now() + wait;
+        self.settings.budget.deadline.map_or(end, |deadline| deadline.min(end))
+    }
+}
