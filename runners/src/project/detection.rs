@@ -5,11 +5,12 @@ use std::sync::Arc;
 use camino::Utf8Path;
 
 use super::Project;
-use crate::ecosystem::bare::Bare;
-use crate::ecosystem::{self, Ecosystem};
-use crate::runner::{self, Runner};
-use crate::test_command::Launch;
-use crate::{Language, ProjectOverrides, TestCommand, Tree};
+use super::settings::ProjectOverrides;
+use super::test_command::TestCommand;
+use super::test_command::launch::Launch;
+use crate::ecosystem::Ecosystem;
+use crate::files::{Language, Tree};
+use crate::languages::ECOSYSTEMS;
 
 impl Project {
     /// The project with the manifest nearest to `file`, among those that can hold its language.
@@ -17,7 +18,7 @@ impl Project {
     pub fn owning(tree: &Tree, file: &Utf8Path, overrides: ProjectOverrides) -> Option<Self> {
         let language = Language::of(file);
         let can_hold =
-            |ecosystem: &dyn Ecosystem| language.is_none_or(|language| language.mixes_with(ecosystem.language()));
+            |ecosystem: &dyn Ecosystem| language.is_none_or(|language| language.mixes_with(ecosystem.spec().language));
         file.ancestors().skip(1).find_map(|dir| {
             let settings = overrides.for_dir(dir);
             let asked = match overrides.command {
@@ -35,7 +36,7 @@ impl Project {
                 arrangement: Arc::default(),
             };
             let ecosystems =
-                ecosystem::ALL.iter().filter(|ecosystem| can_hold(**ecosystem) && ecosystem.has_project(tree, dir));
+                ECOSYSTEMS.iter().filter(|ecosystem| can_hold(**ecosystem) && ecosystem.has_project(tree, dir));
             let launches =
                 ecosystems.filter_map(|ecosystem| Some((*ecosystem, launch_at(tree, dir, *ecosystem, asked)?)));
             if let Some((ecosystem, (launch, _))) = launches.min_by_key(|(_, (_, asked_for))| !asked_for) {
@@ -43,8 +44,8 @@ impl Project {
             }
             // A command needs no manifest: loose scripts can be tested from where it is typed.
             let launch = asked.filter(|(_, typed_in)| *typed_in == dir)?.0.resolve(tree, dir, dir)?;
-            let ecosystem = launch.runner.ecosystem();
-            (can_hold(ecosystem) && (language.is_some() || ecosystem.language() == Bare.language()))
+            let ecosystem = launch.ecosystem;
+            (can_hold(ecosystem) && (language.is_some() || ecosystem.spec().language == Language::Other))
                 .then(|| project(ecosystem, launch))
         })
     }
@@ -54,22 +55,24 @@ impl Project {
 fn launch_at(
     tree: &Tree,
     dir: &Utf8Path,
-    ecosystem: &dyn Ecosystem,
+    ecosystem: &'static dyn Ecosystem,
     asked: Option<(&TestCommand, &Utf8Path)>,
 ) -> Option<(Launch, bool)> {
-    let is_native = |runner: &dyn Runner| runner.ecosystem().language() == ecosystem.language();
+    let is_native = |launch: &Launch| launch.ecosystem.spec().language == ecosystem.spec().language;
     let asked = match asked {
         // Running something other than what the user asked for would be a silent substitution.
         Some((command, typed_in)) => Some(dir.ancestors().find_map(|dir| command.resolve(tree, dir, typed_in))?),
         None => None,
     };
-    let asked = asked.filter(|launch| ecosystem.language().mixes_with(launch.runner.ecosystem().language()));
+    let asked = asked.filter(|launch| ecosystem.spec().language.mixes_with(launch.ecosystem.spec().language));
     let asked_for = asked.is_some();
-    let scripted =
-        || "npm test".parse::<TestCommand>().ok()?.resolve(tree, dir, dir).filter(|launch| is_native(launch.runner));
+    let scripted = || "npm test".parse::<TestCommand>().ok()?.resolve(tree, dir, dir).filter(is_native);
     let detected = || {
-        let mut runners = runner::ALL.iter().filter(|runner| is_native(**runner));
-        runners.find_map(|runner| Some(Launch::new(*runner, runner.detect(tree, dir)?)))
+        ecosystem
+            .spec()
+            .runners
+            .iter()
+            .find_map(|runner| Some(Launch::new(*runner, ecosystem, runner.detect(tree, dir)?)))
     };
     Some((asked.or_else(scripted).or_else(detected)?, asked_for))
 }
@@ -77,12 +80,11 @@ fn launch_at(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::files::scratch_folder;
 
     #[track_caller]
     fn check(files: &[(&str, &str)], file: &str, command: Option<&str>, expected: Option<&str>) {
-        let scratch = tempfile::tempdir().unwrap();
-        let tree = crate::Folder::create(scratch.path()).unwrap();
-        files.iter().for_each(|(path, content)| tree.write(path, content).unwrap());
+        let (_scratch, tree) = scratch_folder(&files[..]);
         let command = command.map(|command| command.parse().unwrap());
         let project =
             Project::owning(&tree, file.into(), ProjectOverrides { command: command.as_ref(), projects: &[] });

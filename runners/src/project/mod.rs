@@ -1,20 +1,28 @@
-//! A project, and how its tests are run.
+//! Finds the project that a file belongs to, and settles how its tests are run and where new ones go.
 
 mod arrangement;
 mod detection;
+mod export;
 mod new_tests;
 mod placement;
+mod settings;
+mod test_command;
 
 use std::sync::{Arc, RwLock};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-pub use self::arrangement::{Arrangement, BuildSwitches};
-use crate::ecosystem::{self, Ecosystem, Env, Step};
-use crate::runner::{self, Runner};
-use crate::test_command::{Launch, steps_of_script};
-use crate::{Language, ProjectSettings, Tree};
+pub use self::export::TestExport;
+pub use self::settings::{ProjectOverrides, ProjectSettings};
+pub use self::test_command::TestCommand;
+use self::test_command::launch::Launch;
+use self::test_command::steps_of_script;
+use crate::ecosystem::{Arrangement, Ecosystem, EcosystemSpec, ShellStep};
+use crate::files::{Language, Tree, relative};
+use crate::languages::ECOSYSTEMS;
+use crate::runner::{ProjectView, Runner, TestGroup};
+use crate::words::Env;
 
 #[derive(Clone)]
 pub struct Project {
@@ -33,7 +41,7 @@ impl Project {
     }
 
     pub fn language(&self) -> Language {
-        self.ecosystem().language()
+        self.spec().language
     }
 
     /// The command as a person would type it, without the variables, which may be secret.
@@ -45,15 +53,15 @@ impl Project {
     pub fn was_called(&self, name: &str) -> bool {
         let (command, dir) = name.rsplit_once(" in ").unwrap_or((name, ""));
         let words = shell_words::split(command).unwrap_or_default();
-        let mut runners = runner::ALL.iter().filter(|runner| runner.ecosystem().language() == self.language());
-        dir == self.dir && runners.any(|runner| runner.recognise(&words).is_some())
+
+        dir == self.dir && self.spec().runners.iter().any(|runner| runner.recognise(&words).is_some())
     }
 
     /// Settings that would lead to it with no detection. Its variables are those of the test command.
     pub fn as_settings(&self, tree: &Tree) -> ProjectSettings {
-        let in_place = |step: Step| match ecosystem::relative(&self.dir, &step.dir) {
-            way if way.is_empty() => step.argv[2].clone(),
-            way => format!("cd {} && {}", shell_words::quote(&way), step.argv[2]),
+        let in_place = |step: ShellStep| match relative(&self.dir, &step.dir) {
+            way if way.is_empty() => step.line,
+            way => format!("cd {} && {}", shell_words::quote(&way), step.line),
         };
         let features = self.arrangement().switches.into_iter().map(|name| format!("--features={name}"));
         let runner = shell_words::join([self.launcher(), self.launch(), &features.collect_vec()].concat());
@@ -64,12 +72,12 @@ impl Project {
 
     /// Such as `vitest`.
     pub fn runner_name(&self) -> &'static str {
-        self.runner().name()
+        self.runner().spec().name
     }
 
     /// The file that declares its dependencies.
     pub fn manifest(&self, tree: &Tree) -> Option<Utf8PathBuf> {
-        self.ecosystem.dependency_files().iter().map(|name| self.dir.join(name)).find(|path| tree.is_file(path))
+        self.spec().dependency_files.iter().map(|name| self.dir.join(name)).find(|path| tree.is_file(path))
     }
 
     /// Only what can be no more than a version is taken, since it becomes part of an image's name.
@@ -92,9 +100,20 @@ impl Project {
         self.ecosystem
     }
 
-    /// The folder in which the command that gave the runner is typed.
-    pub(crate) fn launch_dir(&self) -> &Utf8Path {
-        &self.launch.typed_in
+    pub(crate) fn spec(&self) -> &'static EcosystemSpec {
+        self.ecosystem.spec()
+    }
+
+    /// What its runner is told of it, on the side that `tree` holds.
+    pub(crate) fn view<'a>(&'a self, tree: &'a Tree) -> ProjectView<'a> {
+        let Launch { typed_in, chosen, .. } = &self.launch;
+        let switches = self.arranged().switches.clone();
+        ProjectView { tree, dir: &self.dir, launch: self.launch(), typed_in, chosen_tests: chosen, switches }
+    }
+
+    /// Whether its runner is one of its language's, and not a wrapper.
+    fn has_native_runner(&self) -> bool {
+        self.language() == self.launch.ecosystem.spec().language
     }
 
     pub(crate) fn launch(&self) -> &[String] {
@@ -116,34 +135,27 @@ impl Project {
             && self.launch.is_the_same_in(base)
     }
 
-    pub(crate) fn chosen_tests(&self) -> &[String] {
-        &self.launch.chosen
+    /// `None` if its runner's results cannot be read test by test. `is_own` leaves out the files of nested projects.
+    pub fn test_groups(&self, tree: &Tree, is_own: impl Fn(&Utf8Path) -> bool) -> Option<Vec<TestGroup>> {
+        self.runner().spec().groups_at_once?;
+        Some(self.ecosystem.test_groups(tree, &self.dir, &is_own, self.runner_name()))
     }
 
     /// What one side runs before its tests.
-    pub(crate) fn preparation(&self, tree: &Tree) -> Vec<Step> {
+    pub(crate) fn preparation(&self, tree: &Tree) -> Vec<ShellStep> {
         let Arrangement { file_commands, needs_build, .. } = self.arrangement();
-        let files = file_commands.into_iter().map(|line| Step::shell("".into(), &line));
+        let files = file_commands.into_iter().map(|line| ShellStep { dir: "".into(), line, env: Env::new() });
         let build = if needs_build { steps_of_script(tree, &self.dir, "build") } else { Vec::new() };
-        files.chain(self.launch.preparation(tree)).chain(build).unique_by(|step| step.argv.clone()).collect()
+        files.chain(self.launch.preparation(tree)).chain(build).unique_by(|step| step.line.clone()).collect()
     }
 
-    /// The ecosystem's variables, then the repository's, then the command's. Node's options add up, because the markers need ours.
+    /// The ecosystem's variables, then the repository's, then the command's.
     pub(crate) fn env(&self, tree: &Tree) -> Env {
-        let all = self
-            .ecosystem()
-            .env(tree, &self.dir)
-            .into_iter()
-            .chain(self.ecosystem().test_env(tree, &self.dir))
-            .chain(self.settings.env.clone())
-            .chain(self.launch.env.iter().cloned());
-        let merged = all.into_group_map().into_iter().map(|(name, values)| {
-            let value = match name.as_str() {
-                "NODE_OPTIONS" => values.join(" "),
-                "PYTHONPATH" => values.join(":"),
-                _ => values.last().cloned().unwrap_or_default(),
-            };
-            (name, value)
+        let own = [self.ecosystem.env(tree, &self.dir), self.ecosystem.test_env(tree, &self.dir)].concat();
+        let all = own.into_iter().chain(self.settings.env.clone()).chain(self.launch.env.clone());
+        let merged = all.into_group_map().into_iter().map(|(name, mut values)| {
+            let list = ECOSYSTEMS.iter().filter_map(|it| it.spec().list_variable).find(|(list, _)| *list == name);
+            (name, list.map(|(_, between)| values.join(between)).or_else(|| values.pop()).unwrap_or_default())
         });
         merged.sorted().collect()
     }
@@ -167,7 +179,7 @@ impl std::fmt::Display for Project {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(out, "{}", self.command())?;
         // One command may serve two languages in one folder, and a run record must tell them apart.
-        if self.language() != self.runner().ecosystem().language() {
+        if !self.has_native_runner() {
             write!(out, " for {}", self.language())?;
         }
         if self.dir.as_str().is_empty() { Ok(()) } else { write!(out, " in {}", self.dir) }

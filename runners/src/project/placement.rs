@@ -6,9 +6,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use regex::regex;
 
-use crate::ecosystem::files_in;
-use crate::test_groups::{is_among_tests, is_test_file};
-use crate::{Language, Project, Tree};
+use super::Project;
+use crate::files::{Tree, is_test_path, is_test_path_in};
+use crate::languages::is_test_file;
+use crate::runner::loadable_files;
 
 /// Tests in such folders tend to need a browser or a server, or to belong to another runner.
 const UNLIKELY_FOLDERS: &[&str] = &["e2e", "integration", "functional", "browser", "cypress", "playwright", "types"];
@@ -17,18 +18,17 @@ const MAX_NEIGHBOURS: usize = 5;
 
 /// One test of each folder and style, likeliest first. Empty where the language says where tests go.
 pub(super) fn neighbours(project: &Project, tree: &Tree, changed: &[Utf8PathBuf]) -> Vec<Utf8PathBuf> {
-    let (dir, language) = (project.dir(), project.language());
-    if !matches!(language, Language::JavaScript | Language::Python | Language::Go) || project.runner_name() == "wrapper"
-    {
+    let dir = project.dir();
+    if !project.spec().has_neighbouring_tests || !project.has_native_runner() {
         return Vec::new();
     }
     let is_nested = |file: &Utf8Path| {
         let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != dir);
-        folders.any(|folder| project.ecosystem().has_project(tree, folder) && !crate::is_test_path(&folder.join("a")))
+        folders.any(|folder| project.ecosystem().has_project(tree, folder) && !is_test_path(&folder.join("a")))
     };
-    let tests = files_in(tree, dir).filter(|file| is_among_tests(project, file));
+    let tests = loadable_files(tree, dir, project.language()).filter(|file| is_test_path_in(dir, file));
     let kinds = tests.into_group_map_by(|file| named_like(file, "a"));
-    let is_chosen = |file: &Utf8Path| project.chosen_tests().iter().any(|word| chooses(word, dir, file));
+    let is_chosen = |file: &Utf8Path| project.launch.chosen.iter().any(|word| chooses(word, dir, file));
     let rank = |files: &Vec<Utf8PathBuf>| {
         let is_namesake = |file: &Utf8PathBuf| changed.iter().any(|source| is_named_after(file, source));
         let shared =
@@ -47,7 +47,7 @@ pub(super) fn named_like(neighbour: &Utf8Path, stem: &str) -> Utf8PathBuf {
     // One file that is just called `test` or `tests` says nothing of how a second is named.
     match (start, end.matches(['.', '_', '-']).count(), neighbour.extension()) {
         ("", 1, Some("py")) => neighbour.with_file_name(format!("test_{stem}.py")),
-        ("", 1, _) if !crate::is_test_path(&neighbour.with_file_name("a")) => {
+        ("", 1, _) if !is_test_path(&neighbour.with_file_name("a")) => {
             neighbour.with_file_name(format!("{stem}.test{end}"))
         }
         _ => neighbour.with_file_name(format!("{start}{stem}{end}")),
@@ -74,6 +74,7 @@ fn chooses(word: &str, dir: &Utf8Path, file: &Utf8Path) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::files::scratch_folder;
 
     #[test]
     fn a_new_name_has_the_form_of_the_old() {
@@ -93,8 +94,7 @@ mod tests {
 
     #[test]
     fn what_the_command_names_comes_first_and_then_what_is_near() {
-        let scratch = tempfile::tempdir().unwrap();
-        let tree = crate::Folder::create(scratch.path()).unwrap();
+        let (_scratch, tree) = scratch_folder(&[]);
         for test in ["a.test.js", "e2e/cart.test.js", "src/cart.test.js", "test/unit/b.js", "other/c.test.js"] {
             tree.write(test, "it('works', () => {})").unwrap();
         }

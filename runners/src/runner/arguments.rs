@@ -4,9 +4,10 @@
 
 use camino::Utf8Path;
 
-use crate::ecosystem::{Argv, argv};
+use crate::words::Argv;
 
 /// What must be known of a runner's options. Each is a list of names with spaces between. `*` ends a prefix.
+#[derive(Clone, Copy)]
 pub(crate) struct RunnerOptions {
     /// They choose tests or output, watch, measure coverage or start workers, and so would fight with our own.
     pub in_the_way: &'static str,
@@ -18,14 +19,14 @@ pub(crate) struct RunnerOptions {
 
 impl RunnerOptions {
     /// For a runner that is started through a harness of ours, or whose options all choose tests.
-    pub(super) const NONE: Self = Self { in_the_way: "*", with_value: "", flags: "" };
+    pub(crate) const NONE: Self = Self { in_the_way: "*", with_value: "", flags: "" };
 }
 
 /// The words that start a runner, in their usual spelling, and those that followed.
 pub(crate) struct RunnerCommand {
     pub start: Argv,
     pub arguments: Argv,
-    options: &'static RunnerOptions,
+    pub options: RunnerOptions,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -39,10 +40,6 @@ pub(crate) struct SortedOptions {
 }
 
 impl RunnerCommand {
-    pub(super) fn new(start: &[&str], arguments: &[String], options: &'static RunnerOptions) -> Self {
-        Self { start: argv(start.iter().copied()), arguments: arguments.to_vec(), options }
-    }
-
     /// `chooses_tests` tells a choice of tests from the value of an unknown option.
     pub(crate) fn sort(&self, chooses_tests: impl Fn(&str) -> bool) -> SortedOptions {
         let RunnerOptions { in_the_way, with_value, flags } = self.options;
@@ -83,9 +80,14 @@ fn is_named(name: &str, known: &str) -> bool {
 }
 
 /// The words after the first that names `program`, whatever launcher (`npx`, `uv run`, `python -m`) comes before it.
-pub(super) fn arguments_of<'a>(program: &str, words: &'a [String]) -> Option<&'a [String]> {
+pub(crate) fn arguments_of<'a>(program: &str, words: &'a [String]) -> Option<&'a [String]> {
     let position = words.iter().position(|word| Utf8Path::new(word).file_stem() == Some(program))?;
     Some(&words[position + 1..])
+}
+
+/// The words after `program test`.
+pub(crate) fn arguments_of_test<'a>(program: &str, words: &'a [String]) -> Option<&'a [String]> {
+    arguments_of(program, words)?.split_first().filter(|(first, _)| *first == "test").map(|(_, rest)| rest)
 }
 
 #[cfg(test)]
@@ -97,8 +99,9 @@ mod tests {
 
     #[track_caller]
     fn check(typed: &str, all: &str, known: &str, chosen: &str) {
-        let words = |text: &str| argv(text.split_whitespace());
-        let sorted = RunnerCommand::new(&["run"], &words(typed), &OPTIONS).sort(|word| word.starts_with("test"));
+        let words = |text: &str| text.split_whitespace().map(String::from).collect();
+        let sorted = RunnerCommand { start: words("run"), arguments: words(typed), options: OPTIONS }
+            .sort(|word| word.starts_with("test"));
         assert_eq!(sorted, SortedOptions { all: words(all), known: words(known), chosen: words(chosen) });
     }
 

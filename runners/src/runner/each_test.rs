@@ -2,20 +2,20 @@
 
 use std::time::Duration;
 
-use super::{ReportedTest, RunnerOutput};
-use crate::ecosystem::{Argv, argv};
+use super::reading::{ReportedTest, RunnerOutput};
+use crate::outcome::{Failure, FailureKind, Outcome};
 use crate::sandbox::inside;
-use crate::{Failure, FailureKind, Outcome};
+use crate::words::Argv;
 
 /// The status that `timeout` gives.
 const TIMED_OUT: &str = "124";
 
-pub(super) fn command(kind: &str, limit: Duration) -> Argv {
-    argv(["sh", &format!("{}/each_test.sh", inside::HARNESS), kind, &limit.as_secs().to_string()])
+pub(crate) fn command(kind: &str, limit: Duration) -> Argv {
+    argv!["sh", inside::harness("each_test.sh"), kind, limit.as_secs().to_string()]
 }
 
 /// `outcome` is given a test's name, whether its process succeeded, and its output.
-pub(super) fn read(attempt: &RunnerOutput, outcome: impl Fn(&str, bool, &str) -> Option<Outcome>) -> Vec<ReportedTest> {
+pub(crate) fn read(attempt: &RunnerOutput, outcome: impl Fn(&str, bool, &str) -> Option<Outcome>) -> Vec<ReportedTest> {
     let reported = |record: &str| {
         let (name, rest) = record.split_once('\x1f')?;
         let (status, output) = rest.split_once('\x1f')?;

@@ -2,10 +2,11 @@
 
 use roxmltree::{Document, Node};
 
-use super::{Reading, ReportedTest, RunnerOutput};
-use crate::{Outcome, colour, stack};
+use super::reading::{Reading, ReportedTest, RunnerOutput};
+use super::stack;
+use crate::outcome::{Outcome, colour};
 
-pub(super) fn read(attempt: &RunnerOutput) -> Reading {
+pub(crate) fn read(attempt: &RunnerOutput) -> Reading {
     let text = colour::stripped_xml(attempt.report);
     let Ok(report) = Document::parse(&text) else { return Reading::Silent };
     let cases = report.descendants().filter(|node| node.has_tag_name("testcase"));
@@ -30,7 +31,7 @@ pub(super) fn read(attempt: &RunnerOutput) -> Reading {
     }
 }
 
-pub(super) fn read_all(attempt: &RunnerOutput) -> Vec<ReportedTest> {
+pub(crate) fn read_all(attempt: &RunnerOutput) -> Vec<ReportedTest> {
     let text = colour::stripped_xml(attempt.report);
     let Ok(report) = Document::parse(&text) else { return Vec::new() };
     let reported = |case: Node| {
@@ -67,7 +68,7 @@ fn is_named(reported: &str, name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runner::reading::tests::reading;
+    use crate::runner::reading::reading;
 
     #[test]
     fn only_the_named_test_counts_and_the_status_must_agree() {

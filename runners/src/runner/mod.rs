@@ -1,112 +1,88 @@
-//! The test runners: how each is recognised, asked for one test, and understood.
+//! What breaker asks of a test runner, and the report readers that several share. A runner starts no process itself.
 
 mod arguments;
-mod ava;
-mod borp;
-mod bun;
-mod cargo;
-mod cargo_stock;
-mod django;
-mod dotnet;
-mod each_test;
-mod go;
-mod gradle;
-mod javascript;
-mod jest;
-mod jest_report;
-mod junit;
-mod libtest;
-mod maven;
-mod mix;
-mod mocha;
-mod nextest;
-mod node_test;
-mod phpunit;
-mod pytest;
-mod python_report;
-mod rake;
+pub(crate) mod each_test;
+mod groups;
+pub(crate) mod junit;
 mod reading;
-mod rspec;
-mod tap;
-mod tape;
-mod test_events;
-mod unittest;
-mod vitest;
-mod vitest_settings;
-mod wrapper;
+pub(crate) mod stack;
+mod test;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub(crate) use self::arguments::{RunnerCommand, SortedOptions, is_listed};
-use self::arguments::{RunnerOptions, arguments_of};
-use self::javascript::{
-    arguments_of_package, canary_with_context, javascript_canary, parse_report, test_files, titles, titles_pattern,
+pub(crate) use self::arguments::{
+    RunnerCommand, RunnerOptions, SortedOptions, arguments_of, arguments_of_test, is_listed,
 };
-use self::reading::json_lines;
-pub(crate) use self::reading::{Reading, ReportedTest, RunnerOutput};
-pub(crate) use self::wrapper::Wrapper;
-use crate::bench::Station;
-use crate::canary::CanaryNames;
-use crate::checkout::Layer;
-use crate::ecosystem::{Argv, Ecosystem, relative};
+pub use self::groups::TestGroup;
+pub(crate) use self::groups::{loadable_files, targets_of};
+#[cfg(test)]
+pub(crate) use self::reading::reading;
+pub(crate) use self::reading::{Reading, ReportedTest, RunnerOutput, json_lines};
+pub use self::test::{OwnTest, Test};
+use crate::files::{Layer, Tree, dot_relative};
+use crate::outcome::Outcome;
 use crate::sandbox::FinishedJob;
-use crate::{Error, Outcome, Project, Run, Test, TestGroup, Tree};
-
-/// Within an ecosystem, detection takes the first that suits.
-pub(crate) const ALL: &[&dyn Runner] = &[
-    &nextest::Nextest,
-    &cargo::Cargo,
-    &vitest::Vitest,
-    &jest::Jest,
-    &mocha::Mocha,
-    &ava::Ava,
-    &tap::Tap,
-    &borp::Borp,
-    &tape::Tape,
-    &bun::Bun,
-    &node_test::NodeTest,
-    &django::Django,
-    &unittest::Unittest,
-    &pytest::Pytest,
-    &go::GoTest,
-    &maven::Maven,
-    &gradle::Gradle,
-    &rspec::RSpec,
-    &rake::Rake,
-    &phpunit::PhpUnit,
-    &dotnet::DotnetTest,
-    &mix::MixTest,
-];
-
-/// A test's code, and the file to attach it to.
-type CanaryCode = (String, Option<Utf8PathBuf>);
+use crate::words::Argv;
 
 /// A command, and a pattern whose group is the name on each line that reports a pass.
-type SuiteCommand = (Argv, Option<&'static str>);
+pub(crate) type SuiteCommand = (Argv, Option<&'static str>);
 
-/// A pass in the Test Anything Protocol. A skipped test is `ok` too, with a note.
-const TAP_PASS: &str = r"^\s*ok \d+ (?:- )?((?:[^#\n]|\\#)+?)(?: # time=.*)?$";
-
-#[async_trait]
-pub(crate) trait Runner: Sync {
-    fn name(&self) -> &'static str;
-
+pub(crate) struct RunnerSpec {
+    pub name: &'static str,
+    /// The words that start it, in their usual spelling.
+    pub start: &'static str,
+    pub options: RunnerOptions,
     /// Programs of the host's that it needs beyond its ecosystem's.
-    fn programs(&self) -> &'static [&'static str] {
-        &[]
+    pub programs: &'static [&'static str],
+    /// Added to the time limit of one test, for a runner that is slow to reach it.
+    pub time_to_start: Duration,
+    /// How many groups of the project's own tests one process takes. `None` if it cannot report on them test by test.
+    pub groups_at_once: Option<usize>,
+}
+
+impl RunnerSpec {
+    pub(crate) fn new(name: &'static str, start: &'static str, options: RunnerOptions) -> Self {
+        Self { name, start, options, programs: &[], time_to_start: Duration::ZERO, groups_at_once: None }
     }
 
-    fn ecosystem(&self) -> &'static dyn Ecosystem;
+    pub(crate) fn argv(&self) -> Argv {
+        self.start.split_whitespace().map(str::to_owned).collect()
+    }
+
+    pub(crate) fn with(&self, arguments: &[String]) -> RunnerCommand {
+        RunnerCommand { start: self.argv(), arguments: arguments.to_vec(), options: self.options }
+    }
+}
+
+/// What a runner is told of a project, on one side.
+pub(crate) struct ProjectView<'a> {
+    pub tree: &'a Tree,
+    pub dir: &'a Utf8Path,
+    /// The words that start the runner, with the project's own options.
+    pub launch: &'a [String],
+    /// The folder in which the command that gave the runner is typed.
+    pub typed_in: &'a Utf8Path,
+    /// The files, folders and patterns that the command names as its tests.
+    pub chosen_tests: &'a [String],
+    /// The Cargo features or Go build tags that the changed code needs.
+    pub switches: Vec<String>,
+}
+
+pub(crate) trait Runner: Sync {
+    fn spec(&self) -> RunnerSpec;
 
     /// If the words of a command start this runner, what they say to it.
-    fn recognise(&self, words: &[String]) -> Option<RunnerCommand>;
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
+        Some(self.spec().with(arguments_of(self.spec().name, words)?))
+    }
 
     /// The command that starts it, for a project that gives no command but looks as if it uses this runner.
-    fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv>;
+    fn detect(&self, _tree: &Tree, _dir: &Utf8Path) -> Option<Argv> {
+        Some(self.spec().argv())
+    }
 
     /// Options that relax the project's settings, to be tried if its tests cannot start at all.
     fn leniency(&self, _tree: &Tree, _dir: &Utf8Path) -> Argv {
@@ -127,26 +103,47 @@ pub(crate) trait Runner: Sync {
     }
 
     /// The three canaries. `imports` are what the third one loads.
-    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> CanaryCode;
+    fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, imports: &[String]) -> String;
+
+    /// The source file that the canaries must be attached to, if any.
+    fn canary_parent(&self, _tree: &Tree, _dir: &Utf8Path) -> Option<Utf8PathBuf> {
+        None
+    }
 
     /// Edits to other files without which the runner would not see the test, or why it never will.
     fn register(&self, _tree: &Tree, _dir: &Utf8Path, _test: &Test) -> Result<Layer, String> {
         Ok(Layer::new())
     }
 
-    /// Compiles the test where that is a step of its own.
-    async fn build(&self, station: &mut Station<'_>, test: &Test) -> Result<Result<Selection, BuildFailure>, Error> {
-        Ok(Ok(Selection::of_file(station.project, test)))
+    /// How to compile the dependencies of `test`, or of all the project's own tests, once for all reviews.
+    /// `copy` is the working copy, with the tests in place.
+    fn dependency_build(&self, _project: &ProjectView, _copy: &Tree, _test: Option<&Test>) -> Option<DependencyBuild> {
+        None
     }
 
-    fn command(&self, tree: &Tree, project: &Project, selection: &Selection) -> Argv;
+    /// What the test may be a part of, likeliest first.
+    fn targets(&self, project: &ProjectView, _copy: &Tree, test: &Test) -> Vec<TestTarget> {
+        vec![TestTarget { argument: dot_relative(project.dir, &test.path), compile: None }]
+    }
+
+    /// The test's name as the runner spells it, from what compiling a target printed. `None` if it is not in that target.
+    fn name_in_target(&self, _output: &str, test: &Test) -> Option<String> {
+        Some(test.name.clone())
+    }
+
+    /// Makes a failed build's output readable, and returns the lines of the test that its errors point at.
+    fn read_compile_errors(&self, _build: &mut FinishedJob, _test: &Test) -> BTreeSet<u32> {
+        BTreeSet::new()
+    }
+
+    fn command(&self, project: &ProjectView, selection: &Selection) -> Argv;
 
     /// Interprets a process that ended by itself.
     fn read(&self, attempt: &RunnerOutput) -> Reading;
 
     /// How to run all of the project's own tests. By default only the exit status is known.
-    fn suite(&self, _tree: &Tree, project: &Project) -> Option<SuiteCommand> {
-        Some((project.launch().to_vec(), None))
+    fn suite(&self, project: &ProjectView) -> Option<SuiteCommand> {
+        Some((project.launch.to_vec(), None))
     }
 
     /// Where the report is in the repository, for a runner that cannot be told where to write it.
@@ -154,13 +151,8 @@ pub(crate) trait Runner: Sync {
         None
     }
 
-    /// Added to the time limit of one test, for a runner that is slow to reach it.
-    fn time_to_start(&self) -> std::time::Duration {
-        std::time::Duration::ZERO
-    }
-
     /// A way to run these tests, which are in place, that is quicker than one by one.
-    fn batch(&self, _tree: &Tree, _project: &Project, _tests: &[&Test]) -> Option<Batch> {
+    fn batch(&self, _project: &ProjectView, _tests: &[&Test]) -> Option<Batch> {
         None
     }
 
@@ -169,28 +161,19 @@ pub(crate) trait Runner: Sync {
         None
     }
 
-    /// How many groups of the project's own tests one process takes. `None` if it cannot report on them test by test.
-    fn groups_at_once(&self) -> Option<usize> {
-        None
-    }
-
     /// As `register`, for the project's own tests.
     fn register_groups(&self, _tree: &Tree, _dir: &Utf8Path) -> Layer {
         Layer::new()
     }
 
-    /// Compiles them where that is a step of its own. Returns the build if it failed.
-    async fn build_groups(
-        &self,
-        _station: &mut Station<'_>,
-        _groups: &[&TestGroup],
-    ) -> Result<Option<FinishedJob>, Error> {
-        Ok(None)
+    /// The command that compiles them, where that is a step of its own.
+    fn compile_groups(&self, _project: &ProjectView, _groups: &[&TestGroup]) -> Option<Argv> {
+        None
     }
 
     /// Runs all their tests, whatever fails. `limit` is for each test.
-    fn command_for_groups(&self, _tree: &Tree, project: &Project, _groups: &[&TestGroup], _limit: Duration) -> Argv {
-        project.launch().to_vec()
+    fn command_for_groups(&self, project: &ProjectView, _groups: &[&TestGroup], _limit: Duration) -> Argv {
+        project.launch.to_vec()
     }
 
     fn read_groups(&self, _attempt: &RunnerOutput) -> Vec<ReportedTest> {
@@ -199,11 +182,7 @@ pub(crate) trait Runner: Sync {
 }
 
 /// Few enough that the nearest tests are soon known, and enough to make a runner's start-up small.
-const FILES_AT_ONCE: usize = 8;
-
-fn targets_of(groups: &[&TestGroup]) -> Argv {
-    groups.iter().map(|group| group.target.clone()).collect()
-}
+pub(crate) const FILES_AT_ONCE: Option<usize> = Some(8);
 
 pub(crate) enum Batch {
     /// The command keeps the tests apart by itself.
@@ -212,30 +191,47 @@ pub(crate) enum Batch {
     OneBuild { whole: Test, names: Vec<String> },
 }
 
-/// The arguments that pick a test's file, and the test's name as the runner spells it.
+/// The argument that picks a test's file, and the test's name as the runner spells it.
 #[derive(Clone)]
 pub(crate) struct Selection {
-    pub target: Argv,
+    pub target: String,
     pub name: String,
 }
 
 impl Selection {
-    fn of_file(project: &Project, test: &Test) -> Self {
-        Self { target: vec![format!("./{}", relative(project.dir(), &test.path))], name: test.name.clone() }
-    }
-
-    /// The selection, if `command` compiles the test.
-    async fn after(self, station: &mut Station<'_>, command: &[String]) -> Result<Result<Self, BuildFailure>, Error> {
-        let finished = station.build(command).await?;
-        let refusal =
-            || BuildFailure { run: Run::of(command, &finished, Outcome::NotBuilt), blamed_lines: BTreeSet::new() };
-        Ok(if finished.succeeded() { Ok(self) } else { Err(refusal()) })
+    pub(crate) fn of_file(project: &ProjectView, test: &Test) -> Self {
+        Self { target: dot_relative(project.dir, &test.path), name: test.name.clone() }
     }
 }
 
-/// A run that got no further than the build.
-pub struct BuildFailure {
-    pub run: Run,
-    /// The lines of the test's file that compile errors point at.
-    pub blamed_lines: BTreeSet<u32>,
+/// A file, a package or a class that holds tests.
+pub(crate) struct TestTarget {
+    /// What picks it on the runner's command line.
+    pub argument: String,
+    /// The command that compiles it, where that is a step of its own.
+    pub compile: Option<Argv>,
+}
+
+/// How to compile a project's dependencies with none of its code.
+pub(crate) struct DependencyBuild {
+    /// The project's manifests, lock file and settings.
+    pub manifests: Vec<(Utf8PathBuf, String)>,
+    /// Laid over those. They may only leave dependencies out, since they are no part of the hash.
+    pub narrowed: Vec<(Utf8PathBuf, String)>,
+    /// Source files of our own, in place of the project's.
+    pub stubs: Vec<(Utf8PathBuf, &'static str)>,
+    /// A folder of the side's build folder that the command reads as `inside::FETCHED`. `manifests` must vouch for it.
+    pub fetched: Option<Utf8PathBuf>,
+    pub command: Argv,
+}
+
+/// Unguessable, so that a change cannot tell a canary from a counterexample and behave for it.
+pub(crate) struct CanaryNames {
+    pub passes: String,
+    pub fails: String,
+    pub loads: String,
+    /// The file's name without its extension, for a language in which that must be a class's.
+    pub class: String,
+    /// As `Arrangement::loads_need_application`.
+    pub loads_need_application: bool,
 }

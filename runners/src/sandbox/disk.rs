@@ -9,7 +9,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::{FinishedJob, Job, SandboxInstance, SandboxLayout};
-use crate::Error;
+use crate::outcome::Error;
 
 /// Room for the run record, and for what a job writes between two looks.
 const RESERVE_BYTES: u64 = 256 << 20;

@@ -4,7 +4,6 @@ mod disk;
 mod docker;
 #[cfg(target_os = "linux")]
 mod local;
-mod provision;
 mod system;
 
 use std::path::PathBuf;
@@ -16,12 +15,13 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
-pub use local::serve_if_helper;
-pub use provision::ImageDownload;
-pub(crate) use provision::ProgramSource;
-pub(crate) use system::network_settings;
+pub use self::local::serve_if_helper;
+pub(crate) use self::system::network_settings;
+use crate::outcome::{Error, colour};
+use crate::toolchain::{Toolchain, ToolchainSpec};
+use crate::words::Env;
 
-use crate::Error;
+#[cfg(target_os = "linux")]
 
 /// Only the built-in sandbox has a helper.
 #[cfg(not(target_os = "linux"))]
@@ -39,6 +39,10 @@ pub(crate) mod inside {
     pub(crate) const HOME: &str = "/breaker/home";
     pub(crate) const OUT: &str = "/breaker/out";
     pub(crate) const REPORT: &str = "/breaker/out/report.json";
+
+    pub(crate) fn harness(name: &str) -> String {
+        format!("{HARNESS}/{name}")
+    }
 
     /// A path in the repository.
     pub(crate) fn repo(path: &camino::Utf8Path) -> camino::Utf8PathBuf {
@@ -60,11 +64,39 @@ pub enum SandboxChoice {
     Local,
 }
 
+/// Where a project's compilers and interpreters come from.
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+pub(crate) enum ProgramSource {
+    /// The first on `PATH` first.
+    Host(Vec<Toolchain>),
+    Image {
+        name: String,
+        id: String,
+        env: Env,
+    },
+}
+
+impl ProgramSource {
+    pub(crate) fn toolchains(&self) -> &[Toolchain] {
+        match self {
+            Self::Host(toolchains) => toolchains,
+            Self::Image { .. } => &[],
+        }
+    }
+}
+
+/// How far the download of an image has come, in bytes.
+pub struct ImageDownload<'a> {
+    pub image: &'a str,
+    pub done: u64,
+    pub total: u64,
+}
+
 #[derive(Clone)]
 pub struct Sandbox {
     engine: Arc<dyn Engine>,
     /// The image for every project, if the user named one.
-    image: Option<String>,
+    pub(crate) image: Option<String>,
 }
 
 impl Sandbox {
@@ -96,6 +128,17 @@ impl Sandbox {
     /// Whether the engine sees this machine's files, and so can be lent its toolchains and its cache.
     pub fn shares_files(&self) -> bool {
         self.engine.shares_files()
+    }
+
+    /// `spec` says which variables an official image needs. The image is pulled if the engine lacks it.
+    pub(crate) async fn programs_in_image(
+        &self,
+        name: &str,
+        spec: &ToolchainSpec,
+        progress: &dyn Fn(ImageDownload),
+    ) -> Result<ProgramSource, Error> {
+        let Image { id, env } = self.engine.obtain(name, progress).await?;
+        Ok(ProgramSource::Image { name: name.to_owned(), id, env: spec.env_in(name, &env) })
     }
 
     /// The user that must own writable mounts, if it is not us.
@@ -205,7 +248,7 @@ pub(crate) struct FinishedJob {
 
 impl FinishedJob {
     pub(crate) fn new(ending: JobEnding, stdout: &[u8], stderr: &[u8], duration: Duration) -> Self {
-        let plain = |bytes| crate::colour::stripped(&String::from_utf8_lossy(bytes));
+        let plain = |bytes| colour::stripped(&String::from_utf8_lossy(bytes));
         Self { ending, stdout: plain(stdout), stderr: plain(stderr), duration }
     }
 

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::{Mount, MountSync, SandboxLayout, inside};
-use crate::Folder;
-use crate::ecosystem::Env;
+use crate::files::Folder;
 use crate::toolchain::Toolchain;
+use crate::words::Env;
 
 /// Real folders on older systems and links into `/usr` on newer ones.
 const MERGED_FOLDERS: &[&str] = &["bin", "lib", "lib32", "lib64"];
@@ -58,7 +58,7 @@ pub(super) fn mount_host_programs(layout: &mut SandboxLayout, toolchains: &[Tool
     // Even with no network, many an HTTP client will not start without them.
     mount_host_paths(layout, CERTIFICATE_PATHS);
     let bins = toolchains.iter().flat_map(|toolchain| {
-        let alias = toolchain.alias_folder().map(|folder| format!("{}/{folder}", inside::HARNESS));
+        let alias = toolchain.alias_folder().map(|folder| inside::harness(&folder));
         alias.into_iter().chain([toolchain.bin.display().to_string()])
     });
     // The system's folders go last, or its Python would hide the one that was asked for.

@@ -7,8 +7,9 @@ use itertools::Itertools;
 use regex::regex;
 use semver::Version;
 
-use super::range::version_in;
-use super::{Toolchain, ToolchainSpec, VersionRange, WantedVersions, expand};
+use super::range::{VersionRange, version_in};
+use super::wanted::WantedVersions;
+use super::{Toolchain, ToolchainSpec, expand};
 
 pub(crate) struct InstalledToolchains<'a> {
     pub spec: &'a ToolchainSpec,
@@ -76,13 +77,14 @@ fn is_version(name: &str, pin: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::toolchain::ReleaseScheme;
+    use crate::files::Folder;
+    use crate::toolchain::wanted::ReleaseScheme;
 
     /// The path of the chosen program, and the name that it needs.
     fn chosen(choose: impl Fn(&InstalledToolchains) -> Option<Toolchain>) -> Option<(String, Option<&'static str>)> {
         let scratch = tempfile::tempdir().unwrap();
         let root = scratch.path().canonicalize().unwrap();
-        let folder = crate::Folder::create(&root).unwrap();
+        let folder = Folder::create(&root).unwrap();
         // A shell writes them: a file that this process has open while another test forks cannot be run.
         for (path, version) in [
             ("all/3.11.7/bin/py3", "3.11.7"),
@@ -100,10 +102,9 @@ mod tests {
             std::process::Command::new("sh").args(["-c", &write]).current_dir(&root).status().unwrap();
         }
         let spec = ToolchainSpec {
-            program: "py3",
             other_versions: &["./py*", "~/.manager/*/bin/py3"],
             releases: Some(ReleaseScheme { name: "py", oldest: "3.9", known: "3.13" }),
-            ..Default::default()
+            ..ToolchainSpec::of("py3")
         };
         let usual = Toolchain::around(&root.join("all/3.11.7/bin/py3"), None);
         let toolchain =

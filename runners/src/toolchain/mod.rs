@@ -13,15 +13,15 @@ use itertools::Itertools;
 pub(crate) use self::choice::InstalledToolchains;
 pub(crate) use self::range::VersionRange;
 pub(crate) use self::wanted::{ReleaseScheme, WantedVersions};
-use crate::ecosystem::Env;
-use crate::{Error, Folder, cache};
+use crate::files::{Folder, cache};
+use crate::outcome::Error;
+use crate::words::Env;
 
 /// What a toolchain needs beside its `bin` folder.
 const PARTS: &[&str] =
     &["lib", "lib64", "libexec", "include", "share", "conf", "boot", "pkg", "src", "go.env", "VERSION"];
 
 /// How to find a language's toolchain.
-#[derive(Default)]
 pub(crate) struct ToolchainSpec {
     pub program: &'static str,
     /// Arguments that make it print where it really is, since what is on `PATH` is often a version manager's shim.
@@ -55,6 +55,20 @@ pub(crate) struct Toolchain {
 }
 
 impl ToolchainSpec {
+    pub(crate) const fn of(program: &'static str) -> Self {
+        Self {
+            program,
+            locating_arguments: &[],
+            to_executable: None,
+            version_argument: None,
+            system_paths: &[],
+            image: None,
+            image_env: &[],
+            releases: None,
+            other_versions: &[],
+        }
+    }
+
     /// What to set in the image called `name`, which sets `theirs`. Another image may have several toolchains.
     pub(crate) fn env_in(&self, name: &str, theirs: &[String]) -> Env {
         let repository = |image: &str| image.rsplit('/').next()?.split([':', '@']).next().map(str::to_owned);
@@ -96,7 +110,7 @@ impl Toolchain {
     }
 
     pub(crate) fn of_program(program: &'static str) -> Result<Self, Error> {
-        Self::locate(&ToolchainSpec { program, ..Default::default() })
+        Self::locate(&ToolchainSpec::of(program))
     }
 
     /// The first line that it prints of itself.
@@ -164,6 +178,7 @@ fn expand(pattern: &Path) -> Vec<(String, PathBuf)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::files::Language;
 
     fn mounts(executable: &str) -> Vec<PathBuf> {
         Toolchain::around(Path::new(executable), Some(Path::new("/home/ann"))).mounts
@@ -171,16 +186,16 @@ mod tests {
 
     #[test]
     fn an_sdk_in_the_home_folder_is_lent_without_its_certificates() {
-        let spec = crate::ecosystem::Ecosystem::spec(&crate::ecosystem::dotnet::Dotnet);
+        let spec = &crate::languages::ecosystem_of(Language::CSharp).spec().toolchain;
         let (home, folder) = (Path::new("/home/ann"), Path::new("/home/ann/.dotnet"));
-        let mounts = Toolchain::around(&folder.join("dotnet"), Some(home)).with_settings_of(&spec).mounts;
+        let mounts = Toolchain::around(&folder.join("dotnet"), Some(home)).with_settings_of(spec).mounts;
         assert!(mounts.contains(&folder.join("sdk")));
         assert!(!mounts.iter().any(|mount| folder.join("corefx").starts_with(mount)));
     }
 
     #[test]
     fn only_the_official_image_is_told_which_toolchain_to_use() {
-        let spec = crate::ecosystem::Ecosystem::spec(&crate::ecosystem::rust::Rust);
+        let spec = &crate::languages::ecosystem_of(Language::Rust).spec().toolchain;
         let env = |name| spec.env_in(name, &["RUST_VERSION=1.90.0".to_owned()]);
         assert_eq!(env("mirror.test:5000/rust:1.90-slim"), [("RUSTUP_TOOLCHAIN".to_owned(), "1.90.0".to_owned())]);
         assert_eq!(env("ours/builder:1"), []);

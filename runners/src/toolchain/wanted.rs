@@ -4,10 +4,9 @@ use itertools::Itertools;
 use regex::regex;
 use semver::Version;
 
-use super::range::version_in;
-use super::{ToolchainSpec, VersionRange};
-use crate::Tree;
-use crate::workflows::{self, CiJob};
+use super::ToolchainSpec;
+use super::range::{VersionRange, version_in};
+use crate::files::{CiJob, Tree, workflows};
 
 /// A job that runs none of these may publish or lint, and any version does for that.
 const SIGNS_OF_TESTS: &[&str] = &["test", "tox", "nox"];
@@ -119,6 +118,7 @@ impl ReleaseScheme {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::files::scratch_folder;
 
     const PYTHON: ReleaseScheme = ReleaseScheme { name: "python", oldest: "3.9", known: "3.13" };
     const NODE: ReleaseScheme = ReleaseScheme { name: "node", oldest: "18", known: "24" };
@@ -155,10 +155,9 @@ mod tests {
     #[test]
     fn only_jobs_that_test_give_a_hint() {
         let hint = |path: &str, text: &str| {
-            let scratch = tempfile::tempdir().unwrap();
-            let tree = crate::Folder::create(scratch.path()).unwrap();
+            let (_scratch, tree) = scratch_folder(&[]);
             tree.write(path, format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap();
-            let spec = ToolchainSpec { releases: Some(PYTHON), ..Default::default() };
+            let spec = ToolchainSpec { releases: Some(PYTHON), ..ToolchainSpec::of("python3") };
             WantedVersions::of_workflows(&spec, &tree).map(|wanted| wanted.ranges()[0].to_string())
         };
         let workflow = "jobs:\n  publish:\n    steps: [{ with: { python-version: '3.9' } }, { run: twine upload }]\n  \

@@ -10,10 +10,9 @@ use bollard::query_parameters::{AttachContainerOptionsBuilder, RemoveContainerOp
 use futures_util::TryStreamExt;
 
 use super::{Docker, cannot_limit, engine_failed, image, orphans};
-use crate::Error;
+use crate::outcome::Error;
 use crate::sandbox::{
-    self, FinishedJob, Job, JobEnding, MEMORY_LIMIT_BYTES, OUTPUT_LIMIT_BYTES, PROCESS_LIMIT, SandboxLayout,
-    TMPFS_OPTIONS,
+    FinishedJob, Job, JobEnding, MEMORY_LIMIT_BYTES, OUTPUT_LIMIT_BYTES, PROCESS_LIMIT, SandboxLayout, TMPFS_OPTIONS,
 };
 
 /// The container's own processes belong to another user than its jobs, which therefore cannot signal them.
@@ -141,7 +140,7 @@ fn assignments(env: &[(String, String)]) -> Vec<String> {
     env.iter().map(|(name, value)| format!("{name}={value}")).collect()
 }
 
-pub(super) fn bound(mount: &sandbox::Mount) -> Mount {
+pub(super) fn bound(mount: &crate::sandbox::Mount) -> Mount {
     Mount {
         typ: Some(MountType::BIND),
         source: Some(mount.source.to_string_lossy().into_owned()),

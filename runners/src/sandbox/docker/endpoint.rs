@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::decode;
+use crate::files::decode;
 
 const REPLY_SECONDS: u64 = 120;
 const IN_RUNTIME_FOLDER: &[&str] = &["docker.sock", "podman/podman.sock"];
@@ -74,11 +74,11 @@ fn field(file: &Path, pointer: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::files::scratch_folder;
 
     #[test]
     fn a_choice_comes_before_the_usual_sockets() {
-        let scratch = tempfile::tempdir().unwrap();
-        let home = crate::Folder::create(scratch.path()).unwrap();
+        let (_scratch, home) = scratch_folder(&[]);
         let hosts = |set: &[(&str, &str)]| {
             let own = [("HOME", home.path().to_str().unwrap()), ("XDG_RUNTIME_DIR", home.path().to_str().unwrap())];
             let variable =

@@ -7,9 +7,9 @@ use bollard::query_parameters::CreateImageOptionsBuilder;
 use futures_util::TryStreamExt;
 
 use super::{Docker, engine_failed};
-use crate::Error;
-use crate::sandbox::system::{self, RootEntry};
-use crate::sandbox::{Image, ImageDownload};
+use crate::outcome::Error;
+use crate::sandbox::system::RootEntry;
+use crate::sandbox::{Image, ImageDownload, system};
 
 impl Docker {
     pub(super) async fn find_or_pull(&self, name: &str, progress: impl Fn(ImageDownload)) -> Result<Image, Error> {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio::sync::Mutex;
 
-use super::Docker;
-use super::container::{self, Container};
+use super::container::Container;
 use super::volume_sync::VolumeSync;
-use crate::Error;
+use super::{Docker, container};
+use crate::outcome::Error;
 use crate::sandbox::{FinishedJob, Job, JobEnding, SandboxInstance, SandboxLayout};
 
 pub(super) struct ContainerInstance {

@@ -17,7 +17,7 @@ use self::endpoint::Endpoint;
 use self::instance::ContainerInstance;
 use self::volume_sync::VolumeSync;
 use super::{Engine, Image, ImageDownload, Mount, MountSync, NOBODY, SandboxInstance, SandboxLayout};
-use crate::Error;
+use crate::outcome::Error;
 
 const PING_LIMIT: Duration = Duration::from_secs(10);
 

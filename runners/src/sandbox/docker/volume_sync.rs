@@ -17,11 +17,11 @@ use itertools::Itertools;
 use tokio::sync::Mutex;
 use tokio_util::io::ReaderStream;
 
-use super::container::{self, Container};
-use super::{Docker, engine_failed};
+use super::container::Container;
+use super::{Docker, container, engine_failed};
+use crate::files::{Folder, FolderStamps, cache, decode};
+use crate::outcome::{Error, excerpt};
 use crate::sandbox::{JobEnding, Mount, MountSync, SandboxLayout};
-use crate::survey::FolderStamps;
-use crate::{Error, Folder, cache, decode};
 
 /// For what one job adds to the folders that breaker reads.
 const MAX_RECEIVED_BYTES: usize = 2 << 30;
@@ -144,10 +144,7 @@ impl VolumeSync {
         match self.holder().follow(config, output, &mut complaint, MAX_RECEIVED_BYTES).await? {
             JobEnding::Exited(0) => Ok(()),
             _ => Err(Error::Sandbox {
-                problem: format!(
-                    "cannot copy files to or from the engine: {}",
-                    crate::excerpt(&decode(&complaint), 500)
-                ),
+                problem: format!("cannot copy files to or from the engine: {}", excerpt(&decode(&complaint), 500)),
                 remedy: "Check that the engine has room for the project",
             }),
         }

@@ -17,13 +17,12 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufRead
 use tokio::net::UnixStream;
 use tokio::sync::Notify;
 
-pub use helper::serve_if_helper;
-
+pub use self::helper::serve_if_helper;
 use super::{
     Engine, FinishedJob, Image, ImageDownload, Job, JobEnding, OUTPUT_LIMIT_BYTES, SandboxInstance, SandboxLayout,
     system,
 };
-use crate::Error;
+use crate::outcome::Error;
 
 #[derive(Serialize, Deserialize)]
 struct JobRequest {

@@ -8,8 +8,8 @@ use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::sys::stat::{Mode, umask};
 use nix::sys::statvfs::{FsFlags, statvfs};
 
-use crate::sandbox::system::{self, RootEntry};
-use crate::sandbox::{Mount, SandboxLayout, TMPFS_OPTIONS};
+use crate::sandbox::system::RootEntry;
+use crate::sandbox::{Mount, SandboxLayout, TMPFS_OPTIONS, system};
 
 /// Where the new root is put together: a folder that every system has and from which nothing is lent.
 const STAGE: &str = "/sys";

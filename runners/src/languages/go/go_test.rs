@@ -1,0 +1,191 @@
+//! `go test`.
+
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use regex::regex;
+use serde::Deserialize;
+
+use super::module_path;
+use crate::files::{Tree, dot_relative, files_in};
+use crate::outcome::{Failure, Outcome};
+use crate::runner::{
+    CanaryNames, DependencyBuild, ProjectView, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions,
+    RunnerOutput, RunnerSpec, Selection, SuiteCommand, Test, TestGroup, TestTarget, arguments_of_test, each_test,
+    json_lines, stack, targets_of,
+};
+use crate::words::Argv;
+
+const OPTIONS: RunnerOptions = RunnerOptions {
+    in_the_way: "-run -skip -list -bench* -fuzz* -cover* -count -cpu -parallel -p -timeout -shuffle -failfast \
+        -fullpath -json -v -x -n -c -o -exec -vet -C -trace -outputdir -cpuprofile -memprofile -update*",
+    with_value: "-tags -mod -ldflags -gcflags",
+    flags: "-race -short",
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Event {
+    action: String,
+    test: String,
+    output: String,
+    elapsed: f64,
+}
+
+pub(crate) struct GoTest;
+
+impl Runner for GoTest {
+    fn spec(&self) -> RunnerSpec {
+        RunnerSpec { groups_at_once: Some(1), ..RunnerSpec::new("go", "go test", OPTIONS) }
+    }
+
+    fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
+        Some(self.spec().with(arguments_of_test("go", words)?))
+    }
+
+    fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
+        let sources = files_in(tree, dir).filter(|file| file.extension() == Some("go"));
+        sources
+            .min_by_key(|file| file.iter().count())
+            .unwrap_or_else(|| dir.join("a.go"))
+            .with_file_name(format!("{stem}_test.go"))
+    }
+
+    fn canary_path(&self, _: &Tree, dir: &Utf8Path, stem: &str) -> Option<Utf8PathBuf> {
+        Some(dir.join(stem).join("canary_test.go"))
+    }
+
+    fn test_name(&self, name: String) -> String {
+        name.replacen("test", "Test", 1)
+    }
+
+    fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> String {
+        let CanaryNames { passes, fails, loads, .. } = names;
+        format!(
+            "{}func {passes}(t *testing.T) {{}}\nfunc {fails}(t *testing.T) {{ t.Fatal(\"as it should\") }}\nfunc {loads}(t *testing.T) {{}}\n",
+            importing(imports)
+        )
+    }
+
+    /// Compiles what the module imports from outside itself, the standard library included.
+    fn dependency_build(&self, project: &ProjectView, _: &Tree, _: Option<&Test>) -> Option<DependencyBuild> {
+        let import_pattern = regex!(r#"(?m)^(?:import |\t)(?:[\w.]+ )?"([\w./-]+)"$"#);
+        let (tree, dir) = (project.tree, project.dir);
+        let own = module_path(tree, dir)?;
+        let sources =
+            files_in(tree, dir).filter(|file| file.extension() == Some("go")).filter_map(|file| tree.text(file));
+        let imports = sources.flat_map(|code| {
+            import_pattern
+                .captures_iter(code.split("\nfunc ").next().unwrap_or_default())
+                .map(|found| found[1].to_owned())
+                .collect_vec()
+        });
+        let imports =
+            imports.filter(|path| path != "C" && !Utf8Path::new(path).starts_with(&own)).sorted().dedup().collect_vec();
+        let manifests =
+            ["go.mod", "go.sum"].into_iter().filter_map(|name| Some((dir.join(name), tree.text(dir.join(name))?)));
+        Some(DependencyBuild {
+            manifests: manifests.collect(),
+            narrowed: vec![(dir.join("all_test.go"), importing(&imports) + "func Test(*testing.T) {}\n")],
+            stubs: Vec::new(),
+            fetched: None,
+            command: argv![compile(project), "."],
+        })
+    }
+
+    fn targets(&self, project: &ProjectView, _: &Tree, test: &Test) -> Vec<TestTarget> {
+        let argument = dot_relative(project.dir, test.path.parent().unwrap_or(&test.path));
+        vec![TestTarget { compile: Some(argv![compile(project), argument]), argument }]
+    }
+
+    fn command(&self, project: &ProjectView, selection: &Selection) -> Argv {
+        let pattern =
+            format!("-run={}", selection.name.split('/').map(|part| format!("^{}$", regex::escape(part))).join("/"));
+        argv![start(project), "-json", "-count=1", "-vet=off", "-timeout=0", pattern, selection.target]
+    }
+
+    fn suite(&self, project: &ProjectView) -> Option<SuiteCommand> {
+        Some((argv![start(project), "-v", "-count=1", "-vet=off", "./..."], Some(r"^\s*--- PASS: (\S+)")))
+    }
+
+    fn compile_groups(&self, project: &ProjectView, groups: &[&TestGroup]) -> Option<Argv> {
+        Some(argv![compile(project), targets_of(groups)])
+    }
+
+    fn command_for_groups(&self, project: &ProjectView, groups: &[&TestGroup], limit: Duration) -> Argv {
+        let each = format!("-exec={}", each_test::command("go", limit).join(" "));
+        argv![start(project), "-count=1", "-vet=off", "-timeout=0", each, targets_of(groups)]
+    }
+
+    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
+        each_test::read(attempt, |name, succeeded, output| {
+            let says = |word: &str| output.contains(&format!("--- {word}: {name} ("));
+            match succeeded {
+                true if says("PASS") => Some(Outcome::Passed { test_millis: None }),
+                true if says("SKIP") => Some(Outcome::skipped()),
+                _ => says("FAIL").then(|| Outcome::Failed(failure(output, attempt))),
+            }
+        })
+    }
+
+    fn read(&self, attempt: &RunnerOutput) -> Reading {
+        let events: Vec<Event> = json_lines(&attempt.finished.stdout);
+        let result = |test: &str| {
+            events
+                .iter()
+                .rev()
+                .find(|event| event.test == test && matches!(event.action.as_str(), "pass" | "fail" | "skip"))
+        };
+        let all_passed = attempt.finished.succeeded() && result("").is_some_and(|package| package.action == "pass");
+        let output = events.iter().map(|event| &event.output).join("");
+        match result(attempt.name) {
+            Some(test) if test.action == "pass" => Reading::passed(all_passed, Some((test.elapsed * 1000.0) as u64)),
+            Some(test) if test.action == "skip" => Reading::skipped(),
+            // Some versions call a test failed when its process dies.
+            Some(_) if output.contains("--- FAIL: ") => Reading::failed(failure(&output, attempt), !all_passed),
+            None if all_passed && !events.iter().any(|event| event.action == "run") => Reading::NoSuchTest,
+            _ => Reading::Silent,
+        }
+    }
+}
+
+/// Go takes only the last `-tags`, so the command's own join those that the change needs.
+fn start(project: &ProjectView) -> Argv {
+    let (mut words, needed) = (project.launch.to_vec(), &project.switches);
+    let own = words.iter().tuple_windows().filter_map(|(before, word)| match before.as_str() {
+        "-tags" => Some(word.as_str()),
+        _ => word.strip_prefix("-tags="),
+    });
+    let tags = own.flat_map(|list| list.split([',', ' '])).chain(needed.iter().map(String::as_str)).unique().join(",");
+    words.extend((!needed.is_empty()).then(|| format!("-tags={tags}")));
+    words
+}
+
+fn compile(project: &ProjectView) -> Argv {
+    argv![start(project), "-vet=off", "-c", "-o", "/dev/null"]
+}
+
+fn failure(output: &str, attempt: &RunnerOutput) -> Failure {
+    match output.split_once("\npanic: ") {
+        Some((_, panic)) => stack::from_text(
+            "panic",
+            panic.lines().next().unwrap_or_default().split(" [recovered").next().unwrap_or_default(),
+            panic,
+            attempt,
+        ),
+        None => {
+            let logged = output
+                .lines()
+                .filter(|line| line.starts_with(' ') && !line.trim_start().starts_with("--- "))
+                .map(str::trim)
+                .join("\n");
+            stack::from_text("failure", &logged, &logged, attempt)
+        }
+    }
+}
+
+fn importing(packages: &[String]) -> String {
+    let imports = packages.iter().map(|package| format!("import _ {package:?}\n")).join("");
+    format!("package canary\n\nimport \"testing\"\n{imports}\n")
+}

@@ -1,0 +1,109 @@
+//! Maven and Gradle projects.
+
+mod gradle;
+mod maven;
+
+use camino::Utf8Path;
+
+use crate::ecosystem::{Ecosystem, EcosystemSpec, Step};
+use crate::files::{Language, Tree, dot_relative, nearest, relative};
+use crate::sandbox::inside;
+use crate::toolchain::ToolchainSpec;
+use crate::words::{Env, env};
+
+const SPEC: EcosystemSpec = EcosystemSpec {
+    language: Language::Java,
+    toolchain: ToolchainSpec {
+        // Not Maven's `settings.xml`, which may hold passwords.
+        system_paths: &["/etc/java*", "/etc/maven/m2.conf", "/etc/maven/logging"],
+        image: Some("maven:3"),
+        ..ToolchainSpec::of("java")
+    },
+    runners: &[&maven::Maven, &gradle::Gradle],
+    dependency_files: &["pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
+    ..EcosystemSpec::DEFAULT
+};
+
+pub(crate) struct Jvm;
+
+impl Ecosystem for Jvm {
+    fn spec(&self) -> &'static EcosystemSpec {
+        &SPEC
+    }
+
+    fn has_project(&self, tree: &Tree, dir: &Utf8Path) -> bool {
+        SPEC.dependency_files.iter().any(|name| tree.is_file(dir.join(name)))
+    }
+
+    fn programs(&self, tree: &Tree, dir: &Utf8Path) -> &'static [&'static str] {
+        match program(tree, dir).as_str() {
+            "mvn" => &["mvn"],
+            "gradle" => &["gradle"],
+            _ => &[],
+        }
+    }
+
+    fn env(&self, _: &Tree, _: &Utf8Path) -> Env {
+        folders_in(inside::BUILD)
+    }
+
+    fn fetch_runs_the_manifest(&self, _: &Tree, _: &Utf8Path) -> bool {
+        true
+    }
+
+    /// Neither tool knows all that a test run needs until it makes one, so it makes one that selects no test.
+    fn fetch(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
+        let selection: &[&str] = if is_maven(tree, dir) {
+            &[
+                "--batch-mode",
+                "test",
+                "-Dtest=*#noTestHasThisName",
+                "-DfailIfNoTests=false",
+                "-Dsurefire.failIfNoSpecifiedTests=false",
+            ]
+        } else {
+            &["--no-daemon", "test", "--test-dry-run"]
+        };
+        let mut step = Step { env: folders_in(inside::DOWNLOADS), ..Step::new(dir, [program(tree, dir).as_str()]) };
+        step.argv.extend(selection.iter().map(|word| word.to_string()).chain(reactor(tree, dir)));
+        vec![step]
+    }
+
+    fn install(&self, _: &Tree, _: &Utf8Path) -> Vec<Step> {
+        vec![Step::copying_downloads("jvm")]
+    }
+}
+
+fn folders_in(place: &str) -> Env {
+    let maven = format!("-Dmaven.repo.local={place}/jvm/maven -XX:TieredStopAtLevel=1");
+    env([
+        ("MAVEN_OPTS", &maven),
+        // The official image sets it to a folder, and the wrapper takes it for arguments.
+        ("MAVEN_CONFIG", ""),
+        ("MAVEN_USER_HOME", &format!("{place}/jvm/wrapper")),
+        ("GRADLE_USER_HOME", &format!("{place}/jvm/gradle")),
+    ])
+}
+
+pub(crate) fn is_maven(tree: &Tree, dir: &Utf8Path) -> bool {
+    tree.is_file(dir.join("pom.xml"))
+}
+
+/// The project's wrapper if it has one.
+pub(crate) fn program(tree: &Tree, dir: &Utf8Path) -> String {
+    let (wrapper, tool) = if is_maven(tree, dir) { ("mvnw", "mvn") } else { ("gradlew", "gradle") };
+    nearest(tree, dir, &[wrapper]).map_or(tool.to_owned(), |path| dot_relative(dir, &path))
+}
+
+/// The arguments with which Maven builds a module's siblings first.
+pub(crate) fn reactor(tree: &Tree, dir: &Utf8Path) -> Vec<String> {
+    let lists_modules = |dir: &&Utf8Path| tree.text(dir.join("pom.xml")).is_some_and(|pom| pom.contains("<module>"));
+    let root = dir.ancestors().skip(1).filter(lists_modules).last().filter(|_| is_maven(tree, dir));
+    root.map_or(Vec::new(), |root| {
+        vec![
+            format!("--file={}", relative(dir, &root.join("pom.xml"))),
+            format!("--projects={}", relative(root, dir)),
+            "--also-make".to_owned(),
+        ]
+    })
+}
