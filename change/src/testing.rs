@@ -3,7 +3,9 @@
 use breaker_runners::{Folder, Tree};
 use itertools::Itertools;
 
-use crate::{Change, ChangedFile, Intent};
+use crate::change::Change;
+use crate::file::ChangedFile;
+use crate::intent::Intent;
 
 /// A change from the files `before` to the files `after`. Its patches replace each file whole.
 pub fn change(before: &[(&str, &str)], after: &[(&str, &str)]) -> (Change, tempfile::TempDir) {

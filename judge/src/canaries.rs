@@ -52,13 +52,10 @@ impl ProjectCanaries<'_> {
 
 /// The modules that cannot be loaded on head, unless base could not load them either. No test can reach them, so a
 /// review that finds nothing else must not pass.
-pub fn modules_broken_by_the_change(sides: ProjectCanaries<'_>) -> Vec<&ModuleLoad> {
+pub fn modules_broken_by_the_change(both: ProjectCanaries<'_>) -> Vec<&ModuleLoad> {
     fn broken(canaries: Option<&Canaries>) -> impl Iterator<Item = &ModuleLoad> {
-        canaries
-            .into_iter()
-            .filter(|canaries| !canaries.is_blank)
-            .flat_map(|canaries| &canaries.loads)
-            .filter(|load| !load.run.passed())
+        let loads = canaries.filter(|canaries| !canaries.is_blank).into_iter().flat_map(|canaries| &canaries.loads);
+        loads.filter(|load| !load.run.passed())
     }
-    broken(sides.head).filter(|load| !broken(sides.base).any(|before| before.files == load.files)).collect()
+    broken(both.head).filter(|load| !broken(both.base).any(|before| before.files == load.files)).collect()
 }

@@ -1,4 +1,4 @@
-//! Opinions: how finders' remarks become one list, and how sceptics' votes settle each one's standing.
+//! Opinions: how finders' texts become one list, and how sceptics' votes settle each one's standing.
 
 use std::cmp::Reverse;
 
@@ -96,7 +96,7 @@ impl OpinionStanding {
 }
 
 impl Opinion {
-    /// Remarks whose lines overlap in one file become one opinion. They have no ids yet.
+    /// Texts whose lines overlap in one file become one opinion. They have no ids yet.
     pub fn merge(texts: Vec<AttributedText>, is_voted_on: bool) -> Vec<Self> {
         let mut opinions = Vec::<Self>::new();
         for text in texts {
@@ -187,7 +187,7 @@ mod tests {
     }
 
     #[test]
-    fn a_remark_that_bridges_two_others_makes_one_of_all_three() {
+    fn a_text_that_bridges_two_others_makes_one_of_all_three() {
         let texts = vec![
             text(Finder::Docs, "a", 1, 2, "low"),
             text(Finder::Docs, "b", 2, 2, "medium"),
@@ -203,7 +203,7 @@ mod tests {
     }
 
     #[test]
-    fn the_gravest_remark_that_says_so_decides_which_persona_tests_it() {
+    fn the_gravest_text_that_says_so_decides_which_persona_tests_it() {
         let testable = |gravest| {
             let mut texts = vec![text(Finder::Docs, "a", 1, 1, "low"), text(Finder::Quality, "a", 1, 1, "high")];
             (texts[0].text.testable, texts[1].text.testable) = (Some(Persona::Spec), gravest);

@@ -31,7 +31,7 @@ pub struct JudgePrompt<'a> {
 }
 
 impl JudgePrompt<'_> {
-    /// The candidate's severity, confidence, impact and fix are left out: they are the accuser's opinions.
+    /// The candidate's severity, confidence, impact and fix are left out: they are its author's opinions.
     pub fn request(&self) -> ModelRequest {
         let VerifiedFailure { reason, head, base } = self.failure;
         let Candidate { title, conditions, oracle, test, .. } = self.candidate;
@@ -53,18 +53,9 @@ impl JudgePrompt<'_> {
         // Logs and timings differ from run to run, and so can a message that holds a measurement.
         let failure =
             head.failure().map(|failure| (&failure.kind, &failure.test_lines, without_numbers(&failure.message)));
-        ModelRequest::new("judge", &shared, render(FAILURE, context), answer_schema::<Verdict>()).identified_by(&(
-            INSTRUCTIONS,
-            FAILURE,
-            reason,
-            title,
-            oracle,
-            test,
-            failure,
-            self.declared,
-            self.cache_key,
-            self.cut,
-        ))
+        let key =
+            (INSTRUCTIONS, FAILURE, reason, title, oracle, test, failure, self.declared, self.cache_key, self.cut);
+        ModelRequest::new("judge", &shared, render(FAILURE, context), answer_schema::<Verdict>()).identified_by(&key)
     }
 }
 

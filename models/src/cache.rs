@@ -1,4 +1,4 @@
-//! Remembers answers between runs, each under a hash of all that it depends on.
+//! Keeps values between runs, each under a hash of all that it depends on.
 
 use std::fs;
 use std::io::Write;

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
-use crate::backend::Reply;
+use crate::backend::RawReply;
 use crate::cache::JsonCache;
 use crate::chain::{ChainFailure, ModelAnswer, ModelChain};
 use crate::failure::Failure;
@@ -16,7 +16,7 @@ use crate::keys::{SHORTEST_REAL_KEY, redacted};
 use crate::model::Model;
 use crate::parsing;
 use crate::request::{BYTES_PER_TOKEN, ModelRequest, RequestOptions};
-use crate::spending::{Ledger, ModelBudget, ModelUsage};
+use crate::spending::{ModelBudget, ModelUsage, Spending};
 
 const CONCURRENT_REQUESTS: usize = 6;
 const TRANSIENT_RETRIES: u32 = 2;
@@ -39,14 +39,14 @@ pub struct ModelClient {
     pub settings: ClientSettings,
     /// Where a run has rounds of review and repair, the one that it is in.
     pub round: Cell<Option<usize>>,
-    lines: Semaphore,
-    ledger: RefCell<Ledger>,
-    conduct: RefCell<HashMap<Model, Conduct>>,
+    slots: Semaphore,
+    spending: RefCell<Spending>,
+    history: RefCell<HashMap<Model, RoundHistory>>,
     passed_over: RefCell<Vec<String>>,
 }
 
 #[derive(Default)]
-struct Conduct {
+struct RoundHistory {
     failed_rounds: usize,
     /// Whether it has answered anything in this round, if it was asked.
     this_round: Option<bool>,
@@ -54,13 +54,12 @@ struct Conduct {
 
 impl ModelClient {
     pub fn new(settings: ClientSettings) -> Self {
-        let lines = Semaphore::new(CONCURRENT_REQUESTS);
         Self {
             settings,
             round: Cell::default(),
-            lines,
-            ledger: RefCell::default(),
-            conduct: RefCell::default(),
+            slots: Semaphore::new(CONCURRENT_REQUESTS),
+            spending: RefCell::default(),
+            history: RefCell::default(),
             passed_over: RefCell::default(),
         }
     }
@@ -72,11 +71,11 @@ impl ModelClient {
     ) -> Result<ModelAnswer<T>, ChainFailure> {
         let request = &request.with_options(&self.settings.options, self.round.get());
         // Before any request, or a rerun would try again the model that was passed over.
-        if let Some((value, model)) = chain.models.iter().find_map(|model| Some((self.recall(model, request)?, model)))
+        if let Some((value, model)) = chain.models.iter().find_map(|model| Some((self.cached(model, request)?, model)))
         {
             return Ok(ModelAnswer { value, model: model.clone(), is_last_resort: false });
         }
-        let _line = self.lines.acquire().await;
+        let _slot = self.slots.acquire().await;
         let mut failures = Vec::<(Model, Failure)>::new();
         for (position, model) in chain.models.iter().chain(&chain.last_resort).enumerate() {
             let is_last_resort = position == chain.models.len();
@@ -111,21 +110,21 @@ impl ModelClient {
 
     /// A model that answered nothing in two rounds running is not asked again.
     pub fn end_round(&self) {
-        for conduct in self.conduct.borrow_mut().values_mut() {
-            if let Some(has_answered) = conduct.this_round.take() {
-                conduct.failed_rounds = if has_answered { 0 } else { conduct.failed_rounds + 1 };
+        for history in self.history.borrow_mut().values_mut() {
+            if let Some(has_answered) = history.this_round.take() {
+                history.failed_rounds = if has_answered { 0 } else { history.failed_rounds + 1 };
             }
         }
     }
 
     /// For an answer that the caller remembered by itself.
     pub fn note_remembered(&self, role: &str) {
-        self.ledger.borrow_mut().note(role, ModelUsage { remembered: 1, ..Default::default() });
+        self.spending.borrow_mut().note(role, ModelUsage { remembered: 1, ..Default::default() });
     }
 
     /// By role, since this was last called.
     pub fn take_usage(&self) -> BTreeMap<String, ModelUsage> {
-        std::mem::take(&mut self.ledger.borrow_mut().unreported)
+        std::mem::take(&mut self.spending.borrow_mut().unreported)
     }
 
     /// The failures that a later model of the chain made up for.
@@ -140,20 +139,20 @@ impl ModelClient {
         }
     }
 
-    fn recall<T: DeserializeOwned>(&self, model: &Model, request: &ModelRequest) -> Option<T> {
+    fn cached<T: DeserializeOwned>(&self, model: &Model, request: &ModelRequest) -> Option<T> {
         let text: String = self.settings.cache.as_ref()?.get(&(model.identity()?, &request.identity))?;
         parsing::parse(&text).ok().inspect(|_| self.note_remembered(&request.role))
     }
 
     async fn ask_one<T: DeserializeOwned>(&self, model: &Model, request: &ModelRequest) -> Result<T, Failure> {
-        if let Some(value) = self.recall(model, request) {
+        if let Some(value) = self.cached(model, request) {
             return Ok(value);
-        } else if self.conduct.borrow().get(model).is_some_and(|conduct| conduct.failed_rounds >= MAX_FAILED_ROUNDS) {
+        } else if self.history.borrow().get(model).is_some_and(|history| history.failed_rounds >= MAX_FAILED_ROUNDS) {
             return Err(Failure::Retired);
         }
         let result = self.with_retries(model, request).await.map_err(Failure::without_keys);
         if !matches!(result, Err(Failure::Quota(_) | Failure::Waiting(_) | Failure::OverBudget(_))) {
-            *self.conduct.borrow_mut().entry(model.clone()).or_default().this_round.get_or_insert(false) |=
+            *self.history.borrow_mut().entry(model.clone()).or_default().this_round.get_or_insert(false) |=
                 result.is_ok();
         }
         let (value, text) = result?;
@@ -168,7 +167,7 @@ impl ModelClient {
         model: &Model,
         request: &ModelRequest,
     ) -> Result<(T, String), Failure> {
-        let (mut transient, mut truncated) = (0, 0);
+        let (mut transient, mut unusable) = (0, 0);
         loop {
             match self.attempt(model, request).await.and_then(|text| Ok((parsing::parse(&text)?, text))) {
                 Err(Failure::Transient { retry_after, .. })
@@ -178,7 +177,7 @@ impl ModelClient {
                     tokio::time::sleep_until(self.within_budget(wait)).await;
                     transient += 1;
                 }
-                Err(Failure::Truncated(_)) if truncated == 0 => truncated += 1,
+                Err(Failure::Unusable(_)) if unusable == 0 => unusable += 1,
                 result => return result,
             }
         }
@@ -186,7 +185,7 @@ impl ModelClient {
 
     async fn attempt(&self, model: &Model, request: &ModelRequest) -> Result<String, Failure> {
         let (context, estimate) = (self.context_of(model).await, request.estimated_tokens() as u64);
-        self.ledger.borrow_mut().reserve(&self.settings.budget, estimate)?;
+        self.spending.borrow_mut().reserve(&self.settings.budget, estimate)?;
         let (started, limit) = (Instant::now(), self.within_budget(self.settings.time_limit));
         let reply = match tokio::time::timeout_at(limit, model.backend.ask(request, context)).await {
             Ok(reply) => reply,
@@ -194,8 +193,8 @@ impl ModelClient {
             Err(_) => Err(Failure::Timeout(self.settings.time_limit)),
         };
         let tokens = match &reply {
-            Ok(Reply { tokens: Some(counted), .. }) => *counted,
-            Ok(Reply { text, .. }) => {
+            Ok(RawReply { tokens: Some(counted), .. }) => *counted,
+            Ok(RawReply { text, .. }) => {
                 let output_tokens = text.as_ref().map_or(0, |text| text.len().div_ceil(BYTES_PER_TOKEN)) as u64;
                 ModelUsage { input_tokens: estimate, output_tokens, estimated: true, ..Default::default() }
             }
@@ -203,7 +202,7 @@ impl ModelClient {
         };
         let requests = u64::from(!matches!(reply, Err(Failure::Waiting(_))));
         let usage = ModelUsage { requests, seconds: started.elapsed().as_millis() as f64 / 1000.0, ..tokens };
-        self.ledger.borrow_mut().settle(&request.role, estimate, usage);
+        self.spending.borrow_mut().settle(&request.role, estimate, usage);
         Ok(redacted(&reply?.text?, SHORTEST_REAL_KEY))
     }
 

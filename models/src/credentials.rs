@@ -30,13 +30,13 @@ static SETTING: LazyLock<Regex> = LazyLock::new(|| {
 static PASSWORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"://[^\s/:@]*:([^\s/@]+)@|(?m:^|login +\S+) *password +([^\s=:]\S*)").unwrap());
 
-struct Setting<'a> {
+struct NamedValue<'a> {
     value: &'a str,
     is_quoted: bool,
     has_secret_name: bool,
 }
 
-fn settings_in(text: &str) -> impl Iterator<Item = Setting<'_>> {
+fn settings_in(text: &str) -> impl Iterator<Item = NamedValue<'_>> {
     static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
         let endings = "secret|passw(?:or)?d|pass(?:phrase)?|pwd|token|credentials?|auth(?:orization)?";
         Regex::new(&format!("(?i)(?:{endings}|(?:api|access|secret|private|signing|client)[_.-]?key(?:-data)?)$"))
@@ -46,7 +46,7 @@ fn settings_in(text: &str) -> impl Iterator<Item = Setting<'_>> {
         let quoted = found.name("double").or(found.name("single")).map(|value| value.as_str());
         let bare = || found.name("bare")?.as_str().split(" #").next().map(str::trim);
         let value = quoted.or_else(bare).unwrap_or_default();
-        Setting { value, is_quoted: quoted.is_some(), has_secret_name: SECRET_NAME.is_match(&found["name"]) }
+        NamedValue { value, is_quoted: quoted.is_some(), has_secret_name: SECRET_NAME.is_match(&found["name"]) }
     });
     settings.filter(|setting| is_a_value(setting.value))
 }

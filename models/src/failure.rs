@@ -22,7 +22,7 @@ pub(crate) enum Failure {
     Refused(String),
     /// Cut off, or not in the form that was asked for. Such an answer is never used, not even in part.
     #[error("gave an unusable answer: {0}")]
-    Truncated(String),
+    Unusable(String),
     #[error("has run out of quota: {0}")]
     Quota(String),
     /// A `handoff:` request has been written and has no answer yet.
@@ -37,7 +37,7 @@ pub(crate) enum Failure {
 
 impl Failure {
     pub(crate) fn cut_off() -> Self {
-        Self::Truncated("it was cut off at the model's limit".to_owned())
+        Self::Unusable("it was cut off at the model's limit".to_owned())
     }
 
     pub(crate) fn transient(problem: impl Into<String>) -> Self {
@@ -52,7 +52,7 @@ impl Failure {
         if let Self::Unavailable(text)
         | Self::Transient { problem: text, .. }
         | Self::Refused(text)
-        | Self::Truncated(text)
+        | Self::Unusable(text)
         | Self::Quota(text) = &mut self
         {
             *text = redacted(text, 4);

@@ -11,6 +11,8 @@ use crate::keys::{SHORTEST_REAL_KEY, redacted};
 
 #[derive(Clone, SerializeDisplay, DeserializeFromStr)]
 pub struct Model {
+    /// Such as `claude` or `openai:gpt-x`.
+    name: String,
     pub(crate) backend: Arc<dyn Backend>,
 }
 
@@ -31,13 +33,13 @@ impl Model {
 
     /// What its answers are remembered under. `None` if they must not be.
     pub fn identity(&self) -> Option<String> {
-        self.backend.identity()
+        self.backend.identity(&self.name)
     }
 }
 
 impl PartialEq for Model {
     fn eq(&self, other: &Self) -> bool {
-        self.to_string() == other.to_string()
+        self.name == other.name
     }
 }
 
@@ -45,7 +47,7 @@ impl Eq for Model {}
 
 impl std::hash::Hash for Model {
     fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
-        self.to_string().hash(hasher);
+        self.name.hash(hasher);
     }
 }
 
@@ -64,18 +66,22 @@ impl FromStr for Model {
             return Err(format!("a model is one of {}", forms.join(", ")));
         };
         let backend = (kind.parse)(argument.trim()).map_err(|problem| format!("{problem}; write {}", kind.form))?;
-        Ok(Self { backend })
+        let name = match backend.argument(argument.trim()) {
+            argument if argument.is_empty() => kind.scheme().to_owned(),
+            argument => format!("{}:{argument}", kind.scheme()),
+        };
+        Ok(Self { name, backend })
     }
 }
 
 impl std::fmt::Display for Model {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.backend.fmt(out)
+        out.write_str(&self.name)
     }
 }
 
 impl std::fmt::Debug for Model {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.backend.fmt(out)
+        out.write_str(&self.name)
     }
 }

@@ -28,7 +28,7 @@ pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Failure> {
             format!("it must be JSON, but starts {start:?}")
         }
     };
-    Err(Failure::Truncated(problem))
+    Err(Failure::Unusable(problem))
 }
 
 fn objects(mut text: &str) -> Result<Vec<Value>, Failure> {
@@ -40,9 +40,9 @@ fn objects(mut text: &str) -> Result<Vec<Value>, Failure> {
                 objects.push(object);
                 values.byte_offset()
             }
-            Some(Err(error)) if error.is_eof() => return Err(Failure::Truncated("its JSON is cut off".to_owned())),
+            Some(Err(error)) if error.is_eof() => return Err(Failure::Unusable("its JSON is cut off".to_owned())),
             Some(Err(error)) if text[start + 1..].trim_start().starts_with('"') => {
-                return Err(Failure::Truncated(format!("its JSON is malformed: {error}")));
+                return Err(Failure::Unusable(format!("its JSON is malformed: {error}")));
             }
             _ => 1,
         };
@@ -81,7 +81,7 @@ mod tests {
             (r#"{"vote": true}"#, "missing field `valid`"),
             (" \n", "it is empty"),
         ] {
-            assert_eq!(parse::<Vote>(text), Err(Failure::Truncated(problem.to_owned())));
+            assert_eq!(parse::<Vote>(text), Err(Failure::Unusable(problem.to_owned())));
         }
     }
 }

@@ -46,7 +46,7 @@ fn not_among<T: VariantNames>(word: &str) -> String {
 }
 
 /// What applies to every request of a run.
-#[derive(Debug, Clone, Default, PartialEq, serde::Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct RequestOptions {
     pub effort: Option<Effort>,
     /// For prose.
@@ -57,19 +57,12 @@ impl ModelRequest {
     pub fn new(role: impl Into<String>, shared: &str, rest: impl AsRef<str>, schema: Value) -> Self {
         let (role, shared) = (role.into(), format!("{}\n\n", masked_for_a_model(shared.trim_end())));
         let rest = masked_for_a_model(rest.as_ref());
-        Self {
-            identity: digest(&(&role, &shared, &rest, &schema)),
-            role,
-            shared,
-            rest,
-            schema,
-            effort: None,
-            round: None,
-        }
+        let identity = digest(&(&role, &shared, &rest, &schema));
+        Self { role, shared, rest, schema, identity, effort: None, round: None }
     }
 
     /// For a prompt that holds timings or other details that differ between runs and cannot change the answer.
-    pub fn identified_by(self, key: &impl serde::Serialize) -> Self {
+    pub fn identified_by(self, key: &impl Serialize) -> Self {
         Self { identity: digest(&(&self.role, key, &self.schema)), ..self }
     }
 
@@ -86,13 +79,8 @@ impl ModelRequest {
             )
         });
         let rest = self.rest.clone() + &language.collect::<String>();
-        Self {
-            rest,
-            identity: digest(&(&self.identity, options, round)),
-            effort: options.effort,
-            round,
-            ..self.clone()
-        }
+        let identity = digest(&(&self.identity, options, round));
+        Self { rest, identity, effort: options.effort, round, ..self.clone() }
     }
 
     pub fn prompt(&self) -> String {

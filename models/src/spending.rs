@@ -50,14 +50,14 @@ impl AddAssign for ModelUsage {
 }
 
 #[derive(Default)]
-pub(crate) struct Ledger {
+pub(crate) struct Spending {
     /// With the estimates for requests that are under way, so that several at once cannot all spend the last of it.
     tokens: u64,
     requests: u64,
     pub unreported: BTreeMap<String, ModelUsage>,
 }
 
-impl Ledger {
+impl Spending {
     pub(crate) fn reserve(&mut self, budget: &ModelBudget, estimate: u64) -> Result<(), Failure> {
         if budget.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             return Err(Failure::OverBudget("--budget-seconds"));

@@ -2,7 +2,7 @@
 
 use breaker_models::BYTES_PER_TOKEN;
 
-/// What our own instructions take, beside the briefing.
+/// What our own instructions take, beside the change.
 const INSTRUCTION_BYTES: usize = 8000;
 
 /// The size of a model's context. What its shares leave is for the answer.
@@ -24,6 +24,11 @@ impl ContextWindow {
     pub fn extra_bytes(self) -> usize {
         self.tokens * BYTES_PER_TOKEN * 15 / 100
     }
+}
+
+/// Takes `bytes` out of `room`, if it has them.
+pub(crate) fn take_room(room: &mut usize, bytes: usize) -> bool {
+    room.checked_sub(bytes).map(|left| *room = left).is_some()
 }
 
 /// The items, in their order, in as few runs as keep each within `most`.

@@ -3,14 +3,14 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use breaker_change::{Change, Document, holds_quote, is_private, is_secret, looks_secret, place};
+use breaker_change::{Change, Document, FileReference, holds_quote, is_private, is_secret, looks_secret};
 use breaker_models::{ChainFailure, Lookup, LookupRequest, LookupResult, ModelAnswer, ModelChain, ModelClient};
 use breaker_runners::Tree;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
 
-use crate::context::ContextWindow;
+use crate::context::{ContextWindow, take_room};
 
 const MAX_ITEMS: usize = 12;
 const MAX_HITS: usize = 40;
@@ -50,11 +50,11 @@ impl FileLookup {
 
     /// Whether `source`, a file on either side or a document, holds these words.
     pub fn has_quote(&self, quote: &str, source: &str) -> bool {
-        let place = place(source);
-        let named = self.documents.iter().filter(|document| document.name.eq_ignore_ascii_case(&place[2]));
+        let path = FileReference::parse(source).path;
+        let named = self.documents.iter().filter(|document| document.name.eq_ignore_ascii_case(path.as_str()));
         // What is in a secret must not be found out by guessing.
-        let trees = [&self.head, &self.base].into_iter().filter(|tree| !tree.is_link(&place[2]));
-        let files = trees.filter_map(|tree| tree.text(&place[2])).filter(|text| !looks_secret(place[2].into(), text));
+        let trees = [&self.head, &self.base].into_iter().filter(|tree| !tree.is_link(path));
+        let files = trees.filter_map(|tree| tree.text(path)).filter(|text| !looks_secret(path, text));
         named.map(|document| document.text.clone()).chain(files).any(|text| holds_quote(&text, quote))
     }
 
@@ -73,11 +73,11 @@ impl FileLookup {
     }
 
     fn read(&self, asked: &str) -> Vec<String> {
-        let place = place(asked);
-        let (tree, path) = (if place.get(1).is_some() { &self.base } else { &self.head }, Utf8Path::new(&place[2]));
+        let FileReference { is_on_base, path, lines: wanted } = FileReference::parse(asked);
+        let tree = if is_on_base { &self.base } else { &self.head };
         // Only what the listing has: a link could give a secret file a harmless name.
         let files = tree.files();
-        let document = self.documents.iter().find(|document| document.name == path && place.get(1).is_none());
+        let document = self.documents.iter().find(|document| document.name == path && !is_on_base);
         let listed = || files.iter().any(|file| file == path).then(|| tree.text(path)).flatten();
         let Some(text) = document.map(|document| document.text.clone()).or_else(listed) else {
             let inside =
@@ -91,8 +91,6 @@ impl FileLookup {
         } else if text.contains('\0') {
             return vec!["[not text]".to_owned()];
         }
-        let number = |group| place.get(group).and_then(|digits| digits.as_str().parse::<usize>().ok());
-        let wanted = number(3).unwrap_or(1)..=number(4).unwrap_or(usize::MAX);
         let lines = (1..).zip(text.lines()).filter(|(number, _)| wanted.contains(number));
         lines.map(|(number, line)| format!("{number} {}", shortened(line))).collect()
     }
@@ -120,8 +118,7 @@ fn shortened(line: &str) -> &str {
 }
 
 fn fitted(lines: &[String], mut bytes: usize) -> String {
-    let count =
-        lines.iter().take_while(|line| bytes.checked_sub(line.len() + 1).map(|left| bytes = left).is_some()).count();
+    let count = lines.iter().take_while(|line| take_room(&mut bytes, line.len() + 1)).count();
     let cut =
         (count < lines.len()).then(|| format!("[{} more lines do not fit; ask for a range]", lines.len() - count));
     lines[..count].iter().chain(&cut).join("\n")
@@ -129,8 +126,9 @@ fn fitted(lines: &[String], mut bytes: usize) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use breaker_change::testing::change;
+
+    use super::*;
 
     #[test]
     fn only_the_snapshots_ordinary_files_are_served() {

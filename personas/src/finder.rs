@@ -44,7 +44,7 @@ pub struct FinderAnswer {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
-pub struct Recheck {
+pub struct RecheckAnswer {
     pub holds: bool,
     #[serde(default)]
     pub reason: String,
@@ -67,13 +67,9 @@ impl ReviewPrompt {
         LookupRequest::new(&format!("finder:{finder}"), &self.text, include_str!("../prompts/finder.md"), facts)
     }
 
-    pub fn recheck(&self, item: &str, edits: &str) -> LookupRequest<Recheck> {
-        LookupRequest::new(
-            "recheck",
-            &self.text,
-            include_str!("../prompts/recheck.md"),
-            json!({"item": item, "edits": edits}),
-        )
+    pub fn recheck(&self, item: &str, edits: &str) -> LookupRequest<RecheckAnswer> {
+        let facts = json!({"item": item, "edits": edits});
+        LookupRequest::new("recheck", &self.text, include_str!("../prompts/recheck.md"), facts)
     }
 
     pub fn retrospective(&self, history: &str) -> LookupRequest<Retrospective> {

@@ -38,11 +38,11 @@ pub struct FixerAnswer {
     #[serde(default)]
     pub note: String,
     #[serde(default)]
-    pub edits: Vec<Edit>,
+    pub edits: Vec<FileEdit>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
-pub struct Edit {
+pub struct FileEdit {
     pub file: String,
     /// `None` creates the file.
     old: Option<String>,
@@ -62,12 +62,8 @@ pub struct FixExplanation {
 impl ReviewPrompt {
     /// `attempts` say why earlier ones were not kept.
     pub fn fix(&self, item: &str, attempts: &[String], guidance: Option<&str>) -> LookupRequest<FixerAnswer> {
-        LookupRequest::new(
-            "fixer",
-            &self.text,
-            include_str!("../prompts/fixer.md"),
-            json!({"item": item, "attempts": attempts, "guidance": guidance}),
-        )
+        let facts = json!({"item": item, "attempts": attempts, "guidance": guidance});
+        LookupRequest::new("fixer", &self.text, include_str!("../prompts/fixer.md"), facts)
     }
 
     pub fn explain(&self, item: &str) -> LookupRequest<FixExplanation> {
@@ -75,7 +71,7 @@ impl ReviewPrompt {
     }
 }
 
-impl Edit {
+impl FileEdit {
     /// The file's text afterwards, or why the edit does not fit. A model is shown text with plain line ends and no
     /// byte-order mark, and the file keeps its own.
     pub fn applied_to(&self, text: Option<&str>) -> Result<String, String> {
@@ -89,10 +85,8 @@ impl Edit {
         let pattern = regex::Regex::new(&lines.join(r"\r?\n")).map_err(|_| "`old` is too long".to_owned())?;
         // Matches can overlap. One that starts with CRLF would be found again from its second byte.
         let after = |found: &regex::Match| {
-            pattern.find_at(
-                text,
-                text.ceil_char_boundary(found.start() + 1 + usize::from(found.as_str().starts_with("\r\n"))),
-            )
+            let next = found.start() + 1 + usize::from(found.as_str().starts_with("\r\n"));
+            pattern.find_at(text, text.ceil_char_boundary(next))
         };
         let found = match pattern.find(text).filter(|_| !old.is_empty()) {
             Some(found) if after(&found).is_none() => found,
@@ -119,7 +113,7 @@ mod tests {
             ("aaa", "aa", Err("`old` matches f more than once")),
             ("a", "", Err("`old` does not match f")),
         ] {
-            let edit = Edit { file: "f".into(), old: Some(old.into()), new: "x\ny".into() };
+            let edit = FileEdit { file: "f".into(), old: Some(old.into()), new: "x\ny".into() };
             assert_eq!(edit.applied_to(Some(text)).as_deref().map_err(String::as_str), expected, "{old:?}");
         }
     }

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::change_prompt::ChangePrompt;
-use crate::context::ContextWindow;
+use crate::context::{ContextWindow, take_room};
 use crate::file_lookup::FileLookup;
 
 /// Enough to mend an import or a type, and too few to grope for a failure.
@@ -59,20 +59,14 @@ fn character(persona: Persona) -> &'static str {
 }
 
 impl PersonaPrompt {
-    pub fn new(change_prompt: &ChangePrompt, known_candidates: &KnownCandidates, focus: Option<&str>) -> Self {
-        let mut room = change_prompt.context.extra_bytes() / 4;
-        let [earlier, differences] =
-            [&known_candidates.earlier, &known_candidates.differences].map(|known_candidates| {
-                // Without `conditions`, which can hold what the clock said.
-                let shown = known_candidates.iter().filter_map(|known| {
-                    Some(format!("{}\n\n{}", known.title, excerpt(&known.test.as_ref()?.code, 1000)))
-                });
-                shown.take_while(|known| room.checked_sub(known.len()).map(|left| room = left).is_some()).collect_vec()
-            });
-        let facts =
-            json!({"change": change_prompt.text, "earlier": earlier, "differences": differences, "focus": focus});
-        let text = render(RULES, facts);
-        Self { text, context: change_prompt.context }
+    pub fn new(change: &ChangePrompt, known: &KnownCandidates, focus: Option<&str>) -> Self {
+        let mut room = change.context.extra_bytes() / 4;
+        // Without `conditions`, which can hold what the clock said.
+        let show = |it: &Candidate| Some(format!("{}\n\n{}", it.title, excerpt(&it.test.as_ref()?.code, 1000)));
+        let [earlier, differences] = [&known.earlier, &known.differences]
+            .map(|all| all.iter().filter_map(show).take_while(|text| take_room(&mut room, text.len())).collect_vec());
+        let facts = json!({"change": change.text, "earlier": earlier, "differences": differences, "focus": focus});
+        Self { text: render(RULES, facts), context: change.context }
     }
 
     /// Has the persona search the change, or, given a `claim`, test only that.
@@ -96,7 +90,7 @@ impl PersonaPrompt {
     pub fn repair_request(
         &self,
         candidate: &Candidate,
-        broken_run: &BrokenTestRun,
+        BrokenTestRun { side, run }: &BrokenTestRun,
         attempt: usize,
         cache_key: &str,
     ) -> ModelRequest {
@@ -105,19 +99,15 @@ impl PersonaPrompt {
             "persona": candidate.persona(),
             "claim": format!("{:#}", json!(claim)),
             "test": candidate.test,
-            "side": broken_run.side,
-            "outcome": if broken_run.run.passed() { "uses none of the project's code".to_owned() } else { broken_run.run.outcome.describe() },
-            "log": excerpt(&broken_run.run.log, self.context.extra_bytes() / 2),
+            "side": side,
+            "outcome": if run.passed() { "uses none of the project's code".to_owned() } else { run.outcome.describe() },
+            "log": excerpt(&run.log, self.context.extra_bytes() / 2),
             "attempt": attempt,
             "attempts": MAX_REPAIRS,
         });
-        let request = ModelRequest::new(
-            "repair",
-            &self.text,
-            render(include_str!("../prompts/repair.md"), task),
-            answer_schema::<PersonaSchema>(),
-        );
-        request.identified_by(&(&candidate.title, &candidate.test, broken_run.side, attempt, cache_key))
+        let task = render(include_str!("../prompts/repair.md"), task);
+        let request = ModelRequest::new("repair", &self.text, task, answer_schema::<PersonaSchema>());
+        request.identified_by(&(&candidate.title, &candidate.test, side, attempt, cache_key))
     }
 }
 

@@ -47,7 +47,7 @@ pub struct ReviewPrompt {
 
 /// Some of a document's lines, numbered.
 #[derive(Clone, Serialize)]
-struct Page {
+struct DocumentPage {
     name: String,
     first_line: u32,
     text: String,
@@ -63,24 +63,22 @@ impl ReviewMode {
 impl ReviewPromptBuilder<'_> {
     /// Also names what is too large for any part, and then all that is under review and that no part shows whole.
     pub fn parts(&self) -> (Vec<ReviewPrompt>, Vec<String>, Vec<String>) {
-        let Some(prompt_builder) = self.prompt_builder else {
-            let parts = self.piles().iter().map(|pile| self.review_prompt(None, pile)).collect_vec();
+        let Some(builder) = self.prompt_builder else {
+            let parts = self.page_groups().iter().map(|group| self.prompt(None, group)).collect_vec();
             let unread = parts.iter().flat_map(|part| part.cut.clone()).unique().collect();
             return (parts, Vec::new(), unread);
         };
-        let (mut parts, too_large) = prompt_builder.split(prompt_builder.units.iter(), self.room_for_code());
-        let mut unread = prompt_builder.unseen_essentials(&parts, &too_large);
-        if prompt_builder.units.is_empty() && self.mode == ReviewMode::CodeVsPlan {
+        let (mut parts, too_large) = builder.split(builder.units.iter(), self.room_for_code());
+        let mut unread = builder.unseen_essentials(&parts, &too_large);
+        if builder.units.is_empty() && self.mode == ReviewMode::CodeVsPlan {
             parts.push(Vec::new());
         }
-        let parts = parts
-            .iter()
-            .map(|part| self.review_prompt(Some(&prompt_builder.showing(part, self.room_for_code())), &self.plan()));
+        let parts =
+            parts.iter().map(|part| self.prompt(Some(&builder.showing(part, self.room_for_code())), &self.plan()));
         let parts = parts.collect_vec();
         // Nobody reads a lock file, and every large update of dependencies has one.
         unread.extend(too_large.iter().filter(|unit| !is_manifest_or_lock(&unit.path)).map(|unit| unit.name.clone()));
-        let code =
-            prompt_builder.change.files.iter().filter(|file| is_source(&file.path)).map(|file| file.path.to_string());
+        let code = builder.change.files.iter().filter(|file| is_source(&file.path)).map(|file| file.path.to_string());
         let beside = code.chain(self.documents.iter().map(|plan| plan.name.clone()));
         unread.extend(beside.filter(|name| !parts.is_empty() && parts.iter().all(|part| part.cut.contains(name))));
         (parts, too_large.iter().map(|unit| unit.name.clone()).collect(), unread.into_iter().unique().collect())
@@ -88,18 +86,18 @@ impl ReviewPromptBuilder<'_> {
 
     /// The part that best shows this place.
     pub fn around(&self, file: Option<&str>, line: Option<u32>) -> ReviewPrompt {
-        let Some(prompt_builder) = self.prompt_builder else {
-            let piles = self.piles();
+        let Some(builder) = self.prompt_builder else {
+            let page_groups = self.page_groups();
             let is_before =
-                |page: &Page| Some(page.name.as_str()) == file && page.first_line <= line.unwrap_or(1).max(1);
-            let pile = piles.iter().rfind(|pile| pile.iter().any(is_before)).or(piles.first());
-            return self.review_prompt(None, pile.map_or(&[], Vec::as_slice));
+                |page: &DocumentPage| Some(page.name.as_str()) == file && page.first_line <= line.unwrap_or(1).max(1);
+            let group = page_groups.iter().rfind(|group| group.iter().any(is_before)).or(page_groups.first());
+            return self.prompt(None, group.map_or(&[], Vec::as_slice));
         };
-        let unit = file.and_then(|file| prompt_builder.unit_at(file, line));
-        self.review_prompt(Some(&prompt_builder.around(unit.as_slice(), self.room_for_code())), &self.plan())
+        let unit = file.and_then(|file| builder.unit_at(file, line));
+        self.prompt(Some(&builder.around(unit.as_slice(), self.room_for_code())), &self.plan())
     }
 
-    fn review_prompt(&self, change_prompt: Option<&ChangePrompt>, pages: &[Page]) -> ReviewPrompt {
+    fn prompt(&self, change_prompt: Option<&ChangePrompt>, pages: &[DocumentPage]) -> ReviewPrompt {
         let is_whole = |document: &&Document| {
             let own = pages.iter().filter(|page| page.name == document.name);
             own.map(|page| page.text.lines().count()).sum::<usize>() == document.text.lines().count()
@@ -109,7 +107,7 @@ impl ReviewPromptBuilder<'_> {
         let spec = |Document { name, text }: &Document| json!({"name": name, "text": excerpt(text, room)});
         let facts = json!({
             "mode": self.mode,
-            "change": change_prompt.map(|change_prompt| &change_prompt.text),
+            "change": change_prompt.map(|shown| &shown.text),
             "why": self.why,
             "specs": self.specs.iter().map(spec).collect_vec(),
             "pages": pages,
@@ -118,7 +116,7 @@ impl ReviewPromptBuilder<'_> {
             "focus": self.focus,
         });
         // Beside code there is room for only the start of a plan.
-        let cut = change_prompt.into_iter().flat_map(|change_prompt| change_prompt.cut.iter().chain(elsewhere.clone()));
+        let cut = change_prompt.into_iter().flat_map(|shown| shown.cut.iter().chain(elsewhere.clone()));
         let cut = cut.chain(pages.iter().filter(|page| page.is_cut).map(|page| &page.name));
         ReviewPrompt {
             text: render(include_str!("../prompts/review.md"), facts),
@@ -131,7 +129,7 @@ impl ReviewPromptBuilder<'_> {
         self.context.tokens * BYTES_PER_TOKEN
     }
 
-    fn plan(&self) -> Vec<Page> {
+    fn plan(&self) -> Vec<DocumentPage> {
         self.documents.iter().filter_map(|plan| pages(plan, self.bytes() / 5).into_iter().next()).collect()
     }
 
@@ -142,19 +140,24 @@ impl ReviewPromptBuilder<'_> {
     }
 
     /// The documents' pages, in piles that each fit a request.
-    fn piles(&self) -> Vec<Vec<Page>> {
+    fn page_groups(&self) -> Vec<Vec<DocumentPage>> {
         let most = self.bytes() * 2 / 5;
         packed(self.documents.iter().flat_map(|document| pages(document, most)), most, |page| page.text.len())
     }
 }
 
-fn pages(document: &Document, max_bytes: usize) -> Vec<Page> {
-    let mut pages = Vec::<Page>::new();
+fn pages(document: &Document, max_bytes: usize) -> Vec<DocumentPage> {
+    let mut pages = Vec::<DocumentPage>::new();
     for (number, line) in (1..).zip(document.text.lines()) {
         let whole = format!("{number} {line}");
         let shown = &whole[..whole.floor_char_boundary(max_bytes - 1)];
         if pages.last().is_none_or(|page| page.text.len() + shown.len() >= max_bytes) {
-            pages.push(Page { name: document.name.clone(), first_line: number, text: String::new(), is_cut: false });
+            pages.push(DocumentPage {
+                name: document.name.clone(),
+                first_line: number,
+                text: String::new(),
+                is_cut: false,
+            });
         }
         let page = pages.last_mut().expect("one was just added");
         page.text.extend([shown, "\n"]);

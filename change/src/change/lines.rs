@@ -3,24 +3,15 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use breaker_runners::is_manifest_or_lock;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use itertools::Itertools;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use strum::Display;
 
-use super::markers::Markers;
-use super::versions::{Version, changed_lines, is_interpreted};
-use super::{Change, ChangedFile, FileRole, ReachedMarkers};
-use crate::syntax::{self, Statement, Symbol, Witness};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Side {
-    Base,
-    Head,
-}
+use super::Change;
+use super::markers::{ReachedMarkers, StatementMarkers};
+use super::versions::{FileVersion, changed_lines, is_interpreted};
+use crate::file::{ChangedFile, FileRole, Side};
+use crate::syntax::statement::{RunCheck, Statement};
+use crate::syntax::{self, Symbol};
 
 #[derive(Debug)]
 pub struct ChangedLine {
@@ -33,14 +24,14 @@ pub struct ChangedLine {
     /// The position of the changed function that it lies in, if that can be entered on head.
     pub function: Option<usize>,
     /// One for each of its changed statements.
-    needs: Vec<Need>,
+    needs: Vec<LineCheck>,
     /// Whether one statement that ran is not enough, as for a guard that stood on one line with its condition.
     needs_all: bool,
 }
 
 /// What shows that a statement ran.
 #[derive(Debug)]
-enum Need {
+enum LineCheck {
     /// Any of the markers with these names.
     Marker(Vec<String>),
     /// A use of this declaration. Once its uses have markers, or are known to be none, it is one of the others.
@@ -50,32 +41,20 @@ enum Need {
 }
 
 #[derive(Default)]
-pub(super) struct Lines {
+pub(super) struct MeasuredLines {
     pub changed: Vec<ChangedLine>,
-    pub markers: Markers,
+    pub markers: StatementMarkers,
     /// Whether code that passes no marker on base may still meet the change on head.
     pub reaches_further: bool,
-}
-
-impl Side {
-    pub(super) fn other(self) -> Self {
-        if self == Self::Base { Self::Head } else { Self::Base }
-    }
-}
-
-impl ChangedFile {
-    pub fn path_on(&self, side: Side) -> &Utf8Path {
-        self.old_path.as_ref().filter(|_| side == Side::Base).unwrap_or(&self.path)
-    }
 }
 
 impl ChangedLine {
     /// `is_built` says that a test has passed in its project, on its side.
     pub fn has_run(&self, reached: &ReachedMarkers, is_built: bool) -> bool {
         let passed = reached.on(self.side);
-        let is_met = |need: &Need| match need {
-            Need::Marker(names) => names.iter().any(|name| passed.contains(name)),
-            Need::Use(_) | Need::Build => is_built,
+        let is_met = |need: &LineCheck| match need {
+            LineCheck::Marker(names) => names.iter().any(|name| passed.contains(name)),
+            LineCheck::Use(_) | LineCheck::Build => is_built,
         };
         if self.needs_all { self.needs.iter().all(is_met) } else { self.needs.iter().any(is_met) }
     }
@@ -101,35 +80,35 @@ impl Change {
             && !is_for_a_tool
     }
 
-    pub(super) fn read_lines(&self) -> Lines {
-        let (mut lines, unused) = (Lines::default(), self.unused_private_names());
+    pub(super) fn read_lines(&self) -> MeasuredLines {
+        let (mut lines, unused) = (MeasuredLines::default(), self.unused_private_names());
         let by_file = (0..self.symbols.len()).into_group_map_by(|position| &self.symbols[*position].file);
         for file in self.files.iter().filter(|file| file.role() != FileRole::Test) {
             lines.reaches_further |=
                 !self.is_measured(file) && file.role() != FileRole::Prose || file.old_path.is_some();
             if self.is_measured(file) {
                 let symbols = by_file.get(&file.path).map_or(&[][..], Vec::as_slice);
-                FileReader { change: self, file, symbols, unused: &unused }.add_to(&mut lines);
+                LineReader { change: self, file, symbols, unused: &unused }.add_to(&mut lines);
             }
         }
         for side in [Side::Base, Side::Head] {
             let own = lines.changed.iter_mut().filter(|line| line.side == side);
             let declarations = own.flat_map(|line| &mut line.needs).filter_map(|need| match need {
-                Need::Use(name) => Some((name.clone(), need)),
+                LineCheck::Use(name) => Some((name.clone(), need)),
                 _ => None,
             });
             let declarations = declarations.collect_vec();
             let uses =
                 self.mark_uses(side, &declarations.iter().map(|(name, _)| name.as_str()).collect(), &mut lines.markers);
             for (name, need) in declarations {
-                *need = uses.get(&name).cloned().map_or(Need::Build, Need::Marker);
+                *need = uses.get(&name).cloned().map_or(LineCheck::Build, LineCheck::Marker);
             }
         }
         lines
     }
 }
 
-struct FileReader<'a> {
+struct LineReader<'a> {
     change: &'a Change,
     file: &'a ChangedFile,
     /// The positions of the changed symbols that are in it.
@@ -137,11 +116,12 @@ struct FileReader<'a> {
     unused: &'a BTreeSet<&'a str>,
 }
 
-impl FileReader<'_> {
-    fn add_to(&self, lines: &mut Lines) {
+impl LineReader<'_> {
+    fn add_to(&self, lines: &mut MeasuredLines) {
         let Self { change, file, .. } = *self;
-        let texts = [Side::Base, Side::Head].map(|side| change.tree(side).text(file.path_on(side)).unwrap_or_default());
-        let (base, head) = (Version::read(Side::Base, file, &texts[0]), Version::read(Side::Head, file, &texts[1]));
+        let texts = [Side::Base, Side::Head].map(|side| change.text_of(file, side));
+        let (base, head) =
+            (FileVersion::read(Side::Base, file, &texts[0]), FileVersion::read(Side::Head, file, &texts[1]));
         let watched = self.mark_changed_functions(&base, &mut lines.markers);
         let [old_sizes, new_sizes] = [&base, &head].map(|version| self.sizes_in(version));
         for (version, changed) in [&base, &head].into_iter().zip(changed_lines(&base, &head)) {
@@ -163,12 +143,12 @@ impl FileReader<'_> {
                 let is_inside = function.is_some_and(|function| number > *function.lines.start())
                     && statements.iter().all(|statement| statement.is_some_and(|statement| statement.depth > 0));
                 lines.reaches_further |= !is_inside || position.is_none_or(|position| !watched.contains(&position));
-                let need = |statement: Option<&Statement>| match statement.map(|statement| &statement.witness) {
-                    Some(Witness::Marker(marker)) => {
-                        Need::Marker(vec![lines.markers.add(version.side, version.path, marker)])
+                let need = |statement: Option<&Statement>| match statement.map(|statement| &statement.run_check) {
+                    Some(RunCheck::Marker(marker)) => {
+                        LineCheck::Marker(vec![lines.markers.add(version.side, version.path, marker)])
                     }
-                    Some(Witness::Declaration(name)) => name.clone().map_or(Need::Build, Need::Use),
-                    None => Need::Marker(Vec::new()),
+                    Some(RunCheck::Declaration(name)) => name.clone().map_or(LineCheck::Build, LineCheck::Use),
+                    None => LineCheck::Marker(Vec::new()),
                 };
                 let needs = statements.into_iter().filter(|it| it.as_ref().is_none_or(matters)).map(need).collect_vec();
                 let has_shrunk = version.side == Side::Base && new_sizes.get(&position) < old_sizes.get(&position);
@@ -186,25 +166,25 @@ impl FileReader<'_> {
     }
 
     /// All of each, so that what is learnt of base serves the next push too. Returns those that got a marker.
-    fn mark_changed_functions(&self, base: &Version, markers: &mut Markers) -> HashSet<usize> {
+    fn mark_changed_functions(&self, base: &FileVersion, markers: &mut StatementMarkers) -> HashSet<usize> {
         let mark = |statement: &Statement| {
             let function = base.function_at(*statement.span.start())?;
             // Where a definition is itself a statement, its marker is that of its module, which every test loads.
             let is_inside = statement.span.start() > function.lines.start() || !is_interpreted(base.path);
-            let (Witness::Marker(marker), true) = (&statement.witness, is_inside) else { return None };
+            let (RunCheck::Marker(marker), true) = (&statement.run_check, is_inside) else { return None };
             self.position_of(base, function).inspect(|_| drop(markers.add(Side::Base, base.path, marker)))
         };
         base.statements.iter().filter_map(mark).collect()
     }
 
     /// How many statements each changed function has, and the rest of the file.
-    fn sizes_in(&self, version: &Version) -> HashMap<Option<usize>, usize> {
+    fn sizes_in(&self, version: &FileVersion) -> HashMap<Option<usize>, usize> {
         let function = |statement: &Statement| self.position_of(version, version.function_at(*statement.span.start())?);
         version.statements.iter().counts_by(function)
     }
 
     /// Among the changed symbols.
-    fn position_of(&self, version: &Version, function: &Symbol) -> Option<usize> {
+    fn position_of(&self, version: &FileVersion, function: &Symbol) -> Option<usize> {
         let alike = self.symbols.iter().copied().filter(|position| {
             let Symbol { name, owner, implements, lines, .. } = &self.change.symbols[*position].symbol;
             (name, owner, implements) == (&function.name, &function.owner, &function.implements)
@@ -215,7 +195,7 @@ impl FileReader<'_> {
 }
 
 /// Code that needs a removed one no longer builds, or has its lines checked. Importing types has no effect.
-fn is_a_harmless_import(statement: &Statement, version: &Version) -> bool {
+fn is_a_harmless_import(statement: &Statement, version: &FileVersion) -> bool {
     let is_of_types =
         matches!(statement.tokens[..], ["from" | "import", "typing", ..] | ["from", "collections", ".", "abc", ..]);
     let is_compiled = !is_interpreted(version.path) && statement.tokens.first() != Some(&"pub");

@@ -5,13 +5,14 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use breaker_runners::Language;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Side};
-use crate::syntax::{self, Marker};
+use super::Change;
+use crate::file::Side;
+use crate::syntax::rules_for;
+use crate::syntax::statement::Marker;
 
 /// The names of the markers that were passed on each side.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -25,7 +26,7 @@ pub struct ReachedMarkers {
 
 /// The markers before statements, in the order of their numbers.
 #[derive(Default)]
-pub(super) struct Markers {
+pub(super) struct StatementMarkers {
     placed: BTreeMap<Side, Vec<(Utf8PathBuf, Marker)>>,
     names: BTreeSet<(Side, String)>,
 }
@@ -44,7 +45,7 @@ impl ReachedMarkers {
     }
 }
 
-impl Markers {
+impl StatementMarkers {
     /// Returns its name.
     pub(super) fn add(&mut self, side: Side, file: &Utf8Path, marker: &Marker) -> String {
         if self.names.insert((side, name(file, marker))) {
@@ -104,15 +105,13 @@ impl Change {
     /// those of `tests_of`.
     pub fn edited_files(&self, side: Side, is_marked: bool, tests_of: Side) -> Vec<(Utf8PathBuf, String)> {
         let mut edits = if is_marked { self.marker_insertions(side) } else { BTreeMap::new() };
-        let in_go = edits.keys().filter(|file| Language::of(file) == Some(Language::Go)).copied().collect_vec();
+        let marked = edits.keys().copied().collect_vec();
         for file in self.files.iter().filter(|file| tests_of != side && self.alters_tests_in(file)) {
-            let [own, wanted] =
-                [side, tests_of].map(|side| self.tree(side).text(file.path_on(side)).unwrap_or_default());
+            let [own, wanted] = [side, tests_of].map(|side| self.text_of(file, side));
             let at = |byte, text: String| ((byte, true, Reverse(0), 0), text);
-            let hidden =
-                syntax::inline_tests(&own).into_iter().map(|tests| at(tests.bytes.start, "#[cfg(any())] ".to_owned()));
-            let added =
-                syntax::inline_tests(&wanted).into_iter().map(|tests| format!("\n{}\n", &wanted[tests.bytes])).join("");
+            let [hidden, added] = [&own, &wanted].map(|text| rules_for(&file.path).inline_tests(text).into_iter());
+            let hidden = hidden.map(|tests| at(tests.bytes.start, tests.switch_off.to_owned()));
+            let added = added.map(|tests| format!("\n{}\n", &wanted[tests.bytes])).join("");
             edits.entry(file.path_on(side)).or_default().extend(hidden.chain([at(own.len(), added)]));
         }
         let edited = edits.into_iter().filter_map(|(file, insertions)| {
@@ -120,8 +119,8 @@ impl Change {
             insertions.into_iter().sorted().rev().dedup().for_each(|((at, ..), code)| text.insert_str(at, &code));
             Some((file.to_owned(), text))
         });
-        let harnesses = in_go.into_iter().filter_map(|file| syntax::go_marker_file(file, &self.tree(side).text(file)?));
-        edited.chain(harnesses).collect()
+        let harness = |file: &Utf8Path| rules_for(file).marker_file(file, &self.tree(side).text(file)?);
+        edited.chain(marked.into_iter().filter_map(harness)).collect()
     }
 
     fn marker_insertions(&self, side: Side) -> BTreeMap<&Utf8Path, Vec<Insertion>> {

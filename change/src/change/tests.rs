@@ -1,4 +1,5 @@
 use super::*;
+use crate::quote::QuoteOrigin;
 use crate::testing::change;
 
 fn functions(change: &Change) -> Vec<String> {
@@ -72,7 +73,7 @@ fn a_quote_is_own_only_if_this_change_said_it() {
         &[("b.rs", "/// Never panics on\n/// any input.\n/// Rounds half up.\nfn f() {}")],
     );
     change.intent.why = Some("Stop leaking accounts.".to_owned());
-    for (quote, source, standing) in [
+    for (quote, source, origin) in [
         ("Never panics on any input.", "b.rs", QuoteOrigin::Old),
         ("Rounds half up.", "./b.rs:3", QuoteOrigin::Own),
         ("Rounds half up.", "head:b.rs", QuoteOrigin::Own),
@@ -82,7 +83,7 @@ fn a_quote_is_own_only_if_this_change_said_it() {
         ("up", "b.rs", QuoteOrigin::Missing),
         ("root:x:0:0", "/etc/passwd", QuoteOrigin::Missing),
     ] {
-        assert_eq!(change.origin_of(quote, source), standing, "{quote} in {source}");
+        assert_eq!(change.origin_of(quote, source), origin, "{quote} in {source}");
     }
 }
 

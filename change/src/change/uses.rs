@@ -6,10 +6,14 @@ use breaker_runners::Language;
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
-use super::markers::Markers;
-use super::versions::{Version, is_interpreted};
-use super::{Change, ChangeKind, ChangedFile, Side, identifiers};
-use crate::syntax::{self, Witness};
+use super::Change;
+use super::markers::StatementMarkers;
+use super::versions::{FileVersion, is_interpreted};
+use crate::file::{ChangedFile, Side};
+use crate::symbols::ChangeKind;
+use crate::syntax;
+use crate::syntax::statement::RunCheck;
+use crate::words::identifiers;
 
 /// Of the statements that use a changed declaration, this many are marked.
 const MAX_USES: usize = 30;
@@ -20,7 +24,7 @@ impl Change {
         &self,
         side: Side,
         names: &BTreeSet<&str>,
-        markers: &mut Markers,
+        markers: &mut StatementMarkers,
     ) -> HashMap<String, Vec<String>> {
         let (tree, mut uses) = (self.tree(side), HashMap::<String, Vec<String>>::new());
         if names.is_empty() {
@@ -37,9 +41,9 @@ impl Change {
                 continue;
             }
             let file = as_file(&path);
-            let version = Version::read(side, &file, &text);
+            let version = FileVersion::read(side, &file, &text);
             for statement in &version.statements {
-                let Witness::Marker(marker) = &statement.witness else { continue };
+                let RunCheck::Marker(marker) = &statement.run_check else { continue };
                 let method = version.function_at(*statement.span.start()).filter(|it| it.lines == statement.span);
                 let words = statement.tokens.iter().copied().chain(method.and_then(|method| method.owner.as_deref()));
                 for name in words.filter(|word| is_wanted(&uses, word)).unique().collect_vec() {

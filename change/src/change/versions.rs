@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use breaker_runners::Language;
 use camino::Utf8Path;
 use itertools::Itertools;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::patch::Patch;
-use super::{ChangedFile, Side};
-use crate::syntax::{self, Statement, Symbol, SymbolKind};
+use crate::file::{ChangedFile, Side};
+use crate::patch::Patch;
+use crate::syntax::statement::Statement;
+use crate::syntax::{self, Symbol, SymbolKind, language_of, rules_for};
 
 /// One side of one changed file.
-pub(super) struct Version<'a> {
+pub(super) struct FileVersion<'a> {
     pub side: Side,
     /// Its name on that side.
     pub path: &'a Utf8Path,
@@ -23,15 +23,13 @@ pub(super) struct Version<'a> {
     patched: BTreeSet<u32>,
 }
 
-impl<'a> Version<'a> {
+impl<'a> FileVersion<'a> {
     pub(super) fn read(side: Side, file: &'a ChangedFile, text: &'a str) -> Self {
         let (path, patch) = (file.path_on(side), Patch::parse(&file.patch));
-        let language = Language::of(path).unwrap_or(Language::Other);
-        let symbols = syntax::symbols(language, text);
-        let inline = if language == Language::Rust { syntax::inline_tests(text) } else { Vec::new() };
+        let (symbols, inline) = (syntax::symbols(language_of(path), text), rules_for(path).inline_tests(text));
         let tests = symbols.iter().filter(|symbol| symbol.is_test).map(|symbol| &symbol.lines);
         let tests = tests.chain(inline.iter().map(|tests| &tests.lines)).collect_vec();
-        let mut statements = syntax::statements(language, text).unwrap_or_default();
+        let mut statements = syntax::statements(path, text);
         statements.retain(|statement| !tests.iter().any(|lines| lines.contains(statement.span.start())));
         Self { side, path, text, statements, patched: patch.numbers_on(side), symbols }
     }
@@ -59,14 +57,17 @@ impl<'a> Version<'a> {
 }
 
 pub(super) fn is_interpreted(path: &Utf8Path) -> bool {
-    !matches!(Language::of(path), Some(Language::Rust | Language::Go))
+    !rules_for(path).traits().is_compiled
 }
 
 /// For base and for head: each line that needs checking, with a changed statement on it. In a file that cannot be
 /// parsed, every patched line does, and has no statement.
-pub(super) fn changed_lines<'a>(base: &'a Version, head: &'a Version) -> [Vec<(u32, Option<&'a Statement<'a>>)>; 2] {
+pub(super) fn changed_lines<'a>(
+    base: &'a FileVersion,
+    head: &'a FileVersion,
+) -> [Vec<(u32, Option<&'a Statement<'a>>)>; 2] {
     let code =
-        |version: &'a Version| version.statements.iter().map(|it| (it.depth, it.branch, &it.tokens)).collect_vec();
+        |version: &'a FileVersion| version.statements.iter().map(|it| (it.depth, it.branch, &it.tokens)).collect_vec();
     let edits = capture_diff_slices(Algorithm::Myers, &code(base), &code(head));
     let edits = edits.iter().filter(|edit| edit.tag() != DiffTag::Equal);
     let removed = edits.clone().flat_map(|edit| &base.statements[edit.old_range()]).collect_vec();
@@ -95,7 +96,7 @@ pub(super) fn changed_lines<'a>(base: &'a Version, head: &'a Version) -> [Vec<(u
 /// Without a compiler, only running a statement shows that a name which it uses is no longer imported.
 fn users_of_lost_imports<'a>(
     removed: &[&'a Statement<'a>],
-    head: &'a Version,
+    head: &'a FileVersion,
 ) -> impl Iterator<Item = &'a Statement<'a>> + use<'a> {
     let bound = |import: &'a Statement| {
         let after = import.tokens.iter().skip_while(|token| **token != "import").skip(1);

@@ -112,14 +112,14 @@ impl BaseRuns {
 pub fn classify(
     oracle: Option<&Oracle>,
     facts: CandidateFacts,
-    sides: ProjectCanaries,
+    canaries: ProjectCanaries,
     experiment: &CandidateRuns,
 ) -> Evidence {
     let CandidateRuns { head, base, .. } = experiment;
-    let Some(first) = head.first().filter(|_| sides.head_is_sound()) else {
+    let Some(first) = head.first().filter(|_| canaries.head_is_sound()) else {
         return Evidence::Unverified(EvidenceReason::NotRun);
     };
-    let base_runs = if sides.base_is_sound() { base.runs() } else { &[] };
+    let base_runs = if canaries.base_is_sound() { base.runs() } else { &[] };
     let all_pass = |runs: &[Run]| !runs.is_empty() && runs.iter().all(Run::passed);
     let reason = match &first.outcome {
         _ if !facts.uses_project => EvidenceReason::Invalid,
@@ -136,10 +136,10 @@ pub fn classify(
             };
             match on_base(base_runs, failure) {
                 _ if *base == BaseRuns::NoProject => new_code,
-                OnBase::Passes => EvidenceReason::Regression,
-                OnBase::NoResult | OnBase::FailsAnotherWay if is_new => new_code,
-                OnBase::FailsAlike | OnBase::FailsAnotherWay if is_promised => EvidenceReason::UnmetClaim,
-                OnBase::FailsAlike => EvidenceReason::PreExisting,
+                BaseOutcome::Passes => EvidenceReason::Regression,
+                BaseOutcome::NoResult | BaseOutcome::FailsAnotherWay if is_new => new_code,
+                BaseOutcome::FailsAlike | BaseOutcome::FailsAnotherWay if is_promised => EvidenceReason::UnmetClaim,
+                BaseOutcome::FailsAlike => EvidenceReason::PreExisting,
                 _ => EvidenceReason::NoBaseline,
             }
         }
@@ -169,7 +169,7 @@ fn same_way(one: &Failure, other: &Failure) -> bool {
     one.kind == other.kind && one.test_lines == other.test_lines && one.origin.is_some() == other.origin.is_some()
 }
 
-enum OnBase {
+enum BaseOutcome {
     Passes,
     FailsAlike,
     FailsAnotherWay,
@@ -178,14 +178,14 @@ enum OnBase {
     Unreliable,
 }
 
-fn on_base(runs: &[Run], on_head: &Failure) -> OnBase {
+fn on_base(runs: &[Run], on_head: &Failure) -> BaseOutcome {
     match runs.first().map(|run| &run.outcome) {
-        Some(Outcome::NotBuilt | Outcome::NoResult { .. }) => OnBase::NoResult,
-        _ if runs.len() < REPETITIONS => OnBase::Unreliable,
-        Some(Outcome::Failed(failure)) if fails_alike(runs) && same_way(failure, on_head) => OnBase::FailsAlike,
-        _ if fails_alike(runs) => OnBase::FailsAnotherWay,
-        _ if runs.iter().all(|run| passes_with_time_to_spare(run, on_head)) => OnBase::Passes,
-        _ => OnBase::Unreliable,
+        Some(Outcome::NotBuilt | Outcome::NoResult { .. }) => BaseOutcome::NoResult,
+        _ if runs.len() < REPETITIONS => BaseOutcome::Unreliable,
+        Some(Outcome::Failed(failure)) if fails_alike(runs) && same_way(failure, on_head) => BaseOutcome::FailsAlike,
+        _ if fails_alike(runs) => BaseOutcome::FailsAnotherWay,
+        _ if runs.iter().all(|run| passes_with_time_to_spare(run, on_head)) => BaseOutcome::Passes,
+        _ => BaseOutcome::Unreliable,
     }
 }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::api::{Api, Detail, address, key};
-use super::{Backend, Kind, Reply, Sign, items, named, tokens};
+use super::api::{ErrorDetail, HttpApi, address, key};
+use super::{Backend, BackendType, Detection, RawReply, items, named, tokens};
 use crate::failure::Failure;
 use crate::family::ModelFamily;
 use crate::request::{Effort, ModelRequest};
@@ -16,8 +16,11 @@ const KEYS: &[&str] = &["ANTHROPIC_API_KEY"];
 /// Thinking counts too. Much more could outlast the ten minutes that a reply which is not streamed may take.
 const MAX_TOKENS: usize = 20_000;
 
-pub(super) const KIND: Kind =
-    Kind { form: "anthropic:NAME", parse: |name| Ok(Arc::new(Anthropic(named(name)?))), sign: Sign::Key(KEYS) };
+pub(super) const TYPE: BackendType = BackendType {
+    form: "anthropic:NAME",
+    parse: |name| Ok(Arc::new(Anthropic(named(name)?))),
+    detection: Detection::Key(KEYS),
+};
 
 struct Anthropic(String);
 
@@ -31,8 +34,8 @@ impl Backend for Anthropic {
         address("ANTHROPIC_BASE_URL", "https://api.anthropic.com") + "/v1"
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<Reply, Failure> {
-        let api = Api {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, Failure> {
+        let api = HttpApi {
             url: self.account() + "/messages",
             headers: vec![("x-api-key", key(KEYS)?), ("anthropic-version", "2023-06-01".to_owned())],
             key_variable: KEYS[0].to_owned(),
@@ -53,17 +56,17 @@ impl Backend for Anthropic {
         let message = api
             .ask(request, body, |body, effort| body["output_config"]["effort"] = json!(effort.max(Effort::Low)))
             .await?;
-        Ok(Reply { text: text(&message), tokens: usage(&message["usage"]) })
+        Ok(RawReply { text: text(&message), tokens: usage(&message["usage"]) })
     }
 }
 
-fn detail(error: &Value) -> Detail {
+fn detail(error: &Value) -> ErrorDetail {
     let message = error["message"].as_str().unwrap_or_default().to_lowercase();
     let is_spent = error["type"] == "billing_error"
         || error["details"]["error_code"] == "enforced_spend_limit_reached"
         || error["type"] == "invalid_request_error"
             && ["credit balance", "usage limit", "spend limit"].iter().any(|words| message.contains(words));
-    Detail { is_spent, wait: None }
+    ErrorDetail { is_spent, wait: None }
 }
 
 fn text(message: &Value) -> Result<String, Failure> {
@@ -74,18 +77,12 @@ fn text(message: &Value) -> Result<String, Failure> {
             message["stop_details"]["explanation"].as_str().unwrap_or("it gave no reason").to_owned(),
         )),
         Some("max_tokens" | "model_context_window_exceeded") => Err(Failure::cut_off()),
-        Some(other) => Err(Failure::Truncated(format!("it stopped with {other}"))),
-        None => Err(Failure::Truncated("the server's reply is not a message".to_owned())),
+        Some(other) => Err(Failure::Unusable(format!("it stopped with {other}"))),
+        None => Err(Failure::Unusable("the server's reply is not a message".to_owned())),
     }
 }
 
 pub(super) fn usage(usage: &Value) -> Option<ModelUsage> {
     let input = ["/input_tokens", "/cache_creation_input_tokens", "/cache_read_input_tokens"];
     tokens(usage, &input, &["/cache_read_input_tokens"], &["/output_tokens"])
-}
-
-impl std::fmt::Display for Anthropic {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "anthropic:{}", self.0)
-    }
 }

@@ -14,23 +14,23 @@ use crate::request::{Effort, ModelRequest};
 const SCHEMA_WORDS: &[&str] = &["schema", "format", "output_config", "structured", "json", "grammar"];
 const EFFORT_WORDS: &[&str] = &["effort", "reasoning", "think"];
 
-pub(super) struct Api {
+pub(super) struct HttpApi {
     pub url: String,
     pub headers: Vec<(&'static str, String)>,
     /// The variable that the key comes from.
     pub key_variable: String,
     /// Reads the `error` of a reply for what its status cannot say.
-    pub detail: fn(&Value) -> Detail,
+    pub detail: fn(&Value) -> ErrorDetail,
 }
 
 #[derive(Default)]
-pub(super) struct Detail {
+pub(super) struct ErrorDetail {
     /// A 429 is also how spent money is reported, and so is a 400.
     pub is_spent: bool,
     pub wait: Option<Duration>,
 }
 
-struct Rejection {
+struct HttpRejection {
     status: StatusCode,
     wait: Option<Duration>,
     error: Value,
@@ -46,7 +46,7 @@ pub(super) fn address(name: &str, usual: &str) -> String {
     env_variable(name).as_deref().unwrap_or(usual).trim_end_matches('/').to_owned()
 }
 
-impl Api {
+impl HttpApi {
     /// `body` is given the answer's schema. Not every model takes one, and the prompt gives the form too.
     /// Nor does every model take the level of effort that `set_effort` adds.
     pub(super) async fn ask(
@@ -71,7 +71,7 @@ impl Api {
         self.send(body).await?.map_err(|rejection| self.classify(&rejection))
     }
 
-    async fn send(&self, body: &Value) -> Result<Result<Value, Rejection>, Failure> {
+    async fn send(&self, body: &Value) -> Result<Result<Value, HttpRejection>, Failure> {
         let mut post = http_client().map_err(|error| network(&error))?.post(&self.url).json(body);
         for (name, value) in &self.headers {
             post = post.header(*name, value);
@@ -89,17 +89,17 @@ impl Api {
             return Ok(Ok(reply));
         }
         let error = reply.get("error").filter(|error| !error.is_null()).unwrap_or(&reply).clone();
-        Ok(Err(Rejection { status, wait: retry_after(response.headers()), error }))
+        Ok(Err(HttpRejection { status, wait: retry_after(response.headers()), error }))
     }
 
-    fn objects_to(&self, rejection: &Rejection, words: &[&str]) -> bool {
+    fn objects_to(&self, rejection: &HttpRejection, words: &[&str]) -> bool {
         matches!(rejection.status.as_u16(), 400 | 422)
             && rejection.mentions(words)
             && !(self.detail)(&rejection.error).is_spent
     }
 
-    fn classify(&self, rejection: &Rejection) -> Failure {
-        let Rejection { status, wait, error } = rejection;
+    fn classify(&self, rejection: &HttpRejection) -> Failure {
+        let HttpRejection { status, wait, error } = rejection;
         let message = error["message"].as_str().or(error.as_str());
         let problem = format!("{}{}", status.as_u16(), message.map_or(String::new(), |message| format!(": {message}")));
         let remedy = |remedy: &str| Failure::Unavailable(format!("{}. {remedy}", problem.trim_end_matches('.')));
@@ -120,7 +120,7 @@ impl Api {
     }
 }
 
-impl Rejection {
+impl HttpRejection {
     fn mentions(&self, words: &[&str]) -> bool {
         let text = self.error.to_string().to_lowercase();
         words.iter().any(|word| text.contains(word))

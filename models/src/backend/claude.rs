@@ -5,8 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::program::{self, Agent};
-use super::{Backend, Kind, Reply, Sign, anthropic};
+use super::program::{self, AgentProgram};
+use super::{Backend, BackendType, Detection, RawReply, anthropic};
 use crate::failure::Failure;
 use crate::family::ModelFamily;
 use crate::request::{Effort, ModelRequest};
@@ -26,8 +26,11 @@ const OPTIONS: &[&str] = &[
 /// With those of the clouds that serve Claude.
 const VARIABLES: &[&str] = &["ANTHROPIC_", "CLAUDE_", "AWS_", "CLOUD_ML_", "GOOGLE_APPLICATION_"];
 
-pub(super) const KIND: Kind =
-    Kind { form: "claude[:NAME]", parse: |name| Ok(Arc::new(Claude(name.to_owned()))), sign: Sign::Program };
+pub(super) const TYPE: BackendType = BackendType {
+    form: "claude[:NAME]",
+    parse: |name| Ok(Arc::new(Claude(name.to_owned()))),
+    detection: Detection::Program,
+};
 
 /// Without a name, the program's own default answers.
 struct Claude(String);
@@ -42,8 +45,8 @@ impl Backend for Claude {
         "claude".to_owned()
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<Reply, Failure> {
-        let agent = Agent::new("claude", VARIABLES)?;
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, Failure> {
+        let agent = AgentProgram::new("claude", VARIABLES)?;
         let mut command = agent.command();
         command.args(OPTIONS).arg("--json-schema").arg(request.schema.to_string());
         command.args((!self.0.is_empty()).then(|| format!("--model={}", self.0)));
@@ -54,7 +57,7 @@ impl Backend for Claude {
         let printed: Value = serde_json::from_str(&output.stdout).map_err(|_| output.complaint())?;
         // A user's `verbose` setting has it print every message.
         let result = printed.as_array().and_then(|messages| messages.last()).unwrap_or(&printed);
-        Ok(Reply { text: text(result), tokens: anthropic::usage(&result["usage"]) })
+        Ok(RawReply { text: text(result), tokens: anthropic::usage(&result["usage"]) })
     }
 }
 
@@ -65,16 +68,10 @@ fn text(result: &Value) -> Result<String, Failure> {
         (Some("refusal"), _) => Err(Failure::Refused(words.to_owned())),
         (Some("max_tokens"), _) => Err(Failure::cut_off()),
         _ if words == "error_max_structured_output_retries" => {
-            Err(Failure::Truncated("it does not fit the schema".to_owned()))
+            Err(Failure::Unusable("it does not fit the schema".to_owned()))
         }
         _ if result["is_error"] != false => Err(program::classify(words, "claude auth login")),
         (_, Value::Null) => Ok(words.to_owned()),
         (_, answer) => Ok(answer.to_string()),
-    }
-}
-
-impl std::fmt::Display for Claude {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "claude{}{}", if self.0.is_empty() { "" } else { ":" }, self.0)
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::program::{self, Agent, unavailable};
-use super::{Backend, Kind, Reply, Sign, tokens};
+use super::program::{self, AgentProgram, unavailable};
+use super::{Backend, BackendType, Detection, RawReply, tokens};
 use crate::failure::Failure;
 use crate::family::ModelFamily;
 use crate::keys::env_variable;
@@ -26,8 +26,11 @@ const OPTIONS: &[&str] = &[
     "--config=agents.enabled=false",
 ];
 
-pub(super) const KIND: Kind =
-    Kind { form: "codex[:NAME]", parse: |name| Ok(Arc::new(Codex(name.to_owned()))), sign: Sign::Program };
+pub(super) const TYPE: BackendType = BackendType {
+    form: "codex[:NAME]",
+    parse: |name| Ok(Arc::new(Codex(name.to_owned()))),
+    detection: Detection::Program,
+};
 
 /// Without a name, the program's own default answers.
 struct Codex(String);
@@ -42,8 +45,8 @@ impl Backend for Codex {
         "codex".to_owned()
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<Reply, Failure> {
-        let agent = Agent::new("codex", &["OPENAI_", "CODEX_"])?;
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, Failure> {
+        let agent = AgentProgram::new("codex", &["OPENAI_", "CODEX_"])?;
         let mut schema = tempfile::NamedTempFile::new().map_err(|error| unavailable(&error))?;
         schema.write_all(request.schema.to_string().as_bytes()).map_err(|error| unavailable(&error))?;
         let mut command = agent.command();
@@ -61,7 +64,7 @@ impl Backend for Codex {
         }
         let completed = last("turn.completed").filter(|_| output.status.success()).ok_or_else(|| output.complaint())?;
         let message = events.iter().map(|event| &event["item"]).rfind(|item| item["type"] == "agent_message");
-        Ok(Reply {
+        Ok(RawReply {
             text: Ok(message.and_then(|message| message["text"].as_str()).unwrap_or_default().to_owned()),
             tokens: tokens(&completed["usage"], &["/input_tokens"], &["/cached_input_tokens"], &["/output_tokens"]),
         })
@@ -70,7 +73,7 @@ impl Backend for Codex {
 
 /// Its read-only sandbox still lets a shell read the whole disk. Each tool is a feature, their names change from one
 /// release to the next and an unknown one is an error, so it is asked for them, and all are turned off.
-async fn without_tools(agent: &Agent) -> Result<Vec<String>, Failure> {
+async fn without_tools(agent: &AgentProgram) -> Result<Vec<String>, Failure> {
     let listing = program::run(agent.command().args(["features", "list"]), "").await?;
     if !listing.status.success() {
         return Err(listing.complaint());
@@ -81,10 +84,4 @@ async fn without_tools(agent: &Agent) -> Result<Vec<String>, Failure> {
         _ => None,
     });
     Ok(features.collect())
-}
-
-impl std::fmt::Display for Codex {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "codex{}{}", if self.0.is_empty() { "" } else { ":" }, self.0)
-    }
 }

@@ -5,18 +5,18 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use sha2::{Digest, Sha256};
 
-use super::{Backend, Kind, Reply, Sign, program};
+use super::{Backend, BackendType, Detection, RawReply, program};
 use crate::cache::digest;
 use crate::failure::Failure;
 use crate::request::ModelRequest;
 
-pub(super) const KIND: Kind = Kind {
+pub(super) const TYPE: BackendType = BackendType {
     form: "cmd:COMMAND",
     parse: |command| match command {
         "" => Err("the command is missing".to_owned()),
         _ => Ok(Arc::new(Command(command.to_owned()))),
     },
-    sign: Sign::None,
+    detection: Detection::None,
 };
 
 struct Command(String);
@@ -28,28 +28,22 @@ impl Backend for Command {
     }
 
     /// An edited program is another model. Only the first two words can be one; a later file may be its log.
-    fn identity(&self) -> Option<String> {
+    fn identity(&self, _: &str) -> Option<String> {
         let words = self.0.split_whitespace().take(2).map(|word| word.trim_matches(['\'', '"']));
         let programs = words.filter(|word| std::path::Path::new(word).is_file()).flat_map(std::fs::read);
         Some(digest(&(&self.0, programs.map(|bytes| hex::encode(Sha256::digest(bytes))).collect::<Vec<_>>())))
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<Reply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, Failure> {
         let mut shell = tokio::process::Command::new("sh");
         shell.envs(request.round.map(|round| ("BREAKER_ROUND", round.to_string())));
         shell.envs(request.effort.map(|effort| ("BREAKER_EFFORT", effort.to_string())));
         let output =
             program::run(shell.args(["-c", &self.0]).env("BREAKER_ROLE", &request.role), &request.prompt()).await?;
         if output.status.success() {
-            Ok(Reply { text: Ok(output.stdout), tokens: None })
+            Ok(RawReply { text: Ok(output.stdout), tokens: None })
         } else {
             Err(output.complaint())
         }
-    }
-}
-
-impl std::fmt::Display for Command {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "cmd:{}", self.0)
     }
 }

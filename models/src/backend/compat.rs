@@ -6,14 +6,14 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::api::Api;
-use super::{Backend, Kind, Reply, Sign, openai, tokens};
+use super::api::HttpApi;
+use super::{Backend, BackendType, Detection, RawReply, openai, tokens};
 use crate::failure::Failure;
 use crate::family::ModelFamily;
 use crate::keys::env_variable;
 use crate::request::ModelRequest;
 
-pub(super) const KIND: Kind = Kind { form: "compat:NAME@URL", parse, sign: Sign::None };
+pub(super) const TYPE: BackendType = BackendType { form: "compat:NAME@URL", parse, detection: Detection::None };
 
 struct Compat {
     name: String,
@@ -42,6 +42,10 @@ impl Compat {
 
 #[async_trait]
 impl Backend for Compat {
+    fn argument(&self, _: &str) -> String {
+        format!("{}@{}", self.name, self.url)
+    }
+
     fn family(&self) -> Option<ModelFamily> {
         ModelFamily::of(&self.name)
     }
@@ -50,9 +54,9 @@ impl Backend for Compat {
         self.url.as_str().trim_end_matches('/').to_owned()
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<Reply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, Failure> {
         let key = env_variable(&self.key_variable());
-        let api = Api {
+        let api = HttpApi {
             url: self.account() + "/chat/completions",
             headers: key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect(),
             key_variable: self.key_variable(),
@@ -69,7 +73,7 @@ impl Backend for Compat {
         let reply = api.ask(request, body, |body, effort| body["reasoning_effort"] = json!(effort)).await?;
         let cached = ["/prompt_tokens_details/cached_tokens"];
         let tokens = tokens(&reply["usage"], &["/prompt_tokens"], &cached, &["/completion_tokens"]);
-        Ok(Reply { text: content(&reply["choices"][0]), tokens })
+        Ok(RawReply { text: content(&reply["choices"][0]), tokens })
     }
 }
 
@@ -80,12 +84,6 @@ fn content(choice: &Value) -> Result<String, Failure> {
         (Some("content_filter"), ..) => Err(Failure::Refused("the server's content filter stopped it".to_owned())),
         (Some("length"), ..) => Err(Failure::cut_off()),
         (_, _, Some(content)) => Ok(content.to_owned()),
-        _ => Err(Failure::Truncated("the server's reply is not a chat completion".to_owned())),
-    }
-}
-
-impl std::fmt::Display for Compat {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "compat:{}@{}", self.name, self.url)
+        _ => Err(Failure::Unusable("the server's reply is not a chat completion".to_owned())),
     }
 }

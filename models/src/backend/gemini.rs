@@ -6,8 +6,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::api::{Api, Detail, address, key};
-use super::{Backend, Kind, Reply, Sign, items, named, tokens};
+use super::api::{ErrorDetail, HttpApi, address, key};
+use super::{Backend, BackendType, Detection, RawReply, items, named, tokens};
 use crate::failure::Failure;
 use crate::family::ModelFamily;
 use crate::request::{Effort, ModelRequest};
@@ -15,16 +15,20 @@ use crate::request::{Effort, ModelRequest};
 const KEYS: &[&str] = &["GEMINI_API_KEY", "GOOGLE_API_KEY"];
 const REFUSALS: &[&str] = &["SAFETY", "RECITATION", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "MODEL_ARMOR"];
 
-pub(super) const KIND: Kind = Kind {
+pub(super) const TYPE: BackendType = BackendType {
     form: "gemini:NAME",
     parse: |name| Ok(Arc::new(Gemini(named(name.trim_start_matches("models/"))?))),
-    sign: Sign::Key(KEYS),
+    detection: Detection::Key(KEYS),
 };
 
 struct Gemini(String);
 
 #[async_trait]
 impl Backend for Gemini {
+    fn argument(&self, _: &str) -> String {
+        self.0.clone()
+    }
+
     fn family(&self) -> Option<ModelFamily> {
         Some(ModelFamily::GOOGLE)
     }
@@ -33,8 +37,8 @@ impl Backend for Gemini {
         address("GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com") + "/v1beta"
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<Reply, Failure> {
-        let api = Api {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, Failure> {
+        let api = HttpApi {
             url: format!("{}/models/{}:generateContent", self.account(), self.0),
             headers: vec![("x-goog-api-key", key(KEYS)?)],
             key_variable: KEYS[0].to_owned(),
@@ -55,15 +59,15 @@ impl Backend for Gemini {
         let response = api.ask(request, body, set_effort).await?;
         let output = ["/candidatesTokenCount", "/thoughtsTokenCount"];
         let tokens = tokens(&response["usageMetadata"], &["/promptTokenCount"], &["/cachedContentTokenCount"], &output);
-        Ok(Reply { text: text(&response), tokens })
+        Ok(RawReply { text: text(&response), tokens })
     }
 }
 
-fn detail(error: &Value) -> Detail {
+fn detail(error: &Value) -> ErrorDetail {
     let mut quotas = items(&error["details"]).flat_map(|detail| items(&detail["violations"]));
     let delay =
         items(&error["details"]).find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s')?.parse().ok());
-    Detail {
+    ErrorDetail {
         is_spent: quotas.any(|quota| quota["quotaId"].as_str().is_some_and(|id| id.contains("PerDay"))),
         wait: delay.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
     }
@@ -79,13 +83,7 @@ fn text(response: &Value) -> Result<String, Failure> {
         (_, Some(reason)) if REFUSALS.contains(&reason) => {
             Err(Failure::Refused(format!("it was stopped for {reason}")))
         }
-        (_, Some(other)) => Err(Failure::Truncated(format!("it stopped with {other}"))),
-        _ => Err(Failure::Truncated("the server's reply has no candidate".to_owned())),
-    }
-}
-
-impl std::fmt::Display for Gemini {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "gemini:{}", self.0)
+        (_, Some(other)) => Err(Failure::Unusable(format!("it stopped with {other}"))),
+        _ => Err(Failure::Unusable("the server's reply has no candidate".to_owned())),
     }
 }

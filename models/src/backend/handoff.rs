@@ -7,37 +7,41 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use camino::Utf8PathBuf;
 
-use super::{Backend, Kind, MAX_ANSWER_BYTES, Reply, Sign, too_long};
+use super::{Backend, BackendType, Detection, MAX_ANSWER_BYTES, RawReply, too_long};
 use crate::failure::Failure;
 use crate::request::ModelRequest;
 
-pub(super) const KIND: Kind = Kind {
+pub(super) const TYPE: BackendType = BackendType {
     form: "handoff:DIR",
     parse: |dir| Ok(Arc::new(Handoff(camino::absolute_utf8(dir).map_err(|_| "the folder is missing")?))),
-    sign: Sign::None,
+    detection: Detection::None,
 };
 
 struct Handoff(Utf8PathBuf);
 
 #[async_trait]
 impl Backend for Handoff {
+    fn argument(&self, _: &str) -> String {
+        self.0.to_string()
+    }
+
     fn is_one_model(&self) -> bool {
         false
     }
 
     /// The files are its memory, and whoever wrote an answer may correct it.
-    fn identity(&self) -> Option<String> {
+    fn identity(&self, _: &str) -> Option<String> {
         None
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<Reply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, Failure> {
         // Named by content, so that an answer to an older version of the request is never taken for this one's.
         let stem = format!("{}-{}", request.role.replace(':', "-"), &request.identity[..12]);
         let (request_file, answer_name) = (self.0.join(format!("{stem}.request.md")), format!("{stem}.answer.json"));
         let unavailable = |error: std::io::Error| Failure::Unavailable(format!("{}: {error}", self.0));
         match fs::read(self.0.join(&answer_name)) {
             Ok(answer) if answer.len() > MAX_ANSWER_BYTES => Err(too_long()),
-            Ok(answer) => Ok(Reply { text: Ok(String::from_utf8_lossy(&answer).into_owned()), tokens: None }),
+            Ok(answer) => Ok(RawReply { text: Ok(String::from_utf8_lossy(&answer).into_owned()), tokens: None }),
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 let text = format!("{}\n\nSave the answer beside this file, as `{answer_name}`.\n", request.prompt());
                 fs::create_dir_all(&self.0).and_then(|()| fs::write(&request_file, text)).map_err(unavailable)?;
@@ -45,11 +49,5 @@ impl Backend for Handoff {
             }
             Err(error) => Err(unavailable(error)),
         }
-    }
-}
-
-impl std::fmt::Display for Handoff {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "handoff:{}", self.0)
     }
 }

@@ -24,16 +24,16 @@ use crate::request::ModelRequest;
 use crate::spending::ModelUsage;
 
 /// In the order in which `breaker init` proposes them: a subscription costs nothing more, and a key does.
-pub(crate) const ALL: &[Kind] = &[
-    claude::KIND,
-    codex::KIND,
-    anthropic::KIND,
-    openai::KIND,
-    gemini::KIND,
-    ollama::KIND,
-    compat::KIND,
-    command::KIND,
-    handoff::KIND,
+pub(crate) const ALL: &[BackendType] = &[
+    claude::TYPE,
+    codex::TYPE,
+    anthropic::TYPE,
+    openai::TYPE,
+    gemini::TYPE,
+    ollama::TYPE,
+    compat::TYPE,
+    command::TYPE,
+    handoff::TYPE,
 ];
 
 /// Every current hosted model holds at least this much.
@@ -41,16 +41,16 @@ pub(crate) const USUAL_CONTEXT_TOKENS: usize = 120_000;
 /// An answer that is longer than this is a model gone wrong.
 const MAX_ANSWER_BYTES: usize = 8 << 20;
 
-pub(crate) struct Kind {
+pub(crate) struct BackendType {
     /// How the user writes it, such as `cmd:COMMAND`.
     pub form: &'static str,
     /// Reads what follows the colon.
     pub parse: fn(&str) -> Result<Arc<dyn Backend>, String>,
-    sign: Sign,
+    detection: Detection,
 }
 
 /// What shows that this machine could use a back end.
-enum Sign {
+enum Detection {
     Key(&'static [&'static str]),
     Program,
     None,
@@ -68,32 +68,36 @@ pub struct AvailableBackend {
 
 /// Looks only at the environment and `PATH`, and asks nobody.
 pub fn available_backends() -> Vec<AvailableBackend> {
-    let available = |kind: &Kind| {
-        let found = match kind.sign {
-            Sign::Key(names) => names.iter().copied().find(|name| env_variable(name).is_some())?,
-            Sign::Program => which::which(kind.scheme()).ok().map(|_| kind.scheme())?,
-            Sign::None => return None,
+    let available = |kind: &BackendType| {
+        let found = match kind.detection {
+            Detection::Key(names) => names.iter().copied().find(|name| env_variable(name).is_some())?,
+            Detection::Program => which::which(kind.scheme()).ok().map(|_| kind.scheme())?,
+            Detection::None => return None,
         };
         Some(AvailableBackend { form: kind.form, found, family: (kind.parse)("unnamed").ok()?.family() })
     };
     ALL.iter().filter_map(available).collect()
 }
 
-impl Kind {
+impl BackendType {
     pub(crate) fn scheme(&self) -> &'static str {
         self.form.split([':', '[']).next().unwrap_or_default()
     }
 }
 
 /// An answer that is refused or cut off has been paid for all the same.
-pub(crate) struct Reply {
+pub(crate) struct RawReply {
     pub text: Result<String, Failure>,
     pub tokens: Option<ModelUsage>,
 }
 
-/// Displays as text that parses back to the same back end, from any working directory.
 #[async_trait]
-pub(crate) trait Backend: std::fmt::Display + Send + Sync {
+pub(crate) trait Backend: Send + Sync {
+    /// What follows the colon, in a form that parses back to the same back end from any working directory.
+    fn argument(&self, written: &str) -> String {
+        written.to_owned()
+    }
+
     fn family(&self) -> Option<ModelFamily> {
         None
     }
@@ -102,20 +106,20 @@ pub(crate) trait Backend: std::fmt::Display + Send + Sync {
         true
     }
 
-    /// Models with one account run out of quota together.
+    /// Models with one account run out of quota together. Empty if it has no quota.
     fn account(&self) -> String {
-        self.to_string()
+        String::new()
     }
 
-    fn identity(&self) -> Option<String> {
-        Some(self.to_string())
+    fn identity(&self, name: &str) -> Option<String> {
+        Some(name.to_owned())
     }
 
     async fn context_tokens(&self) -> usize {
         USUAL_CONTEXT_TOKENS
     }
 
-    async fn ask(&self, request: &ModelRequest, context_tokens: usize) -> Result<Reply, Failure>;
+    async fn ask(&self, request: &ModelRequest, context_tokens: usize) -> Result<RawReply, Failure>;
 }
 
 fn named(name: &str) -> Result<String, String> {
@@ -136,5 +140,5 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn too_long() -> Failure {
-    Failure::Truncated(format!("it is longer than {} MiB", MAX_ANSWER_BYTES >> 20))
+    Failure::Unusable(format!("it is longer than {} MiB", MAX_ANSWER_BYTES >> 20))
 }

@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::api::{Api, Detail, address};
-use super::{Backend, Kind, Reply, Sign, named, tokens};
+use super::api::{ErrorDetail, HttpApi, address};
+use super::{Backend, BackendType, Detection, RawReply, named, tokens};
 use crate::failure::Failure;
 use crate::family::ModelFamily;
 use crate::keys::env_variable;
@@ -19,10 +19,10 @@ const MAX_CONTEXT_TOKENS: usize = 32_768;
 const SHOW_LIMIT: Duration = Duration::from_secs(10);
 const KEY: &str = "OLLAMA_API_KEY";
 
-pub(super) const KIND: Kind = Kind {
+pub(super) const TYPE: BackendType = BackendType {
     form: "ollama:NAME",
     parse: |name| Ok(Arc::new(Ollama { name: named(name)?, context_tokens: OnceCell::new() })),
-    sign: Sign::Program,
+    detection: Detection::Program,
 };
 
 struct Ollama {
@@ -31,12 +31,12 @@ struct Ollama {
 }
 
 impl Ollama {
-    fn api(&self, path: &str) -> Api {
-        Api {
+    fn api(&self, path: &str) -> HttpApi {
+        HttpApi {
             url: format!("{}/api/{path}", self.account()),
             headers: env_variable(KEY).map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect(),
             key_variable: KEY.to_owned(),
-            detail: |_| Detail::default(),
+            detail: |_| ErrorDetail::default(),
         }
     }
 
@@ -68,7 +68,7 @@ impl Backend for Ollama {
         *self.context_tokens.get_or_init(ask).await
     }
 
-    async fn ask(&self, request: &ModelRequest, context_tokens: usize) -> Result<Reply, Failure> {
+    async fn ask(&self, request: &ModelRequest, context_tokens: usize) -> Result<RawReply, Failure> {
         let body = |schema: Option<Value>| {
             json!({
                 "model": self.name,
@@ -91,14 +91,8 @@ impl Backend for Ollama {
         let text = match (reply["done_reason"].as_str(), reply["message"]["content"].as_str()) {
             (Some("length"), _) => Err(Failure::cut_off()),
             (_, Some(content)) if reply["done"] == true => Ok(content.to_owned()),
-            _ => Err(Failure::Truncated("the server's reply is not a finished chat".to_owned())),
+            _ => Err(Failure::Unusable("the server's reply is not a finished chat".to_owned())),
         };
-        Ok(Reply { text, tokens: tokens(&reply, &["/prompt_eval_count"], &[], &["/eval_count"]) })
-    }
-}
-
-impl std::fmt::Display for Ollama {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "ollama:{}", self.name)
+        Ok(RawReply { text, tokens: tokens(&reply, &["/prompt_eval_count"], &[], &["/eval_count"]) })
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::api::{Api, Detail, address, key};
-use super::{Backend, Kind, Reply, Sign, items, named, tokens};
+use super::api::{ErrorDetail, HttpApi, address, key};
+use super::{Backend, BackendType, Detection, RawReply, items, named, tokens};
 use crate::cache::digest;
 use crate::failure::Failure;
 use crate::family::ModelFamily;
@@ -14,8 +14,11 @@ use crate::request::ModelRequest;
 
 const KEYS: &[&str] = &["OPENAI_API_KEY"];
 
-pub(super) const KIND: Kind =
-    Kind { form: "openai:NAME", parse: |name| Ok(Arc::new(OpenAi(named(name)?))), sign: Sign::Key(KEYS) };
+pub(super) const TYPE: BackendType = BackendType {
+    form: "openai:NAME",
+    parse: |name| Ok(Arc::new(OpenAi(named(name)?))),
+    detection: Detection::Key(KEYS),
+};
 
 struct OpenAi(String);
 
@@ -29,8 +32,8 @@ impl Backend for OpenAi {
         address("OPENAI_BASE_URL", "https://api.openai.com/v1")
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<Reply, Failure> {
-        let api = Api {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, Failure> {
+        let api = HttpApi {
             url: self.account() + "/responses",
             headers: vec![("authorization", format!("Bearer {}", key(KEYS)?))],
             key_variable: KEYS[0].to_owned(),
@@ -47,18 +50,18 @@ impl Backend for OpenAi {
         };
         let response = api.ask(request, body, |body, effort| body["reasoning"] = json!({"effort": effort})).await?;
         let cached = ["/input_tokens_details/cached_tokens"];
-        Ok(Reply {
+        Ok(RawReply {
             text: text(&response),
             tokens: tokens(&response["usage"], &["/input_tokens"], &cached, &["/output_tokens"]),
         })
     }
 }
 
-pub(super) fn detail(error: &Value) -> Detail {
+pub(super) fn detail(error: &Value) -> ErrorDetail {
     let is_spent = |code: &str| {
         ["insufficient_quota", "credit_balance", "spend_limit", "usage_limit"].iter().any(|words| code.contains(words))
     };
-    Detail {
+    ErrorDetail {
         is_spent: [&error["type"], &error["code"]].into_iter().filter_map(Value::as_str).any(is_spent),
         wait: None,
     }
@@ -80,12 +83,6 @@ fn text(response: &Value) -> Result<String, Failure> {
             Some("server_error" | "rate_limit_exceeded") => Err(Failure::transient(problem)),
             _ => Err(Failure::Refused(problem)),
         },
-        _ => Err(Failure::Truncated("the server's reply is not a finished response".to_owned())),
-    }
-}
-
-impl std::fmt::Display for OpenAi {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "openai:{}", self.0)
+        _ => Err(Failure::Unusable("the server's reply is not a finished response".to_owned())),
     }
 }

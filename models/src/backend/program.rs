@@ -27,7 +27,7 @@ const COMMON_VARIABLES: &[&str] = &[
     "NODE_EXTRA_CA_CERTS",
 ];
 
-pub(super) struct Output {
+pub(super) struct ProgramOutput {
     pub status: ExitStatus,
     pub stdout: String,
     stderr: String,
@@ -41,14 +41,14 @@ fn watchdog() -> std::io::Result<Child> {
 }
 
 /// An agent starts in an empty folder, so that the change cannot configure its own reviewer.
-pub(super) struct Agent {
+pub(super) struct AgentProgram {
     program: &'static str,
     /// Those that are its own.
     variables: &'static [&'static str],
     folder: TempDir,
 }
 
-impl Agent {
+impl AgentProgram {
     pub(super) fn new(program: &'static str, variables: &'static [&'static str]) -> Result<Self, Failure> {
         Ok(Self { program, variables, folder: tempfile::tempdir().map_err(|error| unavailable(&error))? })
     }
@@ -65,7 +65,7 @@ impl Agent {
     }
 }
 
-pub(super) async fn run(command: &mut Command, input: &str) -> Result<Output, Failure> {
+pub(super) async fn run(command: &mut Command, input: &str) -> Result<ProgramOutput, Failure> {
     let watchdog = watchdog().map_err(|error| unavailable(&error))?;
     command.process_group(watchdog.id().unwrap_or_default() as i32);
     let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
@@ -91,10 +91,10 @@ pub(super) async fn run(command: &mut Command, input: &str) -> Result<Output, Fa
         status
     };
     let ((), stdout, stderr, status) = tokio::try_join!(write, stdout, stderr, end)?;
-    Ok(Output { status, stdout, stderr })
+    Ok(ProgramOutput { status, stdout, stderr })
 }
 
-impl Output {
+impl ProgramOutput {
     pub(super) fn complaint(&self) -> Failure {
         let is_error = |line: &&str| line.to_lowercase().starts_with("error");
         let line = self.stderr.lines().rfind(is_error).or(self.stderr.trim().lines().last());

@@ -1,4 +1,4 @@
-//! What an answer about some topics rests on, as a hash. The answer is remembered for as long as that stays the same.
+//! What an answer about some units rests on, as a hash. The answer is remembered for as long as that stays the same.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,20 +9,20 @@ use regex::Regex;
 
 use super::ChangePromptBuilder;
 
-/// Worked out once for the whole change, since it is asked about topic by topic.
-pub(super) struct Grounds {
-    /// By a changed symbol's name, the hash of the topics that declare it, and of those that mention it.
+/// Worked out once for the whole change, since it is asked about unit by unit.
+pub(super) struct CacheKeyParts {
+    /// By a changed symbol's name, the hash of the units that declare it, and of those that mention it.
     declaring: HashMap<String, String>,
     mentioning: HashMap<String, String>,
-    /// The hash of what the author says that bears on every topic.
+    /// The hash of what the author says that bears on every unit.
     intent: String,
     /// The words of each commit's message.
     words: Vec<HashSet<String>>,
 }
 
-impl Grounds {
+impl CacheKeyParts {
     pub(super) fn of(change: &Change, units: &[ChangeUnit]) -> Self {
-        let symbols = units.iter().filter_map(|unit| Some((&change.symbols[unit.symbol?].symbol, &unit.digest)));
+        let symbols = units.iter().filter_map(|unit| Some((&change.symbol_of(unit)?.symbol, &unit.digest)));
         let by_name = |pairs: &mut dyn Iterator<Item = (&String, &String)>| -> HashMap<String, String> {
             let groups = pairs.into_group_map().into_iter();
             groups.map(|(name, digests)| (name.clone(), digest(&digests.iter().sorted().collect_vec()))).collect()
@@ -41,14 +41,14 @@ impl Grounds {
 }
 
 impl ChangePromptBuilder {
-    /// Differs when these topics do, or the changed code that they call or are called by, or what the author says of
+    /// Differs when these units do, or the changed code that they call or are called by, or what the author says of
     /// them. Every push adds a commit, so only a message that mentions them or speaks of intent counts.
     pub fn cache_key(&self, units: &[&ChangeUnit]) -> String {
-        let Grounds { declaring, mentioning, intent, words } = &self.cache_key;
+        let CacheKeyParts { declaring, mentioning, intent, words } = &self.key_parts;
         let mentions = UnitNames::of(&self.change, units);
         let commits = self.change.intent.commits.iter().zip(words);
         let commits = commits.filter(|(message, words)| mentions.are_among(words, message)).map(|(message, _)| message);
-        let symbols = units.iter().filter_map(|unit| Some(&self.change.symbols[unit.symbol?].symbol));
+        let symbols = units.iter().filter_map(|unit| Some(&self.change.symbol_of(unit)?.symbol));
         let called = symbols.clone().flat_map(|symbol| &symbol.mentions).filter_map(|name| declaring.get(name));
         let neighbours = called.chain(symbols.filter_map(|symbol| mentioning.get(&symbol.name))).sorted().dedup();
         let own = units.iter().map(|unit| &unit.digest).sorted().collect_vec();

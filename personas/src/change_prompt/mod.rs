@@ -15,8 +15,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde_json::json;
 
-use self::cache_key::Grounds;
-use self::sections::Sections;
+use self::cache_key::CacheKeyParts;
+use self::sections::PromptSections;
 use crate::context::{ContextWindow, packed};
 
 const MAX_OTHER_NAMES: usize = 40;
@@ -26,7 +26,7 @@ pub struct ChangePromptBuilder {
     projects: Vec<Project>,
     nearby_code: NearbyCode,
     project_docs: ProjectDocs,
-    cache_key: Grounds,
+    key_parts: CacheKeyParts,
     /// The critical ones first, then the riskiest.
     pub units: Vec<ChangeUnit>,
     /// Changed files that look like secrets, or are private.
@@ -53,24 +53,24 @@ impl ChangePromptBuilder {
 
         let foremost = change.files.iter().filter(|file| !is_private(&file.path)).map(ChangedFile::role).min();
         let whole = &*change;
-        let (nearby_code, (cache_key, units, project_docs)) = in_parallel(
+        let (nearby_code, (key_parts, units, project_docs)) = in_parallel(
             || NearbyCode::of(whole, projects),
             || {
                 let is_wanted = |file: &ChangedFile| Some(file.role()) == foremost && !file.paths().any(is_secret);
                 let units = whole.units(is_wanted, critical);
-                (Grounds::of(whole, &units), units, ProjectDocs::of(whole))
+                (CacheKeyParts::of(whole, &units), units, ProjectDocs::of(whole))
             },
         );
-        Self { change, projects: projects.to_vec(), nearby_code, project_docs, cache_key, units, withheld }
+        Self { change, projects: projects.to_vec(), nearby_code, project_docs, key_parts, units, withheld }
     }
 
-    /// The topics in this machine's share.
+    /// The units in this shard.
     pub fn units_in_shard(&self) -> impl Iterator<Item = &ChangeUnit> {
         let position = |unit: &ChangeUnit| unit.symbol.unwrap_or(self.change.symbols.len() + unit.file);
         self.units.iter().filter(move |unit| (self.change.is_in_shard)(position(unit)))
     }
 
-    /// Splits the topics, in their order, into parts that fit. Also returns those that fit into none.
+    /// Splits the units, in their order, into parts that fit. Also returns those that fit into none.
     pub fn split<'a>(
         &self,
         units: impl Iterator<Item = &'a ChangeUnit>,
@@ -80,7 +80,7 @@ impl ChangePromptBuilder {
         (packed(fitting, context.diff_bytes(), |unit| unit.bytes), too_large)
     }
 
-    /// What `parts` has left out, without which a model's work on the rest is no review.
+    /// What `split` has left out, without which a model's work on the rest is no review.
     pub fn unseen_essentials(&self, parts: &[Vec<&ChangeUnit>], too_large: &[&ChangeUnit]) -> Vec<String> {
         let saw_code = parts.iter().flatten().any(|unit| unit.symbol.is_some());
         let is_essential =
@@ -103,7 +103,7 @@ impl ChangePromptBuilder {
         let (shown, others): (Vec<_>, Vec<_>) = self.units.iter().partition(|unit| wanted.contains(&unit.digest));
         let too_large = shown.iter().find(|unit| unit.bytes > context.diff_bytes());
         let diff = excerpt(&self.change.diff_of(&shown), too_large.map_or(usize::MAX, |_| context.diff_bytes()));
-        let mut sections = Sections::new(self, &shown, context.change_bytes().saturating_sub(diff.len()));
+        let mut sections = PromptSections::new(self, &shown, context.change_bytes().saturating_sub(diff.len()));
         sections.cut.extend(too_large.map(|unit| unit.name.clone()));
         // In the order in which they get room.
         let facts = json!({
@@ -123,16 +123,15 @@ impl ChangePromptBuilder {
         ChangePrompt { text: render(include_str!("../../prompts/change.md"), facts), context, cut: sections.cut }
     }
 
-    /// The topic that a place on head lies in, else another of its file.
+    /// The unit that a place on head lies in, else another of its file.
     pub fn unit_at(&self, file: &str, line: Option<u32>) -> Option<&ChangeUnit> {
         let in_file = self.units.iter().filter(|unit| unit.path == Utf8Path::new(file.trim_start_matches("./")));
-        let holds = |unit: &&ChangeUnit| {
-            unit.symbol.zip(line).is_some_and(|(symbol, line)| self.change.symbols[symbol].symbol.lines.contains(&line))
-        };
+        let lines = |unit: &ChangeUnit| Some(&self.change.symbol_of(unit)?.symbol.lines);
+        let holds = |unit: &&ChangeUnit| lines(unit).zip(line).is_some_and(|(lines, line)| lines.contains(&line));
         in_file.clone().filter(holds).max_by_key(|unit| unit.line).or_else(|| in_file.min_by_key(|unit| unit.symbol))
     }
 
-    /// The topics of the symbols at these positions in the change.
+    /// The units of the symbols at these positions in the change.
     pub fn units_of(&self, symbols: &[usize]) -> Vec<&ChangeUnit> {
         self.units.iter().filter(|unit| unit.symbol.is_some_and(|symbol| symbols.contains(&symbol))).collect()
     }

@@ -1,12 +1,10 @@
-//! What a briefing holds besides the diff. Each section may take a share of the room that is still left.
+//! What a prompt tells of a change besides the diff. Each section may take a share of the room that is still left.
 
-use breaker_change::syntax::SymbolKind;
 use breaker_change::{
     Change, ChangeKind, ChangeUnit, ChangedSymbol, Document, FileRole, NearbyCode, UnitNames, is_package_root,
     looks_secret,
 };
 use breaker_runners::{Language, Project, excerpt};
-use camino::Utf8PathBuf;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -15,26 +13,25 @@ use super::ChangePromptBuilder;
 const EXAMPLE_BYTES: usize = 3_000;
 const MANUAL_BYTES: usize = 12_000;
 const FILE_BYTES: usize = 40_000;
-const MAX_MANUALS: usize = 3;
-const MAX_WRITINGS: usize = 6;
+const MAX_DOCS: usize = 6;
 const MAX_CALLERS: usize = 5;
 /// To learn a file's name as a module can cost a read, and many files have the same.
 const MAX_MODULES_TRIED: usize = 60;
 
-pub(super) struct Sections<'a> {
-    prompt_builder: &'a ChangePromptBuilder,
+pub(super) struct PromptSections<'a> {
+    builder: &'a ChangePromptBuilder,
     units: &'a [&'a ChangeUnit],
     room: usize,
     pub cut: Vec<String>,
 }
 
 /// One section's share.
-struct Share<'a> {
+struct SectionRoom<'a> {
     left: usize,
     room: &'a mut usize,
 }
 
-impl<'a> Share<'a> {
+impl<'a> SectionRoom<'a> {
     fn of(room: &'a mut usize, percent: usize) -> Self {
         Self { left: *room * percent / 100, room }
     }
@@ -53,31 +50,25 @@ impl<'a> Share<'a> {
             cut.extend((bytes < text.len()).then(|| name.clone()));
             texts[index] = excerpt(text, bytes);
         }
-        (
-            documents
-                .into_iter()
-                .zip(texts)
-                .map(|(document, text)| json!({"source": document.name, "text": text}))
-                .collect(),
-            cut,
-        )
+        let shown = documents.iter().zip(texts).map(|(document, text)| json!({"source": document.name, "text": text}));
+        (shown.collect(), cut)
     }
 }
 
-impl<'a> Sections<'a> {
-    pub(super) fn new(prompt_builder: &'a ChangePromptBuilder, units: &'a [&'a ChangeUnit], room: usize) -> Self {
-        Self { prompt_builder, units, room, cut: Vec::new() }
+impl<'a> PromptSections<'a> {
+    pub(super) fn new(builder: &'a ChangePromptBuilder, units: &'a [&'a ChangeUnit], room: usize) -> Self {
+        Self { builder, units, room, cut: Vec::new() }
     }
 
     pub(super) fn intent(&mut self) -> Vec<Value> {
         let (shown, cut) =
-            Share::of(&mut self.room, 35).documents(self.prompt_builder.change.intent.documents(), usize::MAX);
+            SectionRoom::of(&mut self.room, 35).documents(self.builder.change.intent.documents(), usize::MAX);
         self.cut.extend(cut);
         shown
     }
 
     pub(super) fn projects(&mut self) -> Vec<Value> {
-        let ChangePromptBuilder { change, nearby_code, projects, .. } = self.prompt_builder;
+        let ChangePromptBuilder { change, nearby_code, projects, .. } = self.builder;
         let is_concerned = |project: &&Project| self.units.iter().any(|unit| unit.path.starts_with(project.dir()));
         let (concerned, others): (Vec<_>, Vec<_>) = projects.iter().partition(is_concerned);
         let projects = if concerned.is_empty() { others } else { concerned };
@@ -87,14 +78,14 @@ impl<'a> Sections<'a> {
         guides
     }
 
-    /// The edits to tests or documents, those that mention the topics first.
+    /// The edits to tests or documents, those that mention the units first.
     pub(super) fn diff(&mut self, role: FileRole) -> String {
-        let ChangePromptBuilder { change, withheld, units, .. } = self.prompt_builder;
+        let ChangePromptBuilder { change, withheld, units, .. } = self.builder;
         let mentions = UnitNames::of(change, self.units);
         let is_a_unit = units.first().is_some_and(|unit| change.files[unit.file].role() == role);
         let files =
             change.files.iter().filter(|file| !is_a_unit && file.role() == role && !withheld.contains(&file.path));
-        let mut share = Share::of(&mut self.room, 30);
+        let mut share = SectionRoom::of(&mut self.room, 30);
         let (shown, cut): (Vec<_>, Vec<_>) = files
             .sorted_by_cached_key(|file| !mentions.are_in(&file.patch))
             .partition(|file| share.admits(file.patch.len()));
@@ -103,100 +94,69 @@ impl<'a> Sections<'a> {
     }
 
     pub(super) fn project_docs(&mut self) -> Vec<Value> {
-        let about = self
-            .prompt_builder
-            .project_docs
-            .about(&UnitNames::of(&self.prompt_builder.change, self.units))
-            .take(MAX_WRITINGS)
-            .collect();
-        let (shown, cut) = Share::of(&mut self.room, 25).documents(about, usize::MAX);
+        let names = UnitNames::of(&self.builder.change, self.units);
+        let about = self.builder.project_docs.about(&names).take(MAX_DOCS).collect();
+        let (shown, cut) = SectionRoom::of(&mut self.room, 25).documents(about, usize::MAX);
         self.cut.extend(cut);
         shown
     }
 
     pub(super) fn symbols(&mut self) -> Vec<Value> {
-        let described =
-            self.changed_symbols().into_iter().map(|changed| describe(&self.prompt_builder.nearby_code, changed));
-        let mut share = Share::of(&mut self.room, 30);
+        let described = self.changed_symbols().into_iter().map(|changed| describe(&self.builder.nearby_code, changed));
+        let mut share = SectionRoom::of(&mut self.room, 30);
         described.take_while(|entry| share.admits(entry.to_string().len())).collect()
     }
 
-    /// What callers were promised outside the source: each project's README, and type declarations that are kept apart.
     pub(super) fn manuals(&mut self) -> Vec<Value> {
-        let ChangePromptBuilder { change, projects, .. } = self.prompt_builder;
-        let is_manual = |path: &Utf8PathBuf| {
-            let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
-            let is_unchanged_declaration =
-                name.ends_with(".d.ts") && !change.files.iter().any(|file| file.path == *path);
-            projects.iter().any(|project| path.parent() == Some(project.dir()))
-                && (name.starts_with("readme") || is_unchanged_declaration)
-        };
-        let paths = change.head.files().into_iter().filter(is_manual).take(MAX_MANUALS);
-        let manuals = change.head.texts(paths).filter(|(path, text)| !looks_secret(path, text));
-        let manuals = manuals.map(|(path, text)| Document { name: path.into(), text });
-        Share::of(&mut self.room, 25).documents(manuals.collect(), MANUAL_BYTES).0
+        SectionRoom::of(&mut self.room, 25)
+            .documents(self.builder.change.manuals(&self.builder.projects), MANUAL_BYTES)
+            .0
     }
 
     /// The changed source files and those around them: whole where they fit, else what matters most in them.
     pub(super) fn sources(&mut self) -> Vec<Value> {
-        let ChangePromptBuilder { change, nearby_code, .. } = self.prompt_builder;
+        let ChangePromptBuilder { change, nearby_code, .. } = self.builder;
         let changed = self.units.iter().map(|unit| &unit.path).unique().filter(|path| change.base.exists(path));
         let changed = changed.filter_map(|path| nearby_code.files.iter().find(|source| source.path == *path));
         let symbols = self.changed_symbols();
         let callers = symbols.iter().take(50).flat_map(|changed| nearby_code.callers(changed).take(2));
-        let doors = nearby_code.files.iter().filter(|source| is_package_root(&source.path));
-        let doors = doors.sorted_by_key(|source| source.path.iter().count()).take(2);
+        let roots = nearby_code.files.iter().filter(|source| is_package_root(&source.path));
+        let roots = roots.sorted_by_key(|source| source.path.iter().count()).take(2);
         let used = nearby_code.files.iter().filter(|source| source.is_imported);
-        let sources = changed.chain(doors).chain(callers.map(|caller| caller.file)).chain(used);
+        let sources = changed.chain(roots).chain(callers.map(|caller| caller.file)).chain(used);
         // A persona can ask for more, so filling the context would only cost money.
-        let mut share = Share { left: self.room.min(2 * FILE_BYTES), room: &mut self.room };
+        let mut share = SectionRoom { left: self.room.min(2 * FILE_BYTES), room: &mut self.room };
         let entries = sources.unique_by(|source| &source.path).filter_map(|source| {
             let numbered = |is_wanted: &dyn Fn(&u32) -> bool| {
                 let lines = (1..).zip(source.text.lines()).filter(|(number, _)| is_wanted(number));
                 lines.map(|(number, line)| format!("{number} {line}")).join("\n")
             };
-            let own = symbols
-                .iter()
-                .filter(|changed| changed.file == source.path && changed.change_kind == ChangeKind::Modified);
-            let own = own.filter(|changed| changed.symbol.kind == SymbolKind::Function).collect_vec();
+            let own = symbols.iter().filter(|it| it.file == source.path && it.is_modified_function()).collect_vec();
             let edited = numbered(&|number| own.iter().any(|changed| changed.symbol.lines.contains(number)));
-            let offered = source
-                .symbols
-                .iter()
-                .filter(|symbol| !symbol.is_test && (symbol.public || symbol.kind == SymbolKind::Impl));
-            let outline = offered
-                .map(|symbol| format!("{}{}", if symbol.owner.is_some() { "    " } else { "" }, symbol.signature))
-                .collect_vec()
-                .join("\n");
+            let outline = source.outline();
             let versions = [
-                (
-                    "with line numbers",
-                    if source.text.len() <= FILE_BYTES { numbered(&|_| true) } else { String::new() },
-                ),
+                ("with line numbers", (source.text.len() <= FILE_BYTES).then(|| numbered(&|_| true))),
                 (
                     "public signatures, then the modified functions",
-                    if own.is_empty() { String::new() } else { format!("{outline}\n\n{edited}") },
+                    own.first().map(|_| format!("{outline}\n\n{edited}")),
                 ),
-                ("public signatures only", outline),
+                ("public signatures only", Some(outline)),
             ];
-            let (extent, text) = versions.into_iter().find(|(_, text)| !text.is_empty() && share.admits(text.len()))?;
+            let mut versions = versions.into_iter().filter_map(|(extent, text)| Some((extent, text?)));
+            let (extent, text) = versions.find(|(_, text)| !text.is_empty() && share.admits(text.len()))?;
             Some(json!({"path": source.path, "language": source.language, "extent": extent, "text": text}))
         });
         entries.collect()
     }
 
-    /// Those of the topics, and those that were removed from their files.
+    /// Those of the units, and those that were removed from their files.
     fn changed_symbols(&self) -> Vec<&'a ChangedSymbol> {
-        let symbols = &self.prompt_builder.change.symbols;
+        let change = &*self.builder.change;
         let is_removed_here = |changed: &&ChangedSymbol| {
             changed.change_kind == ChangeKind::Removed && self.units.iter().any(|unit| unit.path == changed.file)
         };
-        let all = self
-            .units
-            .iter()
-            .filter_map(|unit| Some(&symbols[unit.symbol?]))
-            .chain(symbols.iter().filter(is_removed_here));
-        all.filter(|changed| !matches!(changed.symbol.kind, SymbolKind::TopLevel | SymbolKind::Impl)).collect()
+        let shown = self.units.iter().filter_map(|unit| change.symbol_of(unit));
+        shown.chain(change.symbols.iter().filter(is_removed_here)).filter(|changed| changed.has_a_name()).collect()
     }
 }
 

@@ -35,10 +35,10 @@ fn secrets_are_withheld_and_what_does_not_fit_is_named() {
             ("a.md", &huge),
         ],
     );
-    let prompt_builder = ChangePromptBuilder::new(change.into(), &[], &[].into());
-    assert_eq!(prompt_builder.withheld, ["app/.env.local", "keys.py"]);
-    assert_eq!(prompt_builder.split(prompt_builder.units.iter(), ROOMY).1[0].name, "dump.sql");
-    let ChangePrompt { text, cut, .. } = prompt_builder.around(&[], ROOMY);
+    let builder = ChangePromptBuilder::new(change.into(), &[], &[].into());
+    assert_eq!(builder.withheld, ["app/.env.local", "keys.py"]);
+    assert_eq!(builder.split(builder.units.iter(), ROOMY).1[0].name, "dump.sql");
+    let ChangePrompt { text, cut, .. } = builder.around(&[], ROOMY);
     assert_eq!(cut, ["a.md"]);
     assert!(!text.contains("hunter2") && !text.contains("AAAA") && text.contains("x = 1"));
 }

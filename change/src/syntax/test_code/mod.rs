@@ -7,13 +7,14 @@ mod tokens;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use breaker_runners::Language;
 use camino::Utf8Path;
 use itertools::Itertools;
 use regex::Regex;
 
 use self::tokens::{Tokens, closing, contains, opens, operands, split, without_arguments};
-use super::Statement;
+use super::rules::LanguageTraits;
+use super::statement::Statement;
+use super::{rules_for, statements};
 
 /// These build an expected value, and are not what a test is about.
 const BUILDERS: &[&str] = &[
@@ -73,14 +74,14 @@ static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Debug, PartialEq)]
 pub struct TestCode {
     statements: Vec<Tokens>,
-    is_go: bool,
+    asserts_with_if: bool,
+    capitalises_functions: bool,
 }
 
 impl TestCode {
     /// The test that a runner calls `name`. If its code cannot be told from the rest, this is the whole file.
     pub fn of(path: &Utf8Path, source: &str, name: Option<&str>) -> Self {
-        let language = Language::of(path);
-        let all = language.and_then(|language| super::statements(language, source)).unwrap_or_default();
+        let all = statements(path, source);
         let own_name = |statement: &Statement| name.and_then(|name| position_of_name(&statement.tokens, name));
         let spans = all.iter().filter(|statement| own_name(statement).is_some()).map(|test| &test.span).collect_vec();
         let is_part = |statement: &&Statement| {
@@ -94,7 +95,8 @@ impl TestCode {
             own_name(statement).map(|position| tokens.remove(position));
             tokens
         };
-        Self { statements: all.iter().filter(is_part).map(tokens).collect(), is_go: language == Some(Language::Go) }
+        let LanguageTraits { asserts_with_if, capitalises_functions, .. } = rules_for(path).traits();
+        Self { statements: all.iter().filter(is_part).map(tokens).collect(), asserts_with_if, capitalises_functions }
     }
 
     pub fn mentions(&self, word: &str) -> bool {
@@ -123,7 +125,8 @@ impl TestCode {
     }
 
     pub fn asserts_no_more_than(&self, newer: &Self) -> bool {
-        let conditions = |code: &Self| code.statements.iter().filter(|tokens| !code.is_go && tokens[0] == "if").count();
+        let conditions =
+            |code: &Self| code.statements.iter().filter(|tokens| !code.asserts_with_if && tokens[0] == "if").count();
         [&ASSERTION, &REFUSAL].iter().all(|pattern| self.count(pattern) <= newer.count(pattern))
             && newer.count(&ESCAPE) <= self.count(&ESCAPE)
             && conditions(newer) <= conditions(self)
@@ -153,7 +156,7 @@ impl TestCode {
             (0..tokens.len()).map(|at| word(at).to_owned()).collect()
         };
         let statements = kept.map(|tokens| unnamed(without_arguments(tokens, functions)));
-        Self { statements: statements.collect(), is_go: self.is_go }
+        Self { statements: statements.collect(), ..*self }
     }
 
     pub fn is_part_of(&self, newer: &Self) -> bool {
@@ -194,7 +197,7 @@ impl TestCode {
     fn subjects<'a>(&self, assertion: &'a Tokens) -> Vec<&'a [String]> {
         let is_function = |name: &str| {
             name.starts_with(|letter: char| {
-                letter.is_lowercase() || letter == '_' || self.is_go && letter.is_uppercase()
+                letter.is_lowercase() || letter == '_' || self.capitalises_functions && letter.is_uppercase()
             })
         };
         let calls = |operand: &&[String]| {
@@ -215,7 +218,7 @@ impl TestCode {
 
 /// The lines of the test that a runner calls `name`, or all if they cannot be told from the rest.
 pub fn source_of_test(path: &Utf8Path, source: &str, name: &str) -> String {
-    let all = Language::of(path).and_then(|language| super::statements(language, source)).unwrap_or_default();
+    let all = statements(path, source);
     let Some(test) = all.iter().find(|statement| position_of_name(&statement.tokens, name).is_some()) else {
         return source.to_owned();
     };

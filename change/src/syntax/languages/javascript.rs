@@ -1,8 +1,15 @@
 //! The declarations and statements of JavaScript and TypeScript, whose grammars name them alike.
 
+use breaker_runners::{Language, Tree};
+use camino::Utf8Path;
+use serde_json::{Map, Value};
 use tree_sitter::Node;
 
-use super::{Grammar, Marker, Part, Source, Symbol, SymbolKind, after_colon, children, is_field};
+use crate::syntax::rules::LanguageRules;
+use crate::syntax::statement::{Marker, NodeRole};
+use crate::syntax::symbol::{Symbol, SymbolKind};
+use crate::syntax::test_words::TestInProject;
+use crate::syntax::tree::{SourceText, after_colon, children, is_field};
 
 /// Written with `Reflect` so that it also passes a type checker, whatever types the project has.
 const ENTER: &str =
@@ -21,11 +28,22 @@ const TYPES: &[&str] = &[
     "type_arguments",
 ];
 const FUNCTION_VALUES: &[&str] = &["function_expression", "arrow_function", "generator_function"];
+/// The keys of `package.json` that hold a runner's settings.
+const RUNNER_KEYS: &[&str] = &["jest", "mocha", "ava", "tap"];
 
 pub(super) struct JavaScript;
 
-impl Grammar for JavaScript {
-    fn declared(&self, node: Node, source: Source, within: &Symbol) -> Option<Symbol> {
+impl LanguageRules for JavaScript {
+    fn grammar(&self, language: Language) -> Option<tree_sitter::Language> {
+        match language {
+            Language::JavaScript => Some(tree_sitter_javascript::LANGUAGE.into()),
+            Language::TypeScript => Some(tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()),
+            Language::Tsx => Some(tree_sitter_typescript::LANGUAGE_TSX.into()),
+            _ => None,
+        }
+    }
+
+    fn declared(&self, node: Node, source: SourceText, within: &Symbol) -> Option<Symbol> {
         let (kind, path, value) = declaration(node, source, within)?;
         let mut parts =
             path.split('.').map(str::trim).filter(|part| !matches!(*part, "prototype" | "module" | "exports" | "this"));
@@ -47,22 +65,18 @@ impl Grammar for JavaScript {
         })
     }
 
-    fn is_aside(&self, node: Node, _: Source) -> bool {
-        node.kind() == "comment"
-    }
-
-    fn part<'tree>(&self, node: Node<'tree>, above: &[Node<'tree>], _: Source) -> Part<'tree> {
+    fn role<'tree>(&self, node: Node<'tree>, above: &[Node<'tree>], _: SourceText) -> NodeRole<'tree> {
         let parent = above[above.len() - 1];
         let at = |anchor: Node, byte: usize| Marker::new(anchor, [(byte, format!("{PASSING};"))]);
         let is_statement = node.kind().ends_with("_statement") || node.kind().ends_with("_declaration");
         let marker = match (node.kind(), parent.kind()) {
-            ("comment" | "hash_bang_line" | "empty_statement", _) => return Part::Inert,
-            _ if is_for_the_type_checker(node, parent) => return Part::Inert,
+            ("comment" | "hash_bang_line" | "empty_statement", _) => return NodeRole::Inert,
+            _ if is_for_the_type_checker(node, parent) => return NodeRole::Inert,
             _ if !node.is_named() => None,
             (_, "program") => children(parent)
                 .find(|first| !matches!(first.kind(), "comment" | "hash_bang_line") && !is_directive(*first))
                 .map(|first| at(first, first.start_byte())),
-            (_, "class_body") => return Part::Member,
+            (_, "class_body") => return NodeRole::Member,
             _ if is_directive(node) => None,
             ("switch_case" | "switch_default", _) => after_colon(node).map(|byte| at(node, byte)),
             ("catch_clause", _) => node.child_by_field_name("body").map(|body| at(node, body.start_byte() + 1)),
@@ -80,8 +94,29 @@ impl Grammar for JavaScript {
             }
             _ => None,
         };
-        marker.map_or(Part::Plain, |marker| marker.starting(node))
+        marker.map_or(NodeRole::Plain, |marker| marker.starting(node))
     }
+
+    /// By the name of one of the repository's packages.
+    fn leads_to_project(&self, test: &TestInProject) -> bool {
+        let mut names = test.files_named("package.json").filter_map(|file| manifest(test.head, file)?.remove("name"));
+        let is_named = |name: &str| test.words.strings.iter().any(|text| Utf8Path::new(text).starts_with(name));
+        names.any(|name| name.as_str().is_some_and(is_named))
+    }
+
+    fn with_runner_settings(&self, path: &Utf8Path, wanted: &Tree, other: &Tree) -> Option<Vec<u8>> {
+        let (wanted, mut merged) = (manifest(wanted, path)?, manifest(other, path)?);
+        let differing: Vec<_> = RUNNER_KEYS.iter().filter(|key| wanted.get(**key) != merged.get(**key)).collect();
+        for key in &differing {
+            merged.remove(**key);
+            merged.extend(wanted.get(**key).map(|value| (key.to_string(), value.clone())));
+        }
+        (!differing.is_empty()).then(|| serde_json::to_vec_pretty(&merged).ok())?
+    }
+}
+
+fn manifest(tree: &Tree, path: &Utf8Path) -> Option<Map<String, Value>> {
+    serde_json::from_str(&path.ends_with("package.json").then(|| tree.text(path))??).ok()
 }
 
 /// Such as `"use strict"`, which counts only at the very start.
@@ -105,7 +140,7 @@ fn is_for_the_type_checker(node: Node, parent: Node) -> bool {
 /// What `node` declares, the dotted path that it is declared under, and the node that holds its body.
 fn declaration<'a, 'tree>(
     node: Node<'tree>,
-    source: Source<'a>,
+    source: SourceText<'a>,
     within: &Symbol,
 ) -> Option<(SymbolKind, &'a str, Node<'tree>)> {
     let named = |kind| Some((kind, source.field(node, "name")?, node));

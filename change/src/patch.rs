@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::Side;
+use crate::file::Side;
 
 const CONTEXT_LINES: usize = 3;
 
-pub(super) struct Patch<'a> {
+pub(crate) struct Patch<'a> {
     header: &'a str,
-    pub lines: Vec<Line<'a>>,
+    pub lines: Vec<PatchLine<'a>>,
 }
 
-pub(super) struct Line<'a> {
+pub(crate) struct PatchLine<'a> {
     /// With its sign.
     pub text: &'a str,
     /// Its number on that side, or the number of the next line that the side has.
@@ -23,7 +23,7 @@ pub(super) struct Line<'a> {
 }
 
 impl<'a> Patch<'a> {
-    pub(super) fn parse(text: &'a str) -> Self {
+    pub(crate) fn parse(text: &'a str) -> Self {
         let (header, body) = text.split_at(text.find("\n@@").map_or(text.len(), |end| end + 1));
         let (mut lines, mut base, mut head, mut hunk) = (Vec::new(), 0u32, 0u32, 0);
         for text in body.lines() {
@@ -32,7 +32,7 @@ impl<'a> Patch<'a> {
                 (base, head, hunk) = (start('-').unwrap_or(0), start('+').unwrap_or(0), hunk + 1);
                 continue;
             }
-            lines.push(Line { text, head, base, hunk });
+            lines.push(PatchLine { text, head, base, hunk });
             base = base.saturating_add(text.starts_with([' ', '-']).into());
             head = head.saturating_add(text.starts_with([' ', '+']).into());
         }
@@ -40,8 +40,8 @@ impl<'a> Patch<'a> {
     }
 
     /// The lines that it removes from base, or adds to head.
-    pub(super) fn numbers_on(&self, side: Side) -> BTreeSet<u32> {
-        let number = |line: &Line| match side {
+    pub(crate) fn numbers_on(&self, side: Side) -> BTreeSet<u32> {
+        let number = |line: &PatchLine| match side {
             Side::Base => line.text.starts_with('-').then_some(line.base),
             Side::Head => line.text.starts_with('+').then_some(line.head),
         };
@@ -49,7 +49,7 @@ impl<'a> Patch<'a> {
     }
 
     /// The lines at these positions, and a few around each.
-    pub(super) fn excerpt(&self, positions: impl Iterator<Item = usize>) -> String {
+    pub(crate) fn excerpt(&self, positions: impl Iterator<Item = usize>) -> String {
         let around = |at: usize| {
             let near = at.saturating_sub(CONTEXT_LINES)..self.lines.len().min(at + CONTEXT_LINES + 1);
             near.filter(move |near| self.lines[*near].hunk == self.lines[at].hunk)

@@ -4,7 +4,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use tree_sitter::Node;
 
-use super::{Grammar, Source, Symbol, SymbolKind};
+use super::rules::LanguageRules;
+use super::symbol::{Symbol, SymbolKind};
+use super::tree::SourceText;
 
 /// Tokens that a formatter adds, drops or swaps.
 const LAYOUT: &[&str] = &[",", ";", "\"", "'", "string_end"];
@@ -13,26 +15,26 @@ const REPETITIONS: &[&str] = &["array_expression", "token_tree"];
 /// What is nested deeper is a part of the symbol around it, since looking upwards costs as much as the depth.
 const MAX_SYMBOL_DEPTH: usize = 500;
 
-struct Open {
+struct OpenSymbol {
     index: usize,
     depth: usize,
     hasher: DefaultHasher,
 }
 
 /// Walks with a cursor, not by recursion, because a change can nest as deeply as it likes.
-pub(super) fn symbols(grammar: &dyn Grammar, root: Node, source: Source) -> Vec<Symbol> {
+pub(super) fn symbols(rules: &dyn LanguageRules, root: Node, source: SourceText) -> Vec<Symbol> {
     let mut symbols = vec![Symbol::new(SymbolKind::TopLevel, "(top level)", root)];
-    let mut open = vec![Open { index: 0, depth: 0, hasher: DefaultHasher::new() }];
+    let mut open = vec![OpenSymbol { index: 0, depth: 0, hasher: DefaultHasher::new() }];
     let (mut cursor, mut above) = (root.walk(), Vec::new());
     loop {
         let (node, depth) = (cursor.node(), above.len());
         let kind = node.kind();
         let may_declare = node.is_named() && depth <= MAX_SYMBOL_DEPTH;
-        if !(may_declare && grammar.is_aside(node, source)) {
+        if !(may_declare && rules.is_outside_the_code(node, source)) {
             let within = &symbols[open.last().map_or(0, |innermost| innermost.index)];
-            if let Some(mut symbol) = may_declare.then(|| grammar.declared(node, source, within)).flatten() {
+            if let Some(mut symbol) = may_declare.then(|| rules.declared(node, source, within)).flatten() {
                 symbol.is_test |= within.is_test;
-                open.push(Open { index: symbols.len(), depth, hasher: DefaultHasher::new() });
+                open.push(OpenSymbol { index: symbols.len(), depth, hasher: DefaultHasher::new() });
                 symbols.push(symbol);
             }
             let innermost = open.last_mut().expect("the top level closes last");
@@ -48,7 +50,9 @@ pub(super) fn symbols(grammar: &dyn Grammar, root: Node, source: Source) -> Vec<
             }
         }
         loop {
-            while let Some(Open { index, mut hasher, .. }) = open.pop_if(|innermost| innermost.depth == above.len()) {
+            while let Some(OpenSymbol { index, mut hasher, .. }) =
+                open.pop_if(|innermost| innermost.depth == above.len())
+            {
                 symbols[index].fingerprint.hash(&mut hasher);
                 symbols[index].fingerprint = hasher.finish();
             }
@@ -64,7 +68,7 @@ pub(super) fn symbols(grammar: &dyn Grammar, root: Node, source: Source) -> Vec<
 }
 
 /// Depth is part of the fingerprint, since in Python moving a line out of a block changes no token.
-fn note_token(token: Node, source: Source, depth: usize, hasher: &mut DefaultHasher, symbol: &mut Symbol) {
+fn note_token(token: Node, source: SourceText, depth: usize, hasher: &mut DefaultHasher, symbol: &mut Symbol) {
     let text = source.text(token);
     match token.kind() {
         "string_start" => return text.trim_end_matches(['"', '\'']).hash(hasher),

@@ -1,8 +1,16 @@
 //! Python's declarations and statements.
 
+use breaker_runners::{Language, Tree, is_test_path};
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use tree_sitter::Node;
 
-use super::{Grammar, Marker, Part, Source, Symbol, SymbolKind, children};
+use crate::syntax;
+use crate::syntax::rules::LanguageRules;
+use crate::syntax::statement::{Marker, NodeRole};
+use crate::syntax::symbol::{Symbol, SymbolKind};
+use crate::syntax::test_words::TestInProject;
+use crate::syntax::tree::{SourceText, children};
 
 const MARKER: &str = r#"_breaker_mark = __import__("breaker_mark").Mark({id})"#;
 const PASSING: &str = r#"__import__("breaker_mark").Mark({id})"#;
@@ -11,8 +19,12 @@ const PLAIN_DECORATORS: &[&str] = &["@property", "@staticmethod", "@classmethod"
 
 pub(super) struct Python;
 
-impl Grammar for Python {
-    fn declared(&self, node: Node, source: Source, within: &Symbol) -> Option<Symbol> {
+impl LanguageRules for Python {
+    fn grammar(&self, language: Language) -> Option<tree_sitter::Language> {
+        (language == Language::Python).then(|| tree_sitter_python::LANGUAGE.into())
+    }
+
+    fn declared(&self, node: Node, source: SourceText, within: &Symbol) -> Option<Symbol> {
         let definition = match node.kind() {
             // Decorators are part of what they decorate.
             "decorated_definition" => node.child_by_field_name("definition")?,
@@ -50,25 +62,27 @@ impl Grammar for Python {
         })
     }
 
-    fn is_aside(&self, node: Node, _: Source) -> bool {
+    fn is_outside_the_code(&self, node: Node, _: SourceText) -> bool {
         node.kind() == "comment" || is_docstring(node)
     }
 
-    fn part<'tree>(&self, node: Node<'tree>, above: &[Node<'tree>], source: Source) -> Part<'tree> {
+    fn role<'tree>(&self, node: Node<'tree>, above: &[Node<'tree>], source: SourceText) -> NodeRole<'tree> {
         let (parent, grandparent) = (above[above.len() - 1], above[above.len().saturating_sub(2)]);
         let before_evaluating = |value: Node| Marker::around(value, format!("([{PASSING}] and ("), "))");
         let marker = match (node.kind(), parent.kind()) {
-            _ if self.is_aside(node, source) || is_for_the_type_checker(node, above, source) => return Part::Inert,
-            ("pass_statement" | "line_continuation", _) => return Part::Inert,
-            ("expression_statement", _) if source.text(node) == "..." => return Part::Inert,
+            _ if self.is_outside_the_code(node, source) || is_for_the_type_checker(node, above, source) => {
+                return NodeRole::Inert;
+            }
+            ("pass_statement" | "line_continuation", _) => return NodeRole::Inert,
+            ("expression_statement", _) if source.text(node) == "..." => return NodeRole::Inert,
             _ if !node.is_named() => None,
             (_, "module") => children(parent)
-                .find(|first| !self.is_aside(*first, source) && first.kind() != "future_import_statement")
+                .find(|first| !self.is_outside_the_code(*first, source) && first.kind() != "future_import_statement")
                 .map(|first| before(first, source)),
             ("except_clause" | "case_clause", _) => {
                 children(node).last().and_then(first_statement).map(|first| before(first, source))
             }
-            (_, "block") if grandparent.kind() == "class_definition" => return Part::Member,
+            (_, "block") if grandparent.kind() == "class_definition" => return NodeRole::Member,
             (_, "block") => Some(before(node, source)),
             ("elif_clause", _) => node.child_by_field_name("condition").map(before_evaluating),
             // What follows `else` on a line of its own.
@@ -77,11 +91,35 @@ impl Grammar for Python {
             }
             _ => None,
         };
-        marker.map_or(Part::Plain, |marker| marker.starting(node))
+        marker.map_or(NodeRole::Plain, |marker| marker.starting(node))
+    }
+
+    /// By a fixture, or by importing a module.
+    fn leads_to_project(&self, test: &TestInProject) -> bool {
+        let has_a_used_fixture = |file: &Utf8PathBuf| {
+            let fixtures = syntax::symbols(Language::Python, &test.head.text(file).unwrap_or_default());
+            fixtures.iter().any(|symbol| symbol.kind == SymbolKind::Function && test.words.say(&symbol.name))
+        };
+        let is_module = |file: &&Utf8PathBuf| {
+            Language::of(file) == Some(Language::Python) && !is_test_path(file) && !file.ends_with("conftest.py")
+        };
+        test.files_named("conftest.py").any(has_a_used_fixture)
+            || test.project.language() == Language::Python
+                && test.files.iter().filter(is_module).any(|file| test.imports(file))
+    }
+
+    /// Once a project is installed, only the runner reads these files.
+    fn with_runner_settings(&self, path: &Utf8Path, wanted: &Tree, other: &Tree) -> Option<Vec<u8>> {
+        let is_pytests = |table: &&str| table.lines().next().is_some_and(|name| name.contains("pytest"));
+        let settings =
+            |tree: &Tree| format!("\n{}", tree.text(path).unwrap_or_default()).split("\n[").filter(is_pytests).join("");
+        let differs =
+            matches!(path.file_name()?, "pyproject.toml" | "setup.cfg") && settings(wanted) != settings(other);
+        differs.then(|| wanted.bytes(path).unwrap_or_default())
     }
 }
 
-fn before(statement: Node, source: Source) -> Marker {
+fn before(statement: Node, source: SourceText) -> Marker {
     let is_compound =
         statement.kind() == "decorated_definition" || children(statement).any(|child| child.kind() == "block");
     let indent = source.0[..statement.start_byte()].rsplit('\n').next().unwrap_or_default();
@@ -90,7 +128,7 @@ fn before(statement: Node, source: Source) -> Marker {
 }
 
 /// A class's annotations are its fields, and one that makes a call, as `Depends(...)` does, is read at run time.
-fn is_for_the_type_checker(node: Node, above: &[Node], source: Source) -> bool {
+fn is_for_the_type_checker(node: Node, above: &[Node], source: SourceText) -> bool {
     let parent = above[above.len() - 1].kind();
     let is_read = || {
         let mut outwards = above.iter().rev().skip_while(|around| !around.kind().ends_with("_definition"));
@@ -132,10 +170,10 @@ fn is_docstring(node: Node) -> bool {
         && node.child_count() == 1
 }
 
-fn marker(body: Node, source: Source) -> Option<(usize, String)> {
+fn marker(body: Node, source: SourceText) -> Option<(usize, String)> {
     let first = first_statement(body)?;
     // A stub, such as an overload, is never entered.
-    if children(body).all(|child| Python.is_aside(child, source) || source.text(child) == "...") {
+    if children(body).all(|child| Python.is_outside_the_code(child, source) || source.text(child) == "...") {
         return None;
     }
     // One more variable would show there.

@@ -2,13 +2,18 @@
 
 use std::collections::HashSet;
 
+use breaker_runners::Project;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::surroundings::identifiers;
-use super::{Change, ChangeUnit, Document, looks_secret};
+use crate::change::Change;
+use crate::intent::Document;
+use crate::secrecy::looks_secret;
+use crate::unit::ChangeUnit;
+use crate::words::identifiers;
 
 const MAX_READ: usize = 2000;
+const MAX_MANUALS: usize = 3;
 const MAX_BYTES: usize = 1 << 20;
 /// A longer one is cut down to the paragraphs that mention the code.
 const WHOLE_BYTES: usize = 6000;
@@ -16,7 +21,7 @@ const BINDING_WORDS: &[&str] = &["adr", "decision", "rfc", "spec", "design", "ar
 
 pub struct ProjectDocs(Vec<(Utf8PathBuf, String)>);
 
-/// The ways in which a text can refer to some topics.
+/// The ways in which a text can refer to some units.
 pub struct UnitNames<'a> {
     names: HashSet<&'a str>,
     paths: Vec<&'a str>,
@@ -24,7 +29,7 @@ pub struct UnitNames<'a> {
 
 impl<'a> UnitNames<'a> {
     pub fn of(change: &'a Change, units: &[&'a ChangeUnit]) -> Self {
-        let symbols = units.iter().filter_map(|unit| Some(&change.symbols[unit.symbol?].symbol));
+        let symbols = units.iter().filter_map(|unit| Some(&change.symbol_of(unit)?.symbol));
         let names = symbols.flat_map(|symbol| symbol.owner.iter().chain([&symbol.name])).map(String::as_str);
         let paths = units.iter().map(|unit| unit.path.as_str()).unique();
         Self { names: names.filter(|name| name.len() > 2).collect(), paths: paths.collect() }
@@ -50,8 +55,7 @@ impl<'a> UnitNames<'a> {
 impl ProjectDocs {
     /// Those that bind the code come first.
     pub fn of(change: &Change) -> Self {
-        let paths =
-            change.head.files().into_iter().filter(|path| is_writing(path)).sorted_by_key(|path| !is_binding(path));
+        let paths = change.head.files().into_iter().filter(|path| is_doc(path)).sorted_by_key(|path| !is_binding(path));
         let read = change.head.texts(paths.take(MAX_READ));
         Self(read.filter(|(path, text)| text.len() <= MAX_BYTES && !looks_secret(path, text)).collect())
     }
@@ -72,8 +76,23 @@ impl ProjectDocs {
     }
 }
 
+impl Change {
+    /// What callers were promised outside the source: each project's README, and type declarations that are kept apart.
+    pub fn manuals(&self, projects: &[Project]) -> Vec<Document> {
+        let is_manual = |path: &Utf8PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
+            projects.iter().any(|project| path.parent() == Some(project.dir()))
+                && (name.starts_with("readme")
+                    || name.ends_with(".d.ts") && self.files.iter().all(|file| file.path != *path))
+        };
+        let manuals = self.head.texts(self.head.files().into_iter().filter(is_manual).take(MAX_MANUALS));
+        let shown = manuals.filter(|(path, text)| !looks_secret(path, text));
+        shown.map(|(path, text)| Document { name: path.into(), text }).collect()
+    }
+}
+
 /// A README is shown anyway, and a changelog says what used to be.
-fn is_writing(path: &Utf8Path) -> bool {
+fn is_doc(path: &Utf8Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_lowercase();
     let is_history = ["change", "history", "news", "release"].iter().any(|start| name.starts_with(start));
     match name.rsplit('.').next() {

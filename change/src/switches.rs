@@ -1,13 +1,15 @@
-//! The Cargo features and Go build tags without which the changed code is not compiled.
+//! The switches, such as Cargo features and Go build tags, without which the changed code is not compiled.
 
 use std::collections::BTreeSet;
 
-use breaker_runners::{BuildSwitches, Language};
+use breaker_runners::BuildSwitches;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::patch::Patch;
-use super::{Change, FileRole, Side};
-use crate::syntax::{self, Condition};
+use crate::change::Change;
+use crate::file::{FileRole, Side};
+use crate::patch::Patch;
+use crate::syntax::rules::BuildCondition;
+use crate::syntax::{LANGUAGES, rules_for};
 
 impl Change {
     /// For those of the changed `files` that belong to one project.
@@ -17,15 +19,15 @@ impl Change {
     pub fn switches_for(&self, files: &[Utf8PathBuf]) -> BuildSwitches {
         let (mut wanted, mut refused) = (BTreeSet::new(), BTreeSet::new());
         for file in self.files.iter().filter(|file| files.contains(&file.path)) {
-            let (Some(language), Some(text)) = (Language::of(&file.path), self.head.text(&file.path)) else { continue };
-            // Go's tests stand behind tags when they need what the sandbox lacks.
-            if language == Language::Go && file.role() == FileRole::Test {
+            let Some(text) = self.head.text(&file.path) else { continue };
+            let rules = rules_for(&file.path);
+            if rules.traits().keeps_test_switches_off && file.role() == FileRole::Test {
                 continue;
             }
             let patch = Patch::parse(&file.patch);
             let added = patch.numbers_on(Side::Head);
             let edits: Vec<_> = patch.lines.iter().filter(|line| line.text.starts_with(['+', '-'])).collect();
-            for Condition { needs, forbids, line, covers, only_adds, .. } in syntax::conditions(language, &text) {
+            for BuildCondition { needs, forbids, line, covers, only_adds, .. } in rules.build_conditions(&text) {
                 if edits.iter().any(|edit| covers.contains(&edit.head)) {
                     wanted.extend(needs.iter().cloned());
                     refused.extend(forbids.iter().cloned());
@@ -39,42 +41,18 @@ impl Change {
                     refused.extend(altering.filter(|name| !self.base_knows(name, &file.path)));
                 }
             }
-            if language == Language::Rust {
-                wanted.extend(self.switches_above(&file.path));
-            }
+            wanted.extend(rules.switches_above(&self.head, &file.path));
         }
         BuildSwitches { wanted, refused }
     }
 
-    /// Those on the `mod` lines that lead to a Rust file.
-    fn switches_above(&self, file: &Utf8Path) -> Vec<String> {
-        let module = file.with_extension("");
-        let modules = module.ancestors().filter(|module| module.file_name().is_some_and(|name| name != "mod"));
-        let declaring =
-            modules.filter_map(|module| Some((module.file_name()?, module.parent()?))).flat_map(|(name, folder)| {
-                let files = ["mod.rs", "lib.rs", "main.rs"].map(|root| folder.join(root));
-                files.into_iter().chain([folder.with_extension("rs")]).map(move |parent| (name, parent))
-            });
-        let leading = |(name, parent): (&str, Utf8PathBuf)| {
-            let all = syntax::conditions(Language::Rust, &self.head.text(parent).unwrap_or_default()).into_iter();
-            all.filter(|it| it.module.as_deref() == Some(name)).flat_map(|it| it.needs).collect::<Vec<_>>()
-        };
-        declaring.flat_map(leading).collect()
-    }
-
-    /// Going by its Cargo manifests above the file, and by the files beside it.
+    /// Going by its manifests above the file, and by the files beside it.
     fn base_knows(&self, switch: &str, file: &Utf8Path) -> bool {
         let folder = file.parent().unwrap_or(file);
         let beside = self.base.names(folder).into_iter().map(|name| folder.join(name));
-        let is_named_in = |(path, text): (Utf8PathBuf, String)| match Language::of(&path) {
-            Some(language) => syntax::conditions(language, &text)
-                .iter()
-                .any(|it| it.needs.iter().chain(&it.forbids).any(|name| name == switch)),
-            None => {
-                path.ends_with("Cargo.toml") && text.lines().any(|line| line.split([' ', '=']).next() == Some(switch))
-            }
-        };
-        self.base.texts(file.ancestors().map(|folder| folder.join("Cargo.toml")).chain(beside)).any(is_named_in)
+        let mut conditions = self.base.texts(beside).flat_map(|(path, text)| rules_for(&path).build_conditions(&text));
+        LANGUAGES.iter().any(|rules| rules.declares_switch(&self.base, file, switch))
+            || conditions.any(|it| it.needs.iter().chain(&it.forbids).any(|name| name == switch))
     }
 }
 

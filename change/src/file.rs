@@ -1,9 +1,24 @@
-//! One changed file, and what part it plays in its project.
+//! One changed file, its two sides, and what part it plays in its project.
 
 use breaker_runners::is_test_path;
 use camino::{Utf8Path, Utf8PathBuf};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::Display;
 
-pub use crate::secrecy::looks_secret;
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Side {
+    Base,
+    Head,
+}
+
+impl Side {
+    pub(crate) fn other(self) -> Self {
+        if self == Self::Base { Self::Head } else { Self::Base }
+    }
+}
 
 #[derive(Debug, Clone, Default)]
 pub struct ChangedFile {
@@ -50,6 +65,10 @@ impl ChangedFile {
     /// Its names on both sides.
     pub fn paths(&self) -> impl Iterator<Item = &Utf8Path> {
         [&self.path].into_iter().chain(&self.old_path).map(Utf8PathBuf::as_path)
+    }
+
+    pub fn path_on(&self, side: Side) -> &Utf8Path {
+        self.old_path.as_ref().filter(|_| side == Side::Base).unwrap_or(&self.path)
     }
 
     /// The numbers of lines added and removed.

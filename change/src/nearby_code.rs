@@ -7,9 +7,11 @@ use breaker_runners::{Language, Project, is_test_path};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::file::looks_secret;
-use super::{Change, ChangedSymbol};
+use crate::change::Change;
+use crate::secrecy::looks_secret;
+use crate::symbols::ChangedSymbol;
 use crate::syntax::{self, Symbol, SymbolKind};
+use crate::words::identifiers;
 
 /// Parsing stops here, so that a common name in a huge repository costs seconds at most.
 const MAX_PARSED_FILES: usize = 1000;
@@ -23,7 +25,7 @@ pub struct SourceFile {
     pub is_imported: bool,
 }
 
-/// Head's source files that mention a changed symbol, are imported by a changed file, or are the front door of a package.
+/// Head's source files that mention a changed symbol, are imported by a changed file, or are the root of a package.
 pub struct NearbyCode {
     pub files: Vec<SourceFile>,
     /// How many changed symbols have each name.
@@ -39,15 +41,18 @@ pub struct Caller<'a> {
     pub code: &'a str,
 }
 
+impl SourceFile {
+    /// The signatures of what it offers.
+    pub fn outline(&self) -> String {
+        let offered = self.symbols.iter().filter(|it| !it.is_test && (it.public || it.kind == SymbolKind::Impl));
+        offered.map(|it| format!("{}{}", if it.owner.is_some() { "    " } else { "" }, it.signature)).join("\n")
+    }
+}
+
 impl NearbyCode {
     pub fn of(change: &Change, projects: &[Project]) -> Self {
-        let names: HashSet<&str> = change
-            .symbols
-            .iter()
-            .flat_map(|changed| [Some(&changed.symbol.name), changed.symbol.owner.as_ref()])
-            .flatten()
-            .map(String::as_str)
-            .collect();
+        let names = change.symbols.iter().flat_map(|changed| changed.symbol.owner.iter().chain([&changed.symbol.name]));
+        let names: HashSet<&str> = names.map(String::as_str).collect();
         let in_a_project = |path: &Utf8Path| projects.iter().any(|project| path.starts_with(project.dir()));
         let changed: HashSet<_> = change.symbols.iter().map(|changed| &changed.file).collect();
         let paths = change.head.files().into_iter().filter(|path| Language::of(path).is_some());
@@ -141,8 +146,4 @@ impl NearbyCode {
 
 pub fn is_package_root(path: &Utf8Path) -> bool {
     matches!(path.file_stem(), Some("lib" | "index" | "__init__")) && !is_test_path(path)
-}
-
-pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_' && letter != '$')
 }

@@ -6,10 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::patch::Patch;
-use super::{Change, ChangeKind, ChangedFile, ChangedSymbol};
+use crate::change::Change;
 use crate::digest::digest;
-use crate::syntax::SymbolKind;
+use crate::file::ChangedFile;
+use crate::patch::Patch;
+use crate::symbols::{ChangeKind, ChangedSymbol};
+use crate::syntax::has_grammar;
 
 /// Where a mistake tends to cost most.
 const SENSITIVE_WORDS: &[&str] = &[
@@ -40,27 +42,21 @@ pub struct ChangeUnit {
 impl Change {
     /// The critical ones first, then the riskiest.
     pub fn units(&self, is_wanted: impl Fn(&ChangedFile) -> bool, critical: &BTreeSet<Utf8PathBuf>) -> Vec<ChangeUnit> {
-        let is_placed = |changed: &ChangedSymbol| {
-            changed.change_kind != ChangeKind::Removed && changed.symbol.kind != SymbolKind::TopLevel
-        };
-        let by_file = self.symbols.iter().positions(is_placed).into_group_map_by(|symbol| &self.symbols[*symbol].file);
+        let placed = self.symbols.iter().positions(ChangedSymbol::is_placed);
+        let by_file = placed.into_group_map_by(|symbol| &self.symbols[*symbol].file);
         let mut units = Vec::new();
         for (index, file) in self.files.iter().enumerate().filter(|(_, file)| is_wanted(file)) {
             let patch = Patch::parse(&file.patch);
             for (symbol, edits) in self.edits_by_symbol(&patch, by_file.get(&file.path).map_or(&[], Vec::as_slice)) {
                 let changed = symbol.map(|symbol| &self.symbols[symbol]);
                 let lines = edits.iter().map(|at| patch.lines[*at].text).collect_vec();
+                let code = changed.map(|changed| (changed.key(), &changed.text_digest));
                 let whole = edits.is_empty().then_some(&file.patch);
                 units.push(ChangeUnit {
                     name: changed.map_or(file.path.to_string(), |changed| format!("{} in {}", changed.name, file.path)),
                     path: file.path.clone(),
                     line: changed.map_or(1, ChangedSymbol::line),
-                    digest: digest(&(
-                        &file.path,
-                        changed.map(|changed| (changed.key(), &changed.text_digest)),
-                        lines,
-                        whole,
-                    )),
+                    digest: digest(&(&file.path, code, lines, whole)),
                     is_critical: critical.contains(&file.path),
                     file: index,
                     symbol,
@@ -74,7 +70,11 @@ impl Change {
         units
     }
 
-    /// Each edit goes to the innermost symbol around it. A file with no line edited is a topic all the same.
+    pub fn symbol_of(&self, unit: &ChangeUnit) -> Option<&ChangedSymbol> {
+        Some(&self.symbols[unit.symbol?])
+    }
+
+    /// Each edit goes to the innermost symbol around it. A file with no line edited is a unit all the same.
     fn edits_by_symbol(&self, patch: &Patch, symbols: &[usize]) -> BTreeMap<Option<usize>, Vec<usize>> {
         let lines =
             symbols.iter().flat_map(|symbol| self.symbols[*symbol].symbol.lines.clone().map(|line| (line, *symbol)));
@@ -88,7 +88,7 @@ impl Change {
         if edits.is_empty() { [(None, Vec::new())].into() } else { edits }
     }
 
-    /// The part of the diff that holds these topics, in the order of the whole.
+    /// The part of the diff that holds these units, in the order of the whole.
     pub fn diff_of(&self, units: &[&ChangeUnit]) -> String {
         let of_file = |(file, units): (usize, Vec<&&ChangeUnit>)| {
             let (file, edits) = (&self.files[file], units.iter().flat_map(|unit| unit.edits.iter().copied()));
@@ -99,13 +99,8 @@ impl Change {
                 Patch::parse(&file.patch).excerpt(edits)
             }
         };
-        units
-            .iter()
-            .into_group_map_by(|unit| unit.file)
-            .into_iter()
-            .sorted_by_key(|(file, _)| *file)
-            .map(of_file)
-            .join("")
+        let by_file = units.iter().into_group_map_by(|unit| unit.file);
+        by_file.into_iter().sorted_by_key(|(file, _)| *file).map(of_file).join("")
     }
 }
 
@@ -119,7 +114,7 @@ fn risk(path: &Utf8Path, changed: Option<&ChangedSymbol>, edits: usize) -> u32 {
             6 + 2 * u32::from(changed.old_signature.is_some())
         }
         Some(_) => 2,
-        None => 1 + 2 * u32::from(!crate::syntax::has_grammar(path)),
+        None => 1 + 2 * u32::from(!has_grammar(path)),
     };
     let names = format!("{path} {}", changed.map_or("", |changed| &changed.name)).to_lowercase();
     let is_sensitive = SENSITIVE_WORDS.iter().any(|word| names.contains(word));

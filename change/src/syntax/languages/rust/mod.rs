@@ -1,13 +1,20 @@
-//! Rust's declarations and statements, and the tests that stand among them.
+//! Rust's declarations and statements.
+
+mod features;
+mod inline_tests;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::ops::{Range, RangeInclusive};
 
-use breaker_runners::Language;
+use breaker_runners::{Language, Tree};
+use camino::Utf8Path;
 use itertools::Itertools;
 use tree_sitter::Node;
 
-use super::{Grammar, Marker, Part, Source, Symbol, SymbolKind, Witness, children};
+use crate::syntax::rules::{BuildCondition, ExtractedTest, InlineTests, LanguageRules, LanguageTraits};
+use crate::syntax::statement::{Marker, NodeRole, RunCheck};
+use crate::syntax::symbol::{Symbol, SymbolKind};
+use crate::syntax::test_words::TestInProject;
+use crate::syntax::tree::{self, SourceText, children};
 
 const MARKER: &str = r#" #[allow(warnings, unused, unreachable_pub, unused_qualifications, unused_extern_crates, missing_debug_implementations, missing_docs)] let _breaker_mark = { mod mark { include!("/breaker/harness/mark.rs"); } mark::enter({id}) };"#;
 /// One for each function serves all the markers in it.
@@ -21,8 +28,12 @@ const PREAMBLE: &[&str] = &["attribute_item", "line_comment", "block_comment"];
 
 pub(super) struct Rust;
 
-impl Grammar for Rust {
-    fn declared(&self, node: Node, source: Source, within: &Symbol) -> Option<Symbol> {
+impl LanguageRules for Rust {
+    fn grammar(&self, language: Language) -> Option<tree_sitter::Language> {
+        (language == Language::Rust).then(|| tree_sitter_rust::LANGUAGE.into())
+    }
+
+    fn declared(&self, node: Node, source: SourceText, within: &Symbol) -> Option<Symbol> {
         let kind = kind_of(node, within)?;
         let preamble = source.above(node, PREAMBLE);
         let attributes: Vec<_> = preamble.iter().filter(|line| line.starts_with("#[")).collect();
@@ -54,7 +65,7 @@ impl Grammar for Rust {
         })
     }
 
-    fn is_aside(&self, node: Node, _: Source) -> bool {
+    fn is_outside_the_code(&self, node: Node, _: SourceText) -> bool {
         let top = |parent: Node| matches!(parent.kind(), "source_file" | "declaration_list");
         let introduces_item = || {
             let mut following = std::iter::successors(Some(node), Node::next_sibling);
@@ -69,22 +80,22 @@ impl Grammar for Rust {
         }
     }
 
-    fn part<'tree>(&self, node: Node<'tree>, above: &[Node<'tree>], source: Source) -> Part<'tree> {
+    fn role<'tree>(&self, node: Node<'tree>, above: &[Node<'tree>], source: SourceText) -> NodeRole<'tree> {
         let parent = above[above.len() - 1];
         let is_item = matches!(parent.kind(), "source_file" | "declaration_list");
         let mut attribute = source.text(node).split(|letter: char| !letter.is_alphanumeric() && letter != '_');
         match node.kind() {
-            "line_comment" | "block_comment" | "empty_statement" => Part::Inert,
+            "line_comment" | "block_comment" | "empty_statement" => NodeRole::Inert,
             "attribute_item" | "inner_attribute_item"
                 if attribute.find(|word| !word.is_empty()).is_some_and(|name| INERT_ATTRIBUTES.contains(&name)) =>
             {
-                Part::Inert
+                NodeRole::Inert
             }
             // It is checked along with what it stands before.
             "attribute_item" if is_item || matches!(parent.kind(), "block" | "match_block") => {
                 let mut following = std::iter::successors(Some(node), Node::next_sibling);
                 let next = following.find(|next| !PREAMBLE.contains(&next.kind()));
-                next.map_or(Part::Plain, |next| self.part(next, above, source))
+                next.map_or(NodeRole::Plain, |next| self.role(next, above, source))
             }
             "function_item" if let Some(start) = start_of_body(node, source) => {
                 Marker { shared: Some((start, MARKERS_MODULE)), ..Marker::new(node, [(start, PASSING.to_owned())]) }
@@ -96,14 +107,48 @@ impl Grammar for Rust {
                     "mod_item" | "extern_crate_declaration" => None,
                     _ => source.field(node, "name"),
                 };
-                Part::Statement(node, Witness::Declaration(name.map(str::to_owned)))
+                NodeRole::Statement(node, RunCheck::Declaration(name.map(str::to_owned)))
             }
-            _ => statement_marker(node, above, source).map_or(Part::Plain, |marker| marker.starting(node)),
+            _ => statement_marker(node, above, source).map_or(NodeRole::Plain, |marker| marker.starting(node)),
         }
+    }
+
+    fn traits(&self) -> LanguageTraits {
+        LanguageTraits { separator: "::", is_compiled: true, declares_its_files: true, ..LanguageTraits::usual() }
+    }
+
+    fn leads_to_project(&self, test: &TestInProject) -> bool {
+        test.is_attached && (test.words.say("super") || test.words.say("crate"))
+            || test.project.language() == Language::Rust && test.imports(test.project.dir())
+    }
+
+    fn build_conditions(&self, source: &str) -> Vec<BuildCondition> {
+        features::conditions(source)
+    }
+
+    fn switches_above(&self, tree: &Tree, file: &Utf8Path) -> Vec<String> {
+        features::on_the_way_to(tree, file)
+    }
+
+    fn declares_switch(&self, tree: &Tree, file: &Utf8Path, switch: &str) -> bool {
+        let mut manifests = tree.texts(file.ancestors().map(|folder| folder.join("Cargo.toml")));
+        manifests.any(|(_, text)| text.lines().any(|line| line.split([' ', '=']).next() == Some(switch)))
+    }
+
+    fn inline_tests(&self, source: &str) -> Vec<InlineTests> {
+        inline_tests::all(source)
+    }
+
+    fn extract_test(&self, file: &Utf8Path, source: &str, name: &str) -> Option<ExtractedTest> {
+        inline_tests::extract(file, source, name)
     }
 }
 
-fn statement_marker(node: Node, above: &[Node], source: Source) -> Option<Marker> {
+fn parse(source: &str) -> Option<tree_sitter::Tree> {
+    tree::parse(&tree_sitter_rust::LANGUAGE.into(), source)
+}
+
+fn statement_marker(node: Node, above: &[Node], source: SourceText) -> Option<Marker> {
     let in_braces = |inner: Node| Marker::around(inner, format!("{{{PASSING}"), " }");
     let marker = match (node.kind(), above.last()?.kind()) {
         ("match_arm", _) => in_braces(node.child_by_field_name("value")?),
@@ -129,33 +174,6 @@ fn attributes_of(item: Node<'_>) -> Vec<Node<'_>> {
     before.take_while(|node| PREAMBLE.contains(&node.kind())).filter(|node| node.kind() == "attribute_item").collect()
 }
 
-/// An item at the top level of a file that is compiled only for tests, with its attributes.
-pub(crate) struct InlineTests {
-    pub bytes: Range<usize>,
-    pub lines: RangeInclusive<u32>,
-    /// If it is a module with a body: its name, and the bytes between its braces.
-    pub module: Option<(String, Range<usize>)>,
-}
-
-pub(crate) fn inline_tests(text: &str) -> Vec<InlineTests> {
-    let (Some((_, tree)), source) = (super::parse(Language::Rust, text), Source(text)) else { return Vec::new() };
-    let for_tests = |item: Node| {
-        let attributes = attributes_of(item);
-        let first =
-            attributes.last().filter(|_| attributes.iter().any(|attribute| marks_a_test(source.text(*attribute))))?;
-        let body = item.child_by_field_name("body").filter(|_| item.kind() == "mod_item");
-        Some(InlineTests {
-            bytes: first.start_byte()..item.end_byte(),
-            lines: first.start_position().row as u32 + 1..=item.end_position().row as u32 + 1,
-            module: source
-                .field(item, "name")
-                .zip(body)
-                .map(|(name, body)| (name.to_owned(), body.start_byte() + 1..body.end_byte() - 1)),
-        })
-    };
-    children(tree.root_node()).filter(|item| !PREAMBLE.contains(&item.kind())).filter_map(for_tests).collect()
-}
-
 fn kind_of(node: Node, within: &Symbol) -> Option<SymbolKind> {
     Some(match node.kind() {
         "function_item" | "function_signature_item" => SymbolKind::Function,
@@ -175,7 +193,7 @@ fn marks_a_test(attribute: &str) -> bool {
 }
 
 /// `Rope` for `&'a crate::Rope<T>`.
-fn type_name<'a>(mut node: Node, source: Source<'a>) -> &'a str {
+fn type_name<'a>(mut node: Node, source: SourceText<'a>) -> &'a str {
     while let Some(inner) = node.child_by_field_name("type").or(node.child_by_field_name("name")) {
         node = inner;
     }
@@ -183,7 +201,7 @@ fn type_name<'a>(mut node: Node, source: Source<'a>) -> &'a str {
 }
 
 /// A `const fn` cannot write to a file, so it cannot be marked.
-fn start_of_body(node: Node, source: Source) -> Option<usize> {
+fn start_of_body(node: Node, source: SourceText) -> Option<usize> {
     let is_const =
         children(node).any(|child| child.kind() == "function_modifiers" && source.text(child).contains("const"));
     let body = node.child_by_field_name("body").filter(|_| node.kind() == "function_item" && !is_const)?;
