@@ -1,6 +1,7 @@
 //! What a change is said to be for.
 
 use camino::Utf8Path;
+use itertools::chain;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -27,21 +28,13 @@ impl Intent {
         let why = self.why.iter().map(|text| document("--why", text));
         let pull_request = self.pull_request.iter().map(|text| document("pull request", text));
         let commits = self.commits.iter().map(|text| document("commit", text));
-        why.chain(self.specs.iter().cloned())
-            .chain(pull_request)
-            .chain(self.issues.iter().cloned())
-            .chain(commits)
-            .collect()
+        chain!(why, self.specs.clone(), pull_request, self.issues.clone(), commits).collect()
     }
 
     pub(crate) fn texts_from(&self, source: &str) -> Vec<&String> {
         let lowered = source.to_lowercase();
-        let first_word = lowered
-            .trim_start_matches('-')
-            .trim_start_matches("the ")
-            .split([' ', '-', '_', ':'])
-            .next()
-            .unwrap_or_default();
+        let words = lowered.trim_start_matches('-').trim_start_matches("the ");
+        let first_word = words.split([' ', '-', '_', ':']).next().unwrap_or_default();
         let named =
             self.specs.iter().filter(|spec| first_word == "spec" || Utf8Path::new(&spec.name).ends_with(source));
         let mut texts: Vec<_> = named.map(|spec| &spec.text).collect();

@@ -7,6 +7,8 @@ use breaker_runners::{Language, is_manifest_or_lock};
 use camino::{Utf8Path, Utf8PathBuf};
 use regex::Regex;
 
+use crate::words::is_among;
+
 /// For the whole process, which works on one snapshot. Everything that reads a file for a prompt then passes them by.
 static PRIVATE: RwLock<BTreeSet<Utf8PathBuf>> = RwLock::new(BTreeSet::new());
 
@@ -66,10 +68,6 @@ pub fn is_source(path: &Utf8Path) -> bool {
         || is_manifest_or_lock(path)
         || path.extension().is_some_and(|extension| is_among(EXTENSIONS, &extension.to_ascii_lowercase()))
         || path.file_name().is_some_and(|name| is_among(NAMES, name))
-}
-
-fn is_among(words: &str, word: &str) -> bool {
-    words.split(' ').any(|known| known == word)
 }
 
 #[cfg(test)]

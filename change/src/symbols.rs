@@ -53,16 +53,14 @@ impl SymbolOnSide<'_> {
     }
 
     fn as_changed(&self, change_kind: ChangeKind, before: Option<&Self>) -> ChangedSymbol {
+        let old_signature = before.map(|old| &old.symbol.signature).filter(|old| **old != self.symbol.signature);
         ChangedSymbol {
             file: self.file.to_owned(),
             name: self.symbol.qualified_name(self.language),
             change_kind,
             symbol: self.symbol.clone(),
             text_digest: self.text_digest.clone(),
-            old_signature: before
-                .map(|old| &old.symbol.signature)
-                .filter(|old| **old != self.symbol.signature)
-                .cloned(),
+            old_signature: old_signature.cloned(),
         }
     }
 }

@@ -166,12 +166,8 @@ impl Opinion {
     }
 
     pub fn vote(&self, lens: VoteLens, review_prompt: &str) -> LookupRequest<VoteAnswer> {
-        LookupRequest::new(
-            &format!("lens:{lens}"),
-            review_prompt,
-            include_str!("../prompts/vote.md"),
-            json!({"lens": lens, "opinion": self.claim()}),
-        )
+        let facts = json!({"lens": lens, "opinion": self.claim()});
+        LookupRequest::new(&format!("lens:{lens}"), review_prompt, include_str!("../prompts/vote.md"), facts)
     }
 }
 
@@ -244,11 +240,8 @@ mod tests {
 
     #[test]
     fn a_claim_has_neither_its_severity_nor_its_author() {
-        let claim = Opinion::merge(
-            vec![AttributedText { by: Finder::Security, ..text(Finder::Docs, "a.rs", 1, 1, "high") }],
-            true,
-        )[0]
-        .claim();
+        let text = AttributedText { by: Finder::Security, ..text(Finder::Docs, "a.rs", 1, 1, "high") };
+        let claim = Opinion::merge(vec![text], true)[0].claim();
         assert!(claim.contains("a.rs") && !claim.contains("high") && !claim.contains("security"), "{claim}");
     }
 

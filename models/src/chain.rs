@@ -1,6 +1,6 @@
 //! The models that are tried in turn for one role, and what comes of asking them.
 
-use crate::failure::Failure;
+use crate::failure::ModelFailure;
 use crate::model::Model;
 
 #[derive(Debug, Clone, Default)]
@@ -19,7 +19,7 @@ pub struct ModelAnswer<T> {
 
 /// How each model of a chain failed.
 #[derive(Debug, Clone)]
-pub struct ChainFailure(pub(crate) Vec<(Model, Failure)>);
+pub struct ChainFailure(pub(crate) Vec<(Model, ModelFailure)>);
 
 impl<T> ModelAnswer<T> {
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> ModelAnswer<U> {
@@ -36,13 +36,13 @@ impl ChainFailure {
     /// What is wrong, and what to do before resuming. `option` is the one that names this chain's models.
     pub fn advice(&self, option: &str) -> String {
         match self.0.last() {
-            Some((_, Failure::Waiting(request))) => {
+            Some((_, ModelFailure::Waiting(request))) => {
                 format!(
                     "the requests in {} are waiting for answers. Put one beside each",
                     request.parent().unwrap_or(request)
                 )
             }
-            Some((_, Failure::OverBudget(option))) => format!("the budget is spent. Raise {option}"),
+            Some((_, ModelFailure::OverBudget(option))) => format!("the budget is spent. Raise {option}"),
             _ => format!("{self}. Mend that or name another model with {option}"),
         }
     }

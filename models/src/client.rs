@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use crate::backend::RawReply;
 use crate::cache::JsonCache;
 use crate::chain::{ChainFailure, ModelAnswer, ModelChain};
-use crate::failure::Failure;
+use crate::failure::ModelFailure;
 use crate::keys::{SHORTEST_REAL_KEY, redacted};
 use crate::model::Model;
 use crate::parsing;
@@ -76,10 +76,10 @@ impl ModelClient {
             return Ok(ModelAnswer { value, model: model.clone(), is_last_resort: false });
         }
         let _slot = self.slots.acquire().await;
-        let mut failures = Vec::<(Model, Failure)>::new();
+        let mut failures = Vec::<(Model, ModelFailure)>::new();
         for (position, model) in chain.models.iter().chain(&chain.last_resort).enumerate() {
             let is_last_resort = position == chain.models.len();
-            let mut spent = failures.iter().filter(|(_, failure)| matches!(failure, Failure::Quota(_)));
+            let mut spent = failures.iter().filter(|(_, failure)| matches!(failure, ModelFailure::Quota(_)));
             if spent.any(|(spent, _)| is_last_resort || spent.backend.account() == model.backend.account()) {
                 continue;
             }
@@ -144,14 +144,14 @@ impl ModelClient {
         parsing::parse(&text).ok().inspect(|_| self.note_remembered(&request.role))
     }
 
-    async fn ask_one<T: DeserializeOwned>(&self, model: &Model, request: &ModelRequest) -> Result<T, Failure> {
+    async fn ask_one<T: DeserializeOwned>(&self, model: &Model, request: &ModelRequest) -> Result<T, ModelFailure> {
         if let Some(value) = self.cached(model, request) {
             return Ok(value);
         } else if self.history.borrow().get(model).is_some_and(|history| history.failed_rounds >= MAX_FAILED_ROUNDS) {
-            return Err(Failure::Retired);
+            return Err(ModelFailure::Retired);
         }
-        let result = self.with_retries(model, request).await.map_err(Failure::without_keys);
-        if !matches!(result, Err(Failure::Quota(_) | Failure::Waiting(_) | Failure::OverBudget(_))) {
+        let result = self.with_retries(model, request).await.map_err(ModelFailure::without_keys);
+        if !matches!(result, Err(ModelFailure::Quota(_) | ModelFailure::Waiting(_) | ModelFailure::OverBudget(_))) {
             *self.history.borrow_mut().entry(model.clone()).or_default().this_round.get_or_insert(false) |=
                 result.is_ok();
         }
@@ -166,31 +166,31 @@ impl ModelClient {
         &self,
         model: &Model,
         request: &ModelRequest,
-    ) -> Result<(T, String), Failure> {
+    ) -> Result<(T, String), ModelFailure> {
         let (mut transient, mut unusable) = (0, 0);
         loop {
             match self.attempt(model, request).await.and_then(|text| Ok((parsing::parse(&text)?, text))) {
-                Err(Failure::Transient { retry_after, .. })
+                Err(ModelFailure::Transient { retry_after, .. })
                     if transient < TRANSIENT_RETRIES && retry_after.is_none_or(|wait| wait <= MAX_RETRY_WAIT) =>
                 {
                     let wait = retry_after.unwrap_or(Duration::from_secs(1 << transient));
                     tokio::time::sleep_until(self.within_budget(wait)).await;
                     transient += 1;
                 }
-                Err(Failure::Unusable(_)) if unusable == 0 => unusable += 1,
+                Err(ModelFailure::Unusable(_)) if unusable == 0 => unusable += 1,
                 result => return result,
             }
         }
     }
 
-    async fn attempt(&self, model: &Model, request: &ModelRequest) -> Result<String, Failure> {
+    async fn attempt(&self, model: &Model, request: &ModelRequest) -> Result<String, ModelFailure> {
         let (context, estimate) = (self.context_of(model).await, request.estimated_tokens() as u64);
         self.spending.borrow_mut().reserve(&self.settings.budget, estimate)?;
         let (started, limit) = (Instant::now(), self.within_budget(self.settings.time_limit));
         let reply = match tokio::time::timeout_at(limit, model.backend.ask(request, context)).await {
             Ok(reply) => reply,
-            Err(_) if Some(limit) == self.settings.budget.deadline => Err(Failure::OverBudget("--budget-seconds")),
-            Err(_) => Err(Failure::Timeout(self.settings.time_limit)),
+            Err(_) if Some(limit) == self.settings.budget.deadline => Err(ModelFailure::OverBudget("--budget-seconds")),
+            Err(_) => Err(ModelFailure::Timeout(self.settings.time_limit)),
         };
         let tokens = match &reply {
             Ok(RawReply { tokens: Some(counted), .. }) => *counted,
@@ -200,7 +200,7 @@ impl ModelClient {
             }
             Err(_) => ModelUsage::default(),
         };
-        let requests = u64::from(!matches!(reply, Err(Failure::Waiting(_))));
+        let requests = u64::from(!matches!(reply, Err(ModelFailure::Waiting(_))));
         let usage = ModelUsage { requests, seconds: started.elapsed().as_millis() as f64 / 1000.0, ..tokens };
         self.spending.borrow_mut().settle(&request.role, estimate, usage);
         Ok(redacted(&reply?.text?, SHORTEST_REAL_KEY))

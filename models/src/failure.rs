@@ -9,7 +9,7 @@ use crate::keys::redacted;
 const MAX_MESSAGE_BYTES: usize = 600;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
-pub(crate) enum Failure {
+pub(crate) enum ModelFailure {
     /// No program, key, login or such model. Asking again will not help.
     #[error("is unavailable: {0}")]
     Unavailable(String),
@@ -35,7 +35,7 @@ pub(crate) enum Failure {
     Retired,
 }
 
-impl Failure {
+impl ModelFailure {
     pub(crate) fn cut_off() -> Self {
         Self::Unusable("it was cut off at the model's limit".to_owned())
     }

@@ -70,7 +70,7 @@ impl FromStr for Model {
             argument if argument.is_empty() => kind.scheme().to_owned(),
             argument => format!("{}:{argument}", kind.scheme()),
         };
-        Ok(Self { name, backend })
+        Ok(Self { name, backend: backend.into() })
     }
 }
 

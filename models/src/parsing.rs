@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use serde::de::DeserializeOwned;
 use serde_json::{Deserializer, Value};
 
-use crate::failure::Failure;
+use crate::failure::ModelFailure;
 
 const MAX_QUOTED_CHARS: usize = 80;
 
 /// Models wrap JSON in fences and pleasantries, so it may stand anywhere. It must stand alone, though: of two
 /// different answers, one may be a quotation from the change under review.
-pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Failure> {
+pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, ModelFailure> {
     let mut objects = objects(text)?;
     objects.dedup();
     let (mut fitting, misfits): (Vec<_>, Vec<_>) = objects.iter().map(T::deserialize).partition(Result::is_ok);
@@ -28,10 +28,10 @@ pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Failure> {
             format!("it must be JSON, but starts {start:?}")
         }
     };
-    Err(Failure::Unusable(problem))
+    Err(ModelFailure::Unusable(problem))
 }
 
-fn objects(mut text: &str) -> Result<Vec<Value>, Failure> {
+fn objects(mut text: &str) -> Result<Vec<Value>, ModelFailure> {
     let mut objects = Vec::new();
     while let Some(start) = text.find('{') {
         let mut values = Deserializer::from_str(&text[start..]).into_iter::<Value>();
@@ -40,9 +40,9 @@ fn objects(mut text: &str) -> Result<Vec<Value>, Failure> {
                 objects.push(object);
                 values.byte_offset()
             }
-            Some(Err(error)) if error.is_eof() => return Err(Failure::Unusable("its JSON is cut off".to_owned())),
+            Some(Err(error)) if error.is_eof() => return Err(ModelFailure::Unusable("its JSON is cut off".to_owned())),
             Some(Err(error)) if text[start + 1..].trim_start().starts_with('"') => {
-                return Err(Failure::Unusable(format!("its JSON is malformed: {error}")));
+                return Err(ModelFailure::Unusable(format!("its JSON is malformed: {error}")));
             }
             _ => 1,
         };
@@ -81,7 +81,7 @@ mod tests {
             (r#"{"vote": true}"#, "missing field `valid`"),
             (" \n", "it is empty"),
         ] {
-            assert_eq!(parse::<Vote>(text), Err(Failure::Unusable(problem.to_owned())));
+            assert_eq!(parse::<Vote>(text), Err(ModelFailure::Unusable(problem.to_owned())));
         }
     }
 }

@@ -6,7 +6,7 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use crate::failure::Failure;
+use crate::failure::ModelFailure;
 
 #[derive(Debug, Clone, Copy)]
 pub struct ModelBudget {
@@ -58,13 +58,13 @@ pub(crate) struct Spending {
 }
 
 impl Spending {
-    pub(crate) fn reserve(&mut self, budget: &ModelBudget, estimate: u64) -> Result<(), Failure> {
+    pub(crate) fn reserve(&mut self, budget: &ModelBudget, estimate: u64) -> Result<(), ModelFailure> {
         if budget.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            return Err(Failure::OverBudget("--budget-seconds"));
+            return Err(ModelFailure::OverBudget("--budget-seconds"));
         } else if self.requests >= budget.requests {
-            return Err(Failure::OverBudget("--budget-requests"));
+            return Err(ModelFailure::OverBudget("--budget-requests"));
         } else if self.tokens.saturating_add(estimate) > budget.tokens {
-            return Err(Failure::OverBudget("--budget-tokens"));
+            return Err(ModelFailure::OverBudget("--budget-tokens"));
         }
         (self.requests, self.tokens) = (self.requests + 1, self.tokens + estimate);
         Ok(())

@@ -11,43 +11,19 @@ use crate::context::ContextWindow;
 const MAX_TOKENS: usize = 5000;
 /// In the order in which they get room: instructions for agents, editor rules and style guides, and lint settings. A
 /// folder stands for the files in it. Letter case is ignored.
-const KINDS: [&[&str]; 3] = [
-    &["CLAUDE.md", "AGENTS.md"],
-    &[
-        ".cursorrules",
-        ".cursor/rules",
-        ".windsurfrules",
-        ".github/copilot-instructions.md",
-        "STYLE.md",
-        "STYLEGUIDE.md",
-        "STYLE_GUIDE.md",
-        "docs/style.md",
-        "CONTRIBUTING.md",
-        ".editorconfig",
-    ],
-    &[
-        "clippy.toml",
-        ".clippy.toml",
-        "rustfmt.toml",
-        ".rustfmt.toml",
-        "ruff.toml",
-        ".ruff.toml",
-        ".flake8",
-        "biome.json",
-        "eslint.config.js",
-        "eslint.config.mjs",
-        ".eslintrc.json",
-        ".prettierrc",
-        ".golangci.yml",
-        ".rubocop.yml",
-    ],
+const KINDS: [&str; 3] = [
+    "CLAUDE.md AGENTS.md",
+    ".cursorrules .cursor/rules .windsurfrules .github/copilot-instructions.md STYLE.md STYLEGUIDE.md \
+     STYLE_GUIDE.md docs/style.md CONTRIBUTING.md .editorconfig",
+    "clippy.toml .clippy.toml rustfmt.toml .rustfmt.toml ruff.toml .ruff.toml .flake8 biome.json \
+     eslint.config.js eslint.config.mjs .eslintrc.json .prettierrc .golangci.yml .rubocop.yml",
 ];
 
 /// Those in the folders that hold `paths`, and above. Also names the ones that did not fit whole.
 pub fn conventions(tree: &Tree, paths: &[Utf8PathBuf], context: ContextWindow) -> (Vec<Document>, Vec<String>) {
     let dirs = paths.iter().filter(|path| path.is_relative()).flat_map(|path| path.ancestors().skip(1));
     let dirs = dirs.chain([Utf8Path::new("")]).unique().sorted_by_key(|dir| dir.iter().count()).collect_vec();
-    let places = KINDS.iter().flat_map(|kind| dirs.iter().cartesian_product(*kind));
+    let places = KINDS.iter().flat_map(|kind| dirs.iter().cartesian_product(kind.split(' ')));
     // Not through a link, which could give a secret a harmless name.
     let files = places.flat_map(|(dir, name)| files_at(tree, &dir.join(name)));
     let files = files.filter(|path| !path.ancestors().any(|part| tree.is_link(part)));

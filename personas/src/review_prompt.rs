@@ -118,11 +118,8 @@ impl ReviewPromptBuilder<'_> {
         // Beside code there is room for only the start of a plan.
         let cut = change_prompt.into_iter().flat_map(|shown| shown.cut.iter().chain(elsewhere.clone()));
         let cut = cut.chain(pages.iter().filter(|page| page.is_cut).map(|page| &page.name));
-        ReviewPrompt {
-            text: render(include_str!("../prompts/review.md"), facts),
-            mode: self.mode,
-            cut: cut.cloned().collect(),
-        }
+        let text = render(include_str!("../prompts/review.md"), facts);
+        ReviewPrompt { text, mode: self.mode, cut: cut.cloned().collect() }
     }
 
     fn bytes(&self) -> usize {

@@ -119,7 +119,7 @@ impl Change {
             insertions.into_iter().sorted().rev().dedup().for_each(|((at, ..), code)| text.insert_str(at, &code));
             Some((file.to_owned(), text))
         });
-        let harness = |file: &Utf8Path| rules_for(file).marker_file(file, &self.tree(side).text(file)?);
+        let harness = |file: &Utf8Path| rules_for(file).marker_file(self.tree(side), file);
         edited.chain(marked.into_iter().filter_map(harness)).collect()
     }
 

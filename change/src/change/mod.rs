@@ -16,7 +16,7 @@ use self::lines::{ChangedLine, MeasuredLines};
 use crate::file::{ChangedFile, FileRole, Side};
 use crate::intent::Intent;
 use crate::symbols::{ChangeKind, ChangedSymbol, differences, symbols_on};
-use crate::syntax::{self, Symbol, SymbolKind, rules_for};
+use crate::syntax::{Symbol, SymbolKind, rules_for};
 
 pub struct Change {
     pub head: Tree,
@@ -53,15 +53,12 @@ impl Change {
 
     /// Whether the tests that stand among the code of this file differ between the sides.
     pub fn alters_tests_in(&self, file: &ChangedFile) -> bool {
+        let rules = rules_for(&file.path);
         let tests = |side| {
             let text = self.text_of(file, side);
-            rules_for(&file.path)
-                .inline_tests(&text)
-                .into_iter()
-                .map(|tests| text[tests.bytes].to_owned())
-                .collect_vec()
+            rules.inline_tests(&text).into_iter().map(|tests| text[tests.bytes].to_owned()).collect_vec()
         };
-        file.role() == FileRole::Product && syntax::has_grammar(&file.path) && tests(Side::Base) != tests(Side::Head)
+        file.role() == FileRole::Product && rules.traits().has_inline_tests && tests(Side::Base) != tests(Side::Head)
     }
 
     fn lines(&self) -> &MeasuredLines {

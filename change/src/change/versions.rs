@@ -105,11 +105,8 @@ fn users_of_lost_imports<'a>(
             .copied()
             .filter(|token| token.starts_with(char::is_alphabetic) && *token != "as")
     };
-    let mut lost: HashSet<_> = removed
-        .iter()
-        .filter(|it| it.is_import && is_interpreted(head.path))
-        .flat_map(|import| bound(import))
-        .collect();
+    let imports = removed.iter().copied().filter(|it| it.is_import && is_interpreted(head.path));
+    let mut lost: HashSet<_> = imports.flat_map(bound).collect();
     let imported = head.statements.iter().filter(|it| it.is_import).flat_map(bound);
     imported.chain(head.symbols.iter().map(|symbol| symbol.name.as_str())).for_each(|name| _ = lost.remove(name));
     let uses_one = move |tokens: &[&str]| {

@@ -89,10 +89,8 @@ pub fn is_same_code(path: &Utf8Path, one: &str, other: &str) -> bool {
 pub fn alters_inline_tests(path: &Utf8Path, old: &str, new: &str) -> bool {
     let [old, new] = [old, new].map(|text| {
         let tests = symbols(language_of(path), text).into_iter().filter(|symbol| symbol.is_test);
-        tests
-            .filter(|test| test.kind == SymbolKind::Function)
-            .map(|test| (test.name, test.fingerprint))
-            .collect::<BTreeSet<_>>()
+        let functions = tests.filter(|test| test.kind == SymbolKind::Function);
+        functions.map(|test| (test.name, test.fingerprint)).collect::<BTreeSet<_>>()
     });
     !old.is_subset(&new)
 }

@@ -36,8 +36,8 @@ pub(crate) trait LanguageRules {
         false
     }
 
-    /// A file that the markers in a file with this path and text need.
-    fn marker_file(&self, _: &Utf8Path, _: &str) -> Option<(Utf8PathBuf, String)> {
+    /// A file that the markers in this one need.
+    fn marker_file(&self, _: &Tree, _: &Utf8Path) -> Option<(Utf8PathBuf, String)> {
         None
     }
 
@@ -75,6 +75,7 @@ pub(crate) struct LanguageTraits {
     /// What stands between an owner's name and its member's.
     pub separator: &'static str,
     pub is_compiled: bool,
+    pub has_inline_tests: bool,
     /// A file is loaded only if another declares it, and one that is declared must be there.
     pub declares_its_files: bool,
     /// Tests stand behind switches when they need what the sandbox lacks.

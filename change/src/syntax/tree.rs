@@ -38,12 +38,8 @@ impl<'a> SourceText<'a> {
     /// The siblings of the given kinds that stand directly above `node`, top first.
     pub(super) fn above(self, node: Node, kinds: &[&str]) -> Vec<&'a str> {
         let siblings = std::iter::successors(node.prev_sibling(), Node::prev_sibling);
-        let mut above: Vec<_> = siblings
-            .take_while(|sibling| kinds.contains(&sibling.kind()))
-            .map(|sibling| self.text(sibling).trim_end())
-            .collect();
-        above.reverse();
-        above
+        let above: Vec<_> = siblings.take_while(|sibling| kinds.contains(&sibling.kind())).collect();
+        above.into_iter().rev().map(|sibling| self.text(sibling).trim_end()).collect()
     }
 }
 

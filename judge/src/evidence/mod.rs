@@ -113,9 +113,9 @@ pub fn classify(
     oracle: Option<&Oracle>,
     facts: CandidateFacts,
     canaries: ProjectCanaries,
-    experiment: &CandidateRuns,
+    recorded: &CandidateRuns,
 ) -> Evidence {
-    let CandidateRuns { head, base, .. } = experiment;
+    let CandidateRuns { head, base, .. } = recorded;
     let Some(first) = head.first().filter(|_| canaries.head_is_sound()) else {
         return Evidence::Unverified(EvidenceReason::NotRun);
     };
@@ -129,7 +129,7 @@ pub fn classify(
         Outcome::Failed(failure) if head.len() >= REPETITIONS && fails_alike(head) => {
             let is_new = facts.is_new || *base == BaseRuns::NoProject;
             let is_promised = facts.quote == QuoteOrigin::Own && !failure.is_a_typo();
-            let new_code = if holds_up(oracle, facts, failure, experiment) {
+            let new_code = if holds_up(oracle, facts, failure, recorded) {
                 EvidenceReason::NewCode
             } else {
                 EvidenceReason::NoOracle
@@ -201,21 +201,21 @@ fn passes_with_time_to_spare(run: &Run, on_head: &Failure) -> bool {
 }
 
 /// For code that base lacks, so base cannot be the oracle.
-fn holds_up(oracle: Option<&Oracle>, facts: CandidateFacts, failure: &Failure, experiment: &CandidateRuns) -> bool {
+fn holds_up(oracle: Option<&Oracle>, facts: CandidateFacts, failure: &Failure, recorded: &CandidateRuns) -> bool {
     match oracle {
         _ if failure.is_a_typo() => false,
         None | Some(Oracle::Base) => false,
         Some(Oracle::Crash) => match failure.kind {
             FailureKind::Raised { .. } => failure.origin.is_some(),
-            _ => experiment.trace.as_ref().is_some_and(|trace| !trace.unfinished.is_empty()),
+            _ => recorded.trace.as_ref().is_some_and(|trace| !trace.unfinished.is_empty()),
         },
         Some(Oracle::Property { law, .. }) => {
             // A control that never touches the code under test shows no law.
-            let entered = experiment.trace.as_ref().map(|trace| &trace.entered).filter(|entered| !entered.is_empty());
+            let entered = recorded.trace.as_ref().map(|trace| &trace.entered).filter(|entered| !entered.is_empty());
             let is_relevant = entered.is_none_or(|entered| {
-                experiment.control_trace.as_ref().is_some_and(|control| !control.entered.is_disjoint(entered))
+                recorded.control_trace.as_ref().is_some_and(|control| !control.entered.is_disjoint(entered))
             });
-            !law.trim().is_empty() && experiment.control.as_ref().is_some_and(Run::passed) && is_relevant
+            !law.trim().is_empty() && recorded.control.as_ref().is_some_and(Run::passed) && is_relevant
         }
         Some(Oracle::Quote { .. }) => facts.quote != QuoteOrigin::Missing,
     }

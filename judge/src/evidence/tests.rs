@@ -43,7 +43,7 @@ struct Case {
     oracle: Option<Oracle>,
     facts: CandidateFacts,
     canaries: [&'static str; 2],
-    experiment: CandidateRuns,
+    recorded: CandidateRuns,
 }
 
 fn case(head: &str, base: &str) -> Case {
@@ -51,7 +51,7 @@ fn case(head: &str, base: &str) -> Case {
         oracle: Some(Oracle::Base),
         facts: CandidateFacts { uses_project: true, is_new: false, quote: QuoteOrigin::Missing },
         canaries: ["pap", "pap"],
-        experiment: CandidateRuns { head: runs(head), base: BaseRuns::Runs(runs(base)), ..Default::default() },
+        recorded: CandidateRuns { head: runs(head), base: BaseRuns::Runs(runs(base)), ..Default::default() },
     }
 }
 
@@ -75,12 +75,8 @@ impl Case {
     #[track_caller]
     fn is(self, expected: &str) {
         let [head, base] = self.canaries.map(canaries);
-        let evidence = classify(
-            self.oracle.as_ref(),
-            self.facts,
-            ProjectCanaries { head: Some(&head), base: Some(&base) },
-            &self.experiment,
-        );
+        let canaries = ProjectCanaries { head: Some(&head), base: Some(&base) };
+        let evidence = classify(self.oracle.as_ref(), self.facts, canaries, &self.recorded);
         assert_eq!(format!("{} {}", evidence.status(), evidence.reason()), expected);
     }
 }
@@ -133,7 +129,7 @@ fn new_code_needs_a_crash_in_the_project() {
     case("ccc", "n").new_code(Oracle::Base).is("unverified no-oracle");
     case("ccc", "n").with(|case| case.oracle = Some(Oracle::Crash)).is("unverified no-baseline");
     case("ccc", "")
-        .with(|case| (case.oracle, case.experiment.base) = (Some(Oracle::Crash), BaseRuns::NoProject))
+        .with(|case| (case.oracle, case.recorded.base) = (Some(Oracle::Crash), BaseRuns::NoProject))
         .is("verified new-code");
 }
 
@@ -144,7 +140,7 @@ fn a_hang_in_new_code_must_be_inside_it() {
             entered: ["f".to_owned()].into(),
             unfinished: unfinished.iter().map(ToString::to_string).collect(),
         };
-        case("ttt", "n").new_code(Oracle::Crash).with(|case| case.experiment.trace = Some(trace))
+        case("ttt", "n").new_code(Oracle::Crash).with(|case| case.recorded.trace = Some(trace))
     };
     hang(&["f"]).is("verified new-code");
     hang(&[]).is("unverified no-oracle");
@@ -154,7 +150,7 @@ fn a_hang_in_new_code_must_be_inside_it() {
 fn or_a_law_with_a_passing_control_or_a_real_quote() {
     let property = |law: &str, control: &str| {
         let oracle = Oracle::Property { law: law.to_owned(), control: "control".to_owned() };
-        case("aaa", "n").new_code(oracle).with(|case| case.experiment.control = runs(control).pop())
+        case("aaa", "n").new_code(oracle).with(|case| case.recorded.control = runs(control).pop())
     };
     property("round trip", "p").is("verified new-code");
     property("round trip", "a").is("unverified no-oracle");
@@ -171,8 +167,8 @@ fn a_control_must_enter_what_the_test_entered() {
             Some(Trace { entered: names.iter().map(ToString::to_string).collect(), ..Default::default() })
         };
         case("aaa", "n").new_code(Oracle::Property { law: "law".into(), control: "control".into() }).with(|case| {
-            let experiment = &mut case.experiment;
-            (experiment.control, experiment.trace, experiment.control_trace) =
+            let recorded = &mut case.recorded;
+            (recorded.control, recorded.trace, recorded.control_trace) =
                 (runs("p").pop(), trace(by_test), trace(by_control));
         })
     };
@@ -241,13 +237,13 @@ fn nothing_is_verified_without_steady_failures_sound_canaries_and_a_base_or_new_
     let oracles = [Oracle::Base, Oracle::Crash, Oracle::Quote { quote: String::new(), source: String::new() }];
     let mut verified = 0;
     for (head, base) in itertools::iproduct!((1..=3).flat_map(letters), bases) {
-        let Case { mut facts, experiment, .. } = case(&head, base);
+        let Case { mut facts, recorded, .. } = case(&head, base);
         let fails_steadily = head.len() == 3 && head.chars().all_equal() && !head.contains(['p', 'n', '-']);
         for (on_head, on_base, oracle, is_new) in itertools::iproduct!(&canaries, &canaries, &oracles, [false, true]) {
             (facts.is_new, facts.quote) =
                 (is_new, if *oracle == oracles[2] { QuoteOrigin::Own } else { QuoteOrigin::Missing });
             let sides = ProjectCanaries { head: Some(&on_head.1), base: Some(&on_base.1) };
-            if classify(Some(oracle), facts, sides, &experiment).status() == EvidenceStatus::Verified {
+            if classify(Some(oracle), facts, sides, &recorded).status() == EvidenceStatus::Verified {
                 let has_base = base.len() == 3 && base.chars().all_equal() || is_new && matches!(base, "n" | "-");
                 assert!(
                     fails_steadily && has_base && [on_head.0, on_base.0] == ["pap"; 2],

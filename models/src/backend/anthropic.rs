@@ -1,13 +1,11 @@
 //! `anthropic:NAME`: the Messages API.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::api::{ErrorDetail, HttpApi, address, key};
 use super::{Backend, BackendType, Detection, RawReply, items, named, tokens};
-use crate::failure::Failure;
+use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
 use crate::request::{Effort, ModelRequest};
 use crate::spending::ModelUsage;
@@ -18,7 +16,7 @@ const MAX_TOKENS: usize = 20_000;
 
 pub(super) const TYPE: BackendType = BackendType {
     form: "anthropic:NAME",
-    parse: |name| Ok(Arc::new(Anthropic(named(name)?))),
+    parse: |name| Ok(Box::new(Anthropic(named(name)?))),
     detection: Detection::Key(KEYS),
 };
 
@@ -34,7 +32,7 @@ impl Backend for Anthropic {
         address("ANTHROPIC_BASE_URL", "https://api.anthropic.com") + "/v1"
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, ModelFailure> {
         let api = HttpApi {
             url: self.account() + "/messages",
             headers: vec![("x-api-key", key(KEYS)?), ("anthropic-version", "2023-06-01".to_owned())],
@@ -69,16 +67,16 @@ fn detail(error: &Value) -> ErrorDetail {
     ErrorDetail { is_spent, wait: None }
 }
 
-fn text(message: &Value) -> Result<String, Failure> {
+fn text(message: &Value) -> Result<String, ModelFailure> {
     let blocks = items(&message["content"]).filter(|block| block["type"] == "text");
     match message["stop_reason"].as_str() {
         Some("end_turn" | "stop_sequence") => Ok(blocks.filter_map(|block| block["text"].as_str()).collect()),
-        Some("refusal") => Err(Failure::Refused(
+        Some("refusal") => Err(ModelFailure::Refused(
             message["stop_details"]["explanation"].as_str().unwrap_or("it gave no reason").to_owned(),
         )),
-        Some("max_tokens" | "model_context_window_exceeded") => Err(Failure::cut_off()),
-        Some(other) => Err(Failure::Unusable(format!("it stopped with {other}"))),
-        None => Err(Failure::Unusable("the server's reply is not a message".to_owned())),
+        Some("max_tokens" | "model_context_window_exceeded") => Err(ModelFailure::cut_off()),
+        Some(other) => Err(ModelFailure::Unusable(format!("it stopped with {other}"))),
+        None => Err(ModelFailure::Unusable("the server's reply is not a message".to_owned())),
     }
 }
 

@@ -6,7 +6,7 @@ use reqwest::StatusCode;
 use serde_json::Value;
 
 use super::{MAX_ANSWER_BYTES, too_long};
-use crate::failure::Failure;
+use crate::failure::ModelFailure;
 use crate::http::{http_client, retry_after, root_cause};
 use crate::keys::env_variable;
 use crate::request::{Effort, ModelRequest};
@@ -36,8 +36,8 @@ struct HttpRejection {
     error: Value,
 }
 
-pub(super) fn key(names: &[&str]) -> Result<String, Failure> {
-    let missing = || Failure::Unavailable(format!("there is no key. Put one in {}", names[0]));
+pub(super) fn key(names: &[&str]) -> Result<String, ModelFailure> {
+    let missing = || ModelFailure::Unavailable(format!("there is no key. Put one in {}", names[0]));
     names.iter().find_map(|name| env_variable(name)).ok_or_else(missing)
 }
 
@@ -54,7 +54,7 @@ impl HttpApi {
         request: &ModelRequest,
         body: impl Fn(Option<Value>) -> Value,
         set_effort: fn(&mut Value, Effort),
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, ModelFailure> {
         let (mut schema, mut effort) = (Some(request.schema.clone()), request.effort);
         loop {
             let mut body = body(schema.clone());
@@ -67,11 +67,11 @@ impl HttpApi {
         }
     }
 
-    pub(super) async fn post(&self, body: &Value) -> Result<Value, Failure> {
+    pub(super) async fn post(&self, body: &Value) -> Result<Value, ModelFailure> {
         self.send(body).await?.map_err(|rejection| self.classify(&rejection))
     }
 
-    async fn send(&self, body: &Value) -> Result<Result<Value, HttpRejection>, Failure> {
+    async fn send(&self, body: &Value) -> Result<Result<Value, HttpRejection>, ModelFailure> {
         let mut post = http_client().map_err(|error| network(&error))?.post(&self.url).json(body);
         for (name, value) in &self.headers {
             post = post.header(*name, value);
@@ -98,24 +98,24 @@ impl HttpApi {
             && !(self.detail)(&rejection.error).is_spent
     }
 
-    fn classify(&self, rejection: &HttpRejection) -> Failure {
+    fn classify(&self, rejection: &HttpRejection) -> ModelFailure {
         let HttpRejection { status, wait, error } = rejection;
         let message = error["message"].as_str().or(error.as_str());
         let problem = format!("{}{}", status.as_u16(), message.map_or(String::new(), |message| format!(": {message}")));
-        let remedy = |remedy: &str| Failure::Unavailable(format!("{}. {remedy}", problem.trim_end_matches('.')));
+        let remedy = |remedy: &str| ModelFailure::Unavailable(format!("{}. {remedy}", problem.trim_end_matches('.')));
         let detail = (self.detail)(error);
         match status.as_u16() {
-            code if code == 402 || detail.is_spent => Failure::Quota(problem),
-            408 | 409 | 429 | 500.. => Failure::Transient { problem, retry_after: wait.or(detail.wait) },
+            code if code == 402 || detail.is_spent => ModelFailure::Quota(problem),
+            408 | 409 | 429 | 500.. => ModelFailure::Transient { problem, retry_after: wait.or(detail.wait) },
             code if code == 413 || rejection.mentions(&["context", "too long", "input token count"]) => {
                 remedy("Say with --context how many tokens the model holds")
             }
-            _ if rejection.mentions(&["_policy", "content_filter", "invalid_prompt"]) => Failure::Refused(problem),
+            _ if rejection.mentions(&["_policy", "content_filter", "invalid_prompt"]) => ModelFailure::Refused(problem),
             code if matches!(code, 401 | 403) || rejection.mentions(&["api key"]) => {
                 remedy(&format!("Put a key that may use this model in {}", self.key_variable))
             }
             404 => remedy("Check the model's name and the server's address"),
-            _ => Failure::Unavailable(problem),
+            _ => ModelFailure::Unavailable(problem),
         }
     }
 }
@@ -127,12 +127,12 @@ impl HttpRejection {
     }
 }
 
-fn network(error: &reqwest::Error) -> Failure {
+fn network(error: &reqwest::Error) -> ModelFailure {
     match root_cause(error) {
         cause if cause.contains("certificate") => {
-            Failure::Unavailable(format!("{cause}. Name your company's certificates with SSL_CERT_FILE"))
+            ModelFailure::Unavailable(format!("{cause}. Name your company's certificates with SSL_CERT_FILE"))
         }
-        cause if error.is_builder() => Failure::Unavailable(format!("its address or key is malformed: {cause}")),
-        cause => Failure::transient(cause),
+        cause if error.is_builder() => ModelFailure::Unavailable(format!("its address or key is malformed: {cause}")),
+        cause => ModelFailure::transient(cause),
     }
 }

@@ -1,13 +1,11 @@
 //! `claude[:NAME]`: the Claude Code program, on the user's own login.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use serde_json::Value;
 
 use super::program::{self, AgentProgram};
 use super::{Backend, BackendType, Detection, RawReply, anthropic};
-use crate::failure::Failure;
+use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
 use crate::request::{Effort, ModelRequest};
 
@@ -28,7 +26,7 @@ const VARIABLES: &[&str] = &["ANTHROPIC_", "CLAUDE_", "AWS_", "CLOUD_ML_", "GOOG
 
 pub(super) const TYPE: BackendType = BackendType {
     form: "claude[:NAME]",
-    parse: |name| Ok(Arc::new(Claude(name.to_owned()))),
+    parse: |name| Ok(Box::new(Claude(name.to_owned()))),
     detection: Detection::Program,
 };
 
@@ -45,7 +43,7 @@ impl Backend for Claude {
         "claude".to_owned()
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, ModelFailure> {
         let agent = AgentProgram::new("claude", VARIABLES)?;
         let mut command = agent.command();
         command.args(OPTIONS).arg("--json-schema").arg(request.schema.to_string());
@@ -62,13 +60,13 @@ impl Backend for Claude {
 }
 
 /// Its `subtype` can be `success` though it failed.
-fn text(result: &Value) -> Result<String, Failure> {
+fn text(result: &Value) -> Result<String, ModelFailure> {
     let words = result["result"].as_str().or(result["subtype"].as_str()).unwrap_or_default();
     match (result["stop_reason"].as_str(), &result["structured_output"]) {
-        (Some("refusal"), _) => Err(Failure::Refused(words.to_owned())),
-        (Some("max_tokens"), _) => Err(Failure::cut_off()),
+        (Some("refusal"), _) => Err(ModelFailure::Refused(words.to_owned())),
+        (Some("max_tokens"), _) => Err(ModelFailure::cut_off()),
         _ if words == "error_max_structured_output_retries" => {
-            Err(Failure::Unusable("it does not fit the schema".to_owned()))
+            Err(ModelFailure::Unusable("it does not fit the schema".to_owned()))
         }
         _ if result["is_error"] != false => Err(program::classify(words, "claude auth login")),
         (_, Value::Null) => Ok(words.to_owned()),

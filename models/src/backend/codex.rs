@@ -1,14 +1,13 @@
 //! `codex[:NAME]`: the Codex program, on the user's own login.
 
 use std::io::Write;
-use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::program::{self, AgentProgram, unavailable};
 use super::{Backend, BackendType, Detection, RawReply, tokens};
-use crate::failure::Failure;
+use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
 use crate::keys::env_variable;
 use crate::request::ModelRequest;
@@ -28,7 +27,7 @@ const OPTIONS: &[&str] = &[
 
 pub(super) const TYPE: BackendType = BackendType {
     form: "codex[:NAME]",
-    parse: |name| Ok(Arc::new(Codex(name.to_owned()))),
+    parse: |name| Ok(Box::new(Codex(name.to_owned()))),
     detection: Detection::Program,
 };
 
@@ -45,7 +44,7 @@ impl Backend for Codex {
         "codex".to_owned()
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, ModelFailure> {
         let agent = AgentProgram::new("codex", &["OPENAI_", "CODEX_"])?;
         let mut schema = tempfile::NamedTempFile::new().map_err(|error| unavailable(&error))?;
         schema.write_all(request.schema.to_string().as_bytes()).map_err(|error| unavailable(&error))?;
@@ -73,7 +72,7 @@ impl Backend for Codex {
 
 /// Its read-only sandbox still lets a shell read the whole disk. Each tool is a feature, their names change from one
 /// release to the next and an unknown one is an error, so it is asked for them, and all are turned off.
-async fn without_tools(agent: &AgentProgram) -> Result<Vec<String>, Failure> {
+async fn without_tools(agent: &AgentProgram) -> Result<Vec<String>, ModelFailure> {
     let listing = program::run(agent.command().args(["features", "list"]), "").await?;
     if !listing.status.success() {
         return Err(listing.complaint());

@@ -1,20 +1,18 @@
 //! `cmd:COMMAND`: the user's own program, with the prompt on its input and the answer on its output.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use sha2::{Digest, Sha256};
 
 use super::{Backend, BackendType, Detection, RawReply, program};
 use crate::cache::digest;
-use crate::failure::Failure;
+use crate::failure::ModelFailure;
 use crate::request::ModelRequest;
 
 pub(super) const TYPE: BackendType = BackendType {
     form: "cmd:COMMAND",
     parse: |command| match command {
         "" => Err("the command is missing".to_owned()),
-        _ => Ok(Arc::new(Command(command.to_owned()))),
+        _ => Ok(Box::new(Command(command.to_owned()))),
     },
     detection: Detection::None,
 };
@@ -34,7 +32,7 @@ impl Backend for Command {
         Some(digest(&(&self.0, programs.map(|bytes| hex::encode(Sha256::digest(bytes))).collect::<Vec<_>>())))
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, ModelFailure> {
         let mut shell = tokio::process::Command::new("sh");
         shell.envs(request.round.map(|round| ("BREAKER_ROUND", round.to_string())));
         shell.envs(request.effort.map(|effort| ("BREAKER_EFFORT", effort.to_string())));

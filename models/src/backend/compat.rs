@@ -1,14 +1,12 @@
 //! `compat:NAME@URL`: any server that speaks Chat Completions.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use url::Url;
 
 use super::api::HttpApi;
 use super::{Backend, BackendType, Detection, RawReply, openai, tokens};
-use crate::failure::Failure;
+use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
 use crate::keys::env_variable;
 use crate::request::ModelRequest;
@@ -20,7 +18,7 @@ struct Compat {
     url: Url,
 }
 
-fn parse(argument: &str) -> Result<Arc<dyn Backend>, String> {
+fn parse(argument: &str) -> Result<Box<dyn Backend>, String> {
     let at =
         argument.find("@http").filter(|at| *at > 0).ok_or("the model's name or the server's address is missing")?;
     let url = Url::parse(argument[at + 1..].trim_end_matches('/'))
@@ -29,7 +27,7 @@ fn parse(argument: &str) -> Result<Arc<dyn Backend>, String> {
     if !compat.url.username().is_empty() || compat.url.password().is_some() || compat.url.query().is_some() {
         return Err(format!("the address is shown in reports, so a key belongs in {}", compat.key_variable()));
     }
-    Ok(Arc::new(compat))
+    Ok(Box::new(compat))
 }
 
 impl Compat {
@@ -54,7 +52,7 @@ impl Backend for Compat {
         self.url.as_str().trim_end_matches('/').to_owned()
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, ModelFailure> {
         let key = env_variable(&self.key_variable());
         let api = HttpApi {
             url: self.account() + "/chat/completions",
@@ -77,13 +75,13 @@ impl Backend for Compat {
     }
 }
 
-fn content(choice: &Value) -> Result<String, Failure> {
+fn content(choice: &Value) -> Result<String, ModelFailure> {
     let message = &choice["message"];
     match (choice["finish_reason"].as_str(), message["refusal"].as_str(), message["content"].as_str()) {
-        (_, Some(refusal), _) if !refusal.is_empty() => Err(Failure::Refused(refusal.to_owned())),
-        (Some("content_filter"), ..) => Err(Failure::Refused("the server's content filter stopped it".to_owned())),
-        (Some("length"), ..) => Err(Failure::cut_off()),
+        (_, Some(refusal), _) if !refusal.is_empty() => Err(ModelFailure::Refused(refusal.to_owned())),
+        (Some("content_filter"), ..) => Err(ModelFailure::Refused("the server's content filter stopped it".to_owned())),
+        (Some("length"), ..) => Err(ModelFailure::cut_off()),
         (_, _, Some(content)) => Ok(content.to_owned()),
-        _ => Err(Failure::Unusable("the server's reply is not a chat completion".to_owned())),
+        _ => Err(ModelFailure::Unusable("the server's reply is not a chat completion".to_owned())),
     }
 }

@@ -1,6 +1,5 @@
 //! `gemini:NAME`: the Gemini API's `generateContent`.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -8,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::api::{ErrorDetail, HttpApi, address, key};
 use super::{Backend, BackendType, Detection, RawReply, items, named, tokens};
-use crate::failure::Failure;
+use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
 use crate::request::{Effort, ModelRequest};
 
@@ -17,7 +16,7 @@ const REFUSALS: &[&str] = &["SAFETY", "RECITATION", "PROHIBITED_CONTENT", "BLOCK
 
 pub(super) const TYPE: BackendType = BackendType {
     form: "gemini:NAME",
-    parse: |name| Ok(Arc::new(Gemini(named(name.trim_start_matches("models/"))?))),
+    parse: |name| Ok(Box::new(Gemini(named(name.trim_start_matches("models/"))?))),
     detection: Detection::Key(KEYS),
 };
 
@@ -37,7 +36,7 @@ impl Backend for Gemini {
         address("GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com") + "/v1beta"
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, ModelFailure> {
         let api = HttpApi {
             url: format!("{}/models/{}:generateContent", self.account(), self.0),
             headers: vec![("x-goog-api-key", key(KEYS)?)],
@@ -73,17 +72,17 @@ fn detail(error: &Value) -> ErrorDetail {
     }
 }
 
-fn text(response: &Value) -> Result<String, Failure> {
+fn text(response: &Value) -> Result<String, ModelFailure> {
     let candidate = &response["candidates"][0];
     let spoken = items(&candidate["content"]["parts"]).filter(|part| part["thought"] != true);
     match (response["promptFeedback"]["blockReason"].as_str(), candidate["finishReason"].as_str()) {
-        (Some(reason), _) => Err(Failure::Refused(format!("the prompt was blocked for {reason}"))),
+        (Some(reason), _) => Err(ModelFailure::Refused(format!("the prompt was blocked for {reason}"))),
         (_, Some("STOP")) => Ok(spoken.filter_map(|part| part["text"].as_str()).collect()),
-        (_, Some("MAX_TOKENS")) => Err(Failure::cut_off()),
+        (_, Some("MAX_TOKENS")) => Err(ModelFailure::cut_off()),
         (_, Some(reason)) if REFUSALS.contains(&reason) => {
-            Err(Failure::Refused(format!("it was stopped for {reason}")))
+            Err(ModelFailure::Refused(format!("it was stopped for {reason}")))
         }
-        (_, Some(other)) => Err(Failure::Unusable(format!("it stopped with {other}"))),
-        _ => Err(Failure::Unusable("the server's reply has no candidate".to_owned())),
+        (_, Some(other)) => Err(ModelFailure::Unusable(format!("it stopped with {other}"))),
+        _ => Err(ModelFailure::Unusable("the server's reply has no candidate".to_owned())),
     }
 }

@@ -2,18 +2,17 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::sync::Arc;
 
 use async_trait::async_trait;
 use camino::Utf8PathBuf;
 
 use super::{Backend, BackendType, Detection, MAX_ANSWER_BYTES, RawReply, too_long};
-use crate::failure::Failure;
+use crate::failure::ModelFailure;
 use crate::request::ModelRequest;
 
 pub(super) const TYPE: BackendType = BackendType {
     form: "handoff:DIR",
-    parse: |dir| Ok(Arc::new(Handoff(camino::absolute_utf8(dir).map_err(|_| "the folder is missing")?))),
+    parse: |dir| Ok(Box::new(Handoff(camino::absolute_utf8(dir).map_err(|_| "the folder is missing")?))),
     detection: Detection::None,
 };
 
@@ -34,18 +33,18 @@ impl Backend for Handoff {
         None
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, ModelFailure> {
         // Named by content, so that an answer to an older version of the request is never taken for this one's.
         let stem = format!("{}-{}", request.role.replace(':', "-"), &request.identity[..12]);
         let (request_file, answer_name) = (self.0.join(format!("{stem}.request.md")), format!("{stem}.answer.json"));
-        let unavailable = |error: std::io::Error| Failure::Unavailable(format!("{}: {error}", self.0));
+        let unavailable = |error: std::io::Error| ModelFailure::Unavailable(format!("{}: {error}", self.0));
         match fs::read(self.0.join(&answer_name)) {
             Ok(answer) if answer.len() > MAX_ANSWER_BYTES => Err(too_long()),
             Ok(answer) => Ok(RawReply { text: Ok(String::from_utf8_lossy(&answer).into_owned()), tokens: None }),
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 let text = format!("{}\n\nSave the answer beside this file, as `{answer_name}`.\n", request.prompt());
                 fs::create_dir_all(&self.0).and_then(|()| fs::write(&request_file, text)).map_err(unavailable)?;
-                Err(Failure::Waiting(request_file))
+                Err(ModelFailure::Waiting(request_file))
             }
             Err(error) => Err(unavailable(error)),
         }

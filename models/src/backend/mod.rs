@@ -12,12 +12,10 @@ mod ollama;
 mod openai;
 mod program;
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use serde_json::Value;
 
-use crate::failure::Failure;
+use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
 use crate::keys::env_variable;
 use crate::request::ModelRequest;
@@ -45,7 +43,7 @@ pub(crate) struct BackendType {
     /// How the user writes it, such as `cmd:COMMAND`.
     pub form: &'static str,
     /// Reads what follows the colon.
-    pub parse: fn(&str) -> Result<Arc<dyn Backend>, String>,
+    pub parse: fn(&str) -> Result<Box<dyn Backend>, String>,
     detection: Detection,
 }
 
@@ -87,7 +85,7 @@ impl BackendType {
 
 /// An answer that is refused or cut off has been paid for all the same.
 pub(crate) struct RawReply {
-    pub text: Result<String, Failure>,
+    pub text: Result<String, ModelFailure>,
     pub tokens: Option<ModelUsage>,
 }
 
@@ -119,7 +117,7 @@ pub(crate) trait Backend: Send + Sync {
         USUAL_CONTEXT_TOKENS
     }
 
-    async fn ask(&self, request: &ModelRequest, context_tokens: usize) -> Result<RawReply, Failure>;
+    async fn ask(&self, request: &ModelRequest, context_tokens: usize) -> Result<RawReply, ModelFailure>;
 }
 
 fn named(name: &str) -> Result<String, String> {
@@ -139,6 +137,6 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-fn too_long() -> Failure {
-    Failure::Unusable(format!("it is longer than {} MiB", MAX_ANSWER_BYTES >> 20))
+fn too_long() -> ModelFailure {
+    ModelFailure::Unusable(format!("it is longer than {} MiB", MAX_ANSWER_BYTES >> 20))
 }

@@ -1,6 +1,5 @@
 //! `ollama:NAME`, through Ollama's own API. Its Chat Completions one drops the start of a long prompt without a word.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -9,7 +8,7 @@ use tokio::sync::OnceCell;
 
 use super::api::{ErrorDetail, HttpApi, address};
 use super::{Backend, BackendType, Detection, RawReply, named, tokens};
-use crate::failure::Failure;
+use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
 use crate::keys::env_variable;
 use crate::request::{Effort, ModelRequest};
@@ -21,7 +20,7 @@ const KEY: &str = "OLLAMA_API_KEY";
 
 pub(super) const TYPE: BackendType = BackendType {
     form: "ollama:NAME",
-    parse: |name| Ok(Arc::new(Ollama { name: named(name)?, context_tokens: OnceCell::new() })),
+    parse: |name| Ok(Box::new(Ollama { name: named(name)?, context_tokens: OnceCell::new() })),
     detection: Detection::Program,
 };
 
@@ -68,7 +67,7 @@ impl Backend for Ollama {
         *self.context_tokens.get_or_init(ask).await
     }
 
-    async fn ask(&self, request: &ModelRequest, context_tokens: usize) -> Result<RawReply, Failure> {
+    async fn ask(&self, request: &ModelRequest, context_tokens: usize) -> Result<RawReply, ModelFailure> {
         let body = |schema: Option<Value>| {
             json!({
                 "model": self.name,
@@ -83,15 +82,15 @@ impl Backend for Ollama {
         };
         let set_effort = |body: &mut Value, effort| body["think"] = json!(effort > Effort::None);
         let reply = self.api("chat").ask(request, body, set_effort).await.map_err(|failure| match failure {
-            Failure::Transient { problem, .. } if problem.contains("refused") => {
-                Failure::Unavailable(format!("{problem}. Start `ollama serve`, or set OLLAMA_HOST"))
+            ModelFailure::Transient { problem, .. } if problem.contains("refused") => {
+                ModelFailure::Unavailable(format!("{problem}. Start `ollama serve`, or set OLLAMA_HOST"))
             }
             other => other,
         })?;
         let text = match (reply["done_reason"].as_str(), reply["message"]["content"].as_str()) {
-            (Some("length"), _) => Err(Failure::cut_off()),
+            (Some("length"), _) => Err(ModelFailure::cut_off()),
             (_, Some(content)) if reply["done"] == true => Ok(content.to_owned()),
-            _ => Err(Failure::Unusable("the server's reply is not a finished chat".to_owned())),
+            _ => Err(ModelFailure::Unusable("the server's reply is not a finished chat".to_owned())),
         };
         Ok(RawReply { text, tokens: tokens(&reply, &["/prompt_eval_count"], &[], &["/eval_count"]) })
     }

@@ -1,14 +1,12 @@
 //! `openai:NAME`: the Responses API.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::api::{ErrorDetail, HttpApi, address, key};
 use super::{Backend, BackendType, Detection, RawReply, items, named, tokens};
 use crate::cache::digest;
-use crate::failure::Failure;
+use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
 use crate::request::ModelRequest;
 
@@ -16,7 +14,7 @@ const KEYS: &[&str] = &["OPENAI_API_KEY"];
 
 pub(super) const TYPE: BackendType = BackendType {
     form: "openai:NAME",
-    parse: |name| Ok(Arc::new(OpenAi(named(name)?))),
+    parse: |name| Ok(Box::new(OpenAi(named(name)?))),
     detection: Detection::Key(KEYS),
 };
 
@@ -32,7 +30,7 @@ impl Backend for OpenAi {
         address("OPENAI_BASE_URL", "https://api.openai.com/v1")
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, Failure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, ModelFailure> {
         let api = HttpApi {
             url: self.account() + "/responses",
             headers: vec![("authorization", format!("Bearer {}", key(KEYS)?))],
@@ -67,22 +65,22 @@ pub(super) fn detail(error: &Value) -> ErrorDetail {
     }
 }
 
-fn text(response: &Value) -> Result<String, Failure> {
+fn text(response: &Value) -> Result<String, ModelFailure> {
     let messages = items(&response["output"]).filter(|item| item["type"] == "message");
     let parts: Vec<&Value> = messages.last().map_or(Vec::new(), |message| items(&message["content"]).collect());
     let problem = response["error"]["message"].as_str().unwrap_or("it failed").to_owned();
     match (response["status"].as_str(), response["incomplete_details"]["reason"].as_str()) {
         _ if let Some(refusal) = parts.iter().find_map(|part| part["refusal"].as_str()) => {
-            Err(Failure::Refused(refusal.to_owned()))
+            Err(ModelFailure::Refused(refusal.to_owned()))
         }
-        (_, Some("content_filter")) => Err(Failure::Refused("the server's content filter stopped it".to_owned())),
+        (_, Some("content_filter")) => Err(ModelFailure::Refused("the server's content filter stopped it".to_owned())),
         (Some("completed"), _) => Ok(parts.iter().filter_map(|part| part["text"].as_str()).collect()),
-        (Some("incomplete"), _) => Err(Failure::cut_off()),
-        (Some("failed"), _) if detail(&response["error"]).is_spent => Err(Failure::Quota(problem)),
+        (Some("incomplete"), _) => Err(ModelFailure::cut_off()),
+        (Some("failed"), _) if detail(&response["error"]).is_spent => Err(ModelFailure::Quota(problem)),
         (Some("failed"), _) => match response["error"]["code"].as_str() {
-            Some("server_error" | "rate_limit_exceeded") => Err(Failure::transient(problem)),
-            _ => Err(Failure::Refused(problem)),
+            Some("server_error" | "rate_limit_exceeded") => Err(ModelFailure::transient(problem)),
+            _ => Err(ModelFailure::Refused(problem)),
         },
-        _ => Err(Failure::Unusable("the server's reply is not a finished response".to_owned())),
+        _ => Err(ModelFailure::Unusable("the server's reply is not a finished response".to_owned())),
     }
 }

@@ -8,24 +8,11 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
 use super::{MAX_ANSWER_BYTES, too_long};
-use crate::failure::Failure;
+use crate::failure::ModelFailure;
 
 /// What any agent needs in order to find its login and reach its maker. One that ends in `_` is a prefix.
-const COMMON_VARIABLES: &[&str] = &[
-    "HOME",
-    "PATH",
-    "USER",
-    "LANG",
-    "TMPDIR",
-    "XDG_",
-    "DBUS_",
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "ALL_PROXY",
-    "NO_PROXY",
-    "SSL_CERT_",
-    "NODE_EXTRA_CA_CERTS",
-];
+const COMMON_VARIABLES: &str = "HOME PATH USER LANG TMPDIR XDG_ DBUS_ HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_ \
+    NODE_EXTRA_CA_CERTS";
 
 pub(super) struct ProgramOutput {
     pub status: ExitStatus,
@@ -49,14 +36,14 @@ pub(super) struct AgentProgram {
 }
 
 impl AgentProgram {
-    pub(super) fn new(program: &'static str, variables: &'static [&'static str]) -> Result<Self, Failure> {
+    pub(super) fn new(program: &'static str, variables: &'static [&'static str]) -> Result<Self, ModelFailure> {
         Ok(Self { program, variables, folder: tempfile::tempdir().map_err(|error| unavailable(&error))? })
     }
 
     pub(super) fn command(&self) -> Command {
         let is_needed = |name: &str| {
-            let mut known = COMMON_VARIABLES.iter().chain(self.variables);
-            known.any(|known| name == *known || known.ends_with('_') && name.starts_with(known))
+            let mut known = COMMON_VARIABLES.split(' ').chain(self.variables.iter().copied());
+            known.any(|known| name == known || known.ends_with('_') && name.starts_with(known))
         };
         let needed = std::env::vars_os().filter(|(name, _)| is_needed(&name.to_string_lossy().to_uppercase()));
         let mut command = Command::new(self.program);
@@ -65,14 +52,15 @@ impl AgentProgram {
     }
 }
 
-pub(super) async fn run(command: &mut Command, input: &str) -> Result<ProgramOutput, Failure> {
+pub(super) async fn run(command: &mut Command, input: &str) -> Result<ProgramOutput, ModelFailure> {
     let watchdog = watchdog().map_err(|error| unavailable(&error))?;
     command.process_group(watchdog.id().unwrap_or_default() as i32);
     let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.map_err(|error| match error.kind() {
-        ErrorKind::NotFound => {
-            Failure::Unavailable(format!("`{}` is not on PATH. Install it", command.as_std().get_program().display()))
-        }
+        ErrorKind::NotFound => ModelFailure::Unavailable(format!(
+            "`{}` is not on PATH. Install it",
+            command.as_std().get_program().display()
+        )),
         _ => unavailable(&error),
     })?;
     let stdin = child.stdin.take();
@@ -95,43 +83,36 @@ pub(super) async fn run(command: &mut Command, input: &str) -> Result<ProgramOut
 }
 
 impl ProgramOutput {
-    pub(super) fn complaint(&self) -> Failure {
+    pub(super) fn complaint(&self) -> ModelFailure {
         let is_error = |line: &&str| line.to_lowercase().starts_with("error");
         let line = self.stderr.lines().rfind(is_error).or(self.stderr.trim().lines().last());
-        Failure::Unavailable(format!("{}: {}", self.status, line.unwrap_or("no message")))
+        ModelFailure::Unavailable(format!("{}: {}", self.status, line.unwrap_or("no message")))
     }
 }
 
 /// An agent gives only words, and has done its own retrying. `login` is the command that logs it in.
-pub(super) fn classify(message: &str, login: &str) -> Failure {
+pub(super) fn classify(message: &str, login: &str) -> ModelFailure {
+    const TRANSIENT: &[&str] =
+        &["429", "rate limit", "overloaded", "status 5", "error: 5", "connect", "timed out", "high demand"];
     let mentions = |words: &[&str]| words.iter().any(|word| message.to_lowercase().contains(word));
     if mentions(&["usage limit", "hit your", "quota", "credit", "spend limit"]) {
-        Failure::Quota(message.to_owned())
+        ModelFailure::Quota(message.to_owned())
     } else if mentions(&["log in", "login", "logged", "401", "unauthorized", "api key"]) {
-        Failure::Unavailable(format!("{message}. Log in with `{login}`"))
+        ModelFailure::Unavailable(format!("{message}. Log in with `{login}`"))
     } else if mentions(&["policy", "flagged", "refus"]) && !mentions(&["connection refused", "econnrefused"]) {
-        Failure::Refused(message.to_owned())
-    } else if mentions(&[
-        "429",
-        "rate limit",
-        "overloaded",
-        "status 5",
-        "error: 5",
-        "connect",
-        "timed out",
-        "high demand",
-    ]) {
-        Failure::transient(message)
+        ModelFailure::Refused(message.to_owned())
+    } else if mentions(TRANSIENT) {
+        ModelFailure::transient(message)
     } else {
-        Failure::Unavailable(message.to_owned())
+        ModelFailure::Unavailable(message.to_owned())
     }
 }
 
-pub(super) fn unavailable(error: &std::io::Error) -> Failure {
-    Failure::Unavailable(error.to_string())
+pub(super) fn unavailable(error: &std::io::Error) -> ModelFailure {
+    ModelFailure::Unavailable(error.to_string())
 }
 
-async fn read(pipe: Option<impl AsyncRead + Unpin>) -> Result<String, Failure> {
+async fn read(pipe: Option<impl AsyncRead + Unpin>) -> Result<String, ModelFailure> {
     let mut bytes = Vec::new();
     if let Some(pipe) = pipe {
         pipe.take(MAX_ANSWER_BYTES as u64 + 1).read_to_end(&mut bytes).await.map_err(|error| unavailable(&error))?;

@@ -1,6 +1,6 @@
 //! Go's declarations, statements and build tags.
 
-use breaker_runners::Language;
+use breaker_runners::{Language, Tree};
 use camino::{Utf8Path, Utf8PathBuf};
 use tree_sitter::Node;
 
@@ -9,6 +9,7 @@ use crate::syntax::statement::{Marker, NodeRole, RunCheck};
 use crate::syntax::symbol::{Symbol, SymbolKind};
 use crate::syntax::test_words::TestInProject;
 use crate::syntax::tree::{SourceText, after_colon, children};
+use crate::words::is_among;
 
 const MARKER: &str = " defer breakerMark({id})();";
 const PASSING: &str = " breakerMark({id})(); ";
@@ -37,11 +38,9 @@ impl LanguageRules for Go {
             .parent()
             .filter(|parent| kind != SymbolKind::Function && parent.named_child_count() == 1)
             .unwrap_or(node);
+        let receiver = node.child_by_field_name("receiver");
         Some(Symbol {
-            owner: node
-                .child_by_field_name("receiver")
-                .and_then(|receiver| type_name(receiver, source))
-                .map(str::to_owned),
+            owner: receiver.and_then(|receiver| type_name(receiver, source)).map(str::to_owned),
             signature: source.heading(node, body),
             docs: source.above(documented, &["comment"]).join("\n"),
             public: name.starts_with(char::is_uppercase),
@@ -75,12 +74,11 @@ impl LanguageRules for Go {
 
     fn traits(&self) -> LanguageTraits {
         LanguageTraits {
-            separator: ".",
             is_compiled: true,
-            declares_its_files: false,
             keeps_test_switches_off: true,
             asserts_with_if: true,
             capitalises_functions: true,
+            ..LanguageTraits::usual()
         }
     }
 
@@ -91,7 +89,8 @@ impl LanguageRules for Go {
     }
 
     /// A marker cannot import anything where it stands, so its package gets a file that does.
-    fn marker_file(&self, marked: &Utf8Path, code: &str) -> Option<(Utf8PathBuf, String)> {
+    fn marker_file(&self, tree: &Tree, marked: &Utf8Path) -> Option<(Utf8PathBuf, String)> {
+        let code = tree.text(marked)?;
         let clause = code.lines().find(|line| line.starts_with("package "))?;
         let harness = include_str!("../../../harness/mark.go").replacen("package harness", clause, 1);
         Some((marked.with_file_name("breaker_mark.go"), harness))
@@ -122,7 +121,7 @@ fn build_line(source: &str) -> Option<BuildCondition> {
         let is_switch = |tag: &&str| {
             !tag.is_empty()
                 && tag.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-                && NOT_SWITCHES.split(' ').all(|known| known != *tag)
+                && !is_among(NOT_SWITCHES, tag)
         };
         words.map(|word| word.trim_start_matches('!')).filter(is_switch).map(str::to_owned).collect()
     };

@@ -10,23 +10,15 @@ use crate::syntax::statement::{Marker, NodeRole};
 use crate::syntax::symbol::{Symbol, SymbolKind};
 use crate::syntax::test_words::TestInProject;
 use crate::syntax::tree::{SourceText, after_colon, children, is_field};
+use crate::words::is_among;
 
 /// Written with `Reflect` so that it also passes a type checker, whatever types the project has.
 const ENTER: &str =
     r#"const breakerLeave = Reflect.get(Reflect.get(globalThis, "process") ?? {}, "breakerMark")?.({id}, globalThis);"#;
 const PASSING: &str = r#"Reflect.get(Reflect.get(globalThis, "process") ?? {}, "breakerMark")?.({id}, globalThis)?.()"#;
-const TYPES: &[&str] = &[
-    "interface_declaration",
-    "type_alias_declaration",
-    "ambient_declaration",
-    "function_signature",
-    "method_signature",
-    "abstract_method_signature",
-    "index_signature",
-    "implements_clause",
-    "type_parameters",
-    "type_arguments",
-];
+const TYPES: &str = "interface_declaration type_alias_declaration ambient_declaration function_signature \
+    method_signature abstract_method_signature index_signature implements_clause type_parameters \
+    type_arguments";
 const FUNCTION_VALUES: &[&str] = &["function_expression", "arrow_function", "generator_function"];
 /// The keys of `package.json` that hold a runner's settings.
 const RUNNER_KEYS: &[&str] = &["jest", "mocha", "ava", "tap"];
@@ -128,12 +120,12 @@ fn is_directive(node: Node) -> bool {
 fn is_for_the_type_checker(node: Node, parent: Node) -> bool {
     match (node.kind(), parent.kind()) {
         ("import_statement" | "export_statement", _) => {
-            children(node).any(|child| child.kind() == "type" || TYPES.contains(&child.kind()))
+            children(node).any(|child| child.kind() == "type" || is_among(TYPES, child.kind()))
         }
         (_, "as_expression" | "satisfies_expression" | "non_null_expression") => parent.child(0) != Some(node),
         ("?", "optional_parameter" | "public_field_definition") => true,
         (kind, _) if kind.ends_with("_annotation") => parent.child_by_field_name("decorator").is_none(),
-        (kind, _) => TYPES.contains(&kind),
+        (kind, _) => is_among(TYPES, kind),
     }
 }
 

@@ -43,21 +43,15 @@ impl LanguageRules for Python {
         };
         let body = definition.child_by_field_name("body");
         let is_hidden = name.starts_with('_') && !name.ends_with("__");
+        let docs = body.and_then(first_statement).filter(|first| is_docstring(*first));
+        let marker = body.filter(|_| kind == SymbolKind::Function).and_then(|body| marker(body, source));
         Some(Symbol {
             owner: (within.kind != SymbolKind::TopLevel).then(|| within.name.clone()),
             signature: source.heading(node, body),
-            docs: body
-                .and_then(first_statement)
-                .filter(|first| is_docstring(*first))
-                .map_or("", |docs| source.text(docs))
-                .to_owned(),
+            docs: docs.map_or("", |docs| source.text(docs)).to_owned(),
             public: !is_hidden
                 && (within.kind == SymbolKind::TopLevel || within.kind == SymbolKind::Type && within.public),
-            marker: body
-                .filter(|_| kind == SymbolKind::Function)
-                .and_then(|body| marker(body, source))
-                .into_iter()
-                .collect(),
+            marker: marker.into_iter().collect(),
             ..Symbol::new(kind, name, node)
         })
     }

@@ -15,27 +15,11 @@ use self::tokens::{Tokens, closing, contains, opens, operands, split, without_ar
 use super::rules::LanguageTraits;
 use super::statement::Statement;
 use super::{rules_for, statements};
+use crate::words::is_among;
 
 /// These build an expected value, and are not what a test is about.
-const BUILDERS: &[&str] = &[
-    "approx",
-    "to_string",
-    "to_owned",
-    "into",
-    "from",
-    "date",
-    "datetime",
-    "time",
-    "timedelta",
-    "dict",
-    "list",
-    "set",
-    "frozenset",
-    "tuple",
-    "bytes",
-    "float",
-    "range",
-];
+const BUILDERS: &str = "approx to_string to_owned into from date datetime time timedelta dict list set frozenset tuple \
+    bytes float range";
 const CONSTANTS: &[&str] = &["true", "false", "True", "False", "None", "null", "undefined", "nil"];
 
 /// What tape, tap and AVA hand to a test, under its usual names.
@@ -201,7 +185,7 @@ impl TestCode {
             })
         };
         let calls = |operand: &&[String]| {
-            operand.windows(2).any(|pair| pair[1] == "(" && is_function(&pair[0]) && !BUILDERS.contains(&&*pair[0]))
+            operand.windows(2).any(|pair| pair[1] == "(" && is_function(&pair[0]) && !is_among(BUILDERS, &pair[0]))
         };
         let varies = |operand: &&[String]| {
             operand

@@ -114,7 +114,8 @@ impl LanguageRules for Rust {
     }
 
     fn traits(&self) -> LanguageTraits {
-        LanguageTraits { separator: "::", is_compiled: true, declares_its_files: true, ..LanguageTraits::usual() }
+        let usual = LanguageTraits::usual();
+        LanguageTraits { separator: "::", is_compiled: true, has_inline_tests: true, declares_its_files: true, ..usual }
     }
 
     fn leads_to_project(&self, test: &TestInProject) -> bool {
