@@ -57,3 +57,32 @@ impl Change {
         TestCode::of(file, &self.tree(side).text(file).unwrap_or_default(), name)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::change;
+
+    #[test]
+    fn a_test_among_rust_code_gets_a_file_beside_it() {
+        let code = "fn f() {}\n#[cfg(test)]\nmod checks {\n    #[test]\n    fn t() {}\n}";
+        let (change, _scratch) = change(&[], &[("src/a.rs", code)]);
+        let test = change.own_test(Side::Head, "src/a.rs".into(), "checks::t", &BTreeMap::new()).unwrap();
+        let places = [test.path.as_str(), test.attach.as_ref().unwrap().as_str()];
+        assert_eq!((places, &*test.code), (["src/a_checks.rs", "src/a.rs"], "#[test]\nfn t() {}\n"));
+    }
+
+    #[test]
+    fn a_manifest_goes_with_the_tests_only_for_its_runners_settings() {
+        let (change, _scratch) = change(
+            &[("package.json", r#"{"jest": 1, "main": 1}"#), ("setup.cfg", "[metadata]\na"), ("pyproject.toml", "")],
+            &[("package.json", r#"{"main": 2}"#), ("setup.cfg", "[metadata]\nb"), ("pyproject.toml", "[tool.pytest]")],
+        );
+        let merged = "{\n  \"main\": 2,\n  \"jest\": 1\n}";
+        let expected = [("package.json", merged), ("pyproject.toml", "")];
+        assert_eq!(
+            change.test_files_of(Side::Base),
+            expected.map(|(path, text)| (path.into(), Some(text.into()))).into()
+        );
+    }
+}
