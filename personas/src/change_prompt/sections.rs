@@ -50,7 +50,8 @@ impl<'a> SectionRoom<'a> {
             cut.extend((bytes < text.len()).then(|| name.clone()));
             texts[index] = excerpt(text, bytes);
         }
-        let shown = documents.iter().zip(texts).map(|(document, text)| json!({"source": document.name, "text": text}));
+        let shown =
+            documents.into_iter().zip(texts).map(|(document, text)| json!({"source": document.name, "text": text}));
         (shown.collect(), cut)
     }
 }
