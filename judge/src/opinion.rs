@@ -111,11 +111,11 @@ impl Opinion {
     }
 
     fn of(texts: Vec<AttributedText>, is_voted_on: bool) -> Self {
-        let remarks = texts.iter().map(|text| &text.text);
-        let worst = remarks.clone().min_by_key(|text| Reverse(text.severity)).expect("there is a text");
-        let ends = remarks.clone().filter_map(OpinionText::lines).flat_map(|lines| [*lines.start(), *lines.end()]);
+        let wordings = texts.iter().map(|text| &text.text);
+        let worst = wordings.clone().min_by_key(|text| Reverse(text.severity)).expect("there is a text");
+        let ends = wordings.clone().filter_map(OpinionText::lines).flat_map(|lines| [*lines.start(), *lines.end()]);
         let (line, end_line) = ends.minmax().into_option().unzip();
-        let testable = worst.testable.or(remarks.filter_map(|text| text.testable).next());
+        let testable = worst.testable.or(wordings.filter_map(|text| text.testable).next());
         let by = texts.iter().map(|text| text.by).sorted().dedup().collect_vec();
         Self {
             id: String::new(),
