@@ -34,6 +34,8 @@ macro_rules! harness {
 pub(crate) struct EcosystemSpec {
     pub language: Language,
     pub toolchain: ToolchainSpec,
+    /// The files that pin the toolchain, and how many numbers of their version matter.
+    pub version_files: (&'static [&'static str], usize),
     /// Detection takes the first that suits.
     pub runners: &'static [&'static dyn Runner],
     /// The names of the files that declare or pin a project's dependencies. A `*` at the start stands for any stem.
@@ -69,6 +71,7 @@ impl EcosystemSpec {
     pub(crate) const DEFAULT: Self = Self {
         language: Language::Other,
         toolchain: ToolchainSpec::of("sh"),
+        version_files: (&[], 0),
         runners: &[],
         dependency_files: &[],
         lock_files: &[],
@@ -110,8 +113,11 @@ pub(crate) trait Ecosystem: Sync {
     }
 
     /// The toolchain's version as the project pins it, as exactly as that matters.
-    fn pin(&self, _tree: &Tree, _dir: &Utf8Path) -> Option<String> {
-        None
+    fn pin(&self, tree: &Tree, dir: &Utf8Path) -> Option<String> {
+        let (names, parts) = self.spec().version_files;
+        let text = tree.text(nearest(tree, dir, names)?)?;
+        let version = text.split_whitespace().next()?.trim_start_matches("ruby-").trim_start_matches('v');
+        version.starts_with(char::is_numeric).then(|| version.split('.').take(parts).collect::<Vec<_>>().join("."))
     }
 
     /// The versions that its manifests ask for. A pin overrides them.
@@ -178,9 +184,9 @@ pub(crate) trait Ecosystem: Sync {
         _base: &Tree,
         _head: &ProjectView,
         _changed: &[Utf8PathBuf],
-        all: &BuildSwitches,
+        asked: &BuildSwitches,
     ) -> Vec<String> {
-        all.wanted.difference(&all.refused).cloned().collect()
+        asked.wanted.difference(&asked.refused).cloned().collect()
     }
 
     /// What a test at `from` writes to import `file`. `None` if it is not a module that a test can import.
@@ -246,11 +252,4 @@ pub(crate) trait Ecosystem: Sync {
     fn in_test_style(&self, code: String, _arrangement: &Arrangement, _runner: &str) -> String {
         code
     }
-}
-
-/// The first `parts` numbers of the version in the nearest file of one of these names.
-pub(crate) fn pinned_version(tree: &Tree, dir: &Utf8Path, names: &[&str], parts: usize) -> Option<String> {
-    let text = tree.text(nearest(tree, dir, names)?)?;
-    let version = text.split_whitespace().next()?.trim_start_matches("ruby-").trim_start_matches('v');
-    version.starts_with(char::is_numeric).then(|| version.split('.').take(parts).collect::<Vec<_>>().join("."))
 }

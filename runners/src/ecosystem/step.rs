@@ -14,12 +14,12 @@ pub(crate) struct Step {
 }
 
 impl Step {
-    pub(crate) fn new<'a>(dir: &Utf8Path, words: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { dir: dir.to_owned(), argv: words.into_iter().map(str::to_owned).collect(), env: Env::new() }
+    pub(crate) fn new(dir: &Utf8Path, argv: Argv) -> Self {
+        Self { dir: dir.to_owned(), argv, env: Env::new() }
     }
 
     pub(crate) fn shell(dir: &Utf8Path, line: &str) -> Self {
-        Self::new(dir, ["sh", "-c", line])
+        Self::new(dir, argv!["sh", "-c", line])
     }
 
     /// For a tool that writes among its downloads even when it is offline.

@@ -100,15 +100,9 @@ impl TestEnvironment {
         // The output is about its neighbours too.
         (finished.stdout, finished.stderr) = Default::default();
         let pass = |test: &&Test| {
-            let attempt = RunnerOutput {
-                finished: &finished,
-                report: &report,
-                name: &test.name,
-                test_path: &test.path,
-                dir: project.dir(),
-                tree: self.snapshot(),
-            };
-            let outcome = project.runner().pass_among_others(&attempt).filter(|_| is_clean)?;
+            let (name, test_path, dir, tree) = (&test.name, &test.path, project.dir(), self.snapshot());
+            let output = RunnerOutput { finished: &finished, report: &report, name, test_path, dir, tree };
+            let outcome = project.runner().pass_among_others(&output).filter(|_| is_clean)?;
             let trace = Trace::of_one_among_others(&log, inside::repo(&test.path).as_str());
             Some(BatchPass { run: Run::of(command, &finished, outcome), trace })
         };

@@ -1,5 +1,6 @@
-//! Makes benches: their folders and their sandboxes.
+//! Makes a side's `TestEnvironment`: its folders and its sandboxes.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,7 +19,7 @@ use crate::words::{Env, env};
 
 const COMMON_HARNESS: &[(&str, &str)] = harness!("launch.sh", "each_test.sh");
 
-/// What the user lends to a review.
+/// The limit, the credentials and the extra files that the user gives a review.
 #[derive(Clone)]
 pub struct EnvironmentSettings {
     /// For one run of one test.
@@ -39,7 +40,7 @@ pub struct EnvironmentSettings {
     pub has_no_base: bool,
 }
 
-/// What the benches of one review have in common.
+/// Collects the projects of one side, each with its toolchain, and then builds that side's `TestEnvironment`.
 pub struct EnvironmentBuilder {
     pub(super) sandbox: Sandbox,
     pub(super) cache: Arc<Cache>,
@@ -92,42 +93,30 @@ impl EnvironmentBuilder {
                 Folder::create_for(self.cache.entry(CacheSection::Downloads, downloads), self.sandbox.job_owner())?;
             let mut offline = SandboxLayout { env: common_env("/tmp"), ..Default::default() };
             offline.mounts = vec![
-                mount(&copy, inside::REPO, true, MountSync::BothWays),
-                mount(&build, inside::BUILD, true, MountSync::Never),
-                mount(&out, inside::OUT, true, MountSync::BothWays),
-                mount(&harness, inside::HARNESS, false, MountSync::BothWays),
-                mount(&cargo, "/breaker/.cargo", false, MountSync::BothWays),
+                Mount::new(copy.path(), inside::REPO, true, MountSync::BothWays),
+                Mount::new(build.path(), inside::BUILD, true, MountSync::Never),
+                Mount::new(out.path(), inside::OUT, true, MountSync::BothWays),
+                Mount::new(harness.path(), inside::HARNESS, false, MountSync::BothWays),
+                Mount::new(cargo.path(), "/breaker/.cargo", false, MountSync::BothWays),
             ];
             let mut online = SandboxLayout { env: online_env.clone(), network: true, ..offline.clone() };
-            offline.mounts.push(mount(&downloads, inside::DOWNLOADS, false, MountSync::Persistent));
-            online.mounts.push(mount(&downloads, inside::DOWNLOADS, true, MountSync::Persistent));
-            online.mounts.push(mount(&home, inside::HOME, true, MountSync::BothWays));
+            offline.mounts.push(Mount::new(downloads.path(), inside::DOWNLOADS, false, MountSync::Persistent));
+            online.mounts.push(Mount::new(downloads.path(), inside::DOWNLOADS, true, MountSync::Persistent));
+            online.mounts.push(Mount::new(home.path(), inside::HOME, true, MountSync::BothWays));
             plans.push((project, programs, self.with_neighbours(programs), [offline, online], downloads));
         }
-        let layouts =
-            plans.iter().flat_map(|(_, _, fetch_env, layouts, _)| layouts.clone().map(|layout| (layout, fetch_env)));
+        let layouts = plans.iter().flat_map(|(_, _, all, layouts, _)| layouts.clone().map(|layout| (layout, all)));
         let instances = self.sandbox.open(layouts).into_iter().tuples();
-        let states = plans.into_iter().zip(instances).map(
-            |((project, programs, _, [layout, _], downloads), (offline, online))| {
-                (
-                    project.clone(),
-                    ProjectState {
-                        offline,
-                        online,
-                        layout,
-                        programs: programs.clone(),
-                        downloads,
-                        fetched: None,
-                        hooks: Vec::new(),
-                        prepared: Default::default(),
-                    },
-                )
-            },
-        );
+        let mut states = HashMap::new();
+        for ((project, programs, _, [layout, _], downloads), (offline, online)) in plans.into_iter().zip(instances) {
+            let (programs, (fetched, hooks, prepared)) = (programs.clone(), Default::default());
+            let state = ProjectState { offline, online, layout, programs, downloads, fetched, hooks, prepared };
+            states.insert(project.clone(), state);
+        }
         let backups = Folder::create(dir.join("spares"))?;
         Ok(TestEnvironment {
             checkout: in_background(move || Checkout::create(snapshot, copy, backups)).await?,
-            states: states.collect(),
+            states,
             builder: self.clone(),
             dir,
             build,
@@ -162,8 +151,4 @@ impl EnvironmentBuilder {
 
 fn common_env(home: &str) -> Env {
     env([("LANG", "C.UTF-8"), ("TZ", "UTC"), ("CI", "true"), ("HOME", home)])
-}
-
-fn mount(folder: &Folder, target: &str, writable: bool, sync: MountSync) -> Mount {
-    Mount { source: folder.path().into(), target: target.into(), writable, sync }
 }

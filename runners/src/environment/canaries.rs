@@ -73,13 +73,8 @@ impl TestEnvironment {
                 loads.push(ModuleLoad { files: rest.iter().flat_map(|(_, files)| files).cloned().collect(), run });
             }
         }
-        Ok(Canaries {
-            passing,
-            failing,
-            loads,
-            is_blank: all.code.is_empty(),
-            failed_hooks: self.failed_hooks(project),
-        })
+        let (is_blank, failed_hooks) = (all.code.is_empty(), self.failed_hooks(project));
+        Ok(Canaries { passing, failing, loads, is_blank, failed_hooks })
     }
 
     /// What to try if the canaries misbehave under the project's present arrangement, likeliest first.
@@ -105,12 +100,7 @@ impl TestEnvironment {
         let code = project.runner().canary(self.snapshot(), project.dir(), names, &imports);
         let attach = project.runner().canary_parent(self.snapshot(), project.dir());
         let checked = |path: &Utf8PathBuf| RepoPath::try_from(path.to_string()).map_err(std::io::Error::other);
-        Ok(Test {
-            name: names.passes.clone(),
-            path: checked(path)?,
-            code: project.in_test_style(code),
-            attach: attach.as_ref().map(checked).transpose()?,
-            own: None,
-        })
+        let (path, attach) = (checked(path)?, attach.as_ref().map(checked).transpose()?);
+        Ok(Test { name: names.passes.clone(), path, code: project.in_test_style(code), attach, own: None })
     }
 }

@@ -70,12 +70,8 @@ impl TestEnvironment {
             let mounts = layout.mounts.iter_mut().filter(|mount| mount.target == Utf8Path::new(target));
             mounts.for_each(|mount| mount.source = source.path().into());
         }
-        layout.mounts.extend(plan.fetched.iter().map(|folder| Mount {
-            source: self.build.path().join(folder),
-            target: inside::FETCHED.into(),
-            writable: false,
-            sync: MountSync::Never,
-        }));
+        let fetched = plan.fetched.iter().map(|folder| self.build.path().join(folder));
+        layout.mounts.extend(fetched.map(|folder| Mount::new(folder, inside::FETCHED, false, MountSync::Never)));
         let mut instance = sandbox.open([(layout, &state.programs)]).remove(0);
         let finished = instance.run(job).await;
         instance.close().await;

@@ -4,8 +4,8 @@ mod batch;
 mod builder;
 mod canaries;
 mod compiler_cache;
-mod dependencies;
 mod dependency_build;
+mod fetch;
 mod fetch_helpers;
 mod jobs;
 mod own_tests;
@@ -37,6 +37,8 @@ use crate::outcome::{Error, Run};
 use crate::project::Project;
 use crate::sandbox::{ProgramSource, SandboxInstance, SandboxLayout};
 
+/// Of a fetch or a `setup` that failed.
+const MAX_SETUP_LOG_BYTES: usize = 16_000;
 /// For fetching and compiling, which the limit on a test's time does not cover.
 const BUILD_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 

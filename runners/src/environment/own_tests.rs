@@ -66,11 +66,8 @@ impl TestEnvironment {
             for (group, run) in together.iter().zip(self.run_together(project, together, limits).await?) {
                 // One that does not load, or that ends the process, must cost no other.
                 let is_in_doubt = together.len() > 1 && run.as_ref().is_some_and(|run| run.tests.is_empty());
-                runs.push(if is_in_doubt {
-                    self.run_together(project, &[group], limits).await?.remove(0)
-                } else {
-                    run
-                });
+                let alone = if is_in_doubt { self.run_together(project, &[group], limits).await?.pop() } else { None };
+                runs.push(alone.unwrap_or(run));
             }
         }
         Ok(runs)
@@ -113,8 +110,8 @@ impl TestEnvironment {
     fn read_groups(&self, project: &Project, groups: &[&TestGroup], finished: &FinishedJob) -> Vec<GroupRun> {
         let [report, log] = ["report.json", "trace"].map(|name| self.output(project, name).unwrap_or_default());
         let (tree, test_path) = (self.snapshot(), &groups[0].files[0]);
-        let attempt = RunnerOutput { finished, report: &report, name: "", test_path, dir: project.dir(), tree };
-        let (mut reported, owners) = (project.runner().read_groups(&attempt), MarkersByTest::parse(&log));
+        let output = RunnerOutput { finished, report: &report, name: "", test_path, dir: project.dir(), tree };
+        let (mut reported, owners) = (project.runner().read_groups(&output), MarkersByTest::parse(&log));
         if let Some((file, name)) =
             owners.last().filter(|(_, name)| reported.is_empty() && !finished.succeeded() && !name.starts_with('#'))
         {
@@ -140,11 +137,8 @@ impl TestEnvironment {
                 let started = (1..).zip(reported.iter().filter(|test| !test.outcome.is_skipped()));
                 let places = started.filter(|(_, test)| test.name == name).map(|(place, _)| format!("#{place}"));
                 let path = inside::repo(&file);
-                let markers = places
-                    .chain([name.clone()])
-                    .flat_map(|name| owners.of(path.as_str(), &name, !has_failures))
-                    .unique()
-                    .collect();
+                let owned = |name: String| owners.of(path.as_str(), &name, !has_failures);
+                let markers = places.chain([name.clone()]).flat_map(owned).unique().collect();
                 let is_a_passing_case = |test: &&ReportedTest| {
                     test.name == name && test.file.as_ref().is_none_or(|own| *own == file) && test.outcome.is_a_pass()
                 };
@@ -181,13 +175,8 @@ impl TestEnvironment {
     /// `None` if the tests read files that no commit vouches for.
     fn test_results_path(&self, project: &Project, id: &str) -> Option<std::path::PathBuf> {
         let (builder, state) = (&self.builder, &self.states[project]);
-        let commands = (
-            project.dir(),
-            project.launch(),
-            project.arrangement().switches,
-            project.settings(),
-            project.env(self.snapshot()),
-        );
+        let view = project.view(self.snapshot());
+        let commands = (view.dir, view.launch, view.switches, project.settings(), project.env(self.snapshot()));
         let key =
             cache::key(&(env!("CARGO_PKG_VERSION"), id, commands, &state.programs, &state.fetched, self.time_limit()));
         builder.settings.included.is_empty().then(|| builder.cache.entry(CacheSection::Built, &key).join("tests.json"))
@@ -216,12 +205,9 @@ impl<Marker> GroupRun<Marker> {
 impl GroupRun {
     /// Numbers mean nothing to the review of another change.
     pub fn named(self, name: impl Fn(usize) -> Option<String>) -> GroupRun<String> {
-        let named = |TestResult { file, name: own, outcome, passing_cases, markers }| TestResult {
-            file,
-            name: own,
-            outcome,
-            passing_cases,
-            markers: markers.into_iter().filter_map(&name).collect(),
+        let named = |TestResult { file, name: own, outcome, passing_cases, markers }| {
+            let markers = markers.into_iter().filter_map(&name).collect();
+            TestResult { file, name: own, outcome, passing_cases, markers }
         };
         let Self { tests, has_passed_markers, millis, log } = self;
         GroupRun { tests: tests.into_iter().map(named).collect(), has_passed_markers, millis, log }

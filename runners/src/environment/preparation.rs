@@ -1,15 +1,17 @@
-//! Runs what a project runs before its tests, such as a build into `dist/`, and again whenever the source is swapped.
+//! Runs, offline, what comes before a project's tests: install hooks, `setup`, and its own steps such as a build into
+//! `dist/`. Those steps run again whenever the source is swapped.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 
-use super::TestEnvironment;
 use super::jobs::JobKind;
+use super::{MAX_SETUP_LOG_BYTES, TestEnvironment};
 use crate::ecosystem::Step;
 use crate::files::{cache, dot_relative, is_test_path};
-use crate::outcome::Error;
+use crate::outcome::{Error, Outcome, Run, excerpt};
 use crate::project::Project;
 use crate::sandbox::inside;
 use crate::words::Argv;
@@ -27,8 +29,71 @@ pub(super) struct PreparedSteps {
 }
 
 impl TestEnvironment {
+    /// Runs, offline, the install hooks that the fetch left out.
+    pub async fn install(&mut self, project: &Project) -> Result<(), Error> {
+        for step in project.ecosystem().install(self.checkout.tree(), project.dir()) {
+            self.run_hook(project, &step).await?;
+        }
+        Ok(())
+    }
+
+    /// Once, whichever projects need it. Returns what `Checkout::accept` then did.
+    async fn run_hook(&mut self, project: &Project, step: &Step) -> Result<Option<Vec<PathBuf>>, Error> {
+        let key = cache::key(step);
+        self.state(project).hooks.push(key.clone());
+        if let Some(added) = self.hooks_run.get(&key) {
+            return Ok(added.clone());
+        }
+        let finished = self.run(project, &step.argv, JobKind::Install(step)).await?;
+        let added = self.checkout.accept();
+        self.hooks_run.insert(key.clone(), added.clone());
+        // Each is a failure of its own, so that one which both sides lack excuses no other.
+        for (name, log) in project.ecosystem().missing_packages(&finished.stdout) {
+            let run = Run { command: format!("install {name}"), log, ..Run::of(&[], &finished, Outcome::NotBuilt) };
+            let key = cache::key(&(&key, name));
+            self.state(project).hooks.push(key.clone());
+            self.failed_hooks.insert(key, run);
+        }
+        if !finished.succeeded() {
+            let mut run = Run::of(&step.argv, &finished, Outcome::NotBuilt);
+            // The sides' failures are matched by command, and one package's must not excuse another's.
+            if !step.dir.as_str().is_empty() {
+                run.command = format!("cd {} && {}", shell_words::quote(step.dir.as_str()), run.command);
+            }
+            self.failed_hooks.insert(key, run);
+        }
+        Ok(added)
+    }
+
+    /// Call it once every project is installed, since several may share a `setup`.
+    pub async fn set_up(&mut self, project: &Project) -> Result<(), Error> {
+        self.run_setup(project).await?;
+        self.prepare(project).await
+    }
+
+    async fn run_setup(&mut self, project: &Project) -> Result<(), Error> {
+        let settings = project.settings();
+        let key = cache::key(settings);
+        if settings.setup.is_empty() && settings.services.is_empty() || self.done.contains(&key) {
+            return Ok(());
+        }
+        let finished = self.run(project, &settings.setup, JobKind::Setup).await?;
+        self.checkout.accept();
+        if !finished.succeeded() {
+            let (step, command, log) = match self.service_trouble() {
+                Some(trouble) => {
+                    ("starting `services`", settings.services.iter().map(|service| &service.start).join("; "), trouble)
+                }
+                None => ("`setup`", settings.setup.join(" && "), finished.log()),
+            };
+            return Err(Error::Setup { step, command, log: excerpt(&log, MAX_SETUP_LOG_BYTES) });
+        }
+        self.done.insert(key);
+        Ok(())
+    }
+
     /// The first time. A step that fails is kept with the failed hooks, and the canaries tell whether that matters.
-    pub(super) async fn prepare(&mut self, project: &Project) -> Result<(), Error> {
+    async fn prepare(&mut self, project: &Project) -> Result<(), Error> {
         let (mut steps, mut products) = (Vec::new(), Vec::new());
         for step in project.preparation(self.snapshot()).into_iter().map(Step::from) {
             if let Some(added) = self.run_hook(project, &step).await? {

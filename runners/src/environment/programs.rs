@@ -45,7 +45,7 @@ impl Sandbox {
             [Ok(first)].into_iter().chain(companions).collect::<Result<_, _>>().map(ProgramSource::Host)
         };
         let usual = Toolchain::locate(spec);
-        let installed = InstalledToolchains { spec: spec, usual: usual.as_ref().ok(), home: std::env::home_dir() };
+        let installed = InstalledToolchains { spec, usual: usual.as_ref().ok(), home: std::env::home_dir() };
         if let Some(chosen) = pin.as_ref().map_or_else(|| installed.best_for(&wanted), |pin| installed.pinned(pin)) {
             let is_a_surprise = pin.is_none() && installed.usual != Some(&chosen);
             let note = is_a_surprise.then(|| format!("`{project}` ran with {}", chosen.version(spec)));

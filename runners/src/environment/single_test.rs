@@ -84,23 +84,16 @@ impl TestEnvironment {
                 Outcome::no_result("the process exited before the test had a result")
             }
             (Reading::Silent, JobEnding::TooMuchOutput) => Outcome::no_result(finished.ending.to_string()),
-            (Reading::Silent, _) if self.loads_without_running(project, test, selection).await? => {
-                Outcome::Failed(self.failure_of_dead_process(project, &finished))
+            // A process that died may never have reached the test. If all goes well with no test selected, it did.
+            (Reading::Silent, _) => {
+                let nothing = Selection { name: "no_test_has_this_name".to_owned(), ..selection.clone() };
+                match self.execute(project, test, &nothing).await?.2 {
+                    Reading::NoSuchTest => Outcome::Failed(self.failure_of_dead_process(project, &finished)),
+                    _ => Outcome::NotBuilt,
+                }
             }
-            (Reading::Silent, _) => Outcome::NotBuilt,
         };
         Ok(Run::of(&command, &finished, outcome))
-    }
-
-    /// A process that died may never have reached the test. If all goes well with no test selected, it did.
-    async fn loads_without_running(
-        &mut self,
-        project: &Project,
-        test: &Test,
-        selection: &Selection,
-    ) -> Result<bool, Error> {
-        let nothing = Selection { name: "no_test_has_this_name".to_owned(), ..selection.clone() };
-        Ok(self.execute(project, test, &nothing).await?.2 == Reading::NoSuchTest)
     }
 
     async fn execute(
@@ -121,7 +114,7 @@ impl TestEnvironment {
         self.checkout.restore()?;
         if let Some(trouble) = self.service_trouble() {
             finished.stderr += &trouble;
-            return Ok((command, finished, Reading::Clear(Outcome::no_result("a service did not start"))));
+            return Ok((command, finished, Reading::no_result("a service did not start")));
         }
         let (report, name, tree) = (&report.unwrap_or_default(), &selection.name, self.snapshot());
         let read =
@@ -133,7 +126,7 @@ impl TestEnvironment {
                 if let Reading::Clear(Outcome::Passed { .. }) =
                     read(&FinishedJob { ending: JobEnding::Exited(0), ..finished.clone() }) =>
             {
-                Reading::Clear(Outcome::no_result("the test passed, but its process did not end"))
+                Reading::no_result("the test passed, but its process did not end")
             }
             _ => Reading::Silent,
         };

@@ -40,16 +40,11 @@ impl TestEnvironment {
         }
         let has_ended = matches!(finished.ending, JobEnding::Exited(_));
         // Where tests stand among the code, a suite with none succeeds.
-        let has_no_tests = !project.spec().has_inline_tests
-            && !files_in(self.snapshot(), project.dir()).any(|file| is_test_path(&file));
-        let would_show_a_loss = has_ended && (finished.succeeded() || !passed.is_empty() || has_no_tests);
-        Ok(Some(SuiteRun {
-            passed,
-            succeeded: finished.succeeded(),
-            has_tests: !has_no_tests,
-            would_show_a_loss,
-            log: excerpt(&output, MAX_LOG_BYTES),
-        }))
+        let has_tests =
+            project.spec().has_inline_tests || files_in(self.snapshot(), project.dir()).any(|file| is_test_path(&file));
+        let (succeeded, log) = (finished.succeeded(), excerpt(&output, MAX_LOG_BYTES));
+        let would_show_a_loss = has_ended && (succeeded || !passed.is_empty() || !has_tests);
+        Ok(Some(SuiteRun { passed, succeeded, has_tests, would_show_a_loss, log }))
     }
 }
 

@@ -55,7 +55,7 @@ impl Checkout {
     pub(crate) fn accept(&mut self) -> Option<Vec<PathBuf>> {
         let now = self.current_stamps();
         for path in now.differences(&self.stamps).filter(|path| self.is_generated(path) && !is_installed(path)) {
-            // What cannot be read has no spare, and half a spare is worse than none.
+            // What cannot be read has no backup, and half a backup is worse than none.
             if self.back_up(path).is_err() {
                 let _ = self.backups.remove(path);
             }
@@ -155,9 +155,8 @@ fn is_installed(path: &Path) -> bool {
 /// Tools keep their caches beside them, in folders that start with a dot.
 fn is_watched(path: &Path) -> bool {
     let package = path.parent().filter(|folder| folder.parent().is_some_and(|above| above.ends_with("node_modules")));
-    package
-        .and_then(|package| package.file_name()?.to_str())
-        .is_none_or(|name| name.starts_with('.') && name != ".pnpm")
+    let name = package.and_then(|package| package.file_name()?.to_str());
+    name.is_none_or(|name| name.starts_with('.') && name != ".pnpm")
 }
 
 #[cfg(test)]

@@ -92,7 +92,7 @@ mod tests {
             let finished =
                 &FinishedJob { ending: JobEnding::Exited(status), stdout, stderr, duration: Default::default() };
             for (runner, _) in all_runners() {
-                let attempt = RunnerOutput {
+                let output = RunnerOutput {
                     finished,
                     report: text,
                     name: "cuts",
@@ -100,7 +100,7 @@ mod tests {
                     dir: "".into(),
                     tree,
                 };
-                if let Reading::Clear(Outcome::Passed { .. }) = runner.read(&attempt) {
+                if let Reading::Clear(Outcome::Passed { .. }) = runner.read(&output) {
                     assert_eq!(status, 0, "{} on {text:?}", runner.spec().name);
                     passes += 1;
                 }

@@ -75,10 +75,8 @@ impl<'a> MarkersByTest<'a> {
     /// What ran outside any test, such as an import, counts for each. What has no owner may be a failed test's.
     pub(crate) fn of(&self, file: &str, name: &str, takes_unknown: bool) -> Vec<usize> {
         let name = name.replace(['\r', '\n'], " ");
-        let own = ["", &*name]
-            .into_iter()
-            .cartesian_product([file, ""])
-            .filter_map(|(name, file)| self.known.get(&(file, name)));
+        let keys = ["", &*name].into_iter().cartesian_product([file, ""]);
+        let own = keys.filter_map(|(name, file)| self.known.get(&(file, name)));
         takes_unknown.then_some(&self.unknown).into_iter().chain(own).flatten().copied().unique().collect()
     }
 

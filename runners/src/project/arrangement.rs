@@ -66,12 +66,8 @@ impl Project {
         let lacks_build =
             |tree| self.ecosystem.needs_build(tree, &self.dir) && self.launch.preparation(tree).is_empty();
         let needs_build = sides.clone().any(lacks_build);
-        let plain = Arrangement {
-            switches,
-            file_commands: of_jobs.flatten().unique().collect(),
-            needs_build,
-            ..Default::default()
-        };
+        let file_commands = of_jobs.flatten().unique().collect();
+        let plain = Arrangement { switches, file_commands, needs_build, ..Default::default() };
         found.map_or(plain.clone(), |(test, tree)| self.beside(Some(&test), &plain, tree))
     }
 
@@ -94,11 +90,8 @@ impl Project {
             let neighbours = placement::neighbours(self, tree, changed);
             let neighbours = neighbours.iter().filter(|test| Some(*test) != first.neighbour.as_ref());
             let neighbours = neighbours.take(OTHER_NEIGHBOURS).map(|test| Some(test.as_path())).chain([None]);
-            others.extend(neighbours.map(|test| self.beside(test, &first, tree)).chain([self.beside(
-                None,
-                &importing_built,
-                tree,
-            )]));
+            others.extend(neighbours.map(|test| self.beside(test, &first, tree)));
+            others.push(self.beside(None, &importing_built, tree));
         }
         let place = |arrangement: &Arrangement| {
             (self.test_path_under(arrangement, tree, "a"), Arrangement { neighbour: None, ..arrangement.clone() })

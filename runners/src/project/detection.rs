@@ -11,6 +11,7 @@ use super::test_command::launch::Launch;
 use crate::ecosystem::Ecosystem;
 use crate::files::{Language, Tree};
 use crate::languages::ECOSYSTEMS;
+use crate::runner::Runner;
 
 impl Project {
     /// The project with the manifest nearest to `file`, among those that can hold its language.
@@ -25,15 +26,9 @@ impl Project {
                 Some(command) => Some((command, Utf8Path::new(""))),
                 None => settings.test.as_ref().map(|command| (command, settings.dir.as_path())),
             };
-            let project = |ecosystem, launch: Launch| Self {
-                dir: dir.to_owned(),
-                ecosystem,
-                launch: Launch {
-                    plain_argv: [launch.plain_argv, launch.runner.leniency(tree, dir)].concat(),
-                    ..launch
-                },
-                settings: settings.clone(),
-                arrangement: Arc::default(),
+            let project = |ecosystem, mut launch: Launch| {
+                launch.plain_argv.extend(launch.runner.leniency(tree, dir));
+                Self { dir: dir.to_owned(), ecosystem, launch, settings: settings.clone(), arrangement: Arc::default() }
             };
             let ecosystems =
                 ECOSYSTEMS.iter().filter(|ecosystem| can_hold(**ecosystem) && ecosystem.has_project(tree, dir));
@@ -67,13 +62,8 @@ fn launch_at(
     let asked = asked.filter(|launch| ecosystem.spec().language.mixes_with(launch.ecosystem.spec().language));
     let asked_for = asked.is_some();
     let scripted = || "npm test".parse::<TestCommand>().ok()?.resolve(tree, dir, dir).filter(is_native);
-    let detected = || {
-        ecosystem
-            .spec()
-            .runners
-            .iter()
-            .find_map(|runner| Some(Launch::new(*runner, ecosystem, runner.detect(tree, dir)?)))
-    };
+    let detect = |runner: &&'static dyn Runner| Some(Launch::new(*runner, ecosystem, runner.detect(tree, dir)?));
+    let detected = || ecosystem.spec().runners.iter().find_map(detect);
     Some((asked.or_else(scripted).or_else(detected)?, asked_for))
 }
 

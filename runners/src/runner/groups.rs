@@ -42,12 +42,8 @@ impl TestGroup {
         let likeness = |(path, text): &&(Utf8PathBuf, String)| {
             let declares = |part: &&str| ["fn", "func"].iter().any(|word| text.contains(&format!("{word} {part}(")));
             let stem = path.with_extension("");
-            let shared = parts
-                .iter()
-                .filter(|part| {
-                    stem.iter().contains(*part) || text.contains(&format!("mod {part} {{")) || path.ends_with(part)
-                })
-                .count();
+            let has = |part: &str| stem.iter().contains(part) || text.contains(&format!("mod {part} {{"));
+            let shared = parts.iter().filter(|part| has(part) || path.ends_with(part)).count();
             (parts.iter().any(declares), shared, is_test_path(path), std::cmp::Reverse(path.iter().count()))
         };
         texts.iter().max_by_key(likeness).map_or_else(|| self.files[0].clone(), |(path, _)| path.clone())

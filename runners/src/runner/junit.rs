@@ -6,19 +6,19 @@ use super::reading::{Reading, ReportedTest, RunnerOutput};
 use super::stack;
 use crate::outcome::{Outcome, colour};
 
-pub(crate) fn read(attempt: &RunnerOutput) -> Reading {
-    let text = colour::stripped_xml(attempt.report);
+pub(crate) fn read(output: &RunnerOutput) -> Reading {
+    let text = colour::stripped_xml(output.report);
     let Ok(report) = Document::parse(&text) else { return Reading::Silent };
     let cases = report.descendants().filter(|node| node.has_tag_name("testcase"));
     let named: Vec<_> =
-        cases.clone().filter(|case| is_named(case.attribute("name").unwrap_or_default(), attempt.name)).collect();
+        cases.clone().filter(|case| is_named(case.attribute("name").unwrap_or_default(), output.name)).collect();
     if let Some(fault) = named.iter().find_map(|case| fault_of(*case)) {
         let text: String = fault.descendants().filter(Node::is_text).filter_map(|node| node.text()).collect();
         let message = fault.attribute("message").filter(|message| !message.is_empty()).unwrap_or(&text);
-        let failure = stack::from_text(fault.attribute("type").unwrap_or("failure"), message, &text, attempt);
-        return Reading::failed(failure, !attempt.finished.succeeded());
+        let failure = stack::from_text(fault.attribute("type").unwrap_or("failure"), message, &text, output);
+        return Reading::failed(failure, !output.finished.succeeded());
     }
-    let all_passed = attempt.finished.succeeded() && cases.clone().all(|case| fault_of(case).is_none());
+    let all_passed = output.finished.succeeded() && cases.clone().all(|case| fault_of(case).is_none());
     match named.iter().find(|case| !case.children().any(|child| child.has_tag_name("skipped"))) {
         Some(case) => {
             let seconds = case.attribute("time").and_then(|time| time.parse::<f64>().ok());
@@ -31,17 +31,12 @@ pub(crate) fn read(attempt: &RunnerOutput) -> Reading {
     }
 }
 
-pub(crate) fn read_all(attempt: &RunnerOutput) -> Vec<ReportedTest> {
-    let text = colour::stripped_xml(attempt.report);
+pub(crate) fn read_all(output: &RunnerOutput) -> Vec<ReportedTest> {
+    let text = colour::stripped_xml(output.report);
     let Ok(report) = Document::parse(&text) else { return Vec::new() };
     let reported = |case: Node| {
-        let outcome = match fault_of(case) {
-            Some(fault) => Outcome::Failed(stack::from_text(
-                "failure",
-                fault.attribute("message").unwrap_or_default(),
-                "",
-                attempt,
-            )),
+        let outcome = match fault_of(case).map(|fault| fault.attribute("message").unwrap_or_default()) {
+            Some(message) => Outcome::Failed(stack::from_text("failure", message, "", output)),
             None if case.children().any(|child| child.has_tag_name("skipped")) => Outcome::skipped(),
             None => Outcome::Passed { test_millis: None },
         };

@@ -139,7 +139,7 @@ pub(crate) trait Runner: Sync {
     fn command(&self, project: &ProjectView, selection: &Selection) -> Argv;
 
     /// Interprets a process that ended by itself.
-    fn read(&self, attempt: &RunnerOutput) -> Reading;
+    fn read(&self, output: &RunnerOutput) -> Reading;
 
     /// How to run all of the project's own tests. By default only the exit status is known.
     fn suite(&self, project: &ProjectView) -> Option<SuiteCommand> {
@@ -157,7 +157,7 @@ pub(crate) trait Runner: Sync {
     }
 
     /// The test's outcome in a `Batch::OneProcess`, if that is a pass.
-    fn pass_among_others(&self, _attempt: &RunnerOutput) -> Option<Outcome> {
+    fn pass_among_others(&self, _output: &RunnerOutput) -> Option<Outcome> {
         None
     }
 
@@ -176,7 +176,7 @@ pub(crate) trait Runner: Sync {
         project.launch.to_vec()
     }
 
-    fn read_groups(&self, _attempt: &RunnerOutput) -> Vec<ReportedTest> {
+    fn read_groups(&self, _output: &RunnerOutput) -> Vec<ReportedTest> {
         Vec::new()
     }
 }
@@ -213,6 +213,7 @@ pub(crate) struct TestTarget {
 }
 
 /// How to compile a project's dependencies with none of its code.
+#[derive(Default)]
 pub(crate) struct DependencyBuild {
     /// The project's manifests, lock file and settings.
     pub manifests: Vec<(Utf8PathBuf, String)>,
@@ -234,4 +235,11 @@ pub(crate) struct CanaryNames {
     pub class: String,
     /// As `Arrangement::loads_need_application`.
     pub loads_need_application: bool,
+}
+
+impl CanaryNames {
+    /// All three, for a language in which the third needs no more than the first. `test` is given a name and a body.
+    pub(crate) fn declared(&self, passing: &str, failing: &str, test: impl Fn(&str, &str) -> String) -> String {
+        [test(&self.passes, passing), test(&self.fails, failing), test(&self.loads, passing)].concat()
+    }
 }

@@ -35,16 +35,14 @@ fn in_repository(file: &Utf8Path, line: u32) -> Option<Place> {
 }
 
 /// A failure from a stack in which each frame gives `FILE:LINE`, innermost first. Some give only the file's name.
-pub(crate) fn from_text(error: &str, message: &str, stack: &str, attempt: &RunnerOutput) -> Failure {
-    let RunnerOutput { test_path, dir, tree, .. } = *attempt;
+pub(crate) fn from_text(error: &str, message: &str, stack: &str, output: &RunnerOutput) -> Failure {
+    let RunnerOutput { test_path, dir, tree, .. } = *output;
     let (files, stack) = (tree.files(), &colour::stripped(stack));
     let locate = |path: &Utf8Path| {
         let known = files.iter().map(Utf8PathBuf::as_path).chain([test_path]);
-        let mut alike = known.filter(|file| file.starts_with(dir) && file.ends_with(path));
-        let found = alike
-            .clone()
-            .find(|file| *file == dir.join(path) || *file == test_path)
-            .or_else(|| alike.next().filter(|_| alike.next().is_none()));
+        let alike = known.filter(|file| file.starts_with(dir) && file.ends_with(path));
+        let exact = alike.clone().find(|file| *file == dir.join(path) || *file == test_path);
+        let found = exact.or_else(|| alike.exactly_one().ok());
         found.or(path.is_absolute().then_some(path)).map(Utf8Path::to_owned)
     };
     let frames = regex!(r"([\w@+./-]+\.\w+)(?::line |:| line )(\d+)")

@@ -60,11 +60,8 @@ fn floor(free_at_start: u64) -> u64 {
 fn free_bytes(path: &Path) -> Option<u64> {
     let disk = nix::sys::statvfs::statvfs(path).ok().filter(|disk| disk.blocks() > 0)?;
     let has_no_inode = disk.files() > 0 && disk.files_available() == 0;
-    Some(if has_no_inode {
-        0
-    } else {
-        u64::try_from(disk.blocks_available() as u128 * disk.fragment_size() as u128).ok()?
-    })
+    let blocks = if has_no_inode { 0 } else { disk.blocks_available() as u128 };
+    u64::try_from(blocks * disk.fragment_size() as u128).ok()
 }
 
 fn out_of_room(path: &Path) -> Error {

@@ -19,8 +19,9 @@ pub use self::local::serve_if_helper;
 pub(crate) use self::system::network_settings;
 use crate::outcome::{Error, colour};
 use crate::toolchain::{Toolchain, ToolchainSpec};
-use crate::words::Env;
+use crate::words::{Argv, Env};
 
+#[cfg(target_os = "linux")]
 #[cfg(target_os = "linux")]
 
 /// Only the built-in sandbox has a helper.
@@ -125,7 +126,7 @@ impl Sandbox {
         self.engine.name()
     }
 
-    /// Whether the engine sees this machine's files, and so can be lent its toolchains and its cache.
+    /// Whether the engine sees this machine's files, and so can mount its toolchains and its cache.
     pub fn shares_files(&self) -> bool {
         self.engine.shares_files()
     }
@@ -146,7 +147,7 @@ impl Sandbox {
         nix::unistd::geteuid().is_root().then_some(NOBODY)
     }
 
-    /// Cells that are opened together see each other's writes to a folder that they both mount.
+    /// Instances that are opened together see each other's writes to a folder that they both mount.
     pub(crate) fn open<'a>(
         &self,
         plans: impl IntoIterator<Item = (SandboxLayout, &'a ProgramSource)>,
@@ -187,7 +188,7 @@ struct Image {
 #[async_trait]
 pub(crate) trait SandboxInstance: Send + Sync {
     async fn run(&mut self, job: &Job) -> Result<FinishedJob, Error>;
-    /// Waits until nothing of the cell is left. Dropping it has the same effect a moment later.
+    /// Waits until nothing of it is left. Dropping it has the same effect a moment later.
     async fn close(&mut self) {}
 }
 
@@ -196,7 +197,7 @@ pub(crate) struct SandboxLayout {
     pub mounts: Vec<Mount>,
     /// Folders in the mounts that are to look empty.
     pub masked: Vec<PathBuf>,
-    pub env: Vec<(String, String)>,
+    pub env: Env,
     pub network: bool,
     /// `None` for an empty root, which the mounts fill.
     pub image: Option<String>,
@@ -210,7 +211,13 @@ pub(crate) struct Mount {
     pub sync: MountSync,
 }
 
-/// What an engine that cannot see a folder has to do in its place.
+impl Mount {
+    pub(crate) fn new(source: impl Into<PathBuf>, target: impl Into<PathBuf>, writable: bool, sync: MountSync) -> Self {
+        Self { source: source.into(), target: target.into(), writable, sync }
+    }
+}
+
+/// How an engine that cannot see a folder keeps the volume that stands for it.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum MountSync {
     /// breaker reads or writes it between jobs.
@@ -223,10 +230,17 @@ pub(crate) enum MountSync {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Job {
-    pub argv: Vec<String>,
+    pub argv: Argv,
     pub dir: Utf8PathBuf,
-    pub env: Vec<(String, String)>,
+    pub env: Env,
     pub time_limit: Duration,
+}
+
+impl Job {
+    /// One that shows whether jobs can run at all.
+    fn doing_nothing() -> Self {
+        Self { argv: argv!["true"], dir: "/".into(), env: Env::new(), time_limit: Duration::from_secs(30) }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -258,6 +272,11 @@ impl FinishedJob {
 
     pub(crate) fn output(&self) -> String {
         format!("{}\n{}", self.stdout.trim_end(), self.stderr)
+    }
+
+    /// The same, with how it ended.
+    pub(crate) fn log(&self) -> String {
+        format!("{}\n{}", self.output().trim(), self.ending)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The little of a Linux system that both sandboxes are made of: an empty root, and the host's programs lent to it.
+//! The little of a Linux system that both sandboxes are made of: an empty root, and the host's programs mounted on it.
 
 use std::path::{Path, PathBuf};
 

@@ -47,7 +47,7 @@ impl InstalledToolchains<'_> {
         })
     }
 
-    /// Those that work, in the kit's places or beside the usual one. Each is run, so only a fitting name counts.
+    /// Those that work, in the spec's places or beside the usual one. Each is run, so only a fitting name counts.
     fn others(&self, is_fitting: impl Fn(&str) -> bool) -> Vec<(Version, Toolchain)> {
         let (bin, home) = (self.usual.map(|usual| usual.bin.as_path()), self.home.as_deref());
         let beside = bin.and_then(|bin| Some(bin.parent()?.parent()?.join("*/bin").join(self.spec.program)));

@@ -1,4 +1,4 @@
-//! The host's own compilers and interpreters, lent read-only to the sandbox.
+//! The host's own compilers and interpreters, mounted read-only in the sandbox.
 
 mod choice;
 mod range;
@@ -185,7 +185,7 @@ mod tests {
     }
 
     #[test]
-    fn an_sdk_in_the_home_folder_is_lent_without_its_certificates() {
+    fn an_sdk_in_the_home_folder_is_mounted_without_its_certificates() {
         let spec = &crate::languages::ecosystem_of(Language::CSharp).spec().toolchain;
         let (home, folder) = (Path::new("/home/ann"), Path::new("/home/ann/.dotnet"));
         let mounts = Toolchain::around(&folder.join("dotnet"), Some(home)).with_settings_of(spec).mounts;
@@ -202,7 +202,7 @@ mod tests {
     }
 
     #[test]
-    fn a_home_folder_is_never_lent() {
+    fn a_home_folder_is_never_mounted() {
         for executable in ["/home/ann/bin/node", "/home/ann/.local/bin/node", "/home/ann/node"] {
             assert_eq!(mounts(executable), [Path::new(executable)]);
         }

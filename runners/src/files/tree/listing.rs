@@ -198,12 +198,12 @@ mod tests {
             };
             assert_eq!(facts(&listed), facts(&copy), "{path}");
         }
-        assert_eq!((listed.files(), listed.stray_links()), (copy.files(), copy.stray_links()));
-        assert_eq!((listed.text("ab/../up").as_deref(), listed.stray_links().len()), (Some("flat"), 4));
+        assert_eq!((listed.files(), listed.broken_links()), (copy.files(), copy.broken_links()));
+        assert_eq!((listed.text("ab/../up").as_deref(), listed.broken_links().len()), (Some("flat"), 4));
     }
 
     #[test]
-    fn a_content_that_cannot_be_read_is_owned_up_to() {
+    fn a_content_that_cannot_be_read_is_reported() {
         let tree = tree(&[("kept", "text"), ("gone", "lost")]);
         assert_eq!((tree.text("kept").is_some(), tree.text("never"), tree.read_error()), (true, None, None));
         assert_eq!((tree.text("gone"), tree.read_error()), (None, Some("it is lost")));

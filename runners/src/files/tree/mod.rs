@@ -73,6 +73,11 @@ impl Tree {
         self.bytes(path).map(|bytes| decode(&bytes))
     }
 
+    /// `None` if the file is missing or broken.
+    pub(crate) fn toml<T: serde::de::DeserializeOwned>(&self, path: impl AsRef<Path>) -> Option<T> {
+        toml::from_str(&self.text(path)?).ok()
+    }
+
     /// The same for many files, leaving out those that are missing.
     pub fn texts(&self, paths: impl IntoIterator<Item = Utf8PathBuf>) -> impl Iterator<Item = (Utf8PathBuf, String)> {
         let read = paths.into_iter().batching(|paths| {
@@ -89,7 +94,7 @@ impl Tree {
     }
 
     /// The links that lead outside, or nowhere.
-    pub(crate) fn stray_links(&self) -> Vec<PathBuf> {
+    pub(crate) fn broken_links(&self) -> Vec<PathBuf> {
         self.0.all(EntryKind::Link).into_iter().filter(|link| self.0.kind(link, true).is_none()).collect()
     }
 

@@ -44,33 +44,24 @@ impl Runner for DotnetTest {
     }
 
     fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
-        test_projects(tree, dir)
-            .next()
-            .map_or_else(|| dir.join("Tests.csproj"), |(path, ..)| path)
-            .with_file_name(format!("{stem}.cs"))
+        let project = test_projects(tree, dir).next().map_or_else(|| dir.join("Tests.csproj"), |(path, _)| path);
+        project.with_file_name(format!("{stem}.cs"))
     }
 
     fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> String {
-        let CanaryNames { passes, fails, loads, class, .. } = names;
         let (on_class, on_method) =
             test_projects(tree, dir).next().map_or(FRAMEWORKS[0].1, |(_, attributes)| attributes);
         let method = |name: &str, body: &str| format!("  {on_method} public void {name}() {{ {body} }}\n");
-        format!(
-            "{on_class} public class {class} {{\n{}{}{}}}\n",
-            method(passes, ""),
-            method(fails, "throw new System.Exception(\"as it should\");"),
-            method(loads, "")
-        )
+        let methods = names.declared("", "throw new System.Exception(\"as it should\");", method);
+        format!("{on_class} public class {} {{\n{methods}}}\n", names.class)
     }
 
     fn targets(&self, project: &ProjectView, _: &Tree, test: &Test) -> Vec<TestTarget> {
         let owners = test_projects(project.tree, project.dir).map(|(path, _)| path);
         let owner = owners.filter(|path| test.path.starts_with(path.with_file_name(""))).last();
         let argument = owner.map_or(".".to_owned(), |path| dot_relative(project.dir, &path));
-        vec![TestTarget {
-            compile: Some(argv!["dotnet", "build", "--no-restore", project.launch[2..], argument]),
-            argument,
-        }]
+        let compile = Some(argv!["dotnet", "build", "--no-restore", project.launch[2..], argument]);
+        vec![TestTarget { argument, compile }]
     }
 
     fn command(&self, project: &ProjectView, selection: &Selection) -> Argv {
@@ -83,17 +74,13 @@ impl Runner for DotnetTest {
         Some((argv![project.launch, "--no-restore"], None))
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
-        let Ok(report) = roxmltree::Document::parse(attempt.report) else { return Reading::Silent };
-        let is_named = |name: &str| {
-            name.split('(')
-                .next()
-                .is_some_and(|name| name == attempt.name || name.ends_with(&format!(".{}", attempt.name)))
-        };
-        let results = report
-            .descendants()
-            .filter(|node| node.has_tag_name("UnitTestResult") && node.attribute("testName").is_some_and(is_named));
-        let succeeded = attempt.finished.succeeded();
+    fn read(&self, output: &RunnerOutput) -> Reading {
+        let Ok(report) = roxmltree::Document::parse(output.report) else { return Reading::Silent };
+        let ending = format!(".{}", output.name);
+        let is_named = |name: &str| format!(".{}", name.split('(').next().unwrap_or(name)).ends_with(&ending);
+        let mut all = report.descendants().filter(|node| node.has_tag_name("UnitTestResult"));
+        let results = all.clone().filter(|node| node.attribute("testName").is_some_and(is_named));
+        let succeeded = output.finished.succeeded();
         let Some(result) = results.max_by_key(|result| result.attribute("outcome") == Some("Failed")) else {
             return if succeeded { Reading::NoSuchTest } else { Reading::Silent };
         };
@@ -103,13 +90,12 @@ impl Runner for DotnetTest {
         match result.attribute("outcome") {
             // A filter cannot say where a name ends, so tests with longer names run too, and their failure sets the status.
             Some("Passed") => {
-                let mut others = report.descendants().filter(|node| node.has_tag_name("UnitTestResult"));
-                Reading::passed(succeeded != others.any(|other| other.attribute("outcome") == Some("Failed")), None)
+                Reading::passed(succeeded != all.any(|other| other.attribute("outcome") == Some("Failed")), None)
             }
             Some("Failed") => {
                 let error =
                     text("Message").split([' ', ':']).find(|word| word.ends_with("Exception")).unwrap_or("failure");
-                Reading::failed(stack::from_text(error, text("Message"), text("StackTrace"), attempt), !succeeded)
+                Reading::failed(stack::from_text(error, text("Message"), text("StackTrace"), output), !succeeded)
             }
             _ => Reading::skipped(),
         }
@@ -134,7 +120,7 @@ mod tests {
         let report = "<TestRun xmlns='urn:any'><Results><UnitTestResult testName='Shop.Tests.cuts' outcome='Failed'><Output><ErrorInfo>\
             <Message>System.DivideByZeroException : no</Message><StackTrace>at Shop.Cut() in /breaker/repo/Shop/Cut.cs:line 7</StackTrace>\
             </ErrorInfo></Output></UnitTestResult></Results></TestRun>";
-        let read = |attempt: &RunnerOutput| DotnetTest.read(attempt);
+        let read = |output: &RunnerOutput| DotnetTest.read(output);
         let Reading::Clear(Outcome::Failed(failure)) = reading(read, 1, report) else {
             panic!("not read as a failure")
         };

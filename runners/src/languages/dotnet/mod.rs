@@ -53,10 +53,10 @@ impl Ecosystem for Dotnet {
     }
 
     fn fetch(&self, _: &Tree, dir: &Utf8Path) -> Vec<Step> {
-        vec![Step::new(dir, ["dotnet", "restore"])]
+        vec![Step::new(dir, argv!["dotnet", "restore"])]
     }
 
     fn install(&self, _: &Tree, dir: &Utf8Path) -> Vec<Step> {
-        vec![Step::new(dir, ["dotnet", "restore", "--source", &format!("{}/nuget", inside::DOWNLOADS)])]
+        vec![Step::new(dir, argv!["dotnet", "restore", "--source", &format!("{}/nuget", inside::DOWNLOADS)])]
     }
 }

@@ -35,14 +35,9 @@ impl Runner for MixTest {
     }
 
     fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, _: &[String]) -> String {
-        let CanaryNames { passes, fails, loads, .. } = names;
         let test = |name: &str, body: &str| format!("  test \"{name}\", do: {body}\n");
-        format!(
-            "defmodule CanariesTest do\n  use ExUnit.Case\n{}{}{}end\n",
-            test(passes, ":ok"),
-            test(fails, "raise(\"as it should\")"),
-            test(loads, ":ok")
-        )
+        let tests = names.declared(":ok", "raise(\"as it should\")", test);
+        format!("defmodule CanariesTest do\n  use ExUnit.Case\n{tests}end\n")
     }
 
     fn command(&self, project: &ProjectView, selection: &Selection) -> Argv {
@@ -54,27 +49,22 @@ impl Runner for MixTest {
         Some((argv![project.launch, "--no-color", "--no-deps-check"], None))
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
+    fn read(&self, output: &RunnerOutput) -> Reading {
         let raised_pattern = regex!(r"\*\* \(([\w.]+)\)");
-        let (stdout, succeeded) = (&attempt.finished.stdout, attempt.finished.succeeded());
+        let (stdout, succeeded) = (&output.finished.stdout, output.finished.succeeded());
         let Some((before, summary)) = stdout.rsplit_once("\nFinished in ") else { return Reading::Silent };
-        let count = |noun: &str| {
-            summary
-                .split([',', '\n'])
-                .find_map(|part| part.trim().split_once(&format!(" {noun}"))?.0.parse().ok())
-                .unwrap_or(0_u32)
-        };
+        let counts = || summary.split([',', '\n']).map(str::trim);
+        let count = |noun| counts().find_map(|it| it.split_once(&format!(" {noun}"))?.0.parse().ok()).unwrap_or(0_u32);
         // The line that `--trace` prints for a test that ran ends with its time.
-        let has_run = before
-            .split(['\r', '\n'])
-            .any(|line| line.contains(&format!("* test {} (", attempt.name)) && line.contains("ms)"));
-        match before.rsplit_once(&format!("1) test {} (", attempt.name)) {
+        let start = format!("* test {} (", output.name);
+        let has_run = before.split(['\r', '\n']).any(|line| line.contains(&start) && line.contains("ms)"));
+        match before.rsplit_once(&format!("1) test {} (", output.name)) {
             Some((_, details)) if count("failure") == 1 => {
                 let (message, stack) = details.split_once("stacktrace:").unwrap_or((details, ""));
                 let error =
                     raised_pattern.captures(message).map_or("ExUnit.AssertionError", |found| found.extract::<1>().1[0]);
                 let message = message.lines().skip(2).map(str::trim).collect::<Vec<_>>().join("\n");
-                Reading::failed(stack::from_text(error, &message, stack, attempt), !succeeded)
+                Reading::failed(stack::from_text(error, &message, stack, output), !succeeded)
             }
             _ if count("skipped") + count("invalid") > 0 => Reading::skipped(),
             _ if has_run => Reading::passed(succeeded && count("failure") == 0, None),

@@ -30,11 +30,8 @@ impl Ecosystem for Elixir {
     }
 
     fn env(&self, _: &Tree, _: &Utf8Path) -> Env {
-        [
-            folders_in(inside::BUILD),
-            env([("MIX_ENV", "test"), ("MIX_BUILD_ROOT", &format!("{}/mix-build", inside::BUILD))]),
-        ]
-        .concat()
+        let own = env([("MIX_ENV", "test"), ("MIX_BUILD_ROOT", &format!("{}/mix-build", inside::BUILD))]);
+        [folders_in(inside::BUILD), own].concat()
     }
 
     fn fetch_runs_the_manifest(&self, _: &Tree, _: &Utf8Path) -> bool {
@@ -43,18 +40,13 @@ impl Ecosystem for Elixir {
 
     /// A project with no lock file has nothing to download.
     fn fetch(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
-        let get = Step::shell(
-            dir,
-            "mix local.hex --force --if-missing && mix local.rebar --force --if-missing && mix deps.get",
-        );
-        nearest(tree, dir, &["mix.lock"])
-            .map(|_| Step { env: folders_in(inside::DOWNLOADS), ..get })
-            .into_iter()
-            .collect()
+        let line = "mix local.hex --force --if-missing && mix local.rebar --force --if-missing && mix deps.get";
+        let get = Step { env: folders_in(inside::DOWNLOADS), ..Step::shell(dir, line) };
+        Vec::from_iter(nearest(tree, dir, &["mix.lock"]).map(|_| get))
     }
 
     fn install(&self, _: &Tree, dir: &Utf8Path) -> Vec<Step> {
-        vec![Step::copying_downloads("mix"), Step::new(dir, ["mix", "compile"])]
+        vec![Step::copying_downloads("mix"), Step::new(dir, argv!["mix", "compile"])]
     }
 }
 

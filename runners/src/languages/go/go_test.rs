@@ -46,10 +46,8 @@ impl Runner for GoTest {
 
     fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         let sources = files_in(tree, dir).filter(|file| file.extension() == Some("go"));
-        sources
-            .min_by_key(|file| file.iter().count())
-            .unwrap_or_else(|| dir.join("a.go"))
-            .with_file_name(format!("{stem}_test.go"))
+        let highest = sources.min_by_key(|file| file.iter().count()).unwrap_or_else(|| dir.join("a.go"));
+        highest.with_file_name(format!("{stem}_test.go"))
     }
 
     fn canary_path(&self, _: &Tree, dir: &Utf8Path, stem: &str) -> Option<Utf8PathBuf> {
@@ -61,11 +59,8 @@ impl Runner for GoTest {
     }
 
     fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> String {
-        let CanaryNames { passes, fails, loads, .. } = names;
-        format!(
-            "{}func {passes}(t *testing.T) {{}}\nfunc {fails}(t *testing.T) {{ t.Fatal(\"as it should\") }}\nfunc {loads}(t *testing.T) {{}}\n",
-            importing(imports)
-        )
+        let test = |name: &str, body: &str| format!("func {name}(t *testing.T) {{{body}}}\n");
+        importing(imports) + &names.declared("", " t.Fatal(\"as it should\") ", test)
     }
 
     /// Compiles what the module imports from outside itself, the standard library included.
@@ -73,24 +68,17 @@ impl Runner for GoTest {
         let import_pattern = regex!(r#"(?m)^(?:import |\t)(?:[\w.]+ )?"([\w./-]+)"$"#);
         let (tree, dir) = (project.tree, project.dir);
         let own = module_path(tree, dir)?;
-        let sources =
-            files_in(tree, dir).filter(|file| file.extension() == Some("go")).filter_map(|file| tree.text(file));
-        let imports = sources.flat_map(|code| {
-            import_pattern
-                .captures_iter(code.split("\nfunc ").next().unwrap_or_default())
-                .map(|found| found[1].to_owned())
-                .collect_vec()
-        });
+        let sources = tree.texts(files_in(tree, dir).filter(|file| file.extension() == Some("go")));
+        let tops = sources.map(|(_, code)| code.split("\nfunc ").next().unwrap_or_default().to_owned()).join("\n");
+        let imports = import_pattern.captures_iter(&tops).map(|found| found[1].to_owned());
         let imports =
             imports.filter(|path| path != "C" && !Utf8Path::new(path).starts_with(&own)).sorted().dedup().collect_vec();
-        let manifests =
-            ["go.mod", "go.sum"].into_iter().filter_map(|name| Some((dir.join(name), tree.text(dir.join(name))?)));
+
         Some(DependencyBuild {
-            manifests: manifests.collect(),
+            manifests: tree.texts(["go.mod", "go.sum"].map(|name| dir.join(name))).collect(),
             narrowed: vec![(dir.join("all_test.go"), importing(&imports) + "func Test(*testing.T) {}\n")],
-            stubs: Vec::new(),
-            fetched: None,
             command: argv![compile(project), "."],
+            ..Default::default()
         })
     }
 
@@ -118,32 +106,28 @@ impl Runner for GoTest {
         argv![start(project), "-count=1", "-vet=off", "-timeout=0", each, targets_of(groups)]
     }
 
-    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
-        each_test::read(attempt, |name, succeeded, output| {
-            let says = |word: &str| output.contains(&format!("--- {word}: {name} ("));
+    fn read_groups(&self, output: &RunnerOutput) -> Vec<ReportedTest> {
+        each_test::read(output, |name, succeeded, printed| {
+            let says = |word: &str| printed.contains(&format!("--- {word}: {name} ("));
             match succeeded {
                 true if says("PASS") => Some(Outcome::Passed { test_millis: None }),
                 true if says("SKIP") => Some(Outcome::skipped()),
-                _ => says("FAIL").then(|| Outcome::Failed(failure(output, attempt))),
+                _ => says("FAIL").then(|| Outcome::Failed(failure(printed, output))),
             }
         })
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
-        let events: Vec<Event> = json_lines(&attempt.finished.stdout);
-        let result = |test: &str| {
-            events
-                .iter()
-                .rev()
-                .find(|event| event.test == test && matches!(event.action.as_str(), "pass" | "fail" | "skip"))
-        };
-        let all_passed = attempt.finished.succeeded() && result("").is_some_and(|package| package.action == "pass");
-        let output = events.iter().map(|event| &event.output).join("");
-        match result(attempt.name) {
+    fn read(&self, output: &RunnerOutput) -> Reading {
+        let events: Vec<Event> = json_lines(&output.finished.stdout);
+        let ends = || events.iter().filter(|event| matches!(event.action.as_str(), "pass" | "fail" | "skip"));
+        let result = |test: &str| ends().rfind(|event| event.test == test);
+        let all_passed = output.finished.succeeded() && result("").is_some_and(|package| package.action == "pass");
+        let printed = events.iter().map(|event| &event.output).join("");
+        match result(output.name) {
             Some(test) if test.action == "pass" => Reading::passed(all_passed, Some((test.elapsed * 1000.0) as u64)),
             Some(test) if test.action == "skip" => Reading::skipped(),
             // Some versions call a test failed when its process dies.
-            Some(_) if output.contains("--- FAIL: ") => Reading::failed(failure(&output, attempt), !all_passed),
+            Some(_) if printed.contains("--- FAIL: ") => Reading::failed(failure(&printed, output), !all_passed),
             None if all_passed && !events.iter().any(|event| event.action == "run") => Reading::NoSuchTest,
             _ => Reading::Silent,
         }
@@ -166,23 +150,14 @@ fn compile(project: &ProjectView) -> Argv {
     argv![start(project), "-vet=off", "-c", "-o", "/dev/null"]
 }
 
-fn failure(output: &str, attempt: &RunnerOutput) -> Failure {
-    match output.split_once("\npanic: ") {
-        Some((_, panic)) => stack::from_text(
-            "panic",
-            panic.lines().next().unwrap_or_default().split(" [recovered").next().unwrap_or_default(),
-            panic,
-            attempt,
-        ),
-        None => {
-            let logged = output
-                .lines()
-                .filter(|line| line.starts_with(' ') && !line.trim_start().starts_with("--- "))
-                .map(str::trim)
-                .join("\n");
-            stack::from_text("failure", &logged, &logged, attempt)
-        }
+fn failure(printed: &str, output: &RunnerOutput) -> Failure {
+    if let Some((_, panic)) = printed.split_once("\npanic: ") {
+        let message = panic.lines().next().unwrap_or_default().split(" [recovered").next().unwrap_or_default();
+        return stack::from_text("panic", message, panic, output);
     }
+    let logged = printed.lines().filter(|line| line.starts_with(' ') && !line.trim_start().starts_with("--- "));
+    let logged = logged.map(str::trim).join("\n");
+    stack::from_text("failure", &logged, &logged, output)
 }
 
 fn importing(packages: &[String]) -> String {

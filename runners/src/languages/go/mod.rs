@@ -3,6 +3,7 @@
 mod go_test;
 
 use camino::Utf8Path;
+use itertools::Itertools;
 use regex::regex;
 
 use crate::ecosystem::{Ecosystem, EcosystemSpec, Step};
@@ -67,7 +68,7 @@ impl Ecosystem for Go {
     }
 
     fn fetch(&self, _: &Tree, dir: &Utf8Path) -> Vec<Step> {
-        vec![Step::new(dir, ["go", "mod", "download"])]
+        vec![Step::new(dir, argv!["go", "mod", "download"])]
     }
 
     /// A program cannot be imported, nor can what is internal to another folder.
@@ -75,11 +76,7 @@ impl Ecosystem for Go {
         let folder = file.parent()?;
         let internal = folder.ancestors().find(|folder| folder.file_name() == Some("internal"));
         let is_visible = internal.and_then(Utf8Path::parent).is_none_or(|owner| from.starts_with(owner));
-        let path = Utf8Path::new(&module_path(tree, dir)?)
-            .iter()
-            .chain(folder.strip_prefix(dir).ok()?)
-            .collect::<Vec<_>>()
-            .join("/");
+        let path = Utf8Path::new(&module_path(tree, dir)?).iter().chain(folder.strip_prefix(dir).ok()?).join("/");
         (is_visible && directive(&tree.text(file)?, "package")? != "main").then_some(path)
     }
 

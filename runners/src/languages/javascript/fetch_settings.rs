@@ -13,9 +13,7 @@ const PNPM_MANIFEST_KEYS: &[&str] =
 /// Base's file, but for what in it belongs to the manifest or would load head's code.
 pub(super) fn setting_for_head(path: &Path, base: &Tree, head: &Tree) -> Option<Vec<u8>> {
     let blocks = |text: Option<String>, wanted: &dyn Fn(&str, &str) -> bool| {
-        text.map(|text| {
-            yaml_blocks(&text).into_iter().filter(|(key, block)| wanted(key, block)).map(|(_, block)| block).join("")
-        })
+        Some(yaml_blocks(&text?).into_iter().filter(|(key, block)| wanted(key, block)).map(|(_, block)| block).join(""))
     };
     let text = match path.file_name()?.to_str()? {
         // A file that is as base has it must stay so, or head could not be given base's installation.

@@ -7,6 +7,7 @@ use super::{missing, workspace};
 use crate::ecosystem::Step;
 use crate::files::{Tree, relative};
 use crate::sandbox::inside;
+use crate::words::Argv;
 
 /// node-gyp would download Node's headers, which lie beside Node.
 const WITH_HEADERS: &str = r#"npm_config_nodedir=$(dirname "$(dirname "$(command -v node)")") exec "$@""#;
@@ -89,33 +90,33 @@ impl PackageManager {
 
     pub(super) fn fetch(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
         let cache = |name: &str| format!("{}/{name}", inside::DOWNLOADS);
-        let npm = |more: &[&str]| {
-            let words = ["npm", "install", "--prefer-offline", "--no-audit", "--no-fund"];
-            Step::new(&self.root, words.iter().chain(more).copied()).with([("npm_config_cache", &cache("npm"))])
+        let npm = |more: Argv| {
+            let words = argv!["npm", "install", "--prefer-offline", "--no-audit", "--no-fund", more];
+            Step::new(&self.root, words).with([("npm_config_cache", &cache("npm"))])
         };
         let install = match self.kind {
             // Neither a conflict of peers nor an engine that refuses need keep the tests from running. Head is given
             // base's lock file, so there must be one.
-            ManagerKind::Npm => npm(&["--force", "--package-lock"]),
+            ManagerKind::Npm => npm(argv!["--force", "--package-lock"]),
             ManagerKind::Pnpm => {
-                let (store, [root, member]) = (format!("--store-dir={}", cache("pnpm")), self.pnpm_filters(dir));
-                let options =
-                    ["--ignore-scripts", "--ignore-pnpmfile", "--no-frozen-lockfile", "--config.engine-strict=false"];
-                Step::new(
-                    &self.root,
-                    ["pnpm", "install", "--prefer-offline", &root, &member, &store].into_iter().chain(options),
-                )
+                let start = argv!["pnpm", "install", "--prefer-offline", self.pnpm_filters(dir)];
+                let store = format!("--store-dir={}", cache("pnpm"));
+                let options = argv!["--ignore-scripts", "--ignore-pnpmfile", "--no-frozen-lockfile"];
+                Step::new(&self.root, argv![start, store, options, "--config.engine-strict=false"])
             }
-            ManagerKind::YarnClassic => {
-                Step::new(&self.root, ["yarn", "install", "--ignore-scripts", "--ignore-engines", "--prefer-offline"])
-                    .with([("YARN_CACHE_FOLDER", &cache("yarn"))])
-            }
+            ManagerKind::YarnClassic => Step::new(
+                &self.root,
+                argv!["yarn", "install", "--ignore-scripts", "--ignore-engines", "--prefer-offline"],
+            )
+            .with([("YARN_CACHE_FOLDER", &cache("yarn"))]),
             ManagerKind::Yarn => self.yarn(&self.root, inside::DOWNLOADS, ["install", "--mode=skip-build"]),
-            ManagerKind::Bun => Step::new(&self.root, ["bun", "install", "--ignore-scripts", "--backend=copyfile"])
-                .with([("BUN_INSTALL_CACHE_DIR", &cache("bun"))]),
+            ManagerKind::Bun => {
+                Step::new(&self.root, argv!["bun", "install", "--ignore-scripts", "--backend=copyfile"])
+                    .with([("BUN_INSTALL_CACHE_DIR", &cache("bun"))])
+            }
         };
         let manager = self.package().map(|(package, folder)| {
-            let mut step = npm(&[&format!("--prefix={folder}"), &package]);
+            let mut step = npm(argv![format!("--prefix={folder}"), package]);
             if self.is_bun() {
                 step.argv.splice(..0, argv!["sh", "-c", UNLESS_BUN_IS_HERE, folder]);
             }
@@ -129,13 +130,13 @@ impl PackageManager {
     }
 
     /// The root, the package in `dir` and the siblings that it needs. No other's dependencies are installed.
-    fn pnpm_filters(&self, dir: &Utf8Path) -> [String; 2] {
-        ["--filter=.".to_owned(), format!("--filter={{./{}}}...", relative(&self.root, dir))]
+    fn pnpm_filters(&self, dir: &Utf8Path) -> Argv {
+        argv!["--filter=.", format!("--filter={{./{}}}...", relative(&self.root, dir))]
     }
 
     fn yarn(&self, dir: &Utf8Path, place: &str, arguments: [&str; 2]) -> Step {
         let program = format!("{}/yarn", self.bin().unwrap_or_default());
-        Step::new(dir, [&*program].into_iter().chain(arguments)).with([
+        Step::new(dir, argv![program, arguments[..]]).with([
             ("YARN_GLOBAL_FOLDER", &format!("{place}/yarn-berry")),
             ("YARN_NODE_LINKER", "node-modules"),
             ("YARN_ENABLE_TELEMETRY", "0"),
@@ -145,7 +146,7 @@ impl PackageManager {
 
     /// Runs a script of the package in `dir`. Each manager has its own shell, variables and `pre` and `post` scripts.
     pub(super) fn script(&self, dir: &Utf8Path, name: &str) -> Step {
-        let run = |program| Step::new(dir, [program, "run", name]);
+        let run = |program| Step::new(dir, argv![program, "run", name]);
         let step = match if self.is_fetched { self.kind } else { ManagerKind::Npm } {
             ManagerKind::Npm => run("npm"),
             ManagerKind::Pnpm => run("pnpm"),
@@ -158,22 +159,18 @@ impl PackageManager {
 
     /// Runs the hooks of what is installed in `tree`.
     pub(super) fn rebuild(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
-        let [root, member] = self.pnpm_filters(dir);
-        let command: &[&str] = match self.kind {
+        let command = match self.kind {
             _ if !self.is_fetched => return Vec::new(),
             ManagerKind::Npm if !self.has_hooks(tree) => return Vec::new(),
-            ManagerKind::Pnpm => &["pnpm", "rebuild", &root, &member, "--store-dir=/tmp/store"],
+            ManagerKind::Pnpm => argv!["pnpm", "rebuild", self.pnpm_filters(dir), "--store-dir=/tmp/store"],
             // Yarn 1 and Bun cannot run hooks but by installing again, and npm can read what they have installed.
-            _ => &["npm", "rebuild", "--offline", "--force"],
+            _ => argv!["npm", "rebuild", "--offline", "--force"],
         };
         let install = (self.kind == ManagerKind::Yarn).then(|| {
-            [
-                Step::copying_downloads("yarn-berry"),
-                self.yarn(&self.root, inside::BUILD, ["install", "--mode=skip-build"])
-                    .with([("YARN_ENABLE_NETWORK", "0")]),
-            ]
+            let install = self.yarn(&self.root, inside::BUILD, ["install", "--mode=skip-build"]);
+            [Step::copying_downloads("yarn-berry"), install.with([("YARN_ENABLE_NETWORK", "0")])]
         });
-        let rebuild = Step::new(&self.root, ["sh", "-c", WITH_HEADERS, "sh"].iter().chain(command).copied())
+        let rebuild = Step::new(&self.root, argv!["sh", "-c", WITH_HEADERS, "sh", command])
             // Since version 12, npm runs only the hooks that the manifest lists for it.
             .with([("npm_config_dangerously_allow_all_scripts", "true")])
             // pnpm 12 would first check the lock file against the registry, and run no hook when it cannot.

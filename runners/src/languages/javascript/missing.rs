@@ -31,7 +31,7 @@ pub(super) fn tolerating(install: Step, tree: &Tree, bin: Option<&str>) -> Step 
 
 /// A hook that fails for each. So one that head alone lacks stops the review, and cannot fail a test there.
 pub(super) fn as_failing_hooks(tree: &Tree, root: &Utf8Path) -> Vec<Step> {
-    let hook = |name| Step::new(root, ["sh", "-c", r#"echo "$0 could not be fetched"; false"#, name]);
+    let hook = |name| Step::new(root, argv!["sh", "-c", r#"echo "$0 could not be fetched"; false"#, name]);
     tree.text(root.join(LIST)).unwrap_or_default().lines().map(hook).collect()
 }
 

@@ -18,7 +18,7 @@ use regex::regex;
 use self::manager::PackageManager;
 use self::package_json::{PackageJson, needs_packages};
 use self::runners::{bun, jest, mocha, node_test, observed, vitest};
-use crate::ecosystem::{Arrangement, Ecosystem, EcosystemSpec, GroupLimit, Installation, Step, pinned_version};
+use crate::ecosystem::{Arrangement, Ecosystem, EcosystemSpec, GroupLimit, Installation, Step};
 use crate::files::{Language, Tree, relative};
 use crate::runner::TestGroup;
 use crate::sandbox::inside;
@@ -30,6 +30,7 @@ const LOCK_FILES: &[&str] = &["package-lock.json", "pnpm-lock.yaml", "yarn.lock"
 const SPEC: EcosystemSpec = EcosystemSpec {
     language: Language::JavaScript,
     toolchain: version::TOOLCHAIN,
+    version_files: (&[".nvmrc", ".node-version"], 1),
     runners: &[
         &vitest::Vitest,
         &jest::Jest,
@@ -44,18 +45,10 @@ const SPEC: EcosystemSpec = EcosystemSpec {
     dependency_files: &["package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"],
     lock_files: LOCK_FILES,
     fetch_settings: &[".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", "bunfig.toml"],
-    harness: harness!(
-        "ava_observer.mjs",
-        "fetch_packages.cjs",
-        "mark.cjs",
-        "node_reporter.mjs",
-        "start_borp.mjs",
-        "start_tap.cjs",
-        "tap_observer.cjs",
-        "tape_observer.cjs",
-        "test_events.cjs",
-        "vitest_project.mjs"
-    ),
+    harness: harness! {
+        "ava_observer.mjs", "fetch_packages.cjs", "mark.cjs", "node_reporter.mjs", "start_borp.mjs", "start_tap.cjs",
+        "tap_observer.cjs", "tape_observer.cjs", "test_events.cjs", "vitest_project.mjs"
+    },
     list_variable: Some(("NODE_OPTIONS", " ")),
     has_neighbouring_tests: true,
     // Prettier's settings can load code.
@@ -84,10 +77,6 @@ impl Ecosystem for Node {
     fn programs(&self, tree: &Tree, dir: &Utf8Path) -> &'static [&'static str] {
         // A machine that has no Bun gets it from npm.
         if PackageManager::of(tree, dir).is_bun() && which::which("bun").is_ok() { &["bun"] } else { &[] }
-    }
-
-    fn pin(&self, tree: &Tree, dir: &Utf8Path) -> Option<String> {
-        pinned_version(tree, dir, &[".nvmrc", ".node-version"], 1)
     }
 
     fn env(&self, tree: &Tree, dir: &Utf8Path) -> Env {
@@ -121,10 +110,9 @@ impl Ecosystem for Node {
     fn installation(&self, tree: &Tree, dir: &Utf8Path) -> Option<Installation> {
         let (files, manager) = (tree.files(), PackageManager::of(tree, dir));
         // A vendored archive is an input that no manifest vouches for.
-        if files
-            .iter()
-            .any(|file| matches!(file.extension(), Some("tgz" | "tar")) || file.as_str().ends_with(".tar.gz"))
-        {
+        let is_an_archive =
+            |file: &Utf8PathBuf| matches!(file.extension(), Some("tgz" | "tar")) || file.as_str().ends_with(".tar.gz");
+        if files.iter().any(is_an_archive) {
             return None;
         }
         let read = files.iter().filter(|file| {

@@ -51,19 +51,14 @@ fn patterns(tree: &Tree, root: &Utf8Path) -> Vec<String> {
     let listed: PnpmWorkspace = yaml.and_then(|yaml| serde_saphyr::from_str(&yaml).ok()).unwrap_or_default();
     let declared = PackageJson::read(tree, root).workspaces;
     let declared = declared.get("packages").unwrap_or(&declared).as_array().into_iter().flatten();
-    listed
-        .packages
-        .into_iter()
-        .chain(declared.filter_map(|pattern| pattern.as_str().map(str::to_owned)))
-        .filter(|pattern| !pattern.is_empty())
-        .collect()
+    let all = listed.packages.into_iter().chain(declared.filter_map(|pattern| pattern.as_str().map(str::to_owned)));
+    all.filter(|pattern| !pattern.is_empty()).collect()
 }
 
 fn is_member(patterns: &[String], root: &Utf8Path, dir: &Utf8Path) -> bool {
     let matches = |pattern: &str| {
-        let glob = globset::GlobBuilder::new(pattern.trim_start_matches("./").trim_end_matches('/'))
-            .literal_separator(true)
-            .build();
+        let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
+        let glob = globset::GlobBuilder::new(pattern).literal_separator(true).build();
         glob.is_ok_and(|glob| dir.strip_prefix(root).is_ok_and(|inner| glob.compile_matcher().is_match(inner)))
     };
     patterns.iter().any(|pattern| matches(pattern))

@@ -60,11 +60,11 @@ impl Runner for Gradle {
         Some((invocation(project, &["cleanTest", "test"]), None))
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
-        if attempt.finished.stderr.contains("No tests found for given includes") {
+    fn read(&self, output: &RunnerOutput) -> Reading {
+        if output.finished.stderr.contains("No tests found for given includes") {
             Reading::NoSuchTest
         } else {
-            junit::read(attempt)
+            junit::read(output)
         }
     }
 }

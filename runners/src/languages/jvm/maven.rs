@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{is_maven, program, reactor};
+use super::{MAVEN_ALLOWS_NO_TESTS, is_maven, program, reactor};
 use crate::files::{Tree, files_in, is_test_path};
 use crate::languages::is_manifest_or_lock;
 use crate::runner::{
@@ -42,19 +42,14 @@ impl Runner for Maven {
 
     /// In the framework that the project's own tests use. Compiling them has loaded the changed code.
     fn canary(&self, tree: &Tree, dir: &Utf8Path, names: &CanaryNames, _: &[String]) -> String {
-        let CanaryNames { passes, fails, loads, class, .. } = names;
         let texts = files_in(tree, dir)
             .filter(|file| is_test_path(file) || is_manifest_or_lock(file))
             .filter_map(|file| tree.text(file));
         let mut frameworks = texts.filter_map(|text| FRAMEWORKS.iter().find(|(sign, _)| text.contains(sign)));
         let test = frameworks.next().map_or("org.junit.Test", |(_, annotation)| annotation);
         let method = |name: &str, body: &str| format!("  @{test} public void {name}() {{ {body} }}\n");
-        format!(
-            "public class {class} {{\n{}{}{}}}\n",
-            method(passes, ""),
-            method(fails, "throw new AssertionError(\"as it should\");"),
-            method(loads, "")
-        )
+        let methods = names.declared("", "throw new AssertionError(\"as it should\");", method);
+        format!("public class {} {{\n{methods}}}\n", names.class)
     }
 
     fn targets(&self, project: &ProjectView, _: &Tree, test: &Test) -> Vec<TestTarget> {
@@ -63,18 +58,9 @@ impl Runner for Maven {
 
     fn command(&self, project: &ProjectView, selection: &Selection) -> Argv {
         let only = format!("-Dtest={}#{}", selection.target, selection.name);
-        invocation(
-            project,
-            &[
-                "test",
-                &only,
-                "-DtrimStackTrace=false",
-                // Surefire waits 30 s for a JVM that lingers after its tests, which would look like a test that hangs.
-                "-Dsurefire.exitTimeout=2",
-                "-DfailIfNoTests=false",
-                "-Dsurefire.failIfNoSpecifiedTests=false",
-            ],
-        )
+        // Surefire waits 30 s for a JVM that lingers after its tests, which would look like a test that hangs.
+        let options = argv!["-DtrimStackTrace=false", "-Dsurefire.exitTimeout=2", MAVEN_ALLOWS_NO_TESTS];
+        argv![invocation(project, &["test", &only]), options]
     }
 
     fn report_file(&self, dir: &Utf8Path, selection: &Selection) -> Option<Utf8PathBuf> {
@@ -85,9 +71,9 @@ impl Runner for Maven {
         Some((invocation(project, &["test"]), None))
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
-        match junit::read(attempt) {
-            Reading::Silent if attempt.finished.succeeded() => Reading::NoSuchTest,
+    fn read(&self, output: &RunnerOutput) -> Reading {
+        match junit::read(output) {
+            Reading::Silent if output.finished.succeeded() => Reading::NoSuchTest,
             reading => reading,
         }
     }

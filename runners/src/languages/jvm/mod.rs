@@ -9,7 +9,7 @@ use crate::ecosystem::{Ecosystem, EcosystemSpec, Step};
 use crate::files::{Language, Tree, dot_relative, nearest, relative};
 use crate::sandbox::inside;
 use crate::toolchain::ToolchainSpec;
-use crate::words::{Env, env};
+use crate::words::{Argv, Env, env};
 
 const SPEC: EcosystemSpec = EcosystemSpec {
     language: Language::Java,
@@ -23,6 +23,8 @@ const SPEC: EcosystemSpec = EcosystemSpec {
     dependency_files: &["pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
     ..EcosystemSpec::DEFAULT
 };
+
+const MAVEN_ALLOWS_NO_TESTS: &[&str] = &["-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false"];
 
 pub(crate) struct Jvm;
 
@@ -53,20 +55,16 @@ impl Ecosystem for Jvm {
 
     /// Neither tool knows all that a test run needs until it makes one, so it makes one that selects no test.
     fn fetch(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
-        let selection: &[&str] = if is_maven(tree, dir) {
-            &[
-                "--batch-mode",
-                "test",
-                "-Dtest=*#noTestHasThisName",
-                "-DfailIfNoTests=false",
-                "-Dsurefire.failIfNoSpecifiedTests=false",
-            ]
+        let selection = if is_maven(tree, dir) {
+            argv!["--batch-mode", "test", "-Dtest=*#noTestHasThisName", MAVEN_ALLOWS_NO_TESTS]
         } else {
-            &["--no-daemon", "test", "--test-dry-run"]
+            argv!["--no-daemon", "test", "--test-dry-run"]
         };
-        let mut step = Step { env: folders_in(inside::DOWNLOADS), ..Step::new(dir, [program(tree, dir).as_str()]) };
-        step.argv.extend(selection.iter().map(|word| word.to_string()).chain(reactor(tree, dir)));
-        vec![step]
+        vec![Step {
+            dir: dir.to_owned(),
+            argv: argv![program(tree, dir), selection, reactor(tree, dir)],
+            env: folders_in(inside::DOWNLOADS),
+        }]
     }
 
     fn install(&self, _: &Tree, _: &Utf8Path) -> Vec<Step> {
@@ -85,25 +83,21 @@ fn folders_in(place: &str) -> Env {
     ])
 }
 
-pub(crate) fn is_maven(tree: &Tree, dir: &Utf8Path) -> bool {
+fn is_maven(tree: &Tree, dir: &Utf8Path) -> bool {
     tree.is_file(dir.join("pom.xml"))
 }
 
 /// The project's wrapper if it has one.
-pub(crate) fn program(tree: &Tree, dir: &Utf8Path) -> String {
+fn program(tree: &Tree, dir: &Utf8Path) -> String {
     let (wrapper, tool) = if is_maven(tree, dir) { ("mvnw", "mvn") } else { ("gradlew", "gradle") };
     nearest(tree, dir, &[wrapper]).map_or(tool.to_owned(), |path| dot_relative(dir, &path))
 }
 
 /// The arguments with which Maven builds a module's siblings first.
-pub(crate) fn reactor(tree: &Tree, dir: &Utf8Path) -> Vec<String> {
+fn reactor(tree: &Tree, dir: &Utf8Path) -> Vec<String> {
     let lists_modules = |dir: &&Utf8Path| tree.text(dir.join("pom.xml")).is_some_and(|pom| pom.contains("<module>"));
     let root = dir.ancestors().skip(1).filter(lists_modules).last().filter(|_| is_maven(tree, dir));
-    root.map_or(Vec::new(), |root| {
-        vec![
-            format!("--file={}", relative(dir, &root.join("pom.xml"))),
-            format!("--projects={}", relative(root, dir)),
-            "--also-make".to_owned(),
-        ]
-    })
+    let Some(root) = root else { return Argv::new() };
+    let file = relative(dir, &root.join("pom.xml"));
+    argv![format!("--file={file}"), format!("--projects={}", relative(root, dir)), "--also-make"]
 }

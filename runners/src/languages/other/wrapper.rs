@@ -26,16 +26,13 @@ impl Runner for Wrapper {
     /// Named like the nearest of the project's own tests.
     fn test_path(&self, tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
         let tests = files_in(tree, dir).filter(|file| is_test_path(file) && file.extension().is_some());
-        let like = tests
-            .min_by_key(|file| (!file.file_name().unwrap_or_default().contains("test"), file.iter().count()))
-            .unwrap_or_else(|| dir.join("tests/test.txt"));
+        let nearest =
+            tests.min_by_key(|file| (!file.file_name().unwrap_or_default().contains("test"), file.iter().count()));
+        let like = nearest.unwrap_or_else(|| dir.join("tests/test.txt"));
         let name = like.file_name().unwrap_or_default();
-        let ending = name
-            .find(['.', '_'])
-            .filter(|_| !name.starts_with("test_"))
-            .or(name.rfind('.'))
-            .map_or("", |at| &name[at..]);
-        like.with_file_name(format!("{}{stem}{ending}", if name.starts_with("test_") { "test_" } else { "" }))
+        let (start, ending) =
+            if name.starts_with("test_") { ("test_", name.rfind('.')) } else { ("", name.find(['.', '_'])) };
+        like.with_file_name(format!("{start}{stem}{}", ending.map_or("", |at| &name[at..])))
     }
 
     fn canary(&self, _: &Tree, _: &Utf8Path, _: &CanaryNames, _: &[String]) -> String {
@@ -57,25 +54,18 @@ impl Runner for Wrapper {
         let word = |word: &String| {
             let is_syntax = matches!(word.as_str(), "&&" | "||" | ";" | "|" | ">" | "2>&1");
             let (variable, text) = word.split_at(assignment(word).map_or(0, |(name, _)| name.len() + 1));
-            if is_syntax {
-                word.clone()
-            } else {
-                format!("{variable}{}", shell_words::quote(&place_pattern.replace_all(text, value)))
-            }
+            let filled = place_pattern.replace_all(text, value);
+            if is_syntax { word.clone() } else { format!("{variable}{}", shell_words::quote(&filled)) }
         };
-        let folder = inside::repo(project.typed_in);
-        argv![
-            "sh",
-            "-c",
-            format!("cd {} && {}", shell_words::quote(folder.as_str()), project.launch.iter().map(word).join(" "))
-        ]
+        let (folder, line) = (inside::repo(project.typed_in), project.launch.iter().map(word).join(" "));
+        argv!["sh", "-c", format!("cd {} && {line}", shell_words::quote(folder.as_str()))]
     }
 
     fn suite(&self, _: &ProjectView) -> Option<SuiteCommand> {
         None
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
-        junit::read(attempt)
+    fn read(&self, output: &RunnerOutput) -> Reading {
+        junit::read(output)
     }
 }

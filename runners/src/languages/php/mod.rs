@@ -40,15 +40,13 @@ impl Ecosystem for Php {
     }
 
     fn fetch(&self, _: &Tree, dir: &Utf8Path) -> Vec<Step> {
-        let install = Step::new(
-            dir,
-            ["composer", "install", "--no-scripts", "--no-plugins", "--no-autoloader", "--no-interaction"],
-        );
+        let options = argv!["--no-scripts", "--no-plugins", "--no-autoloader", "--no-interaction"];
+        let install = Step::new(dir, argv!["composer", "install", options]);
         vec![install.with([("COMPOSER_CACHE_DIR", &format!("{}/composer", inside::DOWNLOADS))])]
     }
 
     fn install(&self, _: &Tree, dir: &Utf8Path) -> Vec<Step> {
-        let install = Step::new(dir, ["composer", "install", "--no-interaction"]);
+        let install = Step::new(dir, argv!["composer", "install", "--no-interaction"]);
         let cache = format!("{}/composer", inside::BUILD);
         vec![
             Step::copying_downloads("composer"),

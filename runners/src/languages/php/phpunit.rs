@@ -28,26 +28,18 @@ impl Runner for PhpUnit {
     }
 
     fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, _: &[String]) -> String {
-        let CanaryNames { passes, fails, loads, class, .. } = names;
         let method = |name: &str, body: &str| format!("  public function {name}(): void {{ {body} }}\n");
-        let (holds, throws) = ("$this->assertTrue(true);", "throw new Exception('as it should');");
-        format!(
-            "<?php\nfinal class {class} extends PHPUnit\\Framework\\TestCase {{\n{}{}{}}}\n",
-            method(passes, holds),
-            method(fails, throws),
-            method(loads, holds)
-        )
+        let methods = names.declared("$this->assertTrue(true);", "throw new Exception('as it should');", method);
+        format!("<?php\nfinal class {} extends PHPUnit\\Framework\\TestCase {{\n{methods}}}\n", names.class)
     }
 
     fn command(&self, project: &ProjectView, selection: &Selection) -> Argv {
-        let (filter, report) = (
-            format!("--filter=/::{}( |$)/", regex::escape(&selection.name)),
-            format!("--log-junit={}", inside::REPORT),
-        );
+        let filter = format!("--filter=/::{}( |$)/", regex::escape(&selection.name));
+        let report = format!("--log-junit={}", inside::REPORT);
         argv![project.launch, filter, report, "--do-not-cache-result", "--no-coverage", selection.target]
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
-        junit::read(attempt)
+    fn read(&self, output: &RunnerOutput) -> Reading {
+        junit::read(output)
     }
 }

@@ -63,15 +63,8 @@ fn qualifiers(need: &Need) -> usize {
 
 /// The file of what the project needs to run at all.
 pub(super) fn main_file(tree: &Tree, dir: &Utf8Path) -> Option<Need> {
-    let names = [
-        "requirements.txt",
-        "requirements/base.txt",
-        "requirements/common.txt",
-        "requirements/requirements.txt",
-        "requirements/prod.txt",
-        "requirements/production.txt",
-        "requirements.in",
-    ];
+    let in_folder = ["base", "common", "requirements", "prod", "production"].map(|it| format!("requirements/{it}.txt"));
+    let names = argv!["requirements.txt", in_folder[..], "requirements.in"];
     names.into_iter().map(|name| dir.join(name)).find(|file| tree.is_file(file)).map(Need::File)
 }
 

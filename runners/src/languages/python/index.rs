@@ -17,7 +17,7 @@ pub(super) fn named_by(tree: &Tree, dir: &Utf8Path) -> Option<String> {
         tree.texts(files).find_map(|(_, text)| Some(option_pattern.captures(&text)?[1].to_owned()))
     };
     let in_pyproject = |dir: &Utf8Path| {
-        let pyproject: toml::Table = tree.text(dir.join("pyproject.toml"))?.parse().ok()?;
+        let pyproject: toml::Table = tree.toml(dir.join("pyproject.toml"))?;
         let setting = |tool: &str, key: &str| pyproject.get("tool")?.get(tool)?.get(key);
         let list = |tool, key| setting(tool, key).and_then(Value::as_array).into_iter().flatten();
         let is_default = |index: &&Value| index.get("default").and_then(Value::as_bool) == Some(true);

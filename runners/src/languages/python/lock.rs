@@ -9,8 +9,7 @@ use crate::files::{Tree, nearest};
 
 /// A package that is locked at several versions is left to the installer, unless the file says where each holds.
 pub(super) fn pins(tree: &Tree, dir: &Utf8Path) -> Vec<String> {
-    let lock = nearest(tree, dir, &["uv.lock", "poetry.lock", "pdm.lock"])
-        .and_then(|path| tree.text(path)?.parse::<toml::Table>().ok());
+    let lock = nearest(tree, dir, &["uv.lock", "poetry.lock", "pdm.lock"]).and_then(|path| tree.toml::<Value>(path));
     let packages = lock.iter().filter_map(|lock| lock.get("package")?.as_array()).flatten();
     let is_from_an_index = |package: &&Value| {
         package.get("source").is_none_or(|source| {

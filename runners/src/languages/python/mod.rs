@@ -26,7 +26,7 @@ use itertools::Itertools;
 
 use self::package::Package;
 use self::requirements::Requirements;
-use crate::ecosystem::{Ecosystem, EcosystemSpec, Installation, Step, pinned_version};
+use crate::ecosystem::{Ecosystem, EcosystemSpec, Installation, Step};
 use crate::files::{Language, Tree, dot_relative, is_test_path_in};
 use crate::runner::{DependencyBuild, TestGroup, loadable_files};
 use crate::sandbox::inside;
@@ -39,24 +39,15 @@ const PROJECT_FILES: &[&str] =
 const SPEC: EcosystemSpec = EcosystemSpec {
     language: Language::Python,
     toolchain: version::TOOLCHAIN,
+    version_files: (&[".python-version"], 2),
     runners: &[&runners::django::Django, &runners::unittest::Unittest, &runners::pytest::Pytest],
     dependency_files: &["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "uv.lock", "poetry.lock"],
     fetches_by_date: true,
-    harness: harness!(
-        "breaker_build.py",
-        "breaker_django.py",
-        "breaker_events.py",
-        "breaker_fetch.py",
-        "breaker_index.py",
-        "breaker_install.py",
-        "breaker_installers.py",
-        "breaker_mark.py",
-        "breaker_migrations.py",
-        "breaker_pytest.py",
-        "breaker_pytest_batch.py",
-        "breaker_sources.py",
-        "breaker_unittest.py"
-    ),
+    harness: harness! {
+        "breaker_build.py", "breaker_django.py", "breaker_events.py", "breaker_fetch.py", "breaker_index.py",
+        "breaker_install.py", "breaker_installers.py", "breaker_mark.py", "breaker_migrations.py",
+        "breaker_pytest.py", "breaker_pytest_batch.py", "breaker_sources.py", "breaker_unittest.py"
+    },
     list_variable: Some(("PYTHONPATH", ":")),
     has_neighbouring_tests: true,
     has_applications: true,
@@ -81,10 +72,6 @@ impl Ecosystem for Python {
         version::wanted_versions(tree, dir)
     }
 
-    fn pin(&self, tree: &Tree, dir: &Utf8Path) -> Option<String> {
-        pinned_version(tree, dir, &[".python-version"], 2)
-    }
-
     fn env(&self, _: &Tree, dir: &Utf8Path) -> Env {
         let project = inside::repo(dir);
         env([
@@ -104,7 +91,7 @@ impl Ecosystem for Python {
         let Requirements { published, pins, unobtainable, .. } = Requirements::of(tree, dir);
         let request = serde_json::json!({"requirements": published, "pins": pins, "addresses": unobtainable});
         let script = inside::harness("breaker_fetch.py");
-        let fetch = Step::new(dir, ["python3", "-EsB", &script, venv(dir).as_str(), inside::DOWNLOADS]);
+        let fetch = Step::new(dir, argv!["python3", "-EsB", &script, venv(dir).as_str(), inside::DOWNLOADS]);
         vec![fetch.with([("BREAKER_REQUEST", &request.to_string()), ("PYTHONPATH", "")])]
     }
 
@@ -122,10 +109,9 @@ impl Ecosystem for Python {
         let notes = venv(dir).strip_prefix(inside::BUILD).ok()?.join("breaker");
         Some(DependencyBuild {
             manifests: vec![(dir.join("sources.json"), build.text(notes.join("sources.json"))?)],
-            narrowed: Vec::new(),
-            stubs: Vec::new(),
             fetched: Some(notes),
             command: argv!["python3", "-EsB", inside::harness("breaker_build.py"), inside::FETCHED],
+            ..Default::default()
         })
     }
 
@@ -133,16 +119,12 @@ impl Ecosystem for Python {
     /// points and their compiled extensions.
     fn install(&self, tree: &Tree, dir: &Utf8Path) -> Vec<Step> {
         let python = venv(dir).join("bin/python");
-        let script = |dir: &Utf8Path, name| Step::new(dir, [python.as_str(), "-EsB", &inside::harness(name)]);
-        let editable = |package: &Utf8PathBuf| {
-            let mut step = script(package, "breaker_install.py");
-            step.argv.extend(Package::read(tree, package).build_backend());
-            step
+        let script = |name| argv![python.as_str(), "-EsB", inside::harness(name)];
+        let editable = |package: Utf8PathBuf| {
+            Step::new(&package, argv![script("breaker_install.py"), Package::read(tree, &package).build_backend()])
         };
-        [script(dir, "breaker_build.py")]
-            .into_iter()
-            .chain(Requirements::of(tree, dir).local.iter().map(editable))
-            .collect()
+        let local = Requirements::of(tree, dir).local.into_iter().map(editable);
+        [Step::new(dir, script("breaker_build.py"))].into_iter().chain(local).collect()
     }
 
     fn missing_packages(&self, output: &str) -> Vec<(String, String)> {

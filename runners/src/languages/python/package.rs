@@ -21,12 +21,8 @@ type Lists = Vec<(String, Vec<Need>)>;
 
 impl<'a> Package<'a> {
     pub(super) fn read(tree: &'a Tree, dir: &Utf8Path) -> Self {
-        Self {
-            tree,
-            dir: dir.to_owned(),
-            pyproject: toml_in(tree, &dir.join("pyproject.toml")),
-            setup: Setuptools::read(tree, dir),
-        }
+        let (pyproject, setup) = (toml_in(tree, &dir.join("pyproject.toml")), Setuptools::read(tree, dir));
+        Self { tree, dir: dir.to_owned(), pyproject, setup }
     }
 
     /// `path` is such as `tool.uv.sources`.
@@ -152,7 +148,7 @@ impl<'a> Package<'a> {
 
 /// Empty if the file is missing or broken.
 pub(super) fn toml_in(tree: &Tree, file: &Utf8Path) -> Value {
-    Value::Table(tree.text(file).and_then(|text| text.parse().ok()).unwrap_or_default())
+    Value::Table(tree.toml(file).unwrap_or_default())
 }
 
 /// A text, or those in a list.

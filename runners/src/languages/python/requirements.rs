@@ -96,13 +96,8 @@ impl<'a> NeedResolver<'a> {
         self.follow(lists);
         let known: HashSet<_> = found.published.iter().map(|requirement| name_of(requirement)).collect();
         let is_wanted = |requirement: &String| is_wanted(requirement) && !known.contains(&name_of(requirement));
-        found.published.extend(
-            self.found
-                .published
-                .drain(..)
-                .filter(is_wanted)
-                .unique_by(|it| (name_of(it), it.split_once(';').map(|(_, marker)| marker.to_owned()))),
-        );
+        let identity = |it: &String| (name_of(it), it.split_once(';').map(|(_, marker)| marker.to_owned()));
+        found.published.extend(self.found.published.drain(..).filter(is_wanted).unique_by(identity));
         found.unobtainable.extend(self.found.unobtainable.drain(..).filter(is_wanted));
         (self.found, self.followed) = (found, followed);
     }

@@ -12,9 +12,9 @@ type Files<'a> = &'a [(&'a str, &'a str)];
 fn check<T: PartialEq<E> + std::fmt::Debug, E: std::fmt::Debug>(files: Files, read: impl Fn(&Tree) -> T, expected: &E) {
     for (mark, line_end) in [("", "\n"), ("\u{feff}", "\r\n")] {
         let (_scratch, tree) = scratch_folder(&[]);
-        files
-            .iter()
-            .for_each(|(path, text)| tree.write(path, mark.to_owned() + &text.replace('\n', line_end)).unwrap());
+        for (path, text) in files {
+            tree.write(path, mark.to_owned() + &text.replace('\n', line_end)).unwrap();
+        }
         assert_eq!(&read(&tree), expected);
     }
 }
@@ -141,11 +141,8 @@ fn the_variables_of_tox_and_hatch_reach_the_tests_and_not_the_fetch() {
     let read = |tree: &Tree| variables::for_tests(tree, "".into());
     check(&[("tox.ini", TOX)], read, &env([("MODE", "quick"), ("DATA", "/breaker/repo/data")]));
     check(&[("hatch.toml", "envs.default.env-vars.A = '{root}'")], read, &env([("A", "/breaker/repo")]));
-    check(
-        &[("tox.ini", TOX)],
-        |tree| super::Python.env(tree, "".into()).iter().any(|(name, _)| name == "MODE"),
-        &false,
-    );
+    let is_in_a_fetch = |tree: &Tree| super::Python.env(tree, "".into()).iter().any(|(name, _)| name == "MODE");
+    check(&[("tox.ini", TOX)], is_in_a_fetch, &false);
 }
 
 #[test]

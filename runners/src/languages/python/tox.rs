@@ -24,10 +24,8 @@ impl<'a> Tox<'a> {
     pub(super) fn of(package: &'a Package<'a>) -> Option<Self> {
         let file = |name| package.tree.text(package.dir.join(name));
         let embedded = || Some(package.at("tool.tox.legacy_tox_ini")?.as_str()?.to_owned());
-        let settings = match file("tox.ini")
-            .or_else(|| file("setup.cfg").filter(|text| text.contains("[tox:tox]")))
-            .or_else(embedded)
-        {
+        let in_setup = || file("setup.cfg").filter(|text| text.contains("[tox:tox]"));
+        let settings = match file("tox.ini").or_else(in_setup).or_else(embedded) {
             Some(text) => Ini::parse(&text),
             None => as_ini(package.at("tool.tox").unwrap_or(&toml_in(package.tree, &package.dir.join("tox.toml")))),
         };
@@ -40,25 +38,19 @@ impl<'a> Tox<'a> {
     pub(super) fn needs(&self) -> Vec<Need> {
         let dir = &self.package.dir;
         let deps = self.lines(&self.environment, "deps").into_iter().flat_map(|(line, marker)| {
-            self.package.needs([line.replace("{toxinidir}", ".").replace("{tox_root}", ".")]).into_iter().filter_map(
-                move |need| match need {
-                    Need::Package(requirement) => Some(Need::Package(only_if(&requirement, &marker))),
-                    other => marker.is_empty().then_some(other),
-                },
-            )
+            let needs = self.package.needs([line.replace("{toxinidir}", ".").replace("{tox_root}", ".")]);
+            needs.into_iter().filter_map(move |need| match need {
+                Need::Package(requirement) => Some(Need::Package(only_if(&requirement, &marker))),
+                other => marker.is_empty().then_some(other),
+            })
         });
         let names = |key| {
-            self.certain(key)
-                .join(",")
-                .split(',')
-                .map(|name| name_of(name.trim()))
-                .filter(|name| !name.is_empty())
-                .collect_vec()
+            let list = self.certain(key).join(",");
+            list.split(',').map(|name| name_of(name.trim())).filter(|name| !name.is_empty()).collect_vec()
         };
         let extras = names("extras").into_iter().map(|name| Need::Extra(dir.clone(), name));
-        deps.chain(extras)
-            .chain(names("dependency_groups").into_iter().map(|name| Need::Group(dir.clone(), name)))
-            .collect()
+        let groups = names("dependency_groups").into_iter().map(|name| Need::Group(dir.clone(), name));
+        deps.chain(extras).chain(groups).collect()
     }
 
     pub(super) fn installs_the_package(&self) -> bool {
@@ -96,11 +88,8 @@ impl<'a> Tox<'a> {
 
     /// The lines that hold for every Python.
     fn certain(&self, key: &str) -> Vec<String> {
-        self.lines(&self.environment, key)
-            .into_iter()
-            .filter(|(_, marker)| marker.is_empty())
-            .map(|(line, _)| line)
-            .collect()
+        let lines = self.lines(&self.environment, key).into_iter();
+        lines.filter_map(|(line, marker)| marker.is_empty().then_some(line)).collect()
     }
 
     /// Each with a marker for the Pythons that it holds for, since the interpreter is not known here.
@@ -165,18 +154,11 @@ fn expanded(list: &str) -> Vec<String> {
         }
         // Of a range such as `{9-13}` the end is enough.
         let choices = part.get(1).map_or(&part[0], |choices| choices.as_str()).split(',').map(|choice| {
-            choice
-                .trim()
-                .split_once('-')
-                .filter(|(start, _)| start.parse::<u32>().is_ok() && part.get(1).is_some())
-                .map_or(choice.trim(), |(_, end)| end)
+            let range = choice.trim().split_once('-').filter(|(start, _)| start.parse::<u32>().is_ok());
+            range.filter(|_| part.get(1).is_some()).map_or(choice.trim(), |(_, end)| end)
         });
-        current = current
-            .iter()
-            .cartesian_product(choices)
-            .map(|(start, end)| format!("{start}{end}"))
-            .take(MAX_NAMES)
-            .collect();
+        let longer = current.iter().cartesian_product(choices).map(|(start, end)| format!("{start}{end}"));
+        current = longer.take(MAX_NAMES).collect();
     }
     names.into_iter().chain(current).filter(|name| !name.is_empty()).take(MAX_NAMES).collect()
 }

@@ -65,8 +65,7 @@ mod tests {
         ] {
             for text in [text.to_owned(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
                 let (_scratch, tree) = scratch_folder(&[(name, &text)]);
-                let found =
-                    wanted_versions(&tree, "app".into()).map(|wanted_versions| wanted_versions.required.to_string());
+                let found = wanted_versions(&tree, "app".into()).map(|wanted| wanted.required.to_string());
                 assert_eq!(found.as_deref(), expected, "{text}");
             }
         }

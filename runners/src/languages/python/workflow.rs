@@ -16,10 +16,8 @@ pub(super) fn needs(package: &Package) -> Vec<Need> {
     let jobs = workflows::jobs(package.tree).into_iter().filter(|job| works_in(job, &package.dir));
     let commands = jobs.map(|job| job.commands()).filter(|commands| commands.iter().any(|words| runs_tests(words)));
     let needs = commands.map(|commands| commands.iter().flat_map(|words| installed_by(words, package)).collect_vec());
-    needs
-        .map(|needs| needs.into_iter().filter(is_of_use).collect_vec())
-        .find(|needs| !needs.is_empty())
-        .unwrap_or_default()
+    let mut needs = needs.map(|needs| needs.into_iter().filter(is_of_use).collect_vec());
+    needs.find(|needs| !needs.is_empty()).unwrap_or_default()
 }
 
 fn works_in(job: &CiJob, dir: &Utf8Path) -> bool {

@@ -5,7 +5,7 @@ mod rspec;
 
 use camino::Utf8Path;
 
-use crate::ecosystem::{Ecosystem, EcosystemSpec, Step, pinned_version};
+use crate::ecosystem::{Ecosystem, EcosystemSpec, Step};
 use crate::files::{Language, Tree};
 use crate::sandbox::inside;
 use crate::toolchain::ToolchainSpec;
@@ -19,6 +19,7 @@ const SPEC: EcosystemSpec = EcosystemSpec {
         image: Some("ruby:3"),
         ..ToolchainSpec::of("ruby")
     },
+    version_files: (&[".ruby-version"], 2),
     runners: &[&rspec::RSpec, &rake::Rake],
     dependency_files: &["Gemfile", "Gemfile.lock", "*.gemspec"],
     ..EcosystemSpec::DEFAULT
@@ -29,10 +30,6 @@ pub(crate) struct Ruby;
 impl Ecosystem for Ruby {
     fn spec(&self) -> &'static EcosystemSpec {
         &SPEC
-    }
-
-    fn pin(&self, tree: &Tree, dir: &Utf8Path) -> Option<String> {
-        pinned_version(tree, dir, &[".ruby-version"], 2)
     }
 
     fn env(&self, _: &Tree, _: &Utf8Path) -> Env {

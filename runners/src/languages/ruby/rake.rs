@@ -39,14 +39,14 @@ impl Runner for Rake {
         argv![project.launch, format!("TEST={}", selection.target), format!("TESTOPTS={options}")]
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
+    fn read(&self, output: &RunnerOutput) -> Reading {
         let summary_pattern = regex!(r"(?m)^(\d+) runs, \d+ assertions, (\d+) failures, (\d+) errors, (\d+) skips");
-        let (stdout, succeeded) = (&attempt.finished.stdout, attempt.finished.succeeded());
+        let (stdout, succeeded) = (&output.finished.stdout, output.finished.succeeded());
         let Some(summary) = summary_pattern.captures_iter(stdout).last() else { return Reading::Silent };
-        let named = stdout.contains(&format!("#{} = ", attempt.name));
+        let named = stdout.contains(&format!("#{} = ", output.name));
         let under = |heading: &str| stdout[..summary.get_match().start()].rsplit_once(heading).unwrap_or_default().1;
         let failed =
-            |error, message, details| Reading::failed(stack::from_text(error, message, details, attempt), !succeeded);
+            |error, message, details| Reading::failed(stack::from_text(error, message, details, output), !succeeded);
         match summary.extract::<4>().1 {
             ["0", ..] => Reading::NoSuchTest,
             ["1", "0", "0", "0"] => Reading::passed(named && succeeded, None),

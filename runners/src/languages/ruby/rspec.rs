@@ -56,10 +56,8 @@ impl Runner for RSpec {
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
-        let is_named = ["Gemfile", "Gemfile.lock"]
-            .iter()
-            .filter_map(|name| tree.text(dir.join(name)))
-            .any(|text| text.contains("rspec"));
+        let mut manifests = tree.texts(["Gemfile", "Gemfile.lock"].map(|name| dir.join(name)));
+        let is_named = manifests.any(|(_, text)| text.contains("rspec"));
         (is_named || tree.is_file(dir.join(".rspec"))).then(|| self.spec().argv())
     }
 
@@ -76,36 +74,26 @@ impl Runner for RSpec {
     }
 
     fn command(&self, project: &ProjectView, selection: &Selection) -> Argv {
-        let options = argv![
-            "--format=progress",
-            "--format=json",
-            "--out",
-            inside::REPORT,
-            "--backtrace",
-            "--example",
-            selection.name
-        ];
-        argv![project.launch, options, selection.target]
+        let reports = argv!["--format=progress", "--format=json", "--out", inside::REPORT];
+        argv![project.launch, reports, "--backtrace", "--example", selection.name, selection.target]
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
-        let Ok(Report { examples, summary }) = serde_json::from_str(attempt.report) else { return Reading::Silent };
-        let named = examples.iter().filter(|example| {
-            [&example.description, &example.full_description].iter().any(|name| *name == attempt.name)
-        });
+    fn read(&self, output: &RunnerOutput) -> Reading {
+        let Ok(Report { examples, summary }) = serde_json::from_str(output.report) else { return Reading::Silent };
+        let named = examples.iter().filter(|it| it.description == output.name || it.full_description == output.name);
         match named.max_by_key(|example| example.status == "failed") {
             None if summary.errors_outside_of_examples_count > 0 => Reading::Clear(Outcome::NotBuilt),
             // It writes its report even when the test ends the process.
-            None if summary.example_count == 0 && attempt.finished.succeeded() => Reading::NoSuchTest,
+            None if summary.example_count == 0 && output.finished.succeeded() => Reading::NoSuchTest,
             None => Reading::Silent,
             Some(Example { status, exception: Some(Exception { class, message, backtrace }), .. })
                 if status == "failed" =>
             {
                 let stack = backtrace.iter().flatten().cloned().collect::<Vec<_>>().join("\n");
-                Reading::failed(stack::from_text(class, message, &stack, attempt), !attempt.finished.succeeded())
+                Reading::failed(stack::from_text(class, message, &stack, output), !output.finished.succeeded())
             }
             Some(example) if example.status == "passed" => {
-                Reading::passed(attempt.finished.succeeded(), example.run_time.map(|seconds| (seconds * 1000.0) as u64))
+                Reading::passed(output.finished.succeeded(), example.run_time.map(|seconds| (seconds * 1000.0) as u64))
             }
             Some(_) => Reading::skipped(),
         }

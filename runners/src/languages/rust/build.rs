@@ -15,6 +15,10 @@ use crate::words::Argv;
 /// Since it never builds, nothing of it can be taken for the project's own code afterwards.
 const STUB: &str = "compile_error!(\"a stand-in\");\n";
 
+/// The probes' worker and a batch start so. They are never evidence, and so are built without the manifest's lints.
+const ALLOWS_WARNINGS: &str = "#![allow(warnings";
+const ATTACHED_MODULE: &str = "breaker_attached";
+
 /// `None` if the package has no dependency from outside the repository.
 pub(super) fn dependency_build(project: &ProjectView, copy: &Tree, test: Option<&Test>) -> Option<DependencyBuild> {
     let (snapshot, dir) = (project.tree, project.dir);
@@ -24,22 +28,18 @@ pub(super) fn dependency_build(project: &ProjectView, copy: &Tree, test: Option<
     let files = snapshot.files();
     let settings = dir.ancestors().flat_map(|dir| SPEC.fetch_settings.iter().map(|name| dir.join(name)));
     let manifests = files.iter().filter(|file| file.file_name() == Some("Cargo.toml")).cloned().chain(settings);
-    let with_text = |path: Utf8PathBuf| snapshot.text(&path).map(|text| (path, text));
+
     let own = dir.join("Cargo.toml");
     let narrowed = without_unused_dev_dependencies(&snapshot.text(&own)?, code).map(|manifest| (own, manifest));
     let build = argv!["cargo", "build", "--offline", "--ignore-rust-version", "--keep-going", "--tests"];
     Some(DependencyBuild {
-        manifests: manifests.filter_map(with_text).chain([(lock, locked)]).collect(),
+        manifests: snapshot.texts(manifests).chain([(lock, locked)]).collect(),
         narrowed: narrowed.into_iter().collect(),
         fetched: None,
         stubs: files.into_iter().filter(|file| file.extension() == Some("rs")).map(|file| (file, STUB)).collect(),
         command: argv![build, options(project)],
     })
 }
-
-/// The probes' worker and a batch start so. They are never evidence, and so are built without the manifest's lints.
-const ALLOWS_WARNINGS: &str = "#![allow(warnings";
-const ATTACHED_MODULE: &str = "breaker_attached";
 
 /// The edits with which Cargo compiles the test, or why it never will.
 pub(super) fn layer_for(tree: &Tree, dir: &Utf8Path, test: &Test) -> Result<Layer, String> {
@@ -65,10 +65,8 @@ pub(super) fn layer_for(tree: &Tree, dir: &Utf8Path, test: &Test) -> Result<Laye
     } else if test.own.is_some() {
         // It has its place in the package already.
     } else if test.path.parent() != Some(&dir.join("tests")) || test.path.extension() != Some("rs") {
-        return Err(format!(
-            "cargo runs a new file only if it is a .rs file directly in {} or is attached",
-            dir.join("tests")
-        ));
+        let folder = dir.join("tests");
+        return Err(format!("cargo runs a new file only if it is a .rs file directly in {folder} or is attached"));
     } else if !CargoManifest::read(tree, dir).discovers_tests() && !tree.exists(&*test.path) {
         manifest += &format!("\n[[test]]\nname = {}\n", toml::Value::from(test.path.file_stem().unwrap_or_default()));
     }
@@ -104,10 +102,8 @@ fn all_tested_code(tree: &Tree, dir: &Utf8Path) -> String {
     };
     let code = tree.texts(files_in(tree, dir).filter(is_part)).collect_vec();
     let includes_docs = code.iter().any(|(_, text)| text.contains("doc = include_str!"));
-    code.into_iter()
-        .filter(|(file, _)| includes_docs || file.extension() == Some("rs"))
-        .map(|(_, text)| text)
-        .join("\n")
+    let compiled = code.into_iter().filter(|(file, _)| includes_docs || file.extension() == Some("rs"));
+    compiled.map(|(_, text)| text).join("\n")
 }
 
 /// All the code that is compiled as a test along with this one, and so may use development dependencies.

@@ -157,39 +157,30 @@ impl Runner for Cargo {
         argv![cargo_test(project), targets_of(groups), rest]
     }
 
-    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
-        libtest::read_all(attempt)
+    fn read_groups(&self, output: &RunnerOutput) -> Vec<ReportedTest> {
+        libtest::read_all(output)
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
+    fn read(&self, output: &RunnerOutput) -> Reading {
         match self {
-            Self::Test => libtest::read(attempt),
-            Self::Nextest if attempt.finished.ending == NEXTEST_NO_TESTS => Reading::NoSuchTest,
-            Self::Nextest => libtest::read_with(attempt, NEXTEST_FAILED, &attempt.finished.stderr),
+            Self::Test => libtest::read(output),
+            Self::Nextest if output.finished.ending == NEXTEST_NO_TESTS => Reading::NoSuchTest,
+            Self::Nextest => libtest::read_with(output, NEXTEST_FAILED, &output.finished.stderr),
         }
     }
 
     /// Linking is most of what a test costs.
     fn batch(&self, project: &ProjectView, tests: &[&Test]) -> Option<Batch> {
         let module =
-            |(number, test): (usize, &&Test)| format!("#[path = {:?}] mod test{number};\n", inside::repo(&test.path));
+            |(number, test): (_, &&Test)| format!("#[path = {:?}] mod test{number};\n", inside::repo(&test.path));
+        let modules = tests.iter().enumerate().map(module).join("");
         // So that the development dependencies which they name are kept.
-        let words = tests
-            .iter()
-            .flat_map(|test| test.code.split(|letter: char| !letter.is_alphanumeric() && letter != '_'))
-            .unique()
-            .join(" ");
+        let words = tests.iter().flat_map(|test| test.code.split(|it: char| !it.is_alphanumeric() && it != '_'));
+        let words = words.unique().join(" ");
         let names = tests.iter().enumerate().map(|(number, test)| format!("test{number}::{}", test.name)).collect_vec();
-        let whole = Test {
-            name: "whole".to_owned(),
-            path: self.test_path(project.tree, project.dir, "breaker_batch").into_string().try_into().ok()?,
-            code: format!(
-                "#![allow(warnings)]\n{}#[test] fn whole() {{}}\n// {words}\n",
-                tests.iter().enumerate().map(module).join("")
-            ),
-            attach: None,
-            own: None,
-        };
+        let path = self.test_path(project.tree, project.dir, "breaker_batch").into_string().try_into().ok()?;
+        let code = format!("#![allow(warnings)]\n{modules}#[test] fn whole() {{}}\n// {words}\n");
+        let whole = Test { name: "whole".to_owned(), path, code, attach: None, own: None };
         Some(Batch::OneBuild { whole, names })
     }
 }

@@ -18,7 +18,7 @@ pub(crate) struct Features {
 
 impl Features {
     pub(crate) fn read(tree: &Tree, dir: &Utf8Path) -> Self {
-        let manifest: Table = tree.text(dir.join("Cargo.toml")).and_then(|text| text.parse().ok()).unwrap_or_default();
+        let manifest: Table = tree.toml(dir.join("Cargo.toml")).unwrap_or_default();
         let entries = |key| manifest.get(key).and_then(Value::as_table).into_iter().flatten();
         let mut all: BTreeMap<_, _> = entries("features").map(|(name, list)| (name.clone(), names(list))).collect();
         let explicit: BTreeSet<String> = all.values().flatten().cloned().collect();
@@ -104,15 +104,8 @@ mod tests {
         head.write("Cargo.toml", format!("{old}full = ['strict']\nordered = ['json/order']")).unwrap();
         head.write("src/main.rs", "").unwrap();
         let names = |list: &str| list.split_whitespace().map(String::from).collect();
-        let on = |changed, wanted, refused| {
-            to_turn_on(
-                &base,
-                &head,
-                "".into(),
-                changed,
-                &BuildSwitches { wanted: names(wanted), refused: names(refused) },
-            )
-        };
+        let switches = |wanted, refused| BuildSwitches { wanted: names(wanted), refused: names(refused) };
+        let on = |changed, wanted, refused| to_turn_on(&base, &head, "".into(), changed, &switches(wanted, refused));
         assert_eq!(on(&[], "alloc rand full ordered misspelt", ""), ["full", "rand", "strict"]);
         assert_eq!(on(&[], "rand full", "strict"), ["rand"]);
         let program = ["src/main.rs".into()];

@@ -14,43 +14,43 @@ use crate::sandbox::JobEnding;
 static SUMMARY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored;.*\s*\z").unwrap());
 
-pub(super) fn read(attempt: &RunnerOutput) -> Reading {
-    read_with(attempt, JobEnding::Exited(101), captured_in(&attempt.finished.stdout))
+pub(super) fn read(output: &RunnerOutput) -> Reading {
+    read_with(output, JobEnding::Exited(101), captured_in(&output.finished.stdout))
 }
 
-fn captured_in(output: &str) -> &str {
-    let captured = output.split_once(" stdout ----\n").map_or("", |(_, rest)| rest);
+fn captured_in(printed: &str) -> &str {
+    let captured = printed.split_once(" stdout ----\n").map_or("", |(_, rest)| rest);
     captured.rsplit_once("\nfailures:\n").map_or(captured, |(before, _)| before)
 }
 
 /// The tests that ran one by one, and the documentation tests, which cannot.
-pub(super) fn read_all(attempt: &RunnerOutput) -> Vec<ReportedTest> {
+pub(super) fn read_all(output: &RunnerOutput) -> Vec<ReportedTest> {
     // The name of a documentation test has its line, which any edit above it moves.
     let example_pattern = regex!(r"(?m)^test (.+? -.*?) ?\(line \d+\).* \.\.\. (ok|FAILED)$");
-    let examples = example_pattern.captures_iter(&attempt.finished.stdout).map(|found| {
+    let examples = example_pattern.captures_iter(&output.finished.stdout).map(|found| {
         let outcome = match &found[2] {
             "ok" => Outcome::Passed { test_millis: None },
-            _ => Outcome::Failed(stack::raised("error", "the example fails", [], attempt.test_path)),
+            _ => Outcome::Failed(stack::raised("error", "the example fails", [], output.test_path)),
         };
         ReportedTest { file: None, name: found[1].to_owned(), outcome }
     });
-    let tests = each_test::read(attempt, |_, succeeded, output| match SUMMARY.captures(output)?.extract().1 {
+    let tests = each_test::read(output, |_, succeeded, printed| match SUMMARY.captures(printed)?.extract().1 {
         ["1", "0", "0"] if succeeded => Some(Outcome::Passed { test_millis: None }),
         ["0", "0", _] => Some(Outcome::skipped()),
-        _ => Some(Outcome::Failed(failure(attempt, captured_in(output)))),
+        _ => Some(Outcome::Failed(failure(output, captured_in(printed)))),
     });
     tests.into_iter().chain(examples).collect()
 }
 
 /// `on_failure` is the runner's status for a failed test, and `printed` is what the test wrote.
-pub(super) fn read_with(attempt: &RunnerOutput, on_failure: JobEnding, printed: &str) -> Reading {
-    let RunnerOutput { finished, name, .. } = attempt;
+pub(super) fn read_with(output: &RunnerOutput, on_failure: JobEnding, printed: &str) -> Reading {
+    let RunnerOutput { finished, name, .. } = output;
     let Some(summary) = SUMMARY.captures(&finished.stdout) else { return Reading::Silent };
     let named = finished.stdout.contains(&format!("test {name} "));
     match summary.extract().1 {
         ["1", "0", "0"] => Reading::passed(named && finished.succeeded(), None),
         ["0", "1", "0"] if named && finished.ending == on_failure => {
-            Reading::Clear(Outcome::Failed(failure(attempt, printed)))
+            Reading::Clear(Outcome::Failed(failure(output, printed)))
         }
         ["0", "0", "1"] => Reading::skipped(),
         ["0", "0", "0"] => Reading::NoSuchTest,
@@ -59,10 +59,10 @@ pub(super) fn read_with(attempt: &RunnerOutput, on_failure: JobEnding, printed: 
 }
 
 /// The last panic is the one that failed the test; earlier ones were caught, or were on other threads.
-fn failure(attempt: &RunnerOutput, captured: &str) -> Failure {
+fn failure(output: &RunnerOutput, captured: &str) -> Failure {
     let panic_pattern = regex!(r"(?m)^thread '.*' (?:\(\d+\) )?panicked at (.+):(\d+):\d+:$");
     let Some(panic) = panic_pattern.captures_iter(captured).last() else {
-        return stack::raised("error", captured, [], attempt.test_path);
+        return stack::raised("error", captured, [], output.test_path);
     };
     let after = &captured[panic.get_match().end()..];
     let (message, backtrace) = after.split_once("\nstack backtrace:\n").unwrap_or((after, ""));
@@ -70,10 +70,10 @@ fn failure(attempt: &RunnerOutput, captured: &str) -> Failure {
     let backtrace = backtrace.rsplit_once("{{closure}}").map_or(backtrace, |(inner, _)| inner);
     let frames = regex!(r"(?m)^ +at (.+?):(\d+)(?::\d+)?$")
         .captures_iter(backtrace)
-        .filter_map(|frame| Some((in_package(attempt.dir, &frame[1]), frame[2].parse().ok()?)));
+        .filter_map(|frame| Some((in_package(output.dir, &frame[1]), frame[2].parse().ok()?)));
     // The panic's own location comes first: `#[track_caller]` puts the blame for a misused function on its caller.
-    let location = in_workspace(attempt, &panic[1]).zip(panic[2].parse().ok());
-    stack::raised("panic", message, location.into_iter().chain(frames), attempt.test_path)
+    let location = in_workspace(output, &panic[1]).zip(panic[2].parse().ok());
+    stack::raised("panic", message, location.into_iter().chain(frames), output.test_path)
 }
 
 /// A backtrace gives paths from the folder that the test ran in, which is the package's.

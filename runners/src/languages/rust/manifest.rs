@@ -31,7 +31,7 @@ struct Target {
 
 impl CargoManifest {
     pub(super) fn read(tree: &Tree, dir: &Utf8Path) -> Self {
-        tree.text(dir.join("Cargo.toml")).and_then(|text| toml::from_str(&text).ok()).unwrap_or_default()
+        tree.toml(dir.join("Cargo.toml")).unwrap_or_default()
     }
 
     /// The library's name as Rust code spells it, if the package has one.
@@ -97,11 +97,8 @@ impl CargoManifest {
         let is_in_library = |(target, root): &&(String, Utf8PathBuf)| {
             target == "--lib" && root.parent().is_some_and(|folder| file.starts_with(folder))
         };
-        if named.is_empty() {
-            roots.iter().filter(is_in_library).map(|(target, _)| target.clone()).collect()
-        } else {
-            named
-        }
+        let library = roots.iter().filter(is_in_library).map(|(target, _)| target.clone());
+        if named.is_empty() { library.collect() } else { named }
     }
 
     pub(super) fn discovers_tests(&self) -> bool {

@@ -88,10 +88,10 @@ impl Ecosystem for Rust {
         })
     }
 
-    fn switches(&self, base: &Tree, head: &ProjectView, changed: &[Utf8PathBuf], all: &BuildSwitches) -> Vec<String> {
+    fn switches(&self, base: &Tree, head: &ProjectView, changed: &[Utf8PathBuf], asked: &BuildSwitches) -> Vec<String> {
         // Whoever names features has chosen which build to review.
         let is_chosen = head.launch.iter().any(|word| word.starts_with("-F") || word.contains("-features"));
-        if is_chosen { Vec::new() } else { features::to_turn_on(base, head.tree, head.dir, changed, all) }
+        if is_chosen { Vec::new() } else { features::to_turn_on(base, head.tree, head.dir, changed, asked) }
     }
 
     fn import_name(&self, tree: &Tree, dir: &Utf8Path, _: &Utf8Path, _: &Utf8Path) -> Option<String> {

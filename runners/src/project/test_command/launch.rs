@@ -59,10 +59,8 @@ impl Launch {
         let typed = runner.recognise(words)?;
         let chooses_tests = |word: &str| {
             let place = dir.join(word.split("::").next().unwrap_or(word).trim_start_matches("./"));
-            word.contains('*') || word.ends_with("...") || word == "." || {
-                let mut files = files_in(tree, &place);
-                files.any(|file| is_test_file(tree, &file))
-            }
+            let is_a_pattern = word.contains('*') || word.ends_with("...") || word == ".";
+            is_a_pattern || files_in(tree, &place).any(|file| is_test_file(tree, &file))
         };
         let SortedOptions { all, known, chosen } = typed.sort(chooses_tests);
         let is_the_runner = |word: &String| {

@@ -70,16 +70,12 @@ impl ScriptExpansion<'_> {
             let words = shell_words::split(&text).unwrap_or_default();
             let rest = words.iter().skip_while(|word| matches!(word.as_str(), "env" | "cross-env" | "export"));
             let own_env: Env = rest.clone().map_while(|word| assignment(word)).collect();
-            match rest.skip(own_env.len()).cloned().collect_vec() {
-                words if words.is_empty() => inherited.extend(own_env),
-                words => self.command(ShellCommand {
-                    words,
-                    text,
-                    operator,
-                    inherited: inherited.clone(),
-                    own_env,
-                    ..caller.clone()
-                }),
+            let words = rest.skip(own_env.len()).cloned().collect_vec();
+            if words.is_empty() {
+                inherited.extend(own_env);
+            } else {
+                let inherited = inherited.clone();
+                self.command(ShellCommand { words, text, operator, inherited, own_env, ..caller.clone() });
             }
         }
     }
@@ -93,15 +89,8 @@ impl ScriptExpansion<'_> {
         for name in &names {
             for (script, words) in [("pre", Vec::new()), ("", added.clone()), ("post", Vec::new())] {
                 if let Some((script, line)) = self.scripts.get_key_value(&format!("{script}{name}")) {
-                    self.line(
-                        line,
-                        &ShellCommand {
-                            words,
-                            script: Some(script.clone()),
-                            launcher: launcher.clone(),
-                            ..command.clone()
-                        },
-                    );
+                    let (script, launcher) = (Some(script.clone()), launcher.clone());
+                    self.line(line, &ShellCommand { words, script, launcher, ..command.clone() });
                 }
             }
         }

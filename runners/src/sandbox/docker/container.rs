@@ -1,15 +1,20 @@
 //! One container, and the jobs that are executed in it.
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
 use bollard::container::{AttachContainerResults, LogOutput};
 use bollard::exec::StartExecResults;
 use bollard::models::{ContainerCreateBody, ExecConfig, HostConfig, HostConfigLogConfig, Mount, MountType};
-use bollard::query_parameters::{AttachContainerOptionsBuilder, RemoveContainerOptionsBuilder};
+use bollard::query_parameters::{
+    AttachContainerOptionsBuilder, ListContainersOptionsBuilder, RemoveContainerOptionsBuilder,
+};
 use futures_util::TryStreamExt;
+use nix::errno::Errno;
+use nix::unistd::Pid;
 
-use super::{Docker, cannot_limit, engine_failed, image, orphans};
+use super::{Docker, cannot_limit, engine_failed, image};
 use crate::outcome::Error;
 use crate::sandbox::{
     FinishedJob, Job, JobEnding, MEMORY_LIMIT_BYTES, OUTPUT_LIMIT_BYTES, PROCESS_LIMIT, SandboxLayout, TMPFS_OPTIONS,
@@ -17,6 +22,10 @@ use crate::sandbox::{
 
 /// The container's own processes belong to another user than its jobs, which therefore cannot signal them.
 const MAIN_USER: &str = "65533:65533";
+
+/// Labels that say whose a container is.
+const MACHINE: &str = "breaker.machine";
+const PROCESS: &str = "breaker.process";
 
 pub(super) struct Container {
     pub client: bollard::Docker,
@@ -49,9 +58,8 @@ impl Container {
     }
 
     pub(super) async fn execute(&self, job: &Job) -> Result<FinishedJob, Error> {
-        let wrapper = ["sh", "-c", include_str!("job.sh"), "sh"].map(String::from);
         let config = ExecConfig {
-            cmd: Some(wrapper.into_iter().chain(job.argv.iter().cloned()).collect()),
+            cmd: Some(argv!["sh", "-c", include_str!("job.sh"), "sh", job.argv]),
             env: Some(assignments(&job.env)),
             working_dir: Some(job.dir.to_string()),
             user: Some(self.job_user.clone()),
@@ -87,11 +95,7 @@ impl Container {
             let mut written = [0; 2];
             while let Some(chunk) = output.try_next().await.map_err(engine_failed)? {
                 let (bytes, is_error): (&[u8], _) = (chunk.as_ref(), matches!(chunk, LogOutput::StdErr { .. }));
-                if is_error {
-                    stderr.write_all(bytes)?
-                } else {
-                    stdout.write_all(bytes)?
-                }
+                if is_error { stderr.write_all(bytes) } else { stdout.write_all(bytes) }?;
                 written[usize::from(is_error)] += bytes.len();
                 if written.iter().any(|bytes| *bytes > limit) {
                     return Ok(JobEnding::TooMuchOutput);
@@ -110,12 +114,10 @@ impl Container {
 
     /// `job.sh` asks the kernel, because older engines set `OOMKilled` only when the main process is the victim.
     pub(super) async fn ran_out_of_memory(&self) -> Result<bool, Error> {
-        let (argv, time_limit) = (vec!["true".to_owned()], Duration::from_secs(30));
-        let job = Job { argv, dir: "/".into(), env: Vec::new(), time_limit };
-        Ok(self.execute(&job).await?.ending == JobEnding::Exited(137))
+        Ok(self.execute(&Job::doing_nothing()).await?.ending == JobEnding::Exited(137))
     }
 
-    /// Failure is ignored, since the lifeline closes here too.
+    /// Failure is ignored, since its input closes here too.
     pub(super) async fn remove(self) {
         remove(&self.client, &self.id).await;
     }
@@ -183,9 +185,36 @@ pub(super) fn configuration(layout: &SandboxLayout, mounts: Vec<Mount>) -> Conta
         open_stdin: Some(true),
         stdin_once: Some(true),
         attach_stdin: Some(true),
-        labels: Some(orphans::labels()),
+        labels: Some(labels()),
         host_config: Some(host_config),
         ..Default::default()
+    }
+}
+
+fn labels() -> HashMap<String, String> {
+    [(MACHINE.to_owned(), machine()), (PROCESS.to_owned(), std::process::id().to_string())].into()
+}
+
+/// Where a process's id means what it means here. Several machines, and containers, can share one engine.
+fn machine() -> String {
+    let namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+    format!("{} {}", nix::unistd::gethostname().unwrap_or_default().display(), namespace.display())
+}
+
+impl Docker {
+    /// Removes the containers of a breaker that has died. One that is running ends by itself, but one that was created
+    /// and never started would stay for ever.
+    pub(super) async fn remove_orphans(&self) {
+        let filters = [("label", vec![format!("{MACHINE}={}", machine())])].into();
+        let options = ListContainersOptionsBuilder::new().all(true).filters(&filters).build();
+        for listed in self.client.list_containers(Some(options)).await.unwrap_or_default() {
+            let owner = listed.labels.and_then(|labels| labels.get(PROCESS)?.parse().ok()).map(Pid::from_raw);
+            if let Some(id) = listed.id
+                && owner.is_some_and(|owner| nix::sys::signal::kill(owner, None) == Err(Errno::ESRCH))
+            {
+                remove(&self.client, &id).await;
+            }
+        }
     }
 }
 

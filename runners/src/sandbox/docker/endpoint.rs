@@ -55,14 +55,8 @@ impl Endpoint {
     pub(super) fn client(&self) -> Result<bollard::Docker, bollard::errors::Error> {
         let Some(folder) = &self.certificates else { return bollard::Docker::connect_with_host(&self.host) };
         let [key, certificate, authority] = ["key.pem", "cert.pem", "ca.pem"].map(|name| folder.join(name));
-        bollard::Docker::connect_with_ssl(
-            &self.host,
-            &key,
-            &certificate,
-            &authority,
-            REPLY_SECONDS,
-            bollard::API_DEFAULT_VERSION,
-        )
+        let version = bollard::API_DEFAULT_VERSION;
+        bollard::Docker::connect_with_ssl(&self.host, &key, &certificate, &authority, REPLY_SECONDS, version)
     }
 }
 

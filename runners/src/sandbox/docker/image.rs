@@ -1,4 +1,4 @@
-//! Has an image on the engine: one that is pulled, or the empty one that the host's programs are lent to.
+//! Has an image on the engine: one that is pulled, or the empty one that the host's programs are mounted on.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};

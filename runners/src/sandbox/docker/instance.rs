@@ -1,4 +1,4 @@
-//! A cell that is a container, which is replaced whenever a job leaves it unfit for the next.
+//! A sandbox instance that is a container, which is replaced whenever a job leaves it unfit for the next.
 
 use std::sync::Arc;
 
@@ -12,17 +12,11 @@ use crate::outcome::Error;
 use crate::sandbox::{FinishedJob, Job, JobEnding, SandboxInstance, SandboxLayout};
 
 pub(super) struct ContainerInstance {
-    docker: Docker,
-    layout: SandboxLayout,
-    container: Option<Container>,
+    pub docker: Docker,
+    pub layout: SandboxLayout,
+    pub container: Option<Container>,
     /// Stands in for our folders on an engine that cannot see them.
-    volume_sync: Option<Arc<Mutex<VolumeSync>>>,
-}
-
-impl ContainerInstance {
-    pub(super) fn new(docker: Docker, layout: SandboxLayout, volume_sync: Option<Arc<Mutex<VolumeSync>>>) -> Self {
-        Self { docker, layout, container: None, volume_sync }
-    }
+    pub volume_sync: Option<Arc<Mutex<VolumeSync>>>,
 }
 
 #[async_trait]

@@ -4,7 +4,6 @@ mod container;
 mod endpoint;
 mod image;
 mod instance;
-mod orphans;
 mod volume_sync;
 
 use std::os::unix::fs::MetadataExt;
@@ -66,8 +65,7 @@ impl Docker {
     async fn sees_a_new_folder(&self) -> Result<bool, Error> {
         self.import_empty_image().await?;
         let folder = tempfile::tempdir()?;
-        let mount =
-            Mount { source: folder.path().into(), target: "/usr".into(), writable: false, sync: MountSync::Never };
+        let mount = Mount::new(folder.path(), "/usr", false, MountSync::Never);
         let configuration = container::configuration(&SandboxLayout::default(), vec![container::bound(&mount)]);
         let Ok(created) = self.client.create_container(None, configuration).await else { return Ok(false) };
         // Found out now, it leaves the built-in sandbox a chance.
@@ -103,8 +101,13 @@ impl Engine for Docker {
 
     fn open(&self, layouts: Vec<SandboxLayout>) -> Vec<Box<dyn SandboxInstance>> {
         let volume_sync = (!self.shares_files).then(|| VolumeSync::shared_by(self, &layouts));
-        let instance = |layout| {
-            Box::new(ContainerInstance::new(self.clone(), layout, volume_sync.clone())) as Box<dyn SandboxInstance>
+        let instance = |layout| -> Box<dyn SandboxInstance> {
+            Box::new(ContainerInstance {
+                docker: self.clone(),
+                layout,
+                container: None,
+                volume_sync: volume_sync.clone(),
+            })
         };
         layouts.into_iter().map(instance).collect()
     }

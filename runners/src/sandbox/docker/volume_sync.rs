@@ -1,6 +1,6 @@
 //! Keeps our folders in step with volumes, for an engine that shares no file system with us.
 //!
-//! The volumes belong to a container of their own that runs no job, so they outlast a cell's container and go when
+//! The volumes belong to a container of their own that runs no job, so they outlast an instance's container and go when
 //! breaker does. What comes back from them is untrusted, and is written only through `Folder`.
 
 use std::collections::HashSet;
@@ -22,6 +22,7 @@ use super::{Docker, container, engine_failed};
 use crate::files::{Folder, FolderStamps, cache, decode};
 use crate::outcome::{Error, excerpt};
 use crate::sandbox::{JobEnding, Mount, MountSync, SandboxLayout};
+use crate::words::Argv;
 
 /// For what one job adds to the folders that breaker reads.
 const MAX_RECEIVED_BYTES: usize = 2 << 30;
@@ -45,6 +46,12 @@ struct Volume {
     synced: FolderStamps,
 }
 
+impl Volume {
+    fn is_copied(&self) -> bool {
+        self.sync == MountSync::BothWays
+    }
+}
+
 impl VolumeSync {
     pub(super) fn shared_by(docker: &Docker, layouts: &[SandboxLayout]) -> Arc<Mutex<Self>> {
         let mounts = layouts.iter().flat_map(|layout| &layout.mounts).unique_by(|mount| &mount.source);
@@ -62,7 +69,7 @@ impl VolumeSync {
     pub(super) async fn send(&mut self, mounts: &[Mount]) -> Result<Vec<models::Mount>, Error> {
         if self.holder.is_none() {
             self.start_holder().await?;
-            if self.run_script("0:0", ["check".to_owned()], &mut io::sink()).await.is_err() {
+            if self.run_script("0:0", argv!["check"], &mut io::sink()).await.is_err() {
                 self.image = Some(self.docker.find_or_pull(GNU_IMAGE, |_| {}).await?.id);
                 self.holder.take().expect("it was just started").remove().await;
                 self.volumes.iter_mut().filter(|it| it.sync != MountSync::Persistent).for_each(|it| it.name = None);
@@ -73,24 +80,18 @@ impl VolumeSync {
         let options = UploadToContainerOptionsBuilder::new().path("/exchange").build();
         let Container { client, id, job_user, .. } = self.holder();
         client.upload_to_container(id, Some(options), bollard::body_try_stream(bundle)).await.map_err(engine_failed)?;
-        self.run_script(job_user, ["take".to_owned()], &mut io::sink()).await?;
-        let volume = |mount: &Mount| models::Mount {
-            typ: Some(MountType::VOLUME),
-            source: self
-                .volumes
-                .iter()
-                .find(|volume| volume.source == mount.source)
-                .and_then(|volume| volume.name.clone()),
-            ..container::bound(mount)
-        };
+        self.run_script(job_user, argv!["take"], &mut io::sink()).await?;
+        let name = |mount: &Mount| self.volumes.iter().find(|volume| volume.source == mount.source)?.name.clone();
+        let volume =
+            |mount| models::Mount { typ: Some(MountType::VOLUME), source: name(mount), ..container::bound(mount) };
         Ok(mounts.iter().map(volume).collect())
     }
 
     /// Takes over what a job has changed there.
     pub(super) async fn receive(&mut self) -> Result<(), Error> {
         let mut bundle = tempfile::tempfile()?;
-        let numbers = self.volumes.iter().positions(|volume| volume.sync == MountSync::BothWays);
-        let words = ["give".to_owned()].into_iter().chain(numbers.map(|number| number.to_string())).collect_vec();
+        let numbers = self.volumes.iter().positions(|volume| volume.is_copied());
+        let words = argv!["give", numbers.map(|number| number.to_string()).collect_vec()];
         self.run_script(&self.holder().job_user, words, &mut bundle).await?;
         bundle.rewind()?;
         Ok(self.unpack(bundle)?)
@@ -125,21 +126,12 @@ impl VolumeSync {
             }
         }
         self.holder = Some(holder);
-        self.run_script("0:0", ["open".to_owned()], &mut io::sink()).await
+        self.run_script("0:0", argv!["open"], &mut io::sink()).await
     }
 
-    async fn run_script(
-        &self,
-        user: &str,
-        words: impl IntoIterator<Item = String>,
-        output: &mut (dyn Write + Send),
-    ) -> Result<(), Error> {
-        let script = ["sh", "-c", include_str!("volume_sync.sh"), "sh"].map(String::from);
-        let config = ExecConfig {
-            cmd: Some(script.into_iter().chain(words).collect()),
-            user: Some(user.to_owned()),
-            ..Default::default()
-        };
+    async fn run_script(&self, user: &str, words: Argv, output: &mut (dyn Write + Send)) -> Result<(), Error> {
+        let cmd = Some(argv!["sh", "-c", include_str!("volume_sync.sh"), "sh", words]);
+        let config = ExecConfig { cmd, user: Some(user.to_owned()), ..Default::default() };
         let mut complaint = Vec::new();
         match self.holder().follow(config, output, &mut complaint, MAX_RECEIVED_BYTES).await? {
             JobEnding::Exited(0) => Ok(()),
@@ -154,9 +146,7 @@ impl VolumeSync {
     fn pack(&mut self) -> io::Result<File> {
         let (mut removed, mut changed) = (tempfile::tempfile()?, tar::Builder::new(tempfile::tempfile()?));
         changed.follow_symlinks(false);
-        for (number, volume) in
-            self.volumes.iter_mut().enumerate().filter(|(_, volume)| volume.sync == MountSync::BothWays)
-        {
+        for (number, volume) in self.volumes.iter_mut().enumerate().filter(|(_, volume)| volume.is_copied()) {
             let now = FolderStamps::of(&volume.source, |_| true);
             for path in now.differences(&volume.synced) {
                 let there = Path::new(&number.to_string()).join(path);
@@ -187,8 +177,7 @@ impl VolumeSync {
         let present: HashSet<&Path> =
             listing.split(|byte| *byte == 0).map(|path| Path::new(OsStr::from_bytes(path))).collect();
         let mut folders = Vec::new();
-        for (number, volume) in self.volumes.iter().enumerate().filter(|(_, volume)| volume.sync == MountSync::BothWays)
-        {
+        for (number, volume) in self.volumes.iter().enumerate().filter(|(_, volume)| volume.is_copied()) {
             let (prefix, folder) = (PathBuf::from(number.to_string()), Folder::create(&volume.source)?);
             let is_listed = |path: &Path| path.iter().all(|part| part != "node_modules");
             let mut gone =
@@ -205,7 +194,7 @@ impl VolumeSync {
                 write(entry, inside, folder)?;
             }
         }
-        for volume in self.volumes.iter_mut().filter(|volume| volume.sync == MountSync::BothWays) {
+        for volume in self.volumes.iter_mut().filter(|volume| volume.is_copied()) {
             volume.synced = FolderStamps::of(&volume.source, |_| true);
         }
         Ok(())

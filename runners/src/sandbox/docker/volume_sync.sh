@@ -1,4 +1,4 @@
-# The engine's end of a mirror. Its folders are under /volumes, and the first argument says what to do with them.
+# The engine's end of `volume_sync.rs`. Its folders are under /volumes, and the first argument says what to do with them.
 set -e
 cd /volumes
 action=$1

@@ -104,10 +104,8 @@ fn inner(is_root: bool) -> io::Result<()> {
 
 /// Ends the sandbox when breaker hangs up or the job outgrows its memory.
 fn watch(mut socket: UnixStream) -> ! {
-    while socket
-        .read(&mut [0])
-        .is_err_and(|error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted))
-    {
+    let is_still_there = |error: io::Error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted);
+    while socket.read(&mut [0]).is_err_and(is_still_there) {
         if is_out_of_memory() {
             reply(&Ok(JobEnding::OutOfMemory));
         }

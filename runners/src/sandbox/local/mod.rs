@@ -1,7 +1,7 @@
 //! The built-in sandbox, made of Linux namespaces. It needs nothing installed.
 //!
 //! Each job starts breaker's own executable again as a helper (see `helper`). The two talk over a socket on the
-//! helper's standard input: one line with the order, one line with the ending. When the socket closes, the job dies.
+//! helper's standard input: one line with the request, one line with the ending. When the socket closes, the job dies.
 
 mod helper;
 mod privileges;
@@ -9,7 +9,7 @@ mod root;
 
 use std::os::fd::OwnedFd;
 use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -40,13 +40,8 @@ impl Local {
     pub(super) async fn connect() -> Result<Self, Error> {
         let mut layout = SandboxLayout::default();
         system::mount_host_programs(&mut layout, &[]);
-        let job = Job {
-            argv: vec!["true".to_owned()],
-            dir: "/".into(),
-            env: Vec::new(),
-            time_limit: Duration::from_secs(30),
-        };
-        let finished = LocalInstance(layout).run(&job).await?;
+
+        let finished = LocalInstance(layout).run(&Job::doing_nothing()).await?;
         if finished.succeeded() { Ok(Self) } else { Err(unusable(finished.output().trim())) }
     }
 }
@@ -109,7 +104,7 @@ impl SandboxInstance for LocalInstance {
 
 async fn send_request(mut socket: UnixStream, request: &JobRequest) -> Result<JobEnding, Error> {
     let request = serde_json::to_string(request).map_err(unusable)? + "\n";
-    // A helper that fails early reads no order, and says why in its answer.
+    // A helper that fails early reads no request, and says why in its reply.
     let _ = socket.write_all(request.as_bytes()).await;
     let mut line = String::new();
     BufReader::new(socket).read_line(&mut line).await.map_err(unusable)?;

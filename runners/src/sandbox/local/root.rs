@@ -11,7 +11,7 @@ use nix::sys::statvfs::{FsFlags, statvfs};
 use crate::sandbox::system::RootEntry;
 use crate::sandbox::{Mount, SandboxLayout, TMPFS_OPTIONS, system};
 
-/// Where the new root is put together: a folder that every system has and from which nothing is lent.
+/// Where the new root is put together: a folder that every system has and from which nothing is mounted.
 const STAGE: &str = "/sys";
 const DEVICES: &[&str] = &["null", "zero", "full", "random", "urandom"];
 const NONE: Option<&str> = None;

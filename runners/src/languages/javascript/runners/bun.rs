@@ -68,23 +68,19 @@ impl Runner for Bun {
         argv![project.launch, options, "--reporter=junit", targets_of(groups)]
     }
 
-    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
-        junit::read_all(attempt)
+    fn read_groups(&self, output: &RunnerOutput) -> Vec<ReportedTest> {
+        junit::read_all(output)
     }
 
     /// Its report says that a test failed, and only its console says how.
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
-        let console = &attempt.finished.stderr;
-        match junit::read(attempt) {
+    fn read(&self, output: &RunnerOutput) -> Reading {
+        let console = &output.finished.stderr;
+        match junit::read(output) {
             Reading::Clear(Outcome::Failed(_)) => {
-                let stack = console[regex!(r"(?m)^\w*[eE]rror: ").find(console).map_or(0, |found| found.start())..]
-                    .split("\n(fail)")
-                    .next()
-                    .unwrap_or_default();
-                Reading::Clear(Outcome::Failed(v8::failure(
-                    &stack.replace("\n      at ", "\n    at "),
-                    attempt.test_path,
-                )))
+                let start = regex!(r"(?m)^\w*[eE]rror: ").find(console).map_or(0, |found| found.start());
+                let stack = console[start..].split("\n(fail)").next().unwrap_or_default();
+                let stack = stack.replace("\n      at ", "\n    at ");
+                Reading::Clear(Outcome::Failed(v8::failure(&stack, output.test_path)))
             }
             Reading::Silent if console.contains("matched 0 tests") => Reading::NoSuchTest,
             reading => reading,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{javascript_canary, jest_report, new_test_path};
+use super::{LOAD_EITHER_WAY, javascript_canary, jest_report, new_test_path};
 use crate::files::Tree;
 use crate::languages::javascript::package_json::depends_on;
 use crate::outcome::Outcome;
@@ -36,13 +36,10 @@ impl Runner for Jest {
     }
 
     fn recognise(&self, words: &[String]) -> Option<RunnerCommand> {
-        let wrapped = |wrapper: &&str| {
-            Some(RunnerCommand {
-                start: argv![wrapper, "test"],
-                ..self.spec().with(arguments_of_test(wrapper, words)?)
-            })
-        };
-        WRAPPERS.iter().find_map(wrapped).or_else(|| Some(self.spec().with(arguments_of("jest", words)?)))
+        match WRAPPERS.iter().find_map(|wrapper| Some((wrapper, arguments_of_test(wrapper, words)?))) {
+            Some((wrapper, rest)) => Some(RunnerCommand { start: argv![wrapper, "test"], ..self.spec().with(rest) }),
+            None => Some(self.spec().with(arguments_of("jest", words)?)),
+        }
     }
 
     fn detect(&self, tree: &Tree, dir: &Utf8Path) -> Option<Argv> {
@@ -54,11 +51,7 @@ impl Runner for Jest {
     }
 
     fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> String {
-        javascript_canary(
-            "const load = (path) => typeof require === 'function' ? require(path) : import(path);",
-            names,
-            imports,
-        )
+        javascript_canary(LOAD_EITHER_WAY, names, imports)
     }
 
     fn command(&self, project: &ProjectView, selection: &Selection) -> Argv {
@@ -70,8 +63,8 @@ impl Runner for Jest {
         Some(Batch::OneProcess(invocation(project, &selections)))
     }
 
-    fn pass_among_others(&self, attempt: &RunnerOutput) -> Option<Outcome> {
-        jest_report::pass_among_others(attempt)
+    fn pass_among_others(&self, output: &RunnerOutput) -> Option<Outcome> {
+        jest_report::pass_among_others(output)
     }
 
     fn suite(&self, project: &ProjectView) -> Option<SuiteCommand> {
@@ -83,12 +76,12 @@ impl Runner for Jest {
         argv![project.launch, "--bail=0", reporting(), targets_of(groups)]
     }
 
-    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
-        jest_report::read_all(attempt)
+    fn read_groups(&self, output: &RunnerOutput) -> Vec<ReportedTest> {
+        jest_report::read_all(output)
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
-        jest_report::read(attempt)
+    fn read(&self, output: &RunnerOutput) -> Reading {
+        jest_report::read(output)
     }
 }
 

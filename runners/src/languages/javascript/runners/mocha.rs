@@ -5,7 +5,7 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use super::{TAP_PASS, javascript_canary, new_module_path, parse_report, titles, titles_pattern, v8};
+use super::{LOAD_EITHER_WAY, TAP_PASS, javascript_canary, new_module_path, parse_report, titles, titles_pattern, v8};
 use crate::files::Tree;
 use crate::languages::javascript::package_json::depends_on;
 use crate::outcome::Outcome;
@@ -67,11 +67,7 @@ impl Runner for Mocha {
     }
 
     fn canary(&self, _: &Tree, _: &Utf8Path, names: &CanaryNames, imports: &[String]) -> String {
-        javascript_canary(
-            "const test = globalThis.it ?? globalThis.test;\nconst load = (path) => typeof require === 'function' ? require(path) : import(path);",
-            names,
-            imports,
-        )
+        javascript_canary(&format!("const test = globalThis.it ?? globalThis.test;\n{LOAD_EITHER_WAY}"), names, imports)
     }
 
     fn command(&self, project: &ProjectView, Selection { target, name }: &Selection) -> Argv {
@@ -96,8 +92,8 @@ impl Runner for Mocha {
         argv![project.launch, options, flags, targets_of(groups)]
     }
 
-    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
-        let Some(Report { passes, failures, pending }) = parse_report(attempt.report) else { return Vec::new() };
+    fn read_groups(&self, output: &RunnerOutput) -> Vec<ReportedTest> {
+        let Some(Report { passes, failures, pending }) = parse_report(output.report) else { return Vec::new() };
         let all = |tests: Vec<MochaTest>, outcome: fn(&MochaTest, &Utf8Path) -> Outcome| {
             let is_a_hook = |test: &MochaTest| test.title.starts_with('"') && test.title.contains("\" hook");
             let tests = tests.into_iter().filter(move |test| !is_a_hook(test));
@@ -111,19 +107,19 @@ impl Runner for Mocha {
             .collect()
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
-        let Some(Report { passes, failures, pending }) = parse_report(attempt.report) else {
+    fn read(&self, output: &RunnerOutput) -> Reading {
+        let Some(Report { passes, failures, pending }) = parse_report(output.report) else {
             return Reading::Silent;
         };
         let is_named = |test: &&MochaTest| {
-            let is_in_file = test.file.as_ref().is_none_or(|file| file.ends_with(attempt.test_path.as_str()));
-            is_in_file && (titles(attempt.name).contains(&test.title.as_str()) || test.full_title == attempt.name)
+            let is_in_file = test.file.as_ref().is_none_or(|file| file.ends_with(output.test_path.as_str()));
+            is_in_file && (titles(output.name).contains(&test.title.as_str()) || test.full_title == output.name)
         };
         match (failures.iter().find(is_named), passes.iter().find(is_named)) {
             (Some(test), _) => {
-                Reading::failed(v8::failure(&test.err.stack, attempt.test_path), !attempt.finished.succeeded())
+                Reading::failed(v8::failure(&test.err.stack, output.test_path), !output.finished.succeeded())
             }
-            (None, Some(test)) => Reading::passed(failures.is_empty() && attempt.finished.succeeded(), test.duration),
+            (None, Some(test)) => Reading::passed(failures.is_empty() && output.finished.succeeded(), test.duration),
             _ if !failures.is_empty() => Reading::no_result("a hook around the test failed"),
             _ if pending.iter().any(|test| is_named(&test)) => Reading::skipped(),
             _ => Reading::NoSuchTest,

@@ -22,6 +22,9 @@ use crate::runner::CanaryNames;
 /// A pass in the Test Anything Protocol. A skipped test is `ok` too, with a note.
 const TAP_PASS: &str = r"^\s*ok \d+ (?:- )?((?:[^#\n]|\\#)+?)(?: # time=.*)?$";
 
+/// How a canary loads a module, where its own file may be CommonJS.
+const LOAD_EITHER_WAY: &str = "const load = (path) => typeof require === 'function' ? require(path) : import(path);";
+
 /// For a package with no test to put it beside.
 fn new_test_path(tree: &Tree, dir: &Utf8Path, stem: &str) -> Utf8PathBuf {
     let is_typescript = |file: Utf8PathBuf| file.extension() == Some("ts") && !file.as_str().ends_with(".d.ts");
@@ -51,15 +54,10 @@ fn titles(name: &str) -> [&str; 2] {
     [name, name.rsplit(" > ").next().unwrap_or(name)]
 }
 
+/// Only what is special in a JavaScript pattern is escaped; in its Unicode mode any other escape is an error.
 fn titles_pattern(name: &str) -> String {
-    format!("({})", titles(name).into_iter().dedup().map(escape_pattern).join("|"))
-}
-
-/// Escapes only what is special in a JavaScript pattern; in its Unicode mode any other escape is an error.
-fn escape_pattern(text: &str) -> String {
-    text.chars()
-        .flat_map(|letter| r"\^$.*+?()[]{}|/".contains(letter).then_some('\\').into_iter().chain([letter]))
-        .collect()
+    let escaped = |title| regex!(r"[\\^$.*+?()\[\]{}|/]").replace_all(title, r"\$0");
+    format!("({})", titles(name).into_iter().dedup().map(escaped).join("|"))
 }
 
 /// A message may hold half a surrogate pair, which JavaScript writes and JSON readers refuse.

@@ -116,9 +116,9 @@ impl Runner for NodeTest {
         }
     }
 
-    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
+    fn read_groups(&self, output: &RunnerOutput) -> Vec<ReportedTest> {
         let mut tests = Vec::<Event>::new();
-        for event in json_lines::<Event>(attempt.report) {
+        for event in json_lines::<Event>(output.report) {
             // A subtest is reported just before its test, and cannot be run without it.
             while !event.suite && tests.pop_if(|last| last.nesting > event.nesting).is_some() {}
             tests.push(event);
@@ -127,45 +127,43 @@ impl Runner for NodeTest {
             let outcome = match &test.failure {
                 _ if test.skipped => Outcome::skipped(),
                 None => Outcome::Passed { test_millis: Some(test.millis as u64) },
-                Some(cause) => failure(cause, &test, attempt),
+                Some(cause) => failure(cause, &test, output),
             };
             ReportedTest { file: None, name: test.name, outcome }
         };
         // A file that fails to load is reported as a test of its own name, or of its compiled copy's.
         let is_the_file =
-            |name: &Utf8Path| Language::of(name).is_some() && name.file_stem() == attempt.test_path.file_stem();
+            |name: &Utf8Path| Language::of(name).is_some() && name.file_stem() == output.test_path.file_stem();
         tests.into_iter().filter(|test| !test.suite && !is_the_file(test.name.as_str().into())).map(reported).collect()
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
-        let events: Vec<Event> = json_lines(attempt.report);
+    fn read(&self, output: &RunnerOutput) -> Reading {
+        let events: Vec<Event> = json_lines(output.report);
         let failed =
             |kind: &str| events.iter().filter_map(|event| event.failure.as_ref()).find(|cause| cause.r#type == kind);
-        let named = events.iter().filter(|event| !event.suite && titles(attempt.name).contains(&event.name.as_str()));
+        let named = events.iter().filter(|event| !event.suite && titles(output.name).contains(&event.name.as_str()));
         let Some(test) = named.max_by_key(|event| event.failure.is_some()) else {
-            return if attempt.finished.succeeded() { Reading::NoSuchTest } else { Reading::Silent };
+            return if output.finished.succeeded() { Reading::NoSuchTest } else { Reading::Silent };
         };
         match &test.failure {
             _ if test.skipped => Reading::skipped(),
-            None => Reading::passed(attempt.finished.succeeded(), Some(test.millis as u64)),
+            None => Reading::passed(output.finished.succeeded(), Some(test.millis as u64)),
             Some(_) if failed("hookFailed").is_some() => Reading::no_result("a hook around the test failed"),
             Some(cause) if cause.r#type == "subtestsFailed" => {
-                Reading::Clear(failure(failed("testCodeFailure").unwrap_or(cause), test, attempt))
+                Reading::Clear(failure(failed("testCodeFailure").unwrap_or(cause), test, output))
             }
-            Some(cause) => Reading::Clear(failure(cause, test, attempt)),
+            Some(cause) => Reading::Clear(failure(cause, test, output)),
         }
     }
 }
 
-fn failure(cause: &Cause, test: &Event, attempt: &RunnerOutput) -> Outcome {
+fn failure(cause: &Cause, test: &Event, output: &RunnerOutput) -> Outcome {
     Outcome::Failed(if cause.r#type == "testTimeoutFailure" {
         let limit = cause.stack.split(|letter: char| !letter.is_ascii_digit()).find_map(|number| number.parse().ok());
-        Failure::without_stack(
-            FailureKind::RunnerTimeout { limit_millis: limit.unwrap_or(test.millis as u64) },
-            &cause.stack,
-        )
+        let limit_millis = limit.unwrap_or(test.millis as u64);
+        Failure::without_stack(FailureKind::RunnerTimeout { limit_millis }, &cause.stack)
     } else {
-        v8::failure(&cause.stack, attempt.test_path)
+        v8::failure(&cause.stack, output.test_path)
     })
 }
 

@@ -120,12 +120,12 @@ impl Runner for ObservedRunner {
         argv![(self.observed)(project.launch, Some(limit)), targets_of(groups)]
     }
 
-    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
-        test_events::read_all(attempt)
+    fn read_groups(&self, output: &RunnerOutput) -> Vec<ReportedTest> {
+        test_events::read_all(output)
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
-        test_events::read(attempt)
+    fn read(&self, output: &RunnerOutput) -> Reading {
+        test_events::read(output)
     }
 }
 

@@ -33,26 +33,26 @@ enum TestState {
     Known(Outcome),
 }
 
-pub(super) fn read(attempt: &RunnerOutput) -> Reading {
-    let (events, succeeded) = (json_lines::<Event>(attempt.report), attempt.finished.succeeded());
-    let own = events.iter().filter(|event| event.name == attempt.name).map(|event| &event.kind).collect_vec();
-    match state_of(&own, attempt.test_path) {
+pub(super) fn read(output: &RunnerOutput) -> Reading {
+    let (events, succeeded) = (json_lines::<Event>(output.report), output.finished.succeeded());
+    let own = events.iter().filter(|event| event.name == output.name).map(|event| &event.kind).collect_vec();
+    match state_of(&own, output.test_path) {
         TestState::Known(Outcome::Passed { test_millis }) => Reading::passed(succeeded, test_millis),
         TestState::Known(Outcome::Failed(failure)) => Reading::failed(failure, !succeeded),
         TestState::Known(outcome) => Reading::Clear(outcome),
         TestState::NotStarted if succeeded => Reading::NoSuchTest,
-        TestState::NotStarted if events.iter().any(|event| attempt.name.starts_with(&format!("{} > ", event.name))) => {
+        TestState::NotStarted if events.iter().any(|event| output.name.starts_with(&format!("{} > ", event.name))) => {
             Reading::no_result("the test around it failed before it started")
         }
         TestState::NotStarted | TestState::Unfinished => Reading::Silent,
     }
 }
 
-pub(super) fn read_all(attempt: &RunnerOutput) -> Vec<ReportedTest> {
-    let events = json_lines::<Event>(attempt.report);
+pub(super) fn read_all(output: &RunnerOutput) -> Vec<ReportedTest> {
+    let events = json_lines::<Event>(output.report);
     let by_name = events.iter().map(|event| (&event.name, &event.kind)).into_group_map();
     let reported = |name: &String| {
-        let outcome = match state_of(&by_name[name], attempt.test_path) {
+        let outcome = match state_of(&by_name[name], output.test_path) {
             TestState::NotStarted => return None,
             TestState::Unfinished => {
                 Outcome::Failed(Failure::without_stack(FailureKind::Crash, "the process ended during the test"))
@@ -133,7 +133,7 @@ mod tests {
     fn a_subtest_is_not_blamed_for_the_test_around_it() {
         let report = r#"{"name": "a", "event": "started"}
             {"name": "a", "event": "failed", "stack": ""}"#;
-        let of_subtest = reading(|attempt| read(&RunnerOutput { name: "a > b", ..*attempt }), 1, report);
+        let of_subtest = reading(|output| read(&RunnerOutput { name: "a > b", ..*output }), 1, report);
         assert!(matches!(of_subtest, Reading::Clear(Outcome::NoResult { .. })));
     }
 }

@@ -52,8 +52,8 @@ impl Runner for Vitest {
         Some(Batch::OneProcess(argv![invocation(project, &selections), "--isolate", "--maxWorkers=100%"]))
     }
 
-    fn pass_among_others(&self, attempt: &RunnerOutput) -> Option<Outcome> {
-        jest_report::pass_among_others(attempt)
+    fn pass_among_others(&self, output: &RunnerOutput) -> Option<Outcome> {
+        jest_report::pass_among_others(output)
     }
 
     fn suite(&self, project: &ProjectView) -> Option<SuiteCommand> {
@@ -68,12 +68,12 @@ impl Runner for Vitest {
         argv![on_files(project, &targets_of(groups)), options]
     }
 
-    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
-        jest_report::read_all(attempt)
+    fn read_groups(&self, output: &RunnerOutput) -> Vec<ReportedTest> {
+        jest_report::read_all(output)
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
-        jest_report::read(attempt)
+    fn read(&self, output: &RunnerOutput) -> Reading {
+        jest_report::read(output)
     }
 }
 

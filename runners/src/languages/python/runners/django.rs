@@ -33,12 +33,11 @@ impl Runner for Django {
             matches!(program(&pair[0]).as_str(), "manage.py" | "django-admin" | "django") && pair[1] == "test"
         };
         let at = words.windows(2).position(starts)?;
-        let (script, command) = (words[at].trim_start_matches("./"), self.spec().with(&words[at + 2..]));
-        Some(if script.ends_with(".py") {
-            RunnerCommand { start: argv!["python", script, "test"], ..command }
-        } else {
-            command
-        })
+        let (script, mut command) = (words[at].trim_start_matches("./"), self.spec().with(&words[at + 2..]));
+        if script.ends_with(".py") {
+            command.start = argv!["python", script, "test"];
+        }
+        Some(command)
     }
 
     /// pytest can run Django's tests only with its plug-in, or with a `conftest.py` that does the same.
@@ -79,12 +78,12 @@ impl Runner for Django {
         in_harness(project, &argv!["--each-within", limit.as_secs().to_string(), targets_of(groups)])
     }
 
-    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
-        report::read_all(attempt)
+    fn read_groups(&self, output: &RunnerOutput) -> Vec<ReportedTest> {
+        report::read_all(output)
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
-        report::read(attempt)
+    fn read(&self, output: &RunnerOutput) -> Reading {
+        report::read(output)
     }
 }
 

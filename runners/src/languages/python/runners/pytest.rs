@@ -94,12 +94,12 @@ impl Runner for Pytest {
         argv!["python", "-m", project.launch, OUR_OPTIONS, options, targets_of(groups)]
     }
 
-    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
-        report::read_all(attempt)
+    fn read_groups(&self, output: &RunnerOutput) -> Vec<ReportedTest> {
+        report::read_all(output)
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
-        report::read(attempt)
+    fn read(&self, output: &RunnerOutput) -> Reading {
+        report::read(output)
     }
 
     fn batch(&self, project: &ProjectView, tests: &[&Test]) -> Option<Batch> {
@@ -108,11 +108,11 @@ impl Runner for Pytest {
         Some(Batch::OneProcess(argv![start, OUR_OPTIONS, UNFILTERED, "--", tests.collect::<Argv>()]))
     }
 
-    fn pass_among_others(&self, attempt: &RunnerOutput) -> Option<Outcome> {
-        let children: Vec<Child> = serde_json::from_str(attempt.report).ok()?;
-        let child = children.iter().find(|child| child.file == inside::repo(attempt.test_path))?;
-        let finished = &FinishedJob { ending: JobEnding::Exited(child.status), ..attempt.finished.clone() };
-        match self.read(&RunnerOutput { finished, report: &child.events, ..*attempt }) {
+    fn pass_among_others(&self, output: &RunnerOutput) -> Option<Outcome> {
+        let children: Vec<Child> = serde_json::from_str(output.report).ok()?;
+        let child = children.iter().find(|child| child.file == inside::repo(output.test_path))?;
+        let finished = &FinishedJob { ending: JobEnding::Exited(child.status), ..output.finished.clone() };
+        match self.read(&RunnerOutput { finished, report: &child.events, ..*output }) {
             Reading::Clear(outcome @ Outcome::Passed { .. }) => Some(outcome),
             _ => None,
         }

@@ -32,9 +32,9 @@ fn failure_among(events: &[Event], test_path: &Utf8Path) -> Option<Outcome> {
     })
 }
 
-pub(super) fn read_all(attempt: &RunnerOutput) -> Vec<ReportedTest> {
+pub(super) fn read_all(output: &RunnerOutput) -> Vec<ReportedTest> {
     let mut cases = Vec::<((String, String), Vec<Event>)>::new();
-    for event in json_lines::<Event>(attempt.report) {
+    for event in json_lines::<Event>(output.report) {
         match (event.test.clone(), cases.last_mut()) {
             (Some(test), _) if event.phase == "start" => cases.push((test, vec![event])),
             (Some(_), Some((_, events))) => events.push(event),
@@ -57,18 +57,18 @@ pub(super) fn read_all(attempt: &RunnerOutput) -> Vec<ReportedTest> {
     cases.into_iter().filter_map(reported).collect()
 }
 
-pub(super) fn read(attempt: &RunnerOutput) -> Reading {
-    let events: Vec<Event> = json_lines(attempt.report);
+pub(super) fn read(output: &RunnerOutput) -> Reading {
+    let events: Vec<Event> = json_lines(output.report);
     let with = |outcome: &'static str| events.iter().filter(move |event| event.outcome == outcome);
-    if let Some(failure) = failure_among(&events, attempt.test_path) {
+    if let Some(failure) = failure_among(&events, output.test_path) {
         return Reading::Clear(failure);
     }
     let count = |phase: &str| events.iter().filter(|event| event.phase == phase).count();
     let seconds = with("passed").filter(|event| event.phase == "call").map(|event| event.seconds).reduce(f64::max);
     match seconds {
-        _ if events.is_empty() && attempt.finished.ending == NO_TESTS_COLLECTED => Reading::NoSuchTest,
+        _ if events.is_empty() && output.finished.ending == NO_TESTS_COLLECTED => Reading::NoSuchTest,
         _ if events.is_empty() || count("setup") != count("teardown") => Reading::Silent,
-        Some(seconds) => Reading::passed(attempt.finished.succeeded(), Some((seconds * 1000.0) as u64)),
+        Some(seconds) => Reading::passed(output.finished.succeeded(), Some((seconds * 1000.0) as u64)),
         None => Reading::skipped(),
     }
 }

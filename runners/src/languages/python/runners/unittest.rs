@@ -51,23 +51,20 @@ impl Runner for Unittest {
     fn suite(&self, project: &ProjectView) -> Option<SuiteCommand> {
         // Discovery does not enter a folder that is no package.
         let tests = project.dir.join("tests");
-        let start =
-            if project.tree.is_dir(&tests) && !project.tree.exists(tests.join("__init__.py")) { "tests" } else { "." };
-        Some((
-            argv!["python", "-m", "unittest", "discover", "--verbose", "--buffer", "-s", start],
-            Some(r"^(.+) \.\.\. ok$"),
-        ))
+        let is_no_package = project.tree.is_dir(&tests) && !project.tree.exists(tests.join("__init__.py"));
+        let start = if is_no_package { "tests" } else { "." };
+        Some((argv![self.spec().argv(), "discover", "--verbose", "--buffer", "-s", start], Some(r"^(.+) \.\.\. ok$")))
     }
 
     fn command_for_groups(&self, _: &ProjectView, groups: &[&TestGroup], limit: Duration) -> Argv {
         argv!["python", "-m", "breaker_unittest", "--each-within", limit.as_secs().to_string(), targets_of(groups)]
     }
 
-    fn read_groups(&self, attempt: &RunnerOutput) -> Vec<ReportedTest> {
-        report::read_all(attempt)
+    fn read_groups(&self, output: &RunnerOutput) -> Vec<ReportedTest> {
+        report::read_all(output)
     }
 
-    fn read(&self, attempt: &RunnerOutput) -> Reading {
-        report::read(attempt)
+    fn read(&self, output: &RunnerOutput) -> Reading {
+        report::read(output)
     }
 }

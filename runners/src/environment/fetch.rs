@@ -1,22 +1,20 @@
-//! Gives an environment its dependencies: a fetch that has the network and runs no code, then hooks that have no network.
+//! Downloads a project's dependencies, with the network and none of the change's code.
 
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
 use super::builder::EnvironmentSettings;
-use super::jobs::JobKind;
-use super::{BUILD_TIME_LIMIT, TestEnvironment, fetch_helpers, in_background};
+use super::{BUILD_TIME_LIMIT, MAX_SETUP_LOG_BYTES, TestEnvironment, fetch_helpers, in_background};
 use crate::ecosystem::Step;
 use crate::files::{CacheSection, CachedPaths, Layer, Tree, cache, decode};
-use crate::outcome::{Error, Outcome, Run, excerpt};
+use crate::outcome::{Error, excerpt};
 use crate::project::Project;
 use crate::sandbox::{Job, inside};
 use crate::words::overriding;
 
 /// A file among the downloads, which is new whenever they are.
 const GENERATION: &str = "generation";
-const MAX_LOG_BYTES: usize = 16_000;
 
 impl TestEnvironment {
     /// Call it for every project before any of their code has run here.
@@ -30,13 +28,10 @@ impl TestEnvironment {
         let (mut trusted, mut from_base) = (Layer::new(), Vec::new());
         if let Some(base) = base {
             // A lock file that base commits and head has deleted stays deleted.
-            for lock in locks.iter().filter(|lock| !self.checkout.tree().exists(lock) && !base.snapshot().exists(lock))
-            {
-                base.checkout
-                    .tree()
-                    .bytes(lock)
-                    .map(|resolved| self.checkout.tree().write(lock, resolved))
-                    .transpose()?;
+            let is_uncommitted = |lock: &&PathBuf| !self.checkout.tree().exists(lock) && !base.snapshot().exists(lock);
+            for lock in locks.iter().filter(is_uncommitted) {
+                let resolved = base.checkout.tree().bytes(lock);
+                resolved.map(|resolved| self.checkout.tree().write(lock, resolved)).transpose()?;
             }
             // Head's manifest would be head's code with a network. Head makes do with what base has downloaded.
             if ecosystem.fetch_runs_the_manifest(self.snapshot(), project.dir()) {
@@ -51,7 +46,7 @@ impl TestEnvironment {
             }
             // A link may lead nowhere for us and somewhere in the sandbox, so what head has there is hidden unread.
             let links = settings.iter().flat_map(|path| path.ancestors()).filter(|path| self.snapshot().is_link(path));
-            trusted.extend(links.map(Path::to_owned).chain(self.snapshot().stray_links()).map(|link| (link, None)));
+            trusted.extend(links.map(Path::to_owned).chain(self.snapshot().broken_links()).map(|link| (link, None)));
             let is_the_users =
                 |path: &&PathBuf| self.builder.settings.included.iter().any(|included| path.starts_with(&**included));
             let setting = |path: &PathBuf| ecosystem.setting_for_head(path, base.snapshot(), self.snapshot());
@@ -145,7 +140,7 @@ impl TestEnvironment {
         Ok(())
     }
 
-    /// A change cannot choose where a fetch goes, so `trusted` is base. What the user lends comes first, and fills in
+    /// A change cannot choose where a fetch goes, so `trusted` is base. What the user gives comes first, and fills in
     /// each `${NAME}`.
     fn registry(&self, project: &Project, trusted: &Tree) -> Option<(String, String)> {
         let ((variable, url), fetch_env) =
@@ -166,82 +161,11 @@ impl TestEnvironment {
             };
             let finished = self.state(project).online.run(&job).await?;
             if !finished.succeeded() {
-                let log = self.builder.settings.without_credentials(format!(
-                    "{}\n{}",
-                    finished.output().trim(),
-                    finished.ending
-                ));
-                let (command, log) = (shell_words::join(argv), excerpt(&log, MAX_LOG_BYTES));
+                let log = self.builder.settings.without_credentials(finished.log());
+                let (command, log) = (shell_words::join(argv), excerpt(&log, MAX_SETUP_LOG_BYTES));
                 return Err(Error::Setup { step: "fetching dependencies", command, log });
             }
         }
-        Ok(())
-    }
-
-    /// Runs, offline, the install hooks that the fetch left out.
-    pub async fn install(&mut self, project: &Project) -> Result<(), Error> {
-        for step in project.ecosystem().install(self.checkout.tree(), project.dir()) {
-            self.run_hook(project, &step).await?;
-        }
-        Ok(())
-    }
-
-    /// Once, whichever projects need it. Returns what `Checkout::accept` then did.
-    pub(super) async fn run_hook(&mut self, project: &Project, step: &Step) -> Result<Option<Vec<PathBuf>>, Error> {
-        let key = cache::key(step);
-        self.state(project).hooks.push(key.clone());
-        if let Some(added) = self.hooks_run.get(&key) {
-            return Ok(added.clone());
-        }
-        let finished = self.run(project, &step.argv, JobKind::Install(step)).await?;
-        let added = self.checkout.accept();
-        self.hooks_run.insert(key.clone(), added.clone());
-        // Each is a failure of its own, so that one which both sides lack excuses no other.
-        for (name, log) in project.ecosystem().missing_packages(&finished.stdout) {
-            let run = Run { command: format!("install {name}"), log, ..Run::of(&[], &finished, Outcome::NotBuilt) };
-            let key = cache::key(&(&key, name));
-            self.state(project).hooks.push(key.clone());
-            self.failed_hooks.insert(key, run);
-        }
-        if !finished.succeeded() {
-            let mut run = Run::of(&step.argv, &finished, Outcome::NotBuilt);
-            // The sides' failures are matched by command, and one package's must not excuse another's.
-            if !step.dir.as_str().is_empty() {
-                run.command = format!("cd {} && {}", shell_words::quote(step.dir.as_str()), run.command);
-            }
-            self.failed_hooks.insert(key, run);
-        }
-        Ok(added)
-    }
-
-    /// Call it once every project is installed, since several may share a `setup`.
-    pub async fn set_up(&mut self, project: &Project) -> Result<(), Error> {
-        self.run_setup(project).await?;
-        self.prepare(project).await
-    }
-
-    async fn run_setup(&mut self, project: &Project) -> Result<(), Error> {
-        let settings = project.settings();
-        let key = cache::key(settings);
-        if settings.setup.is_empty() && settings.services.is_empty() || self.done.contains(&key) {
-            return Ok(());
-        }
-        let finished = self.run(project, &settings.setup, JobKind::Setup).await?;
-        self.checkout.accept();
-        if !finished.succeeded() {
-            let (step, command, log) = match self.service_trouble() {
-                Some(trouble) => {
-                    ("starting `services`", settings.services.iter().map(|service| &service.start).join("; "), trouble)
-                }
-                None => (
-                    "`setup`",
-                    settings.setup.join(" && "),
-                    format!("{}\n{}", finished.output().trim(), finished.ending),
-                ),
-            };
-            return Err(Error::Setup { step, command, log: excerpt(&log, MAX_LOG_BYTES) });
-        }
-        self.done.insert(key);
         Ok(())
     }
 }
@@ -251,9 +175,8 @@ impl EnvironmentSettings {
     fn without_credentials(&self, log: String) -> String {
         let files = self.fetch_files.iter().map(|(_, content)| decode(content));
         let texts = self.fetch_env.iter().map(|(_, value)| value.clone()).chain(files).collect_vec();
-        let words = texts
-            .iter()
-            .flat_map(|text| text.split(|letter: char| letter.is_whitespace() || "=:@/\"'".contains(letter)));
+        let is_a_break = |letter: char| letter.is_whitespace() || "=:@/\"'".contains(letter);
+        let words = texts.iter().flat_map(|text| text.split(is_a_break));
         words.filter(|word| word.len() >= 8).fold(log, |log, word| log.replace(word, "[masked]"))
     }
 }
