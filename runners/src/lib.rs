@@ -1,30 +1,23 @@
 //! Detects a project, prepares a sandbox, runs its tests and says exactly what happened.
 //!
 //! This crate knows nothing of models, findings or git. It is internal to `breaker` and has no stable interface.
+//!
+//! Each module uses only those before it: `words`, `files`, `outcome`, `toolchain`, `sandbox`, `runner`, `ecosystem`,
+//! `languages`, `project`, `environment`.
 #![doc(hidden)]
 
-// Each uses only those before it.
 #[macro_use]
 mod words;
-
-mod files;
-
-mod outcome;
-
-mod toolchain;
-
-mod sandbox;
-
-mod runner;
-
 #[macro_use]
 mod ecosystem;
-
-mod languages;
-
-mod project;
-
 mod environment;
+mod files;
+mod languages;
+mod outcome;
+mod project;
+mod runner;
+mod sandbox;
+mod toolchain;
 
 pub use ecosystem::{Arrangement, BuildSwitches};
 pub use environment::{

@@ -23,6 +23,7 @@ const MAX_LOG_BYTES: usize = 1500;
 /// How many times longer than on the other side a group may take.
 const SLOWDOWN: u32 = 3;
 
+/// What one `TestGroup` did on one side.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct GroupRun<Marker = usize> {
     pub tests: Vec<TestResult<Marker>>,

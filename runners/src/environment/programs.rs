@@ -38,22 +38,22 @@ impl Sandbox {
             })?;
             return image(name).await.map(in_image);
         }
-        let companions =
+        let other_programs =
             |tree| project.ecosystem().programs(tree, project.dir()).iter().chain(project.runner().spec().programs);
-        let with_companions = |first: Toolchain| {
-            let companions = companions(tree).map(|name| Toolchain::of_program(name));
-            [Ok(first)].into_iter().chain(companions).collect::<Result<_, _>>().map(ProgramSource::Host)
+        let with_other_programs = |first: Toolchain| {
+            let other_programs = other_programs(tree).map(|name| Toolchain::of_program(name));
+            [Ok(first)].into_iter().chain(other_programs).collect::<Result<_, _>>().map(ProgramSource::Host)
         };
         let usual = Toolchain::locate(spec);
         let installed = InstalledToolchains { spec, usual: usual.as_ref().ok(), home: std::env::home_dir() };
         if let Some(chosen) = pin.as_ref().map_or_else(|| installed.best_for(&wanted), |pin| installed.pinned(pin)) {
             let is_a_surprise = pin.is_none() && installed.usual != Some(&chosen);
             let note = is_a_surprise.then(|| format!("`{project}` ran with {}", chosen.version(spec)));
-            return Ok((with_companions(chosen)?, note));
+            return Ok((with_other_programs(chosen)?, note));
         }
         // The official image has no other programs, and doing without them is worse than a version out of range.
         let needs_the_host =
-            !project.settings().services.is_empty() || companions(tree).chain(companions(other)).count() > 0;
+            !project.settings().services.is_empty() || other_programs(tree).chain(other_programs(other)).count() > 0;
         let is_better = pin.is_some() || usual.is_err() || tag.is_some() && !needs_the_host;
         if let Some(name) = official.as_ref().filter(|_| is_better)
             && let Ok(programs) = image(name).await
@@ -69,6 +69,6 @@ impl Sandbox {
             "`{project}` {wish}, which neither this machine nor an image could give. It ran with {}",
             usual.version(spec)
         );
-        Ok((with_companions(usual)?, Some(note)))
+        Ok((with_other_programs(usual)?, Some(note)))
     }
 }

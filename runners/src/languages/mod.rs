@@ -1,4 +1,6 @@
 //! One folder for each language: its `Ecosystem`, its runners and the readers of their reports.
+//!
+//! A language is registered in `ECOSYSTEMS`, and a runner in the `runners` of its ecosystem's `SPEC`.
 
 mod dotnet;
 mod elixir;

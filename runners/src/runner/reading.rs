@@ -7,6 +7,7 @@ use crate::files::Tree;
 use crate::outcome::{Failure, Outcome};
 use crate::sandbox::{FinishedJob, inside};
 
+/// What one process of a runner left behind, and the test that it was asked for.
 #[derive(Clone, Copy)]
 pub(crate) struct RunnerOutput<'a> {
     pub finished: &'a FinishedJob,
