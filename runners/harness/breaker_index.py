@@ -1,7 +1,7 @@
 """Asks the package indexes for files, without installing or running any.
 
 pip has no command for that: `pip download` runs a source archive's `setup.py`. So its library is used, which knows
-every setting, credential and certificate that the user has lent to pip.
+every setting, credential and certificate that the user has given to pip.
 """
 
 from __future__ import annotations

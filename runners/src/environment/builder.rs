@@ -1,6 +1,5 @@
 //! Makes a side's `TestEnvironment`: its folders and its sandboxes.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -107,16 +106,16 @@ impl EnvironmentBuilder {
         }
         let layouts = plans.iter().flat_map(|(_, _, all, layouts, _)| layouts.clone().map(|layout| (layout, all)));
         let instances = self.sandbox.open(layouts).into_iter().tuples();
-        let mut states = HashMap::new();
+        let mut states = Vec::new();
         for ((project, programs, _, [layout, _], downloads), (offline, online)) in plans.into_iter().zip(instances) {
             let (programs, (fetched, hooks, prepared)) = (programs.clone(), Default::default());
             let state = ProjectState { offline, online, layout, programs, downloads, fetched, hooks, prepared };
-            states.insert(project.clone(), state);
+            states.push((project.clone(), state));
         }
         let backups = Folder::create(dir.join("spares"))?;
         Ok(TestEnvironment {
             checkout: in_background(move || Checkout::create(snapshot, copy, backups)).await?,
-            states,
+            states: states.into_iter().collect(),
             builder: self.clone(),
             dir,
             build,

@@ -74,7 +74,7 @@ mod tests {
 
     #[track_caller]
     fn check(files: &[(&str, &str)], file: &str, command: Option<&str>, expected: Option<&str>) {
-        let (_scratch, tree) = scratch_folder(&files[..]);
+        let (_scratch, tree) = scratch_folder(files);
         let command = command.map(|command| command.parse().unwrap());
         let project =
             Project::owning(&tree, file.into(), ProjectOverrides { command: command.as_ref(), projects: &[] });

@@ -21,9 +21,6 @@ use crate::outcome::{Error, colour};
 use crate::toolchain::{Toolchain, ToolchainSpec};
 use crate::words::{Argv, Env};
 
-#[cfg(target_os = "linux")]
-#[cfg(target_os = "linux")]
-
 /// Only the built-in sandbox has a helper.
 #[cfg(not(target_os = "linux"))]
 pub fn serve_if_helper() {}
