@@ -1,0 +1,87 @@
+//! Gathers the literals and the calls that are written in a project's source, docs and tests.
+
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use regex::Regex;
+
+use super::literals::{literal, split};
+use crate::engine::context::{SeedCall, SeedLiterals, Seeds};
+use crate::engine::value::Value;
+
+const MAX_TEXT_BYTES: usize = 600;
+const MAX_CALL_BYTES: usize = 1500;
+const MAX_CALLS_PER_NAME: usize = 200;
+
+/// Each file comes with whether all of it is an example. `is_wanted` knows the project's functions and types.
+pub(crate) fn gather<'a>(
+    changed_code: &str,
+    files: impl Iterator<Item = (&'a str, bool)>,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Seeds {
+    static CALL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([A-Za-z_$][A-Za-z0-9_$]*)\(").unwrap());
+    static DOC_MARKS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^[ \t]*(//[/!]|\* |\.\.\. ) ?").unwrap());
+    let mut seeds = Seeds::default();
+    add_literals(&mut seeds.in_change, changed_code);
+    for (text, is_example) in files {
+        let uncommented = DOC_MARKS.replace_all(text, "");
+        let lines = text.lines().map(str::trim_start);
+        let mut docs = lines.filter_map(|line| line.strip_prefix("///").or(line.strip_prefix("//!")));
+        add_literals(&mut seeds.examples, &if is_example { uncommented.to_string() } else { docs.join("\n") });
+        for found in CALL.captures_iter(&uncommented).filter(|found| is_wanted(&found[1])) {
+            let rest = &uncommented[found.get_match().end()..];
+            let call = call(&rest[..rest.floor_char_boundary(MAX_CALL_BYTES)]);
+            let known = seeds.calls.entry(found[1].to_owned()).or_default();
+            let has_literal = call.positional.iter().any(Option::is_some) || !call.keywords.is_empty();
+            if has_literal && known.len() < MAX_CALLS_PER_NAME && !known.contains(&call) {
+                known.push(call);
+            }
+        }
+    }
+    for literals in [&mut seeds.in_change, &mut seeds.examples] {
+        literals.texts = std::mem::take(&mut literals.texts).into_iter().unique().collect();
+    }
+    seeds
+}
+
+fn call(after_bracket: &str) -> SeedCall {
+    static KEYWORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?s)^(\w+) ?= ?([^=>].*)").unwrap());
+    let mut call = SeedCall::default();
+    for argument in split(after_bracket, ',') {
+        match KEYWORD.captures(argument).map(|found| found.extract().1) {
+            Some([name, value]) => call.keywords.extend(literal(value).map(|value| (name.to_owned(), value))),
+            None => call.positional.push(literal(argument)),
+        }
+    }
+    call
+}
+
+fn add_literals(literals: &mut SeedLiterals, code: &str) {
+    static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?s)"(?:[^"\\]|\\.)*"|(?-u:\B)'(?:[^'\\\n]|\\.)*'|b'\\?.'|(?-u:\b)[0-9][0-9a-fx_]*(?:\.[0-9]+)?"#)
+            .unwrap()
+    });
+    for found in LITERAL.find_iter(code).filter(|found| found.len() <= MAX_TEXT_BYTES) {
+        match literal(found.as_str()) {
+            Some(Value::Text(text)) => literals.texts.push(text),
+            number => literals.numbers.extend(number),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn whole_calls_are_found_in_doc_comments() {
+        let source = "/// ```\n/// pad(\"a\",\n///     width, fill='-');\n/// other(1);\nfn pad() {}";
+        let seeds = gather("if c == '*' { 0x10 }", [(source, false)].into_iter(), |name| name == "pad");
+        let call = SeedCall {
+            positional: vec![Some(Value::text("a")), None],
+            keywords: vec![("fill".to_owned(), Value::text("-"))],
+        };
+        assert_eq!(seeds.calls, [("pad".to_owned(), vec![call])].into());
+        assert_eq!((seeds.in_change.texts, seeds.in_change.numbers), (vec!["*".to_owned()], vec![Value::Int(16)]));
+    }
+}
