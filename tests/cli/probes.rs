@@ -10,26 +10,26 @@ fn findings(report: &Value) -> impl Iterator<Item = &Value> {
     report["findings"].as_array().unwrap().iter()
 }
 
-/// Each of the fixture's `probes-find` must be a verified finding, and where it lists none there must be none.
-fn check(name: &str) -> Value {
+/// Three rounds: enough to learn how to make an object, and then to use it.
+const SHORT: &str = "--probe-time 5";
+/// The check of growth is slow, and is left out where a fixture has nothing for the performance persona.
+const SHORT_WITHOUT_GROWTH: &str = "--probe-time 5 --persona security,spec";
+
+/// The findings must be the fixture's `probes-find` and no others, and all verified. A fault may have two examples.
+fn check(name: &str, options: &str) -> Value {
     let fixture = Fixture::load(name);
-    let outcome = fixture.repo().breaker("--format json");
-    let (report, expected) = (outcome.json(), fixture.data["probes-find"].as_array().unwrap());
-    let verified: Vec<_> =
-        findings(&report).filter(|finding| finding["status"] == "verified").map(|finding| &finding["title"]).collect();
-    assert!(expected.iter().all(|title| verified.contains(&title)), "{verified:#?}\n{outcome}");
-    assert_eq!(verified.is_empty(), expected.is_empty(), "{outcome}");
+    let outcome = fixture.repo().breaker(&format!("--format json {options}"));
+    let report = outcome.json();
+    let found = findings(&report).map(|finding| [&finding["title"], &finding["status"]].map(Value::as_str));
+    let expected = fixture.words("probes-find").map(|title| [Some(title), Some("verified")]);
+    assert_eq!(BTreeSet::from_iter(found), BTreeSet::from_iter(expected), "{outcome}");
     assert_eq!(report["result"], fixture.data["result"], "{outcome}");
-    assert!(findings(&report).all(|finding| finding["reason"] != "invalid"), "{outcome}");
     report
 }
 
-/// Besides, nothing else may be proposed, and a function counts as probed only if it is among the fixture's `compared`.
-fn check_values(name: &str, shown: &str) {
-    let (fixture, report) = (Fixture::load(name), check(name));
-    let titles: BTreeSet<_> = findings(&report).map(|finding| finding["title"].as_str().unwrap()).collect();
-    assert_eq!(titles, fixture.words("probes-find").collect(), "{report:#}");
-    assert!(findings(&report).all(|finding| finding["status"] == "verified"), "{report:#}");
+/// Besides, some test must hold `shown`, and a function counts as probed only if it is among the fixture's `compared`.
+fn check_values(name: &str, options: &str, shown: &str) {
+    let (fixture, report) = (Fixture::load(name), check(name, options));
     assert!(findings(&report).any(|finding| finding["test"]["code"].as_str().unwrap().contains(shown)), "{report:#}");
     let inputs = |name: &str| {
         let function = report["exercised"].as_array().unwrap().iter().find(|function| function["symbol"] == name);
@@ -42,29 +42,29 @@ fn check_values(name: &str, shown: &str) {
 
 #[test]
 fn rust_values_are_compared_or_not_counted() {
-    check_values("probes-values-rust", "\"10.0.0.1\"");
+    check_values("probes-values-rust", SHORT_WITHOUT_GROWTH, "\"10.0.0.1\"");
 }
 
 #[test]
 #[ignore = "needs Node"]
 fn javascript_values_are_compared_or_not_counted() {
-    check_values("probes-values-javascript", ".home.href, \"https://shop.invalid/items/");
+    check_values("probes-values-javascript", SHORT, ".home.href, \"https://shop.invalid/items/");
 }
 
 #[test]
 #[ignore = "needs Python and its package index"]
 fn python_values_are_compared_or_not_counted() {
-    check_values("probes-values-python", "['total']) == \"Decimal(");
+    check_values("probes-values-python", SHORT_WITHOUT_GROWTH, "['total']) == \"Decimal(");
 }
 
 #[test]
 fn rust() {
-    check("probes-rust");
+    check("probes-rust", SHORT);
 }
 
 #[test]
 fn harmless_changes_pass_and_say_that_no_model_wrote_tests() {
-    let report = check("probes-quiet");
+    let report = check("probes-quiet", SHORT);
     assert!(report["summary"].as_str().unwrap().contains("no model wrote tests"));
     let functions = report["exercised"].as_array().unwrap();
     assert!(
@@ -76,20 +76,20 @@ fn harmless_changes_pass_and_say_that_no_model_wrote_tests() {
 #[test]
 #[ignore = "needs Node"]
 fn javascript() {
-    check("probes-javascript");
+    // Further rounds show these faults in further ways, and a busy machine may cut any round but the first.
+    check("probes-javascript", "--probe-time 1 --persona security,spec");
 }
 
 #[test]
 #[ignore = "needs Node and the npm registry"]
 fn typescript() {
-    let report = check("probes-typescript");
-    assert!(findings(&report).all(|finding| !finding["title"].as_str().unwrap().contains("measure")), "{report:#}");
+    check("probes-typescript", SHORT_WITHOUT_GROWTH);
 }
 
 #[test]
 #[ignore = "needs Python and its package index"]
 fn python() {
-    check("probes-python");
+    check("probes-python", SHORT_WITHOUT_GROWTH);
 }
 
 #[test]
