@@ -21,7 +21,7 @@ pub(crate) enum Exit {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub(crate) enum Conclusion {
+pub(crate) enum ReviewResult {
     Pass,
     Skipped,
     Written,
@@ -36,7 +36,7 @@ pub(crate) enum Conclusion {
     Proposed,
 }
 
-impl Conclusion {
+impl ReviewResult {
     pub(crate) fn exit(self) -> Exit {
         match self {
             Self::Pass | Self::Skipped | Self::Written | Self::Partial | Self::Accepted => Exit::Success,
@@ -51,7 +51,7 @@ impl Conclusion {
 
 /// Why there is no report at all.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Stop {
+pub(crate) enum Fatal {
     /// The user can mend the command or a file that it names.
     #[error("{0}")]
     Usage(String),
@@ -60,7 +60,7 @@ pub(crate) enum Stop {
     Unable(String),
 }
 
-impl Stop {
+impl Fatal {
     pub(crate) fn cannot(action: impl Display, cause: impl Display) -> Self {
         Self::Unable(format!("cannot {action}: {cause}"))
     }
@@ -76,7 +76,7 @@ impl Stop {
 /// Returns a usage error, with a formatted message.
 macro_rules! usage {
     ($($message:tt)*) => {
-        return Err($crate::exit::Stop::Usage(format!($($message)*)))
+        return Err($crate::exit::Fatal::Usage(format!($($message)*)))
     };
 }
 pub(crate) use usage;

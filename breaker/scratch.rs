@@ -8,20 +8,20 @@ use std::sync::Once;
 
 use breaker_runners::Folder;
 
-use crate::exit::Stop;
+use crate::exit::Fatal;
 
 const PREFIX: &str = "breaker-";
 /// It is made only once the folder is locked. So a folder that has it, and is not locked, has lost its run.
 const WORK: &str = "scratch-space";
 
-pub(crate) struct Scratch {
+pub(crate) struct ScratchFolder {
     work: PathBuf,
     _home: tempfile::TempDir,
     _lock: File,
 }
 
-impl Scratch {
-    pub(crate) fn new() -> Result<Self, Stop> {
+impl ScratchFolder {
+    pub(crate) fn new() -> Result<Self, Fatal> {
         static SWEEP: Once = Once::new();
         let make = || {
             let home =
@@ -41,7 +41,7 @@ impl Scratch {
     }
 }
 
-impl Drop for Scratch {
+impl Drop for ScratchFolder {
     fn drop(&mut self) {
         empty(&self.work);
     }
@@ -53,8 +53,8 @@ fn empty(work: &Path) {
     let _ = Folder::create_for(work, None).map(|folder| (0..TRIES).any(|_| folder.empty().is_ok()));
 }
 
-pub(crate) fn no_room(error: io::Error) -> Stop {
-    Stop::cannot("make a temporary folder (see TMPDIR)", error)
+pub(crate) fn no_room(error: io::Error) -> Fatal {
+    Fatal::cannot("make a temporary folder (see TMPDIR)", error)
 }
 
 fn remove_abandoned(owner: u32) {

@@ -2,50 +2,42 @@
 
 mod acceptance;
 mod comments;
-mod kept;
+mod permitted_request;
 mod posting;
-mod sightings;
-mod symptom;
+mod seen_failures;
+mod stored_acceptances;
 
 use std::cell::RefCell;
 
-use clap::Args;
 use itertools::Itertools;
 
-pub(crate) use self::acceptance::{Acceptance, Plea};
-pub(crate) use self::posting::Unposted;
-use self::sightings::Sightings;
-pub(crate) use self::symptom::Failing;
-use crate::exit::Stop;
+pub(crate) use self::posting::NotPosted;
+use self::seen_failures::SeenFailures;
+use crate::exit::Fatal;
 use crate::git::Repository;
-use crate::github::{Address, GitHub, PullRequest, queued_pull_request};
+use crate::github::{GitHub, PullRequest, RemoteAddress, queued_pull_request};
 use crate::record::Record;
+use crate::settings::config;
 use crate::target::Snapshot;
-use crate::{config, terminal};
+use crate::terminal;
 
-#[derive(Debug, Clone, Default, Args)]
-#[command(next_help_heading = "Gate")]
-pub(crate) struct GateArguments {
-    /// Your decision that this finding or gap does not block, or, for a full commit id, that this commit may go unchecked
-    #[arg(long, value_name = "ID=REASON")]
-    pub accept: Vec<Plea>,
-    /// Post the report to the pull request without asking
-    #[arg(long, overrides_with = "no_post")]
-    pub post: bool,
-    /// Never post, and do not ask
-    #[arg(long)]
-    pub no_post: bool,
+/// When the report is posted.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Posting {
+    Always,
+    IfAgreed,
+    Never,
 }
 
 pub(crate) struct Gate {
-    arguments: GateArguments,
+    posting: Posting,
     /// The pull request, or why there is none.
-    pull: Result<Pull, String>,
+    pull: Result<LinkedPullRequest, String>,
     /// Whether a record from elsewhere has been held against the pull request.
-    pub has_vetted: bool,
+    pub has_checked_copy: bool,
 }
 
-struct Pull {
+struct LinkedPullRequest {
     github: GitHub,
     number: u64,
     /// Why a report on this snapshot does not belong on it.
@@ -53,31 +45,27 @@ struct Pull {
     /// In a merge queue, its own head, which the commit under review only contains.
     queued_head: Option<String>,
     /// What its review is to remember, once the comments have been read.
-    sightings: RefCell<Sightings>,
+    seen_failures: RefCell<SeenFailures>,
 }
 
 impl Gate {
     /// Fails only if the user, asked which pull request is meant, breaks off.
-    pub(crate) async fn open(
-        repository: &Repository,
-        record: &Record,
-        arguments: &GateArguments,
-    ) -> Result<Self, Stop> {
+    pub(crate) async fn open(repository: &Repository, record: &Record, posting: Posting) -> Result<Self, Fatal> {
         let snapshot = &record.header.snapshot;
-        let may_ask = !arguments.no_post && obstacle_in(record).is_none();
+        let may_ask = posting != Posting::Never && obstacle_in(record).is_none();
         let pull = match (snapshot.pull_request, &snapshot.branch, queued_pull_request()) {
             (Some(number), ..) => locate(repository, snapshot)
-                .map(|github| Pull::new(github, number, snapshot.has_own_base.then_some(OTHER_BASE))),
-            (.., Some(number)) => Pull::in_queue(repository, snapshot, number).await,
-            (_, Some(branch), _) => Pull::of_branch(repository, snapshot, branch, may_ask).await?,
+                .map(|github| LinkedPullRequest::new(github, number, snapshot.has_own_base.then_some(OTHER_BASE))),
+            (.., Some(number)) => LinkedPullRequest::in_queue(repository, snapshot, number).await,
+            (_, Some(branch), _) => LinkedPullRequest::of_branch(repository, snapshot, branch, may_ask).await?,
             _ => Err("a path, a range or a detached HEAD has no pull request".to_owned()),
         };
-        Ok(Self { arguments: arguments.clone(), pull, has_vetted: false })
+        Ok(Self { posting, pull, has_checked_copy: false })
     }
 
     /// One that asks GitHub nothing.
     pub(crate) fn closed(why: &str) -> Self {
-        Self { arguments: GateArguments::default(), pull: Err(why.to_owned()), has_vetted: false }
+        Self { posting: Posting::IfAgreed, pull: Err(why.to_owned()), has_checked_copy: false }
     }
 
     pub(crate) fn number(&self) -> Option<u64> {
@@ -86,26 +74,26 @@ impl Gate {
 
     /// For the opening summary.
     pub(crate) fn plan(&self, record: &Record) -> String {
-        match self.venue(record) {
-            Ok(pull) if self.arguments.post => format!("to {pull}"),
+        match self.destination(record) {
+            Ok(pull) if self.posting == Posting::Always => format!("to {pull}"),
             Ok(pull) => format!("to {pull}, if you agree"),
             Err(why) => format!("nowhere: {why}"),
         }
     }
 
     /// The pull request that a report may go to, or why there is none.
-    fn venue(&self, record: &Record) -> Result<&Pull, String> {
-        if self.arguments.no_post {
+    fn destination(&self, record: &Record) -> Result<&LinkedPullRequest, String> {
+        if self.posting == Posting::Never {
             return Err("--no-post was given".to_owned());
         }
         let pull = self.pull.as_ref()?;
         match obstacle_in(record).or(pull.mismatch) {
             Some(obstacle) => Err(obstacle.to_owned()),
-            None if !record.made_here && !self.has_vetted => {
+            None if !record.made_here && !self.has_checked_copy => {
                 Err("this record is a copy, which only `breaker post` checks".to_owned())
             }
             None if !pull.github.has_token() => Err(NO_TOKEN.to_owned()),
-            None if !self.arguments.post && !terminal::is_attended() => {
+            None if self.posting != Posting::Always && !terminal::is_attended() => {
                 Err(format!("without a terminal, {pull} gets it only with --post"))
             }
             None => Ok(pull),
@@ -125,13 +113,13 @@ fn obstacle_in(record: &Record) -> Option<&'static str> {
 }
 
 fn locate(repository: &Repository, snapshot: &Snapshot) -> Result<GitHub, String> {
-    let asked = snapshot.slug.clone().map(|slug| Address { host: String::new(), slug });
+    let asked = snapshot.slug.clone().map(|slug| RemoteAddress { host: String::new(), slug });
     GitHub::locate(repository, asked.as_ref()).map_err(|_| "no remote is on GitHub".to_owned())
 }
 
-impl Pull {
+impl LinkedPullRequest {
     fn new(github: GitHub, number: u64, mismatch: Option<&'static str>) -> Self {
-        Self { github, number, mismatch, queued_head: None, sightings: RefCell::default() }
+        Self { github, number, mismatch, queued_head: None, seen_failures: RefCell::default() }
     }
 
     async fn in_queue(repository: &Repository, snapshot: &Snapshot, number: u64) -> Result<Self, String> {
@@ -145,7 +133,7 @@ impl Pull {
         snapshot: &Snapshot,
         branch: &str,
         may_ask: bool,
-    ) -> Result<Result<Self, String>, Stop> {
+    ) -> Result<Result<Self, String>, Fatal> {
         let github = match locate(repository, snapshot) {
             Ok(github) if !github.has_token() => return Ok(Err(NO_TOKEN.to_owned())),
             Ok(github) if !github.is_certain() => {
@@ -156,7 +144,7 @@ impl Pull {
         };
         let pulls = match github.pull_requests_of(repository, branch).await {
             Ok(pulls) => pulls,
-            Err(refusal) => return Ok(Err(format!("the pull requests of {branch} could not be listed: {refusal}"))),
+            Err(error) => return Ok(Err(format!("the pull requests of {branch} could not be listed: {error}"))),
         };
         let chosen = match &pulls[..] {
             [] => Err(format!("{branch} has no open pull request")),
@@ -189,7 +177,7 @@ fn mismatch(repository: &Repository, snapshot: &Snapshot, pull: &PullRequest) ->
     }
 }
 
-fn choose(pulls: &[PullRequest]) -> Result<Option<&PullRequest>, Stop> {
+fn choose(pulls: &[PullRequest]) -> Result<Option<&PullRequest>, Fatal> {
     let offers = pulls.iter().map(|pull| (pull.number.to_string(), Some(pull)));
     let offers = offers.chain([("none".to_owned(), None)]).collect_vec();
     let list = pulls.iter().map(|pull| format!("PR-{} {:?}, into {}", pull.number, pull.title, pull.base.r#ref));
@@ -197,7 +185,7 @@ fn choose(pulls: &[PullRequest]) -> Result<Option<&PullRequest>, Stop> {
     Ok(terminal::choose(&question, &offers)?.flatten())
 }
 
-impl std::fmt::Display for Pull {
+impl std::fmt::Display for LinkedPullRequest {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(out, "PR-{} of {}", self.number, self.github.slug())
     }

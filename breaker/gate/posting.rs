@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use super::{Gate, Pull};
-use crate::exit::{Conclusion, Stop};
-use crate::github::{MARKER, Refusal};
+use super::{Gate, LinkedPullRequest, Posting};
+use crate::exit::{Fatal, ReviewResult};
+use crate::github::{GitHubError, MARKER};
 use crate::record::Record;
 use crate::report::Report;
 use crate::terminal;
@@ -15,9 +15,9 @@ const MAX_EDITS: usize = 3;
 const DRAFT: &str = "review.md";
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Unposted {
+pub(crate) enum NotPosted {
     #[error("{0}")]
-    NoVenue(String),
+    NoPullRequest(String),
     #[error("verified failures are waiting for a Judge")]
     Unjudged,
     #[error("{0}")]
@@ -28,24 +28,24 @@ pub(crate) enum Unposted {
     Failed(String),
 }
 
-impl From<Stop> for Unposted {
-    fn from(stop: Stop) -> Self {
-        Self::Failed(stop.to_string())
+impl From<Fatal> for NotPosted {
+    fn from(error: Fatal) -> Self {
+        Self::Failed(error.to_string())
     }
 }
 
-impl From<Refusal> for Unposted {
-    fn from(refusal: Refusal) -> Self {
-        let remedy = match refusal {
-            Refusal::Denied(_) | Refusal::Missing => "; it needs write permission for pull requests",
+impl From<GitHubError> for NotPosted {
+    fn from(error: GitHubError) -> Self {
+        let remedy = match error {
+            GitHubError::Denied(_) | GitHubError::Missing => "; it needs write permission for pull requests",
             _ => "",
         };
-        Self::Failed(format!("{refusal}{remedy}"))
+        Self::Failed(format!("{error}{remedy}"))
     }
 }
 
 #[derive(Clone, Copy)]
-enum Choice {
+enum PostChoice {
     Post,
     Decline,
     Edit,
@@ -57,22 +57,22 @@ impl Gate {
         match self.post(report, record).await {
             Ok(()) => {}
             // The opening summary has said so.
-            Err(Unposted::NoVenue(_)) if !self.arguments.post => {}
-            Err(Unposted::Declined(why)) => terminal::status(&format!("not posted: {why}")),
+            Err(NotPosted::NoPullRequest(_)) if self.posting != Posting::Always => {}
+            Err(NotPosted::Declined(why)) => terminal::status(&format!("not posted: {why}")),
             Err(why) => terminal::warning(&terminal::one_line(&format!("not posted: {why}"))),
         }
     }
 
-    pub(crate) async fn post(&self, report: &Report, record: &Record) -> Result<(), Unposted> {
-        let pull = self.venue(record).map_err(Unposted::NoVenue)?;
+    pub(crate) async fn post(&self, report: &Report, record: &Record) -> Result<(), NotPosted> {
+        let pull = self.destination(record).map_err(NotPosted::NoPullRequest)?;
         if report.has_unjudged_failures() {
-            return Err(Unposted::Unjudged);
-        } else if report.result == Conclusion::Skipped && pull.github.our_review_text(pull.number).await?.is_none() {
+            return Err(NotPosted::Unjudged);
+        } else if report.result == ReviewResult::Skipped && pull.github.our_review_text(pull.number).await?.is_none() {
             // It is only worth saying where an earlier review says something else.
-            return Err(Unposted::Declined("the review was skipped".to_owned()));
+            return Err(NotPosted::Declined("the review was skipped".to_owned()));
         }
-        let mut text = draft(report, record, &pull.sightings.take().for_review());
-        if !self.arguments.post {
+        let mut text = draft(report, record, &pull.seen_failures.take().for_review());
+        if self.posting != Posting::Always {
             text = agreed(text, pull, record)?;
         }
         let head = &record.header.snapshot.head;
@@ -83,16 +83,16 @@ impl Gate {
     }
 
     /// Whether `post` could succeed, before anything is spent on the report.
-    pub(crate) async fn check(&self, record: &Record) -> Result<(), Unposted> {
-        self.venue(record).map_err(Unposted::NoVenue)?.check_head(&record.header.snapshot.head).await
+    pub(crate) async fn check(&self, record: &Record) -> Result<(), NotPosted> {
+        self.destination(record).map_err(NotPosted::NoPullRequest)?.check_head(&record.header.snapshot.head).await
     }
 }
 
-impl Pull {
-    async fn check_head(&self, reviewed: &str) -> Result<(), Unposted> {
+impl LinkedPullRequest {
+    async fn check_head(&self, reviewed: &str) -> Result<(), NotPosted> {
         match self.github.pull_request(self.number).await?.head.sha {
             head if head == reviewed => Ok(()),
-            head => Err(Unposted::Outdated(format!("the run reviewed {reviewed}, but {self} is at {head}"))),
+            head => Err(NotPosted::Outdated(format!("the run reviewed {reviewed}, but {self} is at {head}"))),
         }
     }
 }
@@ -113,25 +113,27 @@ fn draft(report: &Report, record: &Record, hidden_line: &str) -> String {
 }
 
 /// The text as the user wants it posted.
-fn agreed(mut text: String, pull: &Pull, record: &Record) -> Result<String, Unposted> {
-    let offers = [("post", Choice::Post), ("edit", Choice::Edit), ("no", Choice::Decline)];
-    let kept = |why: &str| Unposted::Declined(format!("{why}; your text is kept in {}", record.dir.join(DRAFT)));
+fn agreed(mut text: String, pull: &LinkedPullRequest, record: &Record) -> Result<String, NotPosted> {
+    let offers = [("post", PostChoice::Post), ("edit", PostChoice::Edit), ("no", PostChoice::Decline)];
+    let kept = |why: &str| NotPosted::Declined(format!("{why}; your text is kept in {}", record.dir.join(DRAFT)));
     for edits in 0..=MAX_EDITS {
-        match terminal::choose(&format!("Post this review to {pull}?"), &offers)?.unwrap_or(Choice::Decline) {
-            Choice::Post if text.encode_utf16().count() > MAX_CHARACTERS => {
+        match terminal::choose(&format!("Post this review to {pull}?"), &offers)?.unwrap_or(PostChoice::Decline) {
+            PostChoice::Post if text.encode_utf16().count() > MAX_CHARACTERS => {
                 return Err(kept(&format!("it is longer than GitHub's {MAX_CHARACTERS} characters")));
             }
-            Choice::Post => return Ok(text),
-            Choice::Decline if edits == 0 => return Err(Unposted::Declined("you said no".to_owned())),
-            Choice::Decline => return Err(kept("you said no")),
-            Choice::Edit if edits == MAX_EDITS => {}
-            Choice::Edit => text = edited(&text, record)?.ok_or_else(|| kept("the editor failed, or left no text"))?,
+            PostChoice::Post => return Ok(text),
+            PostChoice::Decline if edits == 0 => return Err(NotPosted::Declined("you said no".to_owned())),
+            PostChoice::Decline => return Err(kept("you said no")),
+            PostChoice::Edit if edits == MAX_EDITS => {}
+            PostChoice::Edit => {
+                text = edited(&text, record)?.ok_or_else(|| kept("the editor failed, or left no text"))?
+            }
         }
     }
     Err(kept(&format!("{MAX_EDITS} edits are the most")))
 }
 
-fn edited(text: &str, record: &Record) -> Result<Option<String>, Stop> {
+fn edited(text: &str, record: &Record) -> Result<Option<String>, Fatal> {
     let path = record.save(DRAFT, text)?;
     let editor = ["EDITOR", "VISUAL"].into_iter().find_map(breaker_models::env_variable).unwrap_or("vi".to_owned());
     let status = Command::new("sh").args(["-c", &format!(r#"{editor} "$1""#), "sh", path.as_str()]).status();

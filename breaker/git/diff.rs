@@ -6,9 +6,9 @@ use breaker_change::ChangedFile;
 use breaker_runners::decode;
 use camino::Utf8PathBuf;
 
-use super::stream::Stream;
+use super::stream::StreamedGitCommand;
 use super::{Repository, output};
-use crate::exit::Stop;
+use crate::exit::Fatal;
 
 const ACTION: &str = "compare the two sides";
 const PATCH_START: &[u8] = b"diff --git ";
@@ -18,17 +18,17 @@ pub(crate) struct Diff {
     pub files: Vec<ChangedFile>,
     /// How many patches each has: a file that becomes a link is shown as a deletion and an addition.
     patch_counts: Vec<usize>,
-    git: Stream,
+    git: StreamedGitCommand,
 }
 
 impl Repository {
-    pub(crate) fn diff(&self, base: &str, head: &str, limit: Option<&str>) -> Result<Diff, Stop> {
+    pub(crate) fn diff(&self, base: &str, head: &str, limit: Option<&str>) -> Result<Diff, Fatal> {
         let mut command = self.git(&["diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv"]);
         command.args(["--ignore-submodules=none", "--raw", "-z", "--patch", base, head, "--"]).args(limit);
         // With no files and no index there are no attributes, so a change cannot hide its diff by calling it binary.
         command.current_dir(&self.objects).envs([("GIT_WORK_TREE", "."), ("GIT_INDEX_FILE", "none")]);
         command.env("GIT_DIR", self.private.parent().unwrap_or(&self.private));
-        let mut git = Stream::start(&mut command, ACTION)?;
+        let mut git = StreamedGitCommand::start(&mut command, ACTION)?;
         let mut fields = (&mut git.output).split(0).map_while(Result::ok).take_while(|field| !field.is_empty());
         let mut field = || fields.next().map(|field| String::from_utf8_lossy(&field).into_owned());
         let files = std::iter::from_fn(|| {
@@ -44,7 +44,7 @@ impl Repository {
         Ok(Diff { files, patch_counts, git })
     }
 
-    pub(crate) fn file_names(&self, tree: &str) -> Result<Vec<Utf8PathBuf>, Stop> {
+    pub(crate) fn file_names(&self, tree: &str) -> Result<Vec<Utf8PathBuf>, Fatal> {
         let names = output(&mut self.git(&["ls-tree", "-r", "-z", "--name-only", tree]), "list the files")?;
         Ok(decode(&names).split_terminator('\0').map(Utf8PathBuf::from).collect())
     }
@@ -56,7 +56,7 @@ impl Diff {
         mut self,
         is_wanted: impl Fn(&ChangedFile) -> bool,
         max_bytes: usize,
-    ) -> Result<Option<Vec<ChangedFile>>, Stop> {
+    ) -> Result<Option<Vec<ChangedFile>>, Fatal> {
         let owners = self.patch_counts.iter().enumerate().flat_map(|(file, count)| vec![file; *count]);
         let mut owners = owners.map(|file| is_wanted(&self.files[file]).then_some(file));
         let (mut patches, mut owner, mut room) = (vec![Vec::new(); self.files.len()], None, max_bytes);
@@ -79,7 +79,7 @@ impl Diff {
                 }
             }
         };
-        if !read().map_err(|error| Stop::cannot(ACTION, error))? {
+        if !read().map_err(|error| Fatal::cannot(ACTION, error))? {
             return Ok(None);
         }
         self.git.finish()?;

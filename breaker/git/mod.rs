@@ -18,9 +18,9 @@ use std::process::{Command, Stdio};
 use breaker_runners::decode;
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub(crate) use self::overlay::Files;
-pub(crate) use self::uncommitted::Uncommitted;
-use crate::exit::{Stop, usage};
+pub(crate) use self::overlay::FileEdits;
+pub(crate) use self::uncommitted::UncommittedFiles;
+use crate::exit::{Fatal, usage};
 
 /// Nothing that we do is a reason to run the repository's programs or to tidy it.
 const SETTINGS: &[&str] = &[
@@ -42,11 +42,11 @@ pub(crate) struct Repository {
 }
 
 impl Repository {
-    pub(crate) fn discover(dir: &Utf8Path) -> Result<Self, Stop> {
+    pub(crate) fn discover(dir: &Utf8Path) -> Result<Self, Fatal> {
         let mut command = Command::new("git");
         command.current_dir(dir).args(["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]);
         let output = command.args(["--git-path", "objects", "--git-path", "index"]).output();
-        let output = output.map_err(|error| Stop::cannot("run git", format!("{error}. Install git 2.31 or later")))?;
+        let output = output.map_err(|error| Fatal::cannot("run git", format!("{error}. Install git 2.31 or later")))?;
         match decode(&output.stdout).lines().collect::<Vec<_>>()[..] {
             [root, git_dir, objects, index] if output.status.success() => Ok(Self {
                 root: root.into(),
@@ -67,8 +67,8 @@ impl Repository {
         self.private.join("objects")
     }
 
-    fn create_store(&self) -> Result<(), Stop> {
-        std::fs::create_dir_all(self.store()).map_err(|error| Stop::cannot(format!("create {}", self.store()), error))
+    fn create_store(&self) -> Result<(), Fatal> {
+        std::fs::create_dir_all(self.store()).map_err(|error| Fatal::cannot(format!("create {}", self.store()), error))
     }
 
     fn git(&self, arguments: &[&str]) -> Command {
@@ -186,7 +186,7 @@ impl Repository {
     }
 
     /// Fetches refs without naming them locally, and returns the commit that each is at on the remote.
-    pub(crate) fn fetch<const N: usize>(&self, remote: &str, refs: [&str; N]) -> Result<[Option<String>; N], Stop> {
+    pub(crate) fn fetch<const N: usize>(&self, remote: &str, refs: [&str; N]) -> Result<[Option<String>; N], Fatal> {
         self.create_store()?;
         let action = format!("fetch from {remote}");
         let listing = decode(&output(self.git(&["ls-remote", "--", remote]).args(refs), &action)?);
@@ -216,11 +216,11 @@ impl Repository {
     }
 }
 
-fn output(command: &mut Command, action: &str) -> Result<Vec<u8>, Stop> {
+fn output(command: &mut Command, action: &str) -> Result<Vec<u8>, Fatal> {
     match command.output() {
         Ok(output) if output.status.success() => Ok(output.stdout),
-        Ok(output) => Err(Stop::cannot(action, complaint(&output.stderr))),
-        Err(error) => Err(Stop::cannot(action, error)),
+        Ok(output) => Err(Fatal::cannot(action, complaint(&output.stderr))),
+        Err(error) => Err(Fatal::cannot(action, error)),
     }
 }
 

@@ -7,26 +7,26 @@ use breaker_runners::decode;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Repository, output};
-use crate::exit::Stop;
-use crate::scratch::Scratch;
+use crate::exit::Fatal;
+use crate::scratch::ScratchFolder;
 
 const ACTION: &str = "save the private copy";
 
 /// The exact text of each file that differs from some tree, or `None` where there is to be no such file.
-pub(crate) type Files = BTreeMap<Utf8PathBuf, Option<String>>;
+pub(crate) type FileEdits = BTreeMap<Utf8PathBuf, Option<String>>;
 
 impl Repository {
-    pub(crate) fn with_files(&self, tree: &str, files: &Files) -> Result<String, Stop> {
+    pub(crate) fn with_files(&self, tree: &str, files: &FileEdits) -> Result<String, Fatal> {
         if files.is_empty() {
             return Ok(tree.to_owned());
         }
         self.create_store()?;
-        let scratch = Scratch::new()?;
+        let scratch = ScratchFolder::new()?;
         let run = |arguments: &[&str], input: &str| {
-            let mut file = tempfile::tempfile().map_err(|error| Stop::cannot(ACTION, error))?;
+            let mut file = tempfile::tempfile().map_err(|error| Fatal::cannot(ACTION, error))?;
             file.write_all(input.as_bytes())
                 .and_then(|()| file.rewind())
-                .map_err(|error| Stop::cannot(ACTION, error))?;
+                .map_err(|error| Fatal::cannot(ACTION, error))?;
             let mut command = self.git(&["-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"]);
             command.args(arguments).env("GIT_INDEX_FILE", scratch.path().join("index")).stdin(file);
             output(&mut command, ACTION).map(|printed| decode(&printed).trim().to_owned())

@@ -9,7 +9,7 @@ use std::process::Command;
 use breaker_runners::Folder;
 
 use super::{Repository, output};
-use crate::exit::Stop;
+use crate::exit::Fatal;
 
 const ACTION: &str = "make the sandbox's git folder";
 const NO_TAG: &str = "v0.0.0";
@@ -18,8 +18,8 @@ const DATE: &str = "2020-01-01T00:00:00Z";
 
 impl Repository {
     /// Its files, by their paths from a checkout's root. Its tag is the last one with a version before `base`.
-    pub(crate) fn stand_in(&self, base: &str) -> Result<Vec<(PathBuf, Vec<u8>)>, Stop> {
-        let scratch = tempfile::tempdir().map_err(|error| Stop::cannot(ACTION, error))?;
+    pub(crate) fn stand_in(&self, base: &str) -> Result<Vec<(PathBuf, Vec<u8>)>, Fatal> {
+        let scratch = tempfile::tempdir().map_err(|error| Fatal::cannot(ACTION, error))?;
         let git = |arguments: &[&str]| {
             let mut git = Command::new("git");
             git.current_dir(&scratch).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
@@ -33,7 +33,7 @@ impl Repository {
         git(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
         git(&["commit", "--quiet", "--allow-empty", "--message=Under review"])?;
         git(&["tag", "--message=Under review", tag.as_deref().unwrap_or(NO_TAG)])?;
-        let folder = Folder::create(&scratch).map_err(|error| Stop::cannot(ACTION, error))?;
+        let folder = Folder::create(&scratch).map_err(|error| Fatal::cannot(ACTION, error))?;
         Ok(folder
             .files()
             .into_iter()

@@ -5,9 +5,9 @@ use std::io::{self, BufReader, Read, Seek};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
 use super::complaint;
-use crate::exit::Stop;
+use crate::exit::Fatal;
 
-pub(super) struct Stream {
+pub(super) struct StreamedGitCommand {
     pub output: BufReader<ChildStdout>,
     git: Child,
     /// Not a pipe, which nobody would be emptying.
@@ -15,14 +15,14 @@ pub(super) struct Stream {
     action: &'static str,
 }
 
-impl Stream {
-    pub(super) fn start(command: &mut Command, action: &'static str) -> Result<Self, Stop> {
+impl StreamedGitCommand {
+    pub(super) fn start(command: &mut Command, action: &'static str) -> Result<Self, Fatal> {
         let mut start = || -> io::Result<Self> {
             let errors = tempfile::tempfile()?;
             let mut git = command.stdout(Stdio::piped()).stderr(errors.try_clone()?).spawn()?;
             Ok(Self { output: BufReader::new(git.stdout.take().expect("it is piped")), git, errors, action })
         };
-        start().map_err(|error| Stop::cannot(action, error))
+        start().map_err(|error| Fatal::cannot(action, error))
     }
 
     pub(super) fn input(&mut self) -> io::Result<&mut ChildStdin> {
@@ -30,19 +30,19 @@ impl Stream {
     }
 
     /// Call it once all is read. Until then, the output may have been cut short.
-    pub(super) fn finish(mut self) -> Result<(), Stop> {
+    pub(super) fn finish(mut self) -> Result<(), Fatal> {
         let mut errors = Vec::new();
         match self.git.wait() {
             Ok(status) if status.success() => Ok(()),
             _ => {
                 let _ = self.errors.rewind().and_then(|()| self.errors.read_to_end(&mut errors));
-                Err(Stop::cannot(self.action, complaint(&errors)))
+                Err(Fatal::cannot(self.action, complaint(&errors)))
             }
         }
     }
 }
 
-impl Drop for Stream {
+impl Drop for StreamedGitCommand {
     fn drop(&mut self) {
         let _ = self.git.kill().and_then(|()| self.git.wait());
     }

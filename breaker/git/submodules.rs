@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::worktree::without_filters;
 use super::{Repository, output};
-use crate::exit::Stop;
+use crate::exit::Fatal;
 
 /// These would send git back to the outer repository.
 const LOCATIONS: &[&str] = &[
@@ -24,7 +24,11 @@ const LOCATIONS: &[&str] = &[
 
 impl Repository {
     /// Each with a hash of its work. `entries` is what `git ls-files --stage -z` prints for the repository at `dir`.
-    pub(super) fn edited_submodules(&self, dir: &Utf8Path, entries: &[u8]) -> Result<Vec<(Utf8PathBuf, String)>, Stop> {
+    pub(super) fn edited_submodules(
+        &self,
+        dir: &Utf8Path,
+        entries: &[u8],
+    ) -> Result<Vec<(Utf8PathBuf, String)>, Fatal> {
         let (entries, mut edited) = (decode(entries), Vec::new());
         let links = entries.split('\0').filter_map(|entry| entry.strip_prefix("160000 ")?.split_once('\t'));
         // No commit can hold a `.git`, so git is started only where the user has checked a repository out.
@@ -36,7 +40,7 @@ impl Repository {
             let status = decode(&run(&status)?);
             let files = status.split('\0').filter_map(|entry| entry.split_at_checked(3));
             let files = files.filter(|(state, name)| *state != "?? " || !is_secret(Utf8Path::new(name), ""));
-            let folder = Folder::create(self.root.join(&path)).map_err(|error| Stop::cannot(&action, error))?;
+            let folder = Folder::create(self.root.join(&path)).map_err(|error| Fatal::cannot(&action, error))?;
             let work = files.map(|(_, name)| digest(&(name, folder.bytes(name)))).collect_vec();
             edited.extend((!work.is_empty()).then(|| (path.clone(), digest(&work))));
             edited.extend(self.edited_submodules(&path, &run(&["ls-files", "--stage", "-z"])?)?);

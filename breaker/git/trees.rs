@@ -14,8 +14,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use super::Repository;
-use super::stream::Stream;
-use crate::exit::Stop;
+use super::stream::StreamedGitCommand;
+use crate::exit::Fatal;
 
 const ACTION: &str = "read the snapshot";
 const MAX_FILES: usize = 1_000_000;
@@ -35,12 +35,12 @@ impl Repository {
     }
 
     /// With its submodules. Also gives those whose commits are not on this machine.
-    pub(crate) fn files(&self, tree: &str) -> Result<(Tree, Vec<Utf8PathBuf>), Stop> {
+    pub(crate) fn files(&self, tree: &str) -> Result<(Tree, Vec<Utf8PathBuf>), Fatal> {
         self.files_without(tree, &[])
     }
 
     /// Head's and base's. A submodule that one lacks is left out of both, or its absence would look like the change's doing.
-    pub(crate) fn both_sides(&self, head: &str, base: &str) -> Result<([Tree; 2], Vec<Utf8PathBuf>), Stop> {
+    pub(crate) fn both_sides(&self, head: &str, base: &str) -> Result<([Tree; 2], Vec<Utf8PathBuf>), Fatal> {
         let (on_head, on_base) = in_parallel(|| self.files(head), || self.files(base));
         let (on_head, on_base) = (on_head?, on_base?);
         let absent = on_head.1.iter().chain(&on_base.1).unique().cloned().collect_vec();
@@ -51,17 +51,18 @@ impl Repository {
         Ok(([side(head, on_head)?, side(base, on_base)?], absent))
     }
 
-    fn files_without(&self, tree: &str, submodules: &[Utf8PathBuf]) -> Result<(Tree, Vec<Utf8PathBuf>), Stop> {
+    fn files_without(&self, tree: &str, submodules: &[Utf8PathBuf]) -> Result<(Tree, Vec<Utf8PathBuf>), Fatal> {
         let (mut pending, mut missing, mut stores) = (vec![(tree.to_owned(), PathBuf::new())], Vec::new(), Vec::new());
         let mut entries = Vec::new();
         while let Some((tree, prefix)) = pending.pop() {
-            let mut listing = Stream::start(&mut self.git_with(&stores, &["ls-tree", "-r", "-z", &tree]), ACTION)?;
+            let mut listing =
+                StreamedGitCommand::start(&mut self.git_with(&stores, &["ls-tree", "-r", "-z", &tree]), ACTION)?;
             for line in (&mut listing.output).split(0) {
-                let line = line.map_err(|error| Stop::cannot(ACTION, error))?;
+                let line = line.map_err(|error| Fatal::cannot(ACTION, error))?;
                 let Some((mode, id, path)) = entry(&line, &prefix) else { continue };
                 if entries.len() >= MAX_FILES || path.iter().count() > MAX_DEPTH {
                     let limit = format!("the limits are {MAX_FILES} files, and {MAX_DEPTH} folders deep");
-                    return Err(Stop::cannot(format!("take in {}", path.display()), limit));
+                    return Err(Fatal::cannot(format!("take in {}", path.display()), limit));
                 } else if mode == b"160000" {
                     stores.extend(self.submodule_stores(&path));
                     pending.extend(submodules.iter().all(|left_out| *left_out != path).then_some((id, path)));
@@ -74,8 +75,9 @@ impl Repository {
                 finished => finished?,
             }
         }
-        let contents = Stream::start(self.git_with(&stores, &["cat-file", "--batch"]).stdin(Stdio::piped()), ACTION)?;
-        Ok((Tree::listed(BTreeMap::from_iter(entries), Box::new(Contents(contents.into()))), missing))
+        let contents =
+            StreamedGitCommand::start(self.git_with(&stores, &["cat-file", "--batch"]).stdin(Stdio::piped()), ACTION)?;
+        Ok((Tree::listed(BTreeMap::from_iter(entries), Box::new(GitBlobStore(contents.into()))), missing))
     }
 
     /// Where a submodule's objects may be. They are only read: git is never started in a folder that a change names.
@@ -96,9 +98,9 @@ fn entry<'a>(line: &'a [u8], prefix: &Path) -> Option<(&'a [u8], String, PathBuf
     Some((mode, decode(id), prefix.join(OsStr::from_bytes(path))))
 }
 
-struct Contents(Mutex<Stream>);
+struct GitBlobStore(Mutex<StreamedGitCommand>);
 
-impl BlobStore for Contents {
+impl BlobStore for GitBlobStore {
     fn read(&self, ids: &[&str], receive: &mut BlobReceiver) -> io::Result<()> {
         let git = &mut *self.0.lock().map_err(|_| io::ErrorKind::BrokenPipe)?;
         for (first, ids) in (0..).step_by(ASKED_AT_ONCE).zip(ids.chunks(ASKED_AT_ONCE)) {

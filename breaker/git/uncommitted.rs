@@ -10,7 +10,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Repository;
-use crate::exit::Stop;
+use crate::exit::Fatal;
 use crate::secrets::credentials_of;
 
 const MAX_SCANNED_BYTES: u64 = 1 << 20;
@@ -18,7 +18,7 @@ const MAX_SEARCHED_DIFF_BYTES: usize = 64 << 20;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Uncommitted {
+pub(crate) struct UncommittedFiles {
     /// The untracked text files in the tree.
     pub untracked: Vec<Utf8PathBuf>,
     /// Those of them that no model may see.
@@ -33,7 +33,7 @@ pub(crate) struct Uncommitted {
     pub submodules: Vec<(Utf8PathBuf, String)>,
 }
 
-impl Uncommitted {
+impl UncommittedFiles {
     /// Takes note of an untracked path, and returns whether it belongs in the tree.
     pub(super) fn admit(&mut self, repository: &Repository, path: &Utf8Path, is_encrypted: bool) -> bool {
         if let Some(folder) = path.as_str().strip_suffix('/') {
@@ -53,7 +53,7 @@ impl Uncommitted {
     }
 
     /// Lets models see the untracked files that the changed code names.
-    pub(crate) fn release_those_named(&mut self, repository: &Repository, base: &str, head: &str) -> Result<(), Stop> {
+    pub(crate) fn release_those_named(&mut self, repository: &Repository, base: &str, head: &str) -> Result<(), Fatal> {
         if self.private.is_empty() {
             return Ok(());
         }

@@ -10,26 +10,27 @@ use breaker_runners::decode;
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
-use super::{Repository, Uncommitted, output};
-use crate::exit::Stop;
-use crate::scratch::Scratch;
+use super::uncommitted::UncommittedFiles;
+use super::{Repository, output};
+use crate::exit::Fatal;
+use crate::scratch::ScratchFolder;
 
 const ACTION: &str = "read the uncommitted work";
 /// Parts of the names of the filters that keep a file encrypted in git, and plain on disk.
 const CIPHERS: &[&str] = &["crypt", "sops", "agenix", "secret"];
 
 impl Repository {
-    pub(crate) fn snapshot_worktree(&self) -> Result<String, Stop> {
+    pub(crate) fn snapshot_worktree(&self) -> Result<String, Fatal> {
         self.read_worktree().map(|(tree, _)| tree)
     }
 
     /// The tree of the working files, untracked ones included. What it leaves out is never written to any store.
-    pub(crate) fn read_worktree(&self) -> Result<(String, Uncommitted), Stop> {
+    pub(crate) fn read_worktree(&self) -> Result<(String, UncommittedFiles), Fatal> {
         self.create_store()?;
-        let scratch = Scratch::new()?;
+        let scratch = ScratchFolder::new()?;
         let index = scratch.path().join("index");
         if self.index.exists() {
-            self.copy_index(&index).map_err(|error| Stop::cannot(ACTION, error))?;
+            self.copy_index(&index).map_err(|error| Fatal::cannot(ACTION, error))?;
         }
         let settings = without_filters(&mut self.git(&[]));
         let run = |arguments: &[&str], input: &[u8]| {
@@ -37,13 +38,13 @@ impl Repository {
             command.args(&settings).args(arguments).env("GIT_INDEX_FILE", &index);
             output(command.stdin(file_with(input)?), ACTION)
         };
-        let encrypted_among = |names: &[u8]| -> Result<HashSet<Utf8PathBuf>, Stop> {
+        let encrypted_among = |names: &[u8]| -> Result<HashSet<Utf8PathBuf>, Fatal> {
             let answers = decode(&run(&["check-attr", "-z", "--stdin", "filter"], names)?);
             let filters =
                 answers.split('\0').tuples().filter(|(_, _, name)| CIPHERS.iter().any(|it| name.contains(it)));
             Ok(filters.map(|(path, ..)| path.into()).collect())
         };
-        let mut work = Uncommitted::default();
+        let mut work = UncommittedFiles::default();
         if CIPHERS.iter().any(|cipher| settings.iter().any(|setting| setting.contains(cipher))) {
             let edited = encrypted_among(&run(&["ls-files", "-z", "--modified"], &[])?)?;
             work.encrypted = edited.into_iter().filter(|path| self.root.join(path).exists()).sorted().collect();
@@ -68,10 +69,10 @@ impl Repository {
 
     /// Copies into our store what `tree` has beyond `commit`. Work that was staged is otherwise only in the user's
     /// store, where nothing keeps it from being collected.
-    pub(crate) fn keep(&self, tree: &str, commit: &str) -> Result<(), Stop> {
+    pub(crate) fn keep(&self, tree: &str, commit: &str) -> Result<(), Fatal> {
         let wanted = file_with(format!("{tree}\n^{commit}^{{tree}}\n").as_bytes())?;
         let packs = self.store().join("pack");
-        fs::create_dir_all(&packs).map_err(|error| Stop::cannot(ACTION, error))?;
+        fs::create_dir_all(&packs).map_err(|error| Fatal::cannot(ACTION, error))?;
         output(
             self.git(&["pack-objects", "--quiet", "--revs", "--no-sparse", packs.join("work").as_str()]).stdin(wanted),
             ACTION,
@@ -110,7 +111,7 @@ pub(super) fn without_filters(git: &mut Command) -> Vec<String> {
 }
 
 /// For git's standard input. A pipe could fill while git waits for its output to be read.
-fn file_with(content: &[u8]) -> Result<fs::File, Stop> {
+fn file_with(content: &[u8]) -> Result<fs::File, Fatal> {
     let write = |mut file: fs::File| file.write_all(content).and_then(|()| file.rewind()).map(|()| file);
-    tempfile::tempfile().and_then(write).map_err(|error| Stop::cannot(ACTION, error))
+    tempfile::tempfile().and_then(write).map_err(|error| Fatal::cannot(ACTION, error))
 }

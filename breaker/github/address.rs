@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Address {
+pub(crate) struct RemoteAddress {
     pub host: String,
     /// `owner/name`.
     pub slug: String,
 }
 
-impl Address {
+impl RemoteAddress {
     /// From any form of remote address that git accepts, except a local path.
     pub(crate) fn of_remote(url: &str) -> Option<Self> {
         static REMOTE: LazyLock<Regex> = LazyLock::new(|| {
@@ -47,11 +47,11 @@ mod tests {
             ("ssh://git@git.example.com:2222/ann/my.app.git", "https://git.example.com/api/v3"),
             ("https://acme.ghe.com/ann/my.app", "https://api.acme.ghe.com"),
         ] {
-            let address = Address::of_remote(remote).unwrap();
+            let address = RemoteAddress::of_remote(remote).unwrap();
             assert_eq!((address.slug.as_str(), address.api().as_str()), ("ann/my.app", api), "{remote}");
         }
         for remote in ["/srv/ann/app.git", "../ann/app", "file:///ann/app"] {
-            assert_eq!(Address::of_remote(remote), None, "{remote}");
+            assert_eq!(RemoteAddress::of_remote(remote), None, "{remote}");
         }
     }
 }

@@ -14,13 +14,13 @@ const SHORT_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const MAX_PAGES: usize = 100;
 
-pub(super) struct Client {
+pub(super) struct RestClient {
     pub api: String,
     pub token: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Refusal {
+pub(crate) enum GitHubError {
     #[error("GitHub has no such thing, or hides it from this token (404)")]
     Missing,
     #[error("GitHub refused the token ({0})")]
@@ -33,25 +33,25 @@ pub(crate) enum Refusal {
     Unavailable(String),
 }
 
-impl From<reqwest::Error> for Refusal {
+impl From<reqwest::Error> for GitHubError {
     fn from(error: reqwest::Error) -> Self {
         Self::Unavailable(format!("{}. Check the network and GITHUB_API_URL", breaker_models::root_cause(&error)))
     }
 }
 
 /// Tries once more after a failure that may pass. `attempt` must be safe to repeat.
-pub(super) async fn persisting<T>(attempt: impl AsyncFn() -> Result<T, Refusal>) -> Result<T, Refusal> {
+pub(super) async fn persisting<T>(attempt: impl AsyncFn() -> Result<T, GitHubError>) -> Result<T, GitHubError> {
     let wait = match attempt().await {
-        Err(Refusal::Unavailable(_)) => SHORT_WAIT,
-        Err(Refusal::Limited { wait }) if wait <= LONGEST_WAIT => wait.max(SHORT_WAIT),
+        Err(GitHubError::Unavailable(_)) => SHORT_WAIT,
+        Err(GitHubError::Limited { wait }) if wait <= LONGEST_WAIT => wait.max(SHORT_WAIT),
         settled => return settled,
     };
     tokio::time::sleep(wait).await;
     attempt().await
 }
 
-impl Client {
-    pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Refusal> {
+impl RestClient {
+    pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, GitHubError> {
         Ok(self.send(Method::GET, &format!("{}/{path}", self.api), None).await?.json().await?)
     }
 
@@ -60,7 +60,7 @@ impl Client {
         method: Method,
         path: &str,
         body: &Value,
-    ) -> Result<T, Refusal> {
+    ) -> Result<T, GitHubError> {
         Ok(self.send(method, &format!("{}/{path}", self.api), Some(body)).await?.json().await?)
     }
 
@@ -69,7 +69,7 @@ impl Client {
         &self,
         path: &str,
         query: &[(&str, &str)],
-    ) -> Result<Vec<T>, Refusal> {
+    ) -> Result<Vec<T>, GitHubError> {
         let query = url::form_urlencoded::Serializer::new("per_page=100".to_owned()).extend_pairs(query).finish();
         let (mut url, mut items) = (format!("{}/{path}?{query}", self.api), Vec::new());
         for _ in 0..MAX_PAGES {
@@ -80,13 +80,13 @@ impl Client {
                 None => return Ok(items),
                 // The token goes with it.
                 Some(next) if next.starts_with(&format!("{}/", self.api)) => url = next,
-                Some(_) => return Err(Refusal::Rejected("its next page is on another server".to_owned())),
+                Some(_) => return Err(GitHubError::Rejected("its next page is on another server".to_owned())),
             }
         }
-        Err(Refusal::Rejected(format!("the list is longer than {MAX_PAGES} pages")))
+        Err(GitHubError::Rejected(format!("the list is longer than {MAX_PAGES} pages")))
     }
 
-    async fn send(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Response, Refusal> {
+    async fn send(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Response, GitHubError> {
         let mut request = breaker_models::http_client()?
             .request(method, url)
             .timeout(TIME_LIMIT)
@@ -99,23 +99,23 @@ impl Client {
             request = request.json(body);
         }
         let response = request.send().await?;
-        if response.status().is_success() { Ok(response) } else { Err(refusal(response).await) }
+        if response.status().is_success() { Ok(response) } else { Err(error(response).await) }
     }
 }
 
-async fn refusal(response: Response) -> Refusal {
+async fn error(response: Response) -> GitHubError {
     let (status, wait) = (response.status(), wait_asked_for(response.headers()));
     let body: Value = response.json().await.unwrap_or_default();
     let words = body["message"].as_str().map_or(status.to_string(), |words| format!("{}: {words}", status.as_u16()));
     match (status.as_u16(), wait) {
-        (403 | 429, Some(wait)) => Refusal::Limited { wait },
+        (403 | 429, Some(wait)) => GitHubError::Limited { wait },
         (code @ (403 | 429), None) if code == 429 || words.contains("rate limit") => {
-            Refusal::Limited { wait: LONGEST_WAIT }
+            GitHubError::Limited { wait: LONGEST_WAIT }
         }
-        (401 | 403, _) => Refusal::Denied(words),
-        (404, _) => Refusal::Missing,
-        (500.., _) => Refusal::Unavailable(format!("GitHub answered {status}")),
-        _ => Refusal::Rejected(words),
+        (401 | 403, _) => GitHubError::Denied(words),
+        (404, _) => GitHubError::Missing,
+        (500.., _) => GitHubError::Unavailable(format!("GitHub answered {status}")),
+        _ => GitHubError::Rejected(words),
     }
 }
 

@@ -5,7 +5,8 @@ use reqwest::Method;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{GitHub, Refusal, persisting};
+use super::GitHub;
+use super::client::{GitHubError, persisting};
 
 /// Our review starts with it, and is known by it and by its author.
 pub(crate) const MARKER: &str = "<!-- breaker-review -->";
@@ -28,7 +29,7 @@ struct User {
 }
 
 #[derive(Deserialize)]
-struct Access {
+struct UserPermission {
     permission: String,
 }
 
@@ -44,34 +45,34 @@ impl Comment {
 
 impl GitHub {
     /// Oldest first.
-    pub(crate) async fn comments(&self, number: u64) -> Result<Vec<Comment>, Refusal> {
+    pub(crate) async fn comments(&self, number: u64) -> Result<Vec<Comment>, GitHubError> {
         let path = self.path(&format!("issues/{number}/comments"));
         persisting(async || self.client.list(&path, &[]).await).await
     }
 
     /// A comment's `author_association` would not do: a member or a collaborator may only be able to read.
-    pub(crate) async fn may_write(&self, login: &str) -> Result<bool, Refusal> {
+    pub(crate) async fn may_write(&self, login: &str) -> Result<bool, GitHubError> {
         let path = self.path(&format!("collaborators/{}/permission", utf8_percent_encode(login, NON_ALPHANUMERIC)));
         match persisting(async || self.client.get(&path).await).await {
             // A maintainer is given as `write`.
-            Ok(Access { permission }) => Ok(matches!(permission.as_str(), "admin" | "write")),
-            Err(Refusal::Missing) => Ok(false),
-            Err(refusal) => Err(refusal),
+            Ok(UserPermission { permission }) => Ok(matches!(permission.as_str(), "admin" | "write")),
+            Err(GitHubError::Missing) => Ok(false),
+            Err(error) => Err(error),
         }
     }
 
-    pub(crate) async fn our_review_text(&self, number: u64) -> Result<Option<String>, Refusal> {
+    pub(crate) async fn our_review_text(&self, number: u64) -> Result<Option<String>, GitHubError> {
         persisting(async || Ok(self.our_review(number).await?.and_then(|review| review.body))).await
     }
 
     /// Returns the review's address. Each attempt looks for it first, since one that seemed to fail may have arrived.
-    pub(crate) async fn publish(&self, number: u64, commit: &str, body: &str) -> Result<String, Refusal> {
+    pub(crate) async fn publish(&self, number: u64, commit: &str, body: &str) -> Result<String, GitHubError> {
         let reviews = self.path(&format!("pulls/{number}/reviews"));
         let attempt = async || {
             if let Some(Comment { id, .. }) = self.our_review(number).await? {
                 match self.client.write(Method::PUT, &format!("{reviews}/{id}"), &json!({"body": body})).await {
                     // It is another app's.
-                    Err(Refusal::Denied(_) | Refusal::Missing) => {}
+                    Err(GitHubError::Denied(_) | GitHubError::Missing) => {}
                     updated => return updated,
                 }
             }
@@ -81,7 +82,7 @@ impl GitHub {
         persisting(attempt).await.map(|review: Comment| review.html_url)
     }
 
-    async fn our_review(&self, number: u64) -> Result<Option<Comment>, Refusal> {
+    async fn our_review(&self, number: u64) -> Result<Option<Comment>, GitHubError> {
         let reviews: Vec<Comment> = self.client.list(&self.path(&format!("pulls/{number}/reviews")), &[]).await?;
         let is_marked = |review: &Comment| review.body.as_ref().is_some_and(|body| body.starts_with(MARKER));
         if !reviews.iter().any(is_marked) {
@@ -90,8 +91,8 @@ impl GitHub {
         // An app's token, which is what Actions has, cannot ask whose it is.
         let own = match self.client.get::<User>("user").await {
             Ok(user) => Some(user.login),
-            Err(Refusal::Denied(_) | Refusal::Missing) => None,
-            Err(refusal) => return Err(refusal),
+            Err(GitHubError::Denied(_) | GitHubError::Missing) => None,
+            Err(error) => return Err(error),
         };
         let is_us = |user: &User| own.as_ref().map_or(user.r#type == "Bot", |own| user.login == *own);
         Ok(reviews.into_iter().rfind(|review| is_marked(review) && review.user.as_ref().is_some_and(is_us)))

@@ -14,17 +14,17 @@ use regex::Regex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use self::address::Address;
-pub(crate) use self::client::Refusal;
-use self::client::{Client, persisting};
+pub(crate) use self::address::RemoteAddress;
+pub(crate) use self::client::GitHubError;
+use self::client::{RestClient, persisting};
 pub(crate) use self::discussion::{Comment, MARKER};
-use crate::exit::{Stop, usage};
+use crate::exit::{Fatal, usage};
 use crate::git::Repository;
 
 const MAX_ISSUES: usize = 8;
 
 pub(crate) struct GitHub {
-    client: Client,
+    client: RestClient,
     slug: String,
     /// Whether anything but a remote's address says that the host is GitHub.
     is_certain: bool,
@@ -37,8 +37,8 @@ pub(crate) struct PullRequest {
     pub number: u64,
     pub title: String,
     pub body: Option<String>,
-    pub head: Tip,
-    pub base: Tip,
+    pub head: BranchTip,
+    pub base: BranchTip,
 }
 
 #[derive(Deserialize)]
@@ -48,20 +48,21 @@ struct Issue {
 }
 
 #[derive(Debug, Deserialize)]
-pub(crate) struct Tip {
+pub(crate) struct BranchTip {
     pub r#ref: String,
     pub sha: String,
 }
 
 impl GitHub {
     /// `asked` is the repository in a pull request's URL.
-    pub(crate) fn locate(repository: &Repository, asked: Option<&Address>) -> Result<Self, Stop> {
+    pub(crate) fn locate(repository: &Repository, asked: Option<&RemoteAddress>) -> Result<Self, Fatal> {
         let mut remotes: Vec<_> =
-            repository.remotes().into_iter().map(|(name, url)| (name, Address::of_remote(&url))).collect();
+            repository.remotes().into_iter().map(|(name, url)| (name, RemoteAddress::of_remote(&url))).collect();
         // In a clone of a fork, pull requests live on `upstream`.
         remotes.sort_by_key(|(name, _)| (name != "upstream", name != "origin"));
         let slug = asked.map(|asked| asked.slug.clone()).or(env_variable("GITHUB_REPOSITORY"));
-        let has_slug = |address: &Address| slug.as_ref().is_none_or(|slug| address.slug.eq_ignore_ascii_case(slug));
+        let has_slug =
+            |address: &RemoteAddress| slug.as_ref().is_none_or(|slug| address.slug.eq_ignore_ascii_case(slug));
         let matching = remotes.iter().find(|(_, address)| address.as_ref().is_some_and(has_slug));
         let Some((remote, address)) = matching.or(remotes.iter().find(|(_, address)| address.is_none())) else {
             let slug = slug.as_deref().unwrap_or("OWNER/NAME");
@@ -73,14 +74,14 @@ impl GitHub {
             usage!("the remote {remote} is not a GitHub address; set GITHUB_REPOSITORY to OWNER/NAME");
         };
         // The host is never taken from the URL on the command line: the token goes there.
-        let address = address.clone().unwrap_or(Address { host: "github.com".to_owned(), slug: slug.clone() });
+        let address = address.clone().unwrap_or(RemoteAddress { host: "github.com".to_owned(), slug: slug.clone() });
         let token = env_variable("GITHUB_TOKEN").or(env_variable("GH_TOKEN"));
         let (api, is_certain, token) = match (env_variable("GITHUB_API_URL"), token) {
             (Some(api), token) => (api.trim_end_matches('/').to_owned(), true, token),
             (None, None) => (address.api(), true, token_from_gh(&address.host)),
             (None, token) => (address.api(), address.is_githubs_own(), token),
         };
-        Ok(Self { client: Client { api, token }, slug, is_certain, remote: remote.clone() })
+        Ok(Self { client: RestClient { api, token }, slug, is_certain, remote: remote.clone() })
     }
 
     pub(crate) fn slug(&self) -> &str {
@@ -96,7 +97,7 @@ impl GitHub {
         self.is_certain
     }
 
-    pub(crate) async fn pull_request(&self, number: u64) -> Result<PullRequest, Stop> {
+    pub(crate) async fn pull_request(&self, number: u64) -> Result<PullRequest, Fatal> {
         self.numbered("pull request", "pulls", number).await
     }
 
@@ -105,8 +106,8 @@ impl GitHub {
         &self,
         repository: &Repository,
         branch: &str,
-    ) -> Result<Vec<PullRequest>, Refusal> {
-        let forks = repository.remotes().into_iter().filter_map(|(_, url)| Some(Address::of_remote(&url)?.slug));
+    ) -> Result<Vec<PullRequest>, GitHubError> {
+        let forks = repository.remotes().into_iter().filter_map(|(_, url)| Some(RemoteAddress::of_remote(&url)?.slug));
         let owners = forks.chain([self.slug.clone()]).filter_map(|slug| Some(slug.split_once('/')?.0.to_lowercase()));
         let mut pulls = Vec::new();
         for owner in owners.unique() {
@@ -119,7 +120,7 @@ impl GitHub {
     }
 
     /// The issues of this repository that `text` refers to, other than `own`. One that cannot be read is an error.
-    pub(crate) async fn linked_issues(&self, text: &str, own: u64) -> Vec<Result<Document, Stop>> {
+    pub(crate) async fn linked_issues(&self, text: &str, own: u64) -> Vec<Result<Document, Fatal>> {
         let slug = regex::escape(&self.slug);
         let reference =
             Regex::new(&format!(r"(?i)(?:^|[\s(,:\[])(?:(?:{slug})?#|https?://[^/\s]+/{slug}/issues/)([0-9]+)\b"))
@@ -137,16 +138,18 @@ impl GitHub {
         format!("repos/{}/{rest}", self.slug)
     }
 
-    async fn numbered<T: DeserializeOwned>(&self, noun: &str, collection: &str, number: u64) -> Result<T, Stop> {
+    async fn numbered<T: DeserializeOwned>(&self, noun: &str, collection: &str, number: u64) -> Result<T, Fatal> {
         let path = self.path(&format!("{collection}/{number}"));
         match persisting(async || self.client.get(&path).await).await {
             Ok(found) => Ok(found),
-            Err(Refusal::Missing) => usage!(
+            Err(GitHubError::Missing) => usage!(
                 "{} has no {noun} {number}. If the repository is private, set GITHUB_TOKEN or run `gh auth login`",
                 self.slug
             ),
-            Err(denied @ Refusal::Denied(_)) => usage!("{denied}; set GITHUB_TOKEN to one that can read {}", self.slug),
-            Err(refusal) => Err(Stop::cannot(format!("ask {} for {noun} {number}", self.client.api), refusal)),
+            Err(denied @ GitHubError::Denied(_)) => {
+                usage!("{denied}; set GITHUB_TOKEN to one that can read {}", self.slug)
+            }
+            Err(error) => Err(Fatal::cannot(format!("ask {} for {noun} {number}", self.client.api), error)),
         }
     }
 }

@@ -5,35 +5,36 @@ use breaker_models::Model;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::Brief;
-use crate::config::Config;
-use crate::shard::Shard;
+use super::rounds_request::RoundsRequest;
+use crate::settings::{RepositoryConfig, Shard};
 use crate::target::Snapshot;
 
 /// What is fixed when a run starts.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Header {
+pub(crate) struct RecordHeader {
     pub repository: Utf8PathBuf,
     pub snapshot: Snapshot,
     pub intent: Intent,
-    pub config: Config,
+    pub config: RepositoryConfig,
     /// Where that was read, in words.
     pub config_origin: Option<String>,
     /// False in a run that release 0.1 started, whose facts say only which functions were entered.
     #[serde(default)]
     pub counts_lines: bool,
-    pub earlier: Vec<Counterexample>,
+    pub earlier: Vec<EarlierCounterexample>,
     pub shard: Option<Shard>,
     /// Whether `breaker merge` made it.
     pub is_merged: bool,
     /// Whether it was merged from copies, and so deserves no more trust than they did.
-    pub is_second_hand: bool,
+    #[serde(rename = "is_second_hand")]
+    pub is_merged_from_copies: bool,
     /// Only a run of `review`, `fix` or `ask` has one.
-    pub brief: Option<Brief>,
+    #[serde(rename = "brief")]
+    pub rounds: Option<RoundsRequest>,
 }
 
-impl Header {
-    pub(crate) fn new(repository: Utf8PathBuf, snapshot: Snapshot, intent: Intent, config: Config) -> Self {
+impl RecordHeader {
+    pub(crate) fn new(repository: Utf8PathBuf, snapshot: Snapshot, intent: Intent, config: RepositoryConfig) -> Self {
         Self {
             repository,
             snapshot,
@@ -44,8 +45,8 @@ impl Header {
             earlier: Vec::new(),
             shard: None,
             is_merged: false,
-            is_second_hand: false,
-            brief: None,
+            is_merged_from_copies: false,
+            rounds: None,
         }
     }
 
@@ -57,7 +58,7 @@ impl Header {
 
 /// One that a review of an earlier commit of the same line of work verified.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Counterexample {
+pub(crate) struct EarlierCounterexample {
     pub id: String,
     /// The commit that it failed on.
     pub head: String,

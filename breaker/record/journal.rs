@@ -9,8 +9,10 @@ use breaker_probes::ProbeSummary;
 use breaker_runners::{Arrangement, Canaries, Project, Test, Trace};
 use serde::{Deserialize, Serialize};
 
-use super::{Minute, Minutes, OwnTests};
-use crate::gap::Gap;
+use super::header::EarlierCounterexample;
+use super::own_tests::OwnTestSummary;
+use super::rounds::{RoundEvent, RoundsJournal};
+use crate::findings::Gap;
 use crate::settings::Settings;
 
 /// The `author` of what the built-in probes found.
@@ -25,11 +27,12 @@ pub(crate) enum Event {
         settings: Box<Settings>,
     },
     Proposed {
-        source: Source,
+        source: CandidateSource,
         candidates: Vec<Candidate>,
     },
     /// A side without canaries could not be set up.
-    Checked {
+    #[serde(rename = "checked")]
+    CanariesRan {
         project: String,
         sandbox: String,
         head: Option<Box<Canaries>>,
@@ -39,9 +42,10 @@ pub(crate) enum Event {
         arrangement: Option<Box<Arrangement>>,
     },
     /// The project's own tests have run.
-    Surveyed {
+    #[serde(rename = "surveyed")]
+    OwnTestsRan {
         project: String,
-        own: OwnTests,
+        own: OwnTestSummary,
     },
     /// `candidate` counts from zero, in the order of the journal.
     Tested {
@@ -71,21 +75,22 @@ pub(crate) enum Event {
         model: Model,
     },
     /// All the evidence is in.
-    Finished(Shortfalls),
+    Finished(GapsAndNotes),
     /// Of `review`, `fix` or `ask`.
-    Minuted(Minute),
+    #[serde(rename = "minuted")]
+    Round(RoundEvent),
 }
 
 /// What the other events cannot tell, and a report made elsewhere must still say.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Shortfalls {
+pub(crate) struct GapsAndNotes {
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
-pub(crate) enum Source {
+pub(crate) enum CandidateSource {
     File {
         name: String,
     },
@@ -119,8 +124,8 @@ pub(crate) enum Source {
 
 /// One candidate, and all that is known about it.
 #[derive(Debug)]
-pub(crate) struct Entry {
-    pub source: Source,
+pub(crate) struct RecordedCandidate {
+    pub source: CandidateSource,
     pub candidate: Candidate,
     pub experiment: CandidateRuns,
     /// `None` until it has been run with markers.
@@ -135,8 +140,8 @@ pub(crate) struct Entry {
 pub(crate) struct Journal {
     pub settings: Settings,
     /// Every source that has answered, even with no candidate.
-    pub sources: Vec<Source>,
-    pub entries: Vec<Entry>,
+    pub sources: Vec<CandidateSource>,
+    pub candidates: Vec<RecordedCandidate>,
     pub sandbox: Option<String>,
     /// By role.
     pub usage: BTreeMap<String, ModelUsage>,
@@ -145,12 +150,12 @@ pub(crate) struct Journal {
     /// Whether a model was ever asked to write tests, whatever the settings say now.
     pub has_named_authors: bool,
     /// `None` until the run, or its latest resumption, has all its evidence.
-    pub shortfalls: Option<Shortfalls>,
+    pub gaps_and_notes: Option<GapsAndNotes>,
     /// Every model that was ever named, whether it answered or not.
     pub named: Vec<Model>,
-    pub minutes: Minutes,
+    pub rounds_journal: RoundsJournal,
     /// By project and shard.
-    own_tests: BTreeMap<(String, Option<usize>), OwnTests>,
+    own_tests: BTreeMap<(String, Option<usize>), OwnTestSummary>,
     canaries: BTreeMap<String, [Option<Box<Canaries>>; 2]>,
     arrangements: BTreeMap<String, Arrangement>,
     /// The projects that an earlier release checked under the present `--test`, by the names that it gave them.
@@ -173,12 +178,14 @@ impl Event {
     }
 }
 
-impl Entry {
+impl RecordedCandidate {
     /// Every model that had a hand in its test.
     pub(crate) fn authors(&self) -> Vec<Model> {
         let first = match &self.source {
-            Source::Model { model, .. } | Source::Opinion { model, .. } => std::slice::from_ref(model),
-            Source::Earlier { models, .. } => models,
+            CandidateSource::Model { model, .. } | CandidateSource::Opinion { model, .. } => {
+                std::slice::from_ref(model)
+            }
+            CandidateSource::Earlier { models, .. } => models,
             _ => &[],
         };
         [first, &self.repairers].concat()
@@ -187,11 +194,11 @@ impl Entry {
     /// As the report gives it.
     pub(crate) fn author(&self) -> String {
         match &self.source {
-            Source::File { name } if name == PROBES || name == OWN_TESTS => format!("./{name}"),
-            Source::File { name } | Source::Earlier { author: name, .. } => name.clone(),
-            Source::Model { model, .. } | Source::Opinion { model, .. } => model.to_string(),
-            Source::Probes { .. } => PROBES.to_owned(),
-            Source::Own { .. } => OWN_TESTS.to_owned(),
+            CandidateSource::File { name } if name == PROBES || name == OWN_TESTS => format!("./{name}"),
+            CandidateSource::File { name } | CandidateSource::Earlier { author: name, .. } => name.clone(),
+            CandidateSource::Model { model, .. } | CandidateSource::Opinion { model, .. } => model.to_string(),
+            CandidateSource::Probes { .. } => PROBES.to_owned(),
+            CandidateSource::Own { .. } => OWN_TESTS.to_owned(),
         }
     }
 
@@ -214,12 +221,12 @@ impl Journal {
                 if settings.test != self.settings.test {
                     self.former_names.clear();
                 }
-                (self.settings, self.shortfalls) = (*settings, None);
+                (self.settings, self.gaps_and_notes) = (*settings, None);
             }
-            Event::Minuted(minute) => self.minutes.apply(minute),
-            Event::Finished(shortfalls) => self.shortfalls = Some(shortfalls),
+            Event::Round(minute) => self.rounds_journal.apply(minute),
+            Event::Finished(gaps_and_notes) => self.gaps_and_notes = Some(gaps_and_notes),
             Event::Proposed { source, candidates } => {
-                let entry = |candidate| Entry {
+                let entry = |candidate| RecordedCandidate {
                     source: source.clone(),
                     candidate,
                     experiment: CandidateRuns::default(),
@@ -228,14 +235,14 @@ impl Journal {
                     is_withdrawn: false,
                     verdict: None,
                 };
-                self.entries.extend(candidates.into_iter().map(entry));
-                self.is_degraded |= matches!(source, Source::Model { last_resort: true, .. });
-                if let Source::Model { persona, topics, .. } = &source {
+                self.candidates.extend(candidates.into_iter().map(entry));
+                self.is_degraded |= matches!(source, CandidateSource::Model { last_resort: true, .. });
+                if let CandidateSource::Model { persona, topics, .. } = &source {
                     self.covered.entry(*persona).or_default().extend(topics.iter().cloned());
                 }
                 self.sources.push(source);
             }
-            Event::Checked { project, sandbox, head, base, arrangement } => {
+            Event::CanariesRan { project, sandbox, head, base, arrangement } => {
                 self.sandbox = Some(sandbox);
                 match arrangement {
                     Some(arrangement) => drop(self.arrangements.insert(project.clone(), *arrangement)),
@@ -243,7 +250,7 @@ impl Journal {
                 }
                 self.canaries.insert(project, [head, base]);
             }
-            Event::Surveyed { project, own } => drop(self.own_tests.insert((project, own.shard), own)),
+            Event::OwnTestsRan { project, own } => drop(self.own_tests.insert((project, own.shard), own)),
             // A verdict is about the runs that it was shown.
             Event::Tested { candidate, experiment } => self
                 .edit(candidate, |entry| (entry.experiment, entry.reached, entry.verdict) = (*experiment, None, None)),
@@ -266,8 +273,12 @@ impl Journal {
         }
     }
 
-    fn edit(&mut self, candidate: usize, edit: impl FnOnce(&mut Entry)) {
-        self.entries.get_mut(candidate).map(edit);
+    fn edit(&mut self, candidate: usize, edit: impl FnOnce(&mut RecordedCandidate)) {
+        self.candidates.get_mut(candidate).map(edit);
+    }
+
+    pub(crate) fn authors(&self) -> Vec<Model> {
+        self.candidates.iter().flat_map(RecordedCandidate::authors).collect()
     }
 
     pub(crate) fn has_covered(&self, persona: Persona, topic: &str) -> bool {
@@ -278,17 +289,17 @@ impl Journal {
     pub(crate) fn probes_of(&self, wanted: &Project) -> impl Iterator<Item = &ProbeSummary> + use<'_> {
         let wanted = self.name_of(wanted);
         self.sources.iter().filter_map(move |source| match source {
-            Source::Probes { project, account } if *project == wanted => Some(account),
+            CandidateSource::Probes { project, account } if *project == wanted => Some(account),
             _ => None,
         })
     }
 
-    pub(crate) fn own_tests(&self) -> impl Iterator<Item = &OwnTests> {
+    pub(crate) fn own_tests(&self) -> impl Iterator<Item = &OwnTestSummary> {
         self.own_tests.values()
     }
 
     /// One account from each shard.
-    pub(crate) fn own_tests_of(&self, wanted: &Project) -> impl Iterator<Item = &OwnTests> + use<'_> {
+    pub(crate) fn own_tests_of(&self, wanted: &Project) -> impl Iterator<Item = &OwnTestSummary> + use<'_> {
         let wanted = self.name_of(wanted);
         self.own_tests.iter().filter(move |((project, _), _)| *project == wanted).map(|(_, own)| own)
     }
@@ -319,5 +330,12 @@ impl Journal {
             head: head.as_deref(),
             base: base.as_deref(),
         })
+    }
+}
+
+impl EarlierCounterexample {
+    pub(crate) fn is_in(&self, entry: &RecordedCandidate) -> bool {
+        let tests = self.candidate.test.as_ref().zip(entry.candidate.test.as_ref());
+        tests.is_some_and(|(old, new)| (&old.name, &old.code) == (&new.name, &new.code))
     }
 }

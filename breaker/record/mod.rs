@@ -2,10 +2,11 @@
 
 mod header;
 mod journal;
-mod minutes;
+mod location;
 mod origin;
 mod own_tests;
-mod shelf;
+mod rounds;
+mod rounds_request;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -18,17 +19,17 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use header::{Counterexample, Header};
-pub(crate) use journal::{Entry, Event, Journal, OWN_TESTS, PROBES, Shortfalls, Source};
-pub(crate) use minutes::{Brief, Choice, Minute, Minutes, Outcome, Paper, Round, Submission, Treatment};
-pub(crate) use own_tests::{OwnTest, OwnTests};
-pub(crate) use shelf::answers;
-
-use crate::config::Config;
-use crate::exit::{Stop, usage};
-pub(crate) use crate::git::Files;
+pub(crate) use self::header::{EarlierCounterexample, RecordHeader};
+pub(crate) use self::journal::{CandidateSource, Event, GapsAndNotes, Journal, OWN_TESTS, PROBES, RecordedCandidate};
+pub(crate) use self::location::answers;
+pub(crate) use self::own_tests::{OwnTestSummary, PassedOwnTest};
+pub(crate) use self::rounds::{
+    ChoiceAfterStop, FinderSubmission, FixAttempt, FixOutcome, Round, RoundEvent, RoundsJournal, StopReason,
+};
+pub(crate) use self::rounds_request::{NamedFile, ReviewSubject, ReviewerMemory, RoundOptions, RoundsRequest};
+use crate::exit::{Fatal, usage};
 use crate::secrets;
-use crate::settings::Settings;
+use crate::settings::{RepositoryConfig, Settings};
 
 /// It rises only if an older reader would misunderstand a newer record.
 const FORMAT: u32 = 1;
@@ -54,7 +55,7 @@ const OUR_NAMES: &[&str] = &[
 ];
 
 #[derive(Serialize, Deserialize)]
-struct Saved<H> {
+struct HeaderFile<H> {
     format: u32,
     seal: String,
     #[serde(flatten)]
@@ -63,7 +64,7 @@ struct Saved<H> {
 
 pub(crate) struct Record {
     pub dir: Utf8PathBuf,
-    pub header: Header,
+    pub header: RecordHeader,
     pub journal: Journal,
     /// False for a record that was copied or downloaded. The models and paths that such a one names are not obeyed.
     pub made_here: bool,
@@ -72,9 +73,9 @@ pub(crate) struct Record {
 }
 
 impl Record {
-    pub(crate) fn create(dir: &Utf8Path, header: &Header) -> Result<Self, Stop> {
+    pub(crate) fn create(dir: &Utf8Path, header: &RecordHeader) -> Result<Self, Fatal> {
         let unwritable = |error: io::Error| {
-            Stop::Usage(format!("cannot write the run record in {dir}: {error}. Name another folder with --out"))
+            Fatal::Usage(format!("cannot write the run record in {dir}: {error}. Name another folder with --out"))
         };
         let was_empty = dir.read_dir().map_or(true, |mut entries| entries.next().is_none());
         let folder = Folder::create(dir).map_err(unwritable)?;
@@ -93,7 +94,7 @@ impl Record {
             folder.write(SEAL, "")?;
             folder.write(
                 HEADER,
-                serde_json::to_string_pretty(&Saved { format: FORMAT, seal: seal(dir)?, header })? + "\n",
+                serde_json::to_string_pretty(&HeaderFile { format: FORMAT, seal: seal(dir)?, header })? + "\n",
             )
         };
         write().map_err(unwritable)?;
@@ -105,18 +106,18 @@ impl Record {
     }
 
     /// For reading, with no lock. No link in it leads outside, and no file in it can be endless.
-    pub(crate) fn folder(dir: &Utf8Path) -> Result<Folder, Stop> {
+    pub(crate) fn folder(dir: &Utf8Path) -> Result<Folder, Fatal> {
         if !Self::is_in(dir) {
             usage!("{dir} is not a run record; give the folder that the run printed, or `last`");
         }
         Folder::create(dir).map_err(|error| damaged(dir, error))
     }
 
-    pub(crate) fn open(dir: &Utf8Path) -> Result<Self, Stop> {
+    pub(crate) fn open(dir: &Utf8Path) -> Result<Self, Fatal> {
         let folder = Self::folder(dir)?;
         let text = folder.text(HEADER).ok_or_else(|| unreadable(dir, HEADER))?;
         refuse_if_newer(&text, FORMAT, dir)?;
-        let saved: Saved<Header> = serde_json::from_str(&text).map_err(|error| damaged(dir, error))?;
+        let saved: HeaderFile<RecordHeader> = serde_json::from_str(&text).map_err(|error| damaged(dir, error))?;
         if !saved.header.snapshot.has_plain_ids() {
             return Err(damaged(dir, "its commits are not object ids"));
         }
@@ -127,17 +128,17 @@ impl Record {
         let whole = lines.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
         let events = parse(&dir, &lines[..whole])?;
         log.set_len(whole as u64).map_err(|error| damaged(&dir, error))?;
-        let made_here = seal(&dir).is_ok_and(|seal| seal == saved.seal) && !saved.header.is_second_hand;
+        let made_here = seal(&dir).is_ok_and(|seal| seal == saved.seal) && !saved.header.is_merged_from_copies;
         let mut record = Self { made_here, dir, header: saved.header, journal: Journal::default(), folder, log };
         events.into_iter().for_each(|event| record.journal.apply(event));
         if !made_here {
             // An image would see the user's credentials.
-            record.header.config.take_images_from(&Config::default());
+            record.header.config.take_images_from(&RepositoryConfig::default());
         }
         Ok(record)
     }
 
-    pub(crate) fn events(&self) -> Result<Vec<Event>, Stop> {
+    pub(crate) fn events(&self) -> Result<Vec<Event>, Fatal> {
         parse(&self.dir, &self.folder.bytes(JOURNAL).ok_or_else(|| unreadable(&self.dir, JOURNAL))?)
     }
 
@@ -154,18 +155,18 @@ impl Record {
         self.folder.text(name)
     }
 
-    pub(crate) fn append(&mut self, event: Event) -> Result<(), Stop> {
+    pub(crate) fn append(&mut self, event: Event) -> Result<(), Fatal> {
         // A test must run as it was written, so only its saved copy is masked.
         let holds_tests = matches!(event, Event::Proposed { .. } | Event::Repaired { .. });
         let event = if holds_tests { event } else { secrets::masked(event) };
         let line = secrets::masked(serde_json::to_value(&event).expect("events serialise")).to_string() + "\n";
-        self.log.write_all(line.as_bytes()).map_err(|error| Stop::cannot(format!("write to {}", self.dir), error))?;
+        self.log.write_all(line.as_bytes()).map_err(|error| Fatal::cannot(format!("write to {}", self.dir), error))?;
         self.journal.apply(event);
         Ok(())
     }
 
     /// Takes down what the models have cost since the last time. `notes` gets those that were passed over.
-    pub(crate) fn settle_accounts(&mut self, model_client: &ModelClient, notes: &mut Vec<String>) -> Result<(), Stop> {
+    pub(crate) fn record_usage(&mut self, model_client: &ModelClient, notes: &mut Vec<String>) -> Result<(), Fatal> {
         let passed_over = model_client.take_passed_over().into_iter().map(|failure| format!("Passed over: {failure}"));
         *notes = notes.drain(..).chain(passed_over).unique().collect();
         let usage = model_client.take_usage();
@@ -177,15 +178,15 @@ impl Record {
     }
 
     /// Saves a file that is derived from the journal.
-    pub(crate) fn save(&self, path: impl AsRef<Utf8Path>, text: &str) -> Result<Utf8PathBuf, Stop> {
+    pub(crate) fn save(&self, path: impl AsRef<Utf8Path>, text: &str) -> Result<Utf8PathBuf, Fatal> {
         let (path, full) = (path.as_ref(), self.dir.join(&path));
-        self.folder.write(path, text).map_err(|error| Stop::cannot(format!("write {full}"), error))?;
+        self.folder.write(path, text).map_err(|error| Fatal::cannot(format!("write {full}"), error))?;
         Ok(full)
     }
 }
 
 /// `json` is what `place` holds, and `known` is the newest format of it that this release reads.
-pub(crate) fn refuse_if_newer(json: &str, known: u32, place: &Utf8Path) -> Result<(), Stop> {
+pub(crate) fn refuse_if_newer(json: &str, known: u32, place: &Utf8Path) -> Result<(), Fatal> {
     #[derive(Deserialize)]
     struct Numbered {
         format: u32,
@@ -198,18 +199,18 @@ pub(crate) fn refuse_if_newer(json: &str, known: u32, place: &Utf8Path) -> Resul
     }
 }
 
-fn parse(dir: &Utf8Path, lines: &[u8]) -> Result<Vec<Event>, Stop> {
+fn parse(dir: &Utf8Path, lines: &[u8]) -> Result<Vec<Event>, Fatal> {
     serde_json::Deserializer::from_str(&decode(lines))
         .into_iter()
         .collect::<Result<_, _>>()
         .map_err(|error| damaged(dir, error))
 }
 
-pub(crate) fn damaged(dir: &Utf8Path, problem: impl std::fmt::Display) -> Stop {
-    Stop::Usage(format!("the run record in {dir} is damaged ({problem}); start a new run"))
+pub(crate) fn damaged(dir: &Utf8Path, problem: impl std::fmt::Display) -> Fatal {
+    Fatal::Usage(format!("the run record in {dir} is damaged ({problem}); start a new run"))
 }
 
-fn unreadable(dir: &Utf8Path, name: &str) -> Stop {
+fn unreadable(dir: &Utf8Path, name: &str) -> Fatal {
     damaged(dir, format!("{name} is not an ordinary file of up to 64 MiB"))
 }
 
@@ -223,7 +224,7 @@ fn seal(dir: &Utf8Path) -> io::Result<String> {
     Ok(format!("{}-{}-{}", metadata.ino(), metadata.ctime(), metadata.ctime_nsec()))
 }
 
-fn lock(dir: &Utf8Path) -> Result<File, Stop> {
+fn lock(dir: &Utf8Path) -> Result<File, Fatal> {
     let path = dir.join(JOURNAL);
     if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
         usage!("{path} is a link or a special file, which no run record holds");
@@ -232,7 +233,7 @@ fn lock(dir: &Utf8Path) -> Result<File, Stop> {
         .create(true)
         .append(true)
         .open(&path)
-        .map_err(|error| Stop::cannot(format!("open {path}"), error))?;
+        .map_err(|error| Fatal::cannot(format!("open {path}"), error))?;
     match log.try_lock() {
         Err(fs::TryLockError::WouldBlock) => {
             usage!("another breaker is using {dir}; wait for it, or name another folder")

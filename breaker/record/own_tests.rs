@@ -6,11 +6,11 @@ use breaker_change::ReachedMarkers;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use crate::gap::Gap;
+use crate::findings::Gap;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct OwnTests {
+pub(crate) struct OwnTestSummary {
     /// The shard that ran them, counting from one.
     pub shard: Option<usize>,
     /// How many passed on head. A suite whose tests cannot be told apart is one.
@@ -20,7 +20,7 @@ pub(crate) struct OwnTests {
     /// How many were not run on head, since they cannot reach the change.
     pub unaffected: usize,
     /// Of those that passed, the ones that ran changed code or that assert a new result.
-    pub tests: Vec<OwnTest>,
+    pub tests: Vec<PassedOwnTest>,
     /// The critical files without markers that a test was seen to depend on.
     pub read: BTreeSet<Utf8PathBuf>,
     /// Whether the budget ended before all had run.
@@ -30,7 +30,7 @@ pub(crate) struct OwnTests {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct OwnTest {
+pub(crate) struct PassedOwnTest {
     pub file: Utf8PathBuf,
     pub name: String,
     pub reached: ReachedMarkers,

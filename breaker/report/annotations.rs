@@ -2,7 +2,8 @@
 
 use breaker_judge::{EvidenceStatus, VerdictCategory};
 
-use super::{Finding, Report};
+use super::Report;
+use crate::findings::Finding;
 use crate::terminal::one_line;
 
 pub(super) fn render(report: &Report) -> String {

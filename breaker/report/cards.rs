@@ -5,8 +5,9 @@ use breaker_judge::{EvidenceReason, EvidenceStatus, VerdictCategory};
 use breaker_runners::Language;
 use itertools::Itertools;
 
-use super::document::{Block, Fact, Listing};
-use super::{Finding, Report};
+use super::Report;
+use super::document::{ReportBlock, Row, TestListing};
+use crate::findings::{Finding, SideOutcome};
 use crate::record::{OWN_TESTS, PROBES};
 use crate::terminal::one_line;
 
@@ -27,13 +28,13 @@ fn companions<'a>(finding: &'a Finding, report: &'a Report) -> impl Iterator<Ite
     others.map(|other| format!("{} ({})", one_line(&other.title), other.id))
 }
 
-pub(super) fn card(finding: &Finding, report: &Report) -> Block {
+pub(super) fn card(finding: &Finding, report: &Report) -> ReportBlock {
     let is_own = finding.author == OWN_TESTS;
     let given =
-        |label, text: &Option<String>| (!is_own).then(|| Fact::prose(label, text.as_deref().unwrap_or("not given")));
-    let outcome = |label, side: &Option<crate::finding::Side>| {
+        |label, text: &Option<String>| (!is_own).then(|| Row::prose(label, text.as_deref().unwrap_or("not given")));
+    let outcome = |label, side: &Option<SideOutcome>| {
         side.as_ref().map(|side| {
-            Fact::literal(
+            Row::literal(
                 label,
                 side.outcome.lines().filter(|line| !line.trim().is_empty()).take(MAX_OUTCOME_LINES).join("\n"),
             )
@@ -50,24 +51,24 @@ pub(super) fn card(finding: &Finding, report: &Report) -> Block {
         (None, None) => "severity not judged".to_owned(),
     };
     let facts = [
-        finding.input.as_ref().map(|input| Fact::literal("input", input)),
+        finding.input.as_ref().map(|input| Row::literal("input", input)),
         if finding.reason == EvidenceReason::NewCode {
-            Some(Fact::prose("base", "does not have this code"))
+            Some(Row::prose("base", "does not have this code"))
         } else {
             outcome("base", &finding.base)
         },
         outcome("head", &finding.head),
-        place(finding).map(|place| Fact::literal("where", place)),
-        finding.declared.as_ref().map(|why| Fact::prose("declared", why)),
+        place(finding).map(|place| Row::literal("where", place)),
+        finding.declared.as_ref().map(|why| Row::prose("declared", why)),
         given("when", &finding.conditions),
         given("impact", &finding.impact),
         given("fix", &finding.fix),
         finding
             .verdict
             .as_ref()
-            .map(|verdict| Fact::prose(if is_question { "assumes" } else { "judge" }, &verdict.reason)),
-        Some(Fact::prose("rating", format!("{severity}; {} confidence", finding.confidence))),
-        Some(Fact::prose(
+            .map(|verdict| Row::prose(if is_question { "assumes" } else { "judge" }, &verdict.reason)),
+        Some(Row::prose("rating", format!("{severity}; {} confidence", finding.confidence))),
+        Some(Row::prose(
             "found",
             format!(
                 "by {}{}, as {}; id {}",
@@ -78,18 +79,18 @@ pub(super) fn card(finding: &Finding, report: &Report) -> Block {
             ),
         )),
     ];
-    let also = companions(finding, report).map(|other| Fact::prose("also", other));
-    let test = finding.test.as_ref().map(|test| Listing {
+    let also = companions(finding, report).map(|other| Row::prose("also", other));
+    let test = finding.test.as_ref().map(|test| TestListing {
         caption: test.attach.as_ref().map_or(test.path.to_string(), |parent| {
             format!("{}, as a module of {}", test.path.as_str(), parent.as_str())
         }),
         language: Language::of(&test.path).map_or("text".to_owned(), |language| language.to_string()),
         code: if test.own.is_some() { source_of_test(&test.path, &test.code, &test.name) } else { test.code.clone() },
     });
-    Block::Card { title: finding.title.clone(), facts: facts.into_iter().flatten().chain(also).collect(), test }
+    ReportBlock::Card { title: finding.title.clone(), facts: facts.into_iter().flatten().chain(also).collect(), test }
 }
 
-pub(super) fn brief(finding: &Finding, report: &Report) -> String {
+pub(super) fn in_one_line(finding: &Finding, report: &Report) -> String {
     let tag = if finding.status == EvidenceStatus::Unverified { "[UNVERIFIED] " } else { "" };
     let why = finding
         .verdict
@@ -104,7 +105,7 @@ pub(super) fn brief(finding: &Finding, report: &Report) -> String {
 }
 
 pub(super) fn explanation(finding: &Finding) -> String {
-    let first_line = |side: &Option<crate::finding::Side>| {
+    let first_line = |side: &Option<SideOutcome>| {
         side.as_ref().and_then(|side| side.outcome.lines().next()).unwrap_or("was not run").to_owned()
     };
     let first_error = finding

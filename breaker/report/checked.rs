@@ -7,33 +7,33 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::coverage::Coverage;
-use crate::config;
-use crate::gap::{Gap, GapKind};
+use crate::findings::{Gap, GapKind};
 use crate::review::Review;
+use crate::settings::config;
 use crate::terminal::{counted, some_of};
 
 const REMEDY: &str = "Add a test that does, or have one written with --breaker";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Checked {
+pub(super) struct CheckedLines {
     /// How many of the changed lines were checked.
     pub lines: usize,
     /// How many added and removed lines need checking.
     pub of: usize,
-    pub unchecked: Vec<Unchecked>,
+    pub unchecked: Vec<UncheckedLines>,
     /// The changed files that can change behaviour, and whose lines cannot be measured.
     pub unmeasured: Vec<Utf8PathBuf>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Unchecked {
+pub(super) struct UncheckedLines {
     pub file: Utf8PathBuf,
     /// Head for added lines, base for removed ones.
     pub side: Side,
     pub lines: Vec<u32>,
 }
 
-impl Checked {
+impl CheckedLines {
     pub(super) fn of(review: &Review, coverage: &Coverage) -> Self {
         let (change, unchecked) = (&review.change, coverage.unchecked_lines());
         let unmeasured = change.files.iter().filter(|file| {
@@ -42,7 +42,7 @@ impl Checked {
         Self {
             lines: change.changed_lines().len() - unchecked.len(),
             of: change.changed_lines().len(),
-            unchecked: Unchecked::all(&unchecked),
+            unchecked: UncheckedLines::all(&unchecked),
             unmeasured: unmeasured.map(|file| file.path.clone()).collect(),
         }
     }
@@ -59,11 +59,11 @@ impl Checked {
     pub(super) fn what_is_left(&self) -> impl Iterator<Item = String> {
         let unmeasured =
             (!self.unmeasured.is_empty()).then(|| format!("Lines were not measured in {}", some_of(&self.unmeasured)));
-        self.unchecked.iter().map(Unchecked::in_words).chain(unmeasured)
+        self.unchecked.iter().map(UncheckedLines::in_words).chain(unmeasured)
     }
 }
 
-impl Unchecked {
+impl UncheckedLines {
     fn all(lines: &[&ChangedLine]) -> Vec<Self> {
         let by_file = lines.iter().chunk_by(|line| (&line.file, line.side));
         let of_file = |((file, side), lines): ((&Utf8PathBuf, Side), _)| Self {
@@ -100,7 +100,7 @@ fn gap_for(lines: &[&ChangedLine], cause: String) -> Gap {
 }
 
 fn named(lines: &[&ChangedLine]) -> String {
-    some_of(Unchecked::all(lines).iter().map(Unchecked::in_words))
+    some_of(UncheckedLines::all(lines).iter().map(UncheckedLines::in_words))
 }
 
 /// No line is in two of them, so that accepting one settles its lines.

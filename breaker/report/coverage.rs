@@ -13,8 +13,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use crate::record::Entry;
-use crate::review::{Assessment, Review};
+use crate::record::RecordedCandidate;
+use crate::review::{ClassifiedCandidate, Review};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
 #[serde(rename_all = "kebab-case")]
@@ -29,7 +29,7 @@ pub(super) enum Reach {
 
 /// A changed function, or a changed file that has none.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Exercise {
+pub(super) struct ExercisedCode {
     pub file: Utf8PathBuf,
     pub symbol: Option<String>,
     pub reach: Reach,
@@ -42,20 +42,20 @@ pub(super) struct Exercise {
 pub(super) struct Coverage<'a> {
     review: &'a Review,
     /// The candidates that count, each with its project.
-    candidates: Vec<(&'a Project, &'a Entry)>,
+    candidates: Vec<(&'a Project, &'a RecordedCandidate)>,
     reached: ReachedMarkers,
     /// The files in whose projects some test counts.
     tested: HashSet<&'a Utf8Path>,
 }
 
 impl<'a> Coverage<'a> {
-    pub(super) fn of(review: &'a Review, assessments: &'a [Assessment]) -> Self {
+    pub(super) fn of(review: &'a Review, classified: &'a [ClassifiedCandidate]) -> Self {
         let journal = &review.record.journal;
-        let counting = assessments.iter().filter(|it| {
+        let counting = classified.iter().filter(|it| {
             it.evidence.reason() == EvidenceReason::Refuted || it.evidence.status() == EvidenceStatus::Verified
         });
         let candidates =
-            counting.filter_map(|it| Some((it.project.as_ref()?, &journal.entries[it.index]))).collect_vec();
+            counting.filter_map(|it| Some((it.project.as_ref()?, &journal.candidates[it.index]))).collect_vec();
         let own = journal.own_tests().flat_map(|own| &own.tests).map(|test| &test.reached);
         let probed =
             review.projects.iter().flat_map(|project| journal.probes_of(project)).map(|account| &account.reached);
@@ -113,7 +113,7 @@ impl<'a> Coverage<'a> {
     }
 
     /// Edited tests are listed only when they are all there is, or are critical.
-    pub(super) fn items(&self) -> Vec<Exercise> {
+    pub(super) fn items(&self) -> Vec<ExercisedCode> {
         let Review { change, scope, .. } = self.review;
         let is_listed =
             |file: &&ChangedFile| Some(file.role()) == change.foremost_role() || scope.critical.contains(&file.path);
@@ -125,7 +125,7 @@ impl<'a> Coverage<'a> {
                 .unique_by(|function| function.key())
                 .map(|function| self.of_function(function))
                 .collect(),
-            None => vec![Exercise::new(
+            None => vec![ExercisedCode::new(
                 path.clone(),
                 None,
                 self.tests_around(path),
@@ -136,7 +136,7 @@ impl<'a> Coverage<'a> {
         change.files.iter().filter(is_listed).flat_map(of_file).collect()
     }
 
-    fn of_function(&self, function: &ChangedSymbol) -> Exercise {
+    fn of_function(&self, function: &ChangedSymbol) -> ExercisedCode {
         let (key, file) = (function.key(), &function.file);
         let own = self
             .review
@@ -149,7 +149,7 @@ impl<'a> Coverage<'a> {
         let tests = own.unique_by(|test| (&test.file, &test.name)).count()
             + traces.filter(|trace| trace.entered.contains(&key)).count();
         let inputs = self.probes_around(file).iter().filter_map(|account| account.entered.get(&key)).sum();
-        Exercise::new(file.clone(), Some(function.name.clone()), tests, inputs, &self.why_not(file))
+        ExercisedCode::new(file.clone(), Some(function.name.clone()), tests, inputs, &self.why_not(file))
     }
 
     fn why_not(&self, file: &Utf8Path) -> String {
@@ -165,7 +165,7 @@ impl<'a> Coverage<'a> {
     }
 }
 
-impl Exercise {
+impl ExercisedCode {
     fn new(file: Utf8PathBuf, symbol: Option<String>, tests: usize, inputs: usize, why_not: &str) -> Self {
         let reach = match (tests + inputs, &symbol) {
             (0, _) => Reach::NotExercised,

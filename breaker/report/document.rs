@@ -1,10 +1,10 @@
 //! The shape of a report for people. Every string in it is plain text, which each format escapes in its own way.
 
-use crate::exit::Conclusion;
+use crate::exit::ReviewResult;
 
-pub(super) enum Block {
+pub(super) enum ReportBlock {
     Headline {
-        result: Conclusion,
+        result: ReviewResult,
         summary: String,
         target: String,
     },
@@ -12,28 +12,28 @@ pub(super) enum Block {
     /// A finding in full.
     Card {
         title: String,
-        facts: Vec<Fact>,
-        test: Option<Listing>,
+        facts: Vec<Row>,
+        test: Option<TestListing>,
     },
     /// In each item, lines after the first are a log.
     List(Vec<String>),
-    Facts(Vec<Fact>),
+    Facts(Vec<Row>),
 }
 
-pub(super) struct Fact {
+pub(super) struct Row {
     pub label: &'static str,
     pub text: String,
     /// Code or a program's output, as opposed to prose.
     pub is_literal: bool,
 }
 
-pub(super) struct Listing {
+pub(super) struct TestListing {
     pub caption: String,
     pub language: String,
     pub code: String,
 }
 
-impl Fact {
+impl Row {
     pub(super) fn prose(label: &'static str, text: impl Into<String>) -> Self {
         Self { label, text: text.into(), is_literal: false }
     }
@@ -44,8 +44,8 @@ impl Fact {
 }
 
 /// A heading, which is left out if there is nothing under it.
-pub(super) type Section = (&'static str, Vec<Block>);
+pub(super) type Section = (&'static str, Vec<ReportBlock>);
 
-pub(super) fn list(items: impl Iterator<Item = String>) -> Vec<Block> {
-    Some(items.collect::<Vec<_>>()).filter(|items| !items.is_empty()).map(Block::List).into_iter().collect()
+pub(super) fn list(items: impl Iterator<Item = String>) -> Vec<ReportBlock> {
+    Some(items.collect::<Vec<_>>()).filter(|items| !items.is_empty()).map(ReportBlock::List).into_iter().collect()
 }

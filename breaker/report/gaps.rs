@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Report;
-use crate::gap::{Gap, GapKind};
+use crate::findings::{Gap, GapKind};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct GapDetail {
@@ -37,7 +37,7 @@ impl Report {
     pub(super) fn add_gaps(&mut self, gaps: impl IntoIterator<Item = Gap>) {
         for gap in gaps.into_iter().unique() {
             let id = gap.id(&self.head);
-            let accepted = self.accepted.iter().any(|acceptance| acceptance.plea.id == id);
+            let accepted = self.accepted.iter().any(|acceptance| acceptance.request.id == id);
             let Gap { kind, file, line, cause, log, .. } = gap;
             self.gaps.extend((!accepted).then(|| cause.clone()));
             self.gap_details.push(GapDetail { id, kind, file, line, cause, log, accepted });

@@ -3,65 +3,65 @@
 use breaker_models::{fenced, inline};
 use itertools::Itertools;
 
-use super::document::{Block, Fact};
+use super::document::{ReportBlock, Row};
 use crate::terminal::{harmless, one_line};
 
 const CUT_NOTICE: &str = "\n\n**This report was cut to fit.** The whole of it is `report.md` in the run record.\n";
 
 /// Text that is complete in itself, so that leaving out others leaves no fence or tag open.
-struct Piece {
+struct MarkdownPiece {
     /// With the line breaks that part it from the one before.
     text: String,
     is_test: bool,
 }
 
-pub(super) fn render(blocks: &[Block]) -> String {
+pub(super) fn render(blocks: &[ReportBlock]) -> String {
     within(blocks, usize::MAX).0
 }
 
 /// Also says whether anything was left out. Tests give way first, and then whatever comes last.
-pub(super) fn within(blocks: &[Block], max_characters: usize) -> (String, bool) {
+pub(super) fn within(blocks: &[ReportBlock], max_characters: usize) -> (String, bool) {
     let length = |text: &str| text.encode_utf16().count();
     let mut pieces = blocks.iter().flat_map(pieces).collect_vec();
     let is_cut = pieces.iter().map(|piece| length(&piece.text)).sum::<usize>() >= max_characters;
     if is_cut {
         let mut room = max_characters.saturating_sub(CUT_NOTICE.len() + 1);
-        let mut fits = |piece: &Piece| room.checked_sub(length(&piece.text)).map(|left| room = left).is_some();
+        let mut fits = |piece: &MarkdownPiece| room.checked_sub(length(&piece.text)).map(|left| room = left).is_some();
         let before = pieces.len();
         pieces.retain(|piece| piece.is_test || fits(piece));
         // A test must not turn up under another finding than its own.
         let has_all_findings = pieces.len() == before;
         pieces.retain(|piece| !piece.is_test || has_all_findings && fits(piece));
-        pieces.insert(pieces.len().min(1), Piece { text: CUT_NOTICE.to_owned(), is_test: false });
+        pieces.insert(pieces.len().min(1), MarkdownPiece { text: CUT_NOTICE.to_owned(), is_test: false });
     }
     (pieces.iter().map(|piece| &piece.text).join("").trim_start().to_owned() + "\n", is_cut)
 }
 
-fn pieces(block: &Block) -> Vec<Piece> {
-    let paragraph = |text: String| Piece { text: format!("\n\n{text}"), is_test: false };
+fn pieces(block: &ReportBlock) -> Vec<MarkdownPiece> {
+    let paragraph = |text: String| MarkdownPiece { text: format!("\n\n{text}"), is_test: false };
     match block {
-        Block::Headline { result, summary, target } => {
+        ReportBlock::Headline { result, summary, target } => {
             let result = result.to_string().to_uppercase();
             vec![paragraph(format!("## breaker: {result} ({})\n\nReviewed {}", prose(summary), prose(target)))]
         }
-        Block::Heading(heading) => vec![paragraph(format!("### {heading}"))],
-        Block::Card { title, facts, test } => {
+        ReportBlock::Heading(heading) => vec![paragraph(format!("### {heading}"))],
+        ReportBlock::Card { title, facts, test } => {
             let test = test.iter().map(|test| {
                 let (caption, code) = (inline(&one_line(&test.caption)), fenced(&harmless(&test.code), &test.language));
                 let text = format!("\n\n<details><summary>The test</summary>\n\n{caption}\n\n{code}\n\n</details>");
-                Piece { text, is_test: true }
+                MarkdownPiece { text, is_test: true }
             });
             let card = format!("#### {}\n\n{}", prose(title), facts.iter().map(fact).join("\n"));
             [paragraph(card)].into_iter().chain(test).collect()
         }
-        Block::List(items) => {
+        ReportBlock::List(items) => {
             let breaks = ["\n\n"].into_iter().chain(std::iter::repeat("\n"));
             breaks
                 .zip(items)
-                .map(|(above, text)| Piece { text: format!("{above}{}", item(text)), is_test: false })
+                .map(|(above, text)| MarkdownPiece { text: format!("{above}{}", item(text)), is_test: false })
                 .collect()
         }
-        Block::Facts(facts) => vec![paragraph(facts.iter().map(fact).join("\n"))],
+        ReportBlock::Facts(facts) => vec![paragraph(facts.iter().map(fact).join("\n"))],
     }
 }
 
@@ -70,7 +70,7 @@ fn item(text: &str) -> String {
     format!("- {}{}", prose(first), log_below(log))
 }
 
-fn fact(Fact { label, text, is_literal }: &Fact) -> String {
+fn fact(Row { label, text, is_literal }: &Row) -> String {
     match (is_literal, text.contains('\n')) {
         (false, _) => format!("- **{label}** {}", prose(text)),
         (true, false) => format!("- **{label}** {}", inline(&one_line(text))),
@@ -116,7 +116,7 @@ fn escaped(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::document::Listing;
+    use crate::report::document::TestListing;
 
     /// Read back by a real Markdown parser, whatever the text and wherever the report is cut.
     #[test]
@@ -144,10 +144,13 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..3000 {
             let mut text = || (0..random.usize(..8)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
-            let test = Some(Listing { caption: text(), language: "text".to_owned(), code: text() });
-            let card =
-                Block::Card { title: text(), facts: vec![Fact::prose("a", text()), Fact::literal("b", text())], test };
-            let markdown = within(&[Block::List(vec![text(), text()]), card], random.usize(100..600)).0;
+            let test = Some(TestListing { caption: text(), language: "text".to_owned(), code: text() });
+            let card = ReportBlock::Card {
+                title: text(),
+                facts: vec![Row::prose("a", text()), Row::literal("b", text())],
+                test,
+            };
+            let markdown = within(&[ReportBlock::List(vec![text(), text()]), card], random.usize(100..600)).0;
             let mut is_code = false;
             for event in Parser::new_ext(&markdown, Options::all()) {
                 let is_ours = match &event {

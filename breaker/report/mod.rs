@@ -1,8 +1,5 @@
 //! The report. Its JSON form is this structure as it stands, and every other form is made from it.
 
-mod account;
-mod advice;
-mod advice_sections;
 mod annotations;
 mod cards;
 mod checked;
@@ -11,6 +8,9 @@ mod document;
 mod gaps;
 mod markdown;
 mod public;
+mod result;
+mod rounds;
+mod rounds_sections;
 mod sarif;
 mod sections;
 mod text;
@@ -23,16 +23,16 @@ use serde::{Deserialize, Serialize};
 use serde_with::DeserializeFromStr;
 use strum::{Display, EnumString, VariantNames};
 
-use self::advice::Advice;
-use self::checked::Checked;
-use self::coverage::Exercise;
+use self::checked::CheckedLines;
+use self::coverage::ExercisedCode;
 use self::gaps::GapDetail;
-use self::usage::{Bill, Casting};
-use crate::exit::{Conclusion, Exit, Stop, usage};
-use crate::finding::Finding;
-use crate::gate::Acceptance;
-use crate::record::{self, Choice, Record};
-use crate::shard::Shard;
+use self::rounds::RoundsReport;
+use self::usage::{ModelForRole, UsageTotals};
+use crate::exit::{Exit, Fatal, ReviewResult, usage};
+use crate::findings::{Acceptance, Finding};
+use crate::record::{ChoiceAfterStop, Record, damaged, refuse_if_newer, resume_command};
+use crate::settings::Shard;
+use crate::terminal;
 
 /// It rises only if a script that reads an older report would misunderstand a newer one.
 const FORMAT: u32 = 1;
@@ -42,7 +42,7 @@ const FILE_NAME: &str = "report.json";
 #[serde(rename_all = "kebab-case")]
 #[derive(DeserializeFromStr, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive, parse_err_ty = String, parse_err_fn = not_among::<Self>)]
-pub(crate) enum Format {
+pub(crate) enum ReportFormat {
     #[default]
     Text,
     Markdown,
@@ -54,7 +54,7 @@ pub(crate) enum Format {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Report {
     format: u32,
-    pub result: Conclusion,
+    pub result: ReviewResult,
     /// The result, in a few words.
     summary: String,
     sandbox: Option<String>,
@@ -74,25 +74,25 @@ pub(crate) struct Report {
     notes: Vec<String>,
     /// `None` if the change was not reviewed, or its run did not count lines.
     #[serde(default)]
-    checked: Option<Checked>,
+    checked: Option<CheckedLines>,
     /// `None` if they did not run.
     #[serde(default)]
-    own_tests: Option<OwnTotals>,
-    exercised: Vec<Exercise>,
-    personas: Vec<Tally>,
+    own_tests: Option<OwnTestTotals>,
+    exercised: Vec<ExercisedCode>,
+    personas: Vec<PersonaTotals>,
     /// `None` if they did not run.
     probes: Option<ProbeTotals>,
-    models: Vec<Casting>,
-    usage: Bill,
+    models: Vec<ModelForRole>,
+    usage: UsageTotals,
     /// Whether the last resort wrote tests.
     degraded: bool,
     /// From `review`, `fix` and `ask`.
     #[serde(flatten)]
-    advice: Option<Advice>,
+    rounds: Option<RoundsReport>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct OwnTotals {
+struct OwnTestTotals {
     passed: usize,
     /// Those that fail or flake on base.
     left_out: usize,
@@ -108,20 +108,20 @@ struct ProbeTotals {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct Tally {
+struct PersonaTotals {
     persona: Persona,
     candidates: usize,
     verified: usize,
 }
 
 impl Report {
-    pub(crate) fn render(&self, format: Format) -> String {
+    pub(crate) fn render(&self, format: ReportFormat) -> String {
         match format {
-            Format::Text => text::render(&sections::of(self)),
-            Format::Markdown => markdown::render(&sections::of(self)),
-            Format::Sarif => sarif::render(self),
-            Format::Annotations => annotations::render(self),
-            Format::Json => serde_json::to_string_pretty(self).expect("a report serialises") + "\n",
+            ReportFormat::Text => text::render(&sections::of(self)),
+            ReportFormat::Markdown => markdown::render(&sections::of(self)),
+            ReportFormat::Sarif => sarif::render(self),
+            ReportFormat::Annotations => annotations::render(self),
+            ReportFormat::Json => serde_json::to_string_pretty(self).expect("a report serialises") + "\n",
         }
     }
 
@@ -129,31 +129,31 @@ impl Report {
     fn first_line(&self) -> String {
         match &self.checked {
             Some(checked) => format!("{}; {}", self.summary, checked.in_words()),
-            None if self.advice.is_none() => format!("{}; no changed line was counted", self.summary),
+            None if self.rounds.is_none() => format!("{}; no changed line was counted", self.summary),
             None => self.summary.clone(),
         }
     }
 
     /// On standard output. Returns the exit code that goes with it.
-    pub(crate) fn print(&self, format: Format) -> Result<Exit, Stop> {
-        crate::terminal::print(&self.render(format)).map(|()| self.result.exit())
+    pub(crate) fn print(&self, format: ReportFormat) -> Result<Exit, Fatal> {
+        terminal::print(&self.render(format)).map(|()| self.result.exit())
     }
 
-    pub(crate) fn save_in(&self, record: &Record) -> Result<(), Stop> {
-        if self.advice.as_ref().is_some_and(|advice| advice.choice == Some(Choice::Escalate)) {
+    pub(crate) fn save_in(&self, record: &Record) -> Result<(), Fatal> {
+        if self.rounds.as_ref().is_some_and(|rounds| rounds.choice == Some(ChoiceAfterStop::Escalate)) {
             let opening = "# A decision is needed\n\nRounds of review and repair stopped with these items open. Nothing was applied.";
-            record.save("escalation.md", &format!("{opening}\n\n{}", self.render(Format::Markdown)))?;
+            record.save("escalation.md", &format!("{opening}\n\n{}", self.render(ReportFormat::Markdown)))?;
         }
-        record.save(FILE_NAME, &self.render(Format::Json))?;
-        record.save("report.md", &self.render(Format::Markdown)).map(drop)
+        record.save(FILE_NAME, &self.render(ReportFormat::Json))?;
+        record.save("report.md", &self.render(ReportFormat::Markdown)).map(drop)
     }
 
-    pub(crate) fn saved_in(dir: &Utf8Path) -> Result<Self, Stop> {
+    pub(crate) fn saved_in(dir: &Utf8Path) -> Result<Self, Fatal> {
         let Some(text) = Record::folder(dir)?.text(FILE_NAME) else {
-            usage!("the run in {dir} has no report yet; `{}` continues it", record::resume_command(dir))
+            usage!("the run in {dir} has no report yet; `{}` continues it", resume_command(dir))
         };
-        record::refuse_if_newer(&text, FORMAT, dir)?;
-        let report = serde_json::from_str(&text).map_err(|error| record::damaged(dir, error))?;
+        refuse_if_newer(&text, FORMAT, dir)?;
+        let report = serde_json::from_str(&text).map_err(|error| damaged(dir, error))?;
         Ok(Self { run: dir.canonicalize_utf8().unwrap_or(dir.to_owned()), ..report }.with_gap_details())
     }
 
@@ -164,10 +164,10 @@ impl Report {
 
     /// Whether something went unchecked, and no proven defect matters more.
     pub(crate) fn is_incomplete(&self) -> bool {
-        matches!(self.result, Conclusion::Inconclusive | Conclusion::Accepted)
+        matches!(self.result, ReviewResult::Inconclusive | ReviewResult::Accepted)
     }
 
     fn acceptance_of(&self, finding: &Finding) -> Option<&Acceptance> {
-        self.accepted.iter().find(|acceptance| same_failure(&acceptance.plea.id, &finding.id))
+        self.accepted.iter().find(|acceptance| same_failure(&acceptance.request.id, &finding.id))
     }
 }

@@ -9,8 +9,11 @@ impl Report {
     /// Also says whether anything was cut.
     pub(crate) fn for_the_public(&self, named: &[Model], max_characters: usize) -> (String, bool) {
         // A command or a server's address can name private things.
-        let named: Vec<_> =
-            named.iter().map(Model::to_string).chain(self.models.iter().map(|casting| casting.model.clone())).collect();
+        let named: Vec<_> = named
+            .iter()
+            .map(Model::to_string)
+            .chain(self.models.iter().map(|model_for_role| model_for_role.model.clone()))
+            .collect();
         let models = named.iter().map(String::as_str);
         let unnamed = models.filter_map(|model| match model.split_once(':')? {
             (scheme @ ("cmd" | "handoff"), _) => Some((model, scheme)),

@@ -7,7 +7,8 @@ use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Finding, Report};
+use super::Report;
+use crate::findings::Finding;
 use crate::terminal::one_line;
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -40,7 +41,7 @@ fn result(finding: &Finding, report: &Report) -> Value {
     let file = finding.file.as_deref().or(finding.test.as_ref().map(|test| test.path.as_str())).unwrap_or_default();
     let uri = utf8_percent_encode(file.trim_start_matches('/'), ESCAPED_IN_PATHS).to_string();
     let acceptance = report.acceptance_of(finding).map(|acceptance| {
-        let justification = format!("{}: {}", acceptance.by, acceptance.plea.reason);
+        let justification = format!("{}: {}", acceptance.by, acceptance.request.reason);
         json!({"kind": "external", "status": "accepted", "justification": justification})
     });
     json!({

@@ -5,25 +5,25 @@ use std::cmp::Reverse;
 use breaker_judge::{EvidenceReason, EvidenceStatus, VerdictCategory, same_failure};
 use itertools::Itertools;
 
-use super::cards::{brief, card, explanation, weight};
-use super::checked::Checked;
-use super::coverage::{Exercise, Reach};
-use super::document::{Block, Fact, list};
+use super::cards::{card, explanation, in_one_line, weight};
+use super::checked::CheckedLines;
+use super::coverage::{ExercisedCode, Reach};
+use super::document::{ReportBlock, Row, list};
 use super::gaps::GapDetail;
-use super::{Casting, Finding, Report, advice_sections};
-use crate::exit::Conclusion;
-use crate::finding::State;
-use crate::gate::Acceptance;
+use super::usage::ModelForRole;
+use super::{Report, rounds_sections};
+use crate::exit::ReviewResult;
+use crate::findings::{Acceptance, EarlierState, Finding};
 use crate::record::resume_command;
 use crate::terminal::{counted, one_line, some_of};
 
-pub(super) fn of(report: &Report) -> Vec<Block> {
-    let target = match &report.advice {
-        Some(advice) if !advice.mode.is_about_code() => report.target.clone(),
+pub(super) fn of(report: &Report) -> Vec<ReportBlock> {
+    let target = match &report.rounds {
+        Some(rounds) if !rounds.mode.is_about_code() => report.target.clone(),
         _ => format!("{} ({}..{})", report.target, short(&report.base), short(&report.head)),
     };
-    let headline = Block::Headline { result: report.result, summary: report.first_line(), target };
-    if report.result == Conclusion::Skipped {
+    let headline = ReportBlock::Headline { result: report.result, summary: report.first_line(), target };
+    if report.result == ReviewResult::Skipped {
         return [headline].into_iter().chain(list(report.notes.iter().cloned())).collect();
     }
     let those = |wanted: &dyn Fn(&Finding) -> bool| {
@@ -35,7 +35,7 @@ pub(super) fn of(report: &Report) -> Vec<Block> {
         .sorted_by_key(|finding| (Reverse(finding.severity), finding.verdict.as_ref().map(|verdict| verdict.cost)));
     let defects = defects.collect_vec();
     let cards = |findings: &[&Finding]| findings.iter().map(|finding| card(finding, report)).collect_vec();
-    let lines = |findings: Vec<&Finding>| list(findings.iter().map(|finding| brief(finding, report)));
+    let lines = |findings: Vec<&Finding>| list(findings.iter().map(|finding| in_one_line(finding, report)));
     let sections = [
         ("Accepted", list(report.accepted.iter().map(|acceptance| accepted(acceptance, report)))),
         ("True defects", cards(&defects)),
@@ -68,17 +68,19 @@ pub(super) fn of(report: &Report) -> Vec<Block> {
         ),
     ];
     let closing = [
-        ("Unchecked lines", list(report.checked.iter().flat_map(Checked::what_is_left))),
+        ("Unchecked lines", list(report.checked.iter().flat_map(CheckedLines::what_is_left))),
         ("Exercised", list(exercised(&report.exercised).into_iter())),
         ("Notes", list(report.notes.iter().cloned())),
-        ("This run", vec![Block::Facts(about_the_run(report))]),
+        ("This run", vec![ReportBlock::Facts(about_the_run(report))]),
     ];
-    let before = report.advice.iter().flat_map(advice_sections::before);
-    let after = report.advice.iter().flat_map(|advice| advice_sections::after(advice, report));
+    let before = report.rounds.iter().flat_map(rounds_sections::before);
+    let after = report.rounds.iter().flat_map(|rounds| rounds_sections::after(rounds, report));
     let present = before.chain(sections).chain(after).chain(closing).filter(|(_, blocks)| !blocks.is_empty());
     [headline]
         .into_iter()
-        .chain(present.flat_map(|(heading, blocks)| [Block::Heading(heading.to_owned())].into_iter().chain(blocks)))
+        .chain(
+            present.flat_map(|(heading, blocks)| [ReportBlock::Heading(heading.to_owned())].into_iter().chain(blocks)),
+        )
         .collect()
 }
 
@@ -86,33 +88,33 @@ fn short(id: &str) -> String {
     id.chars().take(8).collect()
 }
 
-fn accepted(Acceptance { plea, by, covers_run, .. }: &Acceptance, report: &Report) -> String {
-    let what = match report.findings.iter().find(|finding| same_failure(&finding.id, &plea.id)) {
+fn accepted(Acceptance { request, by, covers_run, .. }: &Acceptance, report: &Report) -> String {
+    let what = match report.findings.iter().find(|finding| same_failure(&finding.id, &request.id)) {
         Some(finding) => finding.title.as_str(),
-        None if let Some(gap) = report.gap_details.iter().find(|gap| gap.id == plea.id) => {
+        None if let Some(gap) = report.gap_details.iter().find(|gap| gap.id == request.id) => {
             gap.cause.lines().next().unwrap_or_default()
         }
         None if *covers_run => "whatever could not be checked or judged in this commit",
         None => "nothing in this run",
     };
-    one_line(&format!("{by} accepted {} ({what}): {}", plea.id, plea.reason))
+    one_line(&format!("{by} accepted {} ({what}): {}", request.id, request.reason))
 }
 
 /// How to get past this result, if it is wrong or an outage is to blame.
-fn way_past(report: &Report) -> Option<Fact> {
+fn way_past(report: &Report) -> Option<Row> {
     let (when, ids) = match report.result {
-        Conclusion::Blocked => {
+        ReviewResult::Blocked => {
             let blocking = report.findings.iter().filter(|finding| finding.blocks);
             (
                 "If a finding is wrong",
                 blocking.map(|finding| &finding.id).unique_by(|id| id.split('-').next()).collect_vec(),
             )
         }
-        Conclusion::Unjudged | Conclusion::Inconclusive if report.pull_request.is_some() => {
+        ReviewResult::Unjudged | ReviewResult::Inconclusive if report.pull_request.is_some() => {
             ("To merge this commit all the same", vec![&report.head])
         }
-        Conclusion::Inconclusive if report.open_gaps().any(GapDetail::is_for_a_person) => {
-            return Some(Fact::prose("accept", "If a gap does not matter, give `--accept ID=REASON` with its id"));
+        ReviewResult::Inconclusive if report.open_gaps().any(GapDetail::is_for_a_person) => {
+            return Some(Row::prose("accept", "If a gap does not matter, give `--accept ID=REASON` with its id"));
         }
         _ => return None,
     };
@@ -121,21 +123,21 @@ fn way_past(report: &Report) -> Option<Fact> {
     let how = report
         .pull_request
         .map_or(format!("give {flags}"), |_| format!("someone with write permission can comment {comments}"));
-    Some(Fact::prose("accept", format!("{when}, {how}")))
+    Some(Row::prose("accept", format!("{when}, {how}")))
 }
 
 fn since(finding: &Finding) -> Option<String> {
     let earlier = finding.earlier.as_ref()?;
     let state = match earlier.state {
-        State::Fixed => "Fixed".to_owned(),
-        State::StillFailing => "Still failing".to_owned(),
-        State::NotChecked => format!("Not checked, since {}", explanation(finding)),
+        EarlierState::Fixed => "Fixed".to_owned(),
+        EarlierState::StillFailing => "Still failing".to_owned(),
+        EarlierState::NotChecked => format!("Not checked, since {}", explanation(finding)),
     };
     Some(one_line(&format!("{state}: {} ({}, found on {})", finding.title, earlier.id, short(&earlier.head))))
 }
 
-fn exercised(items: &[Exercise]) -> Vec<String> {
-    let name = |item: &Exercise| match (&item.symbol, item.reach) {
+fn exercised(items: &[ExercisedCode]) -> Vec<String> {
+    let name = |item: &ExercisedCode| match (&item.symbol, item.reach) {
         (Some(symbol), Reach::Entered) => {
             let counts = [(item.tests, "test"), (item.inputs, "input")].into_iter().filter(|(count, _)| *count > 0);
             format!("{symbol} ({})", counts.map(|(count, noun)| counted(count, noun)).join(", "))
@@ -146,7 +148,7 @@ fn exercised(items: &[Exercise]) -> Vec<String> {
     let functions = items.iter().filter(|item| item.symbol.is_some()).count();
     let groups =
         items.iter().into_group_map_by(|item| (item.reach, &item.why_not)).into_iter().sorted_by_key(|(key, _)| *key);
-    let line = |((reach, why_not), items): ((Reach, &Option<String>), Vec<&Exercise>)| {
+    let line = |((reach, why_not), items): ((Reach, &Option<String>), Vec<&ExercisedCode>)| {
         let label = match reach {
             Reach::Entered => format!("Entered {} of {}", items.len(), counted(functions, "changed function")),
             Reach::PackageTested => "No function to enter, but a test of the package ran (the weaker claim)".to_owned(),
@@ -157,18 +159,18 @@ fn exercised(items: &[Exercise]) -> Vec<String> {
     groups.map(line).collect()
 }
 
-fn about_the_run(report: &Report) -> Vec<Fact> {
+fn about_the_run(report: &Report) -> Vec<Row> {
     let tallies = report.personas.iter().map(|tally| {
         format!("{}: {}, {} verified", tally.persona, counted(tally.candidates, "candidate"), tally.verified)
     });
-    let mut facts = match &report.advice {
-        Some(advice) => vec![Fact::prose("mode", advice.mode.to_string())],
-        None => vec![Fact::prose("personas", tallies.collect_vec().join("; "))],
+    let mut facts = match &report.rounds {
+        Some(rounds) => vec![Row::prose("mode", rounds.mode.to_string())],
+        None => vec![Row::prose("personas", tallies.collect_vec().join("; "))],
     };
     facts.extend(report.own_tests.iter().map(|own| {
         let others = [(own.unaffected, "cannot reach the change"), (own.left_out, "left out")];
         let others = others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("; {count} {what}"));
-        Fact::prose("tests", format!("{} of the project's own passed on head{}", own.passed, others.format("")))
+        Row::prose("tests", format!("{} of the project's own passed on head{}", own.passed, others.format("")))
     }));
     facts.extend(report.probes.iter().map(|probes| {
         let more = if probes.more > 0 {
@@ -176,23 +178,23 @@ fn about_the_run(report: &Report) -> Vec<Fact> {
         } else {
             String::new()
         };
-        Fact::prose("probes", format!("{} on both sides{more}", counted(probes.inputs, "input")))
+        Row::prose("probes", format!("{} on both sides{more}", counted(probes.inputs, "input")))
     }));
-    facts.extend(Casting::facts(&report.models).into_iter().chain(report.usage.facts()));
-    facts.push(Fact::prose("sandbox", report.sandbox.as_deref().unwrap_or("none")));
-    facts.push(Fact::literal("record", report.run.as_str()));
+    facts.extend(ModelForRole::facts(&report.models).into_iter().chain(report.usage.facts()));
+    facts.push(Row::prose("sandbox", report.sandbox.as_deref().unwrap_or("none")));
+    facts.push(Row::literal("record", report.run.as_str()));
     if report.findings.iter().any(Finding::awaits_judge) {
         let resume = resume_command(&report.run);
-        facts.push(Fact::prose("next", format!("The Judge's requests are saved in the record, under judge/. To have them judged: `{resume} --judge MODEL`")));
+        facts.push(Row::prose("next", format!("The Judge's requests are saved in the record, under judge/. To have them judged: `{resume} --judge MODEL`")));
     }
-    if report.result == Conclusion::Written {
-        facts.push(Fact::prose(
+    if report.result == ReviewResult::Written {
+        facts.push(Row::prose(
             "next",
             "To run them, review the same change with `--candidates` and the record's candidates.json",
         ));
     }
-    match &report.advice {
-        Some(advice) => facts.extend(advice_sections::next_steps(advice, report)),
+    match &report.rounds {
+        Some(rounds) => facts.extend(rounds_sections::next_steps(rounds, report)),
         None => facts.extend(way_past(report)),
     }
     facts

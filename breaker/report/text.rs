@@ -2,39 +2,39 @@
 
 use console::{Color, style};
 
-use super::document::{Block, Fact};
-use crate::exit::Conclusion;
+use super::document::{ReportBlock, Row};
+use crate::exit::ReviewResult;
 use crate::terminal::{hanging, one_line};
 
 const LABEL_WIDTH: usize = 9;
 
-pub(super) fn render(blocks: &[Block]) -> String {
+pub(super) fn render(blocks: &[ReportBlock]) -> String {
     blocks.iter().flat_map(lines).map(|line| line.trim_end().to_owned() + "\n").collect()
 }
 
-fn lines(block: &Block) -> Vec<String> {
+fn lines(block: &ReportBlock) -> Vec<String> {
     match block {
-        Block::Headline { result, summary, target } => {
+        ReportBlock::Headline { result, summary, target } => {
             let result = style(result.to_string().to_uppercase()).fg(colour(*result)).bold();
             vec![format!("{result}: {}", one_line(summary)), format!("Reviewed {}", one_line(target))]
         }
-        Block::Heading(heading) => vec![String::new(), style(heading).bold().underlined().to_string()],
-        Block::Card { title, facts, test } => {
+        ReportBlock::Heading(heading) => vec![String::new(), style(heading).bold().underlined().to_string()],
+        ReportBlock::Card { title, facts, test } => {
             let heading = [String::new(), format!("  * {}", style(one_line(title)).bold())];
             let test =
-                test.iter().map(|test| Fact::literal("test", format!("{}\n{}", one_line(&test.caption), test.code)));
+                test.iter().map(|test| Row::literal("test", format!("{}\n{}", one_line(&test.caption), test.code)));
             heading
                 .into_iter()
                 .chain(facts.iter().map(|fact| line(fact, 4)))
                 .chain(test.map(|fact| line(&fact, 4)))
                 .collect()
         }
-        Block::List(items) => items.iter().map(|item| format!("  - {}", hanging(item, 4))).collect(),
-        Block::Facts(facts) => facts.iter().map(|fact| line(fact, 2)).collect(),
+        ReportBlock::List(items) => items.iter().map(|item| format!("  - {}", hanging(item, 4))).collect(),
+        ReportBlock::Facts(facts) => facts.iter().map(|fact| line(fact, 2)).collect(),
     }
 }
 
-fn line(fact: &Fact, indent: usize) -> String {
+fn line(fact: &Row, indent: usize) -> String {
     let label = style(format!("{:width$} ", fact.label, width = LABEL_WIDTH - 1));
     let label = match fact.label {
         "base" => label.green(),
@@ -44,12 +44,14 @@ fn line(fact: &Fact, indent: usize) -> String {
     format!("{:indent$}{label}{}", "", hanging(&fact.text, indent + LABEL_WIDTH))
 }
 
-fn colour(result: Conclusion) -> Color {
+fn colour(result: ReviewResult) -> Color {
     match result {
-        Conclusion::Pass | Conclusion::Skipped | Conclusion::Written => Color::Green,
-        Conclusion::Approved | Conclusion::Answered => Color::Green,
-        Conclusion::Revise | Conclusion::Proposed => Color::Yellow,
-        Conclusion::Blocked => Color::Red,
-        Conclusion::Partial | Conclusion::Accepted | Conclusion::Unjudged | Conclusion::Inconclusive => Color::Yellow,
+        ReviewResult::Pass | ReviewResult::Skipped | ReviewResult::Written => Color::Green,
+        ReviewResult::Approved | ReviewResult::Answered => Color::Green,
+        ReviewResult::Revise | ReviewResult::Proposed => Color::Yellow,
+        ReviewResult::Blocked => Color::Red,
+        ReviewResult::Partial | ReviewResult::Accepted | ReviewResult::Unjudged | ReviewResult::Inconclusive => {
+            Color::Yellow
+        }
     }
 }

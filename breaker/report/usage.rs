@@ -4,62 +4,65 @@ use breaker_models::{Model, ModelUsage};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::document::Fact;
-use crate::record::{Journal, Source};
+use super::document::Row;
+use crate::record::{CandidateSource, Journal};
 use crate::terminal::counted;
 
 /// Which model answered for a role.
 #[derive(Debug, PartialEq, Eq, Hash, Clone, Serialize, Deserialize)]
-pub(super) struct Casting {
+pub(super) struct ModelForRole {
     role: String,
     pub model: String,
     family: String,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Bill {
+pub(super) struct UsageTotals {
     requests: u64,
     tokens: u64,
     seconds: f64,
-    roles: Vec<Item>,
+    roles: Vec<RoleUsage>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct Item {
+struct RoleUsage {
     role: String,
     #[serde(flatten)]
     usage: ModelUsage,
 }
 
-impl Casting {
+impl ModelForRole {
     pub(super) fn of(role: &str, model: &Model) -> Self {
         let family = model.family().map_or("unknown".to_owned(), |family| family.to_string());
         Self { role: role.to_owned(), model: model.to_string(), family }
     }
 
     pub(super) fn all(journal: &Journal) -> Vec<Self> {
-        let casting = Self::of;
+        let model_for_role = Self::of;
         let authors = journal.sources.iter().filter_map(|source| match source {
-            Source::Model { persona, model, .. } => Some((*persona, model)),
+            CandidateSource::Model { persona, model, .. } => Some((*persona, model)),
             _ => None,
         });
-        let authors =
-            authors.sorted_by_key(|(persona, _)| *persona).map(|(persona, model)| casting(&persona.role(), model));
-        let repairers = journal.entries.iter().flat_map(|entry| &entry.repairers).map(|model| casting("repair", model));
-        let judges = journal.entries.iter().filter_map(|entry| Some(casting("judge", &entry.verdict.as_ref()?.1)));
+        let authors = authors
+            .sorted_by_key(|(persona, _)| *persona)
+            .map(|(persona, model)| model_for_role(&persona.role(), model));
+        let repairers =
+            journal.candidates.iter().flat_map(|entry| &entry.repairers).map(|model| model_for_role("repair", model));
+        let judges =
+            journal.candidates.iter().filter_map(|entry| Some(model_for_role("judge", &entry.verdict.as_ref()?.1)));
         authors.chain(repairers).chain(judges).unique().collect()
     }
 
-    pub(super) fn facts(castings: &[Self]) -> Vec<Fact> {
+    pub(super) fn facts(models: &[Self]) -> Vec<Row> {
         let fact = |same: &[Self]| {
-            let roles = same.iter().map(|casting| &casting.role).join(", ");
-            Fact::prose("model", format!("{roles} by {} (family: {})", same[0].model, same[0].family))
+            let roles = same.iter().map(|model_for_role| &model_for_role.role).join(", ");
+            Row::prose("model", format!("{roles} by {} (family: {})", same[0].model, same[0].family))
         };
-        castings.chunk_by(|one, other| one.model == other.model).map(fact).collect()
+        models.chunk_by(|one, other| one.model == other.model).map(fact).collect()
     }
 }
 
-impl Bill {
+impl UsageTotals {
     pub(super) fn of(journal: &Journal) -> Self {
         let mut total = ModelUsage::default();
         journal.usage.values().for_each(|usage| total += *usage);
@@ -67,16 +70,16 @@ impl Bill {
             .usage
             .iter()
             .sorted_by_key(|(role, _)| *role == "judge")
-            .map(|(role, usage)| Item { role: role.clone(), usage: *usage });
+            .map(|(role, usage)| RoleUsage { role: role.clone(), usage: *usage });
         Self { requests: total.requests, tokens: total.tokens(), seconds: total.seconds, roles: roles.collect() }
     }
 
-    pub(super) fn facts(&self) -> impl Iterator<Item = Fact> {
-        self.roles.iter().map(|Item { role, usage }| {
+    pub(super) fn facts(&self) -> impl Iterator<Item = Row> {
+        self.roles.iter().map(|RoleUsage { role, usage }| {
             let ModelUsage { requests, remembered, input_tokens, cached_tokens, output_tokens, seconds, estimated } =
                 *usage;
             let some = |count: u64, what: &str| if count > 0 { format!(" ({count} {what})") } else { String::new() };
-            Fact::prose(
+            Row::prose(
                 "usage",
                 format!(
                     "{role}: {}{}, {}{input_tokens} tokens in{} and {output_tokens} out, {seconds:.1} s",

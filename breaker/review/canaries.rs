@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use itertools::Itertools;
 
 use super::Review;
-use crate::gap::{Gap, GapKind};
+use crate::findings::{Gap, GapKind};
 
 /// Head's and base's. Leaves the project in the first arrangement that works, or else in the one that it had.
 ///
@@ -83,7 +83,7 @@ fn log_of(run: &Run) -> String {
 
 pub(super) fn canary_gaps(review: &Review) -> Vec<Gap> {
     let mut gaps = Vec::new();
-    let tested = review.record.journal.entries.iter().filter_map(|entry| review.project_of(&entry.candidate));
+    let tested = review.record.journal.candidates.iter().filter_map(|entry| review.project_of(&entry.candidate));
     for project in tested.chain(review.projects.iter().cloned()).unique() {
         let canaries = review.record.journal.project_canaries(&project);
         // Head's trouble is most often base's too, and is enough to read.

@@ -5,15 +5,19 @@ use breaker_judge::{BaseRuns, EvidenceReason, EvidenceStatus, Verdict, VerdictCa
 use breaker_runners::{Outcome, Run};
 use itertools::Itertools;
 
-use super::{Assessment, Review};
-use crate::finding::{Earlier, Finding, Side, State};
-use crate::gap::{Gap, GapKind};
-use crate::record::{Counterexample, Entry, OWN_TESTS, PROBES, Source};
+use super::Review;
+use super::classification::ClassifiedCandidate;
+use crate::findings::{EarlierFinding, EarlierState, Finding, Gap, GapKind, SideOutcome};
+use crate::record::{CandidateSource, EarlierCounterexample, OWN_TESTS, PROBES, RecordedCandidate};
 use crate::terminal::counted;
 
 /// With the gaps that some of them leave. `accepted` are ids.
-pub(crate) fn findings_of(review: &Review, assessments: &[Assessment], accepted: &[&str]) -> (Vec<Finding>, Vec<Gap>) {
-    let findings = all(review, assessments, accepted);
+pub(crate) fn findings_of(
+    review: &Review,
+    classified: &[ClassifiedCandidate],
+    accepted: &[&str],
+) -> (Vec<Finding>, Vec<Gap>) {
+    let findings = all(review, classified, accepted);
     // The project's own tests have gaps of their own.
     let open = findings.iter().filter(|finding| !finding.accepted && finding.author != OWN_TESTS);
     let unexplained = open
@@ -26,9 +30,9 @@ pub(crate) fn findings_of(review: &Review, assessments: &[Assessment], accepted:
         )
     });
     let silenced =
-        assessments.iter().filter(|it| !accepted.contains(&it.id.as_str()) && !review.change.alters_declarations());
-    let silenced = silenced.filter_map(|Assessment { index, id, .. }| {
-        let entry @ Entry { candidate, experiment, .. } = &review.record.journal.entries[*index];
+        classified.iter().filter(|it| !accepted.contains(&it.id.as_str()) && !review.change.alters_declarations());
+    let silenced = silenced.filter_map(|ClassifiedCandidate { index, id, .. }| {
+        let entry @ RecordedCandidate { candidate, experiment, .. } = &review.record.journal.candidates[*index];
         let Outcome::NoResult { why } = &experiment.head.first()?.outcome else { return None };
         let passes_on_base = experiment.base.runs().first()?.passed();
         (passes_on_base && entry.author() != OWN_TESTS)
@@ -62,17 +66,15 @@ pub(crate) fn findings_of(review: &Review, assessments: &[Assessment], accepted:
         .chain(unwritten)
         .chain(without_a_test)
         .map(|cause| Gap::new(GapKind::Unclear, cause))
-        .chain(review.unproven_own_tests(assessments))
+        .chain(review.unproven_own_tests(classified))
         .collect();
     (findings, gaps)
 }
 
-fn all(review: &Review, assessments: &[Assessment], accepted: &[&str]) -> Vec<Finding> {
-    let mut findings = assessments
+fn all(review: &Review, classified: &[ClassifiedCandidate], accepted: &[&str]) -> Vec<Finding> {
+    let mut findings = classified
         .iter()
-        .map(|assessment| {
-            finding(assessment, &review.record.journal.entries[assessment.index], &review.record.header.earlier)
-        })
+        .map(|item| finding(item, &review.record.journal.candidates[item.index], &review.record.header.earlier))
         .collect_vec();
     join_repeats(&mut findings);
     // One by one: a shared root cause is only the Judge's opinion.
@@ -93,7 +95,7 @@ fn all(review: &Review, assessments: &[Assessment], accepted: &[&str]) -> Vec<Fi
             finding.same_as = Some(leader.clone()).filter(|leader| *leader != finding.id);
             finding.verdict = worst.clone().map(|worst| Verdict { same_as: finding.same_as.clone(), ..worst });
             finding.severity = worst.as_ref().map(|worst| worst.severity);
-            finding.hold_to(review.record.fail_on());
+            finding.apply_threshold(review.record.fail_on());
             finding.found_by = found_by.clone();
         }
     }
@@ -115,24 +117,24 @@ fn join_repeats(findings: &mut [Finding]) {
     }
 }
 
-fn finding(assessment: &Assessment, entry: &Entry, earlier: &[Counterexample]) -> Finding {
-    let Entry { candidate, experiment, verdict, .. } = entry;
-    let state = match assessment.evidence.reason() {
-        EvidenceReason::Refuted => State::Fixed,
-        EvidenceReason::NotRun | EvidenceReason::Invalid | EvidenceReason::ApiChanged => State::NotChecked,
-        _ => State::StillFailing,
+fn finding(item: &ClassifiedCandidate, entry: &RecordedCandidate, earlier: &[EarlierCounterexample]) -> Finding {
+    let RecordedCandidate { candidate, experiment, verdict, .. } = entry;
+    let state = match item.evidence.reason() {
+        EvidenceReason::Refuted => EarlierState::Fixed,
+        EvidenceReason::NotRun | EvidenceReason::Invalid | EvidenceReason::ApiChanged => EarlierState::NotChecked,
+        _ => EarlierState::StillFailing,
     };
-    let is_verified = assessment.evidence.status() == EvidenceStatus::Verified;
+    let is_verified = item.evidence.status() == EvidenceStatus::Verified;
     let failing_line = experiment.head.first().and_then(Run::failure).and_then(|failure| failure.test_lines.last());
     Finding {
-        id: assessment.id.clone(),
+        id: item.id.clone(),
         persona: candidate.persona(),
         title: candidate.title.clone(),
-        file: assessment.file.clone(),
-        line: assessment.line,
-        symbol: assessment.symbol.clone(),
-        status: assessment.evidence.status(),
-        reason: assessment.evidence.reason(),
+        file: item.file.clone(),
+        line: item.line,
+        symbol: item.symbol.clone(),
+        status: item.evidence.status(),
+        reason: item.evidence.reason(),
         conditions: candidate.conditions.clone(),
         impact: candidate.impact.clone(),
         fix: candidate.fix.clone(),
@@ -147,7 +149,7 @@ fn finding(assessment: &Assessment, entry: &Entry, earlier: &[Counterexample]) -
         input: candidate.test.as_ref().zip(failing_line).and_then(|(test, line)| statement_at(&test.code, *line)),
         head: side(&experiment.head),
         base: match &experiment.base {
-            BaseRuns::NoProject => Some(Side {
+            BaseRuns::NoProject => Some(SideOutcome {
                 outcome: "has no such project".to_owned(),
                 runs: 0,
                 command: String::new(),
@@ -156,16 +158,16 @@ fn finding(assessment: &Assessment, entry: &Entry, earlier: &[Counterexample]) -
             baseline => side(baseline.runs()),
         },
         verdict: verdict.as_ref().filter(|_| is_verified).map(|(verdict, _)| verdict.clone()),
-        declared: assessment.declared.clone(),
-        critical: assessment.is_critical,
+        declared: item.declared.clone(),
+        critical: item.is_critical,
         blocks: false,
         accepted: false,
         same_as: None,
         found_by: vec![candidate.persona()],
         author: entry.author(),
-        from: if let Source::Opinion { id, .. } = &entry.source { Some(id.clone()) } else { None },
+        from: if let CandidateSource::Opinion { id, .. } = &entry.source { Some(id.clone()) } else { None },
         repairs: entry.repairers.len() - usize::from(entry.is_withdrawn),
-        earlier: earlier.iter().find(|old| old.is_in(entry)).map(|old| Earlier {
+        earlier: earlier.iter().find(|old| old.is_in(entry)).map(|old| EarlierFinding {
             id: old.id.clone(),
             head: old.head.clone(),
             state,
@@ -173,7 +175,7 @@ fn finding(assessment: &Assessment, entry: &Entry, earlier: &[Counterexample]) -
     }
 }
 
-fn side(runs: &[Run]) -> Option<Side> {
+fn side(runs: &[Run]) -> Option<SideOutcome> {
     let (first, last) = (runs.first()?, runs.last()?);
     let is_steady =
         first.passed() && last.passed() || first.outcome == last.outcome || breaker_judge::fails_alike(runs);
@@ -182,7 +184,7 @@ fn side(runs: &[Run]) -> Option<Side> {
     } else {
         format!("{}\nbut then {}", first.outcome.describe(), last.outcome.describe())
     };
-    Some(Side { outcome, runs: runs.len(), command: first.command.clone(), log: first.log.clone() })
+    Some(SideOutcome { outcome, runs: runs.len(), command: first.command.clone(), log: first.log.clone() })
 }
 
 /// The line, and the few after it that close its brackets.

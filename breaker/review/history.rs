@@ -7,32 +7,32 @@ use breaker_runners::Test;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Assessment, Review};
-use crate::exit::Stop;
+use super::Review;
+use super::classification::ClassifiedCandidate;
+use crate::exit::Fatal;
 use crate::git::Repository;
-use crate::lineage::{Lineage, Position};
-use crate::record::{Counterexample, Entry, Event, OWN_TESTS, Source};
+use crate::record::{CandidateSource, EarlierCounterexample, Event, OWN_TESTS};
 use crate::secrets;
-use crate::shard::Shard;
-use crate::target::Snapshot;
+use crate::settings::Shard;
+use crate::target::{HistoryPosition, Snapshot, WorkAncestry};
 
 const FORMAT: u32 = 1;
 
 /// The last review of one line of work.
 #[derive(Serialize, Deserialize)]
-struct Last {
+struct LastReview {
     format: u32,
     head: String,
     /// What it was handed, which another review of the same commit is handed too.
-    inherited: Vec<Counterexample>,
-    open: Vec<Counterexample>,
+    inherited: Vec<EarlierCounterexample>,
+    open: Vec<EarlierCounterexample>,
     /// Release 0.1 wrote none, so its entries are found by their key alone.
-    review: Option<Reviewed>,
+    review: Option<ReviewIdentity>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Reviewed {
-    position: Position,
+struct ReviewIdentity {
+    position: HistoryPosition,
     path: Option<String>,
     shard: Option<Shard>,
     millis: i64,
@@ -47,18 +47,24 @@ fn key(name: &str, snapshot: &Snapshot, shard: Option<Shard>) -> impl Serialize 
 }
 
 /// From the latest review of work that this has grown from.
-pub(crate) fn earlier(repository: &Repository, snapshot: &Snapshot, shard: Option<Shard>) -> Vec<Counterexample> {
-    let (cache, lineage) = (cache(repository), Lineage::of(repository, snapshot));
+pub(crate) fn earlier(
+    repository: &Repository,
+    snapshot: &Snapshot,
+    shard: Option<Shard>,
+) -> Vec<EarlierCounterexample> {
+    let (cache, ancestry) = (cache(repository), WorkAncestry::of(repository, snapshot));
     let by_name = [&snapshot.line_of_work, &snapshot.description].into_iter().filter_map(|name| {
-        let last = cache.get::<Last>(&key(name, snapshot, shard)).filter(|last| last.review.is_none())?;
-        Some((0, Position::at(name, &last.head), last))
+        let last = cache.get::<LastReview>(&key(name, snapshot, shard)).filter(|last| last.review.is_none())?;
+        Some((0, HistoryPosition::at(name, &last.head), last))
     });
-    let alike = cache.all::<Last>().into_iter().filter_map(|mut last| {
+    let alike = cache.all::<LastReview>().into_iter().filter_map(|mut last| {
         let review = last.review.take().filter(|review| review.path == snapshot.path && review.shard == shard)?;
         Some((review.millis, review.position, last))
     });
     let all = by_name.chain(alike).sorted_by_key(|(millis, ..)| std::cmp::Reverse(*millis)).collect_vec();
-    let Some((.., latest)) = all.iter().find(|(_, position, _)| lineage.continues(position)) else { return Vec::new() };
+    let Some((.., latest)) = all.iter().find(|(_, position, _)| ancestry.continues(position)) else {
+        return Vec::new();
+    };
     // One commit may have been reviewed under several names, and not as deeply under each.
     let same = all.iter().map(|(.., last)| last).filter(|last| last.head == latest.head);
     let handed_on = same.flat_map(|last| if last.head == snapshot.head { &last.inherited } else { &last.open });
@@ -67,13 +73,13 @@ pub(crate) fn earlier(repository: &Repository, snapshot: &Snapshot, shard: Optio
 
 impl Review {
     /// Adds those that nobody has proposed again.
-    pub(super) fn inherit(&mut self) -> Result<(), Stop> {
+    pub(super) fn inherit(&mut self) -> Result<(), Fatal> {
         for old in self.record.header.earlier.clone() {
             // The project's own tests have run again by themselves, and a later push may have declared or replaced one.
-            if old.author != OWN_TESTS && !self.record.journal.entries.iter().any(|entry| old.is_in(entry)) {
+            if old.author != OWN_TESTS && !self.record.journal.candidates.iter().any(|entry| old.is_in(entry)) {
                 let test = old.candidate.test.clone().map(|test| self.beside_its_namesake(test));
                 self.record.append(Event::Proposed {
-                    source: Source::Earlier { author: old.author, models: old.models },
+                    source: CandidateSource::Earlier { author: old.author, models: old.models },
                     candidates: vec![Candidate { test, ..old.candidate }],
                 })?;
             }
@@ -90,42 +96,42 @@ impl Review {
         }
     }
 
-    pub(super) fn save_history(&self, cache: &JsonCache, assessments: &[Assessment]) {
+    pub(super) fn save_history(&self, cache: &JsonCache, classified: &[ClassifiedCandidate]) {
         let (snapshot, inherited) = (&self.record.header.snapshot, &self.record.header.earlier);
-        let open = assessments.iter().filter_map(|assessment| {
-            let entry = &self.record.journal.entries[assessment.index];
+        let open = classified.iter().filter_map(|item| {
+            let entry = &self.record.journal.candidates[item.index];
             let old = inherited.iter().find(|old| old.is_in(entry));
             let is_noise =
                 entry.verdict.as_ref().is_some_and(|(verdict, _)| verdict.category == VerdictCategory::Noise);
-            match (assessment.evidence.status(), assessment.evidence.reason()) {
-                (EvidenceStatus::Verified, _) if !is_noise => Some(old.cloned().unwrap_or_else(|| Counterexample {
-                    id: assessment.id.clone(),
-                    head: snapshot.head.clone(),
-                    candidate: entry.candidate.clone(),
-                    author: entry.author(),
-                    models: entry.authors(),
-                    has_sighting: true,
-                })),
+            match (item.evidence.status(), item.evidence.reason()) {
+                (EvidenceStatus::Verified, _) if !is_noise => {
+                    Some(old.cloned().unwrap_or_else(|| EarlierCounterexample {
+                        id: item.id.clone(),
+                        head: snapshot.head.clone(),
+                        candidate: entry.candidate.clone(),
+                        author: entry.author(),
+                        models: entry.authors(),
+                        has_sighting: true,
+                    }))
+                }
                 (EvidenceStatus::Verified, _) | (_, EvidenceReason::Refuted | EvidenceReason::PreExisting) => None,
                 _ => old.cloned(),
             }
         });
-        let (position, shard) = (Position::of(snapshot), self.record.header.shard);
+        let (position, shard) = (HistoryPosition::of(snapshot), self.record.header.shard);
         let (key, mut open) = (key(position.label(), snapshot, shard), open.collect::<Vec<_>>());
         // A quicker look at the same commit, with no model perhaps, must not lose what a deeper one found.
-        let same =
-            cache.get::<Last>(&key).filter(|last| last.head == snapshot.head).map_or(Vec::new(), |last| last.open);
-        open.extend(same.into_iter().filter(|old| !self.record.journal.entries.iter().any(|entry| old.is_in(entry))));
+        let same = cache
+            .get::<LastReview>(&key)
+            .filter(|last| last.head == snapshot.head)
+            .map_or(Vec::new(), |last| last.open);
+        open.extend(
+            same.into_iter().filter(|old| !self.record.journal.candidates.iter().any(|entry| old.is_in(entry))),
+        );
         let millis = jiff::Timestamp::now().as_millisecond();
-        let review = Some(Reviewed { position, path: snapshot.path.clone(), shard, millis });
-        let last = Last { format: FORMAT, head: snapshot.head.clone(), inherited: inherited.clone(), open, review };
+        let review = Some(ReviewIdentity { position, path: snapshot.path.clone(), shard, millis });
+        let last =
+            LastReview { format: FORMAT, head: snapshot.head.clone(), inherited: inherited.clone(), open, review };
         cache.put(&key, &secrets::masked(last));
-    }
-}
-
-impl Counterexample {
-    pub(crate) fn is_in(&self, entry: &Entry) -> bool {
-        let tests = self.candidate.test.as_ref().zip(entry.candidate.test.as_ref());
-        tests.is_some_and(|(old, new)| (&old.name, &old.code) == (&new.name, &new.code))
     }
 }

@@ -2,26 +2,25 @@
 //!
 //! Every stage does only what the journal lacks, so resuming a run is the same as starting one.
 
-mod assessment;
 mod canaries;
-mod commission;
+mod change;
+mod classification;
 mod dependents;
-mod examining;
-mod experiments;
 mod findings;
-mod hearings;
 pub(crate) mod history;
-pub(crate) mod inputs;
-mod laboratory;
+mod judging;
 mod opening;
 mod own_tests;
-mod owners;
+mod persona_requests;
+mod personas;
 mod probing;
 mod proofs;
-mod proposals;
 mod repairs;
+mod runs;
+mod sandboxes;
 mod scope;
-mod site;
+mod set_up;
+mod tree_tests;
 
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
@@ -34,28 +33,28 @@ use breaker_runners::{Cache, EnvironmentSettings, Project, is_manifest_or_lock};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
-pub(crate) use self::assessment::Assessment;
 use self::canaries::canary_gaps;
 pub(crate) use self::canaries::{canary_trouble, settle_arrangement};
-pub(crate) use self::examining::{Examination, NO_RUNNER, State};
+use self::change::Owners;
+pub(crate) use self::classification::ClassifiedCandidate;
 pub(crate) use self::findings::findings_of;
-use self::owners::Owners;
-pub(crate) use self::proofs::Proof;
-pub(crate) use self::scope::Scope;
-use self::site::Site;
-use crate::exit::Stop;
-use crate::gap::{Gap, GapKind};
+pub(crate) use self::proofs::TestedOpinions;
+use self::sandboxes::Sandboxes;
+pub(crate) use self::scope::ReviewScope;
+pub(crate) use self::tree_tests::{NO_RUNNER, TreeState, TreeTestRuns};
+use crate::cache;
+use crate::exit::Fatal;
+use crate::findings::{Gap, GapKind};
 use crate::git::Repository;
-use crate::record::{self, Event, Header, Record, Shortfalls};
-use crate::scratch::Scratch;
-use crate::settings::Settings;
-use crate::terminal::Progress;
-use crate::{cache, config};
+use crate::progress::Spinner;
+use crate::record::{Event, GapsAndNotes, Record, RecordHeader, answers};
+use crate::scratch::ScratchFolder;
+use crate::settings::{Settings, config};
 
 pub(crate) struct Review {
     pub record: Record,
     pub change: Rc<Change>,
-    pub scope: Scope,
+    pub scope: ReviewScope,
     /// The projects that the changed files belong to.
     pub projects: Vec<Project>,
     /// The others whose own tests may reach the change. One that works on neither side costs only a note.
@@ -71,15 +70,15 @@ pub(crate) struct Review {
     owners: RefCell<Owners>,
     environment_settings: EnvironmentSettings,
     cache: Arc<Cache>,
-    scratch: Scratch,
+    scratch: ScratchFolder,
 }
 
 impl Review {
-    pub(crate) fn open(repository: &Repository, record: Record, mut scope: Scope) -> Result<Self, Stop> {
+    pub(crate) fn open(repository: &Repository, record: Record, mut scope: ReviewScope) -> Result<Self, Fatal> {
         if let Some(excess) = scope.excess {
-            return Err(Stop::Unable(excess));
+            return Err(Fatal::Unable(excess));
         }
-        let Header { snapshot, intent, shard, .. } = &record.header;
+        let RecordHeader { snapshot, intent, shard, .. } = &record.header;
         let ([head, base], absent) = repository.both_sides(&snapshot.head, &snapshot.base)?;
         let added_files = repository.stand_in(&snapshot.base)?;
         let as_of = repository.day_after(&[&snapshot.base, &snapshot.head]);
@@ -98,8 +97,8 @@ impl Review {
         if let Some(shard) = *shard {
             change.is_in_shard = Box::new(move |position| shard.takes(position));
         }
-        let (settings, scratch) = (&record.journal.settings, Scratch::new()?);
-        let answer_cache = record::answers(Some(repository), settings.no_cache)?;
+        let (settings, scratch) = (&record.journal.settings, ScratchFolder::new()?);
+        let answer_cache = answers(Some(repository), settings.no_cache)?;
         let review = Self {
             owners: RefCell::default(),
             model_client: settings.model_client(Some(answer_cache)).into(),
@@ -107,7 +106,7 @@ impl Review {
             environment_settings: EnvironmentSettings {
                 added_files,
                 as_of,
-                ..settings.loans.environment_settings(&repository.root, settings.test_time_limit())?
+                ..settings.sandbox_inputs.environment_settings(&repository.root, settings.test_time_limit())?
             },
             cache: cache::open(scratch.path())?,
             record,
@@ -130,27 +129,27 @@ impl Review {
             && self.settings().no_own_tests
             && self.change.symbols_in_shard().next().is_none()
             && self.prompt_builder().units_in_shard().next().is_none()
-            && self.record.journal.entries.is_empty()
+            && self.record.journal.candidates.is_empty()
             && self.record.header.earlier.is_empty()
     }
 
     /// Gathers all the evidence. `posting` is for the opening summary. The progress that it starts is handed on.
-    pub(crate) async fn investigate(&mut self, posting: String) -> Result<Progress, Stop> {
-        let mut site = Site::new(self.begin(posting).await?, self.stale_candidates());
-        let progress = Progress::start();
+    pub(crate) async fn investigate(&mut self, posting: String) -> Result<Spinner, Fatal> {
+        let mut sandboxes = Sandboxes::new(self.begin(posting).await?, self.stale_candidates());
+        let spinner = Spinner::start();
         if !self.is_idle_shard() {
-            self.gather_evidence(&mut site, &progress).await?;
+            self.gather_evidence(&mut sandboxes).await?;
         }
-        site.close().await;
+        sandboxes.close().await;
         cache::keep_within_limit(&self.cache)?;
         self.gaps.extend(canary_gaps(self));
         self.save_logs()?;
-        self.record.append(Event::Finished(Shortfalls { gaps: self.gaps.clone(), notes: self.notes.clone() }))?;
-        Ok(progress)
+        self.record.append(Event::Finished(GapsAndNotes { gaps: self.gaps.clone(), notes: self.notes.clone() }))?;
+        Ok(spinner)
     }
 
     /// The report gives each cause in one sentence, and this file has the rest.
-    fn save_logs(&mut self) -> Result<(), Stop> {
+    fn save_logs(&mut self) -> Result<(), Fatal> {
         let logs =
             self.gaps.iter().filter_map(|gap| Some(format!("{}\n\n{}\n", gap.cause, gap.log.as_ref()?))).join("\n");
         if !logs.is_empty() {
@@ -161,65 +160,61 @@ impl Review {
     }
 
     /// In place of `investigate`, for a record that has all its evidence.
-    pub(crate) fn take_as_finished(&mut self, Shortfalls { gaps, notes }: Shortfalls) {
+    pub(crate) fn take_as_finished(&mut self, GapsAndNotes { gaps, notes }: GapsAndNotes) {
         (self.projects, self.gaps, self.notes) = (self.find_projects(), gaps, notes);
     }
 
-    pub(crate) async fn have_judged(
-        &mut self,
-        repository: &Repository,
-        progress: &Progress,
-    ) -> Result<Vec<Assessment>, Stop> {
+    pub(crate) async fn have_judged(&mut self, repository: &Repository) -> Result<Vec<ClassifiedCandidate>, Fatal> {
         self.save_tests()?;
-        let assessments = self.assess();
+        let classified = self.assess();
         self.check_the_snapshots()?;
-        self.hold_hearings(&assessments, progress).await?;
-        self.settle_accounts()?;
+        self.judge_failures(&classified).await?;
+        self.record_usage()?;
         // A copied record's tests are somebody else's, and must not turn up in the user's own reviews.
         if self.record.made_here && !self.settings().write_only {
-            self.save_history(&history::cache(repository), &assessments);
+            self.save_history(&history::cache(repository), &classified);
         }
-        Ok(assessments)
+        Ok(classified)
     }
 
     /// A file that could not be read has been taken for missing, and old code would then look new.
-    fn check_the_snapshots(&self) -> Result<(), Stop> {
+    fn check_the_snapshots(&self) -> Result<(), Fatal> {
         let fault = self.change.head.read_error().or(self.change.base.read_error());
-        fault.map_or(Ok(()), |fault| Err(Stop::cannot("read the snapshot", fault)))
+        fault.map_or(Ok(()), |fault| Err(Fatal::cannot("read the snapshot", fault)))
     }
 
     /// The project's own tests are never a guess, and so have the first claim on the time budget. The probes come
     /// next, because what they find gives the personas their leads.
-    async fn gather_evidence(&mut self, site: &mut Site, progress: &Progress) -> Result<(), Stop> {
+    async fn gather_evidence(&mut self, sandboxes: &mut Sandboxes) -> Result<(), Fatal> {
         if !self.projects_to_retry().is_empty() {
-            self.work_on(site, self.projects.clone(), progress, async |_, _| Ok(())).await?;
+            self.work_on(sandboxes, self.projects.clone(), async |_, _| Ok(())).await?;
         }
         if !self.settings().no_own_tests && !self.settings().write_only {
             self.dependents = self.find_dependents();
         }
-        self.run_own_tests(site, progress).await?;
-        self.run_experiments(site, progress).await?;
-        self.run_probes(site, progress).await?;
-        self.gather_proposals(site, progress).await?;
-        self.settle_accounts()?;
-        self.run_and_repair(site, progress).await?;
+        self.run_own_tests(sandboxes).await?;
+        self.run_experiments(sandboxes).await?;
+        self.run_probes(sandboxes).await?;
+        self.gather_proposals(sandboxes).await?;
+        self.record_usage()?;
+        self.run_and_repair(sandboxes).await?;
         if !self.settings().write_only {
             self.inherit()?;
         }
-        self.run_experiments(site, progress).await
+        self.run_experiments(sandboxes).await
     }
 
-    async fn run_and_repair(&mut self, site: &mut Site, progress: &Progress) -> Result<(), Stop> {
-        self.run_experiments(site, progress).await?;
+    async fn run_and_repair(&mut self, sandboxes: &mut Sandboxes) -> Result<(), Fatal> {
+        self.run_experiments(sandboxes).await?;
         let mut unanswered = Vec::new();
-        while self.repair(&mut unanswered, progress).await? {
-            self.run_experiments(site, progress).await?;
+        while self.repair(&mut unanswered).await? {
+            self.run_experiments(sandboxes).await?;
         }
         Ok(())
     }
 
-    fn settle_accounts(&mut self) -> Result<(), Stop> {
-        self.record.settle_accounts(&self.model_client, &mut self.notes)
+    fn record_usage(&mut self) -> Result<(), Fatal> {
+        self.record.record_usage(&self.model_client, &mut self.notes)
     }
 
     /// Notes gaps that `resume` can close. Each problem ends with its remedy.

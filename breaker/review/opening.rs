@@ -6,11 +6,12 @@ use breaker_runners::{Project, Sandbox, is_manifest_or_lock};
 use itertools::Itertools;
 
 use super::Review;
-use crate::exit::Stop;
-use crate::gap::{Gap, GapKind};
+use crate::exit::Fatal;
+use crate::findings::{Gap, GapKind};
 use crate::record::Event;
 use crate::settings::Settings;
-use crate::terminal::{self, counted};
+use crate::terminal;
+use crate::terminal::counted;
 
 const REMEDY: &str = "Give --test, or `test` in breaker.toml, a command that starts a usual runner, or one that takes {file} and {name} and writes JUnit XML to {report}";
 /// For a change that lies in no project, such as a workspace's lock file, this many stand in.
@@ -18,7 +19,7 @@ const MAX_STAND_IN_PROJECTS: usize = 3;
 
 impl Review {
     /// Returns the sandbox, unless nothing can or should be executed.
-    pub(super) async fn begin(&mut self, posting: String) -> Result<Option<Sandbox>, Stop> {
+    pub(super) async fn begin(&mut self, posting: String) -> Result<Option<Sandbox>, Fatal> {
         self.projects = self.find_projects();
         if self.projects.is_empty() && self.settings().test.is_none() && !self.settings().write_only {
             self.ask_for_a_command()?;
@@ -82,7 +83,7 @@ impl Review {
         projects.into_iter().unique().collect()
     }
 
-    fn ask_for_a_command(&mut self) -> Result<(), Stop> {
+    fn ask_for_a_command(&mut self) -> Result<(), Fatal> {
         let Some(answer) = terminal::ask("No test runner was detected. Test command (none to only write the tests)")?
         else {
             return Ok(());
@@ -92,7 +93,7 @@ impl Review {
             "" | "none" => settings.write_only = true,
             command => {
                 settings.test =
-                    Some(command.parse().map_err(|problem| Stop::Usage(format!("that is not a command: {problem}")))?)
+                    Some(command.parse().map_err(|problem| Fatal::Usage(format!("that is not a command: {problem}")))?)
             }
         }
         self.record.append(Event::Configured { settings: settings.into() })?;

@@ -5,18 +5,17 @@ use breaker_probes::ProbeSearch;
 use breaker_runners::Project;
 use itertools::Itertools;
 
-use super::laboratory::{Interruption, Laboratory};
-use super::{Review, Site};
-use crate::exit::Stop;
-use crate::record::{Event, Source};
-use crate::terminal::{Progress, counted};
+use super::Review;
+use super::sandboxes::Sandboxes;
+use super::set_up::{PreparedSides, SandboxInterruption};
+use crate::exit::Fatal;
+use crate::progress;
+use crate::record::{CandidateSource, Event};
+use crate::terminal::counted;
 
 impl Review {
-    pub(super) async fn run_probes(&mut self, site: &mut Site, progress: &Progress) -> Result<(), Stop> {
-        self.work_on(site, self.unprobed_projects(), progress, async |review, laboratory| {
-            review.probe(laboratory, progress).await
-        })
-        .await
+    pub(super) async fn run_probes(&mut self, sandboxes: &mut Sandboxes) -> Result<(), Fatal> {
+        self.work_on(sandboxes, self.unprobed_projects(), async |review, sides| review.probe(sides).await).await
     }
 
     fn unprobed_projects(&self) -> Vec<Project> {
@@ -24,7 +23,7 @@ impl Review {
         self.projects.iter().filter(|project| !self.settings().no_probes && !is_done(project)).cloned().collect()
     }
 
-    async fn probe(&mut self, laboratory: &mut Laboratory, progress: &Progress) -> Result<(), Interruption> {
+    async fn probe(&mut self, sides: &mut PreparedSides) -> Result<(), SandboxInterruption> {
         let personas = self.settings().personas().collect_vec();
         for project in self.unprobed_projects() {
             let (canaries, is_on_base) = (self.record.journal.project_canaries(&project), self.is_on_base(&project));
@@ -32,27 +31,27 @@ impl Review {
             if !canaries.head_is_sound() || is_on_base && !canaries.base_is_sound() {
                 continue;
             }
-            progress.step(format!("probing with {project}"));
+            progress::step(format!("probing with {project}"));
             let probes = ProbeSearch {
                 change: &self.change,
                 project: &project,
                 personas: &personas,
                 probe_time: self.settings().probe_time(),
             };
-            laboratory.head.mark(&self.change.marked_files(Side::Head))?;
-            laboratory.base.mark(&self.change.marked_files(Side::Base))?;
-            let base = is_on_base.then_some(&mut laboratory.base);
+            sides.head.mark(&self.change.marked_files(Side::Head))?;
+            sides.base.mark(&self.change.marked_files(Side::Base))?;
+            let base = is_on_base.then_some(&mut sides.base);
             let (candidates, account) =
-                probes.run(&mut laboratory.head, base, &|stage| progress.detail(format!("probing: {stage}"))).await?;
-            laboratory.head.remove_overlay()?;
-            laboratory.base.remove_overlay()?;
-            progress.step(format!(
+                probes.run(&mut sides.head, base, &|stage| progress::detail(format!("probing: {stage}"))).await?;
+            sides.head.remove_overlay()?;
+            sides.base.remove_overlay()?;
+            progress::step(format!(
                 "the probes tried {} and found {}",
                 counted(account.inputs, "input"),
                 counted(candidates.len() + account.more, "difference")
             ));
             self.record.append(Event::Proposed {
-                source: Source::Probes { project: project.to_string(), account },
+                source: CandidateSource::Probes { project: project.to_string(), account },
                 candidates,
             })?;
         }

@@ -7,15 +7,17 @@ use breaker_personas::{ContextWindow, FileLookup, KnownCandidates, PersonaPrompt
 use futures_util::future::join_all;
 use itertools::Itertools;
 
-use super::{NO_RUNNER, Review, canary_gaps, findings_of};
-use crate::cache;
-use crate::exit::Stop;
-use crate::finding::Finding;
-use crate::gap::{Gap, GapKind};
-use crate::record::{Event, Source};
-use crate::terminal::{Progress, counted};
+use super::Review;
+use super::canaries::canary_gaps;
+use super::findings::findings_of;
+use super::tree_tests::NO_RUNNER;
+use crate::exit::Fatal;
+use crate::findings::{Finding, Gap, GapKind};
+use crate::record::{CandidateSource, Event};
+use crate::terminal::counted;
+use crate::{cache, progress};
 
-pub(crate) struct Proof {
+pub(crate) struct TestedOpinions {
     pub findings: Vec<Finding>,
     pub gaps: Vec<String>,
     pub notes: Vec<String>,
@@ -28,33 +30,28 @@ pub(crate) struct Proof {
 
 impl Review {
     /// `resume` is the command that continues the run which this is a part of.
-    pub(crate) async fn prove(
-        &mut self,
-        opinions: &[&Opinion],
-        resume: &str,
-        progress: &Progress,
-    ) -> Result<Proof, Stop> {
-        let is_pending = self.ask_for_proofs(opinions, progress).await?;
-        let tested = self.record.journal.entries.iter().map(|entry| self.project_of(&entry.candidate)).collect_vec();
+    pub(crate) async fn prove(&mut self, opinions: &[&Opinion], resume: &str) -> Result<TestedOpinions, Fatal> {
+        let is_pending = self.ask_for_proofs(opinions).await?;
+        let tested = self.record.journal.candidates.iter().map(|entry| self.project_of(&entry.candidate)).collect_vec();
         self.gaps.extend(tested.contains(&None).then(|| Gap::new(GapKind::SetUp, NO_RUNNER)));
         self.projects = tested.into_iter().flatten().unique().collect();
         if !self.projects.is_empty() {
-            let mut site = self.site().await;
-            self.run_and_repair(&mut site, progress).await?;
-            site.close().await;
+            let mut sandboxes = self.sandboxes().await;
+            self.run_and_repair(&mut sandboxes).await?;
+            sandboxes.close().await;
             cache::keep_within_limit(&self.cache)?;
         }
-        let assessments = self.assess();
+        let classified = self.assess();
         self.check_the_snapshots()?;
-        self.hold_hearings(&assessments, progress).await?;
-        let (findings, unclear) = findings_of(self, &assessments, &[]);
+        self.judge_failures(&classified).await?;
+        let (findings, unclear) = findings_of(self, &classified, &[]);
         let (journal, own_resume) = (&self.record.journal, self.record.resume_command());
-        let roles = journal.entries.iter().flat_map(|entry| {
+        let roles = journal.candidates.iter().flat_map(|entry| {
             let authors = ["prove"].into_iter().chain(std::iter::repeat("repair")).zip(entry.authors());
             authors.chain(entry.verdict.iter().map(|(_, model)| ("judge", model.clone())))
         });
         let is_last_resort = |model: &Model| self.settings().last_resort.as_ref() == Some(model);
-        Ok(Proof {
+        Ok(TestedOpinions {
             gaps: [self.gaps.clone(), canary_gaps(self), unclear]
                 .concat()
                 .iter()
@@ -69,17 +66,17 @@ impl Review {
     }
 
     /// Returns whether an answer is still to come.
-    async fn ask_for_proofs(&mut self, opinions: &[&Opinion], progress: &Progress) -> Result<bool, Stop> {
+    async fn ask_for_proofs(&mut self, opinions: &[&Opinion]) -> Result<bool, Fatal> {
         let is_asked = |id: &String| {
             self.record
                 .journal
                 .sources
                 .iter()
-                .any(|source| matches!(source, Source::Opinion { id: asked, .. } if asked == id))
+                .any(|source| matches!(source, CandidateSource::Opinion { id: asked, .. } if asked == id))
         };
         let open = opinions.iter().filter(|opinion| !is_asked(&opinion.id)).collect_vec();
         if !open.is_empty() {
-            progress.step(format!("asking for tests of {}", counted(open.len(), "opinion")));
+            progress::step(format!("asking for tests of {}", counted(open.len(), "opinion")));
         }
         let (chain, prompt_builder, file_lookup) =
             (self.settings().authors(), self.prompt_builder(), FileLookup::of(&self.change));
@@ -102,7 +99,7 @@ impl Review {
                             line: candidate.line.or(text.line),
                             ..candidate
                         });
-                    let source = Source::Opinion { id: id.clone(), model };
+                    let source = CandidateSource::Opinion { id: id.clone(), model };
                     self.record.append(Event::Proposed { source, candidates: Vec::from_iter(first) })?;
                 }
                 Err(failure) => {

@@ -9,35 +9,36 @@ use breaker_runners::{Outcome, Run};
 use futures_util::future::join_all;
 use itertools::Itertools;
 
-use super::{Assessment, Review};
-use crate::exit::Stop;
-use crate::gap::GapKind;
-use crate::record::{Event, Source};
-use crate::terminal::{Progress, counted};
+use super::Review;
+use super::classification::ClassifiedCandidate;
+use crate::exit::Fatal;
+use crate::findings::GapKind;
+use crate::progress;
+use crate::record::{CandidateSource, Event};
+use crate::terminal::counted;
 
 impl Review {
     /// Returns whether any test came back. `unanswered` collects the candidates that are not to be asked about again.
-    pub(super) async fn repair(&mut self, unanswered: &mut Vec<usize>, progress: &Progress) -> Result<bool, Stop> {
+    pub(super) async fn repair(&mut self, unanswered: &mut Vec<usize>) -> Result<bool, Fatal> {
         let chain = self.settings().authors();
         if chain.models.is_empty() {
             return Ok(false);
         }
         let context = ContextWindow { tokens: self.model_client.context_tokens(&chain).await };
-        let assessments = self.assess().into_iter().filter(|assessment| !unanswered.contains(&assessment.index));
-        let requests = assessments
-            .filter_map(|assessment| Some((assessment.index, self.repair_request(&assessment, context)?)))
-            .collect_vec();
+        let classified = self.assess().into_iter().filter(|item| !unanswered.contains(&item.index));
+        let requests =
+            classified.filter_map(|item| Some((item.index, self.repair_request(&item, context)?))).collect_vec();
         if requests.is_empty() {
             return Ok(false);
         }
-        progress.step(format!("asking for {} to be repaired", counted(requests.len(), "test")));
+        progress::step(format!("asking for {} to be repaired", counted(requests.len(), "test")));
         let answers = join_all(requests.iter().map(|(_, request)| self.model_client.ask(&chain, request))).await;
         self.model_client.end_round();
         let (mut problems, mut came_back) = (Vec::new(), false);
         for (&(candidate, _), answer) in requests.iter().zip(answers) {
             match answer {
                 Ok(ModelAnswer { value, model, is_last_resort }) => {
-                    let test = repaired_test(&self.record.journal.entries[candidate].candidate, value);
+                    let test = repaired_test(&self.record.journal.candidates[candidate].candidate, value);
                     came_back |= test.is_some();
                     self.record.append(Event::Repaired { candidate, test, model, last_resort: is_last_resort })?;
                 }
@@ -51,14 +52,14 @@ impl Review {
         Ok(came_back)
     }
 
-    fn repair_request(&self, assessment: &Assessment, context: ContextWindow) -> Option<ModelRequest> {
-        let entry = &self.record.journal.entries[assessment.index];
-        let may_repair = matches!(entry.source, Source::Model { .. } | Source::Opinion { .. })
+    fn repair_request(&self, item: &ClassifiedCandidate, context: ContextWindow) -> Option<ModelRequest> {
+        let entry = &self.record.journal.candidates[item.index];
+        let may_repair = matches!(entry.source, CandidateSource::Model { .. } | CandidateSource::Opinion { .. })
             && !entry.is_withdrawn
             && entry.repairers.len() < MAX_REPAIRS;
-        let broken_run = broken_run(assessment.evidence.reason(), &entry.experiment).filter(|_| may_repair)?;
+        let broken_run = broken_run(item.evidence.reason(), &entry.experiment).filter(|_| may_repair)?;
         let prompt_builder = self.prompt_builder();
-        let units = assessment.units(&prompt_builder);
+        let units = item.units(&prompt_builder);
         let persona_prompt = PersonaPrompt::new(
             &prompt_builder.around(&units, context),
             &self.known_candidates(),

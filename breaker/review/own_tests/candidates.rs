@@ -5,18 +5,19 @@ use breaker_judge::{EvidenceReason, EvidenceStatus};
 use breaker_runners::{Run, Test, TestResult};
 use itertools::Itertools;
 
-use super::plan::Files;
-use super::results::Results;
-use super::survey::Survey;
-use crate::gap::{Gap, GapKind};
-use crate::record::{OwnTests, Source};
-use crate::review::{Assessment, Review};
+use super::plan::Overlay;
+use super::results::OwnTestResults;
+use super::runner::OwnTestRunner;
+use crate::findings::{Gap, GapKind};
+use crate::record::{CandidateSource, OwnTestSummary};
+use crate::review::Review;
+use crate::review::classification::ClassifiedCandidate;
 use crate::terminal::{counted, some_of};
 
 /// Each costs six runs, and one fault can fail hundreds.
 pub(super) const MAX_CANDIDATES: usize = 10;
 
-pub(super) struct Suspect {
+pub(super) struct OwnTestCandidate {
     pub candidate: Candidate,
     pub declared: Option<String>,
     /// Whether it is head's copy, which the change adds or edits.
@@ -24,7 +25,7 @@ pub(super) struct Suspect {
 }
 
 /// A test that did not pass on head. `copy` is the side whose version of it that was.
-pub(super) struct Failing<'a> {
+pub(super) struct FailedOwnTest<'a> {
     pub target: &'a str,
     pub test: &'a TestResult<String>,
     pub copy: Side,
@@ -35,17 +36,17 @@ pub(super) fn label(test: &TestResult<String>) -> String {
     format!("`{}` in {}", test.name, test.file)
 }
 
-impl Survey<'_> {
+impl OwnTestRunner<'_> {
     /// Those that are to be run alone. Notes and gaps for the rest go into `own`.
     pub(super) fn suspects(
         &self,
-        failing: Vec<Failing>,
-        results: &Results,
-        old_files: &Files,
-        own: &mut OwnTests,
-    ) -> Vec<Suspect> {
+        failing: Vec<FailedOwnTest>,
+        results: &OwnTestResults,
+        old_files: &Overlay,
+        own: &mut OwnTestSummary,
+    ) -> Vec<OwnTestCandidate> {
         let has_failed =
-            |it: &Failing| it.copy == Side::Head || results.old_on_head.test(it.target, &it.test.name).is_some();
+            |it: &FailedOwnTest| it.copy == Side::Head || results.old_on_head.test(it.target, &it.test.name).is_some();
         // Those without a result share the fate of one that has, or of their group.
         let (failed, silent): (Vec<_>, Vec<_>) = failing.into_iter().partition(has_failed);
         let silent = silent.into_iter().unique_by(|it| (it.target, it.declared.clone()));
@@ -60,7 +61,7 @@ impl Survey<'_> {
             .split_off(ranked.len().min(MAX_CANDIDATES))
             .into_iter()
             .partition(|it| it.declared.is_some() && !is_critical);
-        let names = |tests: &[Failing]| tests.iter().map(|it| label(it.test)).collect_vec();
+        let names = |tests: &[FailedOwnTest]| tests.iter().map(|it| label(it.test)).collect_vec();
         own.notes
             .extend((!declared.is_empty()).then(|| {
                 format!("More declared differences, which were not run alone: {}", some_of(names(&declared)))
@@ -73,9 +74,9 @@ impl Survey<'_> {
             );
             Gap::new(GapKind::Unclear, cause)
         }));
-        let (new_files, none) = (self.change().test_files_of(Side::Head), Files::new());
+        let (new_files, none) = (self.change().test_files_of(Side::Head), Overlay::new());
         let mut suspects = Vec::new();
-        for Failing { target, test, copy, declared } in ranked {
+        for FailedOwnTest { target, test, copy, declared } in ranked {
             let support = match copy {
                 Side::Base if results.with_new_setup.contains(&(target.to_owned(), test.name.clone())) => &none,
                 Side::Base => old_files,
@@ -85,7 +86,7 @@ impl Survey<'_> {
             match self.change().own_test(copy, &test.file, &test.name, support) {
                 Some(written) => {
                     let candidate = self.candidate(written, &label(test), &on_head.markers);
-                    suspects.push(Suspect { candidate, declared, is_new: copy == Side::Head });
+                    suspects.push(OwnTestCandidate { candidate, declared, is_new: copy == Side::Head });
                 }
                 None => own.gaps.push(Gap::new(
                     GapKind::Unclear,
@@ -113,19 +114,21 @@ impl Survey<'_> {
 
 impl Review {
     /// For the project's own tests that failed among the others, and alone prove nothing.
-    pub(in crate::review) fn unproven_own_tests(&self, assessments: &[Assessment]) -> Vec<Gap> {
-        let gap = |assessment: &Assessment| {
-            let entry = &self.record.journal.entries[assessment.index];
-            let (Source::Own { is_new, .. }, Some(test)) = (&entry.source, &entry.candidate.test) else { return None };
+    pub(in crate::review) fn unproven_own_tests(&self, classified: &[ClassifiedCandidate]) -> Vec<Gap> {
+        let gap = |item: &ClassifiedCandidate| {
+            let entry = &self.record.journal.candidates[item.index];
+            let (CandidateSource::Own { is_new, .. }, Some(test)) = (&entry.source, &entry.candidate.test) else {
+                return None;
+            };
             let on_head = || Some(entry.experiment.head.first()?.outcome.describe().lines().next()?.to_owned());
             let on_base = entry.experiment.base.runs();
             let flakes_on_base = on_base.iter().any(Run::passed) && on_base.iter().any(|run| run.failure().is_some());
-            let why = match assessment.evidence.reason() {
-                _ if assessment.evidence.status() == EvidenceStatus::Verified || flakes_on_base && !is_new => {
+            let why = match item.evidence.reason() {
+                _ if item.evidence.status() == EvidenceStatus::Verified || flakes_on_base && !is_new => {
                     return None;
                 }
                 EvidenceReason::ApiChanged | EvidenceReason::Invalid
-                    if assessment.declared.is_some() && !assessment.is_critical =>
+                    if item.declared.is_some() && !item.is_critical =>
                 {
                     return None;
                 }
@@ -142,10 +145,10 @@ impl Review {
             };
             let cause = format!(
                 "the project's own test `{}` does not pass on head: {why}. `breaker replay {}` runs it",
-                test.name, assessment.id
+                test.name, item.id
             );
             Some(Gap::new(GapKind::Unclear, cause).at(test.anchor(), None))
         };
-        assessments.iter().filter_map(gap).collect()
+        classified.iter().filter_map(gap).collect()
     }
 }

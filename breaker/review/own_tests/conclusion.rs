@@ -4,19 +4,23 @@ use breaker_change::{ReachedMarkers, Side};
 use breaker_runners::{GroupRun, TestGroup, TestResult};
 use itertools::Itertools;
 
-use super::candidates::{Failing, Suspect, label};
-use super::plan::Plan;
-use super::results::Results;
-use super::standing::{Comparer, Standing};
-use super::survey::Survey;
-use crate::gap::{Gap, GapKind};
-use crate::record::{OwnTest, OwnTests};
+use super::candidates::{FailedOwnTest, OwnTestCandidate, label};
+use super::plan::OwnTestPlan;
+use super::results::OwnTestResults;
+use super::runner::OwnTestRunner;
+use super::status::{OldTestComparer, OldTestStatus};
+use crate::findings::{Gap, GapKind};
+use crate::record::{OwnTestSummary, PassedOwnTest};
 use crate::terminal::some_of;
 
-impl Survey<'_> {
-    pub(super) fn conclude(&self, plan: &Plan, results: &Results) -> (Vec<Suspect>, OwnTests) {
+impl OwnTestRunner<'_> {
+    pub(super) fn conclude(
+        &self,
+        plan: &OwnTestPlan,
+        results: &OwnTestResults,
+    ) -> (Vec<OwnTestCandidate>, OwnTestSummary) {
         let unrun = plan.unrun(results);
-        let mut own = OwnTests { is_cut_short: !unrun.is_empty(), ..Default::default() };
+        let mut own = OwnTestSummary { is_cut_short: !unrun.is_empty(), ..Default::default() };
         let mut failing = self.sort_old_copies(results, &mut own);
         for (target, test) in results.on_head().filter(|(_, test)| !test.outcome.is_skipped()) {
             let on_base = results.old_on_base.test(target, &test.name);
@@ -24,10 +28,10 @@ impl Survey<'_> {
             let is_left_out =
                 |old: &TestResult<String>| !old.outcome.is_a_pass() && code(Side::Base, old) == code(Side::Head, test);
             let is_accused =
-                |old: &Failing| old.target == target && old.test.name == test.name && old.declared.is_none();
+                |old: &FailedOwnTest| old.target == target && old.test.name == test.name && old.declared.is_none();
             if test.outcome.is_a_pass() {
                 own.passed += 1;
-                own.tests.extend(OwnTest::as_head_has_it(results, target, test));
+                own.tests.extend(PassedOwnTest::as_head_has_it(results, target, test));
             } else if on_base.is_some_and(is_left_out) || failing.iter().any(is_accused) {
                 continue;
             } else if results.documentation.contains(target) {
@@ -35,7 +39,7 @@ impl Survey<'_> {
                     format!("the example `{}` fails on head. Run the documentation tests to see why", test.name);
                 own.gaps.push(Gap::new(GapKind::Unclear, cause).at(&test.file, None));
             } else {
-                failing.push(Failing { target, test, copy: Side::Head, declared: None });
+                failing.push(FailedOwnTest { target, test, copy: Side::Head, declared: None });
             }
         }
         own.unaffected = results
@@ -56,8 +60,8 @@ impl Survey<'_> {
     }
 
     /// Returns those that the change may have broken.
-    fn sort_old_copies<'a>(&self, results: &'a Results, own: &mut OwnTests) -> Vec<Failing<'a>> {
-        let (comparer, mut failing) = (Comparer::new(self.change(), results), Vec::new());
+    fn sort_old_copies<'a>(&self, results: &'a OwnTestResults, own: &mut OwnTestSummary) -> Vec<FailedOwnTest<'a>> {
+        let (comparer, mut failing) = (OldTestComparer::new(self.change(), results), Vec::new());
         let (mut replaced, mut retired, mut left_out, mut unknown) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (target, test) in results.old_on_base.all().filter(|(_, test)| !test.outcome.is_skipped()) {
             let on_head = results.old_on_head.test(target, &test.name);
@@ -71,19 +75,19 @@ impl Survey<'_> {
                 );
             } else if is_compared {
                 match comparer.origin_of(target, test) {
-                    Standing::Passes if results.is_as_head_has_it(target) => {}
-                    Standing::Passes => {
-                        own.tests.extend(on_head.and_then(|new| OwnTest::of(new, &test.markers, false)))
+                    OldTestStatus::Passes if results.is_as_head_has_it(target) => {}
+                    OldTestStatus::Passes => {
+                        own.tests.extend(on_head.and_then(|new| PassedOwnTest::of(new, &test.markers, false)))
                     }
-                    Standing::Replaced(new) => {
-                        own.tests.extend(OwnTest::of(new, &test.markers, false));
+                    OldTestStatus::Replaced(new) => {
+                        own.tests.extend(PassedOwnTest::of(new, &test.markers, false));
                         replaced.push(label(test));
                     }
-                    Standing::Retired => retired.push(label(test)),
-                    Standing::Suspect { declared } => {
-                        failing.push(Failing { target, test, copy: Side::Base, declared })
+                    OldTestStatus::Retired => retired.push(label(test)),
+                    OldTestStatus::Suspect { declared } => {
+                        failing.push(FailedOwnTest { target, test, copy: Side::Base, declared })
                     }
-                    Standing::Unknown(why) => unknown.push(((&test.file, why), test)),
+                    OldTestStatus::Unknown(why) => unknown.push(((&test.file, why), test)),
                 }
             }
         }
@@ -121,7 +125,7 @@ impl Survey<'_> {
 }
 
 /// Head's groups that give no result, though the change edits them or they gave one on base.
-fn unloaded<'a>(results: &'a Results, edited: &'a [&TestGroup]) -> impl Iterator<Item = Gap> + 'a {
+fn unloaded<'a>(results: &'a OwnTestResults, edited: &'a [&TestGroup]) -> impl Iterator<Item = Gap> + 'a {
     let is_to_blame = |target: &String, run: &GroupRun<String>| match results.old_on_base.0.get(target) {
         Some(old) => !old.tests.is_empty(),
         None => run.has_failed_to_load() && edited.iter().any(|group| group.target == *target),
@@ -136,7 +140,7 @@ fn unloaded<'a>(results: &'a Results, edited: &'a [&TestGroup]) -> impl Iterator
     )
 }
 
-impl OwnTest {
+impl PassedOwnTest {
     /// `None` if there is nothing to keep of it.
     fn of(on_head: &TestResult<String>, on_base: &[String], asserts_a_new_result: bool) -> Option<Self> {
         let reached =
@@ -151,7 +155,7 @@ impl OwnTest {
     }
 
     /// `test` passed on head. What it ran on base counts whatever it did there, since it may show a fix.
-    fn as_head_has_it(results: &Results, target: &str, test: &TestResult<String>) -> Option<Self> {
+    fn as_head_has_it(results: &OwnTestResults, target: &str, test: &TestResult<String>) -> Option<Self> {
         let on_base = if results.is_as_head_has_it(target) { &results.old_on_base } else { &results.new_on_base };
         let is_new = results.new_on_base.0.contains_key(target) && !results.new_on_base.passes(target, &test.name);
         Self::of(test, on_base.test(target, &test.name).map_or(&[], |old| &old.markers), is_new)

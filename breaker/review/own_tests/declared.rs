@@ -4,7 +4,7 @@ use breaker_change::{Change, Side, TestCode};
 use breaker_runners::{Failure, FailureKind, Run};
 use camino::Utf8Path;
 
-use crate::record::{Entry, Source};
+use crate::record::{CandidateSource, RecordedCandidate};
 use crate::review::Review;
 
 pub(super) fn asserted_by(test: &str, file: &Utf8Path) -> String {
@@ -26,11 +26,11 @@ pub(super) fn is_a_crash(change: &Change, Failure { kind, origin, .. }: &Failure
 
 impl Review {
     /// The words for why it is declared.
-    pub(in crate::review) fn declaration_of(&self, entry: &Entry) -> Option<String> {
+    pub(in crate::review) fn declaration_of(&self, entry: &RecordedCandidate) -> Option<String> {
         let failure = entry.experiment.head.first().and_then(Run::failure);
         if failure.is_some_and(|failure| is_a_crash(&self.change, failure)) {
             return None;
-        } else if let Source::Own { declared, .. } = &entry.source {
+        } else if let CandidateSource::Own { declared, .. } = &entry.source {
             return declared.clone();
         }
         let test = entry.candidate.test.as_ref().filter(|_| failure.is_some())?;

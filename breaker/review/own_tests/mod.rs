@@ -5,8 +5,8 @@ mod conclusion;
 mod declared;
 mod plan;
 mod results;
-mod standing;
-mod survey;
+mod runner;
+mod status;
 mod whole_suite;
 
 use std::time::Instant;
@@ -14,23 +14,25 @@ use std::time::Instant;
 use breaker_runners::Project;
 use itertools::Itertools;
 
-use self::candidates::Suspect;
-use self::survey::Survey;
-use super::laboratory::{Interruption, Laboratory};
-use super::{Review, Site};
-use crate::exit::Stop;
-use crate::gap::{Gap, GapKind};
-use crate::record::{Event, Source};
-use crate::terminal::{Progress, counted};
+use self::candidates::OwnTestCandidate;
+use self::runner::OwnTestRunner;
+use super::Review;
+use super::sandboxes::Sandboxes;
+use super::set_up::{PreparedSides, SandboxInterruption};
+use crate::exit::Fatal;
+use crate::findings::{Gap, GapKind};
+use crate::progress;
+use crate::record::{CandidateSource, Event};
+use crate::terminal::counted;
 
 /// The share of what is left of the time budget that they may take. The rest is for verifying what they find.
 const SHARE_OF_TIME: f32 = 2.0 / 3.0;
 
 impl Review {
-    pub(super) async fn run_own_tests(&mut self, site: &mut Site, progress: &Progress) -> Result<(), Stop> {
-        self.work_on(site, self.projects_with_unrun_tests(), progress, async |review, laboratory| {
+    pub(super) async fn run_own_tests(&mut self, sandboxes: &mut Sandboxes) -> Result<(), Fatal> {
+        self.work_on(sandboxes, self.projects_with_unrun_tests(), async |review, sides| {
             for project in review.projects_with_unrun_tests() {
-                review.survey(&project, laboratory, progress).await?;
+                review.survey(&project, sides).await?;
             }
             Ok(())
         })
@@ -43,12 +45,7 @@ impl Review {
         self.projects.iter().chain(&self.dependents).filter(|project| is_wanted && !is_done(project)).cloned().collect()
     }
 
-    async fn survey(
-        &mut self,
-        project: &Project,
-        laboratory: &mut Laboratory,
-        progress: &Progress,
-    ) -> Result<(), Interruption> {
+    async fn survey(&mut self, project: &Project, sides: &mut PreparedSides) -> Result<(), SandboxInterruption> {
         let (canaries, is_on_base) = (self.record.journal.project_canaries(project), self.is_on_base(project));
         if !canaries.head_is_sound() {
             let words = format!("`{project}` uses the changed code, but its tests cannot be run");
@@ -61,23 +58,23 @@ impl Review {
             }
             return Ok(());
         }
-        progress.step(format!("running the project's own tests with {project}"));
+        progress::step(format!("running the project's own tests with {project}"));
         let deadline = self.model_client.settings.budget.deadline.map(|end| {
             Instant::now() + end.into_std().saturating_duration_since(Instant::now()).mul_f32(SHARE_OF_TIME)
         });
         let survey =
-            Survey { review: self, project, has_base: is_on_base && canaries.base_is_sound(), deadline, progress };
-        let (suspects, mut own) = survey.carry_out(laboratory).await?;
-        progress.step(format!("{} passed on head; {} to run alone", counted(own.passed, "test"), suspects.len()));
+            OwnTestRunner { review: self, project, has_base: is_on_base && canaries.base_is_sound(), deadline };
+        let (suspects, mut own) = survey.carry_out(sides).await?;
+        progress::step(format!("{} passed on head; {} to run alone", counted(own.passed, "test"), suspects.len()));
         own.shard = self.record.header.shard.map(|shard| shard.number);
-        for Suspect { candidate, declared, is_new } in suspects {
-            if !self.record.journal.entries.iter().map(|entry| &entry.candidate.test).contains(&candidate.test) {
+        for OwnTestCandidate { candidate, declared, is_new } in suspects {
+            if !self.record.journal.candidates.iter().map(|entry| &entry.candidate.test).contains(&candidate.test) {
                 self.record.append(Event::Proposed {
-                    source: Source::Own { declared, is_new },
+                    source: CandidateSource::Own { declared, is_new },
                     candidates: vec![candidate],
                 })?;
             }
         }
-        Ok(self.record.append(Event::Surveyed { project: project.to_string(), own })?)
+        Ok(self.record.append(Event::OwnTestsRan { project: project.to_string(), own })?)
     }
 }

@@ -8,16 +8,16 @@ use breaker_runners::TestGroup;
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
-use super::results::Results;
+use super::results::OwnTestResults;
 
 /// Of the changed names, this many are looked for in each test file to tell how near it is.
 const MAX_NAMES: usize = 100;
 
 /// To be laid over a side. `None` hides a file.
-pub(super) type Files = BTreeMap<Utf8PathBuf, Option<Vec<u8>>>;
+pub(super) type Overlay = BTreeMap<Utf8PathBuf, Option<Vec<u8>>>;
 
 /// Every list holds this shard's groups, the nearest to the change first.
-pub(super) struct Plan<'a> {
+pub(super) struct OwnTestPlan<'a> {
     pub old: Vec<&'a TestGroup>,
     pub new: Vec<&'a TestGroup>,
     /// Those of head's that the change edits.
@@ -27,17 +27,17 @@ pub(super) struct Plan<'a> {
     /// Whether there are two versions of the product to compare.
     pub compares: bool,
     /// Base's version of each changed test, helper, snapshot and setting.
-    pub old_files: Files,
+    pub old_files: Overlay,
     /// Of those, the ones that hold tests.
-    pub old_tests: Files,
+    pub old_tests: Overlay,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> OwnTestPlan<'a> {
     /// `old` and `new` are all the groups of base and of head.
     pub(super) fn new(change: &Change, old: &'a [TestGroup], new: &'a [TestGroup], has_base: bool) -> Self {
         let with_tests: BTreeSet<_> = old.iter().chain(new).flat_map(|group| &group.files).collect();
         let old_files = change.test_files_of(Side::Base);
-        let old_tests: Files = old_files.clone().into_iter().filter(|(path, _)| with_tests.contains(path)).collect();
+        let old_tests: Overlay = old_files.clone().into_iter().filter(|(path, _)| with_tests.contains(path)).collect();
         let edited_files =
             change.files.iter().filter(|file| file.role() == FileRole::Test || change.alters_tests_in(file));
         let edited_files: BTreeSet<_> = edited_files.map(|file| &file.path).collect();
@@ -63,11 +63,11 @@ impl<'a> Plan<'a> {
         self.old_tests.len() < self.old_files.len()
     }
 
-    pub(super) fn blank_results(&self) -> Results {
+    pub(super) fn blank_results(&self) -> OwnTestResults {
         let target = |group: &&TestGroup| group.target.clone();
         let deleted = self.old.iter().filter(|group| self.new.iter().all(|kept| kept.target != group.target));
         let documentation = self.old.iter().chain(&self.new).filter(|group| group.is_documentation);
-        Results {
+        OwnTestResults {
             deleted: deleted.map(target).collect(),
             documentation: documentation.map(target).collect(),
             ..Default::default()
@@ -75,7 +75,7 @@ impl<'a> Plan<'a> {
     }
 
     /// The groups that the time budget left out.
-    pub(super) fn unrun(&self, results: &Results) -> Vec<&'a TestGroup> {
+    pub(super) fn unrun(&self, results: &OwnTestResults) -> Vec<&'a TestGroup> {
         let has_run = |group: &TestGroup| {
             results.old_on_head.0.contains_key(&group.target) || results.unaffected.contains(&group.target)
         };

@@ -6,16 +6,16 @@ use breaker_runners::{GroupRun, Outcome, TestGroup, TestResult};
 
 /// By the groups' targets. A group that was not run is absent.
 #[derive(Default)]
-pub(super) struct Runs(pub BTreeMap<String, GroupRun<String>>);
+pub(super) struct GroupRuns(pub BTreeMap<String, GroupRun<String>>);
 
 /// Old copies are base's, and new ones head's.
 #[derive(Default)]
-pub(super) struct Results {
-    pub old_on_base: Runs,
-    pub old_on_head: Runs,
+pub(super) struct OwnTestResults {
+    pub old_on_base: GroupRuns,
+    pub old_on_head: GroupRuns,
     /// Only of the groups in which the copies may differ.
-    pub new_on_head: Runs,
-    pub new_on_base: Runs,
+    pub new_on_head: GroupRuns,
+    pub new_on_base: GroupRuns,
     /// The targets and names of the old copies that ran on head only with head's helpers and settings.
     pub with_new_setup: BTreeSet<(String, String)>,
     /// The targets of the groups that cannot meet the change, and were not run on head.
@@ -28,7 +28,7 @@ pub(super) struct Results {
     pub documentation: BTreeSet<String>,
 }
 
-impl Runs {
+impl GroupRuns {
     pub(super) fn test(&self, target: &str, name: &str) -> Option<&TestResult<String>> {
         self.0.get(target)?.tests.iter().find(|test| test.name == name)
     }
@@ -75,7 +75,7 @@ impl Runs {
     }
 }
 
-impl Results {
+impl OwnTestResults {
     /// Whether base's copy of the group is head's too.
     pub(super) fn is_as_head_has_it(&self, target: &str) -> bool {
         !self.new_on_head.0.contains_key(target) && !self.deleted.contains(target)
@@ -88,7 +88,7 @@ impl Results {
     }
 
     /// Takes, from a run with head's helpers and settings, the results of the old copies that base's kept from running.
-    pub(super) fn fall_back_on(&mut self, with_new_setup: Runs) {
+    pub(super) fn fall_back_on(&mut self, with_new_setup: GroupRuns) {
         for (target, run) in with_new_setup.0 {
             for test in
                 run.tests.into_iter().filter(|test| matches!(test.outcome, Outcome::Passed { .. } | Outcome::Failed(_)))

@@ -7,31 +7,31 @@ use breaker_runners::{Error, SuiteRun, TestEnvironment, is_test_path};
 use itertools::Itertools;
 use regex::Regex;
 
-use super::candidates::{MAX_CANDIDATES, Suspect};
-use super::plan::Files;
-use super::survey::{GARBAGE, Survey};
-use crate::gap::{Gap, GapKind};
-use crate::record::OwnTests;
-use crate::review::laboratory::Laboratory;
+use super::candidates::{MAX_CANDIDATES, OwnTestCandidate};
+use super::plan::Overlay;
+use super::runner::{GARBAGE, OwnTestRunner};
+use crate::findings::{Gap, GapKind};
+use crate::record::OwnTestSummary;
+use crate::review::set_up::PreparedSides;
 
-impl Survey<'_> {
-    pub(super) async fn run_whole_suite(&self, laboratory: &mut Laboratory) -> Result<(Vec<Suspect>, OwnTests), Error> {
-        let (project, old_files, none) = (self.project, self.change().test_files_of(Side::Base), Files::new());
-        let mut own = OwnTests::default();
+impl OwnTestRunner<'_> {
+    pub(super) async fn run_whole_suite(
+        &self,
+        sides: &mut PreparedSides,
+    ) -> Result<(Vec<OwnTestCandidate>, OwnTestSummary), Error> {
+        let (project, old_files, none) = (self.project, self.change().test_files_of(Side::Base), Overlay::new());
+        let mut own = OwnTestSummary::default();
         if !(self.change().is_in_shard)(0) {
             return Ok((Vec::new(), own));
         }
-        let on_base = async { if self.has_base { self.suite(&mut laboratory.base, &none).await } else { Ok(None) } };
-        let (on_base, on_head) = tokio::try_join!(on_base, self.suite(&mut laboratory.head, &none))?;
+        let on_base = async { if self.has_base { self.suite(&mut sides.base, &none).await } else { Ok(None) } };
+        let (on_base, on_head) = tokio::try_join!(on_base, self.suite(&mut sides.head, &none))?;
         let Some(on_head) = on_head else {
             own.notes.push(format!("`{project}` runs one test at a time, so the project's own tests were not run"));
             return Ok((Vec::new(), own));
         };
-        let old_on_head = if old_files.is_empty() || !self.has_base {
-            None
-        } else {
-            self.suite(&mut laboratory.head, &old_files).await?
-        };
+        let old_on_head =
+            if old_files.is_empty() || !self.has_base { None } else { self.suite(&mut sides.head, &old_files).await? };
         let is_lost = |suite: &&SuiteRun| on_base.as_ref().is_some_and(|before| !suite.lost_since(before).is_empty());
         let mut suspects = Vec::new();
         if let Some(lost) = [old_on_head.as_ref().unwrap_or(&on_head)].into_iter().find(is_lost) {
@@ -52,10 +52,10 @@ impl Survey<'_> {
         own.passed = usize::from(on_head.succeeded && on_head.has_tests);
         for (side, path) in self.files_to_be_read() {
             let (environment, before) = match side {
-                Side::Head => (&mut laboratory.head, Some(&on_head)),
-                Side::Base => (&mut laboratory.base, on_base.as_ref()),
+                Side::Head => (&mut sides.head, Some(&on_head)),
+                Side::Base => (&mut sides.base, on_base.as_ref()),
             };
-            let garbled = self.suite(environment, &Files::from([(path.clone(), Some(GARBAGE.to_vec()))])).await?;
+            let garbled = self.suite(environment, &Overlay::from([(path.clone(), Some(GARBAGE.to_vec()))])).await?;
             if garbled
                 .zip(before)
                 .is_some_and(|(garbled, before)| before.has_tests && !garbled.lost_since(before).is_empty())
@@ -66,14 +66,14 @@ impl Survey<'_> {
         Ok((suspects, own))
     }
 
-    async fn suite(&self, environment: &mut TestEnvironment, files: &Files) -> Result<Option<SuiteRun>, Error> {
+    async fn suite(&self, environment: &mut TestEnvironment, files: &Overlay) -> Result<Option<SuiteRun>, Error> {
         environment.overlay(files.clone())?;
         let suite = environment.run_suite(self.project).await?;
         environment.remove_overlay().map(|()| suite)
     }
 
     /// Base's tests that a runner names in `log` more often than in the log of a run that passed.
-    fn named_in(&self, log: &str, passing_log: &str, old_files: &Files) -> Vec<Suspect> {
+    fn named_in(&self, log: &str, passing_log: &str, old_files: &Overlay) -> Vec<OwnTestCandidate> {
         static TEST: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r#"\b(?:def|function|void|fun|Task) +(\w+)|\b(?:it|test|specify)[ (]+["'](.+?)["']"#).unwrap()
         });
@@ -89,7 +89,11 @@ impl Survey<'_> {
                 let test = change.own_test(Side::Base, &file, name, old_files);
                 let label = format!("`{name}` in {file}");
                 let candidate = test.map(|test| self.candidate(test, &label, &[]));
-                suspects.extend(candidate.map(|candidate| Suspect { candidate, declared: None, is_new: false }));
+                suspects.extend(candidate.map(|candidate| OwnTestCandidate {
+                    candidate,
+                    declared: None,
+                    is_new: false,
+                }));
             }
         }
         suspects.truncate(MAX_CANDIDATES);

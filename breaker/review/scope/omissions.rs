@@ -3,27 +3,27 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use crate::config::{self, Config};
-use crate::exit::Stop;
-use crate::gap::{Gap, GapKind};
+use crate::exit::Fatal;
+use crate::findings::{Gap, GapKind};
 use crate::git::Repository;
-use crate::record::{Header, Shortfalls};
+use crate::record::{GapsAndNotes, RecordHeader};
+use crate::settings::{RepositoryConfig, config};
 use crate::target::Snapshot;
 use crate::terminal::some_of;
 
 /// `base_files` are needed only if there are critical paths.
 pub(super) fn omissions(
     repository: &Repository,
-    header: &Header,
+    header: &RecordHeader,
     base_files: &[Utf8PathBuf],
-) -> Result<Shortfalls, Stop> {
+) -> Result<GapsAndNotes, Fatal> {
     let mut omissions = left_out(header);
     omissions.gaps.extend(unmatched_globs(repository, header, base_files)?);
     Ok(omissions)
 }
 
-fn left_out(Header { snapshot, config, .. }: &Header) -> Shortfalls {
-    let (work, mut all) = (&snapshot.uncommitted, Shortfalls::default());
+fn left_out(RecordHeader { snapshot, config, .. }: &RecordHeader) -> GapsAndNotes {
+    let (work, mut all) = (&snapshot.uncommitted, GapsAndNotes::default());
     let is_reviewed = |path: &&Utf8PathBuf| {
         snapshot.path.as_ref().is_none_or(|target| path.starts_with(target))
             && !config.ignores(path, &Default::default())
@@ -66,14 +66,18 @@ fn left_out(Header { snapshot, config, .. }: &Header) -> Shortfalls {
 }
 
 /// A misspelt glob, or one whose folder has moved, would have every change to that code skipped.
-fn unmatched_globs(repository: &Repository, header: &Header, base_files: &[Utf8PathBuf]) -> Result<Vec<Gap>, Stop> {
+fn unmatched_globs(
+    repository: &Repository,
+    header: &RecordHeader,
+    base_files: &[Utf8PathBuf],
+) -> Result<Vec<Gap>, Fatal> {
     let Snapshot { base, head, destination, .. } = &header.snapshot;
     if !header.config.has_critical_paths() {
         return Ok(Vec::new());
     }
     // A gate obeys base's file. If that were the one to be checked, no change could ever mend it.
     let [old, new] = [base, head].map(|side| repository.file(side, config::FILE_NAME));
-    let edited = new.filter(|new| Some(new) != old.as_ref()).and_then(|new| Config::parse(&new, "").ok());
+    let edited = new.filter(|new| Some(new) != old.as_ref()).and_then(|new| RepositoryConfig::parse(&new, "").ok());
     let mut globs = edited.as_ref().unwrap_or(&header.config).critical_globs();
     globs.retain(|glob| !base_files.iter().any(|file| glob.covers(file)));
 

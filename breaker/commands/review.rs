@@ -1,0 +1,148 @@
+//! Takes a review from the command line to its report, and to its pull request.
+
+use camino::Utf8Path;
+use itertools::Itertools;
+
+use super::inputs;
+use crate::cli::{GateArguments, ReviewArguments};
+use crate::exit::{Exit, Fatal, usage};
+use crate::findings::{AcceptRequest, Gap, GapKind};
+use crate::gate::Gate;
+use crate::git::Repository;
+use crate::progress::Spinner;
+use crate::record::{Event, GapsAndNotes, Record, RecordHeader};
+use crate::report::{Report, ReportFormat};
+use crate::review::{Review, ReviewScope, history};
+use crate::settings::{Settings, user_config};
+use crate::target::Target;
+use crate::{cache, secrets, terminal};
+
+/// A review whose report is saved, and not yet shown.
+pub(crate) struct SavedReview {
+    pub report: Report,
+    pub record: Record,
+    pub gate: Gate,
+}
+
+impl SavedReview {
+    fn saving(report: Report, record: Record, gate: Gate) -> Result<Self, Fatal> {
+        let report = secrets::masked(report);
+        report.save_in(&record).map(|()| Self { report, record, gate })
+    }
+
+    /// The report is printed first, so that the user has read what they are asked to post.
+    pub(crate) async fn deliver(self, format: ReportFormat) -> Result<Exit, Fatal> {
+        let exit = self.report.print(format)?;
+        self.gate.offer(&self.report, &self.record).await;
+        Ok(exit)
+    }
+}
+
+pub(crate) async fn start_review(dir: &Utf8Path, arguments: &ReviewArguments) -> Result<SavedReview, Fatal> {
+    let (settings, shard) = (user_config::under(arguments.settings.clone().into())?, arguments.shard);
+    settings.check(&[])?;
+    let repository = Repository::discover(dir)?;
+    cache::limit_bytes()?;
+    settings.sandbox_inputs.environment_settings(&repository.root, settings.test_time_limit())?;
+    let candidates = arguments.candidates.as_deref().map(|path| inputs::candidates(path, shard)).transpose()?;
+    let (specs, choice) = (inputs::specs(&arguments.change.spec)?, arguments.change.clone().into());
+    let target = Target::resolve(&repository, dir, &choice).await?;
+    let (intent, config) = (inputs::intent(&choice, specs, &target), inputs::config(&repository, &target)?);
+    AcceptRequest::complete_old_ones(&repository, &target.snapshot)?;
+    let header = RecordHeader {
+        earlier: history::earlier(&repository, &target.snapshot, shard),
+        config_origin: Some(inputs::config_origin(&repository, &target.snapshot)),
+        shard,
+        ..RecordHeader::new(repository.root.clone(), target.snapshot, intent, config)
+    };
+    let record = Record::start(Some(&repository), arguments.output.out.as_deref(), &header)?;
+    complete_review(&repository, record, settings, candidates, &arguments.gate).await
+}
+
+pub(super) async fn complete_review(
+    repository: &Repository,
+    mut record: Record,
+    settings: Settings,
+    candidates: Option<Event>,
+    arguments: &GateArguments,
+) -> Result<SavedReview, Fatal> {
+    AcceptRequest::keep_all(&arguments.accept, repository, &record)?;
+    record.append(Event::Configured { settings: settings.into() })?;
+    if let Some(candidates) = candidates {
+        record.append(candidates)?;
+    }
+    let scope = ReviewScope::of(repository, &record.header)?;
+    let skip = scope.reason_to_skip(&record.header.config).filter(|_| scope.omissions.gaps.is_empty());
+    let gate = match skip {
+        // Only --post is worth a skip's time, since an earlier review may need bringing up to date.
+        Some(reason) if !arguments.post => Gate::closed(reason),
+        _ => Gate::open(repository, &record, arguments.posting()).await?,
+    };
+    let posting = skip.map_or_else(|| gate.plan(&record), |_| "nothing new: the review is skipped".to_owned());
+    if let Some(report) = without_a_review(repository, &record, &scope, &gate).await? {
+        terminal::table(&[
+            ("target", record.header.snapshot.description.clone()),
+            ("size", scope.size),
+            record.header.config_row(),
+            ("post", posting),
+        ]);
+        return SavedReview::saving(report, record, gate);
+    }
+    let mut review = Review::open(repository, record, scope)?;
+    let _spinner = review.investigate(posting).await?;
+    conclude(repository, review, gate).await
+}
+
+/// The report on a change that needs no review, or is too large for one.
+async fn without_a_review(
+    repository: &Repository,
+    record: &Record,
+    scope: &ReviewScope,
+    gate: &Gate,
+) -> Result<Option<Report>, Fatal> {
+    let GapsAndNotes { mut gaps, mut notes } = scope.omissions.clone();
+    let skip = scope.reason_to_skip(&record.header.config);
+    match (skip, &scope.excess) {
+        (Some(_), _) => {}
+        (None, Some(excess)) => gaps.push(Gap::new(GapKind::Unread, excess)),
+        (None, None) => return Ok(None),
+    }
+    let accepted = if gaps.is_empty() {
+        Vec::new()
+    } else {
+        gate.acceptances(repository, &record.header, &[], &mut notes).await?
+    };
+    Ok(Some(Report::unreviewed(record, skip.unwrap_or_default(), GapsAndNotes { gaps, notes }, accepted)))
+}
+
+/// From the evidence to the report.
+async fn conclude(repository: &Repository, mut review: Review, gate: Gate) -> Result<SavedReview, Fatal> {
+    let classified = review.have_judged(repository).await?;
+    let GapsAndNotes { gaps, mut notes } = review.scope.omissions.clone();
+    let failures = classified.iter().map(|item| item.failing_test(&review.record.journal)).collect_vec();
+    let accepted = gate.acceptances(repository, &review.record.header, &failures, &mut notes).await?;
+    review.gaps.extend(gaps);
+    review.notes.extend(notes);
+    SavedReview::saving(Report::of(&review, &classified, accepted), review.record, gate)
+}
+
+/// Judges what is left to judge, and reports. No sandbox is started.
+pub(super) async fn conclude_saved(
+    repository: &Repository,
+    record: Record,
+    gate: Gate,
+    requests: &[AcceptRequest],
+) -> Result<SavedReview, Fatal> {
+    AcceptRequest::keep_all(requests, repository, &record)?;
+    let scope = ReviewScope::of(repository, &record.header)?;
+    if let Some(report) = without_a_review(repository, &record, &scope, &gate).await? {
+        return SavedReview::saving(report, record, gate);
+    }
+    let Some(gaps_and_notes) = record.journal.gaps_and_notes.clone() else {
+        usage!("the run in {} did not finish; `{}` continues it", record.dir, record.resume_command())
+    };
+    let mut review = Review::open(repository, record, scope)?;
+    review.take_as_finished(gaps_and_notes);
+    let _spinner = Spinner::start();
+    conclude(repository, review, gate).await
+}

@@ -1,0 +1,85 @@
+//! What breaker is doing now: a spinner on a terminal, and one plain line for each step anywhere else.
+
+use std::fmt::Display;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use breaker_runners::ImageDownload;
+use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+
+use crate::terminal;
+use crate::terminal::one_line;
+
+/// A process has one terminal, so any stage can report without being handed it.
+static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
+static IMAGE_BEING_PULLED: Mutex<String> = Mutex::new(String::new());
+
+/// The spinner turns for as long as this is held.
+pub(crate) struct Spinner;
+
+impl Spinner {
+    #[must_use]
+    pub(crate) fn start() -> Self {
+        let bar = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+        if !bar.is_hidden() && !terminal::is_ci() {
+            bar.set_style(ProgressStyle::with_template("{spinner} {elapsed:>4} {wide_msg}").expect("it is valid"));
+            bar.enable_steady_tick(Duration::from_millis(100));
+            *BAR.lock().unwrap() = Some(bar);
+        }
+        Self
+    }
+}
+
+impl Drop for Spinner {
+    fn drop(&mut self) {
+        BAR.lock().unwrap().take();
+    }
+}
+
+fn bar() -> Option<ProgressBar> {
+    BAR.lock().unwrap().clone()
+}
+
+pub(crate) fn step(message: impl Display) {
+    let message = one_line(&message.to_string());
+    match bar() {
+        Some(bar) => bar.set_message(message),
+        None => terminal::status(&message),
+    }
+}
+
+/// Shows that a long step is getting on, and is left out of a log.
+pub(crate) fn detail(message: String) {
+    if let Some(bar) = bar() {
+        bar.set_message(message);
+    }
+}
+
+/// A bar on a terminal. A log gets a line only when the download starts.
+pub(crate) fn download(ImageDownload { image, done, total }: ImageDownload) {
+    const WIDTH: u64 = 24;
+    if std::mem::replace(&mut *IMAGE_BEING_PULLED.lock().unwrap(), image.to_string()) != *image {
+        step(format!("pulling {image}"));
+    }
+    let filled = (done * WIDTH / total.max(1)).min(WIDTH) as usize;
+    let bar = format!("{:#<filled$}{:.<rest$}", "", "", rest = WIDTH as usize - filled);
+    detail(one_line(&format!("pulling {image} [{bar}] {} of {}", HumanBytes(done), HumanBytes(total))));
+}
+
+/// Keeps the spinner out of the way of what `print` prints.
+pub(crate) fn aside<T>(print: impl FnOnce() -> T) -> T {
+    match bar() {
+        Some(bar) => bar.suspend(print),
+        None => print(),
+    }
+}
+
+/// `None` at the end of standard input. It waits on a thread of its own, so that Ctrl-C still works.
+pub(crate) async fn read_line() -> Option<String> {
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    bar().inspect(|bar| bar.set_draw_target(ProgressDrawTarget::hidden()));
+    std::thread::spawn(move || sender.send(std::io::stdin().lines().next().and_then(Result::ok)));
+    let line = receiver.await.ok().flatten();
+    bar().inspect(|bar| bar.set_draw_target(ProgressDrawTarget::stderr()));
+    line
+}

@@ -1,0 +1,119 @@
+//! Scores a round, decides whether there is to be another, and lets the user choose when the rounds do not converge.
+
+use breaker_change::Severity;
+use breaker_judge::{OpinionStanding, RoundScore, ScoreTrend, ScoredItem};
+use itertools::Itertools;
+
+use super::Consultation;
+use crate::exit::{Fatal, usage};
+use crate::record::{ChoiceAfterStop, Round, RoundEvent, RoundOptions, StopReason};
+use crate::{progress, terminal};
+
+const ROUNDS_WITH_MEMORY: usize = 5;
+const FRESH_ROUNDS: usize = 3;
+const ROUNDS_TO_CONTINUE: usize = 3;
+
+/// Why there is to be no fixing after the last of these rounds.
+pub(crate) fn stop_after(rounds: &[Round], method: &RoundOptions, fail_on: Severity) -> Option<StopReason> {
+    let last = rounds.last()?;
+    let usual = if method.remembers() { ROUNDS_WITH_MEMORY } else { FRESH_ROUNDS };
+    let cap = match rounds.iter().rposition(|round| round.continued_at.is_some()) {
+        Some(position) => position + 1 + ROUNDS_TO_CONTINUE,
+        None => method.rounds.map_or(usual, usize::from),
+    };
+    if !last.has_open_items(fail_on) {
+        Some(StopReason::Approved)
+    } else if last.score.as_ref()?.trend == Some(ScoreTrend::Tripped) && last.continued_at.is_none() {
+        Some(StopReason::Tripped)
+    } else {
+        (rounds.len() >= cap).then_some(StopReason::Cap)
+    }
+}
+
+impl Consultation {
+    pub(super) fn score(&self) -> RoundScore {
+        let defects = self.round().findings.iter().filter(|finding| finding.is_defect() && finding.same_as.is_none());
+        let defects = defects.filter_map(|finding| {
+            Some(ScoredItem {
+                severity: finding.severity?,
+                standing: OpinionStanding::Confirmed,
+                is_recurring: self.is_recurring(finding),
+            })
+        });
+        let opinions = self.round().opinions().iter().map(|opinion| ScoredItem {
+            severity: opinion.text.severity,
+            standing: opinion.standing,
+            is_recurring: opinion.recurring,
+        });
+        let previous = self.rounds_journal().rounds.iter().rev().find_map(|round| round.score.as_ref());
+        RoundScore::of(&defects.chain(opinions).collect_vec(), previous)
+    }
+
+    pub(super) fn stop_after_review(&self) -> Option<StopReason> {
+        stop_after(&self.rounds_journal().rounds, &self.request.method, self.fail_on())
+    }
+
+    /// Holds the retro where one is due, and records the user's choice if they make one.
+    pub(super) async fn is_to_go_on(&mut self, stop: StopReason) -> Result<bool, Fatal> {
+        let choice = match stop {
+            StopReason::Approved | StopReason::Quit => None,
+            StopReason::Stalled => self.then.take(),
+            StopReason::Tripped | StopReason::Cap => {
+                self.retrospective().await?;
+                match self.then.take() {
+                    None if self.round().choice.is_none() => progress::aside(|| self.ask_for_a_choice(stop))?,
+                    given => given,
+                }
+            }
+        };
+        let rounds = self.rounds_journal().rounds.len();
+        if let Some(ChoiceAfterStop::Rollback(number)) = choice.filter(|choice| !is_possible(*choice, rounds)) {
+            usage!("there is no round {number} to roll back to; the last is {rounds}");
+        }
+        if let (Some(ChoiceAfterStop::Continue), Some(ChoiceAfterStop::Rollback(number))) =
+            (choice, self.round().choice)
+        {
+            usage!("this run is rolled back to round {number}. Start a new one, or choose `accept` first to undo that");
+        }
+        choice.into_iter().try_for_each(|choice| self.minute(RoundEvent::Chose { choice }))?;
+        Ok(choice == Some(ChoiceAfterStop::Continue))
+    }
+
+    /// The user can choose without it, so a failure here is only a note.
+    async fn retrospective(&mut self) -> Result<(), Fatal> {
+        if self.round().retro.is_some() {
+            return Ok(());
+        }
+        progress::step("asking why the rounds do not converge");
+        let view = self.view(&self.round().files)?;
+        let request = self.review_prompt_builder(&view).around(None, None).retrospective(&self.history());
+        match self.consult(&self.settings().reviewers(), &request, &view.file_lookup).await {
+            Ok(retro) => self.minute(RoundEvent::RetrospectiveGiven(retro))?,
+            Err(failure) => self.notes.push(format!("There is no retro: {}", failure.advice("--reviewer"))),
+        }
+        Ok(())
+    }
+
+    fn ask_for_a_choice(&self, stop: StopReason) -> Result<Option<ChoiceAfterStop>, Fatal> {
+        if !terminal::is_attended() {
+            return Ok(None);
+        }
+        let scores =
+            self.rounds_journal().rounds.iter().filter_map(|round| Some(round.score.as_ref()?.score)).join(", ");
+        let retro = self.round().retro.iter().map(|retro| ("retro", format!("{}: {}", retro.cause, retro.reason)));
+        terminal::table(&[("stop", stop.to_string()), ("scores", scores)].into_iter().chain(retro).collect_vec());
+        loop {
+            let answer = terminal::ask("continue, accept, rollback:N, escalate, or nothing to decide later")?
+                .unwrap_or_default();
+            match answer.parse() {
+                _ if answer.trim().is_empty() => return Ok(None),
+                Ok(choice) if is_possible(choice, self.rounds_journal().rounds.len()) => return Ok(Some(choice)),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn is_possible(choice: ChoiceAfterStop, rounds: usize) -> bool {
+    !matches!(choice, ChoiceAfterStop::Rollback(number) if number > rounds)
+}
