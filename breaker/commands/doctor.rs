@@ -40,7 +40,7 @@ pub(crate) async fn run(arguments: &DoctorArguments) -> Result<Exit, Fatal> {
     let mut doctor = Doctor { settings, is_healthy: true, arrived_at: Vec::new() };
     let repository = Repository::discover(".".into());
     doctor.note("git", repository.as_ref().map(|repository| repository.root.to_string()))?;
-    let sandbox = Sandbox::connect(doctor.settings.sandbox_choice(), doctor.settings.image.as_deref()).await;
+    let sandbox = doctor.settings.connect_sandbox().await;
     doctor.note("sandbox", sandbox.as_ref().map(describe))?;
     if let (Ok(repository), Ok(sandbox)) = (&repository, &sandbox) {
         let folder = path.map_or(Utf8PathBuf::new(), |path| path.to_path_buf());
@@ -123,10 +123,8 @@ impl Doctor {
         if projects.is_empty() {
             return self.note("projects", Err(NO_RUNNER));
         }
-        let (cache, environment_settings) = (
-            cache::open(scratch.path())?,
-            self.settings.sandbox_inputs.environment_settings(&repository.root, self.settings.test_time_limit())?,
-        );
+        let (cache, environment_settings) =
+            (cache::open(scratch.path())?, self.settings.environment(&repository.root)?);
         let environment_settings = EnvironmentSettings {
             has_no_base,
             added_files: repository.stand_in("HEAD")?,

@@ -15,7 +15,6 @@ mod review;
 mod rounds;
 
 use self::review::start_review;
-pub(crate) use self::rounds::document;
 use crate::cli::{Cli, Command};
 use crate::exit::{Exit, Fatal};
 use crate::record::Record;

@@ -9,7 +9,7 @@ use crate::git::Repository;
 use crate::progress::Spinner;
 use crate::record::Record;
 use crate::report::Report;
-use crate::review::Review;
+use crate::review::TreeReview;
 use crate::scratch::ScratchFolder;
 use crate::settings::Settings;
 use crate::target::{Snapshot, learn_secrets};
@@ -21,7 +21,7 @@ const MAX_LOG_BYTES: usize = 3000;
 pub(crate) async fn run(arguments: &ReplayArguments) -> Result<Exit, Fatal> {
     let saved = Record::open(&arguments.run.dir()?)?;
     let report = Report::saved_in(&saved.dir)?;
-    let in_rounds = saved.journal.rounds_journal.rounds.iter().flat_map(|round| &round.findings);
+    let in_rounds = saved.journal.rounds.all.iter().flat_map(|round| &round.findings);
     let findings = report.findings.iter().chain(in_rounds).unique_by(|finding| &finding.id);
     let with_tests = findings.filter_map(|finding| Some((finding, finding.test.clone()?))).collect_vec();
     let Some((finding, test)) = with_tests.iter().find(|(finding, _)| finding.id.eq_ignore_ascii_case(&arguments.id))
@@ -38,9 +38,10 @@ pub(crate) async fn run(arguments: &ReplayArguments) -> Result<Exit, Fatal> {
     let ((tree, uncommitted), dir) = (repository.read_worktree()?, home.path().to_string_lossy());
     let snapshot = Snapshot { head: tree.clone(), uncommitted, ..saved.header.snapshot.clone() };
     learn_secrets(&repository, &snapshot)?;
-    let mut review = Review::of_tree(&repository, &saved.header, &tree, settings, dir.as_ref().into())?;
+    let deadline = settings.deadline();
+    let mut review = TreeReview::open(&repository, &saved.header, &tree, settings, dir.as_ref().into())?;
     let spinner = Spinner::start();
-    let runs = review.examine(std::slice::from_ref(test), None).await?;
+    let runs = review.run_tests(&repository, std::slice::from_ref(test), None, deadline).await?;
     drop(spinner);
     let (word, exit) = match runs.run_of(test) {
         Some(run) if run.passed() => ("PASSES", Exit::Success),

@@ -1,5 +1,6 @@
 //! Takes a review from the command line to its report, and to its pull request.
 
+use breaker_models::ModelClient;
 use camino::Utf8Path;
 use itertools::Itertools;
 
@@ -10,9 +11,9 @@ use crate::findings::{AcceptRequest, Gap, GapKind};
 use crate::gate::Gate;
 use crate::git::Repository;
 use crate::progress::Spinner;
-use crate::record::{Event, GapsAndNotes, Record, RecordHeader};
+use crate::record::{Event, GapsAndNotes, Record, RecordHeader, answer_cache};
 use crate::report::{Report, ReportFormat};
-use crate::review::{Review, ReviewScope, history};
+use crate::review::{ReviewScope, ReviewedChange, classify_and_judge, gather_evidence, history};
 use crate::settings::{Settings, user_config};
 use crate::target::Target;
 use crate::{cache, secrets, terminal};
@@ -43,7 +44,7 @@ pub(crate) async fn start_review(dir: &Utf8Path, arguments: &ReviewArguments) ->
     settings.check(&[])?;
     let repository = Repository::discover(dir)?;
     cache::limit_bytes()?;
-    settings.sandbox_inputs.environment_settings(&repository.root, settings.test_time_limit())?;
+    settings.environment(&repository.root)?;
     let candidates = arguments.candidates.as_deref().map(|path| inputs::candidates(path, shard)).transpose()?;
     let (specs, choice) = (inputs::specs(&arguments.change.spec)?, arguments.change.clone().into());
     let target = Target::resolve(&repository, dir, &choice).await?;
@@ -88,9 +89,10 @@ pub(super) async fn complete_review(
         ]);
         return SavedReview::saving(report, record, gate);
     }
-    let mut review = Review::open(repository, record, scope)?;
-    let _spinner = review.investigate(posting).await?;
-    conclude(repository, review, gate).await
+    let mut change = ReviewedChange::read(repository, &mut record, scope)?;
+    let client = model_client(repository, &record)?;
+    let _spinner = gather_evidence(repository, &mut change, &mut record, &client, posting).await?;
+    conclude(repository, &change, record, &client, gate).await
 }
 
 /// The report on a change that needs no review, or is too large for one.
@@ -115,21 +117,10 @@ async fn without_a_review(
     Ok(Some(Report::unreviewed(record, skip.unwrap_or_default(), GapsAndNotes { gaps, notes }, accepted)))
 }
 
-/// From the evidence to the report.
-async fn conclude(repository: &Repository, mut review: Review, gate: Gate) -> Result<SavedReview, Fatal> {
-    let classified = review.have_judged(repository).await?;
-    let GapsAndNotes { gaps, mut notes } = review.scope.omissions.clone();
-    let failures = classified.iter().map(|item| item.failing_test(&review.record.journal)).collect_vec();
-    let accepted = gate.acceptances(repository, &review.record.header, &failures, &mut notes).await?;
-    review.gaps.extend(gaps);
-    review.notes.extend(notes);
-    SavedReview::saving(Report::of(&review, &classified, accepted), review.record, gate)
-}
-
 /// Judges what is left to judge, and reports. No sandbox is started.
 pub(super) async fn conclude_saved(
     repository: &Repository,
-    record: Record,
+    mut record: Record,
     gate: Gate,
     requests: &[AcceptRequest],
 ) -> Result<SavedReview, Fatal> {
@@ -141,8 +132,28 @@ pub(super) async fn conclude_saved(
     let Some(gaps_and_notes) = record.journal.gaps_and_notes.clone() else {
         usage!("the run in {} did not finish; `{}` continues it", record.dir, record.resume_command())
     };
-    let mut review = Review::open(repository, record, scope)?;
-    review.take_as_finished(gaps_and_notes);
-    let _spinner = Spinner::start();
-    conclude(repository, review, gate).await
+    let change = ReviewedChange::read(repository, &mut record, scope)?;
+    GapsAndNotes { gaps: record.gaps, notes: record.notes } = gaps_and_notes;
+    let (client, _spinner) = (model_client(repository, &record)?, Spinner::start());
+    conclude(repository, &change, record, &client, gate).await
+}
+
+fn model_client(repository: &Repository, record: &Record) -> Result<ModelClient, Fatal> {
+    Ok(record.settings().model_client(Some(answer_cache(Some(repository), record.settings().no_cache)?)))
+}
+
+/// From the evidence to the report.
+async fn conclude(
+    repository: &Repository,
+    change: &ReviewedChange,
+    mut record: Record,
+    client: &ModelClient,
+    gate: Gate,
+) -> Result<SavedReview, Fatal> {
+    let classified = classify_and_judge(repository, change, &mut record, client).await?;
+    record.gaps.extend(change.scope.omissions.gaps.clone());
+    record.notes.extend(change.scope.omissions.notes.clone());
+    let failures = classified.iter().map(|item| item.failing_test(&record.journal)).collect_vec();
+    let accepted = gate.acceptances(repository, &record.header, &failures, &mut record.notes).await?;
+    SavedReview::saving(Report::of(change, &record, &classified, accepted), record, gate)
 }

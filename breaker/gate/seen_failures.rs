@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::findings::{FailingTest, FailureFingerprint, fingerprints_of, root_of};
 use crate::git::Repository;
-use crate::review::history;
+use crate::record::counterexample_cache;
 
 const MAX_FAILURES: usize = 500;
 const MAX_POSTED_BYTES: usize = 16_000;
@@ -34,12 +34,12 @@ struct SeenFailure {
 impl SeenFailures {
     /// Those of a pull request, or else of every review in this clone.
     pub(super) fn load(repository: &Repository, pull_request: Option<u64>) -> Self {
-        history::cache(repository).get(&("sightings", pull_request)).unwrap_or_default()
+        counterexample_cache(repository).get(&("sightings", pull_request)).unwrap_or_default()
     }
 
     pub(super) fn save(&self, repository: &Repository, pull_request: Option<u64>) {
         if !self.is_empty() {
-            history::cache(repository).put(&("sightings", pull_request), self);
+            counterexample_cache(repository).put(&("sightings", pull_request), self);
         }
     }
 

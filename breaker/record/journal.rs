@@ -153,11 +153,12 @@ pub(crate) struct Journal {
     pub gaps_and_notes: Option<GapsAndNotes>,
     /// Every model that was ever named, whether it answered or not.
     pub named: Vec<Model>,
-    pub rounds_journal: RoundsJournal,
+    pub rounds: RoundsJournal,
     /// By project and shard.
     own_tests: BTreeMap<(String, Option<usize>), OwnTestSummary>,
     canaries: BTreeMap<String, [Option<Box<Canaries>>; 2]>,
-    arrangements: BTreeMap<String, Arrangement>,
+    /// By project.
+    pub arrangements: BTreeMap<String, Arrangement>,
     /// The projects that an earlier release checked under the present `--test`, by the names that it gave them.
     former_names: Vec<String>,
     /// The digests of the topics that each persona has answered about.
@@ -223,7 +224,7 @@ impl Journal {
                 }
                 (self.settings, self.gaps_and_notes) = (*settings, None);
             }
-            Event::Round(minute) => self.rounds_journal.apply(minute),
+            Event::Round(event) => self.rounds.apply(event),
             Event::Finished(gaps_and_notes) => self.gaps_and_notes = Some(gaps_and_notes),
             Event::Proposed { source, candidates } => {
                 let entry = |candidate| RecordedCandidate {
@@ -310,10 +311,6 @@ impl Journal {
 
     pub(crate) fn has_checked(&self, project: &Project) -> bool {
         self.canaries.contains_key(&self.name_of(project))
-    }
-
-    pub(crate) fn arrangement_of(&self, project: &Project) -> Option<&Arrangement> {
-        self.arrangements.get(&project.to_string())
     }
 
     /// Canaries vouch for one command, so a project is known by that too. An earlier release may have arrived at another.

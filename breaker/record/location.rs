@@ -17,17 +17,21 @@ const LAST: &str = "last";
 const RUNS: &str = "runs";
 
 /// Breaker's folder: under the git directory, or in the user's own data where there is none.
-fn shelf(repository: Option<&Repository>) -> Result<Utf8PathBuf, Fatal> {
+fn runs_home(repository: Option<&Repository>) -> Result<Utf8PathBuf, Fatal> {
     let own = || Utf8PathBuf::try_from(dirs::data_local_dir()?.join("breaker")).ok();
     match repository.map(|repository| repository.private.clone()).or_else(own) {
-        Some(shelf) => Ok(shelf),
+        Some(runs_home) => Ok(runs_home),
         None => usage!("there is no home folder to keep runs in; set XDG_DATA_HOME"),
     }
 }
 
 /// What the models have answered before. With `afresh`, it is only added to.
-pub(crate) fn answers(repository: Option<&Repository>, afresh: bool) -> Result<JsonCache, Fatal> {
-    Ok(JsonCache { dir: shelf(repository)?.join("answers"), is_readable: !afresh })
+pub(crate) fn answer_cache(repository: Option<&Repository>, afresh: bool) -> Result<JsonCache, Fatal> {
+    Ok(JsonCache { dir: runs_home(repository)?.join("answers"), is_readable: !afresh })
+}
+
+pub(crate) fn counterexample_cache(repository: &Repository) -> JsonCache {
+    JsonCache { dir: repository.private.join("counterexamples"), is_readable: true }
 }
 
 /// Each working tree has a last run of its own.
@@ -37,16 +41,16 @@ fn last_file(repository: Option<&Repository>) -> String {
 
 /// A repository that was copied or moved still names the run in its old place. `None` if the run is another tree's.
 fn own_copy_of(dir: Utf8PathBuf, repository: &Repository) -> Option<Utf8PathBuf> {
-    let on_the_shelf = dir.file_name().map(|name| repository.private.join(RUNS).join(name));
-    let on_the_shelf = on_the_shelf.filter(|own| Record::is_in(own));
-    let header = fs::read(on_the_shelf.as_ref().unwrap_or(&dir).join(HEADER)).unwrap_or_default();
+    let in_runs_folder = dir.file_name().map(|name| repository.private.join(RUNS).join(name));
+    let in_runs_folder = in_runs_folder.filter(|own| Record::is_in(own));
+    let header = fs::read(in_runs_folder.as_ref().unwrap_or(&dir).join(HEADER)).unwrap_or_default();
     let header: serde_json::Value = serde_json::from_slice(&header).unwrap_or_default();
     match header["repository"].as_str().map(Utf8Path::new).filter(|home| *home != repository.root) {
-        None => on_the_shelf.or(Some(dir)),
+        None => in_runs_folder.or(Some(dir)),
         Some(home) if Repository::discover(home).is_ok_and(|other| other.private == repository.private) => None,
         Some(home) => {
             let in_the_tree = dir.strip_prefix(home).ok().map(|inner| repository.root.join(inner));
-            on_the_shelf.or(in_the_tree).or((!home.exists()).then_some(dir))
+            in_runs_folder.or(in_the_tree).or((!home.exists()).then_some(dir))
         }
     }
 }
@@ -63,9 +67,9 @@ impl Record {
             return Ok(run.to_owned());
         }
         let repository = Repository::discover(".".into()).ok();
-        let shelf = shelf(repository.as_ref())?;
+        let runs_home = runs_home(repository.as_ref())?;
         let last = [last_file(repository.as_ref()), LAST.to_owned()].into_iter().find_map(|name| {
-            let dir = Utf8PathBuf::from(fs::read_to_string(shelf.join(name)).ok()?);
+            let dir = Utf8PathBuf::from(fs::read_to_string(runs_home.join(name)).ok()?);
             repository.as_ref().map_or(Some(dir.clone()), |repository| own_copy_of(dir, repository))
         });
         match last {
@@ -83,16 +87,18 @@ impl Record {
         all.sorted_by_cached_key(|dir| dir.join(HEADER).metadata().and_then(|file| file.modified()).ok()).collect()
     }
 
-    /// A run that the user started, in `out` or on the shelf. It is the `last` one from now on.
+    /// A run that the user started, in `out` or in the usual place. It is the `last` one from now on.
     pub(crate) fn start(
         repository: Option<&Repository>,
         out: Option<&Utf8Path>,
         header: &RecordHeader,
     ) -> Result<Self, Fatal> {
-        let shelf = shelf(repository)?;
-        let record = Self::create(&out.map_or_else(|| shelf.join(RUNS).join(Self::fresh_name()), Into::into), header)?;
-        // A shelf that cannot be written to costs only the short name.
-        let _ = Folder::create(shelf).and_then(|shelf| shelf.write(last_file(repository), record.dir.as_str()));
+        let runs_home = runs_home(repository)?;
+        let record =
+            Self::create(&out.map_or_else(|| runs_home.join(RUNS).join(Self::fresh_name()), Into::into), header)?;
+        // A folder that cannot be written to costs only the short name.
+        let _ =
+            Folder::create(runs_home).and_then(|runs_home| runs_home.write(last_file(repository), record.dir.as_str()));
         Ok(record)
     }
 }

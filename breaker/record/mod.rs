@@ -21,13 +21,14 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::header::{EarlierCounterexample, RecordHeader};
 pub(crate) use self::journal::{CandidateSource, Event, GapsAndNotes, Journal, OWN_TESTS, PROBES, RecordedCandidate};
-pub(crate) use self::location::answers;
+pub(crate) use self::location::{answer_cache, counterexample_cache};
 pub(crate) use self::own_tests::{OwnTestSummary, PassedOwnTest};
 pub(crate) use self::rounds::{
-    ChoiceAfterStop, FinderSubmission, FixAttempt, FixOutcome, Round, RoundEvent, RoundsJournal, StopReason,
+    ChoiceAfterStop, FinderSubmission, FixAttempt, FixOutcome, Round, RoundEvent, RoundsEnd, StopReason,
 };
 pub(crate) use self::rounds_request::{NamedFile, ReviewSubject, ReviewerMemory, RoundOptions, RoundsRequest};
 use crate::exit::{Fatal, usage};
+use crate::findings::{Gap, GapKind};
 use crate::secrets;
 use crate::settings::{RepositoryConfig, Settings};
 
@@ -68,6 +69,10 @@ pub(crate) struct Record {
     pub journal: Journal,
     /// False for a record that was copied or downloaded. The models and paths that such a one names are not obeyed.
     pub made_here: bool,
+    /// Those that this process has met. The `Finished` event stores them.
+    pub gaps: Vec<Gap>,
+    /// The same for what the reader should know, though it does not change the result.
+    pub notes: Vec<String>,
     folder: Folder,
     log: File,
 }
@@ -129,7 +134,16 @@ impl Record {
         let events = parse(&dir, &lines[..whole])?;
         log.set_len(whole as u64).map_err(|error| damaged(&dir, error))?;
         let made_here = seal(&dir).is_ok_and(|seal| seal == saved.seal) && !saved.header.is_merged_from_copies;
-        let mut record = Self { made_here, dir, header: saved.header, journal: Journal::default(), folder, log };
+        let mut record = Self {
+            made_here,
+            dir,
+            header: saved.header,
+            journal: Journal::default(),
+            gaps: vec![],
+            notes: vec![],
+            folder,
+            log,
+        };
         events.into_iter().for_each(|event| record.journal.apply(event));
         if !made_here {
             // An image would see the user's credentials.
@@ -165,12 +179,31 @@ impl Record {
         Ok(())
     }
 
-    /// Takes down what the models have cost since the last time. `notes` gets those that were passed over.
-    pub(crate) fn record_usage(&mut self, model_client: &ModelClient, notes: &mut Vec<String>) -> Result<(), Fatal> {
-        let passed_over = model_client.take_passed_over().into_iter().map(|failure| format!("Passed over: {failure}"));
-        *notes = notes.drain(..).chain(passed_over).unique().collect();
-        let usage = model_client.take_usage();
+    /// Takes down what the models have cost since the last time, and notes those that were passed over.
+    pub(crate) fn add_usage(&mut self, client: &ModelClient) -> Result<(), Fatal> {
+        self.add_notes(client.take_passed_over().into_iter().map(|failure| format!("Passed over: {failure}")));
+        let usage = client.take_usage();
         if usage.is_empty() { Ok(()) } else { self.append(Event::Spent { usage }) }
+    }
+
+    pub(crate) fn add_notes(&mut self, notes: impl IntoIterator<Item = String>) {
+        self.notes = self.notes.drain(..).chain(notes).unique().collect();
+    }
+
+    pub(crate) fn add_gap(&mut self, kind: GapKind, cause: impl std::fmt::Display) {
+        self.gaps.push(Gap::new(kind, cause));
+    }
+
+    /// For gaps that `resume` can close. Each problem ends with its remedy.
+    pub(crate) fn add_resumable_gaps(&mut self, kind: GapKind, problems: impl IntoIterator<Item = String>) {
+        let resume = self.resume_command();
+        let gaps =
+            problems.into_iter().sorted().map(|problem| Gap::new(kind, format!("{problem}, then run `{resume}`")));
+        self.gaps = self.gaps.drain(..).chain(gaps).unique().collect();
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.journal.settings
     }
 
     pub(crate) fn resume_command(&self) -> String {
@@ -244,10 +277,10 @@ fn lock(dir: &Utf8Path) -> Result<File, Fatal> {
 
 /// A folder that is used again keeps its earlier runs.
 fn set_aside(dir: &Utf8Path) -> io::Result<()> {
-    let shelf = dir.join("earlier").join(Record::fresh_name());
-    fs::create_dir_all(&shelf)?;
+    let earlier = dir.join("earlier").join(Record::fresh_name());
+    fs::create_dir_all(&earlier)?;
     OUR_NAMES
         .iter()
         .filter(|name| dir.join(name).exists())
-        .try_for_each(|name| fs::rename(dir.join(name), shelf.join(name)))
+        .try_for_each(|name| fs::rename(dir.join(name), earlier.join(name)))
 }

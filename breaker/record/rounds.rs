@@ -64,12 +64,12 @@ pub(crate) enum RoundEvent {
 
 #[derive(Debug, Default)]
 pub(crate) struct RoundsJournal {
-    pub rounds: Vec<Round>,
+    pub all: Vec<Round>,
     /// The copy as it was last written to the user's files.
     pub applied: FileEdits,
     pub reply: Option<QuestionAnswer>,
     pub comparison: Option<AnswerComparison>,
-    pub heard: Vec<(String, Model)>,
+    pub answered_by: Vec<(String, Model)>,
     pub is_degraded: bool,
     pub sandbox: Option<String>,
 }
@@ -185,16 +185,16 @@ impl Round {
 }
 
 impl RoundsJournal {
-    pub(super) fn apply(&mut self, minute: RoundEvent) {
-        match (minute, self.rounds.last_mut()) {
-            (RoundEvent::Opened(round), _) => self.rounds.push(*round),
+    pub(super) fn apply(&mut self, event: RoundEvent) {
+        match (event, self.all.last_mut()) {
+            (RoundEvent::Opened(round), _) => self.all.push(*round),
             (RoundEvent::Applied, _) => self.applied = self.files(),
             (RoundEvent::Replied(reply), _) => self.reply = Some(reply),
             (RoundEvent::Compared(comparison), _) => self.comparison = Some(comparison),
             (RoundEvent::SandboxUsed { sandbox }, _) => self.sandbox = Some(sandbox),
             (RoundEvent::ModelAnswered { role, model, last_resort }, _) => {
                 self.is_degraded |= last_resort;
-                self.heard.push((role, model));
+                self.answered_by.push((role, model));
             }
             (_, None) => {}
             (RoundEvent::Found(submission), Some(round)) => round.submissions.push(submission),
@@ -219,18 +219,22 @@ impl RoundsJournal {
         }
     }
 
+    pub(crate) fn current(&self) -> &Round {
+        self.all.last().expect("a round is opened before any work")
+    }
+
     /// Up to the one that the user rolled back to, if they did.
     pub(crate) fn standing_rounds(&self) -> &[Round] {
-        match self.rounds.last().and_then(|round| round.choice) {
-            Some(ChoiceAfterStop::Rollback(number)) => &self.rounds[..number.min(self.rounds.len())],
-            _ => &self.rounds,
+        match self.all.last().and_then(|round| round.choice) {
+            Some(ChoiceAfterStop::Rollback(number)) => &self.all[..number.min(self.all.len())],
+            _ => &self.all,
         }
     }
 
     /// The private copy, as it is now.
     pub(crate) fn files(&self) -> FileEdits {
         match self.standing_rounds().last() {
-            Some(round) if self.standing_rounds().len() < self.rounds.len() => round.files.clone(),
+            Some(round) if self.standing_rounds().len() < self.all.len() => round.files.clone(),
             round => round.map(Round::files_after_fixes).unwrap_or_default(),
         }
     }
@@ -259,4 +263,13 @@ impl std::fmt::Display for ChoiceAfterStop {
             plain => out.write_str(&format!("{plain:?}").to_lowercase()),
         }
     }
+}
+
+/// How the rounds ended, for now.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum RoundsEnd {
+    Stopped(StopReason),
+    NothingToReview,
+    /// They were cut short, or the next is the user's to start.
+    Paused,
 }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::coverage::Coverage;
 use crate::findings::{Gap, GapKind};
-use crate::review::Review;
+use crate::record::Record;
+use crate::review::ReviewedChange;
 use crate::settings::config;
 use crate::terminal::{counted, some_of};
 
@@ -34,8 +35,8 @@ pub(super) struct UncheckedLines {
 }
 
 impl CheckedLines {
-    pub(super) fn of(review: &Review, coverage: &Coverage) -> Self {
-        let (change, unchecked) = (&review.change, coverage.unchecked_lines());
+    pub(super) fn of(change: &ReviewedChange, coverage: &Coverage) -> Self {
+        let unchecked = coverage.unchecked_lines();
         let unmeasured = change.files.iter().filter(|file| {
             file.role() == FileRole::Product && !change.is_measured(file) && file.path != config::FILE_NAME
         });
@@ -104,8 +105,8 @@ fn named(lines: &[&ChangedLine]) -> String {
 }
 
 /// No line is in two of them, so that accepting one settles its lines.
-pub(super) fn gaps_in_lines(review: &Review, coverage: &Coverage) -> Vec<Gap> {
-    let (change, mut gaps) = (&review.change, Vec::new());
+pub(super) fn gaps_in_lines(change: &ReviewedChange, record: &Record, coverage: &Coverage) -> Vec<Gap> {
+    let mut gaps = Vec::new();
     let (mut counted_lines, mut rest) = (change.changed_lines().len(), Vec::new());
     let by_function = change.changed_lines().iter().into_group_map_by(|line| (&line.file, line.function));
     for ((file, function), lines) in by_function.into_iter().sorted_by_key(|(place, _)| *place) {
@@ -116,7 +117,7 @@ pub(super) fn gaps_in_lines(review: &Review, coverage: &Coverage) -> Vec<Gap> {
                 gaps.push(gap_for(&lines, cause).at(file, Some(function.line())));
                 counted_lines -= lines.len();
             }
-            _ if review.scope.critical.contains(file) && !unchecked.is_empty() => {
+            _ if change.scope.critical.contains(file) && !unchecked.is_empty() => {
                 gaps.push(gap_for(
                     &unchecked,
                     format!("no test ran these lines on a critical path: {}. {REMEDY}", named(&unchecked)),
@@ -126,7 +127,7 @@ pub(super) fn gaps_in_lines(review: &Review, coverage: &Coverage) -> Vec<Gap> {
             _ => rest.extend(unchecked),
         }
     }
-    let needed = review.record.header.config.min_checked();
+    let needed = record.header.config.min_checked();
     if (counted_lines - rest.len()) * 100 < counted_lines * needed {
         rest.sort_by_key(|line| (&line.file, line.side, line.number));
         gaps.push(gap_for(
@@ -141,18 +142,18 @@ pub(super) fn gaps_in_lines(review: &Review, coverage: &Coverage) -> Vec<Gap> {
 }
 
 /// For the changed files whose lines are not measured.
-pub(super) fn gaps_in_files(review: &Review, coverage: &Coverage) -> Vec<Gap> {
-    let (change, journal) = (&review.change, &review.record.journal);
+pub(super) fn gaps_in_files(change: &ReviewedChange, record: &Record, coverage: &Coverage) -> Vec<Gap> {
+    let journal = &record.journal;
     let is_read = |file: &ChangedFile| journal.own_tests().any(|own| own.read.contains(&file.path));
-    let unread = change.files.iter().filter(|file| review.must_be_read(file) && !is_read(file));
+    let unread = change.files.iter().filter(|file| change.must_be_read(file) && !is_read(file));
     let unread = unread.map(|file| {
         let cause =
             format!("{} is on a critical path, and no test of the project's own read it. Add one that does", file.path);
         Gap::new(GapKind::Unchecked, cause).at(&file.path, None).about(&file.patch)
     });
     let needs_a_test = |file: &&ChangedFile| {
-        let counts = Some(file.role()) == change.foremost_role() || review.scope.critical.contains(&file.path);
-        counts && !change.is_measured(file) && !review.must_be_read(file) && file.path != config::FILE_NAME
+        let counts = Some(file.role()) == change.foremost_role() || change.scope.critical.contains(&file.path);
+        counts && !change.is_measured(file) && !change.must_be_read(file) && file.path != config::FILE_NAME
     };
     let untested =
         change.files.iter().filter(needs_a_test).filter(|file| !coverage.is_tested(&file.path)).collect_vec();
@@ -169,13 +170,13 @@ pub(super) fn gaps_in_files(review: &Review, coverage: &Coverage) -> Vec<Gap> {
 }
 
 /// What tests that pass say nothing about.
-pub(super) fn gaps_for_a_person(review: &Review) -> Vec<Gap> {
-    let (change, mut gaps) = (&review.change, Vec::new());
+pub(super) fn gaps_for_a_person(change: &ReviewedChange) -> Vec<Gap> {
+    let mut gaps = Vec::new();
     for file in change.files.iter().filter(|file| file.role() == FileRole::Product) {
         let path = &file.path;
         let settings = |side| change.tree(side).text(config::FILE_NAME).map(|text| text.parse::<toml::Table>().ok());
         let adds = |start| file.patch.lines().any(|line| line.starts_with(start));
-        let is_critical_code = review.scope.critical.contains(path) && change.is_measured(file);
+        let is_critical_code = change.scope.critical.contains(path) && change.is_measured(file);
         let lost = if is_critical_code { change.lost_exports(file) } else { Vec::new() };
         let cause = if file.paths().any(|path| path == config::FILE_NAME) {
             let alters_it = settings(Side::Base).is_some() && settings(Side::Base) != settings(Side::Head);

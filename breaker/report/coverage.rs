@@ -13,8 +13,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use crate::record::RecordedCandidate;
-use crate::review::{ClassifiedCandidate, Review};
+use crate::record::{Record, RecordedCandidate};
+use crate::review::{ClassifiedCandidate, ReviewedChange};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
 #[serde(rename_all = "kebab-case")]
@@ -40,7 +40,8 @@ pub(super) struct ExercisedCode {
 }
 
 pub(super) struct Coverage<'a> {
-    review: &'a Review,
+    change: &'a ReviewedChange,
+    record: &'a Record,
     /// The candidates that count, each with its project.
     candidates: Vec<(&'a Project, &'a RecordedCandidate)>,
     reached: ReachedMarkers,
@@ -49,8 +50,8 @@ pub(super) struct Coverage<'a> {
 }
 
 impl<'a> Coverage<'a> {
-    pub(super) fn of(review: &'a Review, classified: &'a [ClassifiedCandidate]) -> Self {
-        let journal = &review.record.journal;
+    pub(super) fn of(change: &'a ReviewedChange, record: &'a Record, classified: &'a [ClassifiedCandidate]) -> Self {
+        let journal = &record.journal;
         let counting = classified.iter().filter(|it| {
             it.evidence.reason() == EvidenceReason::Refuted || it.evidence.status() == EvidenceStatus::Verified
         });
@@ -58,13 +59,13 @@ impl<'a> Coverage<'a> {
             counting.filter_map(|it| Some((it.project.as_ref()?, &journal.candidates[it.index]))).collect_vec();
         let own = journal.own_tests().flat_map(|own| &own.tests).map(|test| &test.reached);
         let probed =
-            review.projects.iter().flat_map(|project| journal.probes_of(project)).map(|account| &account.reached);
+            change.projects.iter().flat_map(|project| journal.probes_of(project)).map(|account| &account.reached);
         let mut reached = ReachedMarkers::default();
         own.chain(probed)
             .chain(candidates.iter().filter_map(|(_, entry)| entry.reached.as_ref()))
             .for_each(|more| reached.add(more));
-        let mut coverage = Self { review, candidates, reached, tested: HashSet::new() };
-        let paths = review.change.files.iter().map(|file| file.path.as_path());
+        let mut coverage = Self { change, record, candidates, reached, tested: HashSet::new() };
+        let paths = change.files.iter().map(|file| file.path.as_path());
         coverage.tested = paths.filter(|path| coverage.tests_around(path) + coverage.inputs_around(path) > 0).collect();
         coverage
     }
@@ -78,7 +79,7 @@ impl<'a> Coverage<'a> {
     }
 
     pub(super) fn has_checked(&self, line: &ChangedLine) -> bool {
-        !self.review.record.header.counts_lines || line.has_run(&self.reached, self.is_tested(&line.file))
+        !self.record.header.counts_lines || line.has_run(&self.reached, self.is_tested(&line.file))
     }
 
     pub(super) fn has_entered(&self, function: &ChangedSymbol) -> bool {
@@ -86,26 +87,25 @@ impl<'a> Coverage<'a> {
     }
 
     pub(super) fn unchecked_lines(&self) -> Vec<&'a ChangedLine> {
-        self.review.change.changed_lines().iter().filter(|line| !self.has_checked(line)).collect()
+        self.change.changed_lines().iter().filter(|line| !self.has_checked(line)).collect()
     }
 
     /// A file that is in no project and no language, such as a workspace's lock file, belongs to all that were tested.
     fn projects_of(&self, file: &Utf8Path) -> Vec<Project> {
-        match self.review.project_owning(file) {
-            None if Language::of(file).is_none() => self.review.projects.clone(),
+        match self.change.project_owning(file) {
+            None if Language::of(file).is_none() => self.change.projects.clone(),
             owner => Vec::from_iter(owner),
         }
     }
 
     fn tests_around(&self, file: &Utf8Path) -> usize {
         let projects = self.projects_of(file);
-        let own =
-            projects.iter().flat_map(|project| self.review.record.journal.own_tests_of(project)).map(|own| own.passed);
+        let own = projects.iter().flat_map(|project| self.record.journal.own_tests_of(project)).map(|own| own.passed);
         own.sum::<usize>() + self.candidates.iter().filter(|(project, _)| projects.contains(project)).count()
     }
 
     fn probes_around(&self, file: &Utf8Path) -> Vec<&'a ProbeSummary> {
-        self.projects_of(file).iter().flat_map(|project| self.review.record.journal.probes_of(project)).collect()
+        self.projects_of(file).iter().flat_map(|project| self.record.journal.probes_of(project)).collect()
     }
 
     fn inputs_around(&self, file: &Utf8Path) -> usize {
@@ -114,7 +114,7 @@ impl<'a> Coverage<'a> {
 
     /// Edited tests are listed only when they are all there is, or are critical.
     pub(super) fn items(&self) -> Vec<ExercisedCode> {
-        let Review { change, scope, .. } = self.review;
+        let (change, scope) = (self.change, &self.change.scope);
         let is_listed =
             |file: &&ChangedFile| Some(file.role()) == change.foremost_role() || scope.critical.contains(&file.path);
         let functions =
@@ -138,13 +138,8 @@ impl<'a> Coverage<'a> {
 
     fn of_function(&self, function: &ChangedSymbol) -> ExercisedCode {
         let (key, file) = (function.key(), &function.file);
-        let own = self
-            .review
-            .record
-            .journal
-            .own_tests()
-            .flat_map(|own| &own.tests)
-            .filter(|test| test.reached.head.contains(&key));
+        let own =
+            self.record.journal.own_tests().flat_map(|own| &own.tests).filter(|test| test.reached.head.contains(&key));
         let traces = self.candidates.iter().filter_map(|(_, entry)| entry.experiment.trace.as_ref());
         let tests = own.unique_by(|test| (&test.file, &test.name)).count()
             + traces.filter(|trace| trace.entered.contains(&key)).count();
@@ -155,7 +150,6 @@ impl<'a> Coverage<'a> {
     fn why_not(&self, file: &Utf8Path) -> String {
         let obstacle = self.probes_around(file).into_iter().find_map(|account| account.obstacle.as_ref());
         match obstacle {
-            _ if self.review.settings().write_only => "nothing was executed".to_owned(),
             _ if self.projects_of(file).is_empty() => "no test runner was found for it".to_owned(),
             _ if self.inputs_around(file) > 0 => "no test and no probe entered it".to_owned(),
             _ if self.is_tested(file) => "no test entered it".to_owned(),

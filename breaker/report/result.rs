@@ -11,7 +11,7 @@ use super::{FORMAT, OwnTestTotals, PersonaTotals, ProbeTotals, Report, checked};
 use crate::exit::ReviewResult;
 use crate::findings::{Acceptance, Finding, Gap, GapKind};
 use crate::record::{GapsAndNotes, OWN_TESTS, OwnTestSummary, PROBES, Record};
-use crate::review::{ClassifiedCandidate, Review, findings_of};
+use crate::review::{ClassifiedCandidate, ReviewedChange, findings_of};
 use crate::terminal::counted;
 
 impl Report {
@@ -56,42 +56,54 @@ impl Report {
         report
     }
 
-    pub(crate) fn of(review: &Review, classified: &[ClassifiedCandidate], accepted: Vec<Acceptance>) -> Self {
-        let (journal, write_only) = (&review.record.journal, review.settings().write_only);
-        let mut report = Self::skipped(&review.record, "");
-        let coverage = Coverage::of(review, classified);
-        report.sandbox = journal.sandbox.clone().or(review.sandbox.clone());
+    pub(crate) fn of(
+        change: &ReviewedChange,
+        record: &Record,
+        classified: &[ClassifiedCandidate],
+        accepted: Vec<Acceptance>,
+    ) -> Self {
+        let (journal, write_only) = (&record.journal, record.settings().write_only);
+        let mut report = Self::skipped(record, "");
+        let coverage = Coverage::of(change, record, classified);
+        report.sandbox = journal.sandbox.clone();
         let ids = accepted.iter().map(|acceptance| acceptance.request.id.as_str()).collect_vec();
-        let (findings, unclear) = findings_of(review, classified, &ids);
+        let (findings, unclear) = findings_of(change, record, classified, &ids);
         (report.findings, report.accepted) = (findings, accepted);
         let invalid = invalid_personas(&report.findings).map(|cause| Gap::new(GapKind::Model, cause)).collect_vec();
         let of_own_tests = journal.own_tests().flat_map(|own| &own.gaps);
-        report.add_gaps(review.gaps.iter().chain(of_own_tests).cloned().chain(unclear).chain(invalid));
+        report.add_gaps(record.gaps.iter().chain(of_own_tests).cloned().chain(unclear).chain(invalid));
         if report.shard.is_some() {
             // What one shard leaves unexercised, another may enter.
         } else if !write_only {
             // With another gap to explain it, that nothing was checked goes without saying.
             if report.gaps.is_empty() || !coverage.is_blank() {
                 report.add_gaps(
-                    [checked::gaps_in_lines(review, &coverage), checked::gaps_in_files(review, &coverage)].concat(),
+                    [
+                        checked::gaps_in_lines(change, record, &coverage),
+                        checked::gaps_in_files(change, record, &coverage),
+                    ]
+                    .concat(),
                 );
             }
-            report.add_gaps(checked::gaps_for_a_person(review));
+            report.add_gaps(checked::gaps_for_a_person(change));
         } else if report.gaps.is_empty() && report.findings.iter().all(|finding| finding.test.is_none()) {
             report.add_gaps([Gap::new(GapKind::Model, "no test was written. Try --focus, or another model")]);
         }
         report.notes =
-            review.notes.iter().chain(journal.own_tests().flat_map(|own| &own.notes)).unique().cloned().collect();
+            record.notes.iter().chain(journal.own_tests().flat_map(|own| &own.notes)).unique().cloned().collect();
         (report.checked, report.exercised) =
-            (review.record.header.counts_lines.then(|| CheckedLines::of(review, &coverage)), coverage.items());
+            (record.header.counts_lines.then(|| CheckedLines::of(change, &coverage)), coverage.items());
+        for item in report.exercised.iter_mut().filter(|_| write_only) {
+            item.why_not.iter_mut().for_each(|why| *why = "nothing was executed".to_owned());
+        }
         let sum = |count: fn(&OwnTestSummary) -> usize| journal.own_tests().map(count).sum();
         report.own_tests = journal.own_tests().next().map(|_| OwnTestTotals {
             passed: sum(|own| own.passed),
             left_out: sum(|own| own.left_out),
             unaffected: sum(|own| own.unaffected),
         });
-        report.personas = tallies(review, &report.findings);
-        let accounts = review.projects.iter().flat_map(|project| journal.probes_of(project));
+        report.personas = persona_totals(record, &report.findings);
+        let accounts = change.projects.iter().flat_map(|project| journal.probes_of(project));
         let totals = accounts.map(|account| ProbeTotals { inputs: account.inputs, more: account.more });
         report.probes =
             totals.reduce(|sum, next| ProbeTotals { inputs: sum.inputs + next.inputs, more: sum.more + next.more });
@@ -175,8 +187,8 @@ fn invalid_personas(findings: &[Finding]) -> impl Iterator<Item = String> {
         .map(|persona| format!("every test of the {persona} persona was invalid; the reasons are under Discarded"))
 }
 
-fn tallies(review: &Review, findings: &[Finding]) -> Vec<PersonaTotals> {
-    let tally = |persona| {
+fn persona_totals(record: &Record, findings: &[Finding]) -> Vec<PersonaTotals> {
+    let totals = |persona| {
         let own = findings.iter().filter(|finding| finding.persona == persona && finding.author != OWN_TESTS);
         PersonaTotals {
             persona,
@@ -184,6 +196,10 @@ fn tallies(review: &Review, findings: &[Finding]) -> Vec<PersonaTotals> {
             verified: own.filter(|finding| finding.status == EvidenceStatus::Verified).count(),
         }
     };
-    let asked = review.settings().personas().collect_vec();
-    Persona::ALL.into_iter().map(tally).filter(|tally| tally.candidates > 0 || asked.contains(&tally.persona)).collect()
+    let asked = record.settings().personas().collect_vec();
+    Persona::ALL
+        .into_iter()
+        .map(totals)
+        .filter(|totals| totals.candidates > 0 || asked.contains(&totals.persona))
+        .collect()
 }

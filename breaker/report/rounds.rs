@@ -10,9 +10,9 @@ use super::Report;
 use super::usage::{ModelForRole, UsageTotals};
 use crate::exit::ReviewResult;
 use crate::findings::{Gap, GapKind};
-use crate::git::FileEdits;
-use crate::record::{ChoiceAfterStop, FinderSubmission, FixOutcome, Round, StopReason};
-use crate::rounds::Consultation;
+use crate::record::{
+    ChoiceAfterStop, FinderSubmission, FixOutcome, Record, Round, RoundsEnd, RoundsRequest, StopReason,
+};
 use crate::terminal::counted;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -51,21 +51,20 @@ pub(super) struct FixReport {
 }
 
 impl Report {
-    pub(crate) fn of_consultation(consultation: &Consultation) -> Self {
-        let (record, rounds_journal) = (&consultation.record, consultation.rounds_journal());
+    pub(crate) fn of_rounds(record: &Record, request: &RoundsRequest, end: RoundsEnd, has_patch: bool) -> Self {
+        let journal = &record.journal.rounds;
         let mut report = Self::skipped(record, "there is nothing to review");
-        let (no_round, rounds) = (Round::default(), RoundsReport::of(consultation));
-        let round = rounds_journal.standing_rounds().last().unwrap_or(&no_round);
+        let (no_round, rounds) = (Round::default(), RoundsReport::of(record, request, end, has_patch));
+        let round = journal.standing_rounds().last().unwrap_or(&no_round);
         let untested = rounds.fixes.iter().filter(|fix| fix.outcome == FixOutcome::Untested && !fix.rolled_back);
         let untested = untested.map(|fix| format!("the edit for {} is untested: {}", fix.id, fix.reason));
-        let gaps = consultation.gaps.iter().cloned().chain(untested);
-        report.add_gaps(gaps.map(|cause| Gap::new(GapKind::Unfinished, cause)));
-        report.notes = round.notes.iter().chain(&consultation.notes).unique().cloned().collect();
-        (report.findings, report.sandbox) = (round.findings.clone(), rounds_journal.sandbox.clone());
-        let heard = rounds_journal.heard.iter().sorted_by_key(|(role, model)| (model.to_string(), role));
-        report.models = heard.map(|(role, model)| ModelForRole::of(role, model)).unique().collect();
-        (report.usage, report.degraded) = (UsageTotals::of(&record.journal), rounds_journal.is_degraded);
-        if !consultation.has_nothing_to_review {
+        report.add_gaps(record.gaps.iter().cloned().chain(untested.map(|cause| Gap::new(GapKind::Unfinished, cause))));
+        report.notes = round.notes.iter().chain(&record.notes).unique().cloned().collect();
+        (report.findings, report.sandbox) = (round.findings.clone(), journal.sandbox.clone());
+        let answered_by = journal.answered_by.iter().sorted_by_key(|(role, model)| (model.to_string(), role));
+        report.models = answered_by.map(|(role, model)| ModelForRole::of(role, model)).unique().collect();
+        (report.usage, report.degraded) = (UsageTotals::of(&record.journal), journal.is_degraded);
+        if end != RoundsEnd::NothingToReview {
             (report.result, report.summary) = report.conclude_from(&rounds);
         }
         if report.degraded {
@@ -95,12 +94,11 @@ impl Report {
 }
 
 impl RoundsReport {
-    fn of(consultation: &Consultation) -> Self {
-        let (dir, rounds_journal) = (&consultation.record.dir, consultation.rounds_journal());
-        let (shown, last, files) =
-            (rounds_journal.standing_rounds().last(), rounds_journal.rounds.last(), rounds_journal.files());
+    fn of(record: &Record, request: &RoundsRequest, end: RoundsEnd, has_patch: bool) -> Self {
+        let (dir, journal) = (&record.dir, &record.journal.rounds);
+        let (shown, last, files) = (journal.standing_rounds().last(), journal.all.last(), journal.files());
         let choice = last.and_then(|round| round.choice);
-        let own_rounds = (1..).zip(&rounds_journal.rounds).filter(|(_, round)| !round.is_inherited);
+        let own_rounds = (1..).zip(&journal.all).filter(|(_, round)| !round.is_inherited);
         let fixes = own_rounds.flat_map(|(number, round)| {
             round.attempts.iter().map(move |done| FixReport {
                 round: number,
@@ -117,19 +115,19 @@ impl RoundsReport {
         let opinions =
             shown.into_iter().flat_map(Round::opinions).filter(|opinion| opinion.standing != OpinionStanding::Promoted);
         Self {
-            mode: consultation.request.mode,
+            mode: request.mode,
             answers: shown.map(|round| round.submissions.clone()).unwrap_or_default(),
-            panel: consultation.request.method.panel,
+            panel: request.method.panel,
             opinions: opinions.cloned().sorted_by_key(Opinion::rank).collect(),
-            rounds: rounds_journal.rounds.iter().filter_map(|round| round.score.clone()).collect(),
+            rounds: journal.all.iter().filter_map(|round| round.score.clone()).collect(),
             fixes: fixes.collect(),
-            patch: (!consultation.patch(&FileEdits::new(), &files).is_empty()).then(|| dir.join("fix.patch")),
-            applied: !files.is_empty() && rounds_journal.applied == files,
-            stop: consultation.stop,
+            patch: has_patch.then(|| dir.join("fix.patch")),
+            applied: !files.is_empty() && journal.applied == files,
+            stop: if let RoundsEnd::Stopped(stop) = end { Some(stop) } else { None },
             retro: last.and_then(|round| round.retro.clone()),
             choice,
-            answer: rounds_journal.reply.clone(),
-            comparison: rounds_journal.comparison.clone(),
+            answer: journal.reply.clone(),
+            comparison: journal.comparison.clone(),
         }
     }
 }

@@ -160,12 +160,12 @@ fn exercised(items: &[ExercisedCode]) -> Vec<String> {
 }
 
 fn about_the_run(report: &Report) -> Vec<Row> {
-    let tallies = report.personas.iter().map(|tally| {
-        format!("{}: {}, {} verified", tally.persona, counted(tally.candidates, "candidate"), tally.verified)
+    let persona_totals = report.personas.iter().map(|totals| {
+        format!("{}: {}, {} verified", totals.persona, counted(totals.candidates, "candidate"), totals.verified)
     });
     let mut facts = match &report.rounds {
         Some(rounds) => vec![Row::prose("mode", rounds.mode.to_string())],
-        None => vec![Row::prose("personas", tallies.collect_vec().join("; "))],
+        None => vec![Row::prose("personas", persona_totals.collect_vec().join("; "))],
     };
     facts.extend(report.own_tests.iter().map(|own| {
         let others = [(own.unaffected, "cannot reach the change"), (own.left_out, "left out")];

@@ -5,8 +5,9 @@ use breaker_runners::{Canaries, Diagnosis, Error, Outcome, Project, Run, TestEnv
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
-use super::Review;
+use super::change::ReviewedChange;
 use crate::findings::{Gap, GapKind};
+use crate::record::Journal;
 
 /// Head's and base's. Leaves the project in the first arrangement that works, or else in the one that it had.
 ///
@@ -81,11 +82,12 @@ fn log_of(run: &Run) -> String {
     format!("$ {}\n{}", run.command, run.log)
 }
 
-pub(super) fn canary_gaps(review: &Review) -> Vec<Gap> {
+/// For these projects, and those of the candidates.
+pub(super) fn canary_gaps(change: &ReviewedChange, journal: &Journal, projects: &[Project]) -> Vec<Gap> {
     let mut gaps = Vec::new();
-    let tested = review.record.journal.candidates.iter().filter_map(|entry| review.project_of(&entry.candidate));
-    for project in tested.chain(review.projects.iter().cloned()).unique() {
-        let canaries = review.record.journal.project_canaries(&project);
+    let tested = journal.candidates.iter().filter_map(|entry| change.project_of(&entry.candidate));
+    for project in tested.chain(projects.iter().cloned()).unique() {
+        let canaries = journal.project_canaries(&project);
         // Head's trouble is most often base's too, and is enough to read.
         let misbehaved = [("head", canaries.head), ("base", canaries.base)].into_iter().find_map(|(side, canaries)| {
             let CanaryHealth::Misbehaved { canary, run } = CanaryHealth::of(canaries?) else { return None };

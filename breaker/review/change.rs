@@ -1,40 +1,148 @@
-//! Which project each file of a review belongs to.
+//! The change under review, and the projects that its files belong to.
 
-use std::collections::{HashMap, HashSet};
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Deref;
+use std::rc::Rc;
 
-use breaker_change::FileRole;
-use breaker_runners::{Arrangement, Language, Project, ProjectOverrides};
+use breaker_change::{Candidate, Change, ChangedFile, FileRole};
+use breaker_personas::ChangePromptBuilder;
+use breaker_runners::{
+    Arrangement, Language, Project, ProjectOverrides, ProjectSettings, TestCommand, is_manifest_or_lock, is_test_path,
+};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::Review;
+use super::scope::ReviewScope;
+use crate::exit::Fatal;
+use crate::findings::{Gap, GapKind};
+use crate::git::Repository;
+use crate::record::{Record, RecordHeader};
+use crate::settings::config;
 
-/// All that decides which project a file belongs to: its folder and its language.
-type Neighbourhood = (Option<Utf8PathBuf>, Option<Language>);
+/// For a change that lies in no project, such as a workspace's lock file, this many stand in.
+const MAX_STAND_IN_PROJECTS: usize = 3;
+
+/// Stages read it, and none alters it.
+pub(crate) struct ReviewedChange {
+    change: Rc<Change>,
+    pub scope: ReviewScope,
+    /// Those of the changed files.
+    pub projects: Vec<Project>,
+    test_command: Option<TestCommand>,
+    project_settings: Vec<ProjectSettings>,
+    /// The arrangements that an earlier part of this run has confirmed, by project.
+    settled: BTreeMap<String, Arrangement>,
+    owners: RefCell<ProjectsByFolder>,
+    prompt_builder: OnceCell<ChangePromptBuilder>,
+}
 
 #[derive(Default)]
-pub(super) struct Owners {
-    by_place: HashMap<Neighbourhood, Option<Project>>,
+struct ProjectsByFolder {
+    /// A file's folder and its language are all that decide which project it belongs to.
+    by_place: HashMap<(Option<Utf8PathBuf>, Option<Language>), Option<Project>>,
     /// Everybody gets a clone of these, and so sees their arrangements.
     projects: HashSet<Project>,
 }
 
-impl Review {
+impl Deref for ReviewedChange {
+    type Target = Change;
+
+    fn deref(&self) -> &Change {
+        &self.change
+    }
+}
+
+impl ReviewedChange {
+    /// The record gets a gap or a note for each submodule that is not here.
+    pub(crate) fn read(repository: &Repository, record: &mut Record, mut scope: ReviewScope) -> Result<Self, Fatal> {
+        if let Some(excess) = scope.excess {
+            return Err(Fatal::Unable(excess));
+        }
+        let RecordHeader { snapshot, intent, shard, config, .. } = &record.header;
+        let ([head, base], absent) = repository.both_sides(&snapshot.head, &snapshot.base)?;
+        for path in absent {
+            let words = format!(
+                "the submodule {path} is not here at the commit that a side needs. Run `git submodule update --init`, and `git fetch` in it"
+            );
+            if scope.files.iter().any(|file| file.path == path) {
+                record.gaps.push(Gap::new(GapKind::Unread, words).at(path, None));
+            } else {
+                record.notes.push(words);
+            }
+        }
+        let mut change = Change::read(head, base, std::mem::take(&mut scope.files), intent.clone());
+        if let Some(shard) = *shard {
+            change.is_in_shard = Box::new(move |position| shard.takes(position));
+        }
+        let mut change = Self {
+            change: change.into(),
+            scope,
+            projects: Vec::new(),
+            test_command: None,
+            project_settings: config.projects.clone(),
+            settled: record.journal.arrangements.clone(),
+            owners: RefCell::default(),
+            prompt_builder: OnceCell::new(),
+        };
+        change.check_the_snapshots()?;
+        change.use_test_command(record.settings().test.clone());
+        Ok(change)
+    }
+
+    pub(super) fn use_test_command(&mut self, command: Option<TestCommand>) {
+        (self.test_command, self.owners) = (command, RefCell::default());
+        self.projects = self.find_projects();
+    }
+
+    pub(crate) fn prompt_builder(&self) -> &ChangePromptBuilder {
+        self.prompt_builder
+            .get_or_init(|| ChangePromptBuilder::new(self.change.clone(), &self.projects, &self.scope.critical))
+    }
+
+    fn find_projects(&self) -> Vec<Project> {
+        let changed = self.files.iter().filter(|file| file.role() != FileRole::Prose).map(|file| &file.path);
+        let (mut projects, mut orphans) = (Vec::new(), Vec::new());
+        for path in changed.unique_by(|path| (path.parent(), path.extension())) {
+            match self.project_owning(path) {
+                Some(project) => projects.push(project),
+                None => orphans.push(path),
+            }
+        }
+        if projects.is_empty() && orphans.iter().any(|path| Language::of(path).is_none()) {
+            let manifests =
+                self.head.files().into_iter().filter(|path| is_manifest_or_lock(path) && !is_test_path(path));
+            let nearest =
+                manifests.sorted_by_key(|path| path.iter().count()).filter_map(|path| self.project_owning(&path));
+            return nearest.unique().take(MAX_STAND_IN_PROJECTS).collect();
+        }
+        projects.into_iter().unique().collect()
+    }
+
+    /// The change's projects, and those of these files.
+    pub(crate) fn projects_with(&self, files: &[Utf8PathBuf]) -> Vec<Project> {
+        self.projects
+            .iter()
+            .cloned()
+            .chain(files.iter().filter_map(|file| self.project_owning(file)))
+            .unique()
+            .collect()
+    }
+
     pub(crate) fn project_owning(&self, file: &Utf8Path) -> Option<Project> {
         let place = (file.parent().map(Into::into), Language::of(file));
         if let Some(known) = self.owners.borrow().by_place.get(&place) {
             return known.clone();
         }
-        let overrides =
-            ProjectOverrides { command: self.settings().test.as_ref(), projects: &self.record.header.config.projects };
-        let found = Project::owning(&self.change.head, file, overrides);
+        let overrides = ProjectOverrides { command: self.test_command.as_ref(), projects: &self.project_settings };
+        let found = Project::owning(&self.head, file, overrides);
         let mut owners = self.owners.borrow_mut();
         let is_new = found.clone().is_some_and(|project| owners.projects.insert(project));
         let project = found.and_then(|project| owners.projects.get(&project).cloned());
         owners.by_place.insert(place, project.clone());
         drop(owners);
         if let Some(project) = project.as_ref().filter(|_| is_new) {
-            let settled = self.record.journal.arrangement_of(project).cloned();
+            let settled = self.settled.get(&project.to_string()).cloned();
             project.arrange(settled.unwrap_or_else(|| self.likeliest_arrangement(project)));
         }
         project
@@ -45,9 +153,46 @@ impl Review {
         let is_its_code = |path: &Utf8PathBuf| {
             path.starts_with(project.dir()) && Language::of(path).is_some_and(|it| it.mixes_with(project.language()))
         };
-        let files = self.change.files.iter().filter(|file| is_its_code(&file.path));
+        let files = self.files.iter().filter(|file| is_its_code(&file.path));
         let all = files.clone().map(|file| file.path.clone()).collect_vec();
         let product = files.filter(|file| file.role() == FileRole::Product).map(|file| file.path.clone()).collect_vec();
-        project.likeliest_arrangement(&self.change.base, &self.change.head, &product, &self.change.switches_for(&all))
+        project.likeliest_arrangement(&self.base, &self.head, &product, &self.switches_for(&all))
+    }
+
+    /// A file that could not be read has been taken for missing, and old code would then look new.
+    pub(super) fn check_the_snapshots(&self) -> Result<(), Fatal> {
+        let fault = self.head.read_error().or(self.base.read_error());
+        fault.map_or(Ok(()), |fault| Err(Fatal::cannot("read the snapshot", fault)))
+    }
+
+    pub(crate) fn project_of(&self, candidate: &Candidate) -> Option<Project> {
+        candidate.test.as_ref().and_then(|test| self.project_owning(test.anchor()))
+    }
+
+    /// Whether it is critical, and nothing but a test that reads it can check it.
+    pub(crate) fn must_be_read(&self, file: &ChangedFile) -> bool {
+        let is_checked_otherwise = self.is_measured(file)
+            || file.role() == FileRole::Test
+            || is_manifest_or_lock(&file.path)
+            || file.path == config::FILE_NAME;
+        self.scope.critical.contains(&file.path) && !is_checked_otherwise
+    }
+
+    /// Goes by its code and not by its manifest, which a change may add to old code, or move.
+    pub(super) fn is_on_base(&self, project: &Project) -> bool {
+        let is_its_code = |path: &Utf8PathBuf| {
+            path.starts_with(project.dir())
+                && Language::of(path).unwrap_or(Language::Other).mixes_with(project.language())
+        };
+        self.files.iter().any(|file| file.old_path.is_some() && is_its_code(&file.path))
+            || self.base.files().iter().any(is_its_code)
+    }
+
+    pub(super) fn changed_modules(&self, project: &Project) -> Vec<Utf8PathBuf> {
+        let product = self.files.iter().filter(|file| file.role() == FileRole::Product).flat_map(|file| file.paths());
+        product
+            .filter(|path| Language::of(path).is_some() && self.project_owning(path).as_ref() == Some(project))
+            .map(Into::into)
+            .collect()
     }
 }

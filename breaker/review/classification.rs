@@ -9,9 +9,10 @@ use breaker_runners::{Project, Run};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::Review;
+use super::change::ReviewedChange;
+use super::own_tests::declaration_of;
 use crate::findings::FailingTest;
-use crate::record::{CandidateSource, Journal, PROBES, RecordedCandidate};
+use crate::record::{CandidateSource, Journal, PROBES, Record, RecordedCandidate};
 
 pub(crate) struct ClassifiedCandidate {
     /// The candidate's position in the journal.
@@ -48,82 +49,81 @@ impl ClassifiedCandidate {
     }
 }
 
-impl Review {
-    /// In an order that depends neither on which persona answered first nor on what was remembered. The project's
-    /// own tests come first, and written tests explain themselves better than generated ones.
-    pub(super) fn assess(&self) -> Vec<ClassifiedCandidate> {
-        let entries = self.record.journal.candidates.iter().enumerate().sorted_by_cached_key(|(_, entry)| {
-            let Candidate { file, line, title, .. } = &entry.candidate;
-            let place = matches!(entry.source, CandidateSource::Model { .. }).then_some((file, line, title));
-            (
-                !matches!(entry.source, CandidateSource::Own { .. }),
-                entry.author() == PROBES,
-                entry.candidate.persona(),
-                place,
-            )
-        });
-        let mut classified = entries.map(|(index, entry)| self.assess_one(index, entry)).collect_vec();
-        // Two tests that show the very same failure still need a name each.
-        let mut seen = HashMap::<String, usize>::new();
-        for item in classified.iter_mut().sorted_by_key(|item| item.evidence.status()) {
-            let count = seen.entry(item.id.clone()).and_modify(|count| *count += 1).or_insert(1);
-            if *count > 1 {
-                item.id = format!("{}-{count}", item.id);
-            }
-        }
-        classified
-    }
-
-    fn assess_one(&self, index: usize, entry: &RecordedCandidate) -> ClassifiedCandidate {
-        let RecordedCandidate { candidate, experiment, .. } = entry;
-        let project = self.project_of(candidate);
-        let canaries = project
-            .as_ref()
-            .map_or_else(ProjectCanaries::default, |project| self.record.journal.project_canaries(project));
-        let origin = experiment.head.first().and_then(Run::failure).and_then(|failure| failure.origin.as_ref());
-        let facts = self.change.facts_of(candidate, project.as_ref(), experiment.trace.as_ref(), origin);
-        let evidence = classify(candidate.oracle.as_ref(), facts, canaries, experiment);
-
-        let origin = origin.map(|place| (place.file.as_path(), Some(place.line)));
-        let claimed =
-            candidate.file.as_deref().map(|file| (Utf8Path::new(file.trim_start_matches("./")), candidate.line));
-        let symbol_at = |(file, line): (&Utf8Path, Option<u32>)| self.change.symbol_at(file, line?);
-        // Measured facts come before the candidate's word, which differs from one model to the next.
-        let positions = self.entered_by(experiment);
-        let entered = positions.iter().map(|position| &self.change.symbols[*position]).collect_vec();
-        let only_entered = entered.iter().copied().exactly_one().ok();
-        let symbol =
-            origin.and_then(symbol_at).or(only_entered).or(claimed.and_then(symbol_at)).or(entered.first().copied());
-        let place = claimed.or(origin).or(symbol.map(|symbol| (symbol.file.as_path(), Some(symbol.line()))));
-        let anchor = symbol.map(ChangedSymbol::key).or(place.map(|(file, _)| file.to_string())).unwrap_or_default();
-        let touched =
-            entered.iter().map(|symbol| symbol.file.as_path()).chain(place.map(|(file, _)| file)).collect_vec();
-        // What differs outside any function leaves no trace.
-        let may_be_touched = |path: &Utf8PathBuf| {
-            let mut lines = self.change.changed_lines().iter().filter(|line| line.file == *path).peekable();
-            touched.is_empty()
-                || touched.contains(&path.as_path())
-                || lines.peek().is_none()
-                || lines.any(|line| line.function.is_none())
-        };
-        ClassifiedCandidate {
-            index,
-            declared: self.declaration_of(entry).filter(|_| evidence.reason() != EvidenceReason::Refuted),
-            is_critical: self.scope.critical.iter().any(may_be_touched),
-            id: finding_id(&anchor, candidate, &experiment.head, &self.change.head),
-            evidence,
-            project,
-            file: place.map(|(file, _)| file.to_string()),
-            line: place.and_then(|(_, line)| line),
-            symbol: place.and_then(symbol_at).or(symbol).map(|symbol| symbol.name.clone()),
-            entered: positions,
+/// In an order that depends neither on which persona answered first nor on what was remembered. The project's
+/// own tests come first, and written tests explain themselves better than generated ones.
+pub(super) fn classify_all(change: &ReviewedChange, record: &Record) -> Vec<ClassifiedCandidate> {
+    let entries = record.journal.candidates.iter().enumerate().sorted_by_cached_key(|(_, entry)| {
+        let Candidate { file, line, title, .. } = &entry.candidate;
+        let place = matches!(entry.source, CandidateSource::Model { .. }).then_some((file, line, title));
+        (
+            !matches!(entry.source, CandidateSource::Own { .. }),
+            entry.author() == PROBES,
+            entry.candidate.persona(),
+            place,
+        )
+    });
+    let mut classified = entries.map(|(index, entry)| classify_one(change, record, index, entry)).collect_vec();
+    // Two tests that show the very same failure still need a name each.
+    let mut seen = HashMap::<String, usize>::new();
+    for item in classified.iter_mut().sorted_by_key(|item| item.evidence.status()) {
+        let count = seen.entry(item.id.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if *count > 1 {
+            item.id = format!("{}-{count}", item.id);
         }
     }
+    classified
+}
 
-    fn entered_by(&self, experiment: &CandidateRuns) -> Vec<usize> {
-        let entered = |symbol: &ChangedSymbol| {
-            experiment.trace.as_ref().is_some_and(|trace| trace.entered.contains(&symbol.key()))
-        };
-        self.change.symbols.iter().positions(entered).collect()
+fn classify_one(
+    change: &ReviewedChange,
+    record: &Record,
+    index: usize,
+    entry: &RecordedCandidate,
+) -> ClassifiedCandidate {
+    let RecordedCandidate { candidate, experiment, .. } = entry;
+    let project = change.project_of(candidate);
+    let canaries =
+        project.as_ref().map_or_else(ProjectCanaries::default, |project| record.journal.project_canaries(project));
+    let origin = experiment.head.first().and_then(Run::failure).and_then(|failure| failure.origin.as_ref());
+    let facts = change.facts_of(candidate, project.as_ref(), experiment.trace.as_ref(), origin);
+    let evidence = classify(candidate.oracle.as_ref(), facts, canaries, experiment);
+
+    let origin = origin.map(|place| (place.file.as_path(), Some(place.line)));
+    let claimed = candidate.file.as_deref().map(|file| (Utf8Path::new(file.trim_start_matches("./")), candidate.line));
+    let symbol_at = |(file, line): (&Utf8Path, Option<u32>)| change.symbol_at(file, line?);
+    // Measured facts come before the candidate's word, which differs from one model to the next.
+    let positions = entered_by(change, experiment);
+    let entered = positions.iter().map(|position| &change.symbols[*position]).collect_vec();
+    let only_entered = entered.iter().copied().exactly_one().ok();
+    let symbol =
+        origin.and_then(symbol_at).or(only_entered).or(claimed.and_then(symbol_at)).or(entered.first().copied());
+    let place = claimed.or(origin).or(symbol.map(|symbol| (symbol.file.as_path(), Some(symbol.line()))));
+    let anchor = symbol.map(ChangedSymbol::key).or(place.map(|(file, _)| file.to_string())).unwrap_or_default();
+    let touched = entered.iter().map(|symbol| symbol.file.as_path()).chain(place.map(|(file, _)| file)).collect_vec();
+    // What differs outside any function leaves no trace.
+    let may_be_touched = |path: &Utf8PathBuf| {
+        let mut lines = change.changed_lines().iter().filter(|line| line.file == *path).peekable();
+        touched.is_empty()
+            || touched.contains(&path.as_path())
+            || lines.peek().is_none()
+            || lines.any(|line| line.function.is_none())
+    };
+    ClassifiedCandidate {
+        index,
+        declared: declaration_of(change, record, entry).filter(|_| evidence.reason() != EvidenceReason::Refuted),
+        is_critical: change.scope.critical.iter().any(may_be_touched),
+        id: finding_id(&anchor, candidate, &experiment.head, &change.head),
+        evidence,
+        project,
+        file: place.map(|(file, _)| file.to_string()),
+        line: place.and_then(|(_, line)| line),
+        symbol: place.and_then(symbol_at).or(symbol).map(|symbol| symbol.name.clone()),
+        entered: positions,
     }
+}
+
+fn entered_by(change: &ReviewedChange, experiment: &CandidateRuns) -> Vec<usize> {
+    let entered =
+        |symbol: &ChangedSymbol| experiment.trace.as_ref().is_some_and(|trace| trace.entered.contains(&symbol.key()));
+    change.symbols.iter().positions(entered).collect()
 }

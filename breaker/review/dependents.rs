@@ -8,54 +8,51 @@ use camino::Utf8Path;
 use itertools::Itertools;
 use regex::Regex;
 
-use super::Review;
+use super::change::ReviewedChange;
 
-impl Review {
-    /// Only those that have tests, however many steps lie between them and the change.
-    pub(super) fn find_dependents(&self) -> Vec<Project> {
-        let (head, files) = (&self.change.head, self.change.head.files());
-        let manifests = files.iter().filter(|path| is_manifest_or_lock(path) && !is_test_path(path));
-        let mut others = manifests
-            .filter_map(|path| self.project_owning(path))
-            .unique()
-            .filter(|it| !self.projects.contains(it))
+/// Only those that have tests, however many steps lie between them and the change.
+pub(super) fn find_dependents(change: &ReviewedChange) -> Vec<Project> {
+    let (head, files) = (&change.head, change.head.files());
+    let manifests = files.iter().filter(|path| is_manifest_or_lock(path) && !is_test_path(path));
+    let mut others = manifests
+        .filter_map(|path| change.project_owning(path))
+        .unique()
+        .filter(|it| !change.projects.contains(it))
+        .collect_vec();
+    let changed = change
+        .files
+        .iter()
+        .filter(|file| file.role() == FileRole::Product)
+        .filter_map(|file| change.project_owning(&file.path));
+    let (mut used, mut dependents) = (changed.unique().collect_vec(), Vec::new());
+    while let Some(project) = used.pop() {
+        let users = others
+            .extract_if(.., |other| other.language() == project.language() && uses(change, other, &project))
             .collect_vec();
-        let changed = self
-            .change
-            .files
-            .iter()
-            .filter(|file| file.role() == FileRole::Product)
-            .filter_map(|file| self.project_owning(&file.path));
-        let (mut used, mut dependents) = (changed.unique().collect_vec(), Vec::new());
-        while let Some(project) = used.pop() {
-            let users = others
-                .extract_if(.., |other| other.language() == project.language() && self.uses(other, &project))
-                .collect_vec();
-            used.extend(users.iter().cloned());
-            dependents.extend(users);
-        }
-        dependents.retain(|project| {
-            let is_own = |file: &Utf8Path| self.project_owning(file).as_ref() == Some(project);
-            project.test_groups(head, is_own).is_some_and(|groups| !groups.is_empty())
-        });
-        dependents
+        used.extend(users.iter().cloned());
+        dependents.extend(users);
     }
+    dependents.retain(|project| {
+        let is_own = |file: &Utf8Path| change.project_owning(file).as_ref() == Some(project);
+        project.test_groups(head, is_own).is_some_and(|groups| !groups.is_empty())
+    });
+    dependents
+}
 
-    /// Whether its manifest names the other as a package, or its JavaScript reaches into the other's folder.
-    fn uses(&self, project: &Project, other: &Project) -> bool {
-        static NAME: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#"(?m)\bname"?\s*[=:]\s*["']([^"']+)|^module (\S+)"#).unwrap());
-        let head = &self.change.head;
-        let manifest = |project: &Project| project.manifest(head).and_then(|path| head.text(path)).unwrap_or_default();
-        let (own, theirs) = (manifest(project), manifest(other));
-        let name = NAME.captures(&theirs).and_then(|found| found.get(1).or(found.get(2)));
-        let mut words = own.split(|letter: char| !letter.is_alphanumeric() && !"@/._-".contains(letter));
-        let reaches_into = |folder: &str| {
-            let sources =
-                head.files().into_iter().filter(|file| file.starts_with(project.dir()) && Language::of(file).is_some());
-            head.texts(sources).any(|(_, text)| text.contains(&format!("../{folder}/")))
-        };
-        name.is_some_and(|name| words.any(|word| word.trim_end_matches(".workspace") == name.as_str()))
-            || project.language() == Language::JavaScript && other.dir().file_name().is_some_and(reaches_into)
-    }
+/// Whether its manifest names the other as a package, or its JavaScript reaches into the other's folder.
+fn uses(change: &ReviewedChange, project: &Project, other: &Project) -> bool {
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?m)\bname"?\s*[=:]\s*["']([^"']+)|^module (\S+)"#).unwrap());
+    let head = &change.head;
+    let manifest = |project: &Project| project.manifest(head).and_then(|path| head.text(path)).unwrap_or_default();
+    let (own, theirs) = (manifest(project), manifest(other));
+    let name = NAME.captures(&theirs).and_then(|found| found.get(1).or(found.get(2)));
+    let mut words = own.split(|letter: char| !letter.is_alphanumeric() && !"@/._-".contains(letter));
+    let reaches_into = |folder: &str| {
+        let sources =
+            head.files().into_iter().filter(|file| file.starts_with(project.dir()) && Language::of(file).is_some());
+        head.texts(sources).any(|(_, text)| text.contains(&format!("../{folder}/")))
+    };
+    name.is_some_and(|name| words.any(|word| word.trim_end_matches(".workspace") == name.as_str()))
+        || project.language() == Language::JavaScript && other.dir().file_name().is_some_and(reaches_into)
 }

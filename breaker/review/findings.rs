@@ -5,34 +5,33 @@ use breaker_judge::{BaseRuns, EvidenceReason, EvidenceStatus, Verdict, VerdictCa
 use breaker_runners::{Outcome, Run};
 use itertools::Itertools;
 
-use super::Review;
+use super::change::ReviewedChange;
 use super::classification::ClassifiedCandidate;
 use crate::findings::{EarlierFinding, EarlierState, Finding, Gap, GapKind, SideOutcome};
-use crate::record::{CandidateSource, EarlierCounterexample, OWN_TESTS, PROBES, RecordedCandidate};
+use crate::record::{CandidateSource, EarlierCounterexample, OWN_TESTS, PROBES, Record, RecordedCandidate};
 use crate::terminal::counted;
 
 /// With the gaps that some of them leave. `accepted` are ids.
 pub(crate) fn findings_of(
-    review: &Review,
+    change: &ReviewedChange,
+    record: &Record,
     classified: &[ClassifiedCandidate],
     accepted: &[&str],
 ) -> (Vec<Finding>, Vec<Gap>) {
-    let findings = all(review, classified, accepted);
+    let findings = all(record, classified, accepted);
     // The project's own tests have gaps of their own.
     let open = findings.iter().filter(|finding| !finding.accepted && finding.author != OWN_TESTS);
-    let unexplained = open
-        .clone()
-        .filter(|finding| finding.reason == EvidenceReason::ApiChanged && !review.change.alters_declarations());
+    let unexplained =
+        open.clone().filter(|finding| finding.reason == EvidenceReason::ApiChanged && !change.alters_declarations());
     let unexplained = unexplained.map(|finding| {
         format!(
             "{} passes on base and cannot be loaded on head, though no declaration changed: {}",
             finding.id, finding.title
         )
     });
-    let silenced =
-        classified.iter().filter(|it| !accepted.contains(&it.id.as_str()) && !review.change.alters_declarations());
+    let silenced = classified.iter().filter(|it| !accepted.contains(&it.id.as_str()) && !change.alters_declarations());
     let silenced = silenced.filter_map(|ClassifiedCandidate { index, id, .. }| {
-        let entry @ RecordedCandidate { candidate, experiment, .. } = &review.record.journal.candidates[*index];
+        let entry @ RecordedCandidate { candidate, experiment, .. } = &record.journal.candidates[*index];
         let Outcome::NoResult { why } = &experiment.head.first()?.outcome else { return None };
         let passes_on_base = experiment.base.runs().first()?.passed();
         (passes_on_base && entry.author() != OWN_TESTS)
@@ -46,7 +45,7 @@ pub(crate) fn findings_of(
             finding.id, finding.title
         )
     });
-    let accounts = review.projects.iter().flat_map(|project| review.record.journal.probes_of(project));
+    let accounts = change.projects.iter().flat_map(|project| record.journal.probes_of(project));
     let without_a_test = accounts.filter(|account| account.unwritten > 0).map(|account| {
         format!("the probes saw {} for which they could write no test", counted(account.unwritten, "difference"))
     });
@@ -56,7 +55,7 @@ pub(crate) fn findings_of(
     });
     // As when a record's canaries are of a command that this release spells in another way.
     let has_run = |finding: &&Finding| finding.reason == EvidenceReason::NotRun && finding.head.is_some();
-    let unvouched = findings.iter().filter(has_run).filter(|_| review.gaps.is_empty());
+    let unvouched = findings.iter().filter(has_run).filter(|_| record.gaps.is_empty());
     let unvouched = unvouched
         .map(|finding| format!("{} was run, but no canary vouches for its runner: {}", finding.id, finding.title));
     let gaps = unexplained
@@ -66,15 +65,15 @@ pub(crate) fn findings_of(
         .chain(unwritten)
         .chain(without_a_test)
         .map(|cause| Gap::new(GapKind::Unclear, cause))
-        .chain(review.unproven_own_tests(classified))
+        .chain(unproven_own_tests(record, classified))
         .collect();
     (findings, gaps)
 }
 
-fn all(review: &Review, classified: &[ClassifiedCandidate], accepted: &[&str]) -> Vec<Finding> {
+fn all(record: &Record, classified: &[ClassifiedCandidate], accepted: &[&str]) -> Vec<Finding> {
     let mut findings = classified
         .iter()
-        .map(|item| finding(item, &review.record.journal.candidates[item.index], &review.record.header.earlier))
+        .map(|item| finding(item, &record.journal.candidates[item.index], &record.header.earlier))
         .collect_vec();
     join_repeats(&mut findings);
     // One by one: a shared root cause is only the Judge's opinion.
@@ -95,7 +94,7 @@ fn all(review: &Review, classified: &[ClassifiedCandidate], accepted: &[&str]) -
             finding.same_as = Some(leader.clone()).filter(|leader| *leader != finding.id);
             finding.verdict = worst.clone().map(|worst| Verdict { same_as: finding.same_as.clone(), ..worst });
             finding.severity = worst.as_ref().map(|worst| worst.severity);
-            finding.apply_threshold(review.record.fail_on());
+            finding.apply_threshold(record.fail_on());
             finding.found_by = found_by.clone();
         }
     }
@@ -196,4 +195,41 @@ fn statement_at(code: &str, line: u32) -> Option<String> {
         depth > 0
     });
     Some(lines.map(str::trim).join(" ")).filter(|statement| !statement.is_empty())
+}
+
+/// For the project's own tests that failed among the others, and alone prove nothing.
+fn unproven_own_tests(record: &Record, classified: &[ClassifiedCandidate]) -> Vec<Gap> {
+    let gap = |item: &ClassifiedCandidate| {
+        let entry = &record.journal.candidates[item.index];
+        let (CandidateSource::Own { is_new, .. }, Some(test)) = (&entry.source, &entry.candidate.test) else {
+            return None;
+        };
+        let on_head = || Some(entry.experiment.head.first()?.outcome.describe().lines().next()?.to_owned());
+        let on_base = entry.experiment.base.runs();
+        let flakes_on_base = on_base.iter().any(Run::passed) && on_base.iter().any(|run| run.failure().is_some());
+        let why = match item.evidence.reason() {
+            _ if item.evidence.status() == EvidenceStatus::Verified || flakes_on_base && !is_new => {
+                return None;
+            }
+            EvidenceReason::ApiChanged | EvidenceReason::Invalid if item.declared.is_some() && !item.is_critical => {
+                return None;
+            }
+            EvidenceReason::NotRun => "it was not run alone".to_owned(),
+            EvidenceReason::Refuted => "it passes when it runs alone, so it depends on another test".to_owned(),
+            EvidenceReason::Flaky => "alone it fails only at times".to_owned(),
+            _ if *is_new => {
+                format!("the change adds or edits it, and it {}", on_head()?)
+            }
+            EvidenceReason::ApiChanged | EvidenceReason::Invalid => {
+                format!("there it {}", on_head()?)
+            }
+            _ => "alone it does not pass on base either".to_owned(),
+        };
+        let cause = format!(
+            "the project's own test `{}` does not pass on head: {why}. `breaker replay {}` runs it",
+            test.name, item.id
+        );
+        Some(Gap::new(GapKind::Unclear, cause).at(test.anchor(), None))
+    };
+    classified.iter().filter_map(gap).collect()
 }

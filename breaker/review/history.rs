@@ -7,11 +7,11 @@ use breaker_runners::Test;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::Review;
+use super::change::ReviewedChange;
 use super::classification::ClassifiedCandidate;
 use crate::exit::Fatal;
 use crate::git::Repository;
-use crate::record::{CandidateSource, EarlierCounterexample, Event, OWN_TESTS};
+use crate::record::{CandidateSource, EarlierCounterexample, Event, OWN_TESTS, Record, counterexample_cache};
 use crate::secrets;
 use crate::settings::Shard;
 use crate::target::{HistoryPosition, Snapshot, WorkAncestry};
@@ -38,10 +38,6 @@ struct ReviewIdentity {
     millis: i64,
 }
 
-pub(crate) fn cache(repository: &Repository) -> JsonCache {
-    JsonCache { dir: repository.private.join("counterexamples"), is_readable: true }
-}
-
 fn key(name: &str, snapshot: &Snapshot, shard: Option<Shard>) -> impl Serialize + use<> {
     (name.to_owned(), snapshot.path.clone(), shard)
 }
@@ -52,7 +48,7 @@ pub(crate) fn earlier(
     snapshot: &Snapshot,
     shard: Option<Shard>,
 ) -> Vec<EarlierCounterexample> {
-    let (cache, ancestry) = (cache(repository), WorkAncestry::of(repository, snapshot));
+    let (cache, ancestry) = (counterexample_cache(repository), WorkAncestry::of(repository, snapshot));
     let by_name = [&snapshot.line_of_work, &snapshot.description].into_iter().filter_map(|name| {
         let last = cache.get::<LastReview>(&key(name, snapshot, shard)).filter(|last| last.review.is_none())?;
         Some((0, HistoryPosition::at(name, &last.head), last))
@@ -71,67 +67,57 @@ pub(crate) fn earlier(
     handed_on.unique_by(|old| old.candidate.test.as_ref().map(|test| (&test.name, &test.code))).cloned().collect()
 }
 
-impl Review {
-    /// Adds those that nobody has proposed again.
-    pub(super) fn inherit(&mut self) -> Result<(), Fatal> {
-        for old in self.record.header.earlier.clone() {
-            // The project's own tests have run again by themselves, and a later push may have declared or replaced one.
-            if old.author != OWN_TESTS && !self.record.journal.candidates.iter().any(|entry| old.is_in(entry)) {
-                let test = old.candidate.test.clone().map(|test| self.beside_its_namesake(test));
-                self.record.append(Event::Proposed {
-                    source: CandidateSource::Earlier { author: old.author, models: old.models },
-                    candidates: vec![Candidate { test, ..old.candidate }],
-                })?;
-            }
-        }
-        Ok(())
-    }
-
-    /// The fix may have committed the test, or something else under its name.
-    fn beside_its_namesake(&self, test: Test) -> Test {
-        let other = test.path.with_file_name(format!("test_earlier_{}", test.path.file_name().unwrap_or_default()));
-        match other.into_string().try_into() {
-            Ok(path) if self.change.head.exists(&*test.path) => Test { path, ..test },
-            _ => test,
+/// Adds those that nobody has proposed again.
+pub(super) fn add_earlier_counterexamples(change: &ReviewedChange, record: &mut Record) -> Result<(), Fatal> {
+    for old in record.header.earlier.clone() {
+        // The project's own tests have run again by themselves, and a later push may have declared or replaced one.
+        if old.author != OWN_TESTS && !record.journal.candidates.iter().any(|entry| old.is_in(entry)) {
+            let test = old.candidate.test.clone().map(|test| beside_its_namesake(change, test));
+            record.append(Event::Proposed {
+                source: CandidateSource::Earlier { author: old.author, models: old.models },
+                candidates: vec![Candidate { test, ..old.candidate }],
+            })?;
         }
     }
+    Ok(())
+}
 
-    pub(super) fn save_history(&self, cache: &JsonCache, classified: &[ClassifiedCandidate]) {
-        let (snapshot, inherited) = (&self.record.header.snapshot, &self.record.header.earlier);
-        let open = classified.iter().filter_map(|item| {
-            let entry = &self.record.journal.candidates[item.index];
-            let old = inherited.iter().find(|old| old.is_in(entry));
-            let is_noise =
-                entry.verdict.as_ref().is_some_and(|(verdict, _)| verdict.category == VerdictCategory::Noise);
-            match (item.evidence.status(), item.evidence.reason()) {
-                (EvidenceStatus::Verified, _) if !is_noise => {
-                    Some(old.cloned().unwrap_or_else(|| EarlierCounterexample {
-                        id: item.id.clone(),
-                        head: snapshot.head.clone(),
-                        candidate: entry.candidate.clone(),
-                        author: entry.author(),
-                        models: entry.authors(),
-                        has_sighting: true,
-                    }))
-                }
-                (EvidenceStatus::Verified, _) | (_, EvidenceReason::Refuted | EvidenceReason::PreExisting) => None,
-                _ => old.cloned(),
-            }
-        });
-        let (position, shard) = (HistoryPosition::of(snapshot), self.record.header.shard);
-        let (key, mut open) = (key(position.label(), snapshot, shard), open.collect::<Vec<_>>());
-        // A quicker look at the same commit, with no model perhaps, must not lose what a deeper one found.
-        let same = cache
-            .get::<LastReview>(&key)
-            .filter(|last| last.head == snapshot.head)
-            .map_or(Vec::new(), |last| last.open);
-        open.extend(
-            same.into_iter().filter(|old| !self.record.journal.candidates.iter().any(|entry| old.is_in(entry))),
-        );
-        let millis = jiff::Timestamp::now().as_millisecond();
-        let review = Some(ReviewIdentity { position, path: snapshot.path.clone(), shard, millis });
-        let last =
-            LastReview { format: FORMAT, head: snapshot.head.clone(), inherited: inherited.clone(), open, review };
-        cache.put(&key, &secrets::masked(last));
+/// The fix may have committed the test, or something else under its name.
+fn beside_its_namesake(change: &ReviewedChange, test: Test) -> Test {
+    let other = test.path.with_file_name(format!("test_earlier_{}", test.path.file_name().unwrap_or_default()));
+    match other.into_string().try_into() {
+        Ok(path) if change.head.exists(&*test.path) => Test { path, ..test },
+        _ => test,
     }
+}
+
+pub(super) fn save_counterexamples(record: &Record, cache: &JsonCache, classified: &[ClassifiedCandidate]) {
+    let (snapshot, inherited) = (&record.header.snapshot, &record.header.earlier);
+    let open = classified.iter().filter_map(|item| {
+        let entry = &record.journal.candidates[item.index];
+        let old = inherited.iter().find(|old| old.is_in(entry));
+        let is_noise = entry.verdict.as_ref().is_some_and(|(verdict, _)| verdict.category == VerdictCategory::Noise);
+        match (item.evidence.status(), item.evidence.reason()) {
+            (EvidenceStatus::Verified, _) if !is_noise => Some(old.cloned().unwrap_or_else(|| EarlierCounterexample {
+                id: item.id.clone(),
+                head: snapshot.head.clone(),
+                candidate: entry.candidate.clone(),
+                author: entry.author(),
+                models: entry.authors(),
+                has_sighting: true,
+            })),
+            (EvidenceStatus::Verified, _) | (_, EvidenceReason::Refuted | EvidenceReason::PreExisting) => None,
+            _ => old.cloned(),
+        }
+    });
+    let (position, shard) = (HistoryPosition::of(snapshot), record.header.shard);
+    let (key, mut open) = (key(position.label(), snapshot, shard), open.collect::<Vec<_>>());
+    // A quicker look at the same commit, with no model perhaps, must not lose what a deeper one found.
+    let same =
+        cache.get::<LastReview>(&key).filter(|last| last.head == snapshot.head).map_or(Vec::new(), |last| last.open);
+    open.extend(same.into_iter().filter(|old| !record.journal.candidates.iter().any(|entry| old.is_in(entry))));
+    let millis = jiff::Timestamp::now().as_millisecond();
+    let review = Some(ReviewIdentity { position, path: snapshot.path.clone(), shard, millis });
+    let last = LastReview { format: FORMAT, head: snapshot.head.clone(), inherited: inherited.clone(), open, review };
+    cache.put(&key, &secrets::masked(last));
 }

@@ -1,8 +1,7 @@
-//! What the personas are still to be asked, and the asking. It borrows nothing of the review, so tests run meanwhile.
+//! What the personas are still to be asked, and the asking. It does not borrow the record, so tests run meanwhile.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::rc::Rc;
 
 use breaker_change::{Candidate, ChangeUnit, Persona};
 use breaker_models::{ChainFailure, JsonCache, Model, ModelAnswer, ModelChain, ModelClient, digest};
@@ -19,16 +18,16 @@ use crate::terminal::counted;
 
 const PARTS_AT_ONCE: usize = 2;
 
-pub(super) struct PersonaRequests {
-    pub prompt_builder: Rc<ChangePromptBuilder>,
-    pub model_client: Rc<ModelClient>,
+pub(super) struct PersonaRequests<'a> {
+    pub prompt_builder: &'a ChangePromptBuilder,
+    pub model_client: &'a ModelClient,
     pub file_lookup: FileLookup,
     pub chain: ModelChain,
     pub context: ContextWindow,
     pub focus: Option<String>,
     pub known_candidates: KnownCandidates,
     /// Each project, and whether it was probed for leads.
-    pub setting: Vec<(Project, bool)>,
+    pub projects: Vec<(Project, bool)>,
     /// By a topic's digest, since every persona and model asks for the same.
     pub cache_key: RefCell<HashMap<String, String>>,
 }
@@ -49,35 +48,35 @@ struct CachedCandidates {
     candidates: Vec<Candidate>,
 }
 
-impl PersonaRequests {
+impl PersonaRequests<'_> {
     /// What is remembered is not asked again. The rest is asked part by part, the riskiest first.
-    pub(super) async fn carry_out(&self, open: &[(Persona, Vec<&ChangeUnit>)]) -> Vec<PersonaAnswer> {
-        let (mut answers, mut assignments) = (Vec::new(), Vec::new());
+    pub(super) async fn ask_all(&self, open: &[(Persona, Vec<&ChangeUnit>)]) -> Vec<PersonaAnswer> {
+        let (mut answers, mut requests) = (Vec::new(), Vec::new());
         for (persona, units) in open {
             // A last resort's work is not recalled, so that a better model gets another chance.
-            let voices = self.chain.models.iter().filter_map(|model| Some((model, self.voice(*persona, model)?)));
-            let voices =
-                voices.filter(|_| self.model_client.settings.cache.as_ref().is_some_and(JsonCache::may_have_entries));
-            let voices = voices.collect_vec();
+            let askers = self.chain.models.iter().filter_map(|model| Some((model, self.asker(*persona, model)?)));
+            let askers =
+                askers.filter(|_| self.model_client.settings.cache.as_ref().is_some_and(JsonCache::may_have_entries));
+            let askers = askers.collect_vec();
             let (recalled, unknown): (Vec<_>, Vec<_>) =
-                units.iter().map(|unit| self.recall(*persona, &voices, unit).ok_or(*unit)).partition_result();
+                units.iter().map(|unit| self.recall(*persona, &askers, unit).ok_or(*unit)).partition_result();
             if !recalled.is_empty() {
                 self.model_client.note_remembered(&persona.role());
             }
             answers.extend(recalled);
             let parts = self.prompt_builder.split(unknown.into_iter(), self.context).0;
-            assignments.extend(parts.into_iter().enumerate().map(|(number, part)| (number, *persona, part)));
+            requests.extend(parts.into_iter().enumerate().map(|(number, part)| (number, *persona, part)));
         }
-        assignments.sort_by_key(|(number, persona, _)| (*number, *persona));
-        if let Some((last, ..)) = assignments.last() {
+        requests.sort_by_key(|(number, persona, _)| (*number, *persona));
+        if let Some((last, ..)) = requests.last() {
             let parts = if *last > 0 { format!(", about {} parts of the change", last + 1) } else { String::new() };
             progress::step(format!(
                 "asking the personas: {}{parts}",
-                assignments.iter().map(|(_, persona, _)| persona).unique().join(", ")
+                requests.iter().map(|(_, persona, _)| persona).unique().join(", ")
             ));
         }
         // A part's briefing is made only when its turn comes, and an earlier part has first call on the budget.
-        for (_, round) in &assignments.into_iter().chunk_by(|(number, ..)| number / PARTS_AT_ONCE) {
+        for (_, round) in &requests.into_iter().chunk_by(|(number, ..)| number / PARTS_AT_ONCE) {
             answers.extend(join_all(round.map(|(_, persona, part)| self.ask(persona, part))).await);
             self.model_client.end_round();
         }
@@ -97,16 +96,16 @@ impl PersonaRequests {
     }
 
     /// A hash of who is asked, and how. `None` for a model whose answers are not remembered.
-    fn voice(&self, persona: Persona, model: &Model) -> Option<String> {
+    fn asker(&self, persona: Persona, model: &Model) -> Option<String> {
         Some(digest(&(persona_version(persona), model.identity()?, &self.model_client.settings.options, &self.focus)))
     }
 
-    fn key(&self, voice: &str, unit: &ChangeUnit) -> impl Serialize {
-        let setting = self.setting.iter().filter(|(project, _)| unit.path.starts_with(project.dir()));
-        let setting = setting.map(|(project, was_probed)| (project.command(), was_probed));
+    fn key(&self, asker: &str, unit: &ChangeUnit) -> impl Serialize {
+        let projects = self.projects.iter().filter(|(project, _)| unit.path.starts_with(project.dir()));
+        let projects = projects.map(|(project, was_probed)| (project.command(), was_probed));
         let mut known = self.cache_key.borrow_mut();
         let cache_key = known.entry(unit.digest.clone()).or_insert_with(|| self.prompt_builder.cache_key(&[unit]));
-        (voice, setting.collect_vec(), cache_key.clone())
+        (asker, projects.collect_vec(), cache_key.clone())
     }
 
     /// Topic by topic, so that the next push pays only for those that it changes.
@@ -116,20 +115,20 @@ impl PersonaRequests {
             named.and_then(|named| part.iter().position(|unit| unit.digest == named.digest)).unwrap_or(0)
         };
         let mut by_unit = answer.value.iter().cloned().into_group_map_by(home);
-        let Some((cache, voice)) = self.model_client.settings.cache.as_ref().zip(self.voice(persona, &answer.model))
+        let Some((cache, asker)) = self.model_client.settings.cache.as_ref().zip(self.asker(persona, &answer.model))
         else {
             return;
         };
         for (position, unit) in part.iter().enumerate() {
             let candidates = by_unit.remove(&position).unwrap_or_default();
-            cache.put(&self.key(&voice, unit), &CachedCandidates { line: unit.line, candidates });
+            cache.put(&self.key(&asker, unit), &CachedCandidates { line: unit.line, candidates });
         }
     }
 
-    fn recall(&self, persona: Persona, voices: &[(&Model, String)], unit: &ChangeUnit) -> Option<PersonaAnswer> {
+    fn recall(&self, persona: Persona, askers: &[(&Model, String)], unit: &ChangeUnit) -> Option<PersonaAnswer> {
         let cache = self.model_client.settings.cache.as_ref()?;
         let (CachedCandidates { line: then, mut candidates }, model) =
-            voices.iter().find_map(|(model, voice)| Some((cache.get(&self.key(voice, unit))?, *model)))?;
+            askers.iter().find_map(|(model, asker)| Some((cache.get(&self.key(asker, unit))?, *model)))?;
         for line in candidates.iter_mut().filter_map(|candidate| candidate.line.as_mut()) {
             *line = line.saturating_add(unit.line).saturating_sub(then);
         }

@@ -5,56 +5,55 @@ use breaker_probes::ProbeSearch;
 use breaker_runners::Project;
 use itertools::Itertools;
 
-use super::Review;
+use super::change::ReviewedChange;
 use super::sandboxes::Sandboxes;
 use super::set_up::{PreparedSides, SandboxInterruption};
 use crate::exit::Fatal;
 use crate::progress;
-use crate::record::{CandidateSource, Event};
+use crate::record::{CandidateSource, Event, Record};
 use crate::terminal::counted;
 
-impl Review {
-    pub(super) async fn run_probes(&mut self, sandboxes: &mut Sandboxes) -> Result<(), Fatal> {
-        self.work_on(sandboxes, self.unprobed_projects(), async |review, sides| review.probe(sides).await).await
-    }
+pub(super) async fn run_probes(
+    change: &ReviewedChange,
+    record: &mut Record,
+    sandboxes: &mut Sandboxes<'_>,
+) -> Result<(), Fatal> {
+    let projects = change.projects.iter().filter(|project| !record.journal.has_probed(project)).cloned().collect_vec();
+    sandboxes.with_sides(record, &projects, async |record, sides| probe(change, record, &projects, sides).await).await
+}
 
-    fn unprobed_projects(&self) -> Vec<Project> {
-        let is_done = |project: &&Project| self.record.journal.has_probed(project);
-        self.projects.iter().filter(|project| !self.settings().no_probes && !is_done(project)).cloned().collect()
-    }
-
-    async fn probe(&mut self, sides: &mut PreparedSides) -> Result<(), SandboxInterruption> {
-        let personas = self.settings().personas().collect_vec();
-        for project in self.unprobed_projects() {
-            let (canaries, is_on_base) = (self.record.journal.project_canaries(&project), self.is_on_base(&project));
-            // Against a side that does not work, everything would look like a difference.
-            if !canaries.head_is_sound() || is_on_base && !canaries.base_is_sound() {
-                continue;
-            }
-            progress::step(format!("probing with {project}"));
-            let probes = ProbeSearch {
-                change: &self.change,
-                project: &project,
-                personas: &personas,
-                probe_time: self.settings().probe_time(),
-            };
-            sides.head.mark(&self.change.marked_files(Side::Head))?;
-            sides.base.mark(&self.change.marked_files(Side::Base))?;
-            let base = is_on_base.then_some(&mut sides.base);
-            let (candidates, account) =
-                probes.run(&mut sides.head, base, &|stage| progress::detail(format!("probing: {stage}"))).await?;
-            sides.head.remove_overlay()?;
-            sides.base.remove_overlay()?;
-            progress::step(format!(
-                "the probes tried {} and found {}",
-                counted(account.inputs, "input"),
-                counted(candidates.len() + account.more, "difference")
-            ));
-            self.record.append(Event::Proposed {
-                source: CandidateSource::Probes { project: project.to_string(), account },
-                candidates,
-            })?;
+async fn probe(
+    change: &ReviewedChange,
+    record: &mut Record,
+    projects: &[Project],
+    sides: &mut PreparedSides,
+) -> Result<(), SandboxInterruption> {
+    let personas = record.settings().personas().collect_vec();
+    for project in projects {
+        let (canaries, is_on_base) = (record.journal.project_canaries(project), change.is_on_base(project));
+        // Against a side that does not work, everything would look like a difference.
+        if !canaries.head_is_sound() || is_on_base && !canaries.base_is_sound() {
+            continue;
         }
-        Ok(())
+        progress::step(format!("probing with {project}"));
+        let probes =
+            ProbeSearch { change: change, project, personas: &personas, probe_time: record.settings().probe_time() };
+        sides.head.mark(&change.marked_files(Side::Head))?;
+        sides.base.mark(&change.marked_files(Side::Base))?;
+        let base = is_on_base.then_some(&mut sides.base);
+        let (candidates, summary) =
+            probes.run(&mut sides.head, base, &|stage| progress::detail(format!("probing: {stage}"))).await?;
+        sides.head.remove_overlay()?;
+        sides.base.remove_overlay()?;
+        progress::step(format!(
+            "the probes tried {} and found {}",
+            counted(summary.inputs, "input"),
+            counted(candidates.len() + summary.more, "difference")
+        ));
+        record.append(Event::Proposed {
+            source: CandidateSource::Probes { project: project.to_string(), account: summary },
+            candidates,
+        })?;
     }
+    Ok(())
 }

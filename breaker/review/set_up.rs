@@ -2,20 +2,19 @@
 
 use std::sync::Arc;
 
-use breaker_change::FileRole;
 use breaker_judge::CanaryHealth;
 use breaker_runners::{
-    Canaries, Diagnosis, EnvironmentBuilder, Error, Language, Project, Run, Sandbox, TestEnvironment,
+    Cache, Canaries, Diagnosis, EnvironmentBuilder, EnvironmentSettings, Error, Project, Run, Sandbox, TestEnvironment,
 };
-use camino::Utf8PathBuf;
 use itertools::Itertools;
 
-use super::Review;
 use super::canaries::settle_arrangement;
+use super::change::ReviewedChange;
 use crate::exit::Fatal;
 use crate::findings::{Gap, GapKind};
 use crate::progress;
-use crate::record::Event;
+use crate::record::{Event, Record};
+use crate::scratch::ScratchFolder;
 
 /// Head's and base's.
 type BothCanaries = (Option<Box<Canaries>>, Option<Box<Canaries>>);
@@ -38,27 +37,33 @@ impl From<Error> for SandboxInterruption {
 }
 
 impl From<Fatal> for SandboxInterruption {
-    fn from(stop: Fatal) -> Self {
-        Self::Record(stop)
+    fn from(error: Fatal) -> Self {
+        Self::Record(error)
     }
 }
 
-impl PreparedSides {
-    pub(super) async fn close(self) {
-        tokio::join!(self.head.close(), self.base.close());
-    }
+/// All that it takes to set both sides up.
+pub(super) struct SidePreparer<'a> {
+    pub change: &'a ReviewedChange,
+    /// The other projects whose own tests may reach the change. One that works on neither side costs only a note.
+    pub dependents: Vec<Project>,
+    /// Whether base is built and tested. It is fetched for even if not, since it says how head's fetch is done.
+    pub compares: bool,
+    pub settings: EnvironmentSettings,
+    pub cache: Arc<Cache>,
+    pub scratch: ScratchFolder,
 }
 
-impl Review {
-    pub(super) async fn prepared_laboratory(
-        &mut self,
+impl SidePreparer<'_> {
+    pub(super) async fn prepare_sides(
+        &self,
+        record: &mut Record,
         sandbox: &Sandbox,
         projects: &[Project],
     ) -> Result<PreparedSides, SandboxInterruption> {
-        // A later laboratory has more projects, and must inherit nothing.
+        // Sides that are prepared later have more projects, and must inherit nothing.
         let scratch = self.scratch.path().join(projects.len().to_string());
-        let builder =
-            || EnvironmentBuilder::new(sandbox, self.cache.clone(), &scratch, self.environment_settings.clone());
+        let builder = || EnvironmentBuilder::new(sandbox, self.cache.clone(), &scratch, self.settings.clone());
         let (mut head, mut base, mut added) = (builder(), builder(), Vec::new());
         for project in projects {
             // Each by its own pin, or a change to that would be compared with itself.
@@ -70,14 +75,14 @@ impl Review {
             };
             match both.await {
                 Ok(notes) => {
-                    self.notes.extend(notes.into_iter().flatten().dedup());
+                    record.notes.extend(notes.into_iter().flatten().dedup());
                     added.push(project.clone());
                 }
                 Err(error) => {
                     if !self.dependents.contains(project) {
-                        self.note_resumable(GapKind::SetUp, [format!("`{project}` has no toolchain: {error}")]);
+                        record.add_resumable_gaps(GapKind::SetUp, [format!("`{project}` has no toolchain: {error}")]);
                     }
-                    self.record_canaries(project, None, None)?;
+                    record_canaries(record, project, None, None)?;
                 }
             }
         }
@@ -85,40 +90,25 @@ impl Review {
         let (head, base) =
             tokio::join!(head.build("head", self.change.head.clone()), base.build("base", self.change.base.clone()));
         let mut sides = PreparedSides { head: head?, base: base? };
-        self.prepare(&mut sides, &added).await.map(|()| sides)
-    }
-
-    /// Those that an earlier part of this run could not set up. Why is not recorded, and it may have been mended.
-    pub(super) fn projects_to_retry(&self) -> Vec<Project> {
-        let journal = &self.record.journal;
-        let failed = |project: &&Project| {
-            let sides = journal.project_canaries(project);
-            journal.has_checked(project) && (sides.head.is_none() || sides.base.is_none() && self.is_on_base(project))
-        };
-        self.projects.iter().filter(failed).cloned().collect()
-    }
-
-    /// Goes by its code and not by its manifest, which a change may add to old code, or move.
-    pub(super) fn is_on_base(&self, project: &Project) -> bool {
-        let is_its_code = |path: &Utf8PathBuf| {
-            path.starts_with(project.dir())
-                && Language::of(path).unwrap_or(Language::Other).mixes_with(project.language())
-        };
-        self.change.files.iter().any(|file| file.old_path.is_some() && is_its_code(&file.path))
-            || self.change.base.files().iter().any(is_its_code)
+        self.install_and_check(record, &mut sides, &added).await.map(|()| sides)
     }
 
     /// Every fetch comes before any code runs, because that code could redirect a later fetch.
-    async fn prepare(&mut self, sides: &mut PreparedSides, projects: &[Project]) -> Result<(), SandboxInterruption> {
+    async fn install_and_check(
+        &self,
+        record: &mut Record,
+        sides: &mut PreparedSides,
+        projects: &[Project],
+    ) -> Result<(), SandboxInterruption> {
         let PreparedSides { head, base } = sides;
-        let cache = base.compiler_cache(&self.record.header.snapshot.base);
+        let cache = base.compiler_cache(&record.header.snapshot.base);
         let mut fetched = Vec::new();
         for project in projects {
             progress::step(format!("fetching dependencies for {project}"));
-            let on_base =
-                self.is_on_base(project) && self.survives(project, "base", base.fetch(project, None).await)?.is_some();
+            let on_base = self.change.is_on_base(project)
+                && self.unless_set_up_fails(record, project, "base", base.fetch(project, None).await)?.is_some();
             fetched.push((
-                self.survives(project, "head", head.fetch(project, Some(base)).await)?.is_some(),
+                self.unless_set_up_fails(record, project, "head", head.fetch(project, Some(base)).await)?.is_some(),
                 on_base && self.compares,
             ));
         }
@@ -135,11 +125,12 @@ impl Review {
         }
         for (project, (on_head, on_base)) in projects.iter().zip(fetched) {
             progress::step(format!("building both sides and running canaries with {project}"));
-            let (head, base) = self.check(project, [(&mut *head, on_head), (&mut *base, on_head && on_base)]).await?;
-            let head = head.filter(|head| self.is_as_well_installed(head, base.as_deref()));
-            self.record_canaries(project, head, base)?;
+            let (head, base) =
+                self.run_canaries(record, project, [(&mut *head, on_head), (&mut *base, on_head && on_base)]).await?;
+            let head = head.filter(|head| is_as_well_installed(record, head, base.as_deref()));
+            record_canaries(record, project, head, base)?;
         }
-        let is_built = |project| self.compares && self.record.journal.project_canaries(project).base_is_sound();
+        let is_built = |project| self.compares && record.journal.project_canaries(project).base_is_sound();
         if let Some(cache) = cache.filter(|_| projects.iter().all(is_built)) {
             base.save_compiler_cache(&cache).await;
         }
@@ -147,8 +138,9 @@ impl Review {
     }
 
     /// Each side comes with whether it has been fetched for. One that cannot be set up has no canaries.
-    async fn check(
-        &mut self,
+    async fn run_canaries(
+        &self,
+        record: &mut Record,
         project: &Project,
         sides: [(&mut TestEnvironment, bool); 2],
     ) -> Result<BothCanaries, Error> {
@@ -157,13 +149,13 @@ impl Review {
             true => environment.set_up(project).await.map(|()| true),
             false => Ok(false),
         };
-        let (modules, first) = (self.changed_modules(project), self.likeliest_arrangement(project));
+        let (modules, first) = (self.change.changed_modules(project), self.change.likeliest_arrangement(project));
         project.arrange(first.clone());
         let (on_head, on_base) = tokio::join!(set_up(head, on_head), set_up(base, on_base));
-        let on_head = self.survives(project, "head", on_head)? == Some(true);
+        let on_head = self.unless_set_up_fails(record, project, "head", on_head)? == Some(true);
         // Head's trouble is most often base's too, and is enough to read.
-        let on_base =
-            (on_head || self.dependents.contains(project)) && self.survives(project, "base", on_base)? == Some(true);
+        let on_base = (on_head || self.dependents.contains(project))
+            && self.unless_set_up_fails(record, project, "base", on_base)? == Some(true);
         if !on_head {
             return Ok((None, if on_base { Some(base.canaries(project, &modules).await?.into()) } else { None }));
         }
@@ -173,53 +165,48 @@ impl Review {
         let lack = (!causes.is_empty()).then(|| {
             format!("a part of the set-up of `{project}` failed, and tests that need it cannot run: {causes}")
         });
-        self.notes =
-            self.notes.drain(..).chain(project.arrangement().notes(&first, project)).chain(lack).unique().collect();
+        record.add_notes(project.arrangement().notes(&first, project).into_iter().chain(lack));
         Ok((Some(head.into()), base.map(Box::new)))
     }
 
-    /// What the sandbox kept from being installed on head alone would fail a test as if the change had broken it.
-    fn is_as_well_installed(&mut self, head: &Canaries, base: Option<&Canaries>) -> bool {
-        let is_new =
-            |hook: &&Run| base.is_some_and(|base| base.failed_hooks.iter().all(|old| old.command != hook.command));
-        let Some(Run { command, log, .. }) = head.failed_hooks.iter().find(is_new) else { return true };
-        let words = format!("`{command}` fails on head but not on base: {}", Diagnosis::of(log));
-        self.gaps.push(Gap::new(GapKind::SetUp, words).with_log(format!("$ {command}\n{log}")));
-        false
-    }
-
-    fn record_canaries(
-        &mut self,
-        project: &Project,
-        head: Option<Box<Canaries>>,
-        base: Option<Box<Canaries>>,
-    ) -> Result<(), Fatal> {
-        if head.as_ref().is_some_and(|canaries| canaries.is_blank) {
-            self.notes.push(format!("breaker can write no test for `{project}`, so its only canary was that a test which does not exist has no result"));
-        }
-        let sandbox = self.sandbox.clone().unwrap_or_default();
-        let arrangement = Some(project.arrangement().into());
-        self.record.append(Event::CanariesRan { project: project.to_string(), sandbox, head, base, arrangement })
-    }
-
     /// A project that cannot be set up costs only itself.
-    fn survives<T>(&mut self, project: &Project, side: &str, step: Result<T, Error>) -> Result<Option<T>, Error> {
+    fn unless_set_up_fails<T>(
+        &self,
+        record: &mut Record,
+        project: &Project,
+        side: &str,
+        step: Result<T, Error>,
+    ) -> Result<Option<T>, Error> {
         match step {
             Err(Error::Setup { .. }) if self.dependents.contains(project) => Ok(None),
             Err(error @ Error::Setup { .. }) => {
-                self.gaps.push(Gap::new(GapKind::SetUp, format!("on {side}, {error}")).with_log(error.log()));
+                record.gaps.push(Gap::new(GapKind::SetUp, format!("on {side}, {error}")).with_log(error.log()));
                 Ok(None)
             }
             other => other.map(Some),
         }
     }
+}
 
-    fn changed_modules(&self, project: &Project) -> Vec<Utf8PathBuf> {
-        let product =
-            self.change.files.iter().filter(|file| file.role() == FileRole::Product).flat_map(|file| file.paths());
-        product
-            .filter(|path| Language::of(path).is_some() && self.project_owning(path).as_ref() == Some(project))
-            .map(Into::into)
-            .collect()
+/// What the sandbox kept from being installed on head alone would fail a test as if the change had broken it.
+fn is_as_well_installed(record: &mut Record, head: &Canaries, base: Option<&Canaries>) -> bool {
+    let is_new = |hook: &&Run| base.is_some_and(|base| base.failed_hooks.iter().all(|old| old.command != hook.command));
+    let Some(Run { command, log, .. }) = head.failed_hooks.iter().find(is_new) else { return true };
+    let words = format!("`{command}` fails on head but not on base: {}", Diagnosis::of(log));
+    record.gaps.push(Gap::new(GapKind::SetUp, words).with_log(format!("$ {command}\n{log}")));
+    false
+}
+
+fn record_canaries(
+    record: &mut Record,
+    project: &Project,
+    head: Option<Box<Canaries>>,
+    base: Option<Box<Canaries>>,
+) -> Result<(), Fatal> {
+    if head.as_ref().is_some_and(|canaries| canaries.is_blank) {
+        record.notes.push(format!("breaker can write no test for `{project}`, so its only canary was that a test which does not exist has no result"));
     }
+    let sandbox = record.journal.sandbox.clone().unwrap_or_default();
+    let arrangement = Some(project.arrangement().into());
+    record.append(Event::CanariesRan { project: project.to_string(), sandbox, head, base, arrangement })
 }

@@ -1,25 +1,22 @@
 //! Runs known tests, and a project's own, on one tree. `replay` and `fix` ask only whether they pass there.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use breaker_judge::{REPETITIONS, modules_broken_by_the_change};
-use breaker_models::ModelClient;
-use breaker_runners::{Project, Run, Sandbox, SuiteRun, Test};
+use breaker_runners::{Project, Run, SuiteRun, Test};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::Review;
 use super::canaries::canary_gaps;
+use super::change::ReviewedChange;
 use super::sandboxes::Sandboxes;
 use super::scope::ReviewScope;
 use crate::exit::Fatal;
-use crate::findings::{Gap, GapKind};
 use crate::git::Repository;
+use crate::progress;
 use crate::record::{Event, Record, RecordHeader};
 use crate::settings::Settings;
 use crate::target::Snapshot;
-use crate::{cache, progress};
 
 pub(crate) const NO_RUNNER: &str = "no test runner was detected. Give --test, or `test` in breaker.toml";
 
@@ -46,9 +43,15 @@ pub(crate) struct TreeTestRuns {
     suites: Option<BTreeMap<String, Option<SuiteRun>>>,
 }
 
-impl Review {
-    /// Of `tree`, against the base in `header`, which still says how dependencies are fetched. Its record is in `dir`.
-    pub(crate) fn of_tree(
+/// A review of a tree that is not a run's own head, such as the working tree or a fixer's copy.
+pub(crate) struct TreeReview {
+    pub change: ReviewedChange,
+    pub record: Record,
+}
+
+impl TreeReview {
+    /// The base in `header` still says how dependencies are fetched. Its record is in `dir`.
+    pub(crate) fn open(
         repository: &Repository,
         header: &RecordHeader,
         tree: &str,
@@ -59,76 +62,70 @@ impl Review {
         let header = RecordHeader::new(root, Snapshot { head: tree.to_owned(), ..snapshot }, intent, config);
         let mut record = if Record::is_in(dir) { Record::open(dir)? } else { Record::create(dir, &header)? };
         record.header = header;
+        settings.environment(&repository.root)?;
         record.append(Event::Configured { settings: settings.into() })?;
         let scope = ReviewScope::of(repository, &record.header)?;
-        let mut review = Self::open(repository, record, scope)?;
-        review.projects = review.find_projects();
-        Ok(review)
+        Ok(Self { change: ReviewedChange::read(repository, &mut record, scope)?, record })
     }
 
-    /// As a part of a larger run, whose budgets it shares.
-    pub(crate) fn using(self, model_client: &Rc<ModelClient>) -> Self {
-        Self { model_client: model_client.clone(), ..self }
-    }
-
-    /// The change's projects, and those of these files.
-    pub(crate) fn projects_with(&self, files: &[Utf8PathBuf]) -> Vec<Project> {
-        self.projects
-            .iter()
-            .cloned()
-            .chain(files.iter().filter_map(|file| self.project_owning(file)))
-            .unique()
-            .collect()
-    }
-
-    /// With no sandbox it is a site where nothing is done, and the gaps say why.
-    pub(super) async fn sandboxes(&mut self) -> Sandboxes {
-        let sandbox = Sandbox::connect(self.settings().sandbox_choice(), self.settings().image.as_deref()).await;
-        let sandbox = sandbox.map_err(|error| self.gaps.push(Gap::new(GapKind::SetUp, error))).ok();
-        self.sandbox = sandbox.as_ref().map(|sandbox| sandbox.name().to_owned());
-        Sandboxes::new(sandbox, self.stale_candidates())
-    }
-
-    pub(crate) async fn examine(&mut self, tests: &[Test], suites: Option<&[Project]>) -> Result<TreeTestRuns, Fatal> {
-        let placed = tests.iter().map(|test| (test, self.project_owning(test.anchor()))).collect_vec();
+    pub(crate) async fn run_tests(
+        &mut self,
+        repository: &Repository,
+        tests: &[Test],
+        suites: Option<&[Project]>,
+        deadline: Option<tokio::time::Instant>,
+    ) -> Result<TreeTestRuns, Fatal> {
+        let Self { change, record } = self;
+        let placed = tests.iter().map(|test| (test, change.project_owning(test.anchor()))).collect_vec();
         let own = suites.unwrap_or_default();
-        self.projects =
+        let projects: Vec<_> =
             own.iter().cloned().chain(placed.iter().filter_map(|(_, project)| project.clone())).unique().collect();
         let mut found = TreeTestRuns {
             runs: tests.iter().map(|test| (test.clone(), None)).collect(),
             suites: suites.map(|projects| projects.iter().map(|project| (project.to_string(), None)).collect()),
             ..Default::default()
         };
-        if self.projects.is_empty() || placed.iter().any(|(_, project)| project.is_none()) {
+        if projects.is_empty() || placed.iter().any(|(_, project)| project.is_none()) {
             return Ok(TreeTestRuns { troubles: vec![NO_RUNNER.to_owned()], ..found });
         }
-        self.compares = false;
-        let mut sandboxes = self.sandboxes().await;
-        self.work_on(&mut sandboxes, self.projects.clone(), async |review, sides| {
-            if !review.projects.iter().all(|project| review.record.journal.project_canaries(project).head_is_sound()) {
-                found.state = TreeState::Broken;
-                return Ok(());
-            }
-            for ((test, project), (_, run)) in placed.iter().zip(&mut found.runs) {
-                progress::step(format!("running {}", test.name));
-                let project = project.as_ref().expect("each has one");
-                *run = sides.head.repeat(project, test, REPETITIONS, |runs| runs.iter().all(Run::passed)).await?.pop();
-            }
-            for project in own {
-                progress::step(format!("running the project's own tests with {project}"));
-                found.suites.get_or_insert_default().insert(project.to_string(), sides.head.run_suite(project).await?);
-            }
-            found.state = TreeState::Tested;
-            Ok(())
-        })
-        .await?;
-        sandboxes.close().await;
-        cache::keep_within_limit(&self.cache)?;
-        let canaries = self.projects.iter().map(|project| self.record.journal.project_canaries(project));
+        let mut sandboxes = Sandboxes::new(repository, change, record, deadline)?;
+        sandboxes.preparer.compares = false;
+        sandboxes.connect(record).await;
+        sandboxes
+            .with_sides(record, &projects, async |record, sides| {
+                if !projects.iter().all(|project| record.journal.project_canaries(project).head_is_sound()) {
+                    found.state = TreeState::Broken;
+                    return Ok(());
+                }
+                for ((test, project), (_, run)) in placed.iter().zip(&mut found.runs) {
+                    progress::step(format!("running {}", test.name));
+                    let project = project.as_ref().expect("each has one");
+                    *run =
+                        sides.head.repeat(project, test, REPETITIONS, |runs| runs.iter().all(Run::passed)).await?.pop();
+                }
+                for project in own {
+                    progress::step(format!("running the project's own tests with {project}"));
+                    found
+                        .suites
+                        .get_or_insert_default()
+                        .insert(project.to_string(), sides.head.run_suite(project).await?);
+                }
+                found.state = TreeState::Tested;
+                Ok(())
+            })
+            .await?;
+        sandboxes.close().await?;
+        let canaries = projects.iter().map(|project| record.journal.project_canaries(project));
         found.unloadable =
             canaries.flat_map(modules_broken_by_the_change).flat_map(|load| load.files.clone()).collect();
         if found.state != TreeState::Tested {
-            found.troubles = self.gaps.iter().cloned().chain(canary_gaps(self)).map(|gap| gap.cause).collect();
+            found.troubles = record
+                .gaps
+                .iter()
+                .cloned()
+                .chain(canary_gaps(change, &record.journal, &projects))
+                .map(|gap| gap.cause)
+                .collect();
         }
         Ok(found)
     }
@@ -160,7 +157,7 @@ impl TreeTestRuns {
     }
 
     /// A project whose own tests would not have shown a loss.
-    pub(crate) fn untold(&self) -> Option<&String> {
+    pub(crate) fn project_without_suite(&self) -> Option<&String> {
         let mut suites = self.suites.iter().flatten();
         suites
             .find(|(_, suite)| !suite.as_ref().is_some_and(|suite| suite.would_show_a_loss))

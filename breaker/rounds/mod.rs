@@ -1,7 +1,7 @@
 //! `review`, `fix` and `ask`: opinions, what is done about them, and independent answers.
 //!
-//! Whatever needs a sandbox is an ordinary `Review` of the private copy. As there, every stage does only what the
-//! record lacks, so resuming is the same as starting.
+//! Whatever needs a sandbox is an ordinary review of the private copy. As there, every stage does only what the record
+//! lacks, so resuming is the same as starting.
 
 mod applying;
 mod asking;
@@ -9,6 +9,9 @@ mod checking;
 mod edits;
 mod finders;
 mod fixing;
+mod items;
+mod models;
+mod opening;
 mod private_copy;
 mod proving;
 mod stepping;
@@ -16,250 +19,131 @@ mod stopping;
 mod voting;
 
 use std::cell::RefCell;
-use std::rc::Rc;
 
-use breaker_change::Severity;
-use breaker_models::{ChainFailure, Effort, LookupRequest, Model, ModelAnswer, ModelChain, ModelClient};
-use breaker_personas::{ContextWindow, FileLookup, ReviewMode};
-use itertools::Itertools;
-use serde::de::DeserializeOwned;
+use breaker_personas::ReviewMode;
+use camino::Utf8Path;
 
-use self::checking::KnownTestRuns;
+use self::applying::{apply_fixes, save_patches};
+use self::asking::answer_question;
 pub(crate) use self::edits::role_of;
-use self::fixing::FixingResult;
+use self::finders::find_opinions;
+use self::fixing::fix_round;
+use self::models::RoundModels;
+use self::opening::announce;
+pub(crate) use self::opening::check_settings;
+use self::private_copy::PrivateCopy;
 pub(crate) use self::private_copy::original;
+use self::proving::prove;
 pub(crate) use self::stopping::stop_after;
+use self::stopping::{is_to_go_on, score_round};
+use self::voting::vote;
 use crate::exit::{Fatal, usage};
-use crate::git::Repository;
+use crate::git::{FileEdits, Repository};
 use crate::progress::Spinner;
-use crate::record::{
-    ChoiceAfterStop, Event, Record, Round, RoundEvent, RoundsJournal, RoundsRequest, StopReason, answers,
-};
+use crate::record::{ChoiceAfterStop, Event, Record, Round, RoundEvent, RoundsEnd};
 use crate::report::Report;
+use crate::secrets;
 use crate::settings::Settings;
-use crate::target::{Snapshot, learn_secrets};
-use crate::{secrets, terminal};
+use crate::target::learn_secrets;
 
-pub(crate) struct Consultation {
-    pub record: Record,
-    pub request: Rc<RoundsRequest>,
-    /// What was asked for and could not be done, each with its remedy.
-    pub gaps: Vec<String>,
-    pub notes: Vec<String>,
-    /// Why the rounds ended. `None` if they were cut short, or the next is the user's to start.
-    pub stop: Option<StopReason>,
-    pub has_nothing_to_review: bool,
-    /// `None` for documents that lie in none.
+/// `then` is the user's choice for rounds that have stopped.
+pub(crate) async fn run_rounds(
+    mut record: Record,
     repository: Option<Repository>,
-    model_client: Rc<ModelClient>,
-    context: ContextWindow,
-    /// A choice from the command line, until it is used.
-    then: Option<ChoiceAfterStop>,
-    /// Who has answered since the record was last told.
-    heard: RefCell<Vec<RoundEvent>>,
-    known_runs: KnownTestRuns,
-}
-
-impl Consultation {
-    pub(crate) async fn hold(
-        mut record: Record,
-        repository: Option<Repository>,
-        settings: Settings,
-        then: Option<ChoiceAfterStop>,
-    ) -> Result<Report, Fatal> {
-        let request = Rc::new(record.header.rounds.clone().expect("only a consultation's record comes here"));
-        check(&settings, &request, repository.as_ref(), &record.header.snapshot)?;
-        repository.iter().try_for_each(|repository| learn_secrets(repository, &record.header.snapshot))?;
-        if settings.apply && !record.made_here {
-            usage!("this record is a copy, so it may not choose files to write; read its fix.patch, and apply that");
-        }
-        let answer_cache = answers(repository.as_ref(), settings.no_cache)?;
-        let model_client = Settings { effort: settings.effort.or(Some(Effort::High)), ..settings.clone() }
-            .model_client(Some(answer_cache));
-        let everyone = ModelChain { models: settings.models().cloned().collect(), last_resort: None };
-        record.append(Event::Configured { settings: settings.into() })?;
-        // The threshold may have been another when they were found.
-        let fail_on = record.fail_on();
-        let findings = record.journal.rounds_journal.rounds.iter_mut().flat_map(|round| &mut round.findings);
-        findings.for_each(|finding| finding.apply_threshold(fail_on));
-        let mut consultation = Self {
-            context: ContextWindow { tokens: model_client.context_tokens(&everyone).await },
-            model_client: model_client.into(),
-            notes: request.notes.clone(),
-            gaps: Vec::new(),
-            stop: None,
-            has_nothing_to_review: false,
-            heard: RefCell::default(),
-            known_runs: Default::default(),
-
-            record,
-            request,
-            repository,
-            then,
-        };
-        consultation.announce();
-        let _spinner = Spinner::start();
-        consultation.proceed().await?;
-        let report = secrets::masked(Report::of_consultation(&consultation));
-        report.save_in(&consultation.record).map(|()| report)
+    settings: Settings,
+    mut then: Option<ChoiceAfterStop>,
+) -> Result<Report, Fatal> {
+    let (header, record) = (record.header.clone(), &mut record);
+    let request = header.rounds.clone().expect("only a record of rounds comes here");
+    check_settings(&settings, &request, repository.as_ref(), &header.snapshot)?;
+    repository.iter().try_for_each(|repository| learn_secrets(repository, &header.snapshot))?;
+    if settings.apply && !record.made_here {
+        usage!("this record is a copy, so it may not choose files to write; read its fix.patch, and apply that");
     }
-
-    async fn proceed(&mut self) -> Result<(), Fatal> {
-        if self.request.mode == ReviewMode::Ask {
-            self.answer().await?;
-        } else {
-            self.stop = self.go_round().await?;
-        }
-        self.record_usage()?;
-        if self.then.is_some() && self.gaps.is_empty() {
-            usage!("--then goes with a run that has tripped, reached its cap or stalled, and this one has not");
-        } else if self.request.mode != ReviewMode::Ask {
-            self.save_patches()?;
-            self.apply()?;
-        }
-        Ok(())
-    }
-
-    async fn go_round(&mut self) -> Result<Option<StopReason>, Fatal> {
-        if self.rounds_journal().rounds.last().is_none_or(|round| round.is_inherited) {
-            self.minute(RoundEvent::Opened(Box::default()))?;
-        }
-        loop {
-            self.model_client.round.set(Some(self.rounds_journal().rounds.len()));
-            if self.round().score.is_none() && !self.review_round().await? {
-                return Ok(None);
-            }
-            let stop = match self.stop_after_review() {
-                Some(stop) => stop,
-                None if !self.request.method.fixes => return Ok(None),
-                None => match self.fix_round().await? {
-                    FixingResult::Interrupted => return Ok(None),
-                    FixingResult::Stopped(stop) => stop,
-                    FixingResult::Edited => {
-                        self.model_client.end_round();
-                        self.minute(RoundEvent::Opened(
-                            Round { files: self.rounds_journal().files(), ..Default::default() }.into(),
-                        ))?;
-                        continue;
-                    }
-                },
-            };
-            if !self.is_to_go_on(stop).await? {
-                return Ok(Some(stop));
-            }
-        }
-    }
-
-    /// Returns whether the round is complete, and so has a score.
-    async fn review_round(&mut self) -> Result<bool, Fatal> {
-        let mut view = self.desk_for_round()?;
-        if self.round().opinions.is_none() && !self.find(&view).await? {
-            return Ok(false);
-        }
-        if self.round().is_proved || self.prove(&mut view).await? {
-            self.vote(&view).await?;
-        }
-        let is_complete = self.gaps.is_empty() && self.round().is_proved;
-        if is_complete {
-            self.minute(RoundEvent::Scored(self.score()))?;
-        }
-        Ok(is_complete)
-    }
-
-    fn announce(&self) {
-        let (settings, method) = (self.settings(), &self.request.method);
-        let chain = |chain: ModelChain| chain.models.iter().join(", then ");
-        let mut rows = vec![
-            ("target", self.record.header.snapshot.description.clone()),
-            ("mode", self.request.mode.to_string()),
-            ("reviewer", chain(settings.reviewers())),
-        ];
-        let votes = self.request.mode != ReviewMode::Ask && !method.no_vote;
-        rows.extend(votes.then(|| ("sceptic", chain(settings.sceptics()))));
-        rows.extend(method.fixes.then(|| ("fixer", chain(settings.fixers()))));
-        rows.extend(self.request.mode.is_about_code().then(|| self.record.header.config_row()));
-        rows.push(("record", self.record.dir.to_string()));
-        terminal::table(&rows);
-        if votes && settings.sceptic.is_empty() && settings.judge.is_empty() {
-            terminal::warning("the reviewer checks itself; name another model with --sceptic");
-        }
-    }
-
-    async fn consult<T: DeserializeOwned>(
-        &self,
-        chain: &ModelChain,
-        request: &LookupRequest<T>,
-        file_lookup: &FileLookup,
-    ) -> Result<T, ChainFailure> {
-        let ModelAnswer { value, model, is_last_resort } =
-            file_lookup.ask(&self.model_client, chain, request, self.context).await?;
-        self.hear(&request.request.role, model, is_last_resort);
-        Ok(value)
-    }
-
-    fn hear(&self, role: &str, model: Model, last_resort: bool) {
-        self.heard.borrow_mut().push(RoundEvent::ModelAnswered { role: role.to_owned(), model, last_resort });
-    }
-
-    /// `option` names the models that failed.
-    fn note_unanswered(&mut self, what: &str, failure: &ChainFailure, option: &str) {
-        self.gaps.push(format!("{what}: {}, then run `{}`", failure.advice(option), self.record.resume_command()));
-    }
-
-    /// What it cost is recorded with it, in case this is the last thing that is.
-    fn minute(&mut self, minute: RoundEvent) -> Result<(), Fatal> {
-        self.record_usage()?;
-        self.record.append(Event::Round(minute))
-    }
-
-    fn record_usage(&mut self) -> Result<(), Fatal> {
-        self.heard.take().into_iter().try_for_each(|heard| self.record.append(Event::Round(heard)))?;
-        self.record.record_usage(&self.model_client, &mut self.notes)
-    }
-
-    pub(crate) fn rounds_journal(&self) -> &RoundsJournal {
-        &self.record.journal.rounds_journal
-    }
-
-    fn round(&self) -> &Round {
-        self.rounds_journal().rounds.last().expect("a round is opened before any work")
-    }
-
-    fn settings(&self) -> &Settings {
-        &self.record.journal.settings
-    }
-
-    fn fail_on(&self) -> Severity {
-        self.record.fail_on()
-    }
-}
-
-/// What can be refused before any work.
-pub(crate) fn check(
-    settings: &Settings,
-    request: &RoundsRequest,
-    repository: Option<&Repository>,
-    snapshot: &Snapshot,
-) -> Result<(), Fatal> {
-    let is_checked_out = |repository: &Repository| {
-        repository.commit("HEAD").as_ref() == Some(&snapshot.head)
-            || repository.current_branch().as_deref().unwrap_or("HEAD") == snapshot.line_of_work
+    record.append(Event::Configured { settings: settings.clone().into() })?;
+    record.notes = request.notes.clone();
+    // The threshold may have been another when they were found.
+    let fail_on = record.fail_on();
+    let findings = record.journal.rounds.all.iter_mut().flat_map(|round| &mut round.findings);
+    findings.for_each(|finding| finding.apply_threshold(fail_on));
+    let (models, is_a_question) =
+        (&RoundModels::new(&settings, repository.as_ref()).await?, request.mode == ReviewMode::Ask);
+    let copy =
+        &PrivateCopy { request, repository, header, settings, context: models.context, known_runs: RefCell::default() };
+    announce(copy, record);
+    let _spinner = Spinner::start();
+    let end = match is_a_question {
+        true => answer_question(copy, record, models).await.map(|()| RoundsEnd::Paused)?,
+        false => review_and_fix(copy, record, models, &mut then).await?,
     };
-    if settings.reviewers().models.is_empty() {
-        usage!("name the model that gives opinions with --reviewer or --breaker, or run `breaker init`");
-    } else if request.method.fixes && settings.fixer.is_empty() {
-        usage!("name the model that edits with --fixer");
-    } else if settings.write_only {
-        usage!("--write-only is for a plain run");
-    } else if request.method.prove && !request.mode.is_about_code() {
-        usage!("--prove needs a change to test, and this review is of documents");
-    } else if settings.apply && request.mode.is_about_code() && !repository.is_some_and(is_checked_out) {
-        usage!("--apply writes to your working tree, which is not at this change; check it out, or leave out --apply");
-    } else if settings.apply
-        && !request.mode.is_about_code()
-        && request.named_files.iter().any(|file| file.home.is_none())
-    {
-        usage!("--apply cannot write to standard input; name a file, or leave out --apply");
+    record.add_answers(models)?;
+    if then.is_some() && record.gaps.is_empty() {
+        usage!("--then goes with a run that has tripped, reached its cap or stalled, and this one has not");
+    } else if !is_a_question {
+        save_patches(copy, record)?;
+        apply_fixes(copy, record, models, end)?;
     }
-    if request.method.prove { settings.for_proofs().check(&[]) } else { Ok(()) }
+    let has_patch = !copy.patch(&FileEdits::new(), &record.journal.rounds.files()).is_empty();
+    let report = secrets::masked(Report::of_rounds(record, &copy.request, end, has_patch));
+    report.save_in(record).map(|()| report)
+}
+
+async fn review_and_fix(
+    copy: &PrivateCopy,
+    record: &mut Record,
+    models: &RoundModels,
+    then: &mut Option<ChoiceAfterStop>,
+) -> Result<RoundsEnd, Fatal> {
+    if record.journal.rounds.all.last().is_none_or(|round| round.is_inherited) {
+        record.add_round_event(models, RoundEvent::Opened(Box::default()))?;
+    }
+    loop {
+        models.client.round.set(Some(record.journal.rounds.all.len()));
+        if record.journal.rounds.current().score.is_none()
+            && let Some(end) = review_round(copy, record, models).await?
+        {
+            return Ok(end);
+        }
+        let end = match stop_after(&record.journal.rounds.all, &copy.request.method, record.fail_on()) {
+            Some(stop) => Some(RoundsEnd::Stopped(stop)),
+            None if copy.request.method.fixes => fix_round(copy, record, models).await?,
+            None => Some(RoundsEnd::Paused),
+        };
+        match end {
+            Some(RoundsEnd::Stopped(stop)) if is_to_go_on(copy, record, models, stop, then).await? => {}
+            Some(end) => return Ok(end),
+            None => {
+                models.client.end_round();
+                let next = Round { files: record.journal.rounds.files(), ..Default::default() };
+                record.add_round_event(models, RoundEvent::Opened(next.into()))?;
+            }
+        }
+    }
+}
+
+/// `None` if the round is complete, and so has a score.
+async fn review_round(
+    copy: &PrivateCopy,
+    record: &mut Record,
+    models: &RoundModels,
+) -> Result<Option<RoundsEnd>, Fatal> {
+    // Its proofs are a run of their own, inside this one's record.
+    let dir = record.dir.join(format!("rounds/{}/proofs", record.journal.rounds.all.len()));
+    if dir.ancestors().take(3).any(Utf8Path::is_symlink) {
+        usage!("{dir} is behind a link, which no run record holds");
+    }
+    let round = record.journal.rounds.current();
+    let mut view = copy.view_with_record_in(&round.files, copy.request.method.prove.then_some(dir))?;
+    if round.opinions.is_none()
+        && let Some(end) = find_opinions(copy, record, models, &view).await?
+    {
+        return Ok(Some(end));
+    }
+    if record.journal.rounds.current().is_proved || prove(copy, record, models, &mut view).await? {
+        vote(copy, record, models, &view).await?;
+    }
+    if !record.gaps.is_empty() || !record.journal.rounds.current().is_proved {
+        return Ok(Some(RoundsEnd::Paused));
+    }
+    record.add_round_event(models, RoundEvent::Scored(score_round(record))).map(|()| None)
 }

@@ -1,28 +1,27 @@
 //! The private copy: its text, its patches, and the view of it that models are given.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use breaker_change::Document;
-use breaker_personas::{ChangePromptBuilder, FileLookup, ReviewPromptBuilder};
-use breaker_runners::{Folder, Tree};
+use breaker_personas::{ContextWindow, FileLookup, ReviewPromptBuilder};
+use breaker_runners::{Folder, Tree, decode};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::Consultation;
-use crate::commands::document;
-use crate::exit::{Fatal, usage};
+use crate::exit::Fatal;
 use crate::git::{FileEdits, Repository};
 use crate::patch;
-use crate::record::{NamedFile, RoundsRequest};
-use crate::review::Review;
+use crate::record::{NamedFile, RecordHeader, RoundsRequest};
+use crate::review::{TreeReview, TreeTestRuns};
 use crate::scratch::{ScratchFolder, no_room};
+use crate::settings::Settings;
 use crate::target::Snapshot;
 
 /// One state of the copy, laid out to be read.
 pub(super) struct CopyView {
     /// `None` where documents are reviewed.
-    pub review: Option<Review>,
-    pub prompt_builder: Option<Rc<ChangePromptBuilder>>,
+    pub review: Option<TreeReview>,
     pub documents: Vec<Document>,
     pub file_lookup: FileLookup,
     _scratch: ScratchFolder,
@@ -44,9 +43,21 @@ pub(crate) fn original(
     }
 }
 
-impl Consultation {
+/// The code or the documents that a fixer edits. A state of it is the `FileEdits` since the run started.
+pub(super) struct PrivateCopy {
+    pub request: RoundsRequest,
+    /// `None` for documents that lie in none.
+    pub repository: Option<Repository>,
+    pub header: RecordHeader,
+    pub settings: Settings,
+    pub context: ContextWindow,
+    /// What tests did on each state. One fix's afterwards is the next one's before.
+    pub known_runs: RefCell<Vec<(FileEdits, Rc<TreeTestRuns>)>>,
+}
+
+impl PrivateCopy {
     pub(super) fn text_in(&self, files: &FileEdits, path: &Utf8Path) -> Result<Option<String>, String> {
-        let at_start = || original(&self.request, self.repository.as_ref(), &self.record.header.snapshot, path);
+        let at_start = || original(&self.request, self.repository.as_ref(), &self.header.snapshot, path);
         files.get(path).cloned().map_or_else(at_start, Ok)
     }
 
@@ -59,39 +70,18 @@ impl Consultation {
         from.keys().merge(to.keys()).dedup().map(of_file).collect()
     }
 
-    pub(super) fn save_patches(&self) -> Result<(), Fatal> {
-        for (number, round) in (1..).zip(&self.rounds_journal().rounds).filter(|(_, round)| !round.is_inherited) {
-            let mut files = round.files.clone();
-            for attempt in round.attempts.iter().filter(|attempt| !attempt.files.is_empty()) {
-                let before = files.clone();
-                files.extend(attempt.files.clone());
-                self.record.save(attempt.patch_name(number, &round.attempts), &self.patch(&before, &files))?;
-            }
-        }
-        match self.patch(&FileEdits::new(), &self.rounds_journal().files()) {
-            whole if whole.is_empty() && !self.request.method.fixes => Ok(()),
-            whole => self.record.save("fix.patch", &whole).map(drop),
-        }
-    }
-
-    /// Its proofs are a run of their own, inside this one's record.
-    pub(super) fn desk_for_round(&self) -> Result<CopyView, Fatal> {
-        let dir = self.record.dir.join(format!("rounds/{}/proofs", self.rounds_journal().rounds.len()));
-        if dir.ancestors().take(3).any(Utf8Path::is_symlink) {
-            usage!("{dir} is behind a link, which no run record holds");
-        }
-        self.desk_in(&self.round().files, self.request.method.prove.then_some(dir))
-    }
-
     pub(super) fn view(&self, files: &FileEdits) -> Result<CopyView, Fatal> {
-        self.desk_in(files, None)
+        self.view_with_record_in(files, None)
     }
 
-    fn desk_in(&self, files: &FileEdits, dir: Option<Utf8PathBuf>) -> Result<CopyView, Fatal> {
-        let (scratch, header) = (ScratchFolder::new()?, &self.record.header);
+    pub(super) fn view_with_record_in(&self, files: &FileEdits, dir: Option<Utf8PathBuf>) -> Result<CopyView, Fatal> {
+        let (scratch, header) = (ScratchFolder::new()?, &self.header);
         let current = |file: &NamedFile| {
             let edited = files.get(&file.name).filter(|_| !self.request.mode.is_about_code());
-            Some(document(&file.name, edited.map_or(Some(&file.text), Option::as_ref)?))
+            Some(Document {
+                name: file.name.to_string(),
+                text: decode(edited.map_or(Some(&file.text), Option::as_ref)?.as_bytes()),
+            })
         };
         let documents = self.request.named_files.iter().filter_map(current).collect_vec();
         let quotable = [documents.clone(), header.intent.documents()].concat();
@@ -99,10 +89,7 @@ impl Consultation {
             Some(repository) if self.request.mode.is_about_code() => {
                 let tree = repository.with_files(&header.snapshot.head, files)?;
                 let dir = dir.unwrap_or(scratch.path().join("record").to_string_lossy().as_ref().into());
-                Some(
-                    Review::of_tree(repository, header, &tree, self.settings().for_proofs(), &dir)?
-                        .using(&self.model_client),
-                )
+                Some(TreeReview::open(repository, header, &tree, self.settings.for_proofs(), &dir)?)
             }
             _ => None,
         };
@@ -116,24 +103,18 @@ impl Consultation {
                 FileLookup::new(tree.clone(), tree, quotable)
             }
         };
-        Ok(CopyView {
-            prompt_builder: review.as_ref().map(Review::prompt_builder),
-            review,
-            documents,
-            file_lookup,
-            _scratch: scratch,
-        })
+        Ok(CopyView { review, documents, file_lookup, _scratch: scratch })
     }
 
     pub(super) fn review_prompt_builder<'a>(&'a self, view: &'a CopyView) -> ReviewPromptBuilder<'a> {
         ReviewPromptBuilder {
             mode: self.request.mode,
-            prompt_builder: view.prompt_builder.as_deref(),
+            prompt_builder: view.review.as_ref().map(|review| review.change.prompt_builder()),
             documents: &view.documents,
             conventions: &self.request.conventions,
-            why: self.record.header.intent.why.as_deref(),
-            specs: &self.record.header.intent.specs,
-            focus: self.settings().focus.as_deref(),
+            why: self.header.intent.why.as_deref(),
+            specs: &self.header.intent.specs,
+            focus: self.settings.focus.as_deref(),
             context: self.context,
         }
     }

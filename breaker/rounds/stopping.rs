@@ -4,9 +4,12 @@ use breaker_change::Severity;
 use breaker_judge::{OpinionStanding, RoundScore, ScoreTrend, ScoredItem};
 use itertools::Itertools;
 
-use super::Consultation;
+use super::finders::describe_rounds;
+use super::models::RoundModels;
+use super::private_copy::PrivateCopy;
+use super::proving::is_recurring;
 use crate::exit::{Fatal, usage};
-use crate::record::{ChoiceAfterStop, Round, RoundEvent, RoundOptions, StopReason};
+use crate::record::{ChoiceAfterStop, Record, Round, RoundEvent, RoundOptions, StopReason};
 use crate::{progress, terminal};
 
 const ROUNDS_WITH_MEMORY: usize = 5;
@@ -30,86 +33,99 @@ pub(crate) fn stop_after(rounds: &[Round], method: &RoundOptions, fail_on: Sever
     }
 }
 
-impl Consultation {
-    pub(super) fn score(&self) -> RoundScore {
-        let defects = self.round().findings.iter().filter(|finding| finding.is_defect() && finding.same_as.is_none());
-        let defects = defects.filter_map(|finding| {
-            Some(ScoredItem {
-                severity: finding.severity?,
-                standing: OpinionStanding::Confirmed,
-                is_recurring: self.is_recurring(finding),
-            })
-        });
-        let opinions = self.round().opinions().iter().map(|opinion| ScoredItem {
-            severity: opinion.text.severity,
-            standing: opinion.standing,
-            is_recurring: opinion.recurring,
-        });
-        let previous = self.rounds_journal().rounds.iter().rev().find_map(|round| round.score.as_ref());
-        RoundScore::of(&defects.chain(opinions).collect_vec(), previous)
-    }
+pub(super) fn score_round(record: &Record) -> RoundScore {
+    let defects = record
+        .journal
+        .rounds
+        .current()
+        .findings
+        .iter()
+        .filter(|finding| finding.is_defect() && finding.same_as.is_none());
+    let defects = defects.filter_map(|finding| {
+        Some(ScoredItem {
+            severity: finding.severity?,
+            standing: OpinionStanding::Confirmed,
+            is_recurring: is_recurring(record, finding),
+        })
+    });
+    let opinions = record.journal.rounds.current().opinions().iter().map(|opinion| ScoredItem {
+        severity: opinion.text.severity,
+        standing: opinion.standing,
+        is_recurring: opinion.recurring,
+    });
+    let previous = record.journal.rounds.all.iter().rev().find_map(|round| round.score.as_ref());
+    RoundScore::of(&defects.chain(opinions).collect_vec(), previous)
+}
 
-    pub(super) fn stop_after_review(&self) -> Option<StopReason> {
-        stop_after(&self.rounds_journal().rounds, &self.request.method, self.fail_on())
-    }
-
-    /// Holds the retro where one is due, and records the user's choice if they make one.
-    pub(super) async fn is_to_go_on(&mut self, stop: StopReason) -> Result<bool, Fatal> {
-        let choice = match stop {
-            StopReason::Approved | StopReason::Quit => None,
-            StopReason::Stalled => self.then.take(),
-            StopReason::Tripped | StopReason::Cap => {
-                self.retrospective().await?;
-                match self.then.take() {
-                    None if self.round().choice.is_none() => progress::aside(|| self.ask_for_a_choice(stop))?,
-                    given => given,
+/// Holds the retro where one is due, and records the user's choice if they make one.
+pub(super) async fn is_to_go_on(
+    copy: &PrivateCopy,
+    record: &mut Record,
+    models: &RoundModels,
+    stop: StopReason,
+    then: &mut Option<ChoiceAfterStop>,
+) -> Result<bool, Fatal> {
+    let choice = match stop {
+        StopReason::Approved | StopReason::Quit => None,
+        StopReason::Stalled => then.take(),
+        StopReason::Tripped | StopReason::Cap => {
+            retrospective(copy, record, models).await?;
+            match then.take() {
+                None if record.journal.rounds.current().choice.is_none() => {
+                    progress::aside(|| ask_for_a_choice(record, stop))?
                 }
+                given => given,
             }
-        };
-        let rounds = self.rounds_journal().rounds.len();
-        if let Some(ChoiceAfterStop::Rollback(number)) = choice.filter(|choice| !is_possible(*choice, rounds)) {
-            usage!("there is no round {number} to roll back to; the last is {rounds}");
         }
-        if let (Some(ChoiceAfterStop::Continue), Some(ChoiceAfterStop::Rollback(number))) =
-            (choice, self.round().choice)
-        {
-            usage!("this run is rolled back to round {number}. Start a new one, or choose `accept` first to undo that");
-        }
-        choice.into_iter().try_for_each(|choice| self.minute(RoundEvent::Chose { choice }))?;
-        Ok(choice == Some(ChoiceAfterStop::Continue))
+    };
+    let rounds = record.journal.rounds.all.len();
+    if let Some(ChoiceAfterStop::Rollback(number)) = choice.filter(|choice| !is_possible(*choice, rounds)) {
+        usage!("there is no round {number} to roll back to; the last is {rounds}");
     }
-
-    /// The user can choose without it, so a failure here is only a note.
-    async fn retrospective(&mut self) -> Result<(), Fatal> {
-        if self.round().retro.is_some() {
-            return Ok(());
-        }
-        progress::step("asking why the rounds do not converge");
-        let view = self.view(&self.round().files)?;
-        let request = self.review_prompt_builder(&view).around(None, None).retrospective(&self.history());
-        match self.consult(&self.settings().reviewers(), &request, &view.file_lookup).await {
-            Ok(retro) => self.minute(RoundEvent::RetrospectiveGiven(retro))?,
-            Err(failure) => self.notes.push(format!("There is no retro: {}", failure.advice("--reviewer"))),
-        }
-        Ok(())
+    if let (Some(ChoiceAfterStop::Continue), Some(ChoiceAfterStop::Rollback(number))) =
+        (choice, record.journal.rounds.current().choice)
+    {
+        usage!("this run is rolled back to round {number}. Start a new one, or choose `accept` first to undo that");
     }
+    choice.into_iter().try_for_each(|choice| record.add_round_event(models, RoundEvent::Chose { choice }))?;
+    Ok(choice == Some(ChoiceAfterStop::Continue))
+}
 
-    fn ask_for_a_choice(&self, stop: StopReason) -> Result<Option<ChoiceAfterStop>, Fatal> {
-        if !terminal::is_attended() {
-            return Ok(None);
-        }
-        let scores =
-            self.rounds_journal().rounds.iter().filter_map(|round| Some(round.score.as_ref()?.score)).join(", ");
-        let retro = self.round().retro.iter().map(|retro| ("retro", format!("{}: {}", retro.cause, retro.reason)));
-        terminal::table(&[("stop", stop.to_string()), ("scores", scores)].into_iter().chain(retro).collect_vec());
-        loop {
-            let answer = terminal::ask("continue, accept, rollback:N, escalate, or nothing to decide later")?
-                .unwrap_or_default();
-            match answer.parse() {
-                _ if answer.trim().is_empty() => return Ok(None),
-                Ok(choice) if is_possible(choice, self.rounds_journal().rounds.len()) => return Ok(Some(choice)),
-                _ => {}
-            }
+/// The user can choose without it, so a failure here is only a note.
+async fn retrospective(copy: &PrivateCopy, record: &mut Record, models: &RoundModels) -> Result<(), Fatal> {
+    if record.journal.rounds.current().retro.is_some() {
+        return Ok(());
+    }
+    progress::step("asking why the rounds do not converge");
+    let view = copy.view(&record.journal.rounds.current().files)?;
+    let request = copy.review_prompt_builder(&view).around(None, None).retrospective(&describe_rounds(copy, record));
+    match models.ask(&copy.settings.reviewers(), &request, &view).await {
+        Ok(retro) => record.add_round_event(models, RoundEvent::RetrospectiveGiven(retro))?,
+        Err(failure) => record.notes.push(format!("There is no retro: {}", failure.advice("--reviewer"))),
+    }
+    Ok(())
+}
+
+fn ask_for_a_choice(record: &Record, stop: StopReason) -> Result<Option<ChoiceAfterStop>, Fatal> {
+    if !terminal::is_attended() {
+        return Ok(None);
+    }
+    let scores = record.journal.rounds.all.iter().filter_map(|round| Some(round.score.as_ref()?.score)).join(", ");
+    let retro = record
+        .journal
+        .rounds
+        .current()
+        .retro
+        .iter()
+        .map(|retro| ("retro", format!("{}: {}", retro.cause, retro.reason)));
+    terminal::table(&[("stop", stop.to_string()), ("scores", scores)].into_iter().chain(retro).collect_vec());
+    loop {
+        let answer =
+            terminal::ask("continue, accept, rollback:N, escalate, or nothing to decide later")?.unwrap_or_default();
+        match answer.parse() {
+            _ if answer.trim().is_empty() => return Ok(None),
+            Ok(choice) if is_possible(choice, record.journal.rounds.all.len()) => return Ok(Some(choice)),
+            _ => {}
         }
     }
 }

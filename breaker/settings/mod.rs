@@ -11,7 +11,8 @@ use std::time::Duration;
 use breaker_change::{Persona, Severity, not_among};
 use breaker_judge::independent_judges;
 use breaker_models::{ClientSettings, Effort, JsonCache, Model, ModelBudget, ModelChain, ModelClient, RequestOptions};
-use breaker_runners::{SandboxChoice, TestCommand};
+use breaker_runners::{EnvironmentSettings, Error, Sandbox, SandboxChoice, TestCommand};
+use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 use serde_with::DeserializeFromStr;
 use strum::{Display, EnumString, VariantNames};
@@ -170,16 +171,19 @@ impl Settings {
         Persona::ALL.into_iter().filter(|persona| self.persona.is_empty() || self.persona.contains(persona))
     }
 
-    pub(crate) fn sandbox_choice(&self) -> SandboxChoice {
-        match self.sandbox {
+    pub(crate) async fn connect_sandbox(&self) -> Result<Sandbox, Error> {
+        let choice = match self.sandbox {
             None | Some(SandboxKind::Auto) => SandboxChoice::Auto,
             Some(SandboxKind::Docker) => SandboxChoice::Docker,
             Some(SandboxKind::Local) => SandboxChoice::Local,
-        }
+        };
+        Sandbox::connect(choice, self.image.as_deref()).await
     }
 
-    pub(crate) fn test_time_limit(&self) -> Duration {
-        Duration::from_secs(self.timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS))
+    /// Reads what the user gives to the sandbox, and learns its secrets.
+    pub(crate) fn environment(&self, repository: &Utf8Path) -> Result<EnvironmentSettings, Fatal> {
+        let time_limit = Duration::from_secs(self.timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS));
+        self.sandbox_inputs.environment_settings(repository, time_limit)
     }
 
     pub(crate) fn probe_time(&self) -> Duration {
@@ -212,6 +216,11 @@ impl Settings {
         ModelChain { models, ..self.authors() }
     }
 
+    /// The time budget starts now.
+    pub(crate) fn deadline(&self) -> Option<Instant> {
+        self.budget_seconds.map(|seconds| Instant::now() + Duration::from_secs(seconds))
+    }
+
     /// The budgets start now.
     pub(crate) fn model_client(&self, cache: Option<JsonCache>) -> ModelClient {
         ModelClient::new(ClientSettings {
@@ -219,7 +228,7 @@ impl Settings {
             budget: ModelBudget {
                 tokens: self.budget_tokens.unwrap_or(DEFAULT_BUDGET_TOKENS),
                 requests: self.budget_requests.unwrap_or(DEFAULT_BUDGET_REQUESTS),
-                deadline: self.budget_seconds.map(|seconds| Instant::now() + Duration::from_secs(seconds)),
+                deadline: self.deadline(),
             },
             context_tokens: self.context.map(|tokens| tokens as usize),
             cache,

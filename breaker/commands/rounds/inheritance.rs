@@ -27,10 +27,9 @@ impl RoundsStart {
         };
         let method = method.over(&request.method);
         // One that is incomplete is replaced.
-        let rounds =
-            earlier.journal.rounds_journal.rounds.iter().filter(|round| round.score.is_some()).cloned().collect_vec();
+        let rounds = earlier.journal.rounds.all.iter().filter(|round| round.score.is_some()).cloned().collect_vec();
         let is_inherited = |id: &String| rounds.iter().flat_map(|round| &round.findings).any(|old| old.id == *id);
-        let mut findings = earlier.journal.rounds_journal.rounds.iter().flat_map(|round| &round.findings);
+        let mut findings = earlier.journal.rounds.all.iter().flat_map(|round| &round.findings);
         // Replacing its round would forget a verified failure.
         if findings.any(|finding| (finding.awaits_judge() || finding.is_defect()) && !is_inherited(&finding.id)) {
             usage!("{run} has a verified failure in an incomplete round; `{}` finishes it", earlier.resume_command());
@@ -84,12 +83,12 @@ impl RoundsStart {
                     Round { findings, ..Default::default() },
                 )
             }
-            Some(_) if !earlier.journal.rounds_journal.files().is_empty() => {
+            Some(_) if !earlier.journal.rounds.files().is_empty() => {
                 usage!("{} has fixes of its own; go on with it by `{}`", earlier.dir, earlier.resume_command())
             }
             Some(request) if earlier.made_here => {
                 let request = RoundsRequest { method: method.over(&request.method), ..request };
-                let last = earlier.journal.rounds_journal.standing_rounds().last().cloned().unwrap_or_default();
+                let last = earlier.journal.rounds.standing_rounds().last().cloned().unwrap_or_default();
                 let first =
                     Round { files: last.files, opinions: last.opinions, findings: last.findings, ..Default::default() };
                 (Self { repository, header, request, settings, rounds: Vec::new() }, first)

@@ -10,7 +10,6 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use self::named_files::NamedFileReader;
-pub(crate) use self::named_files::document;
 use super::inputs;
 use crate::cli::{AskArguments, FixArguments, OpinionArguments, ResumeArguments};
 use crate::exit::{Fatal, usage};
@@ -19,7 +18,7 @@ use crate::record::{
     Event, NamedFile, Record, RecordHeader, ReviewSubject, Round, RoundEvent, RoundOptions, RoundsRequest,
 };
 use crate::report::Report;
-use crate::rounds::{Consultation, check, role_of};
+use crate::rounds::{check_settings, role_of, run_rounds};
 use crate::settings::{RepositoryConfig, Settings, user_config};
 use crate::target::{Snapshot, Target};
 use crate::terminal::some_of;
@@ -37,7 +36,7 @@ pub(crate) async fn review(arguments: &OpinionArguments) -> Result<Report, Fatal
     let settings = arguments.cast.added_to(&arguments.settings);
     RoundsStart::of(arguments, arguments.method.clone().into(), settings)
         .await?
-        .hold(arguments.output.out.as_deref())
+        .run(arguments.output.out.as_deref())
         .await
 }
 
@@ -51,7 +50,7 @@ pub(crate) async fn fix(FixArguments { fixer, from, step, apply, review }: &FixA
         Some(run) => RoundsStart::from_open_items(&Record::open(&Record::find(run)?)?, &method, settings).await?,
         None => RoundsStart::of(review, method, settings).await?,
     };
-    start.hold(review.output.out.as_deref()).await
+    start.run(review.output.out.as_deref()).await
 }
 
 pub(crate) async fn ask(arguments: &AskArguments) -> Result<Report, Fatal> {
@@ -67,7 +66,7 @@ pub(crate) async fn ask(arguments: &AskArguments) -> Result<Report, Fatal> {
     start.request.question =
         Some(Question { words: arguments.question.clone(), constraints: arguments.constraint.clone(), against });
     start.header.snapshot.description = format!("the question {:?}", arguments.question);
-    start.hold(arguments.output.out.as_deref()).await
+    start.run(arguments.output.out.as_deref()).await
 }
 
 pub(crate) async fn resume(record: Record, arguments: &ResumeArguments) -> Result<Report, Fatal> {
@@ -81,7 +80,7 @@ pub(crate) async fn resume(record: Record, arguments: &ResumeArguments) -> Resul
     };
     let settings = user_config::under(settings.over(record.safe_settings()))?;
     let repository = record.repository_if_any().await?;
-    Consultation::hold(record, repository, settings, arguments.then).await
+    run_rounds(record, repository, settings, arguments.then).await
 }
 
 fn here() -> Result<Utf8PathBuf, Fatal> {
@@ -222,13 +221,13 @@ impl RoundsStart {
         Ok(())
     }
 
-    async fn hold(self, out: Option<&Utf8Path>) -> Result<Report, Fatal> {
+    async fn run(self, out: Option<&Utf8Path>) -> Result<Report, Fatal> {
         let Self { repository, header, request, settings, rounds } = self;
         let settings = user_config::under(settings)?;
-        check(&settings, &request, repository.as_ref(), &header.snapshot)?;
+        check_settings(&settings, &request, repository.as_ref(), &header.snapshot)?;
         let mut record = Record::start(repository.as_ref(), out, &RecordHeader { rounds: Some(request), ..header })?;
         rounds.into_iter().try_for_each(|round| record.append(Event::Round(RoundEvent::Opened(round.into()))))?;
-        Consultation::hold(record, repository, settings, None).await
+        run_rounds(record, repository, settings, None).await
     }
 }
 

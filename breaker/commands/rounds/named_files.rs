@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
-use breaker_change::{Document, is_secret};
-use breaker_runners::{Folder, decode};
+use breaker_change::is_secret;
+use breaker_runners::Folder;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
@@ -117,9 +117,4 @@ fn bytes_of(home: Option<&Utf8Path>, room: usize) -> std::io::Result<Vec<u8>> {
 
 fn unreadable(path: &Utf8Path, error: &std::io::Error) -> Fatal {
     Fatal::Usage(format!("cannot read {path}: {error}. Check the path"))
-}
-
-/// As a model is shown it.
-pub(crate) fn document(name: &Utf8Path, text: &str) -> Document {
-    Document { name: name.to_string(), text: decode(text.as_bytes()) }
 }

@@ -4,10 +4,10 @@ use breaker_change::{ReachedMarkers, Side};
 use breaker_runners::{GroupRun, TestGroup, TestResult};
 use itertools::Itertools;
 
-use super::candidates::{FailedOwnTest, OwnTestCandidate, label};
+use super::candidates::{FailedOwnTest, label};
 use super::plan::OwnTestPlan;
 use super::results::OwnTestResults;
-use super::runner::OwnTestRunner;
+use super::runner::{OwnTestCandidate, OwnTestRunner};
 use super::status::{OldTestComparer, OldTestStatus};
 use crate::findings::{Gap, GapKind};
 use crate::record::{OwnTestSummary, PassedOwnTest};
@@ -24,7 +24,7 @@ impl OwnTestRunner<'_> {
         let mut failing = self.sort_old_copies(results, &mut own);
         for (target, test) in results.on_head().filter(|(_, test)| !test.outcome.is_skipped()) {
             let on_base = results.old_on_base.test(target, &test.name);
-            let code = |side, test: &TestResult<String>| self.change().test_code(side, &test.file, Some(&test.name));
+            let code = |side, test: &TestResult<String>| self.change.test_code(side, &test.file, Some(&test.name));
             let is_left_out =
                 |old: &TestResult<String>| !old.outcome.is_a_pass() && code(Side::Base, old) == code(Side::Head, test);
             let is_accused =
@@ -50,18 +50,18 @@ impl OwnTestRunner<'_> {
         own.gaps.extend(unloaded(results, &plan.edited));
         if !unrun.is_empty() {
             let (files, resume) =
-                (some_of(unrun.iter().flat_map(|group| &group.files).unique()), self.review.record.resume_command());
+                (some_of(unrun.iter().flat_map(|group| &group.files).unique()), self.record.resume_command());
             let cause = format!(
                 "the budget ended before these tests had run, which may reach the change: {files}. Raise --budget-seconds, then run `{resume}`"
             );
             own.gaps.push(Gap::new(GapKind::Unfinished, cause));
         }
-        (self.suspects(failing, results, &plan.old_files, &mut own), own)
+        (self.candidates(failing, results, &plan.old_files, &mut own), own)
     }
 
     /// Returns those that the change may have broken.
     fn sort_old_copies<'a>(&self, results: &'a OwnTestResults, own: &mut OwnTestSummary) -> Vec<FailedOwnTest<'a>> {
-        let (comparer, mut failing) = (OldTestComparer::new(self.change(), results), Vec::new());
+        let (comparer, mut failing) = (OldTestComparer::new(self.change, results), Vec::new());
         let (mut replaced, mut retired, mut left_out, mut unknown) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (target, test) in results.old_on_base.all().filter(|(_, test)| !test.outcome.is_skipped()) {
             let on_head = results.old_on_head.test(target, &test.name);

@@ -4,8 +4,8 @@ use breaker_change::{Change, Side, TestCode};
 use breaker_runners::{Failure, FailureKind, Run};
 use camino::Utf8Path;
 
-use crate::record::{CandidateSource, RecordedCandidate};
-use crate::review::Review;
+use crate::record::{CandidateSource, Record, RecordedCandidate};
+use crate::review::change::ReviewedChange;
 
 pub(super) fn asserted_by(test: &str, file: &Utf8Path) -> String {
     format!("the change's `{test}` in {file} asserts the new result")
@@ -24,23 +24,21 @@ pub(super) fn is_a_crash(change: &Change, Failure { kind, origin, .. }: &Failure
     is_accidental || error == "StillRunning"
 }
 
-impl Review {
-    /// The words for why it is declared.
-    pub(in crate::review) fn declaration_of(&self, entry: &RecordedCandidate) -> Option<String> {
-        let failure = entry.experiment.head.first().and_then(Run::failure);
-        if failure.is_some_and(|failure| is_a_crash(&self.change, failure)) {
-            return None;
-        } else if let CandidateSource::Own { declared, .. } = &entry.source {
-            return declared.clone();
-        }
-        let test = entry.candidate.test.as_ref().filter(|_| failure.is_some())?;
-        let code = TestCode::of(&test.path, &test.code, Some(&test.name));
-        let own = self.record.journal.own_tests().flat_map(|own| &own.tests).filter(|own| own.asserts_a_new_result);
-        let mut asserting = own.filter(|own| {
-            let [old, new] = [Side::Base, Side::Head].map(|side| self.change.test_code(side, &own.file, None));
-            old.asserts_no_more_than(&new)
-                && code.has_its_call_in(&self.change.test_code(Side::Head, &own.file, Some(&own.name)))
-        });
-        asserting.next().map(|own| asserted_by(&own.name, &own.file))
+/// The words for why it is declared.
+pub(crate) fn declaration_of(change: &ReviewedChange, record: &Record, entry: &RecordedCandidate) -> Option<String> {
+    let failure = entry.experiment.head.first().and_then(Run::failure);
+    if failure.is_some_and(|failure| is_a_crash(change, failure)) {
+        return None;
+    } else if let CandidateSource::Own { declared, .. } = &entry.source {
+        return declared.clone();
     }
+    let test = entry.candidate.test.as_ref().filter(|_| failure.is_some())?;
+    let code = TestCode::of(&test.path, &test.code, Some(&test.name));
+    let own = record.journal.own_tests().flat_map(|own| &own.tests).filter(|own| own.asserts_a_new_result);
+    let mut asserting = own.filter(|own| {
+        let [old, new] = [Side::Base, Side::Head].map(|side| change.test_code(side, &own.file, None));
+        old.asserts_no_more_than(&new)
+            && code.has_its_call_in(&change.test_code(Side::Head, &own.file, Some(&own.name)))
+    });
+    asserting.next().map(|own| asserted_by(&own.name, &own.file))
 }

@@ -3,18 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use breaker_change::{Change, Side};
+use breaker_change::{Candidate, Side};
 use breaker_runners::{Error, GroupRun, GroupTimeLimits, Language, Project, TestEnvironment, TestGroup};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::candidates::OwnTestCandidate;
 use super::plan::{Overlay, OwnTestPlan};
 use super::results::{GroupRuns, OwnTestResults};
 use crate::progress;
-use crate::record::OwnTestSummary;
-use crate::review::Review;
+use crate::record::{OwnTestSummary, Record};
+use crate::review::change::ReviewedChange;
 use crate::review::set_up::PreparedSides;
 
 /// Base is this many groups ahead of head, which then runs only those that can meet the change.
@@ -23,10 +22,19 @@ const GROUPS_PER_STEP: usize = 8;
 pub(super) const GARBAGE: &[u8] = b"\xff\xfe\x00 ) ' \" {% ]\n";
 
 pub(super) struct OwnTestRunner<'a> {
-    pub review: &'a Review,
+    pub change: &'a ReviewedChange,
+    pub record: &'a Record,
     pub project: &'a Project,
     pub has_base: bool,
     pub deadline: Option<Instant>,
+}
+
+/// One of them that did not pass on head, and is to be run alone.
+pub(super) struct OwnTestCandidate {
+    pub candidate: Candidate,
+    pub declared: Option<String>,
+    /// Whether it is head's copy, which the change adds or edits.
+    pub is_new: bool,
 }
 
 /// What an earlier review saw a group do on base, and the markers that it had.
@@ -47,18 +55,14 @@ struct SideWithTests<'a> {
 }
 
 impl OwnTestRunner<'_> {
-    pub(super) fn change(&self) -> &Change {
-        &self.review.change
-    }
-
-    pub(super) async fn carry_out(
+    pub(super) async fn run_all(
         &self,
         sides: &mut PreparedSides,
     ) -> Result<(Vec<OwnTestCandidate>, OwnTestSummary), Error> {
         let (Some(old), Some(new)) = (self.groups_on(Side::Base), self.groups_on(Side::Head)) else {
             return self.run_whole_suite(sides).await;
         };
-        let plan = OwnTestPlan::new(self.change(), &old, &new, self.has_base);
+        let plan = OwnTestPlan::new(self.change, &old, &new, self.has_base);
         let mut results = plan.blank_results();
         if plan.compares {
             self.run_old_copies(sides, &plan, &mut results).await?;
@@ -68,19 +72,19 @@ impl OwnTestRunner<'_> {
         if plan.alters_setup() {
             let lost =
                 plan.old.iter().copied().filter(|group| results.old_on_head.has_lost(group, &results.old_on_base));
-            let setting =
+            let layout =
                 SideWithTests { side: Side::Head, tests_of: Side::Base, is_marked: false, files: &plan.old_tests };
-            let runs = self.run(&mut sides.head, setting, &lost.collect_vec(), &results.old_on_base).await?;
+            let runs = self.run(&mut sides.head, layout, &lost.collect_vec(), &results.old_on_base).await?;
             results.fall_back_on(runs);
         }
-        let (suspects, mut own) = self.conclude(&plan, &results);
+        let (candidates, mut own) = self.conclude(&plan, &results);
         own.read = self.files_read(sides, &plan, &results).await?;
-        Ok((suspects, own))
+        Ok((candidates, own))
     }
 
     fn groups_on(&self, side: Side) -> Option<Vec<TestGroup>> {
-        let is_own = |file: &Utf8Path| self.review.project_owning(file).as_ref() == Some(self.project);
-        self.project.test_groups(self.change().tree(side), is_own)
+        let is_own = |file: &Utf8Path| self.change.project_owning(file).as_ref() == Some(self.project);
+        self.project.test_groups(self.change.tree(side), is_own)
     }
 
     async fn run_old_copies(
@@ -90,24 +94,24 @@ impl OwnTestRunner<'_> {
         results: &mut OwnTestResults,
     ) -> Result<(), Error> {
         let OwnTestPlan { old: groups, old_files, .. } = plan;
-        let (change, none, id) = (self.change(), Overlay::new(), &self.review.record.header.snapshot.base);
-        let recalled = sides.base.cached_test_results(self.project, id).filter(|_| !self.review.settings().no_cache);
-        let (mut learnt, markers): (BTreeMap<String, CachedBaseRun>, _) =
+        let (change, none, id) = (self.change, Overlay::new(), &self.record.header.snapshot.base);
+        let recalled = sides.base.cached_test_results(self.project, id).filter(|_| !self.record.settings().no_cache);
+        let (mut cached, markers): (BTreeMap<String, CachedBaseRun>, _) =
             (recalled.unwrap_or_default(), change.markers_on_base());
         let reusable =
-            learnt.iter().filter(|(_, known)| known.markers.is_superset(&markers) && !known.run.tests.is_empty());
+            cached.iter().filter(|(_, known)| known.markers.is_superset(&markers) && !known.run.tests.is_empty());
         let mut reusable: BTreeMap<_, _> =
             reusable.map(|(target, known)| (target.clone(), known.run.clone())).collect();
-        let setting = |side, files| SideWithTests { side, tests_of: Side::Base, is_marked: true, files };
+        let layout = |side, files| SideWithTests { side, tests_of: Side::Base, is_marked: true, files };
         let (mut for_head, mut done) = (Vec::new(), 0);
         for step in groups.chunks(GROUPS_PER_STEP).chain([&[][..]]) {
             progress::detail(format!("the project's own tests: {done} of {} groups", groups.len()));
             let unknown = step.iter().copied().filter(|group| !reusable.contains_key(&group.target)).collect_vec();
             let (on_base, on_head) = tokio::try_join!(
-                self.run(&mut sides.base, setting(Side::Base, &none), &unknown, &results.new_on_base),
-                self.run(&mut sides.head, setting(Side::Head, old_files), &for_head, &results.old_on_base),
+                self.run(&mut sides.base, layout(Side::Base, &none), &unknown, &results.new_on_base),
+                self.run(&mut sides.head, layout(Side::Head, old_files), &for_head, &results.old_on_base),
             )?;
-            learnt.extend(
+            cached.extend(
                 on_base.0.iter().map(|(target, run)| {
                     (target.clone(), CachedBaseRun { markers: markers.clone(), run: run.clone() })
                 }),
@@ -134,7 +138,7 @@ impl OwnTestRunner<'_> {
                 }
             }
         }
-        sides.base.cache_test_results(self.project, id, &learnt);
+        sides.base.cache_test_results(self.project, id, &cached);
         Ok(())
     }
 
@@ -145,12 +149,12 @@ impl OwnTestRunner<'_> {
         plan: &OwnTestPlan<'_>,
         results: &mut OwnTestResults,
     ) -> Result<(), Error> {
-        let (none, new_files) = (Overlay::new(), self.change().test_files_of(Side::Head));
-        let setting = |side, files| SideWithTests { side, tests_of: Side::Head, is_marked: true, files };
+        let (none, new_files) = (Overlay::new(), self.change.test_files_of(Side::Head));
+        let layout = |side, files| SideWithTests { side, tests_of: Side::Head, is_marked: true, files };
         let on_base = if plan.compares { &plan.differing[..] } else { &[] };
         (results.new_on_head, results.new_on_base) = tokio::try_join!(
-            self.run(&mut sides.head, setting(Side::Head, &none), &plan.differing, &results.old_on_base),
-            self.run(&mut sides.base, setting(Side::Base, &new_files), on_base, &results.old_on_base),
+            self.run(&mut sides.head, layout(Side::Head, &none), &plan.differing, &results.old_on_base),
+            self.run(&mut sides.base, layout(Side::Base, &new_files), on_base, &results.old_on_base),
         )?;
         Ok(())
     }
@@ -163,20 +167,20 @@ impl OwnTestRunner<'_> {
         results: &mut OwnTestResults,
     ) -> Result<(), Error> {
         let none = Overlay::new();
-        let setting = |side, tests_of, files| SideWithTests { side, tests_of, is_marked: false, files };
+        let layout = |side, tests_of, files| SideWithTests { side, tests_of, is_marked: false, files };
         let old_in_doubt = |results: &OwnTestResults, group: &TestGroup| {
             results.old_on_head.has_trouble(group) || results.old_on_head.has_lost(group, &results.old_on_base)
         };
         let again = old.iter().copied().filter(|group| old_in_doubt(results, group)).collect_vec();
         let runs =
-            self.run(&mut sides.head, setting(Side::Head, Side::Base, old_files), &again, &results.old_on_base).await?;
+            self.run(&mut sides.head, layout(Side::Head, Side::Base, old_files), &again, &results.old_on_base).await?;
         results.recovered.extend(results.old_on_head.correct_with(runs));
         let new_again = new.iter().copied().filter(|group| results.new_on_head.has_trouble(group)).collect_vec();
         let is_in_doubt = |group: &&TestGroup| old_in_doubt(results, group) || results.new_on_head.has_trouble(group);
         let old_again = old.iter().copied().filter(|group| self.has_base && is_in_doubt(group)).collect_vec();
         let (on_head, on_base) = tokio::try_join!(
-            self.run(&mut sides.head, setting(Side::Head, Side::Head, &none), &new_again, &results.old_on_base),
-            self.run(&mut sides.base, setting(Side::Base, Side::Base, &none), &old_again, &results.old_on_base),
+            self.run(&mut sides.head, layout(Side::Head, Side::Head, &none), &new_again, &results.old_on_base),
+            self.run(&mut sides.base, layout(Side::Base, Side::Base, &none), &old_again, &results.old_on_base),
         )?;
         results.recovered.extend(results.new_on_head.correct_with(on_head));
         results.old_on_base.correct_with(on_base);
@@ -185,10 +189,10 @@ impl OwnTestRunner<'_> {
 
     /// The critical files that have no markers, and that are neither tests nor manifests. Each with a side that has it.
     pub(super) fn files_to_be_read(&self) -> Vec<(Side, &Utf8PathBuf)> {
-        let is_own = |path: &Utf8Path| self.review.project_owning(path).is_none_or(|owner| owner == *self.project);
-        let files = self.change().files.iter().filter(|file| self.review.must_be_read(file) && is_own(&file.path));
+        let is_own = |path: &Utf8Path| self.change.project_owning(path).is_none_or(|owner| owner == *self.project);
+        let files = self.change.files.iter().filter(|file| self.change.must_be_read(file) && is_own(&file.path));
         let placed =
-            files.map(|file| (if self.change().head.exists(&file.path) { Side::Head } else { Side::Base }, &file.path));
+            files.map(|file| (if self.change.head.exists(&file.path) { Side::Head } else { Side::Base }, &file.path));
         placed.filter(|(side, _)| *side == Side::Head || self.has_base).collect()
     }
 
@@ -203,13 +207,13 @@ impl OwnTestRunner<'_> {
         for (side, path) in self.files_to_be_read() {
             progress::detail(format!("looking for a test that reads {path}"));
             let files = Overlay::from([(path.clone(), Some(GARBAGE.to_vec()))]);
-            let setting = SideWithTests { side, tests_of: side, is_marked: false, files: &files };
+            let layout = SideWithTests { side, tests_of: side, is_marked: false, files: &files };
             let (environment, groups, passed) = match side {
                 Side::Head => (&mut sides.head, new, results.on_head().collect_vec()),
                 Side::Base => (&mut sides.base, old, results.old_on_base.all().collect_vec()),
             };
             for step in groups.chunks(GROUPS_PER_STEP) {
-                let runs = self.run(environment, setting, step, &results.old_on_base).await?;
+                let runs = self.run(environment, layout, step, &results.old_on_base).await?;
                 let mut passed =
                     passed.iter().filter(|(target, test)| test.outcome.is_a_pass() && runs.0.contains_key(*target));
                 if passed.any(|(target, test)| !runs.passes(target, &test.name)) {
@@ -225,24 +229,24 @@ impl OwnTestRunner<'_> {
     async fn run(
         &self,
         environment: &mut TestEnvironment,
-        setting: SideWithTests<'_>,
+        layout: SideWithTests<'_>,
         groups: &[&TestGroup],
         earlier: &GroupRuns,
     ) -> Result<GroupRuns, Error> {
-        let SideWithTests { side, tests_of, is_marked, files } = setting;
+        let SideWithTests { side, tests_of, is_marked, files } = layout;
         if groups.is_empty() {
             return Ok(GroupRuns::default());
         }
         let millis =
             groups.iter().map(|group| earlier.0.get(&group.target).map(|run| run.millis)).collect::<Option<Vec<_>>>();
         let expected = millis.and_then(|millis| millis.into_iter().max()).map(Duration::from_millis);
-        let edited = self.change().edited_files(side, is_marked, tests_of).into_iter();
+        let edited = self.change.edited_files(side, is_marked, tests_of).into_iter();
         environment.overlay(edited.map(|(path, text)| (path, Some(text.into_bytes()))).chain(files.clone()))?;
         let runs =
             environment.run_groups(self.project, groups, GroupTimeLimits { expected, deadline: self.deadline }).await?;
         environment.remove_overlay()?;
         let named = |(group, run): (&&TestGroup, Option<GroupRun>)| {
-            Some((group.target.clone(), run?.named(|number| self.change().marker_name(side, number))))
+            Some((group.target.clone(), run?.named(|number| self.change.marker_name(side, number))))
         };
         Ok(GroupRuns(groups.iter().zip(runs).filter_map(named).collect()))
     }

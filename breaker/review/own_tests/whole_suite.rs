@@ -7,9 +7,9 @@ use breaker_runners::{Error, SuiteRun, TestEnvironment, is_test_path};
 use itertools::Itertools;
 use regex::Regex;
 
-use super::candidates::{MAX_CANDIDATES, OwnTestCandidate};
+use super::candidates::MAX_CANDIDATES;
 use super::plan::Overlay;
-use super::runner::{GARBAGE, OwnTestRunner};
+use super::runner::{GARBAGE, OwnTestCandidate, OwnTestRunner};
 use crate::findings::{Gap, GapKind};
 use crate::record::OwnTestSummary;
 use crate::review::set_up::PreparedSides;
@@ -19,9 +19,9 @@ impl OwnTestRunner<'_> {
         &self,
         sides: &mut PreparedSides,
     ) -> Result<(Vec<OwnTestCandidate>, OwnTestSummary), Error> {
-        let (project, old_files, none) = (self.project, self.change().test_files_of(Side::Base), Overlay::new());
+        let (project, old_files, none) = (self.project, self.change.test_files_of(Side::Base), Overlay::new());
         let mut own = OwnTestSummary::default();
-        if !(self.change().is_in_shard)(0) {
+        if !(self.change.is_in_shard)(0) {
             return Ok((Vec::new(), own));
         }
         let on_base = async { if self.has_base { self.suite(&mut sides.base, &none).await } else { Ok(None) } };
@@ -33,14 +33,14 @@ impl OwnTestRunner<'_> {
         let old_on_head =
             if old_files.is_empty() || !self.has_base { None } else { self.suite(&mut sides.head, &old_files).await? };
         let is_lost = |suite: &&SuiteRun| on_base.as_ref().is_some_and(|before| !suite.lost_since(before).is_empty());
-        let mut suspects = Vec::new();
+        let mut candidates = Vec::new();
         if let Some(lost) = [old_on_head.as_ref().unwrap_or(&on_head)].into_iter().find(is_lost) {
-            suspects = self.named_in(&lost.log, on_base.as_ref().map_or("", |suite| &suite.log), &old_files);
+            candidates = self.named_in(&lost.log, on_base.as_ref().map_or("", |suite| &suite.log), &old_files);
             let cause = format!(
                 "base's tests for `{project}` pass on base and not on head. Mend the change, or see that it is meant:\n{}",
                 lost.log
             );
-            own.gaps.extend(suspects.is_empty().then(|| Gap::new(GapKind::Unclear, cause)));
+            own.gaps.extend(candidates.is_empty().then(|| Gap::new(GapKind::Unclear, cause)));
         } else if !on_head.succeeded && on_base.as_ref().is_none_or(|before| before.succeeded) {
             own.gaps.push(Gap::new(
                 GapKind::Unclear,
@@ -63,7 +63,7 @@ impl OwnTestRunner<'_> {
                 own.read.insert(path.clone());
             }
         }
-        Ok((suspects, own))
+        Ok((candidates, own))
     }
 
     async fn suite(&self, environment: &mut TestEnvironment, files: &Overlay) -> Result<Option<SuiteRun>, Error> {
@@ -77,26 +77,26 @@ impl OwnTestRunner<'_> {
         static TEST: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r#"\b(?:def|function|void|fun|Task) +(\w+)|\b(?:it|test|specify)[ (]+["'](.+?)["']"#).unwrap()
         });
-        let change = self.change();
+        let change = self.change;
         let files =
             change.base.files().into_iter().filter(|file| {
                 file.starts_with(self.project.dir()) && is_test_path(file) || file.iter().contains(&"spec")
             });
-        let mut suspects = Vec::new();
+        let mut candidates = Vec::new();
         for (file, text) in change.base.texts(files) {
             let names = TEST.captures_iter(&text).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()));
             for name in names.unique().filter(|name| log.matches(name).count() > passing_log.matches(name).count()) {
                 let test = change.own_test(Side::Base, &file, name, old_files);
                 let label = format!("`{name}` in {file}");
                 let candidate = test.map(|test| self.candidate(test, &label, &[]));
-                suspects.extend(candidate.map(|candidate| OwnTestCandidate {
+                candidates.extend(candidate.map(|candidate| OwnTestCandidate {
                     candidate,
                     declared: None,
                     is_new: false,
                 }));
             }
         }
-        suspects.truncate(MAX_CANDIDATES);
-        suspects
+        candidates.truncate(MAX_CANDIDATES);
+        candidates
     }
 }
