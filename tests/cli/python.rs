@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use wiremock::matchers::{basic_auth, path};
 use wiremock::{Mock, MockServer, ResponseTemplate};
 
+use crate::manual::FOR_DJANGO;
 use crate::support::{Fixture, Repo, succeeds};
 
 /// Only a fetch has that folder.
@@ -93,7 +94,8 @@ async fn pip_installs_all_that_can_be_had() {
 #[ignore = "needs Python and its package index"]
 fn django_gives_its_test_database_to_own_tests_candidates_and_probes() {
     let repo = Fixture::load("django").repo();
-    let outcome = repo.breaker("main..change --probe-time 1 --candidates ../candidates.json --format json").exits(3);
+    let outcome =
+        repo.breaker(&format!("{FOR_DJANGO} --probe-time 1 --candidates ../candidates.json --format json")).exits(3);
     let report = outcome.json();
     let findings = report["findings"].as_array().unwrap();
     let has =

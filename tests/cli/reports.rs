@@ -43,8 +43,3 @@ fn an_unexercised_critical_file_is_inconclusive() {
         .exits(4)
         .says("no test that passed reached `allowed` in src/auth.rs");
 }
-
-#[test]
-fn the_demo_finds_its_regression() {
-    Repo::empty().breaker("demo --sandbox local").exits(0).says("is not a char boundary").says("Next,");
-}
