@@ -27,7 +27,7 @@ pub(crate) async fn run(arguments: &PostArguments) -> Result<Exit, Fatal> {
     if !record.made_here {
         settings.fail_on = None;
         if !arguments.judge.is_empty() {
-            record.journal.candidates.iter_mut().for_each(|entry| entry.verdict = None);
+            record.journal.candidates.iter_mut().for_each(|recorded| recorded.verdict = None);
         }
     }
     let settings = user_config::under(Settings { fail_on: arguments.fail_on, ..Default::default() }.over(settings))?;

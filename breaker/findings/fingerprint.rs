@@ -11,7 +11,7 @@ use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
 const DIGEST_CHARS: usize = 16;
-/// Past this many, the whole stretch is noise. It keeps a symptom small enough to post.
+/// Past this many, the whole stretch is noise. It keeps a fingerprint small enough to post.
 const MAX_NOISY_WORDS: usize = 32;
 const DURATION: &str = r"\d[\d.]*(?:e-?\d+)? ?(?:[nuµm]?s|(?:milli)?sec(?:ond)?s?)\b";
 
@@ -149,7 +149,7 @@ pub(crate) fn root_of(id: &str) -> &str {
 /// `None` if no test fails under this id.
 pub(crate) fn fingerprints_of(id: &str, failures: &[FailingTest]) -> Option<Vec<FailureFingerprint>> {
     let own = failures.iter().filter(|failing| root_of(failing.id) == root_of(id));
-    Some(own.filter_map(FailingTest::fingerprint).collect_vec()).filter(|symptoms| !symptoms.is_empty())
+    Some(own.filter_map(FailingTest::fingerprint).collect_vec()).filter(|fingerprints| !fingerprints.is_empty())
 }
 
 #[cfg(test)]

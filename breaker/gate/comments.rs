@@ -65,7 +65,7 @@ impl LinkedPullRequest {
     }
 
     /// Whether this run's failure cannot be the one that the comment was about. Release 0.1 kept counterexamples and no
-    /// sightings, so after it this run's has to do.
+    /// fingerprints, so after it this run's has to do.
     fn has_moved_unseen(
         &self,
         repository: &Repository,
@@ -75,7 +75,7 @@ impl LinkedPullRequest {
     ) -> bool {
         let committed = repository.commit_time(self.queued_head.as_ref().unwrap_or(&header.snapshot.head));
         comment.time().zip(committed).is_some_and(|(commented, committed)| commented < committed)
-            && !header.earlier.iter().any(|old| !old.has_sighting && root_of(&old.id) == root_of(&request.id))
+            && !header.earlier.iter().any(|old| !old.has_fingerprint && root_of(&old.id) == root_of(&request.id))
     }
 
     /// Also says whether every author's permission could be read.

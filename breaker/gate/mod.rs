@@ -1,4 +1,4 @@
-//! A review's dealings with its pull request: finding it, hearing what its people have accepted, and posting to it.
+//! A review's dealings with its pull request: finding it, reading what its people have accepted, and posting to it.
 
 mod acceptance;
 mod comments;

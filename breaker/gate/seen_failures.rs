@@ -28,7 +28,8 @@ pub(super) struct SeenFailures {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct SeenFailure {
     millis: i64,
-    symptoms: Vec<FailureFingerprint>,
+    #[serde(rename = "symptoms")]
+    fingerprints: Vec<FailureFingerprint>,
 }
 
 impl SeenFailures {
@@ -48,14 +49,16 @@ impl SeenFailures {
     }
 
     pub(super) fn latest_of(&self, id: &str) -> Option<Vec<FailureFingerprint>> {
-        self.latest.get(root_of(id)).map(|seen_failure| seen_failure.symptoms.clone())
+        self.latest.get(root_of(id)).map(|seen_failure| seen_failure.fingerprints.clone())
     }
 
     pub(super) fn add(&mut self, failures: &[FailingTest]) {
         let millis = jiff::Timestamp::now().as_millisecond();
         let ids = failures.iter().map(|failing| root_of(failing.id)).unique();
         self.latest.extend(
-            ids.filter_map(|id| Some((id.into(), SeenFailure { millis, symptoms: fingerprints_of(id, failures)? }))),
+            ids.filter_map(|id| {
+                Some((id.into(), SeenFailure { millis, fingerprints: fingerprints_of(id, failures)? }))
+            }),
         );
         self.keep_newest(MAX_FAILURES);
     }

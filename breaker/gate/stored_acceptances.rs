@@ -37,7 +37,7 @@ impl AcceptRequest {
     /// Keeps them for every later review of this work.
     pub(crate) fn keep_all(requests: &[Self], repository: &Repository, record: &Record) -> Result<(), Fatal> {
         let (snapshot, seen_failures) = (&record.header.snapshot, SeenFailures::load(repository, None));
-        let kept = |request: &Self| StoredAcceptance {
+        let stored = |request: &Self| StoredAcceptance {
             format: FORMAT,
             line_of_work: snapshot.line_of_work.clone(),
             request: request.clone(),
@@ -46,15 +46,16 @@ impl AcceptRequest {
             // The id came from an earlier report, unless the user has named a run that has results of its own.
             seen: seen_failures.latest_of(&request.id).filter(|_| record.journal.candidates.is_empty()),
         };
-        edit(repository, |all| all.extend(requests.iter().map(kept)))
+        edit(repository, |all| all.extend(requests.iter().map(stored)))
     }
 
     /// Completes the lines of release 0.1 from their run records. Call it before a new run takes the place of the last.
     pub(crate) fn complete_old_ones(repository: &Repository, snapshot: &Snapshot) -> Result<(), Fatal> {
         edit(repository, |all| {
-            for kept in all.iter_mut().filter(|kept| kept.position.is_none() && kept.has_the_name_of(snapshot)) {
-                if let Some((position, seen)) = Record::all(repository).iter().find_map(|dir| kept.as_given_in(dir)) {
-                    (kept.position, kept.seen) = (Some(position), seen);
+            for stored in all.iter_mut().filter(|stored| stored.position.is_none() && stored.has_the_name_of(snapshot))
+            {
+                if let Some((position, seen)) = Record::all(repository).iter().find_map(|dir| stored.as_given_in(dir)) {
+                    (stored.position, stored.seen) = (Some(position), seen);
                 }
             }
         })
@@ -73,8 +74,8 @@ impl StoredAcceptance {
         let accepted = report.findings.iter().filter(|finding| finding.accepted).collect_vec();
         let record = accepted.first().and_then(|_| Record::open(dir).ok())?;
         let failures = accepted.iter().filter_map(|finding| {
-            let entry = record.journal.candidates.iter().find(|entry| entry.candidate.test == finding.test)?;
-            Some(FailingTest { id: &finding.id, candidate: &entry.candidate, runs: &entry.experiment.head })
+            let recorded = record.journal.candidates.iter().find(|recorded| recorded.candidate.test == finding.test)?;
+            Some(FailingTest { id: &finding.id, candidate: &recorded.candidate, runs: &recorded.runs.head })
         });
         let (snapshot, seen) = (&record.header.snapshot, fingerprints_of(&self.request.id, &failures.collect_vec())?);
         (snapshot.line_of_work == self.line_of_work).then(|| (HistoryPosition::of(snapshot), Some(seen)))
@@ -88,17 +89,17 @@ pub(super) fn grants(
     failures: &[FailingTest],
 ) -> Result<Vec<PermittedRequest>, Fatal> {
     let (ancestry, mut grants) = (WorkAncestry::of(repository, snapshot), Vec::new());
-    let applies = |kept: &&mut StoredAcceptance| match &kept.position {
+    let applies = |stored: &&mut StoredAcceptance| match &stored.position {
         Some(position) => ancestry.continues(position),
-        None => kept.has_the_name_of(snapshot),
+        None => stored.has_the_name_of(snapshot),
     };
     edit(repository, |all| {
-        for kept in all.iter_mut().filter(applies) {
-            kept.seen = kept.seen.take().or_else(|| fingerprints_of(&kept.request.id, failures));
-            if kept.seen.is_some() {
-                kept.position.get_or_insert_with(|| HistoryPosition::of(snapshot));
+        for stored in all.iter_mut().filter(applies) {
+            stored.seen = stored.seen.take().or_else(|| fingerprints_of(&stored.request.id, failures));
+            if stored.seen.is_some() {
+                stored.position.get_or_insert_with(|| HistoryPosition::of(snapshot));
             }
-            let StoredAcceptance { request, by, seen, .. } = &*kept;
+            let StoredAcceptance { request, by, seen, .. } = &*stored;
             grants.push(PermittedRequest {
                 request: request.clone(),
                 by: by.clone(),
@@ -115,7 +116,8 @@ fn edit(repository: &Repository, change: impl FnOnce(&mut Vec<StoredAcceptance>)
     let path = repository.private.join(FILE_NAME);
     // Another review may be doing the same. Where there is no folder yet, there is no line to lose.
     let _lock = std::fs::File::open(&repository.private).and_then(|folder| folder.lock().map(|()| folder));
-    let lines = |all: &[StoredAcceptance]| all.iter().map(|kept| serde_json::json!(kept).to_string() + "\n").join("");
+    let lines =
+        |all: &[StoredAcceptance]| all.iter().map(|stored| serde_json::json!(stored).to_string() + "\n").join("");
     let mut all = read(&path)?;
     let before = lines(&all);
     change(&mut all);
@@ -137,7 +139,7 @@ fn read(path: &Utf8Path) -> Result<Vec<StoredAcceptance>, Fatal> {
     };
     text.lines().try_for_each(|line| refuse_if_newer(line, FORMAT, path))?;
     match serde_json::Deserializer::from_str(&text).into_iter().collect() {
-        Ok(kept) => Ok(kept),
+        Ok(stored) => Ok(stored),
         Err(error) => usage!("{path} is not valid ({error}); mend or remove that line"),
     }
 }

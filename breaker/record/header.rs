@@ -66,6 +66,6 @@ pub(crate) struct EarlierCounterexample {
     pub author: String,
     pub models: Vec<Model>,
     /// Whether the review that found it also took down how it failed, which release 0.1 did not.
-    #[serde(default)]
-    pub has_sighting: bool,
+    #[serde(default, rename = "has_sighting")]
+    pub has_fingerprint: bool,
 }

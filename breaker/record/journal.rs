@@ -50,7 +50,8 @@ pub(crate) enum Event {
     /// `candidate` counts from zero, in the order of the journal.
     Tested {
         candidate: usize,
-        experiment: Box<CandidateRuns>,
+        #[serde(rename = "experiment")]
+        runs: Box<CandidateRuns>,
     },
     /// Without a test, its author withdrew it.
     Repaired {
@@ -94,11 +95,12 @@ pub(crate) enum CandidateSource {
     File {
         name: String,
     },
-    /// `topics` are the digests of what it was asked about.
+    /// `units` are the digests of what it was asked about.
     Model {
         persona: Persona,
         model: Model,
-        topics: Vec<String>,
+        #[serde(rename = "topics")]
+        units: Vec<String>,
         last_resort: bool,
     },
     /// Written to prove the opinion with this id.
@@ -113,7 +115,8 @@ pub(crate) enum CandidateSource {
     },
     Probes {
         project: String,
-        account: ProbeSummary,
+        #[serde(rename = "account")]
+        summary: ProbeSummary,
     },
     /// One of the project's own tests, which failed among the others. `is_new` says that it is head's copy.
     Own {
@@ -127,7 +130,7 @@ pub(crate) enum CandidateSource {
 pub(crate) struct RecordedCandidate {
     pub source: CandidateSource,
     pub candidate: Candidate,
-    pub experiment: CandidateRuns,
+    pub runs: CandidateRuns,
     /// `None` until it has been run with markers.
     pub reached: Option<ReachedMarkers>,
     /// The model of each repair.
@@ -161,7 +164,7 @@ pub(crate) struct Journal {
     pub arrangements: BTreeMap<String, Arrangement>,
     /// The projects that an earlier release checked under the present `--test`, by the names that it gave them.
     former_names: Vec<String>,
-    /// The digests of the topics that each persona has answered about.
+    /// The digests of the units of the change that each persona has answered about.
     covered: BTreeMap<Persona, BTreeSet<String>>,
 }
 
@@ -207,8 +210,7 @@ impl RecordedCandidate {
         self.repairers.push(model);
         self.is_withdrawn = test.is_none();
         if test.is_some() && test != self.candidate.test {
-            (self.candidate.test, self.experiment, self.reached, self.verdict) =
-                (test, CandidateRuns::default(), None, None);
+            (self.candidate.test, self.runs, self.reached, self.verdict) = (test, CandidateRuns::default(), None, None);
         }
     }
 }
@@ -227,19 +229,19 @@ impl Journal {
             Event::Round(event) => self.rounds.apply(event),
             Event::Finished(gaps_and_notes) => self.gaps_and_notes = Some(gaps_and_notes),
             Event::Proposed { source, candidates } => {
-                let entry = |candidate| RecordedCandidate {
+                let recorded = |candidate| RecordedCandidate {
                     source: source.clone(),
                     candidate,
-                    experiment: CandidateRuns::default(),
+                    runs: CandidateRuns::default(),
                     reached: None,
                     repairers: Vec::new(),
                     is_withdrawn: false,
                     verdict: None,
                 };
-                self.candidates.extend(candidates.into_iter().map(entry));
+                self.candidates.extend(candidates.into_iter().map(recorded));
                 self.is_degraded |= matches!(source, CandidateSource::Model { last_resort: true, .. });
-                if let CandidateSource::Model { persona, topics, .. } = &source {
-                    self.covered.entry(*persona).or_default().extend(topics.iter().cloned());
+                if let CandidateSource::Model { persona, units, .. } = &source {
+                    self.covered.entry(*persona).or_default().extend(units.iter().cloned());
                 }
                 self.sources.push(source);
             }
@@ -253,23 +255,23 @@ impl Journal {
             }
             Event::OwnTestsRan { project, own } => drop(self.own_tests.insert((project, own.shard), own)),
             // A verdict is about the runs that it was shown.
-            Event::Tested { candidate, experiment } => self
-                .edit(candidate, |entry| (entry.experiment, entry.reached, entry.verdict) = (*experiment, None, None)),
+            Event::Tested { candidate, runs } => self
+                .edit(candidate, |recorded| (recorded.runs, recorded.reached, recorded.verdict) = (*runs, None, None)),
             Event::Repaired { candidate, test, model, last_resort } => {
                 self.is_degraded |= last_resort;
-                self.edit(candidate, |entry| entry.repair(test, model));
+                self.edit(candidate, |recorded| recorded.repair(test, model));
             }
             Event::Spent { usage } => {
                 usage.into_iter().for_each(|(role, more)| *self.usage.entry(role).or_default() += more)
             }
             Event::Traced { candidate, trace, control_trace, reached } => {
-                self.edit(candidate, |entry| {
-                    (entry.experiment.trace, entry.experiment.control_trace, entry.reached) =
+                self.edit(candidate, |recorded| {
+                    (recorded.runs.trace, recorded.runs.control_trace, recorded.reached) =
                         (trace, control_trace, Some(reached))
                 });
             }
             Event::Judged { candidate, verdict, model } => {
-                self.edit(candidate, |entry| entry.verdict = Some((verdict, model)))
+                self.edit(candidate, |recorded| recorded.verdict = Some((verdict, model)))
             }
         }
     }
@@ -282,15 +284,15 @@ impl Journal {
         self.candidates.iter().flat_map(RecordedCandidate::authors).collect()
     }
 
-    pub(crate) fn has_covered(&self, persona: Persona, topic: &str) -> bool {
-        self.covered.get(&persona).is_some_and(|topics| topics.contains(topic))
+    pub(crate) fn has_covered(&self, persona: Persona, unit: &str) -> bool {
+        self.covered.get(&persona).is_some_and(|units| units.contains(unit))
     }
 
-    /// One account from each shard.
+    /// One summary from each shard.
     pub(crate) fn probes_of(&self, wanted: &Project) -> impl Iterator<Item = &ProbeSummary> + use<'_> {
         let wanted = self.name_of(wanted);
         self.sources.iter().filter_map(move |source| match source {
-            CandidateSource::Probes { project, account } if *project == wanted => Some(account),
+            CandidateSource::Probes { project, summary } if *project == wanted => Some(summary),
             _ => None,
         })
     }
@@ -299,7 +301,7 @@ impl Journal {
         self.own_tests.values()
     }
 
-    /// One account from each shard.
+    /// One summary from each shard.
     pub(crate) fn own_tests_of(&self, wanted: &Project) -> impl Iterator<Item = &OwnTestSummary> + use<'_> {
         let wanted = self.name_of(wanted);
         self.own_tests.iter().filter(move |((project, _), _)| *project == wanted).map(|(_, own)| own)
@@ -331,8 +333,8 @@ impl Journal {
 }
 
 impl EarlierCounterexample {
-    pub(crate) fn is_in(&self, entry: &RecordedCandidate) -> bool {
-        let tests = self.candidate.test.as_ref().zip(entry.candidate.test.as_ref());
+    pub(crate) fn is_in(&self, recorded: &RecordedCandidate) -> bool {
+        let tests = self.candidate.test.as_ref().zip(recorded.candidate.test.as_ref());
         tests.is_some_and(|(old, new)| (&old.name, &old.code) == (&new.name, &new.code))
     }
 }

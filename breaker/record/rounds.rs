@@ -95,7 +95,7 @@ pub(crate) struct Round {
     pub needs_recheck: bool,
     pub retro: Option<Retrospective>,
     pub choice: Option<ChoiceAfterStop>,
-    /// How many treatments there were when the user chose to continue. Those that failed are tried again.
+    /// How many attempts there were when the user chose to continue. Those that failed are tried again.
     pub continued_at: Option<usize>,
 }
 

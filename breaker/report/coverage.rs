@@ -59,10 +59,10 @@ impl<'a> Coverage<'a> {
             counting.filter_map(|it| Some((it.project.as_ref()?, &journal.candidates[it.index]))).collect_vec();
         let own = journal.own_tests().flat_map(|own| &own.tests).map(|test| &test.reached);
         let probed =
-            change.projects.iter().flat_map(|project| journal.probes_of(project)).map(|account| &account.reached);
+            change.projects.iter().flat_map(|project| journal.probes_of(project)).map(|summary| &summary.reached);
         let mut reached = ReachedMarkers::default();
         own.chain(probed)
-            .chain(candidates.iter().filter_map(|(_, entry)| entry.reached.as_ref()))
+            .chain(candidates.iter().filter_map(|(_, recorded)| recorded.reached.as_ref()))
             .for_each(|more| reached.add(more));
         let mut coverage = Self { change, record, candidates, reached, tested: HashSet::new() };
         let paths = change.files.iter().map(|file| file.path.as_path());
@@ -109,7 +109,7 @@ impl<'a> Coverage<'a> {
     }
 
     fn inputs_around(&self, file: &Utf8Path) -> usize {
-        self.probes_around(file).iter().map(|account| account.inputs).sum()
+        self.probes_around(file).iter().map(|summary| summary.inputs).sum()
     }
 
     /// Edited tests are listed only when they are all there is, or are critical.
@@ -140,15 +140,15 @@ impl<'a> Coverage<'a> {
         let (key, file) = (function.key(), &function.file);
         let own =
             self.record.journal.own_tests().flat_map(|own| &own.tests).filter(|test| test.reached.head.contains(&key));
-        let traces = self.candidates.iter().filter_map(|(_, entry)| entry.experiment.trace.as_ref());
+        let traces = self.candidates.iter().filter_map(|(_, recorded)| recorded.runs.trace.as_ref());
         let tests = own.unique_by(|test| (&test.file, &test.name)).count()
             + traces.filter(|trace| trace.entered.contains(&key)).count();
-        let inputs = self.probes_around(file).iter().filter_map(|account| account.entered.get(&key)).sum();
+        let inputs = self.probes_around(file).iter().filter_map(|summary| summary.entered.get(&key)).sum();
         ExercisedCode::new(file.clone(), Some(function.name.clone()), tests, inputs, &self.why_not(file))
     }
 
     fn why_not(&self, file: &Utf8Path) -> String {
-        let obstacle = self.probes_around(file).into_iter().find_map(|account| account.obstacle.as_ref());
+        let obstacle = self.probes_around(file).into_iter().find_map(|summary| summary.obstacle.as_ref());
         match obstacle {
             _ if self.projects_of(file).is_empty() => "no test runner was found for it".to_owned(),
             _ if self.inputs_around(file) > 0 => "no test and no probe entered it".to_owned(),

@@ -103,15 +103,15 @@ impl Report {
             unaffected: sum(|own| own.unaffected),
         });
         report.personas = persona_totals(record, &report.findings);
-        let accounts = change.projects.iter().flat_map(|project| journal.probes_of(project));
-        let totals = accounts.map(|account| ProbeTotals { inputs: account.inputs, more: account.more });
+        let summaries = change.projects.iter().flat_map(|project| journal.probes_of(project));
+        let totals = summaries.map(|summary| ProbeTotals { inputs: summary.inputs, more: summary.more });
         report.probes =
             totals.reduce(|sum, next| ProbeTotals { inputs: sum.inputs + next.inputs, more: sum.more + next.more });
         (report.models, report.usage, report.degraded) =
             (ModelForRole::all(journal), UsageTotals::of(journal), journal.is_degraded);
         (report.result, report.summary) = report.conclude(write_only);
         if report.result == ReviewResult::Pass
-            && journal.candidates.iter().all(|entry| [PROBES, OWN_TESTS].contains(&&*entry.author()))
+            && journal.candidates.iter().all(|recorded| [PROBES, OWN_TESTS].contains(&&*recorded.author()))
         {
             report.summary += " (no model wrote tests)";
         }

@@ -46,10 +46,15 @@ impl ModelForRole {
         let authors = authors
             .sorted_by_key(|(persona, _)| *persona)
             .map(|(persona, model)| model_for_role(&persona.role(), model));
-        let repairers =
-            journal.candidates.iter().flat_map(|entry| &entry.repairers).map(|model| model_for_role("repair", model));
-        let judges =
-            journal.candidates.iter().filter_map(|entry| Some(model_for_role("judge", &entry.verdict.as_ref()?.1)));
+        let repairers = journal
+            .candidates
+            .iter()
+            .flat_map(|recorded| &recorded.repairers)
+            .map(|model| model_for_role("repair", model));
+        let judges = journal
+            .candidates
+            .iter()
+            .filter_map(|recorded| Some(model_for_role("judge", &recorded.verdict.as_ref()?.1)));
         authors.chain(repairers).chain(judges).unique().collect()
     }
 

@@ -85,7 +85,7 @@ fn log_of(run: &Run) -> String {
 /// For these projects, and those of the candidates.
 pub(super) fn canary_gaps(change: &ReviewedChange, journal: &Journal, projects: &[Project]) -> Vec<Gap> {
     let mut gaps = Vec::new();
-    let tested = journal.candidates.iter().filter_map(|entry| change.project_of(&entry.candidate));
+    let tested = journal.candidates.iter().filter_map(|recorded| change.project_of(&recorded.candidate));
     for project in tested.chain(projects.iter().cloned()).unique() {
         let canaries = journal.project_canaries(&project);
         // Head's trouble is most often base's too, and is enough to read.

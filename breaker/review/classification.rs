@@ -33,8 +33,8 @@ pub(crate) struct ClassifiedCandidate {
 
 impl ClassifiedCandidate {
     pub(crate) fn failing_test<'a>(&'a self, journal: &'a Journal) -> FailingTest<'a> {
-        let entry = &journal.candidates[self.index];
-        FailingTest { id: &self.id, candidate: &entry.candidate, runs: &entry.experiment.head }
+        let recorded = &journal.candidates[self.index];
+        FailingTest { id: &self.id, candidate: &recorded.candidate, runs: &recorded.runs.head }
     }
 
     /// What it is about. Where nothing says, that is the whole change.
@@ -52,17 +52,17 @@ impl ClassifiedCandidate {
 /// In an order that depends neither on which persona answered first nor on what was remembered. The project's
 /// own tests come first, and written tests explain themselves better than generated ones.
 pub(super) fn classify_all(change: &ReviewedChange, record: &Record) -> Vec<ClassifiedCandidate> {
-    let entries = record.journal.candidates.iter().enumerate().sorted_by_cached_key(|(_, entry)| {
-        let Candidate { file, line, title, .. } = &entry.candidate;
-        let place = matches!(entry.source, CandidateSource::Model { .. }).then_some((file, line, title));
+    let entries = record.journal.candidates.iter().enumerate().sorted_by_cached_key(|(_, recorded)| {
+        let Candidate { file, line, title, .. } = &recorded.candidate;
+        let place = matches!(recorded.source, CandidateSource::Model { .. }).then_some((file, line, title));
         (
-            !matches!(entry.source, CandidateSource::Own { .. }),
-            entry.author() == PROBES,
-            entry.candidate.persona(),
+            !matches!(recorded.source, CandidateSource::Own { .. }),
+            recorded.author() == PROBES,
+            recorded.candidate.persona(),
             place,
         )
     });
-    let mut classified = entries.map(|(index, entry)| classify_one(change, record, index, entry)).collect_vec();
+    let mut classified = entries.map(|(index, recorded)| classify_one(change, record, index, recorded)).collect_vec();
     // Two tests that show the very same failure still need a name each.
     let mut seen = HashMap::<String, usize>::new();
     for item in classified.iter_mut().sorted_by_key(|item| item.evidence.status()) {
@@ -78,21 +78,21 @@ fn classify_one(
     change: &ReviewedChange,
     record: &Record,
     index: usize,
-    entry: &RecordedCandidate,
+    recorded: &RecordedCandidate,
 ) -> ClassifiedCandidate {
-    let RecordedCandidate { candidate, experiment, .. } = entry;
+    let RecordedCandidate { candidate, runs, .. } = recorded;
     let project = change.project_of(candidate);
     let canaries =
         project.as_ref().map_or_else(ProjectCanaries::default, |project| record.journal.project_canaries(project));
-    let origin = experiment.head.first().and_then(Run::failure).and_then(|failure| failure.origin.as_ref());
-    let facts = change.facts_of(candidate, project.as_ref(), experiment.trace.as_ref(), origin);
-    let evidence = classify(candidate.oracle.as_ref(), facts, canaries, experiment);
+    let origin = runs.head.first().and_then(Run::failure).and_then(|failure| failure.origin.as_ref());
+    let facts = change.facts_of(candidate, project.as_ref(), runs.trace.as_ref(), origin);
+    let evidence = classify(candidate.oracle.as_ref(), facts, canaries, runs);
 
     let origin = origin.map(|place| (place.file.as_path(), Some(place.line)));
     let claimed = candidate.file.as_deref().map(|file| (Utf8Path::new(file.trim_start_matches("./")), candidate.line));
     let symbol_at = |(file, line): (&Utf8Path, Option<u32>)| change.symbol_at(file, line?);
     // Measured facts come before the candidate's word, which differs from one model to the next.
-    let positions = entered_by(change, experiment);
+    let positions = entered_by(change, runs);
     let entered = positions.iter().map(|position| &change.symbols[*position]).collect_vec();
     let only_entered = entered.iter().copied().exactly_one().ok();
     let symbol =
@@ -110,9 +110,9 @@ fn classify_one(
     };
     ClassifiedCandidate {
         index,
-        declared: declaration_of(change, record, entry).filter(|_| evidence.reason() != EvidenceReason::Refuted),
+        declared: declaration_of(change, record, recorded).filter(|_| evidence.reason() != EvidenceReason::Refuted),
         is_critical: change.scope.critical.iter().any(may_be_touched),
-        id: finding_id(&anchor, candidate, &experiment.head, &change.head),
+        id: finding_id(&anchor, candidate, &runs.head, &change.head),
         evidence,
         project,
         file: place.map(|(file, _)| file.to_string()),
@@ -122,8 +122,8 @@ fn classify_one(
     }
 }
 
-fn entered_by(change: &ReviewedChange, experiment: &CandidateRuns) -> Vec<usize> {
+fn entered_by(change: &ReviewedChange, runs: &CandidateRuns) -> Vec<usize> {
     let entered =
-        |symbol: &ChangedSymbol| experiment.trace.as_ref().is_some_and(|trace| trace.entered.contains(&symbol.key()));
+        |symbol: &ChangedSymbol| runs.trace.as_ref().is_some_and(|trace| trace.entered.contains(&symbol.key()));
     change.symbols.iter().positions(entered).collect()
 }

@@ -1,4 +1,4 @@
-//! Makes findings of the assessed candidates, and brings together those with one cause.
+//! Makes findings of the classified candidates, and brings together those with one cause.
 
 use breaker_change::Confidence;
 use breaker_judge::{BaseRuns, EvidenceReason, EvidenceStatus, Verdict, VerdictCategory, group_by_cause, same_failure};
@@ -31,10 +31,10 @@ pub(crate) fn findings_of(
     });
     let silenced = classified.iter().filter(|it| !accepted.contains(&it.id.as_str()) && !change.alters_declarations());
     let silenced = silenced.filter_map(|ClassifiedCandidate { index, id, .. }| {
-        let entry @ RecordedCandidate { candidate, experiment, .. } = &record.journal.candidates[*index];
-        let Outcome::NoResult { why } = &experiment.head.first()?.outcome else { return None };
-        let passes_on_base = experiment.base.runs().first()?.passed();
-        (passes_on_base && entry.author() != OWN_TESTS)
+        let recorded @ RecordedCandidate { candidate, runs, .. } = &record.journal.candidates[*index];
+        let Outcome::NoResult { why } = &runs.head.first()?.outcome else { return None };
+        let passes_on_base = runs.base.runs().first()?.passed();
+        (passes_on_base && recorded.author() != OWN_TESTS)
             .then(|| format!("{id} passes on base, and on head {why}: {}", candidate.title))
     });
     let unwritten =
@@ -45,9 +45,9 @@ pub(crate) fn findings_of(
             finding.id, finding.title
         )
     });
-    let accounts = change.projects.iter().flat_map(|project| record.journal.probes_of(project));
-    let without_a_test = accounts.filter(|account| account.unwritten > 0).map(|account| {
-        format!("the probes saw {} for which they could write no test", counted(account.unwritten, "difference"))
+    let summaries = change.projects.iter().flat_map(|project| record.journal.probes_of(project));
+    let without_a_test = summaries.filter(|summary| summary.unwritten > 0).map(|summary| {
+        format!("the probes saw {} for which they could write no test", counted(summary.unwritten, "difference"))
     });
     let without_baseline = open.filter(|finding| finding.reason == EvidenceReason::NoBaseline);
     let without_baseline = without_baseline.map(|finding| {
@@ -116,15 +116,15 @@ fn join_repeats(findings: &mut [Finding]) {
     }
 }
 
-fn finding(item: &ClassifiedCandidate, entry: &RecordedCandidate, earlier: &[EarlierCounterexample]) -> Finding {
-    let RecordedCandidate { candidate, experiment, verdict, .. } = entry;
+fn finding(item: &ClassifiedCandidate, recorded: &RecordedCandidate, earlier: &[EarlierCounterexample]) -> Finding {
+    let RecordedCandidate { candidate, runs, verdict, .. } = recorded;
     let state = match item.evidence.reason() {
         EvidenceReason::Refuted => EarlierState::Fixed,
         EvidenceReason::NotRun | EvidenceReason::Invalid | EvidenceReason::ApiChanged => EarlierState::NotChecked,
         _ => EarlierState::StillFailing,
     };
     let is_verified = item.evidence.status() == EvidenceStatus::Verified;
-    let failing_line = experiment.head.first().and_then(Run::failure).and_then(|failure| failure.test_lines.last());
+    let failing_line = runs.head.first().and_then(Run::failure).and_then(|failure| failure.test_lines.last());
     Finding {
         id: item.id.clone(),
         persona: candidate.persona(),
@@ -146,8 +146,8 @@ fn finding(item: &ClassifiedCandidate, entry: &RecordedCandidate, earlier: &[Ear
         oracle: candidate.oracle.clone(),
         test: candidate.test.clone(),
         input: candidate.test.as_ref().zip(failing_line).and_then(|(test, line)| statement_at(&test.code, *line)),
-        head: side(&experiment.head),
-        base: match &experiment.base {
+        head: side(&runs.head),
+        base: match &runs.base {
             BaseRuns::NoProject => Some(SideOutcome {
                 outcome: "has no such project".to_owned(),
                 runs: 0,
@@ -163,10 +163,10 @@ fn finding(item: &ClassifiedCandidate, entry: &RecordedCandidate, earlier: &[Ear
         accepted: false,
         same_as: None,
         found_by: vec![candidate.persona()],
-        author: entry.author(),
-        from: if let CandidateSource::Opinion { id, .. } = &entry.source { Some(id.clone()) } else { None },
-        repairs: entry.repairers.len() - usize::from(entry.is_withdrawn),
-        earlier: earlier.iter().find(|old| old.is_in(entry)).map(|old| EarlierFinding {
+        author: recorded.author(),
+        from: if let CandidateSource::Opinion { id, .. } = &recorded.source { Some(id.clone()) } else { None },
+        repairs: recorded.repairers.len() - usize::from(recorded.is_withdrawn),
+        earlier: earlier.iter().find(|old| old.is_in(recorded)).map(|old| EarlierFinding {
             id: old.id.clone(),
             head: old.head.clone(),
             state,
@@ -200,12 +200,12 @@ fn statement_at(code: &str, line: u32) -> Option<String> {
 /// For the project's own tests that failed among the others, and alone prove nothing.
 fn unproven_own_tests(record: &Record, classified: &[ClassifiedCandidate]) -> Vec<Gap> {
     let gap = |item: &ClassifiedCandidate| {
-        let entry = &record.journal.candidates[item.index];
-        let (CandidateSource::Own { is_new, .. }, Some(test)) = (&entry.source, &entry.candidate.test) else {
+        let recorded = &record.journal.candidates[item.index];
+        let (CandidateSource::Own { is_new, .. }, Some(test)) = (&recorded.source, &recorded.candidate.test) else {
             return None;
         };
-        let on_head = || Some(entry.experiment.head.first()?.outcome.describe().lines().next()?.to_owned());
-        let on_base = entry.experiment.base.runs();
+        let on_head = || Some(recorded.runs.head.first()?.outcome.describe().lines().next()?.to_owned());
+        let on_base = recorded.runs.base.runs();
         let flakes_on_base = on_base.iter().any(Run::passed) && on_base.iter().any(|run| run.failure().is_some());
         let why = match item.evidence.reason() {
             _ if item.evidence.status() == EvidenceStatus::Verified || flakes_on_base && !is_new => {

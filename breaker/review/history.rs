@@ -71,7 +71,7 @@ pub(crate) fn earlier(
 pub(super) fn add_earlier_counterexamples(change: &ReviewedChange, record: &mut Record) -> Result<(), Fatal> {
     for old in record.header.earlier.clone() {
         // The project's own tests have run again by themselves, and a later push may have declared or replaced one.
-        if old.author != OWN_TESTS && !record.journal.candidates.iter().any(|entry| old.is_in(entry)) {
+        if old.author != OWN_TESTS && !record.journal.candidates.iter().any(|recorded| old.is_in(recorded)) {
             let test = old.candidate.test.clone().map(|test| beside_its_namesake(change, test));
             record.append(Event::Proposed {
                 source: CandidateSource::Earlier { author: old.author, models: old.models },
@@ -94,17 +94,17 @@ fn beside_its_namesake(change: &ReviewedChange, test: Test) -> Test {
 pub(super) fn save_counterexamples(record: &Record, cache: &JsonCache, classified: &[ClassifiedCandidate]) {
     let (snapshot, inherited) = (&record.header.snapshot, &record.header.earlier);
     let open = classified.iter().filter_map(|item| {
-        let entry = &record.journal.candidates[item.index];
-        let old = inherited.iter().find(|old| old.is_in(entry));
-        let is_noise = entry.verdict.as_ref().is_some_and(|(verdict, _)| verdict.category == VerdictCategory::Noise);
+        let recorded = &record.journal.candidates[item.index];
+        let old = inherited.iter().find(|old| old.is_in(recorded));
+        let is_noise = recorded.verdict.as_ref().is_some_and(|(verdict, _)| verdict.category == VerdictCategory::Noise);
         match (item.evidence.status(), item.evidence.reason()) {
             (EvidenceStatus::Verified, _) if !is_noise => Some(old.cloned().unwrap_or_else(|| EarlierCounterexample {
                 id: item.id.clone(),
                 head: snapshot.head.clone(),
-                candidate: entry.candidate.clone(),
-                author: entry.author(),
-                models: entry.authors(),
-                has_sighting: true,
+                candidate: recorded.candidate.clone(),
+                author: recorded.author(),
+                models: recorded.authors(),
+                has_fingerprint: true,
             })),
             (EvidenceStatus::Verified, _) | (_, EvidenceReason::Refuted | EvidenceReason::PreExisting) => None,
             _ => old.cloned(),
@@ -115,7 +115,7 @@ pub(super) fn save_counterexamples(record: &Record, cache: &JsonCache, classifie
     // A quicker look at the same commit, with no model perhaps, must not lose what a deeper one found.
     let same =
         cache.get::<LastReview>(&key).filter(|last| last.head == snapshot.head).map_or(Vec::new(), |last| last.open);
-    open.extend(same.into_iter().filter(|old| !record.journal.candidates.iter().any(|entry| old.is_in(entry))));
+    open.extend(same.into_iter().filter(|old| !record.journal.candidates.iter().any(|recorded| old.is_in(recorded))));
     let millis = jiff::Timestamp::now().as_millisecond();
     let review = Some(ReviewIdentity { position, path: snapshot.path.clone(), shard, millis });
     let last = LastReview { format: FORMAT, head: snapshot.head.clone(), inherited: inherited.clone(), open, review };

@@ -26,14 +26,14 @@ pub(super) async fn judge_failures(
     let context = ContextWindow { tokens: client.context_tokens(&judges).await };
     let (mut requests, mut problems, mut unseen) = (Vec::new(), Vec::new(), Vec::new());
     for item in classified {
-        let entry = &record.journal.candidates[item.index];
+        let recorded = &record.journal.candidates[item.index];
         let Some((request, cut)) =
-            entry.verdict.is_none().then(|| judge_request(change, record, item, classified, context)).flatten()
+            recorded.verdict.is_none().then(|| judge_request(change, record, item, classified, context)).flatten()
         else {
             continue;
         };
         record.save(format!("judge/{}.request.md", item.id), &request.prompt())?;
-        match independent_judges(&entry.authors(), &judges.models) {
+        match independent_judges(&recorded.authors(), &judges.models) {
             models if !models.is_empty() => {
                 requests.push((item.index, ModelChain { models, last_resort: None }, request));
                 unseen.extend(cut);
@@ -41,7 +41,7 @@ pub(super) async fn judge_failures(
             _ if judges.models.is_empty() => {}
             _ => problems.push(format!(
                 "no verdict on tests by {}: every Judge is of their family. Add another with --judge",
-                entry.authors().iter().unique().join(" and ")
+                recorded.authors().iter().unique().join(" and ")
             )),
         }
     }

@@ -28,11 +28,11 @@ pub(super) struct PersonaRequests<'a> {
     pub known_candidates: KnownCandidates,
     /// Each project, and whether it was probed for leads.
     pub projects: Vec<(Project, bool)>,
-    /// By a topic's digest, since every persona and model asks for the same.
+    /// By a unit's digest, since every persona and model asks for the same.
     pub cache_key: RefCell<HashMap<String, String>>,
 }
 
-/// One persona's answer about some topics.
+/// One persona's answer about some units.
 pub(super) struct PersonaAnswer {
     pub persona: Persona,
     pub units: Vec<ChangeUnit>,
@@ -41,7 +41,7 @@ pub(super) struct PersonaAnswer {
     pub cut: Vec<String>,
 }
 
-/// What a model proposed about one topic, when that started at `line`.
+/// What a model proposed about one unit, when that started at `line`.
 #[derive(Serialize, Deserialize)]
 struct CachedCandidates {
     line: u32,
@@ -75,7 +75,7 @@ impl PersonaRequests<'_> {
                 requests.iter().map(|(_, persona, _)| persona).unique().join(", ")
             ));
         }
-        // A part's briefing is made only when its turn comes, and an earlier part has first call on the budget.
+        // A part's prompt is made only when its turn comes, and an earlier part has first call on the budget.
         for (_, round) in &requests.into_iter().chunk_by(|(number, ..)| number / PARTS_AT_ONCE) {
             answers.extend(join_all(round.map(|(_, persona, part)| self.ask(persona, part))).await);
             self.model_client.end_round();
@@ -108,7 +108,7 @@ impl PersonaRequests<'_> {
         (asker, projects.collect_vec(), cache_key.clone())
     }
 
-    /// Topic by topic, so that the next push pays only for those that it changes.
+    /// Unit by unit, so that the next push pays only for those that it changes.
     fn remember(&self, persona: Persona, part: &[&ChangeUnit], answer: &ModelAnswer<Vec<Candidate>>) {
         let home = |candidate: &Candidate| {
             let named = self.prompt_builder.unit_at(candidate.file.as_deref().unwrap_or_default(), candidate.line);

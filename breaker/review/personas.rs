@@ -78,9 +78,9 @@ pub(super) fn note_unasked_personas(change: &ReviewedChange, record: &mut Record
 
 pub(super) fn known_candidates(record: &Record) -> KnownCandidates {
     let from_probes =
-        record.journal.candidates.iter().filter(|entry| matches!(entry.source, CandidateSource::Probes { .. }));
+        record.journal.candidates.iter().filter(|recorded| matches!(recorded.source, CandidateSource::Probes { .. }));
     KnownCandidates {
-        differences: from_probes.map(|entry| entry.candidate.clone()).collect(),
+        differences: from_probes.map(|recorded| recorded.candidate.clone()).collect(),
         earlier: record.header.earlier.iter().map(|old| old.candidate.clone()).collect(),
     }
 }
@@ -92,7 +92,7 @@ fn record_answers(record: &mut Record, answers: Vec<PersonaAnswer>, all_units: u
         match answer {
             Ok(ModelAnswer { value, model, is_last_resort }) => {
                 let units = units.into_iter().map(|unit| unit.digest).collect();
-                let source = CandidateSource::Model { persona, model, topics: units, last_resort: is_last_resort };
+                let source = CandidateSource::Model { persona, model, units, last_resort: is_last_resort };
                 record.append(Event::Proposed { source, candidates: value })?;
             }
             Err(failure) => unanswered.push((failure.advice("--breaker"), (persona, units))),
@@ -151,7 +151,7 @@ fn note_omissions(
 /// Under `tests/`, at the paths that they would have in the repository.
 pub(super) fn save_tests(record: &Record) -> Result<(), Fatal> {
     let candidates =
-        record.journal.candidates.iter().map(|entry| secrets::masked(entry.candidate.clone())).collect_vec();
+        record.journal.candidates.iter().map(|recorded| secrets::masked(recorded.candidate.clone())).collect_vec();
     let mut claimed = HashMap::new();
     for (number, test) in
         (1..).zip(&candidates).filter_map(|(number, candidate)| Some((number, candidate.test.as_ref()?)))

@@ -51,7 +51,7 @@ async fn probe(
             counted(candidates.len() + summary.more, "difference")
         ));
         record.append(Event::Proposed {
-            source: CandidateSource::Probes { project: project.to_string(), account: summary },
+            source: CandidateSource::Probes { project: project.to_string(), summary },
             candidates,
         })?;
     }

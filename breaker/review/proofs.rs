@@ -44,7 +44,7 @@ pub(crate) async fn test_opinions(
     resume: &str,
 ) -> Result<TestedOpinions, Fatal> {
     let is_pending = ask_for_proofs(change, record, client, opinions).await?;
-    let tested = record.journal.candidates.iter().map(|entry| change.project_of(&entry.candidate)).collect_vec();
+    let tested = record.journal.candidates.iter().map(|recorded| change.project_of(&recorded.candidate)).collect_vec();
     record.gaps.extend(tested.contains(&None).then(|| Gap::new(GapKind::SetUp, NO_RUNNER)));
     if tested.iter().any(Option::is_some) {
         let mut sandboxes = Sandboxes::new(repository, change, record, client.settings.budget.deadline)?;
@@ -58,9 +58,9 @@ pub(crate) async fn test_opinions(
     judge_failures(change, record, client, &classified).await?;
     let (findings, unclear) = findings_of(change, record, &classified, &[]);
     let (journal, own_resume) = (&record.journal, record.resume_command());
-    let roles = journal.candidates.iter().flat_map(|entry| {
-        let authors = ["prove"].into_iter().chain(std::iter::repeat("repair")).zip(entry.authors());
-        authors.chain(entry.verdict.iter().map(|(_, model)| ("judge", model.clone())))
+    let roles = journal.candidates.iter().flat_map(|recorded| {
+        let authors = ["prove"].into_iter().chain(std::iter::repeat("repair")).zip(recorded.authors());
+        authors.chain(recorded.verdict.iter().map(|(_, model)| ("judge", model.clone())))
     });
     let is_last_resort = |model: &Model| record.settings().last_resort.as_ref() == Some(model);
     Ok(TestedOpinions {

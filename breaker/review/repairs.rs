@@ -79,11 +79,11 @@ fn repair_request(
     item: &ClassifiedCandidate,
     context: ContextWindow,
 ) -> Option<ModelRequest> {
-    let entry = &record.journal.candidates[item.index];
-    let may_repair = matches!(entry.source, CandidateSource::Model { .. } | CandidateSource::Opinion { .. })
-        && !entry.is_withdrawn
-        && entry.repairers.len() < MAX_REPAIRS;
-    let broken_run = broken_run(item.evidence.reason(), &entry.experiment).filter(|_| may_repair)?;
+    let recorded = &record.journal.candidates[item.index];
+    let may_repair = matches!(recorded.source, CandidateSource::Model { .. } | CandidateSource::Opinion { .. })
+        && !recorded.is_withdrawn
+        && recorded.repairers.len() < MAX_REPAIRS;
+    let broken_run = broken_run(item.evidence.reason(), &recorded.runs).filter(|_| may_repair)?;
     let prompt_builder = change.prompt_builder();
     let units = item.units(prompt_builder);
     let persona_prompt = PersonaPrompt::new(
@@ -92,19 +92,19 @@ fn repair_request(
         record.settings().focus.as_deref(),
     );
     Some(persona_prompt.repair_request(
-        &entry.candidate,
+        &recorded.candidate,
         &broken_run,
-        entry.repairers.len() + 1,
+        recorded.repairers.len() + 1,
         &prompt_builder.cache_key(&units),
     ))
 }
 
-fn broken_run(reason: EvidenceReason, experiment: &CandidateRuns) -> Option<BrokenTestRun<'_>> {
+fn broken_run(reason: EvidenceReason, runs: &CandidateRuns) -> Option<BrokenTestRun<'_>> {
     let is_a_mistake_in_the_test = |run: &Run| match &run.outcome {
         Outcome::Failed(failure) => failure.is_a_mistake_in_the_test(),
         outcome => !matches!(outcome, Outcome::Passed { .. }),
     };
-    let on_head = BrokenTestRun { side: "head", run: experiment.head.first()? };
+    let on_head = BrokenTestRun { side: "head", run: runs.head.first()? };
     match reason {
         EvidenceReason::Invalid => Some(on_head),
         EvidenceReason::PreExisting | EvidenceReason::NoOracle | EvidenceReason::NoBaseline
@@ -112,7 +112,7 @@ fn broken_run(reason: EvidenceReason, experiment: &CandidateRuns) -> Option<Brok
         {
             Some(on_head)
         }
-        EvidenceReason::NoBaseline => experiment
+        EvidenceReason::NoBaseline => runs
             .base
             .runs()
             .first()

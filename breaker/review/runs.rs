@@ -44,14 +44,14 @@ pub(super) async fn run_candidates(
 }
 
 fn unfinished_candidates(change: &ReviewedChange, record: &Record, stale: &HashSet<usize>) -> Vec<CandidateToRun> {
-    let item = |(index, entry): (usize, &RecordedCandidate)| {
-        let needs_runs = stale.contains(&index) || entry.experiment.head.is_empty();
-        let test = entry.candidate.test.clone().filter(|_| needs_runs || entry.reached.is_none())?;
+    let item = |(index, recorded): (usize, &RecordedCandidate)| {
+        let needs_runs = stale.contains(&index) || recorded.runs.head.is_empty();
+        let test = recorded.candidate.test.clone().filter(|_| needs_runs || recorded.reached.is_none())?;
         Some(CandidateToRun {
             index,
-            candidate: entry.candidate.clone(),
+            candidate: recorded.candidate.clone(),
             test,
-            project: change.project_of(&entry.candidate)?,
+            project: change.project_of(&recorded.candidate)?,
             needs_runs,
         })
     };
@@ -72,15 +72,15 @@ async fn run_on_both_sides(
     let mut passes = run_batches(&mut sides.head, unknown.collect()).await?;
     for (number, item) in (1..).zip(&to_run) {
         progress::step(format!("test {number} of {}: {}", to_run.len(), item.candidate.title));
-        let experiment = match passes.remove(&item.index) {
+        let runs = match passes.remove(&item.index) {
             Some(BatchPass { run, .. }) => {
                 let base = if change.is_on_base(&item.project) { BaseRuns::NotRun } else { BaseRuns::NoProject };
                 CandidateRuns { head: vec![run], base, ..Default::default() }
             }
             None => repeat_on_both_sides(change, record, sides, item).await?,
         };
-        let experiment = experiment.into();
-        record.append(Event::Tested { candidate: item.index, experiment })?;
+        let runs = runs.into();
+        record.append(Event::Tested { candidate: item.index, runs })?;
     }
     Ok(())
 }
@@ -177,8 +177,8 @@ async fn traces(
         return Ok(traces);
     }
     environment.mark(&marked)?;
-    let experiment = |item: &CandidateToRun| &record.journal.candidates[item.index].experiment;
-    let passing = to_run.iter().copied().filter(|item| experiment(item).head.first().is_some_and(Run::passed));
+    let runs = |item: &CandidateToRun| &record.journal.candidates[item.index].runs;
+    let passing = to_run.iter().copied().filter(|item| runs(item).head.first().is_some_and(Run::passed));
     let mut passes = run_batches(environment, passing.collect()).await?;
     for item @ CandidateToRun { index, candidate, test, project, .. } in to_run {
         let mut trace_of = async |test: Option<Test>, run: Option<&Run>| {
@@ -190,10 +190,10 @@ async fn traces(
         };
         let trace = match passes.remove(index).and_then(|pass| pass.trace) {
             Some(trace) => Some(trace),
-            None => trace_of(Some(test.clone()), experiment(item).head.first()).await?,
+            None => trace_of(Some(test.clone()), runs(item).head.first()).await?,
         };
         let control = control_of(candidate, test).filter(|_| side == Side::Head);
-        traces.insert(*index, [trace, trace_of(control, experiment(item).control.as_ref()).await?]);
+        traces.insert(*index, [trace, trace_of(control, runs(item).control.as_ref()).await?]);
     }
     environment.remove_overlay().map(|()| traces)
 }

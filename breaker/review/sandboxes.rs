@@ -43,8 +43,8 @@ impl<'a> Sandboxes<'a> {
         };
         let cache = cache::open(scratch.path())?;
         let preparer = SidePreparer { change, dependents: Vec::new(), compares: true, settings, cache, scratch };
-        let is_stale = |entry: &RecordedCandidate| {
-            change.project_of(&entry.candidate).is_some_and(|project| {
+        let is_stale = |recorded: &RecordedCandidate| {
+            change.project_of(&recorded.candidate).is_some_and(|project| {
                 let canaries = record.journal.project_canaries(&project);
                 !canaries.head_is_sound() || !canaries.base_is_sound() && change.is_on_base(&project)
             })

@@ -120,8 +120,8 @@ impl Settings {
         }
     }
 
-    /// Those that say what was reviewed and how. What is left out would choose a model, spend the user's money, lend
-    /// their files or pick an image.
+    /// Those that say what was reviewed and how. What is left out would choose a model, spend the user's money, give the
+    /// sandbox their files or pick an image.
     pub(crate) fn harmless(&self) -> Self {
         let Self { test, focus, write_only, persona, no_probes, probe_time, sandbox, timeout, fail_on, .. } =
             self.clone();

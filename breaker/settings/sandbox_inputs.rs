@@ -70,11 +70,11 @@ impl SandboxInputs {
             as_of: None,
             has_no_base: false,
         };
-        let lent = environment_settings
+        let given = environment_settings
             .fetch_files
             .iter()
             .flat_map(|(_, content)| credentials_of("lent".into(), &decode(content)));
-        keep_secret(lent.chain(self.included_secrets(repository)), []);
+        keep_secret(given.chain(self.included_secrets(repository)), []);
         Ok(environment_settings)
     }
 

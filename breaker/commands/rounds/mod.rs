@@ -59,7 +59,7 @@ pub(crate) async fn ask(arguments: &AskArguments) -> Result<Report, Fatal> {
     }
     let subject = ReviewSubject { file: arguments.file.clone(), dir: here()?, ..Default::default() };
     let settings = Settings { reviewer: arguments.reviewer.clone(), ..arguments.settings.clone().into() };
-    let mut start = RoundsStart::of_papers(subject, ReviewMode::Ask, RoundOptions::default(), settings)?;
+    let mut start = RoundsStart::of_named_files(subject, ReviewMode::Ask, RoundOptions::default(), settings)?;
     let own = start.reader().read(arguments.against.as_slice())?;
     start.hide(&own)?;
     let against = arguments.against.is_some().then(|| own.iter().map(|file| decode(file.text.as_bytes())).join("\n"));
@@ -99,7 +99,7 @@ impl RoundsStart {
     async fn of_subject(subject: ReviewSubject, method: RoundOptions, settings: Settings) -> Result<Self, Fatal> {
         if !subject.file.is_empty() || subject.no_code {
             let mode = if subject.no_code { ReviewMode::Plan } else { ReviewMode::Content };
-            return Self::of_papers(subject, mode, method, settings);
+            return Self::of_named_files(subject, mode, method, settings);
         }
         let repository = Repository::discover(&subject.dir)?;
         let specs = specs_of(&subject)?;
@@ -114,7 +114,7 @@ impl RoundsStart {
                 .iter()
                 .all(|file| is_the_plan(&repository, &subject, &file.path))
         {
-            return Self::of_papers(subject, ReviewMode::Plan, method, settings);
+            return Self::of_named_files(subject, ReviewMode::Plan, method, settings);
         }
         let (config, intent) = (inputs::config(&repository, &target)?, inputs::intent(&subject.change, specs, &target));
         let config_origin = Some(inputs::config_origin(&repository, &target.snapshot));
@@ -127,7 +127,7 @@ impl RoundsStart {
     }
 
     /// Where there is a repository, models may read its working tree too.
-    fn of_papers(
+    fn of_named_files(
         subject: ReviewSubject,
         mode: ReviewMode,
         method: RoundOptions,

@@ -84,7 +84,7 @@ impl OwnTestRunner<'_> {
                         replaced.push(label(test));
                     }
                     OldTestStatus::Retired => retired.push(label(test)),
-                    OldTestStatus::Suspect { declared } => {
+                    OldTestStatus::MayBeBroken { declared } => {
                         failing.push(FailedOwnTest { target, test, copy: Side::Base, declared })
                     }
                     OldTestStatus::Unknown(why) => unknown.push(((&test.file, why), test)),

@@ -25,14 +25,14 @@ pub(super) fn is_a_crash(change: &Change, Failure { kind, origin, .. }: &Failure
 }
 
 /// The words for why it is declared.
-pub(crate) fn declaration_of(change: &ReviewedChange, record: &Record, entry: &RecordedCandidate) -> Option<String> {
-    let failure = entry.experiment.head.first().and_then(Run::failure);
+pub(crate) fn declaration_of(change: &ReviewedChange, record: &Record, recorded: &RecordedCandidate) -> Option<String> {
+    let failure = recorded.runs.head.first().and_then(Run::failure);
     if failure.is_some_and(|failure| is_a_crash(change, failure)) {
         return None;
-    } else if let CandidateSource::Own { declared, .. } = &entry.source {
+    } else if let CandidateSource::Own { declared, .. } = &recorded.source {
         return declared.clone();
     }
-    let test = entry.candidate.test.as_ref().filter(|_| failure.is_some())?;
+    let test = recorded.candidate.test.as_ref().filter(|_| failure.is_some())?;
     let code = TestCode::of(&test.path, &test.code, Some(&test.name));
     let own = record.journal.own_tests().flat_map(|own| &own.tests).filter(|own| own.asserts_a_new_result);
     let mut asserting = own.filter(|own| {

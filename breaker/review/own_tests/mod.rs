@@ -75,7 +75,7 @@ async fn run_tests_of(
     progress::step(format!("{} passed on head; {} to run alone", counted(own.passed, "test"), candidates.len()));
     own.shard = record.header.shard.map(|shard| shard.number);
     for OwnTestCandidate { candidate, declared, is_new } in candidates {
-        if !record.journal.candidates.iter().map(|entry| &entry.candidate.test).contains(&candidate.test) {
+        if !record.journal.candidates.iter().map(|recorded| &recorded.candidate.test).contains(&candidate.test) {
             record.append(Event::Proposed {
                 source: CandidateSource::Own { declared, is_new },
                 candidates: vec![candidate],

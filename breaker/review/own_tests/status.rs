@@ -16,7 +16,7 @@ pub(super) enum OldTestStatus<'a> {
     /// It was deleted with the private code that it tested.
     Retired,
     /// The change may have broken it. The words say why that is declared.
-    Suspect {
+    MayBeBroken {
         declared: Option<String>,
     },
     /// Why nothing can be said of it, to follow "these tests".
@@ -79,9 +79,9 @@ impl<'a> OldTestComparer<'a> {
             (Some(new), _) if is_about_a_name && new.outcome.is_a_pass() => self.standing_beside(&code, new),
             (None, _) if is_about_a_name && self.is_deleted(target, old) => self.standing_once_deleted(&code),
             (_, Some(Outcome::Failed(failure))) if !is_a_crash(self.change, failure) => {
-                OldTestStatus::Suspect { declared: self.update_of(target, old, &code, &failure.message) }
+                OldTestStatus::MayBeBroken { declared: self.update_of(target, old, &code, &failure.message) }
             }
-            _ => OldTestStatus::Suspect { declared: None },
+            _ => OldTestStatus::MayBeBroken { declared: None },
         }
     }
 
@@ -92,7 +92,7 @@ impl<'a> OldTestComparer<'a> {
         if old.is_part_of(&newer) {
             OldTestStatus::Replaced(new)
         } else if old.is_updated_by(&newer) {
-            OldTestStatus::Suspect { declared: Some(asserted_by(&new.name, &new.file)) }
+            OldTestStatus::MayBeBroken { declared: Some(asserted_by(&new.name, &new.file)) }
         } else {
             OldTestStatus::Unknown("do not run on head as base has them, and head's copies assert something else")
         }
@@ -105,7 +105,7 @@ impl<'a> OldTestComparer<'a> {
             _ if changed.any(|name| name.rsplit(['.', ':']).next().is_some_and(|name| code.mentions(name))) => {
                 OldTestStatus::Unknown("are deleted, do not run on head, and tested changed code that is still there")
             }
-            Some(item) => OldTestStatus::Suspect {
+            Some(item) => OldTestStatus::MayBeBroken {
                 declared: Some(format!("the change deletes this test, and `{item}`, which it tested")),
             },
             None if self.lost_names.iter().any(|name| code.mentions(name)) => OldTestStatus::Retired,
