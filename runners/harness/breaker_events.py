@@ -16,6 +16,9 @@ REPORT = "/breaker/out/report.json"
 destination = REPORT
 # The file and the name of the test that is running, where one process runs several.
 running: tuple[str, str] | None = None
+# How many tests of this process have used up their time.
+stalled = 0
+MIN_SECONDS = 2
 if "BREAKER_TRACE_ONCE" in os.environ:
     importlib.import_module("breaker_mark").change_owner()
 
@@ -30,7 +33,12 @@ def among_others(file: str, name: str, seconds: int) -> Iterator[None]:
     # A batch sets the owner of its markers before it imports them.
     import breaker_mark
 
+    # One cause often stalls a whole file, so each further stall halves the wait.
+    seconds = max(seconds >> max(stalled - 1, 0), min(seconds, MIN_SECONDS))
+
     def stop(*_: object) -> None:
+        global stalled
+        stalled += 1
         raise StillRunning(f"after {seconds} s")
 
     global running

@@ -17,6 +17,7 @@ mod gate;
 mod images;
 mod init;
 mod judging;
+mod layers;
 mod limits;
 mod manual;
 mod node_managers;

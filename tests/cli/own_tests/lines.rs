@@ -67,6 +67,24 @@ fn a_test_that_hangs_on_both_sides_checks_nothing() {
 }
 
 #[test]
+#[ignore = "needs Python"]
+fn the_wait_shrinks_once_two_tests_have_stalled() {
+    let script = "
+import signal, breaker_events as events
+events.destination = '../report'
+for _ in range(3):
+    try:
+        with events.among_others('', '', 40):
+            signal.raise_signal(signal.SIGALRM)
+    except events.StillRunning as stop:
+        print(stop)";
+    let repo = project(&[("breaker_mark.py", "def change_owner(*_): pass")]);
+    let mut python = repo.program("python3");
+    python.args(["-Bc", script]).env("PYTHONPATH", concat!(env!("CARGO_MANIFEST_DIR"), "/runners/harness"));
+    assert_eq!(crate::support::succeeds(&mut python), "after 40 s\nafter 40 s\nafter 20 s");
+}
+
+#[test]
 #[ignore = "needs Node"]
 fn a_test_that_hangs_on_head_alone_accuses() {
     let repo = shop(&[]);
