@@ -37,10 +37,12 @@ pub(crate) struct ReviewedChange {
     prompt_builder: OnceCell<ChangePromptBuilder>,
 }
 
+/// All that decides which project a file belongs to: its folder, its language, and whether it is code or a manifest.
+type FilePlace = (Option<Utf8PathBuf>, Option<Language>, bool);
+
 #[derive(Default)]
 struct ProjectsByFolder {
-    /// A file's folder and its language are all that decide which project it belongs to.
-    by_place: HashMap<(Option<Utf8PathBuf>, Option<Language>), Option<Project>>,
+    by_place: HashMap<FilePlace, Option<Project>>,
     /// Everybody gets a clone of these, and so sees their arrangements.
     projects: HashSet<Project>,
 }
@@ -103,7 +105,7 @@ impl ReviewedChange {
     fn find_projects(&self) -> Vec<Project> {
         let changed = self.files.iter().filter(|file| file.role() != FileRole::Prose).map(|file| &file.path);
         let (mut projects, mut orphans) = (Vec::new(), Vec::new());
-        for path in changed.unique_by(|path| (path.parent(), path.extension())) {
+        for path in changed.unique_by(|path| (path.parent(), path.extension(), is_manifest_or_lock(path))) {
             match self.project_owning(path) {
                 Some(project) => projects.push(project),
                 None => orphans.push(path),
@@ -130,12 +132,14 @@ impl ReviewedChange {
     }
 
     pub(crate) fn project_owning(&self, file: &Utf8Path) -> Option<Project> {
-        let place = (file.parent().map(Into::into), Language::of(file));
+        let is_code = Language::of(file).is_some() || is_manifest_or_lock(file);
+        let place = (file.parent().map(Into::into), Language::of(file), is_code);
         if let Some(known) = self.owners.borrow().by_place.get(&place) {
             return known.clone();
         }
         let overrides = ProjectOverrides { command: self.test_command.as_ref(), projects: &self.project_settings };
         let found = Project::owning(&self.head, file, overrides);
+        let found = found.filter(|project| is_code || !self.only_holds_other_projects(project));
         let mut owners = self.owners.borrow_mut();
         let is_new = found.clone().is_some_and(|project| owners.projects.insert(project));
         let project = found.and_then(|project| owners.projects.get(&project).cloned());
@@ -146,6 +150,18 @@ impl ReviewedChange {
             project.arrange(settled.unwrap_or_else(|| self.likeliest_arrangement(project)));
         }
         project
+    }
+
+    /// As a workspace's root often does. Its runner may take no test there, so a file such as its `.gitignore` is not its own.
+    fn only_holds_other_projects(&self, project: &Project) -> bool {
+        let owner = |file: &Utf8Path| Language::of(file).and_then(|_| self.project_owning(file));
+        let is_anothers_test = |file: &Utf8PathBuf| {
+            file.starts_with(project.dir())
+                && is_test_path(file)
+                && owner(file).is_some_and(|it| it.dir() != project.dir())
+        };
+        let own_tests = || project.test_groups(&self.head, |file| owner(file).as_ref() == Some(project));
+        self.head.files().iter().any(is_anothers_test) && own_tests().is_some_and(|groups| groups.is_empty())
     }
 
     pub(super) fn likeliest_arrangement(&self, project: &Project) -> Arrangement {

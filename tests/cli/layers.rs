@@ -14,7 +14,8 @@ fn imports(source: &Path) -> BTreeMap<String, BTreeSet<String>> {
             let module = path.iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs").to_owned();
             let text = std::fs::read_to_string(file.path()).unwrap();
             let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-            let paths = regex!(r"\bcrate::(?:(\w+)|\{([^}]*))").captures_iter(code).map(|found| found.extract::<1>().1[0]);
+            let paths =
+                regex!(r"\bcrate::(?:(\w+)|\{([^}]*))").captures_iter(code).map(|found| found.extract::<1>().1[0]);
             let used = paths.flat_map(|paths| paths.split(',')).filter_map(|path| path.trim().split(':').next());
             imports.entry(module.clone()).or_default().extend(used.filter(|used| *used != module).map(Into::into));
         }

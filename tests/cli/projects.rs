@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::fixtures::review;
-use crate::own_tests::project;
+use crate::own_tests::{self, edit, project};
 use crate::support::{Fixture, Repo};
 
 const CANDIDATES: &str = "--no-probes --candidates ../candidates.json";
@@ -235,6 +235,22 @@ fn one_change_is_tested_in_each_of_its_languages() {
     let report = repo.breaker(&format!("{CANDIDATES} --format json")).exits(3).json();
     let reasons = report["findings"].as_array().unwrap().iter().map(|finding| &finding["reason"]);
     assert_eq!(reasons.collect::<Vec<_>>(), ["regression"; 2]);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_root_with_no_test_of_its_own_is_tested_only_for_its_manifest() {
+    let test = "import { test } from 'node:test';\ntest('one', () => {});\n";
+    let repo = project(&[
+        ("package.json", r#"{"workspaces": ["shop"], "scripts": {"test": "node --test"}}"#),
+        ("shop/package.json", r#"{"name": "shop", "type": "module"}"#),
+        ("shop/shop.test.js", test),
+    ]);
+    repo.write(".gitignore", "*.log");
+    edit(&repo, "shop/shop.test.js", "'one'", "'first'");
+    own_tests::review(&repo, "").0.exits(0).says("tests  node --test in shop\n");
+    edit(&repo, "package.json", "{", r#"{"private": true, "#);
+    own_tests::review(&repo, "").0.exits(4).says("no test passed in the project of package.json");
 }
 
 #[test]
