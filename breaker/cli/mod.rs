@@ -107,7 +107,7 @@ pub(crate) struct ResumeArguments {
     #[command(flatten)]
     pub gate: GateArguments,
     #[command(flatten)]
-    pub cast: ReviewerArguments,
+    pub reviewers: ReviewerArguments,
     /// The model that edits
     #[arg(long, value_name = "MODEL", help_heading = "Review and fix")]
     pub fixer: Vec<Model>,

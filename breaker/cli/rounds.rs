@@ -96,7 +96,7 @@ pub(crate) struct OpinionArguments {
     #[command(flatten)]
     pub settings: SettingsArguments,
     #[command(flatten)]
-    pub cast: ReviewerArguments,
+    pub reviewers: ReviewerArguments,
 }
 
 #[derive(Debug, Args)]

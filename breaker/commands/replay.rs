@@ -49,10 +49,10 @@ pub(crate) async fn run(arguments: &ReplayArguments) -> Result<Exit, Fatal> {
         _ => ("COULD NOT RUN", Exit::Inconclusive),
     };
     let failed = runs.run_of(test).filter(|run| !run.passed());
-    let account = failed
+    let failure = failed
         .map(|run| format!("It {}\n$ {}\n{}", run.outcome.describe(), run.command, excerpt(&run.log, MAX_LOG_BYTES)));
     let details: String =
-        account.iter().chain(&runs.troubles).map(|text| format!("  {}\n", hanging(text, 2))).collect();
+        failure.iter().chain(&runs.troubles).map(|text| format!("  {}\n", hanging(text, 2))).collect();
     terminal::print(&format!("{word}: {}\n{details}", one_line(&format!("{} ({})", finding.title, finding.id))))?;
     Ok(exit)
 }

@@ -13,7 +13,7 @@ pub(crate) async fn run(mut record: Record, arguments: &ResumeArguments) -> Resu
     if arguments.then.is_some() || arguments.apply {
         usage!("--then and --apply are for a run of `breaker fix`; start one with `breaker fix --from {}`", record.dir);
     }
-    let ReviewerArguments { reviewer, outside, sceptic } = &arguments.cast;
+    let ReviewerArguments { reviewer, outside, sceptic } = &arguments.reviewers;
     if reviewer.iter().chain(outside).chain(sceptic).chain(&arguments.fixer).next().is_some() {
         usage!("--reviewer, --outside, --sceptic and --fixer are for a run of `breaker review`, `fix` or `ask`");
     }

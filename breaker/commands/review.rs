@@ -132,6 +132,8 @@ pub(super) async fn conclude_saved(
     let Some(gaps_and_notes) = record.journal.gaps_and_notes.clone() else {
         usage!("the run in {} did not finish; `{}` continues it", record.dir, record.resume_command())
     };
+    // No sandbox is given them now, but their secrets must still be masked.
+    record.settings().environment(&repository.root)?;
     let change = ReviewedChange::read(repository, &mut record, scope)?;
     GapsAndNotes { gaps: record.gaps, notes: record.notes } = gaps_and_notes;
     let (client, _spinner) = (model_client(repository, &record)?, Spinner::start());

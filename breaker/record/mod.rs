@@ -69,7 +69,9 @@ pub(crate) struct Record {
     pub journal: Journal,
     /// False for a record that was copied or downloaded. The models and paths that such a one names are not obeyed.
     pub made_here: bool,
-    /// Those that this process has met. The `Finished` event stores them.
+    /// The one that this process has connected to.
+    pub sandbox: Option<String>,
+    /// Those that the next report is to give. A review's `Finished` event stores them.
     pub gaps: Vec<Gap>,
     /// The same for what the reader should know, though it does not change the result.
     pub notes: Vec<String>,
@@ -139,6 +141,7 @@ impl Record {
             dir,
             header: saved.header,
             journal: Journal::default(),
+            sandbox: None,
             gaps: vec![],
             notes: vec![],
             folder,

@@ -65,7 +65,7 @@ impl Report {
         let (journal, write_only) = (&record.journal, record.settings().write_only);
         let mut report = Self::skipped(record, "");
         let coverage = Coverage::of(change, record, classified);
-        report.sandbox = journal.sandbox.clone();
+        report.sandbox = journal.sandbox.clone().or(record.sandbox.clone());
         let ids = accepted.iter().map(|acceptance| acceptance.request.id.as_str()).collect_vec();
         let (findings, unclear) = findings_of(change, record, classified, &ids);
         (report.findings, report.accepted) = (findings, accepted);

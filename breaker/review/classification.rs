@@ -52,7 +52,7 @@ impl ClassifiedCandidate {
 /// In an order that depends neither on which persona answered first nor on what was remembered. The project's
 /// own tests come first, and written tests explain themselves better than generated ones.
 pub(super) fn classify_all(change: &ReviewedChange, record: &Record) -> Vec<ClassifiedCandidate> {
-    let entries = record.journal.candidates.iter().enumerate().sorted_by_cached_key(|(_, recorded)| {
+    let recorded = record.journal.candidates.iter().enumerate().sorted_by_cached_key(|(_, recorded)| {
         let Candidate { file, line, title, .. } = &recorded.candidate;
         let place = matches!(recorded.source, CandidateSource::Model { .. }).then_some((file, line, title));
         (
@@ -62,7 +62,7 @@ pub(super) fn classify_all(change: &ReviewedChange, record: &Record) -> Vec<Clas
             place,
         )
     });
-    let mut classified = entries.map(|(index, recorded)| classify_one(change, record, index, recorded)).collect_vec();
+    let mut classified = recorded.map(|(index, recorded)| classify_one(change, record, index, recorded)).collect_vec();
     // Two tests that show the very same failure still need a name each.
     let mut seen = HashMap::<String, usize>::new();
     for item in classified.iter_mut().sorted_by_key(|item| item.evidence.status()) {

@@ -27,11 +27,11 @@ struct LastReview {
     inherited: Vec<EarlierCounterexample>,
     open: Vec<EarlierCounterexample>,
     /// Release 0.1 wrote none, so its entries are found by their key alone.
-    review: Option<ReviewIdentity>,
+    review: Option<ReviewPlaceAndTime>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct ReviewIdentity {
+struct ReviewPlaceAndTime {
     position: HistoryPosition,
     path: Option<String>,
     shard: Option<Shard>,
@@ -117,7 +117,7 @@ pub(super) fn save_counterexamples(record: &Record, cache: &JsonCache, classifie
         cache.get::<LastReview>(&key).filter(|last| last.head == snapshot.head).map_or(Vec::new(), |last| last.open);
     open.extend(same.into_iter().filter(|old| !record.journal.candidates.iter().any(|recorded| old.is_in(recorded))));
     let millis = jiff::Timestamp::now().as_millisecond();
-    let review = Some(ReviewIdentity { position, path: snapshot.path.clone(), shard, millis });
+    let review = Some(ReviewPlaceAndTime { position, path: snapshot.path.clone(), shard, millis });
     let last = LastReview { format: FORMAT, head: snapshot.head.clone(), inherited: inherited.clone(), open, review };
     cache.put(&key, &secrets::masked(last));
 }

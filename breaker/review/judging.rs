@@ -77,10 +77,10 @@ fn judge_request(
     context: ContextWindow,
 ) -> Option<(ModelRequest, Vec<String>)> {
     let Evidence::Verified(failure) = &item.evidence else { return None };
-    let entries = &record.journal.candidates;
+    let recorded = &record.journal.candidates;
     let others =
         all.iter().filter(|other| matches!(other.evidence, Evidence::Verified(_)) && other.index != item.index);
-    let others = others.map(|other| (other.id.as_str(), entries[other.index].candidate.title.as_str())).collect();
+    let others = others.map(|other| (other.id.as_str(), recorded[other.index].candidate.title.as_str())).collect();
     let prompt_builder = change.prompt_builder();
     let units = item.units(prompt_builder);
     let (change_prompt, failing) = (&prompt_builder.around(&units, context), item.failing_test(&record.journal));

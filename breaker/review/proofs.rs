@@ -64,7 +64,7 @@ pub(crate) async fn test_opinions(
     });
     let is_last_resort = |model: &Model| record.settings().last_resort.as_ref() == Some(model);
     Ok(TestedOpinions {
-        gaps: [record.gaps.clone(), canary_gaps(change, journal, &[]), unclear]
+        gaps: [record.gaps.clone(), canary_gaps(change, journal, &change.projects), unclear]
             .concat()
             .iter()
             .map(|gap| gap.cause.replace(&own_resume, resume))

@@ -57,7 +57,7 @@ impl<'a> Sandboxes<'a> {
     pub(super) async fn connect(&mut self, record: &mut Record) -> Option<&Sandbox> {
         let sandbox = record.settings().connect_sandbox().await;
         let sandbox = sandbox.map_err(|error| record.add_gap(GapKind::SetUp, error)).ok()?;
-        record.journal.sandbox = Some(sandbox.name().to_owned());
+        record.sandbox = Some(sandbox.name().to_owned());
         Some(self.sandbox.insert(sandbox))
     }
 

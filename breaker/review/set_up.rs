@@ -206,7 +206,7 @@ fn record_canaries(
     if head.as_ref().is_some_and(|canaries| canaries.is_blank) {
         record.notes.push(format!("breaker can write no test for `{project}`, so its only canary was that a test which does not exist has no result"));
     }
-    let sandbox = record.journal.sandbox.clone().unwrap_or_default();
+    let sandbox = record.sandbox.clone().unwrap_or_default();
     let arrangement = Some(project.arrangement().into());
     record.append(Event::CanariesRan { project: project.to_string(), sandbox, head, base, arrangement })
 }

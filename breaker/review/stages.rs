@@ -29,10 +29,10 @@ enum Stage {
     OwnTests,
     Probes,
     Personas,
-    /// Of the personas' tests that do not work as tests.
+    /// Sends back the personas' tests that do not work as tests.
     Repairs,
     EarlierCounterexamples,
-    /// Of every candidate that has none yet.
+    /// Runs the candidates' tests that have not yet run on sides that work.
     Runs,
 }
 

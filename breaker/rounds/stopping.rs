@@ -1,7 +1,7 @@
 //! Scores a round, decides whether there is to be another, and lets the user choose when the rounds do not converge.
 
 use breaker_change::Severity;
-use breaker_judge::{OpinionStanding, RoundScore, ScoreTrend, ScoredItem};
+use breaker_judge::{OpinionOrDefect, OpinionStanding, RoundScore, ScoreTrend};
 use itertools::Itertools;
 
 use super::finders::describe_rounds;
@@ -42,13 +42,13 @@ pub(super) fn score_round(record: &Record) -> RoundScore {
         .iter()
         .filter(|finding| finding.is_defect() && finding.same_as.is_none());
     let defects = defects.filter_map(|finding| {
-        Some(ScoredItem {
+        Some(OpinionOrDefect {
             severity: finding.severity?,
             standing: OpinionStanding::Confirmed,
             is_recurring: is_recurring(record, finding),
         })
     });
-    let opinions = record.journal.rounds.current().opinions().iter().map(|opinion| ScoredItem {
+    let opinions = record.journal.rounds.current().opinions().iter().map(|opinion| OpinionOrDefect {
         severity: opinion.text.severity,
         standing: opinion.standing,
         is_recurring: opinion.recurring,

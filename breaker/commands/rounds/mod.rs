@@ -33,7 +33,7 @@ struct RoundsStart {
 }
 
 pub(crate) async fn review(arguments: &OpinionArguments) -> Result<Report, Fatal> {
-    let settings = arguments.cast.added_to(&arguments.settings);
+    let settings = arguments.reviewers.added_to(&arguments.settings);
     RoundsStart::of(arguments, arguments.method.clone().into(), settings)
         .await?
         .run(arguments.output.out.as_deref())
@@ -45,7 +45,7 @@ pub(crate) async fn fix(FixArguments { fixer, from, step, apply, review }: &FixA
         usage!("--step reads your answers from standard input; name a file to review");
     }
     let method = RoundOptions { fixes: true, step: *step, ..review.method.clone().into() };
-    let settings = Settings { fixer: fixer.clone(), apply: *apply, ..review.cast.added_to(&review.settings) };
+    let settings = Settings { fixer: fixer.clone(), apply: *apply, ..review.reviewers.added_to(&review.settings) };
     let start = match from {
         Some(run) => RoundsStart::from_open_items(&Record::open(&Record::find(run)?)?, &method, settings).await?,
         None => RoundsStart::of(review, method, settings).await?,
@@ -76,7 +76,7 @@ pub(crate) async fn resume(record: Record, arguments: &ResumeArguments) -> Resul
     let settings = Settings {
         fixer: arguments.fixer.clone(),
         apply: arguments.apply,
-        ..arguments.cast.added_to(&arguments.settings)
+        ..arguments.reviewers.added_to(&arguments.settings)
     };
     let settings = user_config::under(settings.over(record.safe_settings()))?;
     let repository = record.repository_if_any().await?;

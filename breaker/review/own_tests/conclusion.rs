@@ -74,7 +74,7 @@ impl OwnTestRunner<'_> {
                         .then_some(((&test.file, "have cases that fail on base, and more that fail on head"), test)),
                 );
             } else if is_compared {
-                match comparer.origin_of(target, test) {
+                match comparer.status_of(target, test) {
                     OldTestStatus::Passes if results.is_as_head_has_it(target) => {}
                     OldTestStatus::Passes => {
                         own.tests.extend(on_head.and_then(|new| PassedOwnTest::of(new, &test.markers, false)))

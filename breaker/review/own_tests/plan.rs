@@ -65,7 +65,7 @@ impl<'a> OwnTestPlan<'a> {
 
     pub(super) fn blank_results(&self) -> OwnTestResults {
         let target = |group: &&TestGroup| group.target.clone();
-        let deleted = self.old.iter().filter(|group| self.new.iter().all(|stored| stored.target != group.target));
+        let deleted = self.old.iter().filter(|group| self.new.iter().all(|new| new.target != group.target));
         let documentation = self.old.iter().chain(&self.new).filter(|group| group.is_documentation);
         OwnTestResults {
             deleted: deleted.map(target).collect(),

@@ -48,7 +48,7 @@ impl<'a> OldTestComparer<'a> {
     }
 
     /// `old` passed on base, and its group was run on head.
-    pub(super) fn origin_of(&self, target: &str, old: &TestResult<String>) -> OldTestStatus<'a> {
+    pub(super) fn status_of(&self, target: &str, old: &TestResult<String>) -> OldTestStatus<'a> {
         let outcome = self.results.old_on_head.test(target, &old.name).map(|test| &test.outcome);
         match outcome {
             Some(outcome) if outcome.is_a_pass() => return OldTestStatus::Passes,
@@ -76,8 +76,8 @@ impl<'a> OldTestComparer<'a> {
             _ => self.change.alters_declarations(),
         };
         match (copy, outcome) {
-            (Some(new), _) if is_about_a_name && new.outcome.is_a_pass() => self.standing_beside(&code, new),
-            (None, _) if is_about_a_name && self.is_deleted(target, old) => self.standing_once_deleted(&code),
+            (Some(new), _) if is_about_a_name && new.outcome.is_a_pass() => self.status_beside(&code, new),
+            (None, _) if is_about_a_name && self.is_deleted(target, old) => self.status_once_deleted(&code),
             (_, Some(Outcome::Failed(failure))) if !is_a_crash(self.change, failure) => {
                 OldTestStatus::MayBeBroken { declared: self.update_of(target, old, &code, &failure.message) }
             }
@@ -86,7 +86,7 @@ impl<'a> OldTestComparer<'a> {
     }
 
     /// Base's copy cannot run on head, so only its code can show what head's has lost.
-    fn standing_beside(&self, code: &TestCode, new: &'a TestResult<String>) -> OldTestStatus<'a> {
+    fn status_beside(&self, code: &TestCode, new: &'a TestResult<String>) -> OldTestStatus<'a> {
         let assertions = |code: &TestCode| code.assertions_without(&self.exchanged_names, &self.new_signatures);
         let (old, newer) = (assertions(code), assertions(&self.code_of(Side::Head, new)));
         if old.is_part_of(&newer) {
@@ -98,7 +98,7 @@ impl<'a> OldTestComparer<'a> {
         }
     }
 
-    fn standing_once_deleted(&self, code: &TestCode) -> OldTestStatus<'a> {
+    fn status_once_deleted(&self, code: &TestCode) -> OldTestStatus<'a> {
         let mut changed =
             self.change.changed_lines().iter().filter_map(|line| line.function).map(|at| &self.change.symbols[at].name);
         match self.lost_public_names.iter().find(|name| code.mentions(name)) {
