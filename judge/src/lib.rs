@@ -18,5 +18,5 @@ pub use evidence::{
 pub use identity::{finding_id, same_failure};
 pub use opinion::{AttributedText, Opinion, OpinionStanding, Vote, VoteAnswer, VoteLens};
 pub use prompt::{JudgePrompt, independent_judges};
-pub use score::{RoundScore, ScoreTrend, ScoredItem};
+pub use score::{OpinionOrDefect, RoundScore, ScoreTrend};
 pub use verdict::{Verdict, VerdictCategory, group_by_cause};

@@ -33,16 +33,16 @@ pub struct RoundScore {
 
 /// An opinion, or a true defect, which stands as confirmed.
 #[derive(Clone, Copy)]
-pub struct ScoredItem {
+pub struct OpinionOrDefect {
     pub severity: Severity,
     pub standing: OpinionStanding,
     pub is_recurring: bool,
 }
 
 impl RoundScore {
-    pub fn of(items: &[ScoredItem], previous: Option<&Self>) -> Self {
+    pub fn of(items: &[OpinionOrDefect], previous: Option<&Self>) -> Self {
         let round = previous.map_or(1, |previous| previous.round + 1);
-        let count = |wanted: &dyn Fn(&ScoredItem) -> bool| items.iter().filter(|item| wanted(item)).count();
+        let count = |wanted: &dyn Fn(&OpinionOrDefect) -> bool| items.iter().filter(|item| wanted(item)).count();
         let score = items.iter().fold(0.0, |sum, item| sum + item.points(round));
         let new = count(&|item| item.standing.counts() && !item.is_recurring);
         Self {
@@ -64,7 +64,7 @@ impl RoundScore {
     }
 }
 
-impl ScoredItem {
+impl OpinionOrDefect {
     fn points(self, round: usize) -> f64 {
         let weight = match self.severity {
             Severity::Critical | Severity::High => 8.0,
@@ -97,7 +97,7 @@ mod tests {
     use super::*;
 
     fn score(items: &[(Severity, OpinionStanding, bool)], previous: Option<&RoundScore>) -> RoundScore {
-        let item = |&(severity, standing, is_recurring)| ScoredItem { severity, standing, is_recurring };
+        let item = |&(severity, standing, is_recurring)| OpinionOrDefect { severity, standing, is_recurring };
         RoundScore::of(&items.iter().map(item).collect::<Vec<_>>(), previous)
     }
 

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
-use crate::backend::RawReply;
+use crate::backend::AnswerText;
 use crate::cache::JsonCache;
 use crate::chain::{ChainFailure, ModelAnswer, ModelChain};
 use crate::failure::ModelFailure;
@@ -193,8 +193,8 @@ impl ModelClient {
             Err(_) => Err(ModelFailure::Timeout(self.settings.time_limit)),
         };
         let tokens = match &reply {
-            Ok(RawReply { tokens: Some(counted), .. }) => *counted,
-            Ok(RawReply { text, .. }) => {
+            Ok(AnswerText { tokens: Some(counted), .. }) => *counted,
+            Ok(AnswerText { text, .. }) => {
                 let output_tokens = text.as_ref().map_or(0, |text| text.len().div_ceil(BYTES_PER_TOKEN)) as u64;
                 ModelUsage { input_tokens: estimate, output_tokens, estimated: true, ..Default::default() }
             }

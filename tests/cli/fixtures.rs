@@ -110,12 +110,12 @@ mod docker {
         #[ignore = "needs Docker"] dying,
         #[ignore = "needs Docker"] cargo_attach,
         #[ignore = "needs Docker and Node"] node_test,
-        #[ignore = "needs Docker, Node and the npm registry"] vitest,
         #[ignore = "needs Docker, Python and its package index"] pytest,
     }
 
     fixtures! {
         without_snapshot in "docker":
+        #[ignore = "needs Docker, Node and the npm registry"] dependency_only,
         #[ignore = "needs Docker, PostgreSQL, Python and its package index"] postgres,
     }
 }

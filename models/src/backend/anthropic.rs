@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::api::{ErrorDetail, HttpApi, address, key};
-use super::{Backend, BackendType, Detection, RawReply, items, named, tokens};
+use super::{AnswerText, Backend, BackendType, Detection, items, named, tokens};
 use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
 use crate::request::{Effort, ModelRequest};
@@ -32,7 +32,7 @@ impl Backend for Anthropic {
         address("ANTHROPIC_BASE_URL", "https://api.anthropic.com") + "/v1"
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, ModelFailure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<AnswerText, ModelFailure> {
         let api = HttpApi {
             url: self.account() + "/messages",
             headers: vec![("x-api-key", key(KEYS)?), ("anthropic-version", "2023-06-01".to_owned())],
@@ -54,7 +54,7 @@ impl Backend for Anthropic {
         let message = api
             .ask(request, body, |body, effort| body["output_config"]["effort"] = json!(effort.max(Effort::Low)))
             .await?;
-        Ok(RawReply { text: text(&message), tokens: usage(&message["usage"]) })
+        Ok(AnswerText { text: text(&message), tokens: usage(&message["usage"]) })
     }
 }
 

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::program::{self, AgentProgram};
-use super::{Backend, BackendType, Detection, RawReply, anthropic};
+use super::{AnswerText, Backend, BackendType, Detection, anthropic};
 use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
 use crate::request::{Effort, ModelRequest};
@@ -43,7 +43,7 @@ impl Backend for Claude {
         "claude".to_owned()
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, ModelFailure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<AnswerText, ModelFailure> {
         let agent = AgentProgram::new("claude", VARIABLES)?;
         let mut command = agent.command();
         command.args(OPTIONS).arg("--json-schema").arg(request.schema.to_string());
@@ -55,7 +55,7 @@ impl Backend for Claude {
         let printed: Value = serde_json::from_str(&output.stdout).map_err(|_| output.complaint())?;
         // A user's `verbose` setting has it print every message.
         let result = printed.as_array().and_then(|messages| messages.last()).unwrap_or(&printed);
-        Ok(RawReply { text: text(result), tokens: anthropic::usage(&result["usage"]) })
+        Ok(AnswerText { text: text(result), tokens: anthropic::usage(&result["usage"]) })
     }
 }
 

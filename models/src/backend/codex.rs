@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::program::{self, AgentProgram, unavailable};
-use super::{Backend, BackendType, Detection, RawReply, tokens};
+use super::{AnswerText, Backend, BackendType, Detection, tokens};
 use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
 use crate::keys::env_variable;
@@ -44,7 +44,7 @@ impl Backend for Codex {
         "codex".to_owned()
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, ModelFailure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<AnswerText, ModelFailure> {
         let agent = AgentProgram::new("codex", &["OPENAI_", "CODEX_"])?;
         let mut schema = tempfile::NamedTempFile::new().map_err(|error| unavailable(&error))?;
         schema.write_all(request.schema.to_string().as_bytes()).map_err(|error| unavailable(&error))?;
@@ -63,7 +63,7 @@ impl Backend for Codex {
         }
         let completed = last("turn.completed").filter(|_| output.status.success()).ok_or_else(|| output.complaint())?;
         let message = events.iter().map(|event| &event["item"]).rfind(|item| item["type"] == "agent_message");
-        Ok(RawReply {
+        Ok(AnswerText {
             text: Ok(message.and_then(|message| message["text"].as_str()).unwrap_or_default().to_owned()),
             tokens: tokens(&completed["usage"], &["/input_tokens"], &["/cached_input_tokens"], &["/output_tokens"]),
         })

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use sha2::{Digest, Sha256};
 
-use super::{Backend, BackendType, Detection, RawReply, program};
+use super::{AnswerText, Backend, BackendType, Detection, program};
 use crate::cache::digest;
 use crate::failure::ModelFailure;
 use crate::request::ModelRequest;
@@ -32,14 +32,14 @@ impl Backend for Command {
         Some(digest(&(&self.0, programs.map(|bytes| hex::encode(Sha256::digest(bytes))).collect::<Vec<_>>())))
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, ModelFailure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<AnswerText, ModelFailure> {
         let mut shell = tokio::process::Command::new("sh");
         shell.envs(request.round.map(|round| ("BREAKER_ROUND", round.to_string())));
         shell.envs(request.effort.map(|effort| ("BREAKER_EFFORT", effort.to_string())));
         let output =
             program::run(shell.args(["-c", &self.0]).env("BREAKER_ROLE", &request.role), &request.prompt()).await?;
         if output.status.success() {
-            Ok(RawReply { text: Ok(output.stdout), tokens: None })
+            Ok(AnswerText { text: Ok(output.stdout), tokens: None })
         } else {
             Err(output.complaint())
         }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::api::HttpApi;
-use super::{Backend, BackendType, Detection, RawReply, openai, tokens};
+use super::{AnswerText, Backend, BackendType, Detection, openai, tokens};
 use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
 use crate::keys::env_variable;
@@ -52,7 +52,7 @@ impl Backend for Compat {
         self.url.as_str().trim_end_matches('/').to_owned()
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, ModelFailure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<AnswerText, ModelFailure> {
         let key = env_variable(&self.key_variable());
         let api = HttpApi {
             url: self.account() + "/chat/completions",
@@ -71,7 +71,7 @@ impl Backend for Compat {
         let reply = api.ask(request, body, |body, effort| body["reasoning_effort"] = json!(effort)).await?;
         let cached = ["/prompt_tokens_details/cached_tokens"];
         let tokens = tokens(&reply["usage"], &["/prompt_tokens"], &cached, &["/completion_tokens"]);
-        Ok(RawReply { text: content(&reply["choices"][0]), tokens })
+        Ok(AnswerText { text: content(&reply["choices"][0]), tokens })
     }
 }
 

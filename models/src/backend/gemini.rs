@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::api::{ErrorDetail, HttpApi, address, key};
-use super::{Backend, BackendType, Detection, RawReply, items, named, tokens};
+use super::{AnswerText, Backend, BackendType, Detection, items, named, tokens};
 use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
 use crate::request::{Effort, ModelRequest};
@@ -36,7 +36,7 @@ impl Backend for Gemini {
         address("GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com") + "/v1beta"
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, ModelFailure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<AnswerText, ModelFailure> {
         let api = HttpApi {
             url: format!("{}/models/{}:generateContent", self.account(), self.0),
             headers: vec![("x-goog-api-key", key(KEYS)?)],
@@ -58,7 +58,7 @@ impl Backend for Gemini {
         let response = api.ask(request, body, set_effort).await?;
         let output = ["/candidatesTokenCount", "/thoughtsTokenCount"];
         let tokens = tokens(&response["usageMetadata"], &["/promptTokenCount"], &["/cachedContentTokenCount"], &output);
-        Ok(RawReply { text: text(&response), tokens })
+        Ok(AnswerText { text: text(&response), tokens })
     }
 }
 

@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use async_trait::async_trait;
 use camino::Utf8PathBuf;
 
-use super::{Backend, BackendType, Detection, MAX_ANSWER_BYTES, RawReply, too_long};
+use super::{AnswerText, Backend, BackendType, Detection, MAX_ANSWER_BYTES, too_long};
 use crate::failure::ModelFailure;
 use crate::request::ModelRequest;
 
@@ -33,14 +33,14 @@ impl Backend for Handoff {
         None
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, ModelFailure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<AnswerText, ModelFailure> {
         // Named by content, so that an answer to an older version of the request is never taken for this one's.
         let stem = format!("{}-{}", request.role.replace(':', "-"), &request.identity[..12]);
         let (request_file, answer_name) = (self.0.join(format!("{stem}.request.md")), format!("{stem}.answer.json"));
         let unavailable = |error: std::io::Error| ModelFailure::Unavailable(format!("{}: {error}", self.0));
         match fs::read(self.0.join(&answer_name)) {
             Ok(answer) if answer.len() > MAX_ANSWER_BYTES => Err(too_long()),
-            Ok(answer) => Ok(RawReply { text: Ok(String::from_utf8_lossy(&answer).into_owned()), tokens: None }),
+            Ok(answer) => Ok(AnswerText { text: Ok(String::from_utf8_lossy(&answer).into_owned()), tokens: None }),
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 let text = format!("{}\n\nSave the answer beside this file, as `{answer_name}`.\n", request.prompt());
                 fs::create_dir_all(&self.0).and_then(|()| fs::write(&request_file, text)).map_err(unavailable)?;

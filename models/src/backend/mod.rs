@@ -84,7 +84,7 @@ impl BackendType {
 }
 
 /// An answer that is refused or cut off has been paid for all the same.
-pub(crate) struct RawReply {
+pub(crate) struct AnswerText {
     pub text: Result<String, ModelFailure>,
     pub tokens: Option<ModelUsage>,
 }
@@ -117,7 +117,7 @@ pub(crate) trait Backend: Send + Sync {
         USUAL_CONTEXT_TOKENS
     }
 
-    async fn ask(&self, request: &ModelRequest, context_tokens: usize) -> Result<RawReply, ModelFailure>;
+    async fn ask(&self, request: &ModelRequest, context_tokens: usize) -> Result<AnswerText, ModelFailure>;
 }
 
 fn named(name: &str) -> Result<String, String> {

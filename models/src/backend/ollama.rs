@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::api::{ErrorDetail, HttpApi, address};
-use super::{Backend, BackendType, Detection, RawReply, named, tokens};
+use super::{AnswerText, Backend, BackendType, Detection, named, tokens};
 use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
 use crate::keys::env_variable;
@@ -67,7 +67,7 @@ impl Backend for Ollama {
         *self.context_tokens.get_or_init(ask).await
     }
 
-    async fn ask(&self, request: &ModelRequest, context_tokens: usize) -> Result<RawReply, ModelFailure> {
+    async fn ask(&self, request: &ModelRequest, context_tokens: usize) -> Result<AnswerText, ModelFailure> {
         let body = |schema: Option<Value>| {
             json!({
                 "model": self.name,
@@ -92,6 +92,6 @@ impl Backend for Ollama {
             (_, Some(content)) if reply["done"] == true => Ok(content.to_owned()),
             _ => Err(ModelFailure::Unusable("the server's reply is not a finished chat".to_owned())),
         };
-        Ok(RawReply { text, tokens: tokens(&reply, &["/prompt_eval_count"], &[], &["/eval_count"]) })
+        Ok(AnswerText { text, tokens: tokens(&reply, &["/prompt_eval_count"], &[], &["/eval_count"]) })
     }
 }

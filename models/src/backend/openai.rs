@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::api::{ErrorDetail, HttpApi, address, key};
-use super::{Backend, BackendType, Detection, RawReply, items, named, tokens};
+use super::{AnswerText, Backend, BackendType, Detection, items, named, tokens};
 use crate::cache::digest;
 use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
@@ -30,7 +30,7 @@ impl Backend for OpenAi {
         address("OPENAI_BASE_URL", "https://api.openai.com/v1")
     }
 
-    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<RawReply, ModelFailure> {
+    async fn ask(&self, request: &ModelRequest, _: usize) -> Result<AnswerText, ModelFailure> {
         let api = HttpApi {
             url: self.account() + "/responses",
             headers: vec![("authorization", format!("Bearer {}", key(KEYS)?))],
@@ -48,7 +48,7 @@ impl Backend for OpenAi {
         };
         let response = api.ask(request, body, |body, effort| body["reasoning"] = json!({"effort": effort})).await?;
         let cached = ["/input_tokens_details/cached_tokens"];
-        Ok(RawReply {
+        Ok(AnswerText {
             text: text(&response),
             tokens: tokens(&response["usage"], &["/input_tokens"], &cached, &["/output_tokens"]),
         })

@@ -9,7 +9,7 @@ use super::jobs::JobKind;
 use crate::files::Layer;
 use crate::outcome::{Error, Run, Trace};
 use crate::project::Project;
-use crate::runner::{Batch, RunnerOutput, Selection, Test};
+use crate::runner::{BatchCommand, RunnerOutput, Selection, Test};
 use crate::sandbox::{JobEnding, inside};
 
 /// Fewer are as quick one by one.
@@ -41,8 +41,8 @@ impl TestEnvironment {
                 together.iter().map(|test| (test.path.as_std_path().to_owned(), Some(test.code.clone().into_bytes())));
             self.checkout.push(files.collect::<Layer>())?;
             let ran = match batch {
-                Batch::OneProcess(command) => Ok(self.in_one_process(project, &command, &together).await?),
-                Batch::OneBuild { whole, names } => self.in_one_build(project, &whole, &names).await?,
+                BatchCommand::OneProcess(command) => Ok(self.in_one_process(project, &command, &together).await?),
+                BatchCommand::OneBuild { whole, names } => self.in_one_build(project, &whole, &names).await?,
             };
             self.checkout.pop()?;
             match ran {

@@ -30,7 +30,7 @@ pub(crate) struct RunnerCommand {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct SortedOptions {
+pub(crate) struct KeptOptions {
     /// The start, and every option that is not in the way.
     pub all: Argv,
     /// The start, and only the options that are known to be needed.
@@ -41,9 +41,9 @@ pub(crate) struct SortedOptions {
 
 impl RunnerCommand {
     /// `chooses_tests` tells a choice of tests from the value of an unknown option.
-    pub(crate) fn sort(&self, chooses_tests: impl Fn(&str) -> bool) -> SortedOptions {
+    pub(crate) fn sort(&self, chooses_tests: impl Fn(&str) -> bool) -> KeptOptions {
         let RunnerOptions { in_the_way, with_value, flags } = self.options;
-        let mut sorted = SortedOptions { all: self.start.clone(), known: self.start.clone(), chosen: Vec::new() };
+        let mut sorted = KeptOptions { all: self.start.clone(), known: self.start.clone(), chosen: Vec::new() };
         let mut words = self.arguments.iter().take_while(|word| !ends_the_options(word)).peekable();
         while let Some(word) = words.next() {
             let (name, has_value) = word.split_once('=').map_or((word.as_str(), false), |(name, _)| (name, true));
@@ -102,7 +102,7 @@ mod tests {
         let words = |text: &str| text.split_whitespace().map(String::from).collect();
         let sorted = RunnerCommand { start: words("run"), arguments: words(typed), options: OPTIONS }
             .sort(|word| word.starts_with("test"));
-        assert_eq!(sorted, SortedOptions { all: words(all), known: words(known), chosen: words(chosen) });
+        assert_eq!(sorted, KeptOptions { all: words(all), known: words(known), chosen: words(chosen) });
     }
 
     #[test]

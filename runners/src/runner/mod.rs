@@ -14,7 +14,7 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub(crate) use self::arguments::{
-    RunnerCommand, RunnerOptions, SortedOptions, arguments_of, arguments_of_test, is_listed,
+    KeptOptions, RunnerCommand, RunnerOptions, arguments_of, arguments_of_test, is_listed,
 };
 pub use self::groups::TestGroup;
 pub(crate) use self::groups::{loadable_files, targets_of};
@@ -152,11 +152,11 @@ pub(crate) trait Runner: Sync {
     }
 
     /// A way to run these tests, which are in place, that is quicker than one by one.
-    fn batch(&self, _project: &ProjectView, _tests: &[&Test]) -> Option<Batch> {
+    fn batch(&self, _project: &ProjectView, _tests: &[&Test]) -> Option<BatchCommand> {
         None
     }
 
-    /// The test's outcome in a `Batch::OneProcess`, if that is a pass.
+    /// The test's outcome in a `BatchCommand::OneProcess`, if that is a pass.
     fn pass_among_others(&self, _output: &RunnerOutput) -> Option<Outcome> {
         None
     }
@@ -184,7 +184,7 @@ pub(crate) trait Runner: Sync {
 /// Few enough that the nearest tests are soon known, and enough to make a runner's start-up small.
 pub(crate) const FILES_AT_ONCE: Option<usize> = Some(8);
 
-pub(crate) enum Batch {
+pub(crate) enum BatchCommand {
     /// The command keeps the tests apart by itself.
     OneProcess(Argv),
     /// A file that takes them all in, and their names there.

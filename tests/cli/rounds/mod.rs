@@ -5,7 +5,7 @@ mod asking;
 mod checking;
 mod opinions;
 mod proving;
-mod rounds;
+mod converging;
 mod stepping;
 mod unread;
 

@@ -13,9 +13,9 @@ use super::manifest::CargoManifest;
 use super::{build, libtest};
 use crate::files::{Layer, Tree, nearest};
 use crate::runner::{
-    Batch, CanaryNames, DependencyBuild, ProjectView, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions,
-    RunnerOutput, RunnerSpec, Selection, SuiteCommand, Test, TestGroup, TestTarget, arguments_of, each_test,
-    targets_of,
+    BatchCommand, CanaryNames, DependencyBuild, ProjectView, Reading, ReportedTest, Runner, RunnerCommand,
+    RunnerOptions, RunnerOutput, RunnerSpec, Selection, SuiteCommand, Test, TestGroup, TestTarget, arguments_of,
+    each_test, targets_of,
 };
 use crate::sandbox::{FinishedJob, JobEnding, inside};
 use crate::words::Argv;
@@ -170,7 +170,7 @@ impl Runner for Cargo {
     }
 
     /// Linking is most of what a test costs.
-    fn batch(&self, project: &ProjectView, tests: &[&Test]) -> Option<Batch> {
+    fn batch(&self, project: &ProjectView, tests: &[&Test]) -> Option<BatchCommand> {
         let module =
             |(number, test): (_, &&Test)| format!("#[path = {:?}] mod test{number};\n", inside::repo(&test.path));
         let modules = tests.iter().enumerate().map(module).join("");
@@ -181,7 +181,7 @@ impl Runner for Cargo {
         let path = self.test_path(project.tree, project.dir, "breaker_batch").into_string().try_into().ok()?;
         let code = format!("#![allow(warnings)]\n{modules}#[test] fn whole() {{}}\n// {words}\n");
         let whole = Test { name: "whole".to_owned(), path, code, attach: None, own: None };
-        Some(Batch::OneBuild { whole, names })
+        Some(BatchCommand::OneBuild { whole, names })
     }
 }
 

@@ -3,12 +3,12 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::TestCommand;
-use super::scripts::{ShellCommand, launcher_in};
+use super::scripts::{ScriptCommand, launcher_in};
 use crate::ecosystem::{Ecosystem, ShellStep};
 use crate::files::{Tree, files_in};
 use crate::languages::javascript::package_json::PackageJson;
 use crate::languages::{all_runners, is_test_file};
-use crate::runner::{Runner, SortedOptions, is_listed};
+use crate::runner::{KeptOptions, Runner, is_listed};
 use crate::words::{Argv, Env};
 
 /// Node refuses these in `NODE_OPTIONS`, or would wait for a debugger.
@@ -48,12 +48,12 @@ impl Launch {
     }
 
     /// If the command starts a runner, or has a quoted word that does.
-    pub(super) fn of(command: &ShellCommand, tree: &Tree, dir: &Utf8Path) -> Option<Self> {
+    pub(super) fn of(command: &ScriptCommand, tree: &Tree, dir: &Utf8Path) -> Option<Self> {
         let quoted = || command.quoted(&PackageJson::read(tree, dir).scripts);
         Self::directly(command, tree, dir).or_else(|| quoted().iter().find_map(|it| Self::directly(it, tree, dir)))
     }
 
-    fn directly(command: &ShellCommand, tree: &Tree, dir: &Utf8Path) -> Option<Self> {
+    fn directly(command: &ScriptCommand, tree: &Tree, dir: &Utf8Path) -> Option<Self> {
         let ((runner, ecosystem), words) =
             command.words.split(|word| word == "|").find_map(|words| Some((runner_in(words)?, words)))?;
         let typed = runner.recognise(words)?;
@@ -62,7 +62,7 @@ impl Launch {
             let is_a_pattern = word.contains('*') || word.ends_with("...") || word == ".";
             is_a_pattern || files_in(tree, &place).any(|file| is_test_file(tree, &file))
         };
-        let SortedOptions { all, known, chosen } = typed.sort(chooses_tests);
+        let KeptOptions { all, known, chosen } = typed.sort(chooses_tests);
         let is_the_runner = |word: &String| {
             Utf8Path::new(word).file_stem().is_some_and(|it| it.trim_start_matches('_') == typed.start[0])
         };

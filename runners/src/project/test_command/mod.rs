@@ -43,7 +43,7 @@ impl TestCommand {
         scripts::steps(&commands[..runner.unwrap_or(0)], dir, typed_in)
     }
 
-    fn commands(&self, tree: &Tree, dir: &Utf8Path) -> Vec<scripts::ShellCommand> {
+    fn commands(&self, tree: &Tree, dir: &Utf8Path) -> Vec<scripts::ScriptCommand> {
         scripts::expand(&self.text, &PackageJson::read(tree, dir).scripts)
     }
 }

@@ -29,7 +29,7 @@ const FINDERS: &str = "npx npm pnpm pnpx yarn bunx exec dlx -*";
 const MAX_SCRIPTS_FOLLOWED: usize = 100;
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct ShellCommand {
+pub(super) struct ScriptCommand {
     /// Without the variables before it.
     pub words: Argv,
     /// As it is written, for the shell to expand.
@@ -48,19 +48,19 @@ pub(super) struct ShellCommand {
 struct ScriptExpansion<'a> {
     scripts: &'a BTreeMap<String, String>,
     followed: usize,
-    found: Vec<ShellCommand>,
+    found: Vec<ScriptCommand>,
 }
 
 /// In the order in which they run.
-pub(super) fn expand(line: &str, scripts: &BTreeMap<String, String>) -> Vec<ShellCommand> {
+pub(super) fn expand(line: &str, scripts: &BTreeMap<String, String>) -> Vec<ScriptCommand> {
     let mut expansion = ScriptExpansion { scripts, followed: 0, found: Vec::new() };
-    expansion.line(line, &ShellCommand::default());
+    expansion.line(line, &ScriptCommand::default());
     expansion.found
 }
 
 impl ScriptExpansion<'_> {
     /// The words of `caller` are added to the line's last command, as a package manager adds them.
-    fn line(&mut self, line: &str, caller: &ShellCommand) {
+    fn line(&mut self, line: &str, caller: &ScriptCommand) {
         self.followed += 1;
         if self.followed > MAX_SCRIPTS_FOLLOWED {
             return;
@@ -75,12 +75,12 @@ impl ScriptExpansion<'_> {
                 inherited.extend(own_env);
             } else {
                 let inherited = inherited.clone();
-                self.command(ShellCommand { words, text, operator, inherited, own_env, ..caller.clone() });
+                self.command(ScriptCommand { words, text, operator, inherited, own_env, ..caller.clone() });
             }
         }
     }
 
-    fn command(&mut self, command: ShellCommand) {
+    fn command(&mut self, command: ScriptCommand) {
         let names = self.scripts_named(&command.words);
         let start = command.words.iter().position(|word| is_listed(word, SCRIPT_STARTERS)).unwrap_or(0);
         let added = command.words[start..].iter().skip_while(|word| *word != "--").skip(1).cloned().collect_vec();
@@ -90,7 +90,7 @@ impl ScriptExpansion<'_> {
             for (script, words) in [("pre", Vec::new()), ("", added.clone()), ("post", Vec::new())] {
                 if let Some((script, line)) = self.scripts.get_key_value(&format!("{script}{name}")) {
                     let (script, launcher) = (Some(script.clone()), launcher.clone());
-                    self.line(line, &ShellCommand { words, script, launcher, ..command.clone() });
+                    self.line(line, &ScriptCommand { words, script, launcher, ..command.clone() });
                 }
             }
         }
@@ -125,7 +125,7 @@ fn simple_commands(line: &str) -> Vec<(String, String)> {
     found
 }
 
-impl ShellCommand {
+impl ScriptCommand {
     pub(super) fn env(&self) -> Env {
         [&self.inherited[..], &self.own_env].concat()
     }
@@ -152,7 +152,7 @@ impl ShellCommand {
 }
 
 /// The commands of one script share a shell, since one may change its folder for the next.
-pub(super) fn steps(commands: &[ShellCommand], package: &Utf8Path, typed_in: &Utf8Path) -> Vec<ShellStep> {
+pub(super) fn steps(commands: &[ScriptCommand], package: &Utf8Path, typed_in: &Utf8Path) -> Vec<ShellStep> {
     let wanted = commands.iter().filter(|command| !command.is_in_the_way());
     let by_script = wanted.chunk_by(|command| (&command.script, &command.inherited));
     let steps = by_script.into_iter().filter_map(|((script, env), commands)| {

@@ -9,7 +9,7 @@ use crate::files::Tree;
 use crate::languages::javascript::package_json::depends_on;
 use crate::outcome::Outcome;
 use crate::runner::{
-    Batch, CanaryNames, FILES_AT_ONCE, ProjectView, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions,
+    BatchCommand, CanaryNames, FILES_AT_ONCE, ProjectView, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions,
     RunnerOutput, RunnerSpec, Selection, SuiteCommand, Test, TestGroup, arguments_of, arguments_of_test, targets_of,
 };
 use crate::sandbox::inside;
@@ -58,9 +58,9 @@ impl Runner for Jest {
         invocation(project, std::slice::from_ref(selection))
     }
 
-    fn batch(&self, project: &ProjectView, tests: &[&Test]) -> Option<Batch> {
+    fn batch(&self, project: &ProjectView, tests: &[&Test]) -> Option<BatchCommand> {
         let selections: Vec<_> = tests.iter().map(|test| Selection::of_file(project, test)).collect();
-        Some(Batch::OneProcess(invocation(project, &selections)))
+        Some(BatchCommand::OneProcess(invocation(project, &selections)))
     }
 
     fn pass_among_others(&self, output: &RunnerOutput) -> Option<Outcome> {

@@ -9,7 +9,7 @@ use crate::files::Tree;
 use crate::languages::javascript::package_json::depends_on;
 use crate::outcome::Outcome;
 use crate::runner::{
-    Batch, CanaryNames, FILES_AT_ONCE, ProjectView, Reading, ReportedTest, Runner, RunnerOptions, RunnerOutput,
+    BatchCommand, CanaryNames, FILES_AT_ONCE, ProjectView, Reading, ReportedTest, Runner, RunnerOptions, RunnerOutput,
     RunnerSpec, Selection, SuiteCommand, Test, TestGroup, targets_of,
 };
 use crate::sandbox::inside;
@@ -47,9 +47,9 @@ impl Runner for Vitest {
         invocation(project, std::slice::from_ref(selection))
     }
 
-    fn batch(&self, project: &ProjectView, tests: &[&Test]) -> Option<Batch> {
+    fn batch(&self, project: &ProjectView, tests: &[&Test]) -> Option<BatchCommand> {
         let selections: Vec<_> = tests.iter().map(|test| Selection::of_file(project, test)).collect();
-        Some(Batch::OneProcess(argv![invocation(project, &selections), "--isolate", "--maxWorkers=100%"]))
+        Some(BatchCommand::OneProcess(argv![invocation(project, &selections), "--isolate", "--maxWorkers=100%"]))
     }
 
     fn pass_among_others(&self, output: &RunnerOutput) -> Option<Outcome> {

@@ -10,7 +10,7 @@ use crate::files::{Tree, dot_relative};
 use crate::languages::python::settings_mention;
 use crate::outcome::Outcome;
 use crate::runner::{
-    Batch, CanaryNames, FILES_AT_ONCE, ProjectView, Reading, ReportedTest, Runner, RunnerOptions, RunnerOutput,
+    BatchCommand, CanaryNames, FILES_AT_ONCE, ProjectView, Reading, ReportedTest, Runner, RunnerOptions, RunnerOutput,
     RunnerSpec, Selection, SuiteCommand, Test, TestGroup, targets_of,
 };
 use crate::sandbox::{FinishedJob, JobEnding, inside};
@@ -102,10 +102,10 @@ impl Runner for Pytest {
         report::read(output)
     }
 
-    fn batch(&self, project: &ProjectView, tests: &[&Test]) -> Option<Batch> {
+    fn batch(&self, project: &ProjectView, tests: &[&Test]) -> Option<BatchCommand> {
         let tests = tests.iter().flat_map(|test| [dot_relative(project.dir, &test.path), test.name.replace('.', "::")]);
         let start = argv!["python", "-m", "breaker_pytest_batch", project.launch[1..]];
-        Some(Batch::OneProcess(argv![start, OUR_OPTIONS, UNFILTERED, "--", tests.collect::<Argv>()]))
+        Some(BatchCommand::OneProcess(argv![start, OUR_OPTIONS, UNFILTERED, "--", tests.collect::<Argv>()]))
     }
 
     fn pass_among_others(&self, output: &RunnerOutput) -> Option<Outcome> {
