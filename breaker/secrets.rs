@@ -1,12 +1,10 @@
 //! Finds the secret values in a file, and masks the known ones in data that is saved or shown.
 
-use std::sync::LazyLock;
-
 use breaker_change::{holds_settings, is_source};
 use breaker_models::{credentials_in_code, credentials_in_settings, has_secrets, values_in_secret_file};
 use camino::Utf8Path;
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -18,15 +16,16 @@ const TEXT_KEYS: &[&str] =
 
 /// For a file that is a secret as a whole.
 pub(crate) fn values_of_secret(path: &Utf8Path, text: &str) -> Vec<String> {
-    static KEY_LINE: LazyLock<Regex> = LazyLock::new(|| Regex::new("[A-Za-z0-9+/]{40,}").unwrap());
     let is_sample = matches!(path.extension(), Some("example" | "sample" | "template" | "dist" | "md" | "rst"));
     let is_certificate = text.contains("BEGIN CERTIFICATE") && !text.contains("PRIVATE KEY");
     let values = match text.len() {
         _ if is_certificate || text.contains('\0') => Vec::new(),
         // Around the key that it holds, it is ordinary code.
-        _ if is_source(path) => {
-            KEY_LINE.find_iter(text).map(|line| line.as_str()).chain(credentials_in_code(text)).collect()
-        }
+        _ if is_source(path) => regex!("[A-Za-z0-9+/]{40,}")
+            .find_iter(text)
+            .map(|line| line.as_str())
+            .chain(credentials_in_code(text))
+            .collect(),
         ..MAX_SECRET_BYTES if !is_sample => values_in_secret_file(text),
         _ => credentials_in_code(text),
     };

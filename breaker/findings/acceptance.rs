@@ -1,11 +1,10 @@
 //! A person's decision that a finding, a gap, or a commit that could not be checked, does not block.
 
 use std::str::FromStr;
-use std::sync::LazyLock;
 
 use itertools::Itertools;
 use pulldown_cmark::{Event, Parser, Tag};
-use regex::Regex;
+use regex::regex;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
@@ -40,10 +39,9 @@ pub(crate) struct Acceptance {
 impl AcceptRequest {
     /// A commit's id must be whole, since a later commit can be made to start alike.
     fn new(id: &str, reason: &str) -> Result<Self, String> {
-        static ID: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new("^(?:[0-9a-f]{10}(?:-[0-9]+)?|[0-9a-f]{40}|[0-9a-f]{64})$").unwrap());
+        let id_pattern = regex!("^(?:[0-9a-f]{10}(?:-[0-9]+)?|[0-9a-f]{40}|[0-9a-f]{64})$");
         let (id, reason) = (id.trim().trim_matches('`').to_ascii_lowercase(), reason.trim());
-        if !ID.is_match(&id) {
+        if !id_pattern.is_match(&id) {
             Err("the ID must be a finding's id, a gap's id or a full commit id, as the report gives it".to_owned())
         } else if reason.is_empty() || reason.chars().count() > MAX_REASON_CHARS {
             Err(format!("a REASON of up to {MAX_REASON_CHARS} characters must follow the ID"))
@@ -54,8 +52,7 @@ impl AcceptRequest {
 
     /// Those on lines of their own. One that is quoted, set as code or hidden in HTML is only being talked about.
     pub(crate) fn all_in(comment: &str) -> Vec<Result<Self, String>> {
-        static COMMAND: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?im)^/breaker[ \t]+accept\b[ \t]*([^\s=:]*)[ \t=:]*(.*)").unwrap());
+        let command_pattern = regex!(r"(?im)^/breaker[ \t]+accept\b[ \t]*([^\s=:]*)[ \t=:]*(.*)");
         let comment = comment.trim_start();
         let asides = Parser::new(comment).into_offset_iter().filter_map(|(event, range)| {
             matches!(event, Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock) | Event::Code(_) | Event::InlineHtml(_))
@@ -64,7 +61,7 @@ impl AcceptRequest {
         let asides = asides.collect_vec();
         let is_spoken =
             |found: &regex::Captures| !asides.iter().any(|aside| aside.contains(&found.get_match().start()));
-        COMMAND.captures_iter(comment).filter(is_spoken).map(|found| Self::new(&found[1], &found[2])).collect()
+        command_pattern.captures_iter(comment).filter(is_spoken).map(|found| Self::new(&found[1], &found[2])).collect()
     }
 }
 

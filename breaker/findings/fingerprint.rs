@@ -7,7 +7,7 @@ use breaker_models::{digest, masked};
 use breaker_runners::{FailureKind, Outcome, Run};
 use itertools::Itertools;
 use jiff::Timestamp;
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 use serde::{Deserialize, Serialize};
 
 const DIGEST_CHARS: usize = 16;
@@ -71,7 +71,6 @@ impl<'a> FailingTest<'a> {
 
     /// The words of each run that did not pass.
     fn messages(&self) -> Vec<Vec<String>> {
-        static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w.:/+-]+|\s+|.").unwrap());
         let is_measured = self.candidate.persona() == Persona::Performance;
         let messages = self.runs.iter().filter_map(|run| match &run.outcome {
             Outcome::Passed { .. } => None,
@@ -81,7 +80,11 @@ impl<'a> FailingTest<'a> {
             }),
             other => Some(other.describe()),
         });
-        messages.map(|message| WORD.find_iter(&message).map(|word| word.as_str().to_owned()).collect()).collect()
+        messages
+            .map(|message| {
+                regex!(r"[\w.:/+-]+|\s+|.").find_iter(&message).map(|word| word.as_str().to_owned()).collect()
+            })
+            .collect()
     }
 }
 
@@ -100,10 +103,9 @@ fn steady(message: &str, is_measured: bool) -> String {
     });
     static MEASUREMENT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(&format!(r"{DURATION}|\d[\d.]* ?(?:x|times)\b|\d+\.\d+")).unwrap());
-    static TIME: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\b(?:(\d{10})(?:\d{3}|\.\d+)?\b|(\d{4}-\d\d-\d\d)[T ]\d\d:[\d:.]+)").unwrap());
+    let time_pattern = regex!(r"\b(?:(\d{10})(?:\d{3}|\.\d+)?\b|(\d{4}-\d\d-\d\d)[T ]\d\d:[\d:.]+)");
     let message =
-        TIME.replace_all(message, |time: &Captures| if is_about_now(time) { "_" } else { &time[0] }.to_owned());
+        time_pattern.replace_all(message, |time: &Captures| if is_about_now(time) { "_" } else { &time[0] }.to_owned());
     let message = INCIDENTAL.replace_all(&message, "_");
     if is_measured { MEASUREMENT.replace_all(&message, "_").into_owned() } else { message.into_owned() }
 }

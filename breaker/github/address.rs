@@ -1,8 +1,6 @@
 //! Where a repository lives, as the address of a git remote tells.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct RemoteAddress {
@@ -14,11 +12,9 @@ pub(crate) struct RemoteAddress {
 impl RemoteAddress {
     /// From any form of remote address that git accepts, except a local path.
     pub(crate) fn of_remote(url: &str) -> Option<Self> {
-        static REMOTE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^(?:\w+://)?(?:[^@/]+@)?([\w.-]+)(?::\d+/|:/?|/)([\w.-]+/[\w.-]+?)(?:\.git)?/?$").unwrap()
-        });
+        let remote_pattern = regex!(r"^(?:\w+://)?(?:[^@/]+@)?([\w.-]+)(?::\d+/|:/?|/)([\w.-]+/[\w.-]+?)(?:\.git)?/?$");
         let (_, [host, slug]) =
-            REMOTE.captures(url).filter(|_| url.contains(':') && !url.starts_with("file:"))?.extract();
+            remote_pattern.captures(url).filter(|_| url.contains(':') && !url.starts_with("file:"))?.extract();
         Some(Self { host: host.to_ascii_lowercase(), slug: slug.to_owned() })
     }
 

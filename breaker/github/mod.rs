@@ -5,12 +5,11 @@ mod client;
 mod discussion;
 
 use std::process::{Command, Stdio};
-use std::sync::LazyLock;
 
 use breaker_change::Document;
 use breaker_models::env_variable;
 use itertools::Itertools;
-use regex::Regex;
+use regex::{Regex, regex};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -156,10 +155,9 @@ impl GitHub {
 
 /// A queue's event names no pull request, but the branch that it makes does.
 pub(crate) fn queued_pull_request() -> Option<u64> {
-    static QUEUE_BRANCH: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^refs/heads/gh-readonly-queue/.+/pr-([0-9]+)-[0-9a-f]+$").unwrap());
+    let queue_branch_pattern = regex!(r"^refs/heads/gh-readonly-queue/.+/pr-([0-9]+)-[0-9a-f]+$");
     let is_queue = env_variable("GITHUB_EVENT_NAME")? == "merge_group";
-    QUEUE_BRANCH.captures(&env_variable("GITHUB_REF").filter(|_| is_queue)?)?[1].parse().ok()
+    queue_branch_pattern.captures(&env_variable("GITHUB_REF").filter(|_| is_queue)?)?[1].parse().ok()
 }
 
 fn token_from_gh(host: &str) -> Option<String> {

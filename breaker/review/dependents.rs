@@ -1,12 +1,10 @@
 //! The repository's other projects that use a changed one. Their tests can reach the change too.
 
-use std::sync::LazyLock;
-
 use breaker_change::FileRole;
 use breaker_runners::{Language, Project, is_manifest_or_lock, is_test_path};
 use camino::Utf8Path;
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use super::change::ReviewedChange;
 
@@ -41,12 +39,11 @@ pub(super) fn find_dependents(change: &ReviewedChange) -> Vec<Project> {
 
 /// Whether its manifest names the other as a package, or its JavaScript reaches into the other's folder.
 fn uses(change: &ReviewedChange, project: &Project, other: &Project) -> bool {
-    static NAME: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?m)\bname"?\s*[=:]\s*["']([^"']+)|^module (\S+)"#).unwrap());
+    let name_pattern = regex!(r#"(?m)\bname"?\s*[=:]\s*["']([^"']+)|^module (\S+)"#);
     let head = &change.head;
     let manifest = |project: &Project| project.manifest(head).and_then(|path| head.text(path)).unwrap_or_default();
     let (own, theirs) = (manifest(project), manifest(other));
-    let name = NAME.captures(&theirs).and_then(|found| found.get(1).or(found.get(2)));
+    let name = name_pattern.captures(&theirs).and_then(|found| found.get(1).or(found.get(2)));
     let mut words = own.split(|letter: char| !letter.is_alphanumeric() && !"@/._-".contains(letter));
     let reaches_into = |folder: &str| {
         let sources =

@@ -4,11 +4,9 @@ mod ancestry;
 mod secrets;
 mod snapshot;
 
-use std::sync::LazyLock;
-
 use breaker_change::Document;
 use camino::{Utf8Path, Utf8PathBuf};
-use regex::Regex;
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::ancestry::{HistoryPosition, WorkAncestry};
@@ -233,10 +231,8 @@ impl Target {
 }
 
 fn pull_request_in(text: &str) -> Option<(Option<RemoteAddress>, u64)> {
-    static FORM: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)^(?:(?:#|pr-)?([0-9]+)|(https?://[^/]+/[^/]+/[^/]+)/pull/([0-9]+)(?:[/?#].*)?)$").unwrap()
-    });
-    let found = FORM.captures(text)?;
+    let form_pattern = regex!(r"(?i)^(?:(?:#|pr-)?([0-9]+)|(https?://[^/]+/[^/]+/[^/]+)/pull/([0-9]+)(?:[/?#].*)?)$");
+    let found = form_pattern.captures(text)?;
     let number = found.get(1).or(found.get(3))?.as_str().parse().ok()?;
     Some((found.get(2).and_then(|url| RemoteAddress::of_remote(url.as_str())), number))
 }

@@ -1,11 +1,10 @@
 //! Whether a quotation is really to be found where a model says, and since when.
 
 use std::ops::RangeInclusive;
-use std::sync::LazyLock;
 
 use camino::Utf8Path;
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use crate::change::Change;
 
@@ -57,10 +56,8 @@ pub struct FileReference<'a> {
 
 impl<'a> FileReference<'a> {
     pub fn parse(text: &'a str) -> Self {
-        static FORM: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?s)^(?:(base:)|head:)?(?:\./|\.$)?(.*?)(?::(\d{1,9})(?:-(\d{1,9}))?)?$").unwrap()
-        });
-        let found = FORM.captures(text.trim()).expect("every part is optional");
+        let form_pattern = regex!(r"(?s)^(?:(base:)|head:)?(?:\./|\.$)?(.*?)(?::(\d{1,9})(?:-(\d{1,9}))?)?$");
+        let found = form_pattern.captures(text.trim()).expect("every part is optional");
         let part = |group| found.get(group).map_or("", |part| part.as_str());
         let lines = part(3).parse().unwrap_or(1)..=part(4).parse().unwrap_or(usize::MAX);
         Self { is_on_base: !part(1).is_empty(), path: part(2).into(), lines }

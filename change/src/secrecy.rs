@@ -5,7 +5,7 @@ use std::sync::{LazyLock, RwLock};
 
 use breaker_runners::{Language, is_manifest_or_lock};
 use camino::{Utf8Path, Utf8PathBuf};
-use regex::Regex;
+use regex::regex;
 
 use crate::words::is_among;
 
@@ -29,9 +29,8 @@ pub fn looks_secret(path: &Utf8Path, text: &str) -> bool {
 /// Whether not even the user's naming it sends it to a model.
 pub fn is_secret(path: &Utf8Path, text: &str) -> bool {
     // Code that handles keys mentions the header too, but is not followed by one.
-    static KEY: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?s)PRIVATE KEY( BLOCK)?-----.{0,150}?[A-Za-z0-9+/]{40}").unwrap());
-    has_secret_name(path) && Language::of(path).is_none() || KEY.is_match(text)
+    let key_pattern = regex!(r"(?s)PRIVATE KEY( BLOCK)?-----.{0,150}?[A-Za-z0-9+/]{40}");
+    has_secret_name(path) && Language::of(path).is_none() || key_pattern.is_match(text)
 }
 
 fn has_secret_name(path: &Utf8Path) -> bool {
@@ -40,16 +39,14 @@ fn has_secret_name(path: &Utf8Path) -> bool {
                            secret secrets credentials git-credentials";
     const FOLDERS: &str = "secrets .secrets .ssh .aws .gnupg .kube .azure";
     // Only in a file of settings, since a page or a migration may be named for its subject.
-    static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?:^|[._-])(?:secrets?|credentials?|creds|token|api[_-]?keys?|service[_-]?account)(?:[._-]|$)")
-            .unwrap()
-    });
+    let word_pattern =
+        regex!(r"(?:^|[._-])(?:secrets?|credentials?|creds|token|api[_-]?keys?|service[_-]?account)(?:[._-]|$)");
     let lowered = Utf8PathBuf::from(path.as_str().to_ascii_lowercase());
     let name = lowered.file_name().unwrap_or_default();
     STARTS.split(' ').any(|start| name.starts_with(start))
         || name.split('.').skip(1).any(|part| is_among(ENDINGS, part))
         || lowered.iter().any(|folder| is_among(FOLDERS, folder))
-        || holds_settings(path) && WORD.is_match(name)
+        || holds_settings(path) && word_pattern.is_match(name)
 }
 
 /// Whether it is in a format that programs keep settings in.

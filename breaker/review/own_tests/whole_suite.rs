@@ -1,11 +1,9 @@
 //! The project's own tests under a runner that can only run all of them, in a language that has no markers.
 
-use std::sync::LazyLock;
-
 use breaker_change::Side;
 use breaker_runners::{Error, SuiteRun, TestEnvironment, is_test_path};
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use super::candidates::MAX_CANDIDATES;
 use super::plan::Overlay;
@@ -74,9 +72,7 @@ impl OwnTestRunner<'_> {
 
     /// Base's tests that a runner names in `log` more often than in the log of a run that passed.
     fn named_in(&self, log: &str, passing_log: &str, old_files: &Overlay) -> Vec<OwnTestCandidate> {
-        static TEST: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"\b(?:def|function|void|fun|Task) +(\w+)|\b(?:it|test|specify)[ (]+["'](.+?)["']"#).unwrap()
-        });
+        let test_pattern = regex!(r#"\b(?:def|function|void|fun|Task) +(\w+)|\b(?:it|test|specify)[ (]+["'](.+?)["']"#);
         let change = self.change;
         let files =
             change.base.files().into_iter().filter(|file| {
@@ -84,7 +80,8 @@ impl OwnTestRunner<'_> {
             });
         let mut candidates = Vec::new();
         for (file, text) in change.base.texts(files) {
-            let names = TEST.captures_iter(&text).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()));
+            let names =
+                test_pattern.captures_iter(&text).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()));
             for name in names.unique().filter(|name| log.matches(name).count() > passing_log.matches(name).count()) {
                 let test = change.own_test(Side::Base, &file, name, old_files);
                 let label = format!("`{name}` in {file}");

@@ -1,9 +1,8 @@
 //! Tells the differences that matter from the many that do not, and says of what kind each is.
 
 use std::mem::discriminant;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use super::comparison::{Comparison, Mismatch, NotComparedCause, compare};
 use super::context::SearchContext;
@@ -175,12 +174,10 @@ fn repeats_a_call(program: &Program) -> bool {
 
 /// Accepting more is usually a feature. It is suspect in a validator, or for input that only an attacker sends.
 fn was_guarded(program: &Program, operation: &Operation, refusal: &Observation) -> bool {
-    static GUARD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)valid|verif|check|auth|allow|permi|denied|forbid|signature|expired").unwrap()
-    });
+    let guard_pattern = regex!(r"(?i)valid|verif|check|auth|allow|permi|denied|forbid|signature|expired");
     let is_hostile =
         |value: &Value| matches!(value, Value::Text(text) if text.contains(['\0', '\r', '<']) || text.contains("../"));
-    GUARD.is_match(&operation.title)
-        || matches!(refusal, Observation::Raised { error, .. } if GUARD.is_match(error))
+    guard_pattern.is_match(&operation.title)
+        || matches!(refusal, Observation::Raised { error, .. } if guard_pattern.is_match(error))
         || program.values().any(is_hostile)
 }

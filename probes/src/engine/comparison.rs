@@ -1,9 +1,7 @@
 //! Compares what base and head did in one step. What could not be seen is never called the same.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use super::context::Conventions;
 use super::observation::{Content, Observation, WHOLE, through};
@@ -113,10 +111,9 @@ fn is_simple(literal: &str) -> bool {
 
 /// Equal as a test's `==` sees it, to which 1 is 1.0, and but for the last digits of a float.
 fn are_equal(synonyms: &[(&str, &str)], before: &str, after: &str) -> bool {
-    static TOKEN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[A-Za-z0-9_.+-]+|."#).unwrap());
+    let token_pattern = regex!(r#"(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[A-Za-z0-9_.+-]+|."#);
     let synonym = |word: &str| synonyms.iter().find(|(known, _)| *known == word).map(|(_, usual)| *usual);
-    let tokens = |text| TOKEN.find_iter(text).map(|token| synonym(token.as_str()).unwrap_or(token.as_str()));
+    let tokens = |text| token_pattern.find_iter(text).map(|token| synonym(token.as_str()).unwrap_or(token.as_str()));
     let number = |token: &str| token.parse::<f64>().ok().filter(|number| number.is_finite());
     let are_alike = |(ours, theirs): (&str, &str)| match (ours.parse::<i128>(), number(ours).zip(number(theirs))) {
         (Ok(whole), _) if let Ok(other) = theirs.parse::<i128>() => whole == other,

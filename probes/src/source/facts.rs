@@ -1,12 +1,11 @@
 //! Works out what the engine is told of a change, and how far each name is from it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::sync::LazyLock;
 
 use breaker_change::syntax::{Symbol, SymbolKind};
 use breaker_change::{Change, ChangeKind, ChangedSymbol};
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use super::file::SourceFile;
 use super::seeds;
@@ -68,12 +67,10 @@ pub(crate) fn warns(docs: &str) -> bool {
 }
 
 fn versions(change: &Change) -> Vec<(String, String)> {
-    static DECLARED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?m)^([-+])\s*(version|"version"|__version__)\s*[=:]\s*["'](\d+\.[^"']+)"#).unwrap()
-    });
+    let declared_pattern = regex!(r#"(?m)^([-+])\s*(version|"version"|__version__)\s*[=:]\s*["'](\d+\.[^"']+)"#);
     let pairs = change.files.iter().filter_map(|file| {
         let is_manifest = matches!(file.path.file_name(), Some("Cargo.toml" | "package.json" | "pyproject.toml"));
-        let lines = DECLARED.captures_iter(&file.patch).filter(|line| is_manifest || &line[2] == "__version__");
+        let lines = declared_pattern.captures_iter(&file.patch).filter(|line| is_manifest || &line[2] == "__version__");
         let lines = lines.collect_vec();
         let on = |sign: &str| lines.iter().find(|line| &line[1] == sign).map(|line| line[3].to_owned());
         on("-").zip(on("+"))
@@ -105,11 +102,9 @@ fn distances<'a>(changed: impl Iterator<Item = &'a ChangedSymbol>, files: &[Sour
 
 /// The words that a function takes from an object or a dictionary, in its signature or in its code.
 fn keys_read(symbol: &Symbol, source: &str) -> Vec<String> {
-    static READ: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"\.(?:get|pop)\(\s*["']\w+|\.\w+|\[["']\w+|["']\w+["'] in |\{[^{}]*\}\s*=[^=>]"#).unwrap()
-    });
+    let read_pattern = regex!(r#"\.(?:get|pop)\(\s*["']\w+|\.\w+|\[["']\w+|["']\w+["'] in |\{[^{}]*\}\s*=[^=>]"#);
     let destructured = symbol.signature.split('{').skip(1).filter_map(|rest| rest.split('}').next());
-    READ.find_iter(source).map(|place| place.as_str()).chain(destructured).flat_map(words).collect()
+    read_pattern.find_iter(source).map(|place| place.as_str()).chain(destructured).flat_map(words).collect()
 }
 
 pub(crate) fn words(code: &str) -> impl Iterator<Item = String> {

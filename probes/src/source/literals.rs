@@ -2,9 +2,7 @@
 //!
 //! It works on text and not on syntax trees, because the best examples are in docs and comments.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
 use crate::engine::value::Value;
 
@@ -100,9 +98,7 @@ fn string(text: &str) -> Option<String> {
 }
 
 fn unescaped(text: &str) -> String {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?s)\\(u\{[^}]*\}|x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|\n\s*|.)").unwrap()
-    });
+    let escape_pattern = regex!(r"(?s)\\(u\{[^}]*\}|x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|\n\s*|.)");
     let plain = |escape: &Captures| match &escape[1] {
         "n" => "\n".to_owned(),
         "r" => "\r".to_owned(),
@@ -114,7 +110,7 @@ fn unescaped(text: &str) -> String {
         other if other.starts_with('\n') => String::new(),
         other => other.to_owned(),
     };
-    ESCAPE.replace_all(text, plain).into_owned()
+    escape_pattern.replace_all(text, plain).into_owned()
 }
 
 #[cfg(test)]

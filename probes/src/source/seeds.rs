@@ -1,9 +1,7 @@
 //! Gathers the literals and the calls that are written in a project's source, docs and tests.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use super::literals::{literal, split};
 use crate::engine::context::{SeedCall, SeedLiterals, Seeds};
@@ -19,16 +17,16 @@ pub(crate) fn gather<'a>(
     files: impl Iterator<Item = (&'a str, bool)>,
     is_wanted: impl Fn(&str) -> bool,
 ) -> Seeds {
-    static CALL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([A-Za-z_$][A-Za-z0-9_$]*)\(").unwrap());
-    static DOC_MARKS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^[ \t]*(//[/!]|\* |\.\.\. ) ?").unwrap());
     let mut seeds = Seeds::default();
     add_literals(&mut seeds.in_change, changed_code);
     for (text, is_example) in files {
-        let uncommented = DOC_MARKS.replace_all(text, "");
+        let uncommented = regex!(r"(?m)^[ \t]*(//[/!]|\* |\.\.\. ) ?").replace_all(text, "");
         let lines = text.lines().map(str::trim_start);
         let mut docs = lines.filter_map(|line| line.strip_prefix("///").or(line.strip_prefix("//!")));
         add_literals(&mut seeds.examples, &if is_example { uncommented.to_string() } else { docs.join("\n") });
-        for found in CALL.captures_iter(&uncommented).filter(|found| is_wanted(&found[1])) {
+        for found in
+            regex!(r"([A-Za-z_$][A-Za-z0-9_$]*)\(").captures_iter(&uncommented).filter(|found| is_wanted(&found[1]))
+        {
             let rest = &uncommented[found.get_match().end()..];
             let call = call(&rest[..rest.floor_char_boundary(MAX_CALL_BYTES)]);
             let known = seeds.calls.entry(found[1].to_owned()).or_default();
@@ -45,10 +43,9 @@ pub(crate) fn gather<'a>(
 }
 
 fn call(after_bracket: &str) -> SeedCall {
-    static KEYWORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?s)^(\w+) ?= ?([^=>].*)").unwrap());
     let mut call = SeedCall::default();
     for argument in split(after_bracket, ',') {
-        match KEYWORD.captures(argument).map(|found| found.extract().1) {
+        match regex!(r"(?s)^(\w+) ?= ?([^=>].*)").captures(argument).map(|found| found.extract().1) {
             Some([name, value]) => call.keywords.extend(literal(value).map(|value| (name.to_owned(), value))),
             None => call.positional.push(literal(argument)),
         }
@@ -57,11 +54,9 @@ fn call(after_bracket: &str) -> SeedCall {
 }
 
 fn add_literals(literals: &mut SeedLiterals, code: &str) {
-    static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?s)"(?:[^"\\]|\\.)*"|(?-u:\B)'(?:[^'\\\n]|\\.)*'|b'\\?.'|(?-u:\b)[0-9][0-9a-fx_]*(?:\.[0-9]+)?"#)
-            .unwrap()
-    });
-    for found in LITERAL.find_iter(code).filter(|found| found.len() <= MAX_TEXT_BYTES) {
+    let literal_pattern =
+        regex!(r#"(?s)"(?:[^"\\]|\\.)*"|(?-u:\B)'(?:[^'\\\n]|\\.)*'|b'\\?.'|(?-u:\b)[0-9][0-9a-fx_]*(?:\.[0-9]+)?"#);
+    for found in literal_pattern.find_iter(code).filter(|found| found.len() <= MAX_TEXT_BYTES) {
         match literal(found.as_str()) {
             Some(Value::Text(text)) => literals.texts.push(text),
             number => literals.numbers.extend(number),

@@ -3,9 +3,9 @@
 mod applying;
 mod asking;
 mod checking;
+mod converging;
 mod opinions;
 mod proving;
-mod converging;
 mod stepping;
 mod unread;
 

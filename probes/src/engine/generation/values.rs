@@ -1,10 +1,8 @@
 //! Chooses values: boundaries, what the project itself uses, and small changes to both.
 
-use std::sync::LazyLock;
-
 use fastrand::Rng;
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use crate::engine::context::Seeds;
 use crate::engine::program::{Parameter, Program};
@@ -206,13 +204,12 @@ impl<'a> ValueGenerator<'a> {
     }
 
     fn changed_text(&mut self, text: &str) -> String {
-        static DIGITS: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9]+").unwrap());
         let mut boundary = || text.floor_char_boundary(self.rng.usize(..=text.len()));
         let (one, other) = (boundary(), boundary());
         let (start, end) = (one.min(other), one.max(other));
         let next = text.ceil_char_boundary((one + 1).min(text.len()));
         let edge = if self.rng.bool() { 0 } else { text.len() };
-        let number = self.rng.choice(DIGITS.find_iter(text).collect_vec());
+        let number = self.rng.choice(regex!("[0-9]+").find_iter(text).collect_vec());
         let (range, with) = match (self.rng.u32(..100), number) {
             (..25, Some(digits)) => {
                 let known = digits.as_str().parse::<i128>().ok().filter(|_| self.chance(60));

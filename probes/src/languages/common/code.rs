@@ -1,9 +1,7 @@
 //! Writes the calls of a program, and the parts of a test that look alike in every language.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
 use crate::engine::assertion::Assertion;
 use crate::engine::context::Conventions;
@@ -90,14 +88,14 @@ pub(crate) fn variable(step: usize) -> String {
 
 /// Puts arguments into a template, in one pass, since an argument may itself hold braces.
 pub(crate) fn fill(template: &str, arguments: &[String]) -> String {
-    static PLACE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{([0-9]+|\*)\}").unwrap());
-    let numbers = PLACE.captures_iter(template).filter_map(|place| place[1].parse::<usize>().ok());
+    let place_pattern = regex!(r"\{([0-9]+|\*)\}");
+    let numbers = place_pattern.captures_iter(template).filter_map(|place| place[1].parse::<usize>().ok());
     let named = numbers.max().map_or(0, |last| last + 1);
     let argument = |place: &Captures| match place[1].parse::<usize>() {
         Ok(index) => arguments.get(index).cloned().unwrap_or_default(),
         Err(_) => arguments.iter().skip(named).join(", "),
     };
-    PLACE.replace_all(template, argument).into_owned()
+    place_pattern.replace_all(template, argument).into_owned()
 }
 
 pub(crate) fn imports_of(cases: &[TestCase]) -> Vec<String> {

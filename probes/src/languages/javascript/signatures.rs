@@ -1,10 +1,8 @@
 //! What a JavaScript or TypeScript function takes, from its declaration in the source.
 
-use std::sync::LazyLock;
-
 use breaker_change::syntax::{Symbol, SymbolKind};
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use crate::engine::program::Parameter;
 use crate::engine::value::Type;
@@ -81,13 +79,12 @@ fn declared_by((file, symbol): SymbolInFile, reader: &SourceFile, source: &Proje
 }
 
 fn read_parameter(node: SyntaxNode, reader: &SourceFile, source: &ProjectSource) -> Option<Parameter> {
-    static OPTIONS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)^\{|opt|config|settings").unwrap());
     let pattern = node.field("pattern").filter(|pattern| pattern.kind() != "this")?;
     let default = node.field("value").map(SyntaxNode::text).or((node.kind() == "optional_parameter").then_some("?"));
     let declared =
         DeclaredParameter { name: pattern.text().into(), default: default.map(Into::into), ..Default::default() };
     let mut parameter = parameter(&declared, annotated(node, source, 0).unwrap_or(Type::Any), source);
-    if !parameter.is_declared && OPTIONS.is_match(&declared.name) {
+    if !parameter.is_declared && regex!(r"(?i)^\{|opt|config|settings").is_match(&declared.name) {
         let after_name = reader.text.split(&declared.name).skip(1);
         let read = after_name.filter_map(|rest| rest.trim_start_matches('?').strip_prefix('.'));
         let destructured = pattern.children().filter(|_| pattern.kind() == "object_pattern").map(SyntaxNode::text);

@@ -1,9 +1,7 @@
 //! How Rust spells values, results and assertions, and how its worker is sent a program.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use crate::engine::assertion::Assertion;
 use crate::engine::context::Conventions;
@@ -85,8 +83,7 @@ fn equality(result: &str, ty: &str, literal: &str) -> String {
 
 /// Method calls and operators borrow by themselves.
 fn without_needless_borrows(code: &str) -> String {
-    static BORROW: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\*&mut (v[0-9]+)|&(?:mut )?(v[0-9]+\.)").unwrap());
-    BORROW.replace_all(code, "$1$2").into_owned()
+    regex!(r"\*&mut (v[0-9]+)|&(?:mut )?(v[0-9]+\.)").replace_all(code, "$1$2").into_owned()
 }
 
 fn literal(value: &Value, ty: &Type) -> String {

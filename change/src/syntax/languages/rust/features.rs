@@ -1,10 +1,8 @@
 //! The code that is compiled only if a Cargo feature is on.
 
-use std::sync::LazyLock;
-
 use breaker_runners::Tree;
 use camino::{Utf8Path, Utf8PathBuf};
-use regex::Regex;
+use regex::regex;
 use tree_sitter::Node;
 
 use super::parse;
@@ -64,10 +62,9 @@ fn condition_of(node: Node, source: SourceText) -> Option<BuildCondition> {
 
 /// Those that a predicate needs, and those that it negates.
 fn features_in(predicate: &str) -> (Vec<String>, Vec<String>) {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"feature\s*=\s*"([\w+.-]+)"|(\w*)\(|\)"#).unwrap());
     // Each open bracket with its word, and how many features were needed before it.
     let (mut open, mut needs, mut forbids) = (Vec::<(&str, usize)>::new(), Vec::new(), Vec::new());
-    for token in TOKEN.captures_iter(predicate) {
+    for token in regex!(r#"feature\s*=\s*"([\w+.-]+)"|(\w*)\(|\)"#).captures_iter(predicate) {
         match (token.get(1), token.get(2)) {
             (Some(name), _) if open.iter().filter(|(word, _)| *word == "not").count() % 2 == 1 => {
                 forbids.push(name.as_str().to_owned());
