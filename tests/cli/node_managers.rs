@@ -69,5 +69,7 @@ fn a_tool_that_cannot_be_had_costs_nothing_unless_head_alone_lacks_it() {
         "package.json",
         repo.read("package.json").replace(r#""isarray":"2""#, &format!(r#""isarray":"{GONE}""#)),
     );
-    review(&repo, |_| {}).exits(4).says("on head but not on base").says("isarray could not be fetched");
+    review(&repo, |_| {})
+        .exits(4)
+        .says("`install isarray` fails on head but not on base: isarray could not be fetched");
 }

@@ -173,11 +173,6 @@ pub(crate) trait Ecosystem: Sync {
         Vec::new()
     }
 
-    /// The packages that such a command says it went without, each with the reason.
-    fn missing_packages(&self, _output: &str) -> Vec<(String, String)> {
-        Vec::new()
-    }
-
     /// Which switches to turn on for the `changed` files.
     fn switches(
         &self,

@@ -47,8 +47,10 @@ impl TestEnvironment {
         let finished = self.run(project, &step.argv, JobKind::Install(step)).await?;
         let added = self.checkout.accept();
         self.hooks_run.insert(key.clone(), added.clone());
-        // Each is a failure of its own, so that one which both sides lack excuses no other.
-        for (name, log) in project.ecosystem().missing_packages(&finished.stdout) {
+        // A step prints `missing [NAME, LOG]` for each package that could not be had. Each is a failure of its own, so
+        // that one which both sides lack excuses no other.
+        let missing = |line: &str| serde_json::from_str::<(String, String)>(line.strip_prefix("missing ")?).ok();
+        for (name, log) in finished.stdout.lines().filter_map(missing) {
             let run = Run { command: format!("install {name}"), log, ..Run::of(&[], &finished, Outcome::NotBuilt) };
             let key = cache::key(&(&key, name));
             self.state(project).hooks.push(key.clone());

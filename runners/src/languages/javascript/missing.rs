@@ -29,9 +29,10 @@ pub(super) fn tolerating(install: Step, tree: &Tree, bin: Option<&str>) -> Step 
     Step { argv, ..install }.with([("BREAKER_FETCH", &plan.to_string())])
 }
 
-/// A hook that fails for each. So one that head alone lacks stops the review, and cannot fail a test there.
-pub(super) fn as_failing_hooks(tree: &Tree, root: &Utf8Path) -> Vec<Step> {
-    let hook = |name| Step::new(root, argv!["sh", "-c", r#"echo "$0 could not be fetched"; false"#, name]);
+/// A hook that reports each as missing. So one that head alone lacks stops the review, and cannot fail a test there.
+pub(super) fn reporting_hooks(tree: &Tree, root: &Utf8Path) -> Vec<Step> {
+    let line = |name| serde_json::json!([name, format!("{name} could not be fetched")]).to_string();
+    let hook = |name| Step::new(root, argv!["printf", r"missing %s\n", line(name)]);
     tree.text(root.join(LIST)).unwrap_or_default().lines().map(hook).collect()
 }
 
@@ -41,7 +42,7 @@ pub(super) fn may_explain(tree: &Tree, root: &Utf8Path, message: &str) -> bool {
         .iter()
         .filter_map(|words| message.split_once(words))
         .any(|(_, name)| !name.starts_with(['.', '/']));
-    lacks_a_package && !as_failing_hooks(tree, root).is_empty()
+    lacks_a_package && !reporting_hooks(tree, root).is_empty()
 }
 
 #[cfg(test)]

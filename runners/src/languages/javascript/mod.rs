@@ -156,7 +156,7 @@ impl Ecosystem for Node {
         let script = |package: &Utf8Path, name| {
             PackageJson::read(tree, package).scripts.contains_key(name).then(|| manager.script(package, name))
         };
-        let hooks = missing::as_failing_hooks(tree, &manager.root).into_iter().chain(manager.rebuild(tree, dir));
+        let hooks = missing::reporting_hooks(tree, &manager.root).into_iter().chain(manager.rebuild(tree, dir));
         let own = [manager.root.as_path(), dir].into_iter().dedup().filter_map(|dir| script(dir, "postinstall"));
         let siblings = workspace::siblings_needed_by(tree, &manager.root, dir);
         hooks.chain(own).chain(siblings.iter().filter_map(|sibling| script(sibling, "build"))).collect()

@@ -127,10 +127,6 @@ impl Ecosystem for Python {
         [Step::new(dir, script("breaker_build.py"))].into_iter().chain(local).collect()
     }
 
-    fn missing_packages(&self, output: &str) -> Vec<(String, String)> {
-        output.lines().filter_map(|line| serde_json::from_str(line.strip_prefix("missing ")?).ok()).collect()
-    }
-
     fn import_name(&self, tree: &Tree, dir: &Utf8Path, file: &Utf8Path, _: &Utf8Path) -> Option<String> {
         let source = dir.join("src");
         let is_package = |folder: &Utf8Path| tree.is_file(folder.join("__init__.py"));
