@@ -1,7 +1,7 @@
 //! Which files no model may see: those that look like secrets, and untracked ones that are no part of the work.
 
 use std::collections::BTreeSet;
-use std::sync::{LazyLock, RwLock};
+use std::sync::RwLock;
 
 use breaker_runners::{Language, is_manifest_or_lock};
 use camino::{Utf8Path, Utf8PathBuf};
