@@ -1,4 +1,5 @@
 // The entry marker for Go. It is copied into each package that has a marked function.
+// It must compile however old a version of the language go.mod names.
 
 package harness
 
@@ -35,7 +36,7 @@ func breakerMark(function int) func() {
 }
 
 func breakerLog(sign string, function int) {
-	if file, err := breakerOS.OpenFile("/breaker/out/trace", breakerOS.O_WRONLY|breakerOS.O_APPEND|breakerOS.O_CREATE, 0o644); err == nil {
+	if file, err := breakerOS.OpenFile("/breaker/out/trace", breakerOS.O_WRONLY|breakerOS.O_APPEND|breakerOS.O_CREATE, 0644); err == nil {
 		breakerFmt.Fprintf(file, "%s%d\n", sign, function)
 		file.Close()
 	}

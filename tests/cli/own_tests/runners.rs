@@ -178,7 +178,7 @@ fn bun() {
 #[ignore = "needs Go"]
 fn go() {
     check_its_test(&check(&Shop {
-        others: &[("go.mod", "module example.com/shop\n\ngo 1.19\n")],
+        others: &[("go.mod", "module example.com/shop\n\ngo 1.11\n")],
         code: (
             "shop.go",
             "package shop\n\nfunc Remove(owner bool) int {\nGUARD\treturn 204\n}\n\nfunc Fee(n int) int {\n\treturn n * 2\n}\n\n\
