@@ -86,7 +86,7 @@ impl PersonaRequests<'_> {
     async fn ask(&self, persona: Persona, part: Vec<&ChangeUnit>) -> PersonaAnswer {
         let change_prompt = self.prompt_builder.showing(&part, self.context);
         let persona_prompt = PersonaPrompt::new(&change_prompt, &self.known_candidates, self.focus.as_deref());
-        let mut answer = persona_prompt.ask((persona, None), &self.model_client, &self.chain, &self.file_lookup).await;
+        let mut answer = persona_prompt.ask((persona, None), self.model_client, &self.chain, &self.file_lookup).await;
         if let Ok(answer) = &mut answer {
             progress::step(format!("the {persona} persona proposed {}", counted(answer.value.len(), "counterexample")));
             answer.value.iter_mut().for_each(|candidate| candidate.persona = Some(persona));

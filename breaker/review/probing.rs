@@ -36,8 +36,7 @@ async fn probe(
             continue;
         }
         progress::step(format!("probing with {project}"));
-        let probes =
-            ProbeSearch { change: change, project, personas: &personas, probe_time: record.settings().probe_time() };
+        let probes = ProbeSearch { change, project, personas: &personas, probe_time: record.settings().probe_time() };
         sides.head.mark(&change.marked_files(Side::Head))?;
         sides.base.mark(&change.marked_files(Side::Base))?;
         let base = is_on_base.then_some(&mut sides.base);

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::models::RoundModels;
 use super::private_copy::{CopyView, PrivateCopy};
 use crate::exit::Fatal;
-use crate::findings::{Gap, GapKind};
+use crate::findings::GapKind;
 use crate::record::{FinderSubmission, Record, Round, RoundEvent, RoundsEnd};
 use crate::terminal::some_of;
 use crate::{patch, progress};
@@ -73,18 +73,13 @@ fn note_unread(record: &mut Record, view: &CopyView, too_large: &[String], withh
         (secret, "as possible secrets"),
         (private, "as untracked files that are not source. Stage them with `git add`"),
     ] {
-        record.gaps.extend(
-            (!paths.is_empty())
-                .then(|| format!("no model saw {}, {why}", some_of(paths)))
-                .into_iter()
-                .map(|cause| Gap::new(GapKind::Unfinished, cause)),
-        );
+        if !paths.is_empty() {
+            record.add_gap(GapKind::Unfinished, format!("no model saw {}, {why}", some_of(paths)));
+        }
     }
     let omissions = &review.change.scope.omissions;
     let unread = review.record.gaps.iter().chain(&omissions.gaps).filter(|gap| gap.kind == GapKind::Unread);
-    record
-        .gaps
-        .extend(unread.map(|gap| gap.cause.clone()).into_iter().map(|cause| Gap::new(GapKind::Unfinished, cause)));
+    unread.for_each(|gap| record.add_gap(GapKind::Unfinished, &gap.cause));
     record.notes.extend(omissions.notes.iter().cloned());
 }
 
@@ -113,7 +108,7 @@ async fn ask_finders(
     let (number, earlier_rounds) = (record.journal.rounds.all.len(), earlier_rounds(copy, record));
     progress::step(format!("round {number}: asking {}", finders.iter().map(|(finder, _)| finder).join(", ")));
     let ask = async |(part, (finder, chain)): &(usize, &(Finder, ModelChain))| {
-        models.ask(chain, &parts[*part].find(*finder, earlier_rounds.as_ref()), &view).await
+        models.ask(chain, &parts[*part].find(*finder, earlier_rounds.as_ref()), view).await
     };
     let (answers, mut notes) = (join_all(open.iter().map(ask)).await, Vec::new());
     for ((part, &(finder, _)), answer) in open.into_iter().zip(answers) {

@@ -140,7 +140,7 @@ async fn recheck(
     }
     let edits = excerpt(&copy.patch(&record.journal.rounds.current().files, &files), copy.context.extra_bytes());
     let ask = async |item: &OpenItem| {
-        models.ask(&chain, &review_prompt_for(copy, item, view).recheck(&item.claim, &edits), &view).await
+        models.ask(&chain, &review_prompt_for(copy, item, view).recheck(&item.claim, &edits), view).await
     };
     for (item, answer) in opinions.iter().zip(join_all(opinions.iter().map(ask)).await) {
         match answer {

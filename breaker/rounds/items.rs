@@ -119,7 +119,7 @@ pub(super) async fn ask_fixer(
     let failed = earlier.filter(|done| done.id == item.id && done.outcome.leaves_it_open());
     let attempts = failed.map(|done| format!("{}: {}", done.outcome, done.reason)).collect_vec();
     let request = review_prompt_for(copy, item, view).fix(&item.claim, &attempts, guidance);
-    let answer = models.ask(&copy.settings.fixers(), &request, &view).await;
+    let answer = models.ask(&copy.settings.fixers(), &request, view).await;
     answer.map_err(|failure| record.add_unanswered(&format!("no fix for {}", item.id), &failure, "--fixer")).ok()
 }
 

@@ -95,7 +95,7 @@ fn queued_item(record: &Record, word: &str) -> Option<OpenItem> {
 
 async fn explain(copy: &PrivateCopy, models: &RoundModels, item: &OpenItem, view: &CopyView) {
     let request = review_prompt_for(copy, item, view).explain(&item.claim);
-    let rows = match models.ask(&copy.settings.reviewers(), &request, &view).await {
+    let rows = match models.ask(&copy.settings.reviewers(), &request, view).await {
         Ok(FixExplanation { background, timeline, expected, actual, direction }) => {
             vec![
                 ("background", background),

@@ -59,7 +59,7 @@ async fn vote_through(
 ) -> Result<Option<Vote>, ChainFailure> {
     let (request, chain) = (opinion.vote(lens, &review_prompt.text), copy.settings.sceptics());
     for request in [&request, &request.followed_by(QUOTE_AGAIN)] {
-        let answer: VoteAnswer = models.ask(&chain, request, &view).await?;
+        let answer: VoteAnswer = models.ask(&chain, request, view).await?;
         if answer
             .quote
             .as_ref()
