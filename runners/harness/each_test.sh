@@ -25,5 +25,7 @@ while IFS= read -r name; do
         timeout -k 1 "$seconds" "$@" --exact "$name"
     fi </dev/null >$out/output 2>&1
     printf '\036%s\037%s\037' "$name" $? >>$out/report.json
+    # Go prints a test's result before those of its subtests, and they may fill the tail.
+    [ "$kind" != go ] || grep -m 1 '^--- [A-Z]*: ' $out/output >>$out/report.json
     tail -c 16000 $out/output >>$out/report.json
 done <$out/names

@@ -186,7 +186,8 @@ fn go() {
         ),
         tests: (
             "shop_test.go",
-            "package shop\n\nimport \"testing\"\n\nfunc TestFees(t *testing.T) {\n\tif Fee(2) != 4 { t.Fail() }\n}\n\n\
+            "package shop\n\nimport \"testing\"\n\nfunc TestFees(t *testing.T) {\n\tif Fee(2) != 4 { t.Fail() }\n\
+             \tfor range [900]int{} { t.Run(\"case\", func(*testing.T) {}) }\n}\n\n\
              func TestBroken(t *testing.T) {\n\tif Spare(1) != 0 { t.Fail() }\n}\nITS_TEST",
         ),
         guard: "\tif !owner {\n\t\treturn 403\n\t}\n",
