@@ -76,15 +76,3 @@ if (isAmongOthers && process.versions.bun && !running) {
   beforeEach(() => changeOwner("", `#${++started}`));
   afterEach(() => changeOwner("", ""));
 }
-
-// Mocha asks each module that it is told to require for this.
-exports.mochaHooks = () => {
-  changeOwner("", "");
-  return {
-    /** @this {{currentTest: {file: string, fullTitle: () => string}}} */
-    beforeEach() {
-      changeOwner(this.currentTest.file, this.currentTest.fullTitle());
-    },
-    afterEach: () => changeOwner("", ""),
-  };
-};

@@ -166,6 +166,12 @@ fn mocha() {
 }
 
 #[test]
+#[ignore = "needs Node and the npm registry"]
+fn an_old_mocha() {
+    javascript(r#"{"name": "shop", "devDependencies": {"mocha": "6"}}"#, "");
+}
+
+#[test]
 #[ignore = "needs Bun"]
 fn bun() {
     javascript(

@@ -46,8 +46,9 @@ const SPEC: EcosystemSpec = EcosystemSpec {
     lock_files: LOCK_FILES,
     fetch_settings: &[".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", "bunfig.toml"],
     harness: harness! {
-        "ava_observer.mjs", "fetch_packages.cjs", "mark.cjs", "node_reporter.mjs", "start_borp.mjs", "start_tap.cjs",
-        "tap_observer.cjs", "tape_observer.cjs", "test_events.cjs", "vitest_project.mjs"
+        "ava_observer.mjs", "fetch_packages.cjs", "mark.cjs", "mocha_reporter.cjs", "node_reporter.mjs",
+        "start_borp.mjs", "start_tap.cjs", "tap_observer.cjs", "tape_observer.cjs", "test_events.cjs",
+        "vitest_project.mjs"
     },
     list_variable: Some(("NODE_OPTIONS", " ")),
     has_neighbouring_tests: true,

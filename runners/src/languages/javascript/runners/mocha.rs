@@ -24,9 +24,12 @@ const OPTIONS: RunnerOptions = RunnerOptions {
     flags: "",
 };
 
+/// From `harness/mocha_reporter.cjs`.
 #[derive(Deserialize)]
 struct Report {
+    #[serde(rename = "pass")]
     passes: Vec<MochaTest>,
+    #[serde(rename = "fail")]
     failures: Vec<MochaTest>,
     pending: Vec<MochaTest>,
 }
@@ -38,12 +41,6 @@ struct MochaTest {
     full_title: String,
     file: Option<String>,
     duration: Option<u64>,
-    err: Thrown,
-}
-
-#[derive(Deserialize)]
-struct Thrown {
-    #[serde(default)]
     stack: String,
 }
 
@@ -72,10 +69,9 @@ impl Runner for Mocha {
 
     fn command(&self, project: &ProjectView, Selection { target, name }: &Selection) -> Argv {
         let pattern = format!("--grep=(^| ){}$", titles_pattern(name));
-        let output = format!("--reporter-option=output={}", inside::REPORT);
         // Its own limit of two seconds would fail a test for a busy machine.
         let options = argv!["--timeout=0", "--retries=0", "--no-parallel", "--full-trace", "--exit"];
-        argv![project.launch, "--reporter=json", output, pattern, options, target]
+        argv![project.launch, reporter(), pattern, options, target]
     }
 
     fn suite(&self, project: &ProjectView) -> Option<SuiteCommand> {
@@ -83,12 +79,8 @@ impl Runner for Mocha {
     }
 
     fn command_for_groups(&self, project: &ProjectView, groups: &[&TestGroup], limit: Duration) -> Argv {
-        let options = argv![
-            format!("--reporter-option=output={}", inside::REPORT),
-            format!("--require={}/mark.cjs", inside::HARNESS),
-            format!("--timeout={}", limit.as_millis()),
-        ];
-        let flags = argv!["--reporter=json", "--no-bail", "--no-parallel", "--full-trace", "--exit"];
+        let options = argv![reporter(), format!("--timeout={}", limit.as_millis())];
+        let flags = argv!["--no-bail", "--no-parallel", "--full-trace", "--exit"];
         argv![project.launch, options, flags, targets_of(groups)]
     }
 
@@ -102,7 +94,7 @@ impl Runner for Mocha {
             })
         };
         all(passes, |test, _| Outcome::Passed { test_millis: test.duration })
-            .chain(all(failures, |test, file| Outcome::Failed(v8::failure(&test.err.stack, file))))
+            .chain(all(failures, |test, file| Outcome::Failed(v8::failure(&test.stack, file))))
             .chain(all(pending, |_, _| Outcome::skipped()))
             .collect()
     }
@@ -117,7 +109,7 @@ impl Runner for Mocha {
         };
         match (failures.iter().find(is_named), passes.iter().find(is_named)) {
             (Some(test), _) => {
-                Reading::failed(v8::failure(&test.err.stack, output.test_path), !output.finished.succeeded())
+                Reading::failed(v8::failure(&test.stack, output.test_path), !output.finished.succeeded())
             }
             (None, Some(test)) => Reading::passed(failures.is_empty() && output.finished.succeeded(), test.duration),
             _ if !failures.is_empty() => Reading::no_result("a hook around the test failed"),
@@ -125,4 +117,8 @@ impl Runner for Mocha {
             _ => Reading::NoSuchTest,
         }
     }
+}
+
+fn reporter() -> String {
+    format!("--reporter={}", inside::harness("mocha_reporter.cjs"))
 }
