@@ -1,16 +1,25 @@
 //! The one HTTP client. It honours the proxy variables and the system's certificates.
 
+use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::HeaderMap;
 
 /// It follows no redirect to another host, which would be sent a key that is not a bearer token.
 pub fn http_client() -> reqwest::Result<reqwest::Client> {
+    // Making one reads all of the system's certificates.
+    static CLIENT: OnceLock<reqwest::Client> = OnceLock::new();
+    if let Some(client) = CLIENT.get() {
+        return Ok(client.clone());
+    }
     let redirects = reqwest::redirect::Policy::custom(|attempt| match attempt.previous() {
         [first, later @ ..] if later.len() < 5 && first.origin() == attempt.url().origin() => attempt.follow(),
         _ => attempt.stop(),
     });
-    reqwest::Client::builder().redirect(redirects).user_agent(concat!("breaker/", env!("CARGO_PKG_VERSION"))).build()
+    let builder = reqwest::Client::builder().user_agent(concat!("breaker/", env!("CARGO_PKG_VERSION")));
+    // A request on a kept connection that the server has closed would fail, and a post is not simply tried again.
+    let client = builder.redirect(redirects).pool_max_idle_per_host(0).build()?;
+    Ok(CLIENT.get_or_init(|| client).clone())
 }
 
 /// The outer errors say only that a request failed; the innermost says why.

@@ -1,7 +1,7 @@
 //! Builds the sandbox's file system and makes it the only one in sight.
 
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
@@ -31,11 +31,16 @@ pub(super) fn enter(SandboxLayout { mounts, masked, .. }: &SandboxLayout) -> io:
     fresh("proc", "proc", None)?;
     fresh("tmpfs", "tmp", Some(TMPFS_OPTIONS))?;
     add_devices()?;
+    let host_mounts = mount_points()?;
     for Mount { source, target, writable, .. } in mounts {
         let staged = Path::new(STAGE).join(target.strip_prefix("/").unwrap_or(target));
         bind(source, &staged)?;
         if !writable {
-            seal_all_under(&staged)?;
+            // A remount is never recursive, so whatever the host has mounted below needs one of its own.
+            let source = source.canonicalize()?;
+            let below = host_mounts.iter().filter_map(|point| point.strip_prefix(&source).ok());
+            below.filter(|inner| *inner != Path::new("")).try_for_each(|inner| seal(&staged.join(inner)))?;
+            seal(&staged)?;
         }
     }
     nix::unistd::pivot_root(".", ".")?;
@@ -70,12 +75,10 @@ fn bind(source: &Path, target: &Path) -> io::Result<()> {
     Ok(mount(Some(source), target, NONE, MsFlags::MS_BIND | MsFlags::MS_REC, NONE)?)
 }
 
-/// A remount is never recursive, so whatever the host has mounted below `target` needs one of its own.
-fn seal_all_under(target: &Path) -> io::Result<()> {
-    let mounted =
-        procfs::process::Process::new_with_root(Path::new(STAGE).join("proc/1")).and_then(|own| own.mountinfo());
-    let points = mounted.map_err(io::Error::other)?.into_iter().map(|info| info.mount_point);
-    points.filter(|point| point.starts_with(target)).chain([target.to_owned()]).try_for_each(|point| seal(&point))
+fn mount_points() -> io::Result<Vec<PathBuf>> {
+    let own = procfs::process::Process::new_with_root(Path::new(STAGE).join("proc/1"));
+    let mounts = own.and_then(|own| own.mountinfo()).map_err(io::Error::other)?;
+    Ok(mounts.into_iter().map(|info| info.mount_point).collect())
 }
 
 fn seal(target: &Path) -> io::Result<()> {
