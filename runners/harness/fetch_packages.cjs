@@ -10,8 +10,8 @@ const path = require("node:path");
 const MAX_MISSING = 3;
 /**
  * `bin` holds the manager. The tests cannot do without what is `needed`. `list` gets the missing names, and `shortfall`
- * says that there are any.
- * @type {{bin: string | null, manifests: string[], locks: string[], needed: string[], list: string, shortfall: string}}
+ * says that there are any. `earlier` keeps them for the next search, which tries them first.
+ * @type {{bin: string | null, manifests: string[], locks: string[], needed: string[], list: string, shortfall: string, earlier: string}}
  */
 const plan = JSON.parse(process.env.BREAKER_FETCH ?? "");
 const PATH = [plan.bin, process.env.PATH].filter(Boolean).join(":");
@@ -69,43 +69,47 @@ function installsWithout(names) {
 }
 
 /**
- * Those of `suspects` that cannot be had. The install fails without `absent`, and works without both.
+ * Those of `suspects` that cannot be had. Each part is tried alone, since a small install is a quick one.
  * @param {string[]} suspects
- * @param {string[]} absent
+ * @param {(names: string[]) => boolean} installsAlone
  * @param {number} room how many more may be found before the search is given up
  * @returns {string[]}
  */
-function culprits(suspects, absent, room) {
-  if (suspects.length === 1 || room <= 0) return suspects;
-  const [first, second] = [suspects.slice(0, suspects.length / 2), suspects.slice(suspects.length / 2)];
-  if (installsWithout([...absent, ...second])) return culprits(second, absent, room);
-  const found = culprits(first, [...absent, ...second], room);
-  if (installsWithout([...absent, ...found])) return found;
-  return [...found, ...culprits(second, [...absent, ...found], room - found.length)];
+function culprits(suspects, installsAlone, room) {
+  if (room < 0 || suspects.length === 0 || installsAlone(suspects)) return [];
+  if (suspects.length === 1) return suspects;
+  const first = culprits(suspects.slice(0, suspects.length / 2), installsAlone, room);
+  return [...first, ...culprits(suspects.slice(suspects.length / 2), installsAlone, room - first.length)];
 }
 
 /**
  * Leaves the rest installed.
- * @param {string} log of the install that failed
+ * @param {string} clues the log of the install that failed, and what earlier installs lacked
  * @returns {string[] | undefined} nothing if no few packages are the cause
  */
-function findMissing(log) {
+function findMissing(clues) {
   const declared = plan.manifests.flatMap((file) => Object.entries(manifestIn(file).devDependencies ?? {}));
   const spare = [...new Set(declared.map(([name]) => name))].filter((name) => !plan.needed.includes(name));
-  // Each try takes seconds, and the log most often names the culprit.
-  const named = spare.filter((name) => log.includes(name));
-  const suspects = [named, spare].find((names) => names.length > 0 && installsWithout(names));
-  if (!suspects) return undefined;
-  // The first failure may have been the network's.
-  if (installsWithout([])) return [];
-  const missing = culprits(suspects, [], MAX_MISSING);
-  return missing.length <= MAX_MISSING && installsWithout(missing) ? missing : undefined;
+  /** @param {string[]} names */
+  const installsAlone = (names) => installsWithout(spare.filter((name) => !names.includes(name)));
+  if (spare.length === 0 || !installsAlone([])) return undefined;
+  const [named, others] = [true, false].map((isNamed) => spare.filter((name) => clues.includes(name) === isNamed));
+  /** @type {string[]} */
+  const missing = [];
+  for (const suspects of [named, others]) {
+    missing.push(...culprits(suspects, installsAlone, MAX_MISSING - missing.length));
+    if (missing.length > MAX_MISSING) return undefined;
+    // If none is found at all, the first failure may have been the network's.
+    if ((missing.length > 0 || suspects === others) && installsWithout(missing)) return missing;
+  }
+  return undefined;
 }
 
 // Another project of this workspace may have been here first.
 const known = isPlain(plan.list) ? fs.readFileSync(plan.list, "utf8").split("\n") : [];
 const { status, stdout } = install();
-const missing = status === 0 ? [] : findMissing(stdout);
+const earlier = isPlain(plan.earlier) ? fs.readFileSync(plan.earlier, "utf8") : "";
+const missing = status === 0 ? [] : findMissing(stdout + earlier);
 process.stdout.write(stdout);
 if (!missing) {
   restore(plan.locks);
@@ -116,4 +120,6 @@ if (!missing) {
   fs.rmSync(plan.list, { force: true });
   fs.writeFileSync(plan.list, [...new Set([...known, ...missing])].join("\n"));
   fs.writeFileSync(plan.shortfall, "");
+  fs.rmSync(plan.earlier, { force: true });
+  fs.writeFileSync(plan.earlier, missing.join("\n"));
 }

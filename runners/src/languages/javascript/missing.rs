@@ -24,6 +24,7 @@ pub(super) fn tolerating(install: Step, tree: &Tree, bin: Option<&str>) -> Step 
         "needed": RUNNERS,
         "list": LIST,
         "shortfall": format!("{}/{INCOMPLETE_MARK}", inside::BUILD),
+        "earlier": format!("{}/missing-packages", inside::DOWNLOADS),
     });
     let argv = argv!["node", inside::harness("fetch_packages.cjs"), install.argv];
     Step { argv, ..install }.with([("BREAKER_FETCH", &plan.to_string())])
