@@ -58,15 +58,19 @@ pub(crate) async fn settle_arrangement(
 
 /// Why a canary misbehaved, and the setting that may mend it. `opening` is the first clause.
 pub(crate) fn canary_trouble(opening: &str, canary: &str, run: &Run, canaries: &Canaries) -> Gap {
-    let own = Diagnosis::of(&format!("{}\n{}", message_of(run), run.log));
+    let own_log = format!("{}\n{}", message_of(run), run.log);
+    // A module is missing for the reason that its package could not be installed.
+    let installs = canaries.failed_hooks.iter().filter(|hook| hook.command.starts_with("install "));
+    let remedy = Diagnosis::of(&installs.map(|hook| &hook.log).chain([&own_log]).join("\n")).remedy;
     let hook = canaries.failed_hooks.last().map_or(String::new(), |hook| {
         format!(" Before that, `{}` had failed: {}.", hook.command, Diagnosis::of(&hook.log).cause)
     });
     let runs = [(format!("There, {canary} {}.", run.outcome.describe()), run)];
     let hooks = canaries.failed_hooks.iter().map(|hook| ("Before that, this had failed.".to_owned(), hook));
     let log = runs.into_iter().chain(hooks).map(|(what, run)| format!("{what}\n{}", log_of(run))).join("\n\n");
-    let cause = own.cause.trim_start_matches("error: ");
-    Gap::new(GapKind::SetUp, format!("{opening}: {cause}.{hook} {}", own.remedy)).with_log(log)
+    let cause = Diagnosis::of(&own_log).cause;
+    Gap::new(GapKind::SetUp, format!("{opening}: {}.{hook} {remedy}", cause.trim_start_matches("error: ")))
+        .with_log(log)
 }
 
 fn message_of(run: &Run) -> String {
@@ -103,4 +107,20 @@ pub(super) fn canary_gaps(change: &ReviewedChange, journal: &Journal, projects: 
         }
     }
     gaps
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_remedy_for_a_missing_module_is_that_of_its_failed_install() {
+        let run = |command: &str, log: &str| Run { command: command.into(), log: log.into(), ..Run::not_started("") };
+        let canary = run("pytest", "ModuleNotFoundError: No module named 'fast'");
+        let failed_hooks = vec![run("install fast", "fast.c:1: fatal error: zip.h: No such file or directory")];
+        let (passing, failing) = (canary.clone(), canary.clone());
+        let canaries = Canaries { passing, failing, loads: Vec::new(), is_blank: false, failed_hooks };
+        let cause = canary_trouble("It fails", "a canary", &canary, &canaries).cause;
+        assert!(cause.starts_with("It fails: ModuleNotFoundError") && cause.contains("or library on"), "{cause}");
+    }
 }

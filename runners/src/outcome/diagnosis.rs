@@ -40,7 +40,7 @@ const SYMPTOMS: &[(&str, &str)] = &[
         r#"Install $1$2 on this machine, or name an image that has it, with `image = "..."` under `[[project]]` in breaker.toml"#,
     ),
     (
-        r"requires (?:a different )?(?:rustc|python|go\b|at least node)|unsupported engine|pkg-config|GLIBC|\.h: no such file",
+        r"requires (?:a different )?(?:rustc|python|go\b|at least node)|unsupported engine|pkg-config|directory: '\w+[-_]config'|_config executable|GLIBC|\.h: no such file",
         r#"Install that toolchain or library on this machine, or name an image that has it, with `image = "..."` under `[[project]]` in breaker.toml"#,
     ),
     (
@@ -117,6 +117,7 @@ mod tests {
             ("error: target `a` requires the features: `cli`", "--features cli"),
             ("sh: 1: protoc: not found", "Install protoc on"),
             ("ModuleNotFoundError: No module named 'yaml'", "Add yaml to"),
+            ("FileNotFoundError: [Errno 2] No such file or directory: 'xml2-config'", "toolchain or library"),
             ("Cannot find module './generated/client'", "`setup = "),
             ("KeyError: 'colour'", "If it works outside"),
             ("error[E0308]: mismatched types", "If it works outside"),
