@@ -24,6 +24,8 @@ const SPEC: EcosystemSpec = EcosystemSpec {
     ..EcosystemSpec::DEFAULT
 };
 
+/// For the build tool's own JVM, which never lives long enough to gain from optimising.
+const QUICK_START: &str = "-XX:TieredStopAtLevel=1";
 const MAVEN_ALLOWS_NO_TESTS: &[&str] = &["-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false"];
 
 pub(crate) struct Jvm;
@@ -73,9 +75,10 @@ impl Ecosystem for Jvm {
 }
 
 fn folders_in(place: &str) -> Env {
-    let maven = format!("-Dmaven.repo.local={place}/jvm/maven -XX:TieredStopAtLevel=1");
+    let maven = format!("-Dmaven.repo.local={place}/jvm/maven {QUICK_START}");
     env([
         ("MAVEN_OPTS", &maven),
+        ("GRADLE_OPTS", QUICK_START),
         // The official image sets it to a folder, and the wrapper takes it for arguments.
         ("MAVEN_CONFIG", ""),
         ("MAVEN_USER_HOME", &format!("{place}/jvm/wrapper")),
