@@ -5,12 +5,13 @@ use std::str::FromStr;
 use itertools::Itertools;
 use pulldown_cmark::{Event, Parser, Tag};
 use regex::regex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
 const MAX_REASON_CHARS: usize = 500;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum AcceptedVia {
@@ -19,14 +20,14 @@ pub(crate) enum AcceptedVia {
 }
 
 /// What somebody asks to have accepted.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct AcceptRequest {
     /// A finding's, a gap's or a commit's.
     pub id: String,
     pub reason: String,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Acceptance {
     #[serde(flatten)]
     pub request: AcceptRequest,

@@ -7,6 +7,7 @@ mod gap;
 use breaker_change::{Confidence, Oracle, Persona, Severity};
 use breaker_judge::{EvidenceReason, EvidenceStatus, Verdict, VerdictCategory};
 use breaker_runners::Test;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
@@ -14,7 +15,7 @@ pub(crate) use self::acceptance::{AcceptRequest, Acceptance, AcceptedVia};
 pub(crate) use self::fingerprint::{FailingTest, FailureFingerprint, fingerprints_of, root_of};
 pub(crate) use self::gap::{Gap, GapKind};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum EarlierState {
@@ -23,7 +24,7 @@ pub(crate) enum EarlierState {
     NotChecked,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Finding {
     pub id: String,
     pub persona: Persona,
@@ -69,7 +70,7 @@ pub(crate) struct Finding {
 }
 
 /// What became of a counterexample that was verified on an earlier commit.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct EarlierFinding {
     pub id: String,
     pub head: String,
@@ -77,7 +78,7 @@ pub(crate) struct EarlierFinding {
 }
 
 /// What the test did on one side.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct SideOutcome {
     pub outcome: String,
     pub runs: usize,

@@ -7,6 +7,7 @@ use breaker_judge::{Opinion, RoundScore};
 use breaker_models::Model;
 use breaker_personas::{AnswerComparison, FaultLayer, FinderAnswer, QuestionAnswer, Retrospective};
 use camino::Utf8PathBuf;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use strum::Display;
@@ -100,7 +101,7 @@ pub(crate) struct Round {
 }
 
 /// One finder's answer about one part, unedited.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct FinderSubmission {
     pub finder: Finder,
     pub part: usize,
@@ -108,7 +109,7 @@ pub(crate) struct FinderSubmission {
     pub remarks: FinderAnswer,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum FixOutcome {
@@ -144,7 +145,7 @@ pub(crate) enum ChoiceAfterStop {
 }
 
 /// A report's `stop`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum StopReason {

@@ -4,6 +4,7 @@ use breaker_change::{ChangedFile, ChangedLine, FileRole, Side};
 use breaker_runners::is_manifest_or_lock;
 use camino::Utf8PathBuf;
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::coverage::Coverage;
@@ -15,7 +16,7 @@ use crate::terminal::{counted, some_of};
 
 const REMEDY: &str = "Add a test that does, or have one written with --breaker";
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub(super) struct CheckedLines {
     /// How many of the changed lines were checked.
     pub lines: usize,
@@ -23,11 +24,13 @@ pub(super) struct CheckedLines {
     pub of: usize,
     pub unchecked: Vec<UncheckedLines>,
     /// The changed files that can change behaviour, and whose lines cannot be measured.
+    #[schemars(with = "Vec<String>")]
     pub unmeasured: Vec<Utf8PathBuf>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub(super) struct UncheckedLines {
+    #[schemars(with = "String")]
     pub file: Utf8PathBuf,
     /// Head for added lines, base for removed ones.
     pub side: Side,

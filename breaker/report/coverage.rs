@@ -10,13 +10,14 @@ use breaker_probes::ProbeSummary;
 use breaker_runners::{Language, Project};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use crate::record::{Record, RecordedCandidate};
 use crate::review::{ClassifiedCandidate, ReviewedChange};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub(super) enum Reach {
@@ -28,8 +29,9 @@ pub(super) enum Reach {
 }
 
 /// A changed function, or a changed file that has none.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub(super) struct ExercisedCode {
+    #[schemars(with = "String")]
     pub file: Utf8PathBuf,
     pub symbol: Option<String>,
     pub reach: Reach,

@@ -2,15 +2,17 @@
 
 use camino::Utf8PathBuf;
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Report;
 use crate::findings::{Gap, GapKind};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub(super) struct GapDetail {
     pub id: String,
     pub kind: GapKind,
+    #[schemars(with = "Option<String>")]
     pub file: Option<Utf8PathBuf>,
     pub line: Option<u32>,
     pub cause: String,

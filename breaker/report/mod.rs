@@ -19,6 +19,7 @@ mod usage;
 use breaker_change::{Persona, Severity, not_among};
 use breaker_judge::same_failure;
 use camino::{Utf8Path, Utf8PathBuf};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::DeserializeFromStr;
 use strum::{Display, EnumString, VariantNames};
@@ -51,19 +52,22 @@ pub(crate) enum ReportFormat {
     Annotations,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+/// A report of breaker's. Later releases may add keys and keywords, and rename none.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Report {
     format: u32,
     pub result: ReviewResult,
     /// The result, in a few words.
     summary: String,
     sandbox: Option<String>,
+    #[schemars(with = "String")]
     run: Utf8PathBuf,
     target: String,
     base: String,
     head: String,
     fail_on: Severity,
     pull_request: Option<u64>,
+    #[schemars(with = "Option<String>")]
     shard: Option<Shard>,
     pub findings: Vec<Finding>,
     accepted: Vec<Acceptance>,
@@ -91,7 +95,7 @@ pub(crate) struct Report {
     rounds: Option<RoundsReport>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 struct OwnTestTotals {
     passed: usize,
     /// Those that fail or flake on base.
@@ -100,14 +104,14 @@ struct OwnTestTotals {
     unaffected: usize,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 struct ProbeTotals {
     inputs: usize,
     /// Differences beyond those that are among the findings.
     more: usize,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 struct PersonaTotals {
     persona: Persona,
     candidates: usize,

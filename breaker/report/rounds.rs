@@ -4,6 +4,7 @@ use breaker_judge::{Opinion, OpinionStanding, RoundScore};
 use breaker_personas::{AnswerComparison, FaultLayer, QuestionAnswer, Retrospective, ReviewMode};
 use camino::Utf8PathBuf;
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Report;
@@ -15,7 +16,7 @@ use crate::record::{
 };
 use crate::terminal::counted;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub(super) struct RoundsReport {
     pub mode: ReviewMode,
     /// What the finders said in the last round.
@@ -25,10 +26,12 @@ pub(super) struct RoundsReport {
     pub rounds: Vec<RoundScore>,
     pub fixes: Vec<FixReport>,
     /// `None` if the copy is as it was.
+    #[schemars(with = "Option<String>")]
     pub patch: Option<Utf8PathBuf>,
     pub applied: bool,
     pub stop: Option<StopReason>,
     pub retro: Option<Retrospective>,
+    #[schemars(with = "Option<String>")]
     pub choice: Option<ChoiceAfterStop>,
     /// To `ask`.
     pub answer: Option<QuestionAnswer>,
@@ -37,7 +40,7 @@ pub(super) struct RoundsReport {
 }
 
 /// What became of one item in one round.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub(super) struct FixReport {
     pub round: usize,
     pub id: String,
@@ -45,7 +48,9 @@ pub(super) struct FixReport {
     pub outcome: FixOutcome,
     pub layer: Option<FaultLayer>,
     pub reason: String,
+    #[schemars(with = "Vec<String>")]
     pub files: Vec<Utf8PathBuf>,
+    #[schemars(with = "Option<String>")]
     pub patch: Option<Utf8PathBuf>,
     pub rolled_back: bool,
 }

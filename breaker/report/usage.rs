@@ -2,6 +2,7 @@
 
 use breaker_models::{Model, ModelUsage};
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::document::Row;
@@ -9,14 +10,14 @@ use crate::record::{CandidateSource, Journal};
 use crate::terminal::counted;
 
 /// Which model answered for a role.
-#[derive(Debug, PartialEq, Eq, Hash, Clone, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Eq, Hash, Clone, Serialize, Deserialize, JsonSchema)]
 pub(super) struct ModelForRole {
     role: String,
     pub model: String,
     family: String,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub(super) struct UsageTotals {
     requests: u64,
     tokens: u64,
@@ -24,7 +25,7 @@ pub(super) struct UsageTotals {
     roles: Vec<RoleUsage>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 struct RoleUsage {
     role: String,
     #[serde(flatten)]

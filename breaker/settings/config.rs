@@ -7,6 +7,7 @@ use breaker_runners::ProjectSettings;
 use camino::{Utf8Path, Utf8PathBuf};
 use globset::{GlobBuilder, GlobMatcher, GlobSet};
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::exit::Fatal;
@@ -14,19 +15,24 @@ use crate::exit::Fatal;
 pub(crate) const FILE_NAME: &str = "breaker.toml";
 const DEFAULT_MIN_CHECKED: usize = 80;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct RepositoryConfig {
+    /// A change that touches none of them is skipped.
     critical: Globs,
+    /// These are left out of the review.
     ignore: Globs,
+    /// The lowest severity that blocks.
     pub fail_on: Option<Severity>,
+    /// The percentage of the changed lines that a pass needs checked. The default is 80.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 100))]
     min_checked: Option<Percentage>,
     #[serde(rename = "project", skip_serializing_if = "Vec::is_empty")]
     pub projects: Vec<ProjectSettings>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
 struct Globs {
     written: Vec<String>,
@@ -39,7 +45,7 @@ pub(crate) struct CriticalGlob<'a> {
     matcher: GlobMatcher,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "i64")]
 struct Percentage(usize);
 

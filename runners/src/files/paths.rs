@@ -3,6 +3,7 @@
 use std::ops::Deref;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::tree::Tree;
@@ -11,9 +12,9 @@ use super::tree::Tree;
 const MAX_NAME_BYTES: usize = 200;
 
 /// A path that is known to stay inside the repository and out of `.git`.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
-pub struct RepoPath(Utf8PathBuf);
+pub struct RepoPath(#[schemars(with = "String")] Utf8PathBuf);
 
 impl TryFrom<String> for RepoPath {
     type Error = String;

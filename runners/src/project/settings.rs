@@ -3,19 +3,24 @@
 use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::test_command::TestCommand;
 use crate::files::RepoPath;
 
 /// One `[[project]]` table. It covers every project in `dir` and below, unless a nearer table does.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ProjectSettings {
+    /// Its folder, from the repository's root.
     #[serde(deserialize_with = "folder_in_repository")]
+    #[schemars(with = "String")]
     pub dir: Utf8PathBuf,
+    #[schemars(with = "Option<String>")]
     pub test: Option<TestCommand>,
     pub env: BTreeMap<String, String>,
+    /// A Docker image with its toolchain.
     pub image: Option<String>,
     /// Shell commands, run once on each side, in `dir`.
     pub setup: Vec<String>,
@@ -23,7 +28,7 @@ pub struct ProjectSettings {
 }
 
 /// Shell commands. Each finds the folder for the service's files in `$DATA`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Service {
     /// Fills the folder, once.

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use camino::Utf8Path;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::files::RepoPath;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Test {
     pub name: String,
     pub path: RepoPath,
@@ -20,7 +21,7 @@ pub struct Test {
     pub own: Option<OwnTest>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct OwnTest {
     /// The helpers, snapshots and settings that go with it. `None` hides a file.
