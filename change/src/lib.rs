@@ -24,6 +24,7 @@ mod unit;
 mod words;
 
 pub use candidate_facts::CandidateFacts;
+pub use change::hunks::Hunk;
 pub use change::lines::ChangedLine;
 pub use change::markers::ReachedMarkers;
 pub use change::{Change, in_parallel};

@@ -1,5 +1,6 @@
 //! A change: its files, its symbols, and the lines that need checking.
 
+pub(crate) mod hunks;
 pub(crate) mod lines;
 pub(crate) mod markers;
 mod uses;
