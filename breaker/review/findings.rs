@@ -1,5 +1,7 @@
 //! Makes findings of the classified candidates, and brings together those with one cause.
 
+use std::collections::HashMap;
+
 use breaker_change::Confidence;
 use breaker_judge::{BaseRuns, EvidenceReason, EvidenceStatus, Verdict, VerdictCategory, group_by_cause, same_failure};
 use breaker_runners::{Outcome, Run};
@@ -80,6 +82,7 @@ fn all(record: &Record, classified: &[ClassifiedCandidate], accepted: &[&str]) -
     for finding in &mut findings {
         finding.accepted = accepted.iter().any(|id| same_failure(id, &finding.id));
     }
+    join_unjudged(&mut findings, classified.iter().map(|item| &record.journal.candidates[item.index]));
     let positions = findings.iter().positions(|finding| finding.verdict.is_some()).collect_vec();
     let judged =
         findings.iter().filter_map(|finding| Some((finding.id.as_str(), finding.verdict.as_ref()?))).collect_vec();
@@ -99,6 +102,18 @@ fn all(record: &Record, classified: &[ClassifiedCandidate], accepted: &[&str]) -
         }
     }
     findings
+}
+
+/// Until a Judge has spoken, the probes' differences with one cause are shown as one.
+fn join_unjudged<'a>(findings: &mut [Finding], recorded: impl Iterator<Item = &'a RecordedCandidate>) {
+    let mut firsts = HashMap::new();
+    for (finding, recorded) in findings.iter_mut().zip(recorded) {
+        let cause = recorded.candidate.cause.as_ref().filter(|_| finding.author == PROBES && finding.awaits_judge());
+        let Some(cause) = cause else { continue };
+        // One that stops the review must not be hidden behind one that does not.
+        let first = firsts.entry((cause, finding.stops_until_judged())).or_insert(finding.id.clone());
+        finding.same_as = Some(first.clone()).filter(|first| *first != finding.id);
+    }
 }
 
 /// Two shards can find one defect, and neither's Judge knows of the other.
@@ -125,6 +140,7 @@ fn finding(item: &ClassifiedCandidate, recorded: &RecordedCandidate, earlier: &[
     };
     let is_verified = item.evidence.status() == EvidenceStatus::Verified;
     let failing_line = runs.head.first().and_then(Run::failure).and_then(|failure| failure.test_lines.last());
+    let failing_statement = || statement_at(&candidate.test.as_ref()?.code, *failing_line?);
     Finding {
         id: item.id.clone(),
         persona: candidate.persona(),
@@ -145,7 +161,7 @@ fn finding(item: &ClassifiedCandidate, recorded: &RecordedCandidate, earlier: &[
         },
         oracle: candidate.oracle.clone(),
         test: candidate.test.clone(),
-        input: candidate.test.as_ref().zip(failing_line).and_then(|(test, line)| statement_at(&test.code, *line)),
+        input: candidate.input.clone().filter(|_| recorded.author() == PROBES).or_else(failing_statement),
         head: side(&runs.head),
         base: match &runs.base {
             BaseRuns::NoProject => Some(SideOutcome {

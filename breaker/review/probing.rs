@@ -1,7 +1,7 @@
 //! Runs the built-in probes on each project.
 
 use breaker_change::Side;
-use breaker_probes::ProbeSearch;
+use breaker_probes::{ProbeSearch, ReachingTest};
 use breaker_runners::Project;
 use itertools::Itertools;
 
@@ -10,7 +10,7 @@ use super::sandboxes::Sandboxes;
 use super::set_up::{PreparedSides, SandboxInterruption};
 use crate::exit::Fatal;
 use crate::progress;
-use crate::record::{CandidateSource, Event, Record};
+use crate::record::{CandidateSource, Event, PassedOwnTest, Record};
 use crate::terminal::counted;
 
 pub(super) async fn run_probes(
@@ -36,7 +36,10 @@ async fn probe(
             continue;
         }
         progress::step(format!("probing with {project}"));
-        let probes = ProbeSearch { change, project, personas: &personas, probe_time: record.settings().probe_time() };
+        let passed = record.journal.own_tests_of(project).flat_map(|own| &own.tests).cloned().collect_vec();
+        let own_tests = passed.iter().map(reaching_test).collect_vec();
+        let probe_time = record.settings().probe_time();
+        let probes = ProbeSearch { change, project, personas: &personas, own_tests: &own_tests, probe_time };
         sides.head.mark(&change.marked_files(Side::Head))?;
         sides.base.mark(&change.marked_files(Side::Base))?;
         let base = is_on_base.then_some(&mut sides.base);
@@ -55,4 +58,8 @@ async fn probe(
         })?;
     }
     Ok(())
+}
+
+fn reaching_test(PassedOwnTest { file, name, reached, asserts_a_new_result }: &PassedOwnTest) -> ReachingTest<'_> {
+    ReachingTest { file, name, reached, asserts_a_new_result: *asserts_a_new_result }
 }

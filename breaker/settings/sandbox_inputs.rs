@@ -62,6 +62,7 @@ impl SandboxInputs {
         }
         let environment_settings = EnvironmentSettings {
             time_limit,
+            harness: breaker_probes::HARNESS,
             repository: repository.into(),
             fetch_env: self.fetch_env.iter().map(variable).collect::<Result<_, _>>()?,
             fetch_files: self.fetch_file.iter().map(file).collect::<Result<_, _>>()?,

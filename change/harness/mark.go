@@ -9,25 +9,25 @@ import (
 	breakerSync "sync"
 )
 
-// Among many tests, it only matters whether each got there.
-func breakerLimit() int {
-	if breakerOS.Getenv("BREAKER_TRACE_ONCE") != "" {
-		return 1
-	}
-	return 1000
-}
-
 var (
-	breakerMaxLoggedCalls = breakerLimit()
-	breakerLock           breakerSync.Mutex
-	breakerCalls          = map[int]int{}
+	breakerLock  breakerSync.Mutex
+	breakerCalls = map[int]int{}
+	breakerTest  string
 )
 
 // breakerMark logs that a marked function was entered, and returns what to call when it is left.
 func breakerMark(function int) func() {
 	breakerLock.Lock()
 	defer breakerLock.Unlock()
-	if breakerCalls[function] >= breakerMaxLoggedCalls {
+	// Among many tests, it only matters whether each got there. Those in one process each set another value.
+	test, maxLoggedCalls := breakerOS.Getenv("BREAKER_TRACE_ONCE"), 1000
+	if test != "" {
+		maxLoggedCalls = 1
+		if test != breakerTest {
+			breakerTest, breakerCalls = test, map[int]int{}
+		}
+	}
+	if breakerCalls[function] >= maxLoggedCalls {
 		return func() {}
 	}
 	breakerCalls[function]++

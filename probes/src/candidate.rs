@@ -1,6 +1,6 @@
 //! Turns a difference into a candidate, with a short test that a person would commit.
 
-use breaker_change::{Candidate, Oracle, Persona, Severity};
+use breaker_change::{Candidate, Hunk, Oracle, Persona, Severity};
 use breaker_runners::excerpt;
 use itertools::Itertools;
 
@@ -55,6 +55,13 @@ pub(crate) fn candidate(
     })
 }
 
+/// Points it at its hunk, which it shares with the others that do the same kind of harm.
+pub(crate) fn with_cause(candidate: Candidate, kind: DifferenceKind, hunk: Option<&Hunk>) -> Candidate {
+    let Some(Hunk { file, line, .. }) = hunk else { return candidate };
+    let cause = format!("{file}:{line} {}", wording(kind).1[1]);
+    Candidate { file: Some(file.to_string()), line: Some(*line), cause: Some(cause), ..candidate }
+}
+
 pub(crate) fn persona(kind: DifferenceKind) -> Persona {
     match kind {
         _ if kind.is_for_an_attacker() => Persona::Security,
@@ -75,9 +82,10 @@ fn conditions(Difference { kind, view, base, head, .. }: &Difference) -> String 
     }
 }
 
-fn describe(observation: &Observation) -> String {
+pub(crate) fn describe(observation: &Observation) -> String {
     match observation {
         _ if let Some(text) = observation.text() => format!("gives `{}`", excerpt(text, 120).replace('\n', " ")),
+        Observation::Value { ty, .. } if ty.is_empty() => "gives another value".to_owned(),
         Observation::Value { ty, .. } => format!("gives a value of type `{ty}`"),
         Observation::Raised { error, .. } if error == "panic" => "panics".to_owned(),
         Observation::Raised { error, .. } => format!("raises {error}"),
@@ -91,11 +99,13 @@ fn describe(observation: &Observation) -> String {
 
 /// The fault, what the test is named for, the impact and the fix.
 #[rustfmt::skip]
-fn wording(kind: DifferenceKind) -> (Severity, [&'static str; 4]) {
+pub(crate) fn wording(kind: DifferenceKind) -> (Severity, [&'static str; 4]) {
     use DifferenceKind::*;
     use Severity::{High, Medium};
     const RESTORE: &str = "Handle this input as base did, or document the change.";
     match kind {
+        GrantsAccess => (High, ["now serves a request that base refused", "refuses_the_request",
+            "Somebody can read or do what they must not.", "Check who is asking on this path too."]),
         LeaksSecret => (High, ["now shows a secret", "hides_secrets",
             "A password can end up in logs.", "Leave the secret out, or mask it."]),
         ChangesPrototype => (High, ["now lets a __proto__ key set a prototype", "ignores_proto_keys",

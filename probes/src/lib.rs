@@ -1,14 +1,22 @@
-//! The built-in probes: generated calls that look for differences between base and head, with no model.
+//! The built-in probes: variations of a project's own tests, and generated calls. Both look for differences between
+//! base and head, with no model.
 //!
 //! They only propose. Each difference becomes an ordinary test, which is verified and judged like any other.
 #![doc(hidden)]
 
+mod call_search;
 mod candidate;
 mod engine;
 mod executor;
 mod languages;
+mod run;
 mod search;
 mod source;
+mod variant_executor;
+mod variation_search;
+mod variations;
 mod worker;
 
+pub use languages::HARNESS;
 pub use search::{ProbeSearch, ProbeSummary};
+pub use variations::code::choice::ReachingTest;

@@ -40,12 +40,15 @@ function owner(context) {
 }
 
 /**
- * Logs that a marker was passed, and returns what to call when its function is left.
+ * Logs that a marker was passed, and returns what to call when its function is left. If this function has been given
+ * a `listener`, that is told instead.
  * @param {number} id
  * @param {object} context
  * @returns {(() => void) | undefined}
  */
 function breakerMark(id, context = globalThis) {
+  const listener = Reflect.get(breakerMark, "listener");
+  if (listener) return void listener(id);
   const whose = owner(context);
   const entry = whose ? `${id} ${whose}` : `${id}`;
   const count = calls.get(entry) ?? 0;
@@ -56,7 +59,8 @@ function breakerMark(id, context = globalThis) {
   return isAmongOthers ? undefined : () => appendFileSync("/breaker/out/trace", `-${line}\n`);
 }
 
-Object.assign(process, { breakerMark });
+// A test loads the rest of the harness through `breakerLoad`, which no runner transforms or mocks.
+Object.assign(process, { breakerMark, breakerLoad: (/** @type {string} */ name) => require(`./${name}`) });
 exports.changeOwner = changeOwner;
 
 // `node --test` gives each file a process. A program that a test starts has an owner already.

@@ -83,6 +83,14 @@ pub struct Candidate {
     pub oracle: Option<Oracle>,
     #[schemars(with = "Option<WrittenTest>")]
     pub test: Option<Test>,
+    /// The call or the request that shows it, where that is not the statement at which its test fails.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub input: Option<String>,
+    /// The same for the differences that one hunk causes, and that do the same kind of harm.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub cause: Option<String>,
 }
 
 /// The part of a `Test` that a model is asked for.

@@ -10,6 +10,7 @@ use super::program::{Operation, Program, Step};
 /// In the order of what deserves a reader's time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum DifferenceKind {
+    GrantsAccess,
     LeaksSecret,
     ChangesPrototype,
     StopsEscaping,
@@ -46,7 +47,7 @@ pub(crate) struct Difference {
 
 impl DifferenceKind {
     pub(crate) fn is_for_an_attacker(self) -> bool {
-        matches!(self, Self::LeaksSecret | Self::ChangesPrototype | Self::StopsEscaping | Self::AcceptsMore)
+        self <= Self::StopsEscaping || self == Self::AcceptsMore
     }
 
     /// Whether one run of one program shows it, so that it can be shrunk and repeated.

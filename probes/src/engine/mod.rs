@@ -4,8 +4,9 @@
 //! Only `generation` knows how programs are made: the steps after it take any program that an executor can run.
 
 pub(crate) mod assertion;
+pub(crate) mod causes;
 mod classification;
-mod comparison;
+pub(crate) mod comparison;
 pub(crate) mod context;
 pub(crate) mod coverage;
 pub(crate) mod difference;
@@ -14,11 +15,11 @@ pub(crate) mod generation;
 pub(crate) mod growth;
 #[cfg(test)]
 pub(crate) mod in_memory;
-mod noise;
+pub(crate) mod noise;
 pub(crate) mod observation;
 pub(crate) mod program;
 mod ranking;
-mod replay;
+pub(crate) mod replay;
 mod round_trips;
 pub(crate) mod search;
 mod shrinking;

@@ -42,7 +42,8 @@ pub(crate) async fn run_marking_noise<E: Executor>(
     Ok(pairs)
 }
 
-fn mark(first: &mut Observation, again: &Observation) {
+/// Takes from `first` whatever `again` does not repeat.
+pub(crate) fn mark(first: &mut Observation, again: &Observation) {
     let ends_alike = discriminant(first) == discriminant(again);
     match (&mut *first, again) {
         (Observation::Value { content, .. }, Observation::Value { content: again, .. }) => mark_content(content, again),

@@ -1,13 +1,14 @@
 //! Runs the programs of differences again, and keeps the differences that show every time.
 
 use std::collections::BTreeSet;
+use std::mem::discriminant;
 
 use itertools::Itertools;
 
 use super::classification::{comparisons, difference};
 use super::context::SearchContext;
 use super::difference::Difference;
-use super::executor::{Executor, HANG_MILLIS};
+use super::executor::{Executor, HANG_MILLIS, RunPair};
 use super::noise::{NoiseStats, run_marking_noise};
 use super::program::Program;
 
@@ -18,6 +19,23 @@ pub(crate) struct Replayer<'a, E> {
     pub executor: &'a mut E,
     pub context: &'a SearchContext<'a>,
     pub noise: &'a mut NoiseStats,
+}
+
+/// Whether each program gives the same on both sides, now that head has been altered.
+pub(crate) async fn are_gone<'a, E: Executor>(
+    executor: &mut E,
+    context: &SearchContext<'_>,
+    differences: impl Iterator<Item = &'a Difference>,
+) -> Result<Vec<bool>, E::Error> {
+    let pairs =
+        executor.run(&context.operations, differences.map(|it| it.program.clone()).collect(), HANG_MILLIS).await?;
+    let agrees = |pair: &RunPair| {
+        let comparisons = comparisons(context, pair);
+        comparisons.len() == pair.program.steps.len()
+            && pair.head.steps.last().map(discriminant) == pair.base.steps.last().map(discriminant)
+            && difference(context, pair, &comparisons).is_none()
+    };
+    Ok(pairs.iter().map(agrees).collect())
 }
 
 impl<E: Executor> Replayer<'_, E> {

@@ -97,7 +97,7 @@ fn string(text: &str) -> Option<String> {
     if is_raw { Some(body.to_owned()) } else { (quoted_length(quoted)? == quoted.len()).then(|| unescaped(body)) }
 }
 
-fn unescaped(text: &str) -> String {
+pub(crate) fn unescaped(text: &str) -> String {
     let escape_pattern = regex!(r"(?s)\\(u\{[^}]*\}|x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|\n\s*|.)");
     let plain = |escape: &Captures| match &escape[1] {
         "n" => "\n".to_owned(),

@@ -3,5 +3,6 @@
 pub(crate) mod facts;
 pub(crate) mod file;
 pub(crate) mod literals;
+pub(crate) mod node;
 pub(crate) mod project;
-mod seeds;
+pub(crate) mod seeds;

@@ -53,7 +53,7 @@ fn call(after_bracket: &str) -> SeedCall {
     call
 }
 
-fn add_literals(literals: &mut SeedLiterals, code: &str) {
+pub(crate) fn add_literals(literals: &mut SeedLiterals, code: &str) {
     let literal_pattern =
         regex!(r#"(?s)"(?:[^"\\]|\\.)*"|(?-u:\B)'(?:[^'\\\n]|\\.)*'|b'\\?.'|(?-u:\b)[0-9][0-9a-fx_]*(?:\.[0-9]+)?"#);
     for found in literal_pattern.find_iter(code).filter(|found| found.len() <= MAX_TEXT_BYTES) {

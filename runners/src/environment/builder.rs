@@ -33,6 +33,8 @@ pub struct EnvironmentSettings {
     pub included: Vec<RepoPath>,
     /// More files for both sides' copies, by their paths from the root.
     pub added_files: Vec<(PathBuf, Vec<u8>)>,
+    /// Files that the caller's own tests load in the sandbox, by their names. They lie beside the runners' harness.
+    pub harness: &'static [(&'static str, &'static str)],
     /// For an old change, a day soon after it. A fetch may prefer the releases that there were then.
     pub as_of: Option<String>,
     /// Whether a fetch is steered by settings that no base vouches for.
@@ -75,8 +77,8 @@ impl EnvironmentBuilder {
         let folder = |part: &str| Folder::create_for(dir.join(part), self.sandbox.job_owner());
         let (copy, build, out, harness) = (folder("repo")?, folder("build")?, folder("out")?, folder("harness")?);
         let (home, cargo) = (folder("home")?, folder("cargo")?);
-        let mut files = ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.spec().harness).chain(COMMON_HARNESS);
-        files.try_for_each(|(name, content)| harness.write(name, content))?;
+        let files = ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.spec().harness).chain(COMMON_HARNESS);
+        files.chain(self.settings.harness).try_for_each(|(name, content)| harness.write(name, content))?;
         cargo.write("config.toml", include_str!("../../harness/cargo.toml"))?;
         self.settings.fetch_files.iter().try_for_each(|(path, content)| home.write(path, content))?;
         self.settings.added_files.iter().try_for_each(|(path, content)| copy.write(path, content))?;

@@ -5,12 +5,14 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::TestEnvironment;
 use super::jobs::JobKind;
 use super::test_build::BuildFailure;
 use crate::outcome::Error;
 use crate::project::Project;
-use crate::runner::Test;
+use crate::runner::{Test, TestGroup};
 use crate::words::Argv;
 
 pub struct WorkerTest {
@@ -38,6 +40,20 @@ impl TestEnvironment {
             command: project.runner().command(&project.view(self.checkout.tree()), &selection),
             last_output: String::new(),
         }))
+    }
+
+    /// The same for new files that need no build, all of whose tests run in one go.
+    pub async fn place_worker_files(&mut self, project: &Project, files: &[Test]) -> Result<WorkerTest, Error> {
+        self.prepare_again(project).await?;
+        self.overlay(files.iter().map(|file| (file.path.to_path_buf(), Some(file.code.clone().into_bytes()))))?;
+        let group = |file: &Test| TestGroup {
+            target: project.ecosystem().test_target(project.dir(), &file.path),
+            files: vec![file.path.to_path_buf()],
+            is_documentation: false,
+        };
+        let (groups, view) = (files.iter().map(group).collect_vec(), project.view(self.checkout.tree()));
+        let command = project.runner().command_for_groups(&view, &groups.iter().collect_vec(), self.time_limit());
+        Ok(WorkerTest { project: project.clone(), command, last_output: String::new() })
     }
 
     /// The test finds `request` in `/breaker/out/request`. Returns what it wrote to `reply` there, however it ended.

@@ -14,6 +14,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 pub use self::export::TestExport;
+pub use self::placement::named_like;
 pub use self::settings::{ProjectOverrides, ProjectSettings};
 pub use self::test_command::TestCommand;
 use self::test_command::launch::Launch;

@@ -42,7 +42,7 @@ pub(super) fn neighbours(project: &Project, tree: &Tree, changed: &[Utf8PathBuf]
 }
 
 /// `neighbour` with `stem` in place of its own subject.
-pub(super) fn named_like(neighbour: &Utf8Path, stem: &str) -> Utf8PathBuf {
+pub fn named_like(neighbour: &Utf8Path, stem: &str) -> Utf8PathBuf {
     let (start, _, end) = parts(neighbour);
     // One file that is just called `test` or `tests` says nothing of how a second is named.
     match (start, end.matches(['.', '_', '-']).count(), neighbour.extension()) {

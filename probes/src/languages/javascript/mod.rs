@@ -1,9 +1,11 @@
 //! Probes in JavaScript and TypeScript. The worker says what exists, and the source says what it takes.
 
+mod checks;
 pub(super) mod code;
 mod imports;
 mod signatures;
 mod style;
+mod test_syntax;
 
 use async_trait::async_trait;
 use breaker_change::syntax::Symbol;
@@ -15,6 +17,7 @@ use self::code::{CONVENTIONS, test_body};
 use self::imports::ModuleImports;
 use self::signatures::{declaration, parameters};
 use self::style::RunnerStyle;
+pub(crate) use self::test_syntax::JavaScriptTests;
 use super::common::code::{TestCase, imports_of, indented};
 use super::common::interpreter::{self, helper, method};
 use super::common::language::{ProbeLanguage, ProbedProject};

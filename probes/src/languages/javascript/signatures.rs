@@ -10,7 +10,8 @@ use crate::languages::common::parameters::{
     BaseSignature, MAX_TYPE_DEPTH, last_name, literal_type, on_both_sides, parameter, standard_type, type_by_name,
     union,
 };
-use crate::source::file::{SourceFile, SyntaxNode};
+use crate::source::file::SourceFile;
+use crate::source::node::SyntaxNode;
 use crate::source::project::{ProjectSource, SymbolInFile};
 use crate::worker::{DeclaredParameter, RuntimeMember};
 

@@ -2,6 +2,7 @@
 
 pub(super) mod code;
 mod signatures;
+mod test_syntax;
 
 use async_trait::async_trait;
 use breaker_runners::{TestEnvironment, uses_pytest_django};
@@ -10,6 +11,7 @@ use serde_json::json;
 
 use self::code::{CONVENTIONS, test_body};
 use self::signatures::parameters;
+pub(crate) use self::test_syntax::PythonTests;
 use super::common::code::{TestCase, imports_of, indented};
 use super::common::interpreter::{self, helper, method};
 use super::common::language::{ProbeLanguage, ProbedProject};

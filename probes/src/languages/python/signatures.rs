@@ -10,7 +10,7 @@ use crate::engine::value::Type;
 use crate::languages::common::parameters::{
     BaseSignature, MAX_TYPE_DEPTH, last_name, literal_type, on_both_sides, parameter, standard_type, union,
 };
-use crate::source::file::SyntaxNode;
+use crate::source::node::SyntaxNode;
 use crate::source::project::ProjectSource;
 use crate::worker::{DeclaredParameter, RuntimeMember};
 

@@ -67,7 +67,7 @@ pub(crate) fn test_body(case @ TestCase { operations, program, assertion, .. }: 
     }
 }
 
-fn equality(result: &str, ty: &str, literal: &str) -> String {
+pub(super) fn equality(result: &str, ty: &str, literal: &str) -> String {
     match ty {
         "bool" if literal == "true" => format!("assert!({result});"),
         "bool" if result.contains(" == ") => format!("assert!(!({result}));"),

@@ -11,7 +11,7 @@ use super::standard_traits::standard_calls;
 use super::types::{RustType, TypeParameters, type_parameters};
 use crate::engine::program::Passing;
 use crate::source::facts::{warns, words};
-use crate::source::file::SyntaxNode;
+use crate::source::node::SyntaxNode;
 use crate::source::project::{ProjectSource, SymbolInFile};
 
 /// Compile time grows with each, so those furthest from the change are left out.

@@ -7,6 +7,7 @@ pub(super) mod code;
 mod entry_points;
 mod manifest;
 mod standard_traits;
+mod test_syntax;
 mod types;
 
 use async_trait::async_trait;
@@ -16,6 +17,7 @@ use itertools::Itertools;
 use self::build::WorkerBuilder;
 use self::code::{CONVENTIONS, request, test_body};
 use self::entry_points::entry_points;
+pub(crate) use self::test_syntax::RustTests;
 use super::common::code::{TestCase, imports_of, indented};
 use super::common::language::{ProbeLanguage, ProbedProject};
 use crate::engine::context::Conventions;

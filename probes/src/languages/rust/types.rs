@@ -5,7 +5,7 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use crate::source::file::SyntaxNode;
+use crate::source::node::SyntaxNode;
 
 /// Deeper types are kept as text.
 const MAX_DEPTH: usize = 16;

@@ -1,5 +1,6 @@
 //! `go test`.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -15,6 +16,7 @@ use crate::runner::{
     RunnerOutput, RunnerSpec, Selection, SuiteCommand, Test, TestGroup, TestTarget, arguments_of_test, each_test,
     json_lines, stack, targets_of,
 };
+use crate::sandbox::FinishedJob;
 use crate::words::Argv;
 
 const OPTIONS: RunnerOptions = RunnerOptions {
@@ -85,6 +87,11 @@ impl Runner for GoTest {
     fn targets(&self, project: &ProjectView, _: &Tree, test: &Test) -> Vec<TestTarget> {
         let argument = dot_relative(project.dir, test.path.parent().unwrap_or(&test.path));
         vec![TestTarget { compile: Some(argv![compile(project), argument]), argument }]
+    }
+
+    fn read_compile_errors(&self, build: &mut FinishedJob, test: &Test) -> BTreeSet<u32> {
+        let errors = regex!(r"(?m)^(?:.*/)?([^/\n]+\.go):(\d+):").captures_iter(&build.stderr);
+        errors.filter(|error| test.path.file_name() == Some(&error[1])).flat_map(|error| error[2].parse()).collect()
     }
 
     fn command(&self, project: &ProjectView, selection: &Selection) -> Argv {

@@ -61,8 +61,8 @@ impl Ecosystem for Go {
         env([
             ("GOMODCACHE", &format!("{}/go", inside::DOWNLOADS)),
             ("GOCACHE", &format!("{}/go", inside::BUILD)),
-            // Or the cache could not be cleaned.
-            ("GOFLAGS", "-modcacherw"),
+            // Or the cache could not be cleaned, and the compiler would stop at its tenth error.
+            ("GOFLAGS", "-modcacherw -gcflags=-e"),
             ("GOTOOLCHAIN", "local"),
         ])
     }

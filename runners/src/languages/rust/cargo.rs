@@ -200,7 +200,8 @@ fn lines_blamed(error: &Diagnostic, file: &Utf8Path) -> Vec<u32> {
     let expanded = spans.flat_map(|span| {
         std::iter::successors(Some(span), |span| span.expansion.as_ref().map(|expansion| &expansion.span))
     });
-    let lines =
-        expanded.filter(|span| file.ends_with(&span.file_name)).map(|span| span.line_start as u32).collect_vec();
+    // The compiler names an attached file by its whole path, and any other from its package.
+    let is_the_file = |name: &str| file.ends_with(name) || inside::repo(file) == name;
+    let lines = expanded.filter(|span| is_the_file(&span.file_name)).map(|span| span.line_start as u32).collect_vec();
     if lines.is_empty() { error.children.iter().flat_map(|note| lines_blamed(note, file)).collect() } else { lines }
 }

@@ -1,0 +1,40 @@
+//! Probes one project in both ways, and puts together what they found.
+
+use std::collections::HashMap;
+
+use breaker_change::Candidate;
+use breaker_runners::{Error, TestEnvironment};
+
+use crate::call_search::generate_calls;
+use crate::search::{ProbeSearch, ProbeSummary};
+use crate::source::project::ProjectSource;
+use crate::variation_search::vary_tests;
+
+/// A further example of one cause tells a reader nothing more, and costs eight runs.
+const MAX_EXAMPLES_PER_CAUSE: usize = 4;
+
+impl ProbeSearch<'_> {
+    /// Both sides must be marked. `base` is `None` if the change adds the project.
+    pub async fn run(
+        &self,
+        head: &mut TestEnvironment,
+        mut base: Option<&mut TestEnvironment>,
+        progress: &dyn Fn(String),
+    ) -> Result<(Vec<Candidate>, ProbeSummary), Error> {
+        let source = ProjectSource::read(self.change, self.project.dir(), self.project.language());
+        let (mut candidates, mut summary) = match &mut base {
+            Some(base) => vary_tests(self, &source, [head, base], progress).await?,
+            None => Default::default(),
+        };
+        let (generated, of_calls) = generate_calls(self, &source, head, base, progress).await?;
+        candidates.extend(generated);
+        summary.add(of_calls);
+        let mut examples = HashMap::<String, usize>::new();
+        candidates.retain(|candidate| {
+            let count =
+                candidate.cause.clone().map(|cause| *examples.entry(cause).and_modify(|it| *it += 1).or_insert(1));
+            count <= Some(MAX_EXAMPLES_PER_CAUSE)
+        });
+        Ok((candidates, summary))
+    }
+}

@@ -1,0 +1,182 @@
+//! Varies the tests of one project: chooses them, has the sweep search, and writes up what that found.
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use breaker_change::{Candidate, Change, ChangeKind, Hunk, Oracle};
+use breaker_runners::{Error, TestEnvironment};
+use fastrand::Rng;
+use itertools::Itertools;
+
+use crate::candidate::{describe, persona, with_cause, wording};
+use crate::languages;
+use crate::search::{ProbeSearch, ProbeSummary, SEED};
+use crate::source::project::ProjectSource;
+use crate::variant_executor::{BatchRunner, SandboxExecutor};
+use crate::variations::code::checks::checks_in;
+use crate::variations::code::choice::ChosenTests;
+use crate::variations::code::seeds::seeds_of;
+use crate::variations::code::test_file::FIRST_HELPER_CHECK;
+use crate::variations::edits::EditSources;
+use crate::variations::edits::examples::Examples;
+use crate::variations::edits::hints::ChangeHints;
+use crate::variations::search::comparison::{Demand, VariantComparer};
+use crate::variations::search::sweep::{SEED_MILLIS, Suspect, SweepPlan, sweep};
+use crate::variations::search::variant::Variant;
+use crate::variations::written_test::{TestWriter, WrittenTest};
+
+/// How much is tried in an interpreted language, and in a compiled one.
+struct Budget {
+    seeds: usize,
+    rounds: usize,
+    /// In each round, for each second of `--probe-time`.
+    variants: usize,
+    hunks: usize,
+}
+
+const INTERPRETED: Budget = Budget { seeds: 500, rounds: 3, variants: 100, hunks: 8 };
+const COMPILED: Budget = Budget { seeds: 300, rounds: 2, variants: 40, hunks: 3 };
+/// The clock only cuts short the sweep of a project whose tests are slow, at this many times `--probe-time`.
+const MAX_SLOWDOWN: u32 = 5;
+/// A runner must have time to start, however short the search is.
+const MIN_PROCESS_TIME: Duration = Duration::from_secs(30);
+
+/// Both sides must be marked.
+pub(crate) async fn vary_tests(
+    search: &ProbeSearch<'_>,
+    source: &ProjectSource<'_>,
+    [head, base]: [&mut TestEnvironment; 2],
+    progress: &dyn Fn(String),
+) -> Result<(Vec<Candidate>, ProbeSummary), Error> {
+    let (change, project) = (search.change, search.project);
+    let Some(syntax) = languages::test_syntax(project).filter(|_| !search.own_tests.is_empty()) else {
+        return Ok(Default::default());
+    };
+    let budget = if syntax.grammar().is_compiled { COMPILED } else { INTERPRETED };
+    let mut hints = ChangeHints::read(change, source);
+    let chosen = ChosenTests::new(&*syntax, change, search.own_tests, &hints.line_words);
+    let old_tests = change.base.texts(search.own_tests.iter().map(|test| test.file.to_owned()).unique());
+    old_tests.for_each(|(_, code)| hints.learn_old_words(&code));
+    let seeds = seeds(&chosen, &hints, budget.seeds);
+    if seeds.is_empty() {
+        return Ok(Default::default());
+    }
+    let mut examples = Examples::default();
+    seeds.iter().for_each(|seed| examples.add_seed(chosen.file_of(seed.test), &seed.code, &hints));
+    chosen.files.iter().for_each(|file| examples.add_file(file, &hints));
+    let (sources, rng) = (EditSources { hints: &hints, examples }, RefCell::new(Rng::with_seed(SEED)));
+    let (hunks, started, time_limit) = (change.hunks(), Instant::now(), search.probe_time * MAX_SLOWDOWN);
+    let plan = SweepPlan {
+        comparer: VariantComparer {
+            conventions: syntax.conventions(),
+            added_functions: change.symbols.iter().positions(|it| it.change_kind == ChangeKind::Added).collect(),
+            versions: &source.facts.versions,
+            subject_code: &|variant, check, subject| subject_code(&chosen, variant, check, subject).unwrap_or_default(),
+        },
+        rounds: budget.rounds,
+        variants_per_round: budget.variants * search.probe_time.as_secs() as usize,
+        edits_of: &|variant| sources.edits_of(chosen.file_of(variant.test), &variant.code, &mut rng.borrow_mut()),
+        asserts_a_new_result: &|test| chosen.tests[test].asserts_a_new_result,
+        is_wanted: &|kind| search.personas.contains(&persona(kind)),
+        hunks: &hunks,
+        max_hunks_tried: budget.hunks,
+        // A build takes what it takes, and says nothing of how slow the tests are.
+        time_left: &|| {
+            if syntax.grammar().is_compiled { time_limit } else { time_limit.saturating_sub(started.elapsed()) }
+        },
+        progress: &|stage| progress(format!("varying the project's tests: {stage}")),
+    };
+    let batches = BatchRunner { change, project, chosen: &chosen, time_limit: time_limit.max(MIN_PROCESS_TIME) };
+    let outcome = sweep(&mut SandboxExecutor { batches, head, base }, seeds, &plan).await?;
+
+    let write = |(number, suspect): (usize, &Suspect)| {
+        candidate(
+            change,
+            &chosen,
+            &outcome.variants[suspect.number],
+            suspect,
+            suspect.cause.map(|at| &hunks[at]),
+            number,
+        )
+    };
+    let candidates = (1..).zip(&outcome.suspects).filter_map(write).collect_vec();
+    let summary = ProbeSummary {
+        variants: outcome.compared,
+        more: outcome.more,
+        unwritten: outcome.suspects.len() - candidates.len(),
+        ..ProbeSummary::of(
+            change,
+            outcome.compared,
+            &outcome.entered_on_head,
+            [&outcome.entered_on_head.keys().copied().collect(), &outcome.entered_on_base],
+        )
+    };
+    Ok((candidates, summary))
+}
+
+/// `number` keeps its file apart from the others.
+fn candidate(
+    change: &Change,
+    chosen: &ChosenTests,
+    variant: &Variant,
+    suspect: &Suspect,
+    cause: Option<&Hunk>,
+    number: usize,
+) -> Option<Candidate> {
+    let Suspect { difference, runs, .. } = suspect;
+    let (file, test) = (chosen.file_of(variant.test), &chosen.tests[variant.test]);
+    let (severity, [fault, claim, impact, fix]) = wording(difference.kind);
+    // Such files share their names, and all may be exported.
+    let own_claim =
+        if file.syntax.grammar().shares_declarations { format!("{claim}_{number}") } else { claim.to_owned() };
+    let WrittenTest { name, original_title, code, input, subject } =
+        TestWriter { file, test, difference, runs }.write(&variant.code, &own_claim)?;
+    let function = cause.and_then(|hunk| hunk.functions.first()).into_iter().chain(&runs.head.entered);
+    let function = function.filter_map(|position| change.symbols.get(*position)).next();
+    let (base, head) = (describe(&difference.base), describe(&difference.head));
+    let result = match (&difference.demand, subject) {
+        (_, Some(subject)) => format!("in `{subject}`, base {base}, and head {head}"),
+        (Demand::Completion, _) => format!("base finishes, and head {head}"),
+        (_, None) => format!("base {base}, and head {head}"),
+    };
+    let edits = if variant.edits.is_empty() { "as it is".to_owned() } else { variant.edits.join(" and ") };
+    let candidate = Candidate {
+        persona: Some(persona(difference.kind)),
+        title: format!("{} {fault}", function.map_or("The change", |function| &function.name)),
+        conditions: Some(format!("This is the project's test `{original_title}`, {edits}: {result}.")),
+        impact: Some(impact.to_owned()),
+        fix: Some(fix.to_owned()),
+        severity: Some(severity),
+        oracle: Some(Oracle::Base),
+        test: Some(file.copy(&change.head, &format!("variation_{claim}_{number}"), &name, code)?),
+        input,
+        ..Default::default()
+    };
+    Some(with_cause(candidate, difference.kind, cause))
+}
+
+/// Each test has one before any has a second.
+fn seeds(chosen: &ChosenTests, hints: &ChangeHints, most: usize) -> Vec<Variant> {
+    let helpers = chosen.files.iter().map(|file| {
+        let named = file.helpers().into_iter().filter_map(|it| it.field("name").or_else(|| it.parent()?.field("name")));
+        named.map(|name| name.text()).collect_vec()
+    });
+    let helpers = helpers.collect_vec();
+    let all = chosen.tests.iter().enumerate().flat_map(|(position, test)| {
+        let seeds = seeds_of(&chosen.files[test.file], &helpers[test.file], &test.code).into_iter();
+        seeds.filter(|code| !hints.gives_a_new_option(code)).enumerate().map(move |(turn, code)| (turn, position, code))
+    });
+    let variant =
+        |(seed, (_, test, code))| Variant { test, seed, code, edits: Vec::new(), oddness: 0, millis: SEED_MILLIS };
+    all.sorted_by_key(|(turn, test, _)| (turn + 1) * (test + 4)).take(most).enumerate().map(variant).collect()
+}
+
+fn subject_code(chosen: &ChosenTests, variant: &Variant, check: usize, subject: usize) -> Option<String> {
+    let file = chosen.file_of(variant.test);
+    let parsed = file.parse(variant.code.clone())?;
+    let (checks, position) = match check.checked_sub(FIRST_HELPER_CHECK) {
+        Some(position) => (file.helper_checks(), position),
+        None => (checks_in(file.syntax, file.test_in(&parsed)?.body), check),
+    };
+    Some(checks.get(position)?.subjects.get(subject)?.node.text().to_owned())
+}

@@ -1,0 +1,149 @@
+//! Chooses the tests that are varied, from those that ran changed code.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use breaker_change::{Change, ReachedMarkers, Side, identifiers};
+use camino::Utf8Path;
+use itertools::Itertools;
+
+use super::syntax::{DeclaredTest, TestSyntax};
+use super::test_file::{TestFile, name_of_group};
+
+const MAX_TESTS: usize = 120;
+const MAX_FILES: usize = 8;
+/// Each is built by itself, several times.
+const MAX_COMPILED_FILES: usize = 2;
+/// More files are read than are used, since what a test names counts too.
+const MAX_FILES_READ: usize = 24;
+
+/// One of the project's own tests, which passed on head.
+pub struct ReachingTest<'a> {
+    pub file: &'a Utf8Path,
+    /// As its runner gives it.
+    pub name: &'a str,
+    pub reached: &'a ReachedMarkers,
+    /// Whether head's copy passes on head and not on base.
+    pub asserts_a_new_result: bool,
+}
+
+pub(crate) struct ChosenTests<'a> {
+    /// All that were read. Some are only examples for the edits of others.
+    pub files: Vec<TestFile<'a>>,
+    /// The likeliest to show something first.
+    pub tests: Vec<ChosenTest>,
+}
+
+pub(crate) struct ChosenTest {
+    pub file: usize,
+    /// Where it starts there.
+    pub start: usize,
+    pub code: String,
+    /// What stands before its first line.
+    pub indent: String,
+    /// The title of the outermost test around it, by which alone its runner can be asked for it.
+    pub outer_title: Option<String>,
+    pub asserts_a_new_result: bool,
+}
+
+impl<'a> ChosenTests<'a> {
+    /// `changed_words` are those of the changed lines.
+    pub(crate) fn new(
+        syntax: &'a dyn TestSyntax,
+        change: &Change,
+        reaching: &[ReachingTest],
+        changed_words: &BTreeSet<String>,
+    ) -> Self {
+        let counts = reaching.iter().flat_map(markers).counts();
+        let rarity = |test: &ReachingTest| markers(test).map(|marker| 1.0 / counts[marker] as f64).sum::<f64>();
+        let is_touched = |file: &Utf8Path| change.files.iter().any(|changed| changed.path == file);
+        let weight = |test: &ReachingTest| rarity(test) * if is_touched(test.file) { 2.0 } else { 1.0 };
+        let ranked = reaching.iter().sorted_by(|one, other| weight(other).total_cmp(&weight(one))).collect_vec();
+
+        let (mut files, mut found) = (Vec::new(), Vec::new());
+        for path in ranked.iter().map(|test| test.file).unique().take(MAX_FILES_READ) {
+            let own = ranked.iter().copied().filter(|test| test.file == path).collect_vec();
+            let read = |side| TestFile::read(syntax, change.own_test(side, path, own[0].name, &Default::default())?);
+            // Base's copy of a test needs nothing that only head has.
+            let mut known = HashSet::new();
+            for file in [Side::Base, Side::Head].into_iter().filter_map(read).dedup_by(has_the_same_code) {
+                let tests =
+                    matched(&file, &own).into_iter().map(|(test, by)| (chosen(&file, files.len(), &test, by), by));
+                found.extend(
+                    tests
+                        .filter_map(|(test, by)| Some((test?, weight(by))))
+                        .filter(|(test, _)| known.insert(test.code.clone())),
+                );
+                files.push(file);
+            }
+        }
+        let most_files = if syntax.grammar().is_compiled { MAX_COMPILED_FILES } else { MAX_FILES };
+        Self { files, tests: likeliest(found, changed_words, most_files) }
+    }
+
+    pub(crate) fn file_of(&self, test: usize) -> &TestFile<'a> {
+        &self.files[self.tests[test].file]
+    }
+}
+
+fn markers<'a>(test: &ReachingTest<'a>) -> impl Iterator<Item = &'a String> + use<'a> {
+    test.reached.head.iter().chain(&test.reached.base)
+}
+
+fn has_the_same_code(one: &TestFile, other: &TestFile) -> bool {
+    one.parsed.text == other.parsed.text
+}
+
+/// Each test of the file that a runner's name stands for. A title that is computed stands for any name that no other does.
+fn matched<'a, 'b>(file: &'a TestFile, named: &[&'b ReachingTest]) -> Vec<(DeclaredTest<'a>, &'b ReachingTest<'b>)> {
+    let tests = file.tests().into_iter().filter(|test| test.can_be_varied).collect_vec();
+    let outer = |test: &DeclaredTest<'a>| test.node.ancestors().filter_map(|node| file.syntax.test(node)).last();
+    let titles = tests.iter().map(|test| [Some(test.title()), outer(test).map(|it| it.title())]).collect_vec();
+    let mut names = HashMap::new();
+    for by in named {
+        let is_its_end = |title: &&str| {
+            by.name
+                .strip_suffix(*title)
+                .is_some_and(|rest| !rest.ends_with(|it: char| it.is_alphanumeric() || it == '_'))
+        };
+        let namesakes = titles.iter().positions(|own| own.iter().flatten().any(is_its_end)).collect_vec();
+        let is_in_its_group = |at: &usize| {
+            let group = tests[*at].node.ancestors().find_map(name_of_group);
+            group.is_none_or(|group| identifiers(by.name).contains(&group))
+        };
+        let computed = || tests.iter().positions(|test| test.name.text().contains(['%', '$', '+'])).collect_vec();
+        let choices = [namesakes.iter().copied().filter(is_in_its_group).collect_vec(), namesakes];
+        for at in choices.into_iter().find(|some| !some.is_empty()).unwrap_or_else(computed) {
+            names.entry(at).or_insert(*by);
+        }
+    }
+    tests.into_iter().enumerate().filter_map(|(at, test)| Some((test, *names.get(&at)?))).collect()
+}
+
+fn chosen(file: &TestFile, position: usize, test: &DeclaredTest, by: &ReachingTest) -> Option<ChosenTest> {
+    let outer = test.node.ancestors().filter_map(|node| file.syntax.test(node)).last();
+    let is_plain =
+        |outer: &DeclaredTest| outer.name.is(file.syntax.grammar().strings) && !outer.title().contains(['\\', '$']);
+    outer.as_ref().is_none_or(is_plain).then(|| ChosenTest {
+        file: position,
+        start: test.start,
+        code: file.parsed.text[test.start..test.node.range().end].to_owned(),
+        indent: test.node.indent().unwrap_or_default().to_owned(),
+        outer_title: outer.map(|outer| outer.title().to_owned()),
+        asserts_a_new_result: by.asserts_a_new_result,
+    })
+}
+
+/// Each comes with the weight of the lines that it ran. A word of the change counts the more, the fewer tests name it.
+fn likeliest(found: Vec<(ChosenTest, f64)>, changed_words: &BTreeSet<String>, most_files: usize) -> Vec<ChosenTest> {
+    let words =
+        |test: &ChosenTest| identifiers(&test.code).filter_map(|word| changed_words.get(word)).unique().collect_vec();
+    let counts = found.iter().flat_map(|(test, _)| words(test)).counts();
+    let scored = found.into_iter().map(|(test, weight)| {
+        (weight + words(&test).into_iter().map(|word| 0.5 / counts[word] as f64).sum::<f64>(), test)
+    });
+    let scored = scored.sorted_by(|one, other| other.0.total_cmp(&one.0)).collect_vec();
+    let totals = scored.iter().map(|(score, test)| (test.file, score.sqrt())).into_grouping_map().sum();
+    let files = totals.into_iter().sorted_by(|one, other| other.1.total_cmp(&one.1).then(one.0.cmp(&other.0)));
+    let files = files.map(|(file, _)| file).take(most_files).collect_vec();
+    scored.into_iter().map(|(_, test)| test).filter(|test| files.contains(&test.file)).take(MAX_TESTS).collect()
+}

@@ -1,0 +1,106 @@
+//! What the changed code says of the inputs that matter to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use breaker_change::syntax::SymbolKind;
+use breaker_change::{Change, FileRole, identifiers};
+use itertools::Itertools;
+use regex::regex;
+
+use super::{NEAR, USUAL};
+use crate::engine::context::SeedLiterals;
+use crate::engine::value::Value;
+use crate::source::literals::split;
+use crate::source::project::ProjectSource;
+use crate::source::seeds::add_literals;
+
+/// A longer text in the code is a message, and not something that it looks for.
+const MAX_TEXT_BYTES: usize = 32;
+const MAX_LITERALS: usize = 16;
+/// Words that any code has.
+const COMMON_WORDS: &str = "self this true false True False None null nil undefined function return const let var def for \
+    not and else elif new len str int string err error value name type args kwargs result get set assert test mut pub";
+
+#[derive(Default)]
+pub(crate) struct ChangeHints {
+    /// Those of the changed lines, and the names of the changed functions.
+    pub line_words: BTreeSet<String>,
+    pub(super) function_words: BTreeSet<String>,
+    /// The words that the changed files have on head alone. Base would ignore an option of such a name.
+    pub(super) new_words: BTreeSet<String>,
+    /// Each with its rank.
+    pub(super) texts: Vec<(u32, String)>,
+    pub(super) numbers: Vec<(u32, i128)>,
+    /// The parameters of the project's functions and classes as they are written, by names in lower case.
+    pub(super) signatures: BTreeMap<String, Vec<String>>,
+}
+
+impl ChangeHints {
+    pub(crate) fn read(change: &Change, source: &ProjectSource) -> Self {
+        let lines = change.changed_lines().iter().map(|line| &line.text).join("\n");
+        let names = change.symbols.iter().flat_map(|changed| changed.symbol.owner.iter().chain([&changed.symbol.name]));
+        let functions = change.symbols.iter().filter(|changed| changed.symbol.kind == SymbolKind::Function);
+        let mentions = functions.flat_map(|changed| &changed.symbol.mentions).join(" ");
+        let product = change.files.iter().filter(|file| file.role() == FileRole::Product);
+        let [old, new] = [breaker_change::Side::Base, breaker_change::Side::Head].map(|side| {
+            words(&product.clone().filter_map(|file| change.tree(side).text(file.path_on(side))).join("\n"))
+        });
+        let mut in_lines = SeedLiterals::default();
+        add_literals(&mut in_lines, &lines);
+        // A pattern looks for the signs that it names.
+        let patterns = regex!(r"[(=] ?/((?:[^/\\\n]|\\.)+)/").captures_iter(&lines).map(|found| found[1].to_owned());
+        let signs =
+            patterns.flat_map(|it| it.chars().filter(char::is_ascii_punctuation).map(String::from).collect_vec());
+        in_lines.texts.extend(signs.filter(|sign| !"\\^$*+?|()".contains(sign)));
+
+        let ranked = [(NEAR, &in_lines), (NEAR + 1, &source.facts.seeds.in_change)];
+        let texts = ranked.iter().flat_map(|(rank, it)| it.texts.iter().map(|text| (*rank, text.clone())));
+        let is_looked_for = |text: &str| (1..=MAX_TEXT_BYTES).contains(&text.len()) && text.matches(' ').count() <= 1;
+        let number = |value: &Value| if let Value::Int(number) = value { Some(*number) } else { None };
+        let numbers = ranked.iter().flat_map(|(rank, it)| it.numbers.iter().filter_map(number).map(|it| (*rank, it)));
+        Self {
+            line_words: words(&format!("{lines} {}", names.format(" "))),
+            function_words: words(&mentions),
+            new_words: &new - &old,
+            texts: texts.filter(|it| is_looked_for(&it.1)).unique_by(|it| it.1.clone()).take(MAX_LITERALS).collect(),
+            numbers: numbers.unique_by(|it| it.1).take(MAX_LITERALS).collect(),
+            signatures: signatures(source),
+        }
+    }
+
+    pub(super) fn rank_of(&self, code: &str) -> u32 {
+        let rank = |word| match (self.line_words.contains(word), self.function_words.contains(word)) {
+            (true, _) => NEAR,
+            (_, true) => NEAR + 1,
+            _ => USUAL,
+        };
+        identifiers(code).map(rank).min().unwrap_or(USUAL)
+    }
+
+    /// Whether the code gives an option that only head knows.
+    pub(crate) fn gives_a_new_option(&self, code: &str) -> bool {
+        regex!(r#"[{,(]\s*["']?(\w+)["']?\s*[:=]"#).captures_iter(code).any(|key| self.new_words.contains(&key[1]))
+    }
+
+    /// Takes the words of code that base has for not being new.
+    pub(crate) fn learn_old_words(&mut self, code: &str) {
+        identifiers(code).for_each(|word| _ = self.new_words.remove(word));
+    }
+}
+
+fn words(code: &str) -> BTreeSet<String> {
+    let is_telling = |word: &&str| word.len() > 2 && !COMMON_WORDS.split_whitespace().contains(word);
+    identifiers(code).unique().filter(is_telling).map(str::to_owned).collect()
+}
+
+/// Of namesakes, the last counts, since overloads come before what they describe.
+fn signatures(source: &ProjectSource) -> BTreeMap<String, Vec<String>> {
+    let functions = source.symbols().filter(|(_, symbol)| symbol.kind == SymbolKind::Function);
+    let signature = |(file, symbol): crate::source::project::SymbolInFile| {
+        let name = symbol.owner.as_ref().filter(|_| symbol.name == "__init__").unwrap_or(&symbol.name);
+        let parameters = split(file.text.get(symbol.bytes.clone())?.split_once(&format!("{}(", symbol.name))?.1, ',');
+        let parameters = parameters.into_iter().filter(|parameter| !["self", "cls", "/", "*"].contains(parameter));
+        Some((name.to_lowercase(), parameters.map(str::to_owned).collect()))
+    };
+    functions.filter_map(signature).collect()
+}

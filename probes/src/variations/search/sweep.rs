@@ -1,0 +1,226 @@
+//! One whole search: the seeds as they are, then single edits, and second edits of those that ran other lines.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::time::Duration;
+
+use breaker_change::Hunk;
+use itertools::Itertools;
+
+use super::comparison::{ComparedRuns, VariantComparer, VariantDifference};
+use super::confirmation::{confirmed, find_causes};
+use super::queue::EditQueue;
+use super::ranking::{examples_of_each_cause, shortlist};
+use super::variant::{Variant, VariantExecutor, VariantRun, VariantRuns};
+use crate::engine::difference::DifferenceKind;
+use crate::engine::observation::{Content, Observation};
+use crate::variations::edits::Edit;
+
+/// For a seed, whose own time is not yet known.
+pub(crate) const SEED_MILLIS: u64 = 15_000;
+const MIN_HANG_MILLIS: u64 = 500;
+/// A variant hangs if it takes this many times as long as its seed.
+const HANG_FACTOR: u64 = 12;
+const MAX_NEW_PARENTS: usize = 24;
+
+pub(crate) struct SweepPlan<'a> {
+    pub comparer: VariantComparer<'a>,
+    pub rounds: usize,
+    pub variants_per_round: usize,
+    pub edits_of: &'a dyn Fn(&Variant) -> Vec<Edit>,
+    /// Of a chosen test, by its position.
+    pub asserts_a_new_result: &'a dyn Fn(usize) -> bool,
+    pub is_wanted: &'a dyn Fn(DifferenceKind) -> bool,
+    pub hunks: &'a [Hunk],
+    /// How many of them may be taken out to find a cause. Each costs a run, and perhaps a build.
+    pub max_hunks_tried: usize,
+    /// A round is cut to the variants that are likely to fit.
+    pub time_left: &'a dyn Fn() -> Duration,
+    pub progress: &'a dyn Fn(String),
+}
+
+/// A difference, and the runs that showed it.
+pub(crate) struct Suspect {
+    pub number: usize,
+    pub difference: VariantDifference,
+    pub runs: VariantRuns,
+    /// The position of the hunk without which it is gone.
+    pub cause: Option<usize>,
+    /// Whether it ran just the lines that a test of the change's new results does.
+    pub is_like_a_declared_one: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct SweepOutcome {
+    pub variants: Vec<Variant>,
+    /// Confirmed, in the order of their rank.
+    pub suspects: Vec<Suspect>,
+    /// How many more causes there were.
+    pub more: usize,
+    /// How many variants gave the same on both sides.
+    pub compared: usize,
+    /// How many of those passed each marker on head.
+    pub entered_on_head: BTreeMap<usize, usize>,
+    pub entered_on_base: BTreeSet<usize>,
+}
+
+/// What a seed did, for its variants to be measured against.
+pub(super) struct SeedRuns {
+    /// Without what differs on head.
+    pub base: VariantRun,
+    /// Whether the change's own test says that the result is new. Only a crash or a hang is news then.
+    pub is_declared: bool,
+    pub micros: u64,
+}
+
+/// The markers that were passed on base and on head.
+pub(super) type Path = [BTreeSet<usize>; 2];
+
+pub(super) fn path_of(runs: &VariantRuns) -> Path {
+    [runs.base.entered.clone(), runs.head.entered.clone()]
+}
+
+#[derive(Default)]
+struct Sweep {
+    outcome: SweepOutcome,
+    seeds: HashMap<usize, SeedRuns>,
+    queue: EditQueue,
+    paths: HashSet<Path>,
+    declared_paths: HashSet<Path>,
+}
+
+/// `seeds` are the first variants, the likeliest first.
+pub(crate) async fn sweep<E: VariantExecutor>(
+    executor: &mut E,
+    seeds: Vec<Variant>,
+    plan: &SweepPlan<'_>,
+) -> Result<SweepOutcome, E::Error> {
+    let mut sweep = Sweep { outcome: SweepOutcome { variants: seeds, ..Default::default() }, ..Default::default() };
+    (plan.progress)("the tests as they are".to_owned());
+    let numbers = (0..sweep.outcome.variants.len()).collect_vec();
+    let runs = executor.run(&sweep.outcome.variants, &numbers).await?;
+    sweep.add_seeds(plan, runs);
+    for round in 1..=plan.rounds {
+        let numbers = sweep.next_round(plan, (plan.time_left)() / (plan.rounds + 1 - round).min(2) as u32);
+        if numbers.is_empty() {
+            break;
+        }
+        (plan.progress)(format!("round {round} of {}", plan.rounds));
+        let runs = executor.run(&sweep.outcome.variants, &numbers).await?;
+        sweep.add_round(plan, numbers.into_iter().zip(runs).filter_map(|(number, runs)| Some((number, runs?))));
+    }
+    let Sweep { mut outcome, seeds, .. } = sweep;
+    let suspects = shortlist(std::mem::take(&mut outcome.suspects), &outcome.variants, &seeds);
+    (plan.progress)("confirming differences".to_owned());
+    let mut suspects = confirmed(executor, plan, &outcome.variants, &seeds, suspects).await?;
+    (plan.progress)("looking for their causes".to_owned());
+    find_causes(executor, plan, &outcome.variants, &seeds, &mut suspects).await?;
+    (outcome.suspects, outcome.more) = examples_of_each_cause(suspects, &outcome.variants);
+    Ok(outcome)
+}
+
+impl Sweep {
+    fn add_seeds(&mut self, plan: &SweepPlan, runs: Vec<Option<VariantRuns>>) {
+        let mut runs = runs.into_iter().enumerate().filter_map(|(number, runs)| Some((number, runs?))).collect_vec();
+        let pause = runs.iter().map(|(_, runs)| runs.base.pause).sorted().nth(runs.len() / 2).unwrap_or_default();
+        // A change outside any function leaves no mark in a test.
+        let has_marks = |runs: &VariantRuns| path_of(runs).iter().any(|markers| !markers.is_empty());
+        if runs.iter().any(|(_, runs)| has_marks(runs)) && plan.hunks.iter().all(|hunk| !hunk.functions.is_empty()) {
+            runs.retain(|(_, runs)| has_marks(runs));
+        }
+        runs.retain(|(_, runs)| runs.base.end.is_none() || runs.head.end.is_none());
+        for (number, runs @ VariantRuns { base, head }) in &runs {
+            let seed = &mut self.outcome.variants[*number];
+            let micros = base.micros.max(head.micros);
+            seed.millis = (micros * HANG_FACTOR / 1000).max(MIN_HANG_MILLIS);
+            let is_declared = (plan.asserts_a_new_result)(seed.test) && !plan.comparer.is_alike(base, head);
+            self.declared_paths.extend(is_declared.then(|| path_of(runs)));
+            self.seeds.insert(*number, SeedRuns { base: base.clone(), is_declared, micros: micros + pause });
+        }
+        for (number, runs) in &runs {
+            self.compare(plan, *number, runs.clone());
+            self.seeds.entry(*number).and_modify(|seed| seed.base.mark_noise(&runs.head));
+        }
+        self.paths.extend(runs.iter().map(|(_, runs)| path_of(runs)));
+        for (rank, number) in self.rarest_first(&runs).into_iter().enumerate() {
+            self.queue.add(number, &self.outcome.variants[number], rank);
+        }
+    }
+
+    /// Each way through the changed code comes once before any comes again.
+    fn rarest_first(&self, runs: &[(usize, VariantRuns)]) -> Vec<usize> {
+        let markers = |runs: &VariantRuns| {
+            (0..2).zip(path_of(runs)).flat_map(|(side, all)| all.into_iter().map(move |it| (side, it)))
+        };
+        let counts = runs.iter().flat_map(|(_, runs)| markers(runs)).counts();
+        let mut turns = HashMap::<Path, usize>::new();
+        let keyed = runs.iter().map(|(number, runs)| {
+            let turn = *turns.entry(path_of(runs)).and_modify(|turn| *turn += 1).or_default();
+            let rarest = markers(runs).map(|marker| counts[&marker]).min().unwrap_or(usize::MAX);
+            // Nothing but a crash can come of one whose result is declared to be new.
+            let is_spent = self.seeds[number].is_declared || rarest == usize::MAX;
+            ((turn + 1) * if is_spent { 4 } else { 1 }, rarest, *number)
+        });
+        keyed.sorted().map(|(.., number)| number).collect()
+    }
+
+    fn next_round(&mut self, plan: &SweepPlan, time: Duration) -> Vec<usize> {
+        let (first, mut micros) = (self.outcome.variants.len(), 0);
+        while self.outcome.variants.len() - first < plan.variants_per_round && u128::from(micros) < time.as_micros() {
+            let Some(variant) = self.queue.next(&self.outcome.variants, plan.edits_of) else { break };
+            micros += self.seeds[&variant.seed].micros;
+            self.outcome.variants.push(variant);
+        }
+        (first..self.outcome.variants.len()).collect()
+    }
+
+    fn add_round(&mut self, plan: &SweepPlan, runs: impl Iterator<Item = (usize, VariantRuns)>) {
+        let mut parents = Vec::new();
+        for (number, mut runs) in runs {
+            let variant = &self.outcome.variants[number];
+            let (seed, path) = (&self.seeds[&variant.seed], path_of(&runs));
+            let is_legal = runs.base.end.is_none() && runs.head.end.is_none() && !seed.is_declared;
+            let has_new_line =
+                (0..2).any(|side| path[side].iter().any(|it| !self.paths.iter().any(|old| old[side].contains(it))));
+            if is_legal && variant.edits.len() == 1 && self.paths.insert(path) {
+                parents.push((!has_new_line, variant.oddness, number));
+            }
+            runs.base.mark_like(&seed.base);
+            self.compare(plan, number, runs);
+        }
+        for (rank, (.., number)) in parents.into_iter().sorted().take(MAX_NEW_PARENTS).enumerate() {
+            self.queue.add(number, &self.outcome.variants[number], rank);
+        }
+    }
+
+    fn compare(&mut self, plan: &SweepPlan, number: usize, runs: VariantRuns) {
+        let outcome = &mut self.outcome;
+        if let Some(difference) = difference_of(plan, &outcome.variants[number], &self.seeds, &runs.base, &runs.head) {
+            let is_like_a_declared_one = self.declared_paths.contains(&path_of(&runs));
+            outcome.suspects.push(Suspect { number, difference, runs, cause: None, is_like_a_declared_one });
+        } else if plan.comparer.is_alike(&runs.base, &runs.head) {
+            outcome.compared += 1;
+            runs.head.entered.iter().for_each(|marker| *outcome.entered_on_head.entry(*marker).or_default() += 1);
+            outcome.entered_on_base.extend(runs.base.entered);
+        }
+    }
+}
+
+/// One that is worth a report.
+pub(super) fn difference_of(
+    plan: &SweepPlan,
+    variant: &Variant,
+    seeds: &HashMap<usize, SeedRuns>,
+    base: &VariantRun,
+    head: &VariantRun,
+) -> Option<VariantDifference> {
+    let seed = &seeds[&variant.seed];
+    let difference = plan.comparer.difference(ComparedRuns { variant, base, head, seed: &seed.base })?;
+    // The test passes on both sides, so a value that it compares is only printed in another way.
+    let is_printed = matches!(&difference.base, Observation::Value { ty, content }
+        if matches!(content, Content::Shown(..)) || (plan.comparer.conventions.is_static)(ty));
+    let is_news = match difference.kind {
+        DifferenceKind::Crashes | DifferenceKind::Hangs => !seed.is_declared || !variant.edits.is_empty(),
+        _ => !(seed.is_declared || is_printed && variant.edits.is_empty()),
+    };
+    (is_news && (plan.is_wanted)(difference.kind)).then_some(difference)
+}
