@@ -25,7 +25,10 @@ fn place(finding: &Finding) -> Option<String> {
 
 fn companions<'a>(finding: &'a Finding, report: &'a Report) -> impl Iterator<Item = String> {
     let others = report.findings.iter().filter(|other| other.same_as.as_ref() == Some(&finding.id));
-    others.map(|other| format!("{} ({})", one_line(&other.title), other.id))
+    // The probes' examples of one cause have one title.
+    let words =
+        |other: &'a Finding| other.conditions.as_ref().filter(|_| other.author == PROBES).unwrap_or(&other.title);
+    others.map(move |other| format!("{} ({})", one_line(words(other)), other.id))
 }
 
 pub(super) fn card(finding: &Finding, report: &Report) -> ReportBlock {

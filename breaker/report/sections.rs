@@ -113,6 +113,13 @@ fn way_past(report: &Report) -> Option<Row> {
         ReviewResult::Unjudged | ReviewResult::Inconclusive if report.pull_request.is_some() => {
             ("To merge this commit all the same", vec![&report.head])
         }
+        ReviewResult::Unjudged => {
+            let stopping = report.findings.iter().filter(|finding| finding.stops_until_judged());
+            let ids = stopping.filter_map(|finding| finding.id.split('-').next()).unique();
+            let flags = ids.map(|id| format!("--accept {id}=meant")).join(" ");
+            let words = format!("If every difference is meant: `{} {flags}`", resume_command(&report.run));
+            return Some(Row::prose("accept", words));
+        }
         ReviewResult::Inconclusive if report.open_gaps().any(GapDetail::is_for_a_person) => {
             return Some(Row::prose("accept", "If a gap does not matter, give `--accept ID=REASON` with its id"));
         }
@@ -174,7 +181,7 @@ fn about_the_run(report: &Report) -> Vec<Row> {
     }));
     facts.extend(report.probes.iter().map(|probes| {
         let more = if probes.more > 0 {
-            format!("; {} not verified, since ten are the most", counted(probes.more, "more difference"))
+            format!("; {} not verified", counted(probes.more, "more difference"))
         } else {
             String::new()
         };

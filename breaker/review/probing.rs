@@ -18,7 +18,10 @@ pub(super) async fn run_probes(
     record: &mut Record,
     sandboxes: &mut Sandboxes<'_>,
 ) -> Result<(), Fatal> {
-    let projects = change.projects.iter().filter(|project| !record.journal.has_probed(project)).cloned().collect_vec();
+    // The tests of a project that uses the changed code can be varied too.
+    let reaches_it = |project: &&Project| record.journal.own_tests_of(project).any(|own| !own.tests.is_empty());
+    let all = change.projects.iter().chain(sandboxes.preparer.dependents.iter().filter(reaches_it));
+    let projects = all.filter(|project| !record.journal.has_probed(project)).cloned().collect_vec();
     sandboxes.with_sides(record, &projects, async |record, sides| probe(change, record, &projects, sides).await).await
 }
 
@@ -37,9 +40,19 @@ async fn probe(
         }
         progress::step(format!("probing with {project}"));
         let passed = record.journal.own_tests_of(project).flat_map(|own| &own.tests).cloned().collect_vec();
-        let own_tests = passed.iter().map(reaching_test).collect_vec();
+        let reaching = passed.iter().map(reaching_test).collect_vec();
+        let own_tests = record.journal.own_tests_of(project).next().map(|_| &reaching[..]);
+        let has_passing_tests = record.journal.own_tests_of(project).any(|own| own.passed + own.unaffected > 0);
         let probe_time = record.settings().probe_time();
-        let probes = ProbeSearch { change, project, personas: &personas, own_tests: &own_tests, probe_time };
+        let probes = ProbeSearch {
+            change,
+            project,
+            personas: &personas,
+            own_tests,
+            has_passing_tests,
+            is_changed: change.projects.contains(project),
+            probe_time,
+        };
         sides.head.mark(&change.marked_files(Side::Head))?;
         sides.base.mark(&change.marked_files(Side::Base))?;
         let base = is_on_base.then_some(&mut sides.base);

@@ -14,6 +14,7 @@ use super::set_up::{PreparedSides, SandboxInterruption};
 use crate::exit::Fatal;
 use crate::progress;
 use crate::record::{CandidateSource, Event, PROBES, Record, RecordedCandidate};
+use crate::terminal::one_line;
 
 /// On base, for one of the project's own tests that failed on head among the others and does not always alone.
 const RUNS_TO_SEE_A_FLAKE: usize = 8;
@@ -79,6 +80,11 @@ async fn run_on_both_sides(
             }
             None => repeat_on_both_sides(change, record, sides, item).await?,
         };
+        let on_base = runs.base.runs();
+        if fails_alike(&runs.head) && on_base.len() >= REPETITIONS && on_base.iter().all(Run::passed) {
+            let input = item.candidate.input.as_ref().map_or(String::new(), |input| format!(": {}", one_line(input)));
+            progress::step(format!("test {number} passes on base and fails on head{input}"));
+        }
         let runs = runs.into();
         record.append(Event::Tested { candidate: item.index, runs })?;
     }

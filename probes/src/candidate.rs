@@ -65,7 +65,7 @@ pub(crate) fn with_cause(candidate: Candidate, kind: DifferenceKind, hunk: Optio
 pub(crate) fn persona(kind: DifferenceKind) -> Persona {
     match kind {
         _ if kind.is_for_an_attacker() => Persona::Security,
-        DifferenceKind::Hangs | DifferenceKind::GrowsFaster => Persona::Performance,
+        DifferenceKind::Hangs | DifferenceKind::GrowsFaster | DifferenceKind::QueriesEachRow => Persona::Performance,
         _ => Persona::Spec,
     }
 }
@@ -89,6 +89,7 @@ pub(crate) fn describe(observation: &Observation) -> String {
         Observation::Value { ty, .. } => format!("gives a value of type `{ty}`"),
         Observation::Raised { error, .. } if error == "panic" => "panics".to_owned(),
         Observation::Raised { error, .. } => format!("raises {error}"),
+        Observation::Queries { count, .. } => format!("makes {count} queries"),
         Observation::Refused => "returns an error".to_owned(),
         Observation::Hang => "does not return".to_owned(),
         Observation::Stuck => "never gives its result".to_owned(),
@@ -118,6 +119,8 @@ pub(crate) fn wording(kind: DifferenceKind) -> (Severity, [&'static str; 4]) {
             "One such input stalls the caller.", "Bound the loop by the size of the data."]),
         GrowsFaster => (Medium, ["now takes more than linear time", "scales_linearly",
             "Large inputs become far slower.", "Look for a scan or a copy that is repeated for each item."]),
+        QueriesEachRow => (Medium, ["now makes more queries for more rows", "makes_few_queries",
+            "A page with many rows becomes slow, and loads the database.", "Fetch the related rows in one query."]),
         Crashes => (High, ["crashes where base did not", "does_not_crash",
             "A call that worked now takes its caller down.", RESTORE]),
         Rejects => (Medium, ["rejects what base accepted", "accepts_the_input",

@@ -26,9 +26,11 @@ impl ProbeSearch<'_> {
             Some(base) => vary_tests(self, &source, [head, base], progress).await?,
             None => Default::default(),
         };
-        let (generated, of_calls) = generate_calls(self, &source, head, base, progress).await?;
-        candidates.extend(generated);
-        summary.add(of_calls);
+        if self.is_changed {
+            let (generated, of_calls) = generate_calls(self, &source, head, base, progress).await?;
+            candidates.extend(generated);
+            summary.add(of_calls);
+        }
         let mut examples = HashMap::<String, usize>::new();
         candidates.retain(|candidate| {
             let count =

@@ -16,8 +16,12 @@ pub struct ProbeSearch<'a> {
     pub change: &'a Change,
     pub project: &'a Project,
     pub personas: &'a [Persona],
-    /// The project's own tests that ran changed code.
-    pub own_tests: &'a [ReachingTest<'a>],
+    /// The project's own tests that ran changed code. `None` if its tests were not run, and so are not to be varied.
+    pub own_tests: Option<&'a [ReachingTest<'a>]>,
+    /// Whether any of them passed or was known to be far from the change, even one that ran no changed code.
+    pub has_passing_tests: bool,
+    /// Or else it only uses the changed code, and no calls are generated for it.
+    pub is_changed: bool,
     /// Roughly how long to search.
     pub probe_time: Duration,
 }

@@ -10,7 +10,6 @@ use regex::regex;
 use serde::Deserialize;
 
 use crate::engine::observation::Observation;
-use crate::variations::code::checks::{checks_in, rewritten};
 use crate::variations::code::choice::ChosenTests;
 use crate::variations::code::syntax::{CheckPurpose, VARIANT_WORD};
 use crate::variations::search::variant::{Variant, VariantExecutor, VariantRun, VariantRuns};
@@ -21,7 +20,6 @@ const MAX_RESTARTS: usize = 4;
 const MAX_DEATHS: usize = 2;
 /// Names, types, borrows and lints are checked in separate passes, and each hides the errors of the next.
 const MAX_BUILDS: usize = 6;
-const REPEATS: usize = 2;
 /// A hang that was only a busy machine does not come again with this much more time.
 const PATIENCE: u64 = 3;
 
@@ -67,18 +65,23 @@ impl VariantExecutor for SandboxExecutor<'_> {
         Ok(paired(base, head, numbers).into_iter().map(|mut runs| runs.pop()).collect())
     }
 
-    async fn repeat(&mut self, all: &[Variant], numbers: &[usize]) -> Result<Vec<Vec<VariantRuns>>, Error> {
+    async fn repeat(
+        &mut self,
+        all: &[Variant],
+        numbers: &[usize],
+        times: usize,
+    ) -> Result<Vec<Vec<VariantRuns>>, Error> {
         let (batches, jobs) = (self.batches, self.batches.jobs(all, numbers, PATIENCE));
         let on_base = async {
             let helpers = batches.change.test_files_of(Side::Head);
-            let has_helpers = !helpers.is_empty();
+            let has_helpers = !helpers.is_empty() && !jobs.is_empty();
             self.base.overlay(helpers)?;
-            let runs = batches.run(self.base, &jobs, REPEATS).await?;
+            let runs = batches.run(self.base, &jobs, times).await?;
             self.base.remove_overlay()?;
             // They may need what only head has.
-            if has_helpers && runs[0].is_empty() { batches.run(self.base, &jobs, REPEATS).await } else { Ok(runs) }
+            if has_helpers && runs[0].is_empty() { batches.run(self.base, &jobs, times).await } else { Ok(runs) }
         };
-        let (base, head) = tokio::try_join!(on_base, batches.run(self.head, &jobs, REPEATS))?;
+        let (base, head) = tokio::try_join!(on_base, batches.run(self.head, &jobs, times))?;
         Ok(paired(base, head, numbers))
     }
 
@@ -111,12 +114,7 @@ impl BatchRunner<'_> {
     fn jobs(&self, all: &[Variant], numbers: &[usize], patience: u64) -> Vec<Job> {
         let job = |&number: &usize| {
             let Variant { test, seed, code, millis, .. } = &all[number];
-            let file = self.chosen.file_of(*test);
-            let parsed = file.parse(code.clone())?;
-            let checks = checks_in(file.syntax, file.test_in(&parsed)?.body);
-            let purposes = checks.iter().zip((0..).map(CheckPurpose::Record));
-            let recording = file.parse(rewritten(file.syntax, code, purposes, Vec::new()))?;
-            let code = file.syntax.write_variant(&file.test_in(&recording)?, number, &self.chosen.tests[*test].indent);
+            let code = self.chosen.file_of(*test).recording(code, number, &self.chosen.tests[*test].indent)?;
             Some(Job { number, test: *test, seed: *seed, millis: millis * patience, code })
         };
         numbers.iter().filter_map(job).collect()
@@ -156,7 +154,13 @@ impl BatchRunner<'_> {
         let codes = jobs.iter().map(|job| (self.chosen.tests[job.test].start, job.code.clone())).into_group_map();
         let text = file.with_tests(&codes, |number, _| Some(CheckPurpose::Record(number)));
         let (name, code) = file.syntax.write_batch(&text, &jobs.iter().map(|job| job.number).collect_vec());
-        file.copy(&self.change.head, &format!("{VARIANT_WORD}ariants{position}"), name.unwrap_or_default(), code)
+        self.chosen.copy(
+            file,
+            (self.project, &self.change.head),
+            &format!("{VARIANT_WORD}ariants{position}"),
+            name.unwrap_or_default(),
+            code,
+        )
     }
 
     /// Builds a file of as many of them as compile.
@@ -193,7 +197,7 @@ impl BatchRunner<'_> {
                 environment.ask_worker(worker, &request, deadline.saturating_duration_since(Instant::now())).await?;
             let (new, is_late) = (read_reply(&reply), Instant::now() >= deadline);
             let ends_the_process = |run: &VariantRun| run.micros == 0 && run.end.is_some();
-            let before = deaths.len();
+            let (before, has_stopped_early) = (deaths.len(), (1..pending.len() / 2).contains(&new.len()));
             deaths.extend(
                 pending.iter().filter(|job| new.get(&job.number).is_some_and(ends_the_process)).map(|job| job.seed),
             );
@@ -202,7 +206,7 @@ impl BatchRunner<'_> {
             pending.retain(|job| {
                 !runs.contains_key(&job.number) && deaths.iter().filter(|it| **it == job.seed).count() < MAX_DEATHS
             });
-            if is_late || pending.is_empty() || deaths.len() == before {
+            if is_late || pending.is_empty() || deaths.len() == before && !has_stopped_early {
                 break;
             }
         }

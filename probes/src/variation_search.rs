@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
-use breaker_change::{Candidate, Change, ChangeKind, Hunk, Oracle};
+use breaker_change::{Candidate, ChangeKind, Hunk, Oracle};
 use breaker_runners::{Error, TestEnvironment};
 use fastrand::Rng;
 use itertools::Itertools;
@@ -15,12 +15,14 @@ use crate::source::project::ProjectSource;
 use crate::variant_executor::{BatchRunner, SandboxExecutor};
 use crate::variations::code::checks::checks_in;
 use crate::variations::code::choice::ChosenTests;
+use crate::variations::code::routes::Route;
 use crate::variations::code::seeds::seeds_of;
+use crate::variations::code::syntax::TestSyntax;
 use crate::variations::code::test_file::FIRST_HELPER_CHECK;
 use crate::variations::edits::EditSources;
 use crate::variations::edits::examples::Examples;
 use crate::variations::edits::hints::ChangeHints;
-use crate::variations::search::comparison::{Demand, VariantComparer};
+use crate::variations::search::comparison::{Demand, SubjectFacts, VariantComparer};
 use crate::variations::search::sweep::{SEED_MILLIS, Suspect, SweepPlan, sweep};
 use crate::variations::search::variant::Variant;
 use crate::variations::written_test::{TestWriter, WrittenTest};
@@ -49,13 +51,13 @@ pub(crate) async fn vary_tests(
     progress: &dyn Fn(String),
 ) -> Result<(Vec<Candidate>, ProbeSummary), Error> {
     let (change, project) = (search.change, search.project);
-    let Some(syntax) = languages::test_syntax(project).filter(|_| !search.own_tests.is_empty()) else {
+    let Some(syntax) = languages::test_syntax(project).filter(|_| search.own_tests.is_some()) else {
         return Ok(Default::default());
     };
     let budget = if syntax.grammar().is_compiled { COMPILED } else { INTERPRETED };
     let mut hints = ChangeHints::read(change, source);
-    let chosen = ChosenTests::new(&*syntax, change, search.own_tests, &hints.line_words);
-    let old_tests = change.base.texts(search.own_tests.iter().map(|test| test.file.to_owned()).unique());
+    let chosen = choose_tests(search, &*syntax, &hints);
+    let old_tests = change.base.texts(chosen.files.iter().map(|file| file.original.anchor().to_owned()).unique());
     old_tests.for_each(|(_, code)| hints.learn_old_words(&code));
     let seeds = seeds(&chosen, &hints, budget.seeds);
     if seeds.is_empty() {
@@ -71,12 +73,13 @@ pub(crate) async fn vary_tests(
             conventions: syntax.conventions(),
             added_functions: change.symbols.iter().positions(|it| it.change_kind == ChangeKind::Added).collect(),
             versions: &source.facts.versions,
-            subject_code: &|variant, check, subject| subject_code(&chosen, variant, check, subject).unwrap_or_default(),
+            subject: &|variant, check, subject| subject_facts(&chosen, variant, check, subject).unwrap_or_default(),
         },
         rounds: budget.rounds,
         variants_per_round: budget.variants * search.probe_time.as_secs() as usize,
         edits_of: &|variant| sources.edits_of(chosen.file_of(variant.test), &variant.code, &mut rng.borrow_mut()),
         asserts_a_new_result: &|test| chosen.tests[test].asserts_a_new_result,
+        is_for_a_route: &|test| chosen.tests[test].is_for_a_route,
         is_wanted: &|kind| search.personas.contains(&persona(kind)),
         hunks: &hunks,
         max_hunks_tried: budget.hunks,
@@ -91,7 +94,7 @@ pub(crate) async fn vary_tests(
 
     let write = |(number, suspect): (usize, &Suspect)| {
         candidate(
-            change,
+            search,
             &chosen,
             &outcome.variants[suspect.number],
             suspect,
@@ -116,14 +119,14 @@ pub(crate) async fn vary_tests(
 
 /// `number` keeps its file apart from the others.
 fn candidate(
-    change: &Change,
+    search: &ProbeSearch,
     chosen: &ChosenTests,
     variant: &Variant,
     suspect: &Suspect,
     cause: Option<&Hunk>,
     number: usize,
 ) -> Option<Candidate> {
-    let Suspect { difference, runs, .. } = suspect;
+    let (change, Suspect { difference, runs, .. }) = (search.change, suspect);
     let (file, test) = (chosen.file_of(variant.test), &chosen.tests[variant.test]);
     let (severity, [fault, claim, impact, fix]) = wording(difference.kind);
     // Such files share their names, and all may be exported.
@@ -148,11 +151,35 @@ fn candidate(
         fix: Some(fix.to_owned()),
         severity: Some(severity),
         oracle: Some(Oracle::Base),
-        test: Some(file.copy(&change.head, &format!("variation_{claim}_{number}"), &name, code)?),
+        test: Some(chosen.copy(
+            file,
+            (search.project, &change.head),
+            &format!("variation_{claim}_{number}"),
+            &name,
+            code,
+        )?),
         input,
         ..Default::default()
     };
     Some(with_cause(candidate, difference.kind, cause))
+}
+
+fn choose_tests<'a>(search: &ProbeSearch, syntax: &'a dyn TestSyntax, hints: &ChangeHints) -> ChosenTests<'a> {
+    let (change, reaching) = (search.change, search.own_tests.unwrap_or_default());
+    let test_files = || {
+        let groups = search.project.test_groups(&change.base, |_| true).unwrap_or_default();
+        groups.into_iter().flat_map(|group| group.files).unique().collect()
+    };
+    if !search.has_passing_tests && !syntax.grammar().is_compiled {
+        return ChosenTests::of_unloadable_files(syntax, change, test_files(), &hints.line_words);
+    }
+    let mut chosen = ChosenTests::new(syntax, change, reaching, &hints.line_words);
+    let is_called = |route: &&Route| reaching.iter().any(|test| test.reached.head.contains(&route.function));
+    let uncalled = hints.routes.iter().filter(|route| !is_called(route)).collect_vec();
+    if !uncalled.is_empty() {
+        chosen.add_for_routes(syntax, change, test_files(), &uncalled);
+    }
+    chosen
 }
 
 /// Each test has one before any has a second.
@@ -171,12 +198,13 @@ fn seeds(chosen: &ChosenTests, hints: &ChangeHints, most: usize) -> Vec<Variant>
     all.sorted_by_key(|(turn, test, _)| (turn + 1) * (test + 4)).take(most).enumerate().map(variant).collect()
 }
 
-fn subject_code(chosen: &ChosenTests, variant: &Variant, check: usize, subject: usize) -> Option<String> {
+fn subject_facts(chosen: &ChosenTests, variant: &Variant, check: usize, subject: usize) -> Option<SubjectFacts> {
     let file = chosen.file_of(variant.test);
     let parsed = file.parse(variant.code.clone())?;
     let (checks, position) = match check.checked_sub(FIRST_HELPER_CHECK) {
         Some(position) => (file.helper_checks(), position),
         None => (checks_in(file.syntax, file.test_in(&parsed)?.body), check),
     };
-    Some(checks.get(position)?.subjects.get(subject)?.node.text().to_owned())
+    let subject = checks.get(position)?.subjects.get(subject)?;
+    Some(SubjectFacts { code: subject.node.text().to_owned(), is_surrounding: subject.is_surrounding })
 }

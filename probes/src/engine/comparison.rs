@@ -39,6 +39,7 @@ pub(crate) fn compare(conventions: &Conventions, base: &Observation, head: &Obse
     use Observation::{Absent, Died, Hang, Noisy, Raised, Refused, Skipped, Slow, Stuck, Value, Waiting};
     match (base, head) {
         (Skipped, _) | (_, Skipped) => Comparison::NotCompared(NotComparedCause::Skipped),
+        (Observation::Queries { .. }, _) => Comparison::NotCompared(NotComparedCause::Opaque),
         (Absent, _) | (_, Absent) => Comparison::NotCompared(NotComparedCause::Absent),
         (Noisy, _) => Comparison::NotCompared(NotComparedCause::Noisy),
         (Hang | Died | Stuck | Waiting, _) | (_, Waiting | Slow) => {

@@ -19,6 +19,7 @@ pub(crate) enum DifferenceKind {
     BreaksRoundTrip,
     StopsCalling,
     GrowsFaster,
+    QueriesEachRow,
     AcceptsMore,
     AltersArgument,
     StartsCalling,

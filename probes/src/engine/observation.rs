@@ -17,6 +17,11 @@ pub(crate) enum Observation {
         error: String,
         message: String,
     },
+    /// How many queries a request made, and through which database layer. Only its growth is compared.
+    Queries {
+        layer: String,
+        count: usize,
+    },
     /// An error as the result, or nothing in place of an object.
     Refused,
     Hang,

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::context::SearchContext;
 use super::difference::{Difference, DifferenceKind, Symptom};
 use super::program::Step;
-use super::value::Value;
+use super::value::{Type, Value};
 
 /// A second example of a cause is worth keeping: the first may show only a change that was intended.
 const EXAMPLES_PER_CAUSE: usize = 2;
@@ -54,8 +54,9 @@ impl DifferencesByCause {
     }
 }
 
-/// Where no type is declared, the project's own calls show what a function takes. An attacker respects neither.
-fn is_ill_typed(context: &SearchContext, difference: &Difference) -> bool {
+/// Where no type is declared, the project's own calls show what a function takes. With none to go by, it is not given
+/// what few functions take. An attacker respects neither.
+pub(crate) fn is_ill_typed(context: &SearchContext, difference: &Difference) -> bool {
     let sort = |value: &Value| discriminant(if let Value::Float(_) = value { &Value::Int(0) } else { value });
     let departs = |step: &Step| {
         let operation = &context.operations[step.operation];
@@ -64,7 +65,10 @@ fn is_ill_typed(context: &SearchContext, difference: &Difference) -> bool {
         given.enumerate().any(|(position, (parameter, value))| {
             let usual = calls.iter().filter_map(|call| call.positional.get(position)?.as_ref());
             let value = value.as_ref().filter(|value| !parameter.is_declared && value.reference().is_none());
-            value.is_some_and(|value| usual.clone().next().is_some() && !usual.map(sort).contains(&sort(value)))
+            value.is_some_and(|value| match usual.clone().next() {
+                Some(_) => !usual.map(sort).contains(&sort(value)),
+                None => parameter.ty == Type::Any && matches!(value, Value::Float(_) | Value::Wrapped(..)),
+            })
         })
     };
     !difference.kind.is_for_an_attacker() && difference.program.steps.iter().any(departs)

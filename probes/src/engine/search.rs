@@ -12,7 +12,7 @@ use super::generation::fixed::fixed_programs;
 use super::generation::random::random_programs;
 use super::noise::{NoiseStats, run_marking_noise};
 use super::program::Operation;
-use super::ranking::DifferencesByCause;
+use super::ranking::{DifferencesByCause, is_ill_typed};
 use super::replay::Replayer;
 use super::round_trips::RoundTrips;
 use super::{growth, shrinking};
@@ -81,6 +81,8 @@ pub(crate) async fn search<E: Executor>(
     (plan.progress)("shrinking differences".to_owned());
     let mut replayer = Replayer { executor, context, noise: &mut noise };
     shrinking::shrink(&mut replayer, &mut ranked, &mut rng).await?;
+    // Not before, since shrinking may have made its input legal.
+    ranked.retain(|difference| !is_ill_typed(replayer.context, difference));
     let differences = replayer.confirmed(ranked).await?;
     Ok(SearchOutcome { differences, unexamined, coverage: coverage.totals(|operation| noise.is_steady(operation)) })
 }

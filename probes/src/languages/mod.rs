@@ -7,6 +7,8 @@ mod python;
 mod rust;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod variation_tests;
 
 use breaker_runners::{Language, Project};
 

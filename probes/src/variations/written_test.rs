@@ -111,7 +111,7 @@ impl TestWriter<'_> {
                 CheckForm::Values if is_a_guard && seen().all(|it| self.file.syntax.conventions().is_null(it)) => {
                     return None;
                 }
-                CheckForm::Values => evaluating(&|node| has_effects(grammar, node)),
+                CheckForm::Values | CheckForm::Cost => evaluating(&|node| has_effects(grammar, node)),
                 _ if seen().any(|it| matches!(it, Observation::Raised { .. })) => CheckPurpose::Omit,
                 _ => evaluating(&|_| true),
             },

@@ -81,6 +81,10 @@ impl TestSyntax for PythonTests {
                 let kept = vec![node.field("body")?];
                 Some(Check { kept, ..Check::new(node, CheckForm::Attempt, Vec::new()) })
             }
+            "expression_statement" if is_a_request_for_a_page(node) => {
+                let check = Check::new(node, CheckForm::Cost, Vec::new());
+                Some(Check { kept: vec![node.first()?], must_remain: true, ..check })
+            }
             "expression_statement" => method_check(node, &GRAMMAR.call(node.first()?)?),
             _ => None,
         }
@@ -144,7 +148,7 @@ impl TestSyntax for PythonTests {
     }
 
     fn write_check(&self, check: &Check, purpose: &CheckPurpose, code: &dyn Fn(SyntaxNode) -> String) -> String {
-        let subjects = check.subjects_for(purpose, code);
+        let subjects = if check.form == CheckForm::Cost { Vec::new() } else { check.subjects_for(purpose, code) };
         let line_break = check.node.indent().map_or("; ".to_owned(), |indent| format!("\n{indent}"));
         let inside = |opening: &str| match check.kept.first() {
             Some(body) => {
@@ -154,6 +158,7 @@ impl TestSyntax for PythonTests {
             None => format!("with {opening}:{line_break}    {}", subjects[0]),
         };
         match purpose {
+            _ if check.form == CheckForm::Cost => with_queries_counted(&code(check.kept[0]), purpose).join(&line_break),
             CheckPurpose::Record(number) if check.form == CheckForm::Attempt => {
                 inside(&format!("{RECORDER}.attempt({number})"))
             }
@@ -200,6 +205,40 @@ impl TestSyntax for PythonTests {
 
     fn place_of_copy(&self, _: &Tree, original: &Test, stem: &str) -> (Utf8PathBuf, Option<Utf8PathBuf>) {
         (named_like(&original.path, stem), None)
+    }
+}
+
+/// Such as `response = client.get(url)`.
+fn is_a_request_for_a_page(statement: SyntaxNode) -> bool {
+    let call = statement.first().and_then(|inner| GRAMMAR.call(GRAMMAR.unwrapped(GRAMMAR.assignment(inner)?.1)));
+    let is_of_a_client =
+        |call: Call| call.name == "get" && call.receiver.is_some_and(|it| it.text().contains("client"));
+    call.is_some_and(is_of_a_client) && statement.indent().is_some()
+}
+
+/// The lines that take the place of a statement. An expectation's type says whose queries the recorder counted.
+fn with_queries_counted(statement: &str, purpose: &CheckPurpose) -> Vec<String> {
+    let (inner, lines) = (format!("    {statement}"), |lines: &[&str]| lines.iter().map(|it| it.to_string()).collect());
+    match purpose {
+        CheckPurpose::Record(number) => vec![format!("with {RECORDER}.counting({number}):"), inner],
+        CheckPurpose::Assert(Expectation { ty, literal, .. }) => {
+            let counting: &[&str] = match ty.contains("Django") {
+                true => &[
+                    "from django.db import connection",
+                    "from django.test.utils import CaptureQueriesContext",
+                    "with CaptureQueriesContext(connection) as queries:",
+                    &inner,
+                ],
+                false => &[
+                    "from sqlalchemy import engine, event",
+                    "queries = []",
+                    "event.listen(engine.Engine, \"before_cursor_execute\", lambda *call: queries.append(call[2]))",
+                    statement,
+                ],
+            };
+            lines(&[counting, &[&format!("assert len(queries) <= {literal}")]].concat())
+        }
+        _ => lines(&[statement]),
     }
 }
 

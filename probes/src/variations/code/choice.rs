@@ -1,11 +1,15 @@
 //! Chooses the tests that are varied, from those that ran changed code.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use breaker_change::{Change, ReachedMarkers, Side, identifiers};
-use camino::Utf8Path;
+use breaker_runners::{Project, Test, Tree};
+use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
+use regex::regex;
 
+use super::routes::{Route, request};
 use super::syntax::{DeclaredTest, TestSyntax};
 use super::test_file::{TestFile, name_of_group};
 
@@ -15,6 +19,11 @@ const MAX_FILES: usize = 8;
 const MAX_COMPILED_FILES: usize = 2;
 /// More files are read than are used, since what a test names counts too.
 const MAX_FILES_READ: usize = 24;
+/// Of a test that is not known to run a changed line.
+const MIN_WEIGHT: f64 = 0.01;
+const MAX_FILES_FOR_ROUTES: usize = 2;
+/// From each of those files.
+const MAX_TESTS_FOR_ROUTES: usize = 3;
 
 /// One of the project's own tests, which passed on head.
 pub struct ReachingTest<'a> {
@@ -31,6 +40,8 @@ pub(crate) struct ChosenTests<'a> {
     pub files: Vec<TestFile<'a>>,
     /// The likeliest to show something first.
     pub tests: Vec<ChosenTest>,
+    /// Whether their copies go where any new test does, and not beside them.
+    pub are_moved: bool,
 }
 
 pub(crate) struct ChosenTest {
@@ -43,6 +54,8 @@ pub(crate) struct ChosenTest {
     /// The title of the outermost test around it, by which alone its runner can be asked for it.
     pub outer_title: Option<String>,
     pub asserts_a_new_result: bool,
+    /// Whether it was chosen only to be sent to a route that no test calls.
+    pub is_for_a_route: bool,
 }
 
 impl<'a> ChosenTests<'a> {
@@ -66,8 +79,9 @@ impl<'a> ChosenTests<'a> {
             // Base's copy of a test needs nothing that only head has.
             let mut known = HashSet::new();
             for file in [Side::Base, Side::Head].into_iter().filter_map(read).dedup_by(has_the_same_code) {
-                let tests =
-                    matched(&file, &own).into_iter().map(|(test, by)| (chosen(&file, files.len(), &test, by), by));
+                let tests = matched(&file, &own)
+                    .into_iter()
+                    .map(|(test, by)| (chosen(&file, files.len(), &test, by.asserts_a_new_result), by));
                 found.extend(
                     tests
                         .filter_map(|(test, by)| Some((test?, weight(by))))
@@ -77,7 +91,72 @@ impl<'a> ChosenTests<'a> {
             }
         }
         let most_files = if syntax.grammar().is_compiled { MAX_COMPILED_FILES } else { MAX_FILES };
-        Self { files, tests: likeliest(found, changed_words, most_files) }
+        Self { files, tests: likeliest(found, changed_words, most_files), are_moved: false }
+    }
+
+    /// For a project none of whose tests load where they are, as when their `conftest.py` needs a missing submodule.
+    /// Their copies go where its canaries did. `paths` are those of all its test files.
+    pub(crate) fn of_unloadable_files(
+        syntax: &'a dyn TestSyntax,
+        change: &Change,
+        paths: Vec<Utf8PathBuf>,
+        changed_words: &BTreeSet<String>,
+    ) -> Self {
+        let read =
+            |path: Utf8PathBuf| TestFile::read(syntax, change.own_test(Side::Base, &path, "", &Default::default())?);
+        let files = paths.into_iter().take(MAX_FILES_READ).filter_map(read).collect_vec();
+        let tests = files.iter().enumerate().flat_map(|(position, file)| {
+            file.tests()
+                .into_iter()
+                .filter(|test| test.can_be_varied)
+                .filter_map(move |test| chosen(file, position, &test, false))
+        });
+        let tests = likeliest(tests.map(|test| (test, MIN_WEIGHT)).collect(), changed_words, MAX_FILES);
+        Self { files, tests, are_moved: true }
+    }
+
+    /// Adds tests that send requests, from the files that say most of these routes. `paths` are those of all test files.
+    pub(crate) fn add_for_routes(
+        &mut self,
+        syntax: &'a dyn TestSyntax,
+        change: &Change,
+        paths: Vec<Utf8PathBuf>,
+        routes: &[&Route],
+    ) {
+        let words = routes.iter().flat_map(|route| route.segments.iter().flatten()).filter(|word| !word.is_empty());
+        let words = words.map(|word| format!("/{word}")).collect_vec();
+        let likeness =
+            |code: &str| Reverse((words.iter().filter(|word| code.contains(*word)).count(), code.contains("client")));
+        let texts = change.base.texts(paths).filter(|(_, text)| regex!(r#"["'`]/\w"#).is_match(text));
+        for (path, _) in texts.sorted_by_cached_key(|(_, text)| likeness(text)).take(MAX_FILES_FOR_ROUTES) {
+            let original = change.own_test(Side::Base, &path, "", &Default::default());
+            let Some(file) = original.and_then(|original| TestFile::read(syntax, original)) else { continue };
+            let sends =
+                |test: &DeclaredTest| test.body.descendants().any(|node| request(syntax.grammar(), node).is_some());
+            let tests = file.tests().into_iter().filter(|test| test.can_be_varied && sends(test));
+            let tests = tests.filter_map(|test| chosen(&file, self.files.len(), &test, false));
+            let tests =
+                tests.sorted_by_cached_key(|test| (likeness(&test.code), test.code.len())).take(MAX_TESTS_FOR_ROUTES);
+            self.tests.splice(..0, tests.map(|test| ChosenTest { is_for_a_route: true, ..test }).collect_vec());
+            self.files.push(file);
+        }
+    }
+
+    /// A new file for the code of a test of this file, which is named for `stem`.
+    pub(crate) fn copy(
+        &self,
+        file: &TestFile,
+        (project, tree): (&Project, &Tree),
+        stem: &str,
+        name: &str,
+        code: String,
+    ) -> Option<Test> {
+        let (path, attach) = match self.are_moved {
+            true => (project.test_path(tree, stem), None),
+            false => file.syntax.place_of_copy(tree, &file.original, stem),
+        };
+        let attach = attach.map(|parent| parent.as_str().parse()).transpose().ok()?;
+        Some(Test { name: name.to_owned(), path: path.as_str().parse().ok()?, code, attach, own: None })
     }
 
     pub(crate) fn file_of(&self, test: usize) -> &TestFile<'a> {
@@ -119,7 +198,7 @@ fn matched<'a, 'b>(file: &'a TestFile, named: &[&'b ReachingTest]) -> Vec<(Decla
     tests.into_iter().enumerate().filter_map(|(at, test)| Some((test, *names.get(&at)?))).collect()
 }
 
-fn chosen(file: &TestFile, position: usize, test: &DeclaredTest, by: &ReachingTest) -> Option<ChosenTest> {
+fn chosen(file: &TestFile, position: usize, test: &DeclaredTest, asserts_a_new_result: bool) -> Option<ChosenTest> {
     let outer = test.node.ancestors().filter_map(|node| file.syntax.test(node)).last();
     let is_plain =
         |outer: &DeclaredTest| outer.name.is(file.syntax.grammar().strings) && !outer.title().contains(['\\', '$']);
@@ -129,7 +208,8 @@ fn chosen(file: &TestFile, position: usize, test: &DeclaredTest, by: &ReachingTe
         code: file.parsed.text[test.start..test.node.range().end].to_owned(),
         indent: test.node.indent().unwrap_or_default().to_owned(),
         outer_title: outer.map(|outer| outer.title().to_owned()),
-        asserts_a_new_result: by.asserts_a_new_result,
+        asserts_a_new_result,
+        is_for_a_route: false,
     })
 }
 

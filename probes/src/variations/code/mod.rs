@@ -3,6 +3,7 @@
 pub(crate) mod checks;
 pub(crate) mod choice;
 pub(crate) mod grammar;
+pub(crate) mod routes;
 pub(crate) mod seeds;
 pub(crate) mod splice;
 pub(crate) mod syntax;

@@ -11,6 +11,8 @@ use crate::source::node::SyntaxNode;
 
 /// Each variant's name holds this, and so does the name of its file.
 pub(crate) const VARIANT_WORD: &str = "breaker_v";
+/// Repeats a step that makes a row. Only Python's tests have a `CheckForm::Cost`.
+pub(crate) const MORE_ROWS: &str = "for row in range(6): ";
 
 pub(crate) trait TestSyntax {
     fn grammar(&self) -> &'static Grammar;
@@ -101,6 +103,8 @@ pub(crate) enum CheckForm {
     Promise,
     /// It is a link of a chain that sends a request, and looks at the reply.
     Reply,
+    /// It is no assertion, but a statement that sends a request. What it looks at is the number of its queries.
+    Cost,
 }
 
 /// What a check looks at.

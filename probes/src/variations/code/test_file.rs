@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use breaker_change::identifiers;
-use breaker_runners::{Language, Test, Tree};
+use breaker_runners::{Language, Test};
 use itertools::Itertools;
 
 use super::checks::{checks_in, rewritten};
@@ -42,6 +42,15 @@ impl<'a> TestFile<'a> {
     /// The first that the code declares.
     pub(crate) fn test_in<'b>(&self, parsed: &'b ParsedCode) -> Option<DeclaredTest<'b>> {
         parsed.root().descendants().find_map(|node| self.syntax.test(node))
+    }
+
+    /// A test's code as the variant of this number, whose checks only record. `indent` will stand before it.
+    pub(crate) fn recording(&self, code: &str, number: usize, indent: &str) -> Option<String> {
+        let parsed = self.parse(code.to_owned())?;
+        let checks = checks_in(self.syntax, self.test_in(&parsed)?.body);
+        let purposes = checks.iter().zip((0..).map(CheckPurpose::Record));
+        let recording = self.parse(rewritten(self.syntax, code, purposes, Vec::new()))?;
+        Some(self.syntax.write_variant(&self.test_in(&recording)?, number, indent))
     }
 
     /// Those that hold no others.
@@ -138,13 +147,6 @@ impl<'a> TestFile<'a> {
             unused.push(left.remove(position));
         }
         spliced(&text, removing(self.syntax.grammar(), &unused)).trim().to_owned() + "\n"
-    }
-
-    /// A new file beside it, which is named for `stem`.
-    pub(crate) fn copy(&self, tree: &Tree, stem: &str, name: &str, code: String) -> Option<Test> {
-        let (path, attach) = self.syntax.place_of_copy(tree, &self.original, stem);
-        let attach = attach.map(|parent| parent.as_str().parse()).transpose().ok()?;
-        Some(Test { name: name.to_owned(), path: path.as_str().parse().ok()?, code, attach, own: None })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Edits of one call: its options, the shapes of its arguments, its method, and the calls that are chained to it.
 
 use itertools::Itertools;
-use regex::regex;
+use regex::{Captures, regex};
 
 use super::examples::{Place, kinds_of};
 use super::steps::is_about_access;
@@ -9,6 +9,7 @@ use super::values::{with_item_added, without_item};
 use super::{Editor, NEAR, USUAL};
 use crate::engine::observation::through;
 use crate::variations::code::grammar::Call;
+use crate::variations::code::routes::request;
 use crate::variations::code::splice::Splice;
 
 /// A parameter as its function declares it.
@@ -30,6 +31,26 @@ impl Editor<'_> {
         self.edit_arity(call, &name);
         self.edit_by_signature(call, &name);
         self.edit_chain(call);
+        self.edit_route(call);
+    }
+
+    /// Sends a request to a changed route, with the log-in and the ids that it has.
+    fn edit_route(&mut self, call: &Call) {
+        let Some((_, path)) = request(self.grammar, call.node) else { return };
+        let (code, start) = (call.node.1, call.callee.last().unwrap_or(call.callee).range().start);
+        let (opening, rest) = path.text().split_at(path.text().find('/').unwrap_or_default());
+        let (old, closing) = rest.split_at(rest.len() - 1);
+        for route in &self.hints.routes {
+            let in_its_case = |old: &Captures| match &route.method {
+                Some(method) if old[0].chars().all(char::is_uppercase) => method.to_uppercase(),
+                Some(method) if old[0].starts_with(char::is_uppercase) => method[..1].to_uppercase() + &method[1..],
+                method => method.clone().unwrap_or(old[0].to_owned()),
+            };
+            let before = regex!("(?i)get|post|put|patch|delete").replace(&code[start..path.range().start], in_its_case);
+            let splice =
+                |new| Splice { range: start..path.range().end, code: format!("{before}{opening}{new}{closing}") };
+            route.paths_like(old).into_iter().for_each(|new| self.add([(NEAR, splice(new))]));
+        }
     }
 
     /// One argument more or less, as some other call has.
@@ -60,7 +81,7 @@ impl Editor<'_> {
         };
         let parameters = written.iter().filter_map(|parameter| Declared::read(parameter)).collect_vec();
         let rest = written.iter().position(|parameter| parameter.starts_with(['*', '.']));
-        let mut given = Vec::new();
+        let (mut given, tests_give_iterators) = (Vec::new(), self.examples.has_arity("iter", 1));
         for (position, argument) in arguments.iter().enumerate().filter(|(_, it)| !it.kind().contains("splat")) {
             let (parameter, value) = match grammar.pair(*argument) {
                 Some((key, value)) => (parameters.iter().find(|parameter| parameter.name == key), value),
@@ -70,7 +91,8 @@ impl Editor<'_> {
             given.push(*name);
             let rank = self.hints.rank_of(name).min(NEAR + 1);
             let is_iterable = regex!(r"^(\w+\.)?Iterable\b").is_match(annotation)
-                || annotation.is_empty() && name.starts_with("iterable");
+                || annotation.is_empty()
+                    && (name.starts_with("iterable") || tests_give_iterators && !value.is(grammar.numbers));
             let iterator = grammar.iterator.filter(|_| is_iterable).map(|view| through(view, value.text()));
             let nothing = (*default == null || annotation.contains(null) || annotation.contains("Optional"))
                 .then(|| null.to_owned());

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use breaker_change::syntax::SymbolKind;
-use breaker_change::{Change, FileRole, identifiers};
+use breaker_change::{Change, FileRole, Side, identifiers};
 use itertools::Itertools;
 use regex::regex;
 
@@ -11,15 +11,16 @@ use super::{NEAR, USUAL};
 use crate::engine::context::SeedLiterals;
 use crate::engine::value::Value;
 use crate::source::literals::split;
-use crate::source::project::ProjectSource;
+use crate::source::project::{ProjectSource, SymbolInFile};
 use crate::source::seeds::add_literals;
+use crate::variations::code::routes::{Route, changed_routes};
 
 /// A longer text in the code is a message, and not something that it looks for.
 const MAX_TEXT_BYTES: usize = 32;
 const MAX_LITERALS: usize = 16;
 /// Words that any code has.
 const COMMON_WORDS: &str = "self this true false True False None null nil undefined function return const let var def for \
-    not and else elif new len str int string err error value name type args kwargs result get set assert test mut pub";
+    not and else elif new len str int string err error args kwargs result get set assert test mut pub";
 
 #[derive(Default)]
 pub(crate) struct ChangeHints {
@@ -31,6 +32,7 @@ pub(crate) struct ChangeHints {
     /// Each with its rank.
     pub(super) texts: Vec<(u32, String)>,
     pub(super) numbers: Vec<(u32, i128)>,
+    pub routes: Vec<Route>,
     /// The parameters of the project's functions and classes as they are written, by names in lower case.
     pub(super) signatures: BTreeMap<String, Vec<String>>,
 }
@@ -42,7 +44,7 @@ impl ChangeHints {
         let functions = change.symbols.iter().filter(|changed| changed.symbol.kind == SymbolKind::Function);
         let mentions = functions.flat_map(|changed| &changed.symbol.mentions).join(" ");
         let product = change.files.iter().filter(|file| file.role() == FileRole::Product);
-        let [old, new] = [breaker_change::Side::Base, breaker_change::Side::Head].map(|side| {
+        let [old, new] = [Side::Base, Side::Head].map(|side| {
             words(&product.clone().filter_map(|file| change.tree(side).text(file.path_on(side))).join("\n"))
         });
         let mut in_lines = SeedLiterals::default();
@@ -64,6 +66,7 @@ impl ChangeHints {
             new_words: &new - &old,
             texts: texts.filter(|it| is_looked_for(&it.1)).unique_by(|it| it.1.clone()).take(MAX_LITERALS).collect(),
             numbers: numbers.unique_by(|it| it.1).take(MAX_LITERALS).collect(),
+            routes: changed_routes(change, source),
             signatures: signatures(source),
         }
     }
@@ -96,7 +99,7 @@ fn words(code: &str) -> BTreeSet<String> {
 /// Of namesakes, the last counts, since overloads come before what they describe.
 fn signatures(source: &ProjectSource) -> BTreeMap<String, Vec<String>> {
     let functions = source.symbols().filter(|(_, symbol)| symbol.kind == SymbolKind::Function);
-    let signature = |(file, symbol): crate::source::project::SymbolInFile| {
+    let signature = |(file, symbol): SymbolInFile| {
         let name = symbol.owner.as_ref().filter(|_| symbol.name == "__init__").unwrap_or(&symbol.name);
         let parameters = split(file.text.get(symbol.bytes.clone())?.split_once(&format!("{}(", symbol.name))?.1, ',');
         let parameters = parameters.into_iter().filter(|parameter| !["self", "cls", "/", "*"].contains(parameter));

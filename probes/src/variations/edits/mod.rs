@@ -11,9 +11,6 @@ mod steps;
 mod texts;
 mod values;
 
-#[cfg(test)]
-mod tests;
-
 use std::collections::HashSet;
 
 use breaker_change::identifiers;

@@ -7,7 +7,7 @@ use super::examples::{Place, object_of_step};
 use super::{Editor, NEAR, USUAL};
 use crate::source::node::SyntaxNode;
 use crate::variations::code::splice::{Splice, removing};
-use crate::variations::code::syntax::Check;
+use crate::variations::code::syntax::{Check, CheckForm, MORE_ROWS};
 
 /// How many places in a test are tried for each step of another.
 const MAX_PLACES: usize = 3;
@@ -46,6 +46,23 @@ impl Editor<'_> {
             }
         }
         self.borrow_steps(&blocks.concat());
+        let request = checks.iter().rfind(|check| check.form == CheckForm::Cost).map(|check| check.node.range().start);
+        let earlier = blocks.concat().into_iter().filter(|statement| {
+            Some(statement.range().end) < request && !checks.iter().any(|it| it.node == *statement)
+        });
+        earlier
+            .filter(|it| it.is("expression_statement") && it.indent().is_some())
+            .for_each(|step| self.add_rows(step));
+    }
+
+    /// Each row gets a name of its own too, since a table may want that.
+    fn add_rows(&mut self, step: SyntaxNode) {
+        if !regex!(r"(?i)create|add|save|make|gen_|new_|setup_|factory|insert|\.post\(").is_match(step.text()) {
+            return;
+        }
+        let numbered =
+            regex!(r#"(name|title|slug|email)["']?(=|: )(["'])"#).replace_all(step.text(), "$1${2}str(row) + $3");
+        self.add([step.text(), &numbered].map(|code| (NEAR, Splice::replacing(step, format!("{MORE_ROWS}{code}")))));
     }
 
     fn edit_step(&mut self, step: SyntaxNode, next: Option<SyntaxNode>) {

@@ -5,16 +5,20 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use regex::regex;
 
-use super::variant::{MAX_LOOKS, Variant, VariantRun};
+use super::variant::{MAX_LOOKS, Variant, VariantRun, VariantRuns};
 use crate::engine::comparison::{Comparison, Mismatch, compare};
 use crate::engine::context::Conventions;
 use crate::engine::difference::DifferenceKind;
 use crate::engine::observation::{Content, Observation, WHOLE, through};
 use crate::engine::value::{MARKUP, Type, Value};
-use crate::variations::code::syntax::{Expectation, VARIANT_WORD};
+use crate::variations::code::syntax::{Expectation, MORE_ROWS, VARIANT_WORD};
 
 /// Base must be this many times quicker than the limit for a hang on head to mean something.
 const HANG_MARGIN: u64 = 5;
+/// An edit that adds rows adds five. One query for each is then well over what chance adds.
+const MIN_ADDED_QUERIES: usize = 4;
+/// What lies further from a value that a test looks into is the inner working of some other object.
+const MAX_FIELDS_AWAY: usize = 2;
 
 pub(crate) struct VariantComparer<'a> {
     pub conventions: &'static Conventions,
@@ -22,8 +26,14 @@ pub(crate) struct VariantComparer<'a> {
     pub added_functions: BTreeSet<usize>,
     /// The versions that the project declares for itself on base and on head, where they differ.
     pub versions: &'a [(String, String)],
-    /// The code of a variant's subject, given the number of its check and its position there.
-    pub subject_code: &'a dyn Fn(&Variant, usize, usize) -> String,
+    /// Is given the number of a variant's check, and a position among its subjects.
+    pub subject: &'a dyn Fn(&Variant, usize, usize) -> SubjectFacts,
+}
+
+#[derive(Default)]
+pub(crate) struct SubjectFacts {
+    pub code: String,
+    pub is_surrounding: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -32,6 +42,8 @@ pub(crate) struct VariantDifference {
     /// The check that shows it. Where head ends early, that is the one which it did not get to.
     pub check: Option<usize>,
     pub demand: Demand,
+    /// Whether it lies beside what the test looks at.
+    pub is_surrounding: bool,
     /// Only the part that differs.
     pub base: Observation,
     pub head: Observation,
@@ -47,13 +59,13 @@ pub(crate) enum Demand {
     Completion,
 }
 
-/// One variant's runs, and what its seed did on base.
+/// One variant's runs, and its seed's.
 #[derive(Clone, Copy)]
 pub(crate) struct ComparedRuns<'a> {
     pub variant: &'a Variant,
     pub base: &'a VariantRun,
     pub head: &'a VariantRun,
-    pub seed: &'a VariantRun,
+    pub seed: &'a VariantRuns,
 }
 
 impl VariantComparer<'_> {
@@ -73,7 +85,7 @@ impl VariantComparer<'_> {
                 || it.kind == DifferenceKind::Crashes && it.demand != Demand::Completion
         };
         found.retain(|it| (runs.base.end.is_none() || is_of_a_status(it)) && !format!("{it:?}").contains(VARIANT_WORD));
-        found.into_iter().min_by_key(|difference| difference.kind)
+        found.into_iter().min_by_key(|difference| (difference.kind, difference.is_surrounding))
     }
 
     /// Whether the sides agreed in something that could be compared, and differed in nothing.
@@ -98,7 +110,14 @@ impl VariantComparer<'_> {
         // A process that ended could not say how far it got.
         let check = base.looks.get(head.looks.len()).filter(|_| head.micros > 0).map(|(check, _)| *check);
         let finished = Observation::Value { ty: String::new(), content: Content::Opaque };
-        Some(VariantDifference { kind, check, demand: Demand::Completion, base: finished, head: end.clone() })
+        Some(VariantDifference {
+            kind,
+            check,
+            demand: Demand::Completion,
+            is_surrounding: false,
+            base: finished,
+            head: end.clone(),
+        })
     }
 
     fn in_subject(
@@ -116,6 +135,7 @@ impl VariantComparer<'_> {
                 kind,
                 check: Some(check),
                 demand,
+                is_surrounding: false,
                 base: base.clone(),
                 head: head.clone(),
             })
@@ -127,7 +147,8 @@ impl VariantComparer<'_> {
         match (base, head) {
             // Any other error than the one that the test expects shows only that the input is not legal.
             (Raised { error, .. }, _)
-                if !seen_at(runs.seed, place).any(|it| matches!(it, Raised { error: usual, .. } if usual == error)) =>
+                if !seen_at(&runs.seed.base, place)
+                    .any(|it| matches!(it, Raised { error: usual, .. } if usual == error)) =>
             {
                 None
             }
@@ -145,15 +166,31 @@ impl VariantComparer<'_> {
             (Refused, Value { .. }) if self.conventions.is_null(head) => {
                 found(DifferenceKind::AcceptsMore, null(false))
             }
+            (Observation::Queries { layer, .. }, _) => {
+                let adds_rows = runs.variant.code.contains(MORE_ROWS);
+                let literal = most_queries(runs, place).filter(|_| adds_rows)?.to_string();
+                let expectation =
+                    Expectation { subject, view: WHOLE.to_owned(), ty: layer.clone(), literal, is_equal: true };
+                found(DifferenceKind::QueriesEachRow, Demand::Value(expectation))
+            }
             (Value { ty, .. }, Value { ty: other, .. }) => {
                 let Comparison::Different(Some(mismatch)) = compare(self.conventions, base, head) else { return None };
-                let kind = self.kind_of(runs, place, base, &mismatch)?;
+                let SubjectFacts { code, is_surrounding } = (self.subject)(runs.variant, check, subject);
+                let is_far = is_surrounding && mismatch.view.matches('.').count() > MAX_FIELDS_AWAY;
+                let kind = self.kind_of(runs, &code, base, &mismatch).filter(|_| !is_far)?;
                 let expectation = self.expectation(runs.base, place, ty, &mismatch, kind).filter(|_| is_uniform())?;
                 let (base, head) = (
                     Value { ty: ty.clone(), content: mismatch.base },
                     Value { ty: other.clone(), content: mismatch.head },
                 );
-                Some(VariantDifference { kind, check: Some(check), demand: Demand::Value(expectation), base, head })
+                Some(VariantDifference {
+                    kind,
+                    check: Some(check),
+                    demand: Demand::Value(expectation),
+                    is_surrounding,
+                    base,
+                    head,
+                })
             }
             _ => None,
         }
@@ -163,14 +200,14 @@ impl VariantComparer<'_> {
     fn kind_of(
         &self,
         runs: ComparedRuns,
-        (check, subject): (usize, usize),
+        subject: &str,
         whole: &Observation,
         mismatch: &Mismatch,
     ) -> Option<DifferenceKind> {
         let [before, after] = [&mismatch.base, &mismatch.head].map(|content| content.text().unwrap_or_default());
         let status = |text: &str| text.parse::<u16>().ok().filter(|status| (100..600).contains(status));
         let is_a_status = || {
-            let code = through(&mismatch.view, &(self.subject_code)(runs.variant, check, subject));
+            let code = through(&mismatch.view, subject);
             regex!(r"(?i)(status_?(code)?|\.code)(\(\))?$").is_match(&code)
         };
         let is_of_a_reply = || format!("{whole:?}").contains("{0}.status");
@@ -187,6 +224,8 @@ impl VariantComparer<'_> {
             }
             Some((400.., ..400)) => DifferenceKind::AcceptsMore,
             Some((..400, 400..)) => DifferenceKind::Rejects,
+            // A stack trace moves with any edit.
+            _ if regex!(r"\.(py|rs|go|[cm]?[jt]sx?)(\W*, line |:)\d").is_match(&format!("{whole:?}")) => return None,
             _ if self.versions.iter().any(|(old, new)| before.contains(old) && before.replace(old, new) == after) => {
                 return None;
             }
@@ -226,6 +265,17 @@ impl VariantComparer<'_> {
         };
         Some(Expectation { subject: place.1, view, ty: ty.to_owned(), literal, is_equal })
     }
+}
+
+/// A limit that base keeps and head does not, if the edit added far more queries on head than on base.
+fn most_queries(ComparedRuns { base, head, seed, .. }: ComparedRuns, place: (usize, usize)) -> Option<usize> {
+    let count = |run| match seen_at(run, place).exactly_one() {
+        Ok(Observation::Queries { count, .. }) => Some(*count),
+        _ => None,
+    };
+    // Head may make some more whatever the rows.
+    let usual = count(base)? + count(&seed.head)?.saturating_sub(count(&seed.base)?);
+    (count(head)? >= usual + MIN_ADDED_QUERIES).then_some(usual + 1)
 }
 
 type Look = (usize, Vec<Observation>);

@@ -9,7 +9,12 @@ use super::comparison::{Demand, VariantDifference};
 use super::sweep::{SeedRuns, Suspect, SweepPlan, difference_of};
 use super::variant::{Variant, VariantExecutor, VariantRun};
 use crate::engine::causes::causes;
+use crate::engine::difference::is_a_reordering;
 use crate::engine::observation::Observation;
+
+const REPEATS: usize = 2;
+/// For an order, which may come from hashing, and for a seed, whose variants cannot show that it varies.
+const MORE_REPEATS: usize = 4;
 
 /// The test, the check and the part of a subject in which a difference lies.
 fn place_of(variant: &Variant, difference: &VariantDifference) -> (usize, Option<usize>, Option<(usize, String)>) {
@@ -17,7 +22,6 @@ fn place_of(variant: &Variant, difference: &VariantDifference) -> (usize, Option
     (variant.test, difference.check, part)
 }
 
-/// Three runs can agree by chance. So a place that varies in one variant of a test is believed in none.
 pub(super) async fn confirmed<E: VariantExecutor>(
     executor: &mut E,
     plan: &SweepPlan<'_>,
@@ -25,7 +29,25 @@ pub(super) async fn confirmed<E: VariantExecutor>(
     seeds: &HashMap<usize, SeedRuns>,
     suspects: Vec<Suspect>,
 ) -> Result<Vec<Suspect>, E::Error> {
-    let repeats = executor.repeat(variants, &suspects.iter().map(|suspect| suspect.number).collect_vec()).await?;
+    let may_be_chance = |Suspect { number, difference, .. }: &Suspect| {
+        variants[*number].edits.is_empty() || is_a_reordering(difference.base.text(), difference.head.text())
+    };
+    let steady = repeating(executor, plan, (variants, seeds), suspects, REPEATS).await?;
+    let (doubtful, certain): (Vec<_>, Vec<_>) = steady.into_iter().partition(may_be_chance);
+    let doubtful = repeating(executor, plan, (variants, seeds), doubtful, MORE_REPEATS).await?;
+    Ok(certain.into_iter().chain(doubtful).collect())
+}
+
+/// Three runs can agree by chance. So a place that varies in one variant of a test is believed in none.
+async fn repeating<E: VariantExecutor>(
+    executor: &mut E,
+    plan: &SweepPlan<'_>,
+    (variants, seeds): (&[Variant], &HashMap<usize, SeedRuns>),
+    suspects: Vec<Suspect>,
+    times: usize,
+) -> Result<Vec<Suspect>, E::Error> {
+    let repeats =
+        executor.repeat(variants, &suspects.iter().map(|suspect| suspect.number).collect_vec(), times).await?;
     let (mut kept, mut varying) = (Vec::new(), HashSet::new());
     for (mut suspect, again) in suspects.into_iter().zip(repeats).filter(|(_, again)| !again.is_empty()) {
         let (variant, runs) = (&variants[suspect.number], &mut suspect.runs);

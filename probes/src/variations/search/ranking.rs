@@ -6,7 +6,7 @@ use std::hash::Hash;
 use itertools::Itertools;
 
 use super::comparison::Demand;
-use super::sweep::{Path, SeedRuns, Suspect, path_of};
+use super::sweep::{SeedRuns, Suspect, path_of};
 use super::variant::Variant;
 use crate::engine::difference::DifferenceKind;
 use crate::engine::observation::Observation;
@@ -28,11 +28,18 @@ const EXAMPLES_PER_CAUSE: usize = 4;
 fn oddness(suspect: &Suspect, variants: &[Variant]) -> impl Ord + use<> {
     let Variant { edits, oddness, code, .. } = &variants[suspect.number];
     let is_inexact = matches!(&suspect.difference.demand, Demand::Value(it) if !it.is_equal);
-    (suspect.is_like_a_declared_one, is_inexact, edits.len(), *oddness as usize * 200 + code.len(), suspect.number)
+    (
+        suspect.is_like_a_declared_one,
+        suspect.difference.is_surrounding,
+        is_inexact,
+        edits.len(),
+        *oddness as usize * 200 + code.len(),
+        suspect.number,
+    )
 }
 
 /// Differences with one symptom probably show one thing.
-fn symptom(Suspect { difference, runs, .. }: &Suspect) -> (DifferenceKind, Path, [String; 2]) {
+fn symptom(Suspect { difference, runs, .. }: &Suspect) -> impl Hash + Eq + use<> {
     let shape = |seen: &Observation| match seen {
         Observation::Value { ty, .. } => seen
             .literal()
@@ -42,7 +49,7 @@ fn symptom(Suspect { difference, runs, .. }: &Suspect) -> (DifferenceKind, Path,
         Observation::Raised { error, .. } => error.clone(),
         other => format!("{other:?}"),
     };
-    (difference.kind, path_of(runs), [shape(&difference.base), shape(&difference.head)])
+    (difference.kind, difference.is_surrounding, path_of(runs), [shape(&difference.base), shape(&difference.head)])
 }
 
 /// Each key comes once before any comes again. Otherwise the order is kept.

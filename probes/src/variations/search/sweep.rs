@@ -29,6 +29,7 @@ pub(crate) struct SweepPlan<'a> {
     pub edits_of: &'a dyn Fn(&Variant) -> Vec<Edit>,
     /// Of a chosen test, by its position.
     pub asserts_a_new_result: &'a dyn Fn(usize) -> bool,
+    pub is_for_a_route: &'a dyn Fn(usize) -> bool,
     pub is_wanted: &'a dyn Fn(DifferenceKind) -> bool,
     pub hunks: &'a [Hunk],
     /// How many of them may be taken out to find a cause. Each costs a run, and perhaps a build.
@@ -65,8 +66,8 @@ pub(crate) struct SweepOutcome {
 
 /// What a seed did, for its variants to be measured against.
 pub(super) struct SeedRuns {
-    /// Without what differs on head.
-    pub base: VariantRun,
+    /// Base's is without what differs on head.
+    pub runs: VariantRuns,
     /// Whether the change's own test says that the result is new. Only a crash or a hang is news then.
     pub is_declared: bool,
     pub micros: u64,
@@ -123,9 +124,11 @@ impl Sweep {
         let mut runs = runs.into_iter().enumerate().filter_map(|(number, runs)| Some((number, runs?))).collect_vec();
         let pause = runs.iter().map(|(_, runs)| runs.base.pause).sorted().nth(runs.len() / 2).unwrap_or_default();
         // A change outside any function leaves no mark in a test.
-        let has_marks = |runs: &VariantRuns| path_of(runs).iter().any(|markers| !markers.is_empty());
-        if runs.iter().any(|(_, runs)| has_marks(runs)) && plan.hunks.iter().all(|hunk| !hunk.functions.is_empty()) {
-            runs.retain(|(_, runs)| has_marks(runs));
+        let is_for_a_route = |number: usize| (plan.is_for_a_route)(self.outcome.variants[number].test);
+        let is_near =
+            |(number, runs): &(usize, VariantRuns)| path_of(runs) != Path::default() || is_for_a_route(*number);
+        if runs.iter().any(is_near) && plan.hunks.iter().all(|hunk| !hunk.functions.is_empty()) {
+            runs.retain(is_near);
         }
         runs.retain(|(_, runs)| runs.base.end.is_none() || runs.head.end.is_none());
         for (number, runs @ VariantRuns { base, head }) in &runs {
@@ -134,20 +137,20 @@ impl Sweep {
             seed.millis = (micros * HANG_FACTOR / 1000).max(MIN_HANG_MILLIS);
             let is_declared = (plan.asserts_a_new_result)(seed.test) && !plan.comparer.is_alike(base, head);
             self.declared_paths.extend(is_declared.then(|| path_of(runs)));
-            self.seeds.insert(*number, SeedRuns { base: base.clone(), is_declared, micros: micros + pause });
+            self.seeds.insert(*number, SeedRuns { runs: runs.clone(), is_declared, micros: micros + pause });
         }
         for (number, runs) in &runs {
             self.compare(plan, *number, runs.clone());
-            self.seeds.entry(*number).and_modify(|seed| seed.base.mark_noise(&runs.head));
+            self.seeds.entry(*number).and_modify(|seed| seed.runs.base.mark_noise(&runs.head));
         }
         self.paths.extend(runs.iter().map(|(_, runs)| path_of(runs)));
-        for (rank, number) in self.rarest_first(&runs).into_iter().enumerate() {
+        for (rank, number) in self.rarest_first(plan, &runs).into_iter().enumerate() {
             self.queue.add(number, &self.outcome.variants[number], rank);
         }
     }
 
     /// Each way through the changed code comes once before any comes again.
-    fn rarest_first(&self, runs: &[(usize, VariantRuns)]) -> Vec<usize> {
+    fn rarest_first(&self, plan: &SweepPlan, runs: &[(usize, VariantRuns)]) -> Vec<usize> {
         let markers = |runs: &VariantRuns| {
             (0..2).zip(path_of(runs)).flat_map(|(side, all)| all.into_iter().map(move |it| (side, it)))
         };
@@ -157,7 +160,8 @@ impl Sweep {
             let turn = *turns.entry(path_of(runs)).and_modify(|turn| *turn += 1).or_default();
             let rarest = markers(runs).map(|marker| counts[&marker]).min().unwrap_or(usize::MAX);
             // Nothing but a crash can come of one whose result is declared to be new.
-            let is_spent = self.seeds[number].is_declared || rarest == usize::MAX;
+            let is_spent = self.seeds[number].is_declared
+                || rarest == usize::MAX && !(plan.is_for_a_route)(self.outcome.variants[*number].test);
             ((turn + 1) * if is_spent { 4 } else { 1 }, rarest, *number)
         });
         keyed.sorted().map(|(.., number)| number).collect()
@@ -184,7 +188,7 @@ impl Sweep {
             if is_legal && variant.edits.len() == 1 && self.paths.insert(path) {
                 parents.push((!has_new_line, variant.oddness, number));
             }
-            runs.base.mark_like(&seed.base);
+            runs.base.mark_like(&seed.runs.base);
             self.compare(plan, number, runs);
         }
         for (rank, (.., number)) in parents.into_iter().sorted().take(MAX_NEW_PARENTS).enumerate() {
@@ -214,7 +218,7 @@ pub(super) fn difference_of(
     head: &VariantRun,
 ) -> Option<VariantDifference> {
     let seed = &seeds[&variant.seed];
-    let difference = plan.comparer.difference(ComparedRuns { variant, base, head, seed: &seed.base })?;
+    let difference = plan.comparer.difference(ComparedRuns { variant, base, head, seed: &seed.runs })?;
     // The test passes on both sides, so a value that it compares is only printed in another way.
     let is_printed = matches!(&difference.base, Observation::Value { ty, content }
         if matches!(content, Content::Shown(..)) || (plan.comparer.conventions.is_static)(ty));

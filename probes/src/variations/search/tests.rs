@@ -1,1 +1,182 @@
+//! The search, against two sides in memory. A variant's code is a number, and an edit puts another in its place.
 
+use std::cell::RefCell;
+use std::convert::Infallible;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use breaker_change::Hunk;
+use breaker_change::testing::change;
+use fastrand::Rng;
+use itertools::Itertools;
+
+use super::comparison::{Demand, SubjectFacts, VariantComparer};
+use super::sweep::{SEED_MILLIS, SweepOutcome, SweepPlan, sweep};
+use super::variant::{Variant, VariantExecutor, VariantRun, VariantRuns};
+use crate::engine::difference::DifferenceKind;
+use crate::engine::in_memory::CONVENTIONS;
+use crate::engine::observation::Observation;
+use crate::variations::code::splice::Splice;
+use crate::variations::edits::Edit;
+
+/// Gives the results of the one check, each time that it is passed. `None` raises.
+type Program<'a> = &'a dyn Fn(u32, [bool; 2]) -> Option<Vec<u32>>;
+
+/// The program is told which of the change's two hunks a side has.
+struct Sides<'a> {
+    program: Program<'a>,
+    hunks: &'a [Hunk],
+}
+
+impl Sides<'_> {
+    fn one(&self, variant: &Variant, hunks: [bool; 2]) -> VariantRun {
+        let results = (self.program)(variant.code.parse().unwrap(), hunks);
+        let look = |result: &u32| (0, vec![Observation::plain("int", result.to_string())]);
+        let raised = Observation::Raised { error: CONVENTIONS.accidents[0].to_owned(), message: String::new() };
+        let looks = results.iter().flatten().map(look).collect();
+        VariantRun { looks, end: results.is_none().then_some(raised), micros: 1, ..Default::default() }
+    }
+
+    fn both(&self, variant: &Variant) -> VariantRuns {
+        VariantRuns { base: self.one(variant, [false; 2]), head: self.one(variant, [true; 2]) }
+    }
+}
+
+impl VariantExecutor for Sides<'_> {
+    type Error = Infallible;
+
+    async fn run(&mut self, all: &[Variant], numbers: &[usize]) -> Result<Vec<Option<VariantRuns>>, Infallible> {
+        Ok(numbers.iter().map(|number| Some(self.both(&all[*number]))).collect())
+    }
+
+    async fn repeat(
+        &mut self,
+        all: &[Variant],
+        numbers: &[usize],
+        times: usize,
+    ) -> Result<Vec<Vec<VariantRuns>>, Infallible> {
+        Ok(numbers.iter().map(|number| (0..times).map(|_| self.both(&all[*number])).collect()).collect())
+    }
+
+    async fn run_without(
+        &mut self,
+        hunk: &Hunk,
+        all: &[Variant],
+        numbers: &[usize],
+    ) -> Result<Vec<Option<VariantRun>>, Infallible> {
+        let kept = [0, 1].map(|position| self.hunks[position] != *hunk);
+        Ok(numbers.iter().map(|number| Some(self.one(&all[*number], kept))).collect())
+    }
+}
+
+/// The seed is 1, and its edits give 0 to 39. `subject` is the code of what the check looks at.
+fn search(program: Program, subject: &str, is_declared: bool) -> SweepOutcome {
+    let (change, _scratch) = change(&[("a.txt", "1\n\n\n\n\n2\n")], &[("a.txt", "3\n\n\n\n\n4\n")]);
+    let hunks = change.hunks();
+    let edit = |variant: &Variant, number: u32| Edit {
+        splice: Splice { range: 0..variant.code.len(), code: number.to_string() },
+        rank: 0,
+    };
+    let plan = SweepPlan {
+        comparer: VariantComparer {
+            conventions: &CONVENTIONS,
+            added_functions: [].into(),
+            versions: &[],
+            subject: &|_, _, _| SubjectFacts { code: subject.to_owned(), is_surrounding: false },
+        },
+        rounds: 2,
+        variants_per_round: 25,
+        edits_of: &|variant| (0..40).map(|number| edit(variant, number)).collect(),
+        asserts_a_new_result: &|_| is_declared,
+        is_for_a_route: &|_| false,
+        is_wanted: &|_| true,
+        hunks: &hunks,
+        max_hunks_tried: 2,
+        time_left: &|| Duration::MAX,
+        progress: &|_| {},
+    };
+    let seed = Variant { test: 0, seed: 0, code: "1".to_owned(), edits: Vec::new(), oddness: 0, millis: SEED_MILLIS };
+    let mut sides = Sides { program, hunks: &hunks };
+    let Poll::Ready(Ok(outcome)) =
+        std::pin::pin!(sweep(&mut sides, vec![seed], &plan)).poll(&mut Context::from_waker(Waker::noop()))
+    else {
+        panic!("nothing in memory waits")
+    };
+    outcome
+}
+
+/// Each finding's input, kind and cause.
+fn found(outcome: &SweepOutcome) -> Vec<(&str, DifferenceKind, Option<usize>)> {
+    outcome.suspects.iter().map(|it| (&*outcome.variants[it.number].code, it.difference.kind, it.cause)).collect()
+}
+
+#[test]
+fn equal_sides_give_no_difference_and_every_input_counts() {
+    let outcome = search(&|input, _| Some(vec![input]), "size", false);
+    assert_eq!((found(&outcome), outcome.compared), (vec![], 40));
+}
+
+#[test]
+fn each_hunk_and_kind_of_harm_gives_one_finding_and_the_gravest_comes_first() {
+    let program = |input, [first, second]: [bool; 2]| match input {
+        5..9 if first => Some(vec![77]),
+        20..30 if second => Some(vec![78]),
+        35.. if second => None,
+        _ => Some(vec![70]),
+    };
+    use DifferenceKind::{Crashes, ReturnsOther};
+    let expected = [("35", Crashes, Some(1)), ("5", ReturnsOther, Some(0)), ("20", ReturnsOther, Some(1))];
+    assert_eq!(found(&search(&program, "size", false)), expected);
+}
+
+#[test]
+fn an_input_that_base_does_not_finish_is_neither_reported_nor_counted() {
+    let outcome = search(&|input, [is_head, _]| (input < 30 || is_head).then(|| vec![input]), "size", false);
+    assert_eq!((found(&outcome), outcome.compared), (vec![], 30));
+}
+
+#[test]
+fn a_result_that_is_left_to_chance_accuses_nobody() {
+    for seed in 0..200 {
+        let rng = RefCell::new(Rng::with_seed(seed));
+        let outcome = search(&|_, _| Some(vec![rng.borrow_mut().u32(..2)]), "size", false);
+        assert_eq!(found(&outcome), [], "{seed}");
+    }
+}
+
+#[test]
+fn where_the_changes_own_test_declares_a_result_only_a_crash_is_news() {
+    let program = |input, [is_head, _]: [bool; 2]| (input != 7 || !is_head).then(|| vec![input + u32::from(is_head)]);
+    assert_eq!(found(&search(&program, "size", true)), [("7", DifferenceKind::Crashes, Some(0))]);
+}
+
+#[test]
+fn a_status_is_read_by_the_direction_of_its_harm() {
+    use DifferenceKind::{AcceptsMore, Crashes, GrantsAccess, Rejects, ReturnsOther};
+    for (subject, before, after, kinds) in [
+        ("reply.status_code", 403, 200, &[GrantsAccess][..]),
+        ("reply.Code", 400, 201, &[AcceptsMore]),
+        ("reply.status", 400, 500, &[Crashes]),
+        ("reply.status", 200, 404, &[Rejects]),
+        ("reply.status", 500, 200, &[]),
+        ("price", 403, 200, &[ReturnsOther]),
+    ] {
+        let program = |input, [is_head, _]: [bool; 2]| Some(vec![if input == 3 && is_head { after } else { before }]);
+        assert_eq!(
+            found(&search(&program, subject, false)).iter().map(|it| it.1).collect_vec(),
+            kinds,
+            "{before} {after}"
+        );
+    }
+}
+
+#[test]
+fn what_a_check_in_a_loop_asserts_holds_on_base_each_time() {
+    let demands = |on_head: u32| {
+        let program = |input, [is_head, _]: [bool; 2]| Some(vec![1, if input == 3 && is_head { on_head } else { 2 }]);
+        let suspects = search(&program, "size", false).suspects.into_iter();
+        let demand = |demand| if let Demand::Value(it) = demand { Some((it.is_equal, it.literal)) } else { None };
+        suspects.filter_map(|suspect| demand(suspect.difference.demand)).collect_vec()
+    };
+    assert_eq!((demands(9), demands(1)), (vec![(false, "9".to_owned())], vec![]));
+}

@@ -54,8 +54,13 @@ pub(crate) trait VariantExecutor {
     /// `None` for one that did not run on both sides.
     async fn run(&mut self, all: &[Variant], numbers: &[usize]) -> Result<Vec<Option<VariantRuns>>, Self::Error>;
 
-    /// Runs them twice more. Base has head's test helpers for this, so that a difference in those is taken for noise.
-    async fn repeat(&mut self, all: &[Variant], numbers: &[usize]) -> Result<Vec<Vec<VariantRuns>>, Self::Error>;
+    /// Runs them so many times more. Base has head's test helpers for this, so that a difference in those is taken for noise.
+    async fn repeat(
+        &mut self,
+        all: &[Variant],
+        numbers: &[usize],
+        times: usize,
+    ) -> Result<Vec<Vec<VariantRuns>>, Self::Error>;
 
     /// Runs them on head with one hunk taken out.
     async fn run_without(

@@ -182,10 +182,10 @@ async function record(id, run) {
   const variant = (running = { looks: [], entered: new Set(), count: () => {} });
   pulse.set([id, millis + 1000], 1);
   Atomics.add(pulse, 0, 1);
-  const listeners = FAULTS.map((event) => process.listeners(/** @type {any} */ (event)));
   /** @type {NodeJS.Timeout | undefined} */
   let timer;
   const ending = await new Promise((resolve, reject) => {
+    // The runner never gets its own back, since it would give up at an error that comes after its test has ended.
     FAULTS.forEach((event) => process.removeAllListeners(event).on(event, reject));
     timer = setTimeout(resolve, Math.min(millis, MAX_WAIT_MILLIS), { end: { is: "stuck" } });
     run(variant).then(() => resolve({}), reject);
@@ -196,7 +196,6 @@ async function record(id, run) {
   running = undefined;
   clearTimeout(timer);
   Atomics.store(pulse, 2, 0);
-  FAULTS.forEach((event, at) => listeners[at].reduce((all, listener) => all.on(event, listener), process.removeAllListeners(event)));
   if (ending.end?.is === "stuck") hangs.set(seed, (hangs.get(seed) ?? 0) + 1);
   const pause = Number((started - (lastEnd ?? started)) / 1000n);
   lastEnd = now();

@@ -14,6 +14,7 @@ import inspect
 import os
 import resource
 import signal
+import sys
 import traceback
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -123,6 +124,33 @@ def attempt(check: int) -> Iterator[None]:
         looks.append((check, [raised(error)]))
     else:
         see(check, None)
+
+
+@contextlib.contextmanager
+def counting(check: int) -> Iterator[None]:
+    """Looks at how many queries the code inside makes, if the project has loaded Django's or SQLAlchemy's database layer."""
+    queries: list[object] = []
+
+    def count(*call: Any) -> None:
+        queries.append(call)
+
+    def count_and_execute(execute: Any, *call: Any) -> Any:
+        count()
+        return execute(*call)
+
+    layer = None
+    with contextlib.ExitStack() as listening:
+        if "django.db" in sys.modules:
+            layer = "Django"
+            listening.enter_context(sys.modules["django.db"].connection.execute_wrapper(count_and_execute))
+        elif "sqlalchemy" in sys.modules:
+            layer, sqlalchemy = "SQLAlchemy", sys.modules["sqlalchemy"]
+            listener = (sqlalchemy.engine.Engine, "before_cursor_execute", count)
+            sqlalchemy.event.listen(*listener)
+            listening.callback(sqlalchemy.event.remove, *listener)
+        yield
+    if layer:
+        looks.append((check, [{"is": "queries", "layer": layer, "count": len(queries)}]))
 
 
 def interrupt(*_: object) -> None:
