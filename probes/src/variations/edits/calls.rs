@@ -8,6 +8,7 @@ use super::steps::is_about_access;
 use super::values::{with_item_added, without_item};
 use super::{Editor, NEAR, USUAL};
 use crate::engine::observation::through;
+use crate::source::node::SyntaxNode;
 use crate::variations::code::grammar::Call;
 use crate::variations::code::routes::request;
 use crate::variations::code::splice::Splice;
@@ -55,8 +56,7 @@ impl Editor<'_> {
 
     /// One argument more or less, as some other call has.
     fn edit_arity(&mut self, Call { list, arguments, .. }: &Call, name: &str) {
-        let count =
-            arguments.iter().take_while(|it| !it.is(self.grammar.pairs) && !it.kind().contains("splat")).count();
+        let count = arguments.iter().take_while(|it| !it.is(self.grammar.pairs) && !is_spread(**it)).count();
         if count > 0 && self.examples.has_arity(name, count - 1) {
             self.add([(USUAL, without_item(*list, count - 1))]);
         }
@@ -81,8 +81,8 @@ impl Editor<'_> {
         };
         let parameters = written.iter().filter_map(|parameter| Declared::read(parameter)).collect_vec();
         let rest = written.iter().position(|parameter| parameter.starts_with(['*', '.']));
-        let (mut given, tests_give_iterators) = (Vec::new(), self.examples.has_arity("iter", 1));
-        for (position, argument) in arguments.iter().enumerate().filter(|(_, it)| !it.kind().contains("splat")) {
+        let mut given = Vec::new();
+        for (position, argument) in arguments.iter().enumerate().filter(|(_, it)| !is_spread(**it)) {
             let (parameter, value) = match grammar.pair(*argument) {
                 Some((key, value)) => (parameters.iter().find(|parameter| parameter.name == key), value),
                 None => (parameters.get(position.min(rest.unwrap_or(position))), *argument),
@@ -90,9 +90,7 @@ impl Editor<'_> {
             let Some(Declared { name, annotation, default }) = parameter else { continue };
             given.push(*name);
             let rank = self.hints.rank_of(name).min(NEAR + 1);
-            let is_iterable = regex!(r"^(\w+\.)?Iterable\b").is_match(annotation)
-                || annotation.is_empty()
-                    && (name.starts_with("iterable") || tests_give_iterators && !value.is(grammar.numbers));
+            let is_iterable = regex!(r"^(\w+\.)?Iterable\b").is_match(annotation);
             let iterator = grammar.iterator.filter(|_| is_iterable).map(|view| through(view, value.text()));
             let nothing = (*default == null || annotation.contains(null) || annotation.contains("Optional"))
                 .then(|| null.to_owned());
@@ -138,6 +136,10 @@ impl Editor<'_> {
                 .collect_vec(),
         );
     }
+}
+
+fn is_spread(argument: SyntaxNode) -> bool {
+    argument.is("list_splat dictionary_splat spread_element variadic_argument")
 }
 
 impl<'a> Declared<'a> {

@@ -101,9 +101,14 @@ fn signatures(source: &ProjectSource) -> BTreeMap<String, Vec<String>> {
     let functions = source.symbols().filter(|(_, symbol)| symbol.kind == SymbolKind::Function);
     let signature = |(file, symbol): SymbolInFile| {
         let name = symbol.owner.as_ref().filter(|_| symbol.name == "__init__").unwrap_or(&symbol.name);
-        let parameters = split(file.text.get(symbol.bytes.clone())?.split_once(&format!("{}(", symbol.name))?.1, ',');
+        let code = file.text.get(symbol.bytes.clone())?;
+        let parameters = split(code.split_once(&format!("{}(", symbol.name))?.1, ',');
         let parameters = parameters.into_iter().filter(|parameter| !["self", "cls", "/", "*"].contains(parameter));
-        Some((name.to_lowercase(), parameters.map(str::to_owned).collect()))
+        // A function that goes through a parameter, and declares no type for it, takes whatever can be gone through.
+        let iterating = regex!(r"(?:\bfor .+ in|\b(?:zip\w*|tuple|list|set|enumerate|sorted|iter)\()\s*(\w+)[:,)]");
+        let iterated = iterating.captures_iter(code).map(|found| found.extract::<1>().1[0]).collect_vec();
+        let typed = |it: &str| format!("{it}{}", if iterated.contains(&it) { ": Iterable" } else { "" });
+        Some((name.to_lowercase(), parameters.map(typed).collect()))
     };
     functions.filter_map(signature).collect()
 }

@@ -22,7 +22,16 @@ from json import dumps
 from time import monotonic
 from typing import Any, Callable, Dict
 
-from breaker_values import MAX_LITERAL_LENGTH, MAX_PARTS, Parts, content, is_ours, parts_of, traced_markers
+from breaker_values import (
+    MAX_LITERAL_LENGTH,
+    MAX_PARTS,
+    Parts,
+    content,
+    has_equality,
+    is_ours,
+    parts_of,
+    traced_markers,
+)
 
 MAX_LOOKS = 200
 # The other variants of a seed are left out once this many have hung.
@@ -84,7 +93,10 @@ def parts_for_a_test(value: Any) -> Parts:
     if isinstance(value, Fields):
         if isinstance(value.data, list):
             return [("len({0})", len(value.data)), *((f"{{0}}[{at}]", split(it)) for at, it in enumerate(value.data))]
-        return [("sorted({0})", sorted(value.data)), *((f"{{0}}[{key!r}]", split(it)) for key, it in value.data.items())]
+        return [
+            ("sorted({0})", sorted(value.data)),
+            *((f"{{0}}[{key!r}]", split(it)) for key, it in value.data.items()),
+        ]
     if isinstance(getattr(value, "status_code", None), int) and hasattr(getattr(value, "headers", None), "keys"):
         return parts_of_response(value)
     if is_ours(type(value)) and isinstance(value, (Mapping, list)):
@@ -95,7 +107,7 @@ def parts_for_a_test(value: Any) -> Parts:
 def observe(value: Any) -> Json:
     held = content(value, iter(range(MAX_PARTS)), read=parts_for_a_test)
     shows_nothing = held == "opaque" or "parts" in held and all(part == "opaque" for _, part in held["parts"][1])
-    if shows_nothing and is_ours(type(value)) and type(value).__eq__ is not object.__eq__:
+    if shows_nothing and is_ours(type(value)) and has_equality(value):
         with contextlib.suppress(Exception):
             text = repr(value)
             held = held if " at 0x" in text or len(text) > MAX_LITERAL_LENGTH else {"shown": ["repr({0})", text]}
@@ -128,7 +140,7 @@ def attempt(check: int) -> Iterator[None]:
 
 @contextlib.contextmanager
 def counting(check: int) -> Iterator[None]:
-    """Looks at how many queries the code inside makes, if the project has loaded Django's or SQLAlchemy's database layer."""
+    """Looks at how many queries the code inside makes through Django or SQLAlchemy."""
     queries: list[object] = []
 
     def count(*call: Any) -> None:

@@ -73,12 +73,15 @@ def content(value: Any, budget: Iterator[int], depth: int = 0, read: Callable[[A
         if parts:
             return {"parts": [type(value).__name__, parts]}
         # A type with no equality of its own has an identity and not a value, and its `repr` leaves things out.
-        has_equality = any("__eq__" in vars(base) for base in type(value).__mro__[:-1])
-        if has_equality and not is_ours(type(value)) and not is_container(value):
+        if has_equality(value) and not is_ours(type(value)) and not is_container(value):
             text = repr(value)
             if len(text) <= MAX_LITERAL_LENGTH and not text.startswith("<") and "..." not in text:
                 return {"shown": ["repr({0})", text]}
     return "opaque"
+
+
+def has_equality(value: Any) -> bool:
+    return any("__eq__" in vars(base) for base in type(value).__mro__[:-1])
 
 
 def parts_of(value: Any) -> Parts:
