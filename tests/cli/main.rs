@@ -40,4 +40,5 @@ mod targets;
 mod terminal;
 mod toolchains;
 mod untracked;
+mod variations;
 mod working_trees;
