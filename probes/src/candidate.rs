@@ -89,6 +89,7 @@ pub(crate) fn describe(observation: &Observation) -> String {
         Observation::Value { ty, .. } => format!("gives a value of type `{ty}`"),
         Observation::Raised { error, .. } if error == "panic" => "panics".to_owned(),
         Observation::Raised { error, .. } => format!("raises {error}"),
+        Observation::Queries { count: 1, .. } => "makes 1 query".to_owned(),
         Observation::Queries { count, .. } => format!("makes {count} queries"),
         Observation::Refused => "returns an error".to_owned(),
         Observation::Hang => "does not return".to_owned(),

@@ -137,7 +137,9 @@ impl<'a> ChosenTests<'a> {
             let tests = tests.filter_map(|test| chosen(&file, self.files.len(), &test, false));
             let tests =
                 tests.sorted_by_cached_key(|test| (likeness(&test.code), test.code.len())).take(MAX_TESTS_FOR_ROUTES);
-            self.tests.splice(..0, tests.map(|test| ChosenTest { is_for_a_route: true, ..test }).collect_vec());
+            let tests = tests.map(|test| ChosenTest { is_for_a_route: true, ..test }).collect_vec();
+            self.tests.retain(|known| tests.iter().all(|test| test.code != known.code));
+            self.tests.splice(..0, tests);
             self.files.push(file);
         }
     }

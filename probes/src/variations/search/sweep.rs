@@ -21,6 +21,8 @@ const MIN_HANG_MILLIS: u64 = 500;
 /// A variant hangs if it takes this many times as long as its seed.
 const HANG_FACTOR: u64 = 12;
 const MAX_NEW_PARENTS: usize = 24;
+/// The first variant to take a new way may look at nothing that comes of it.
+const PARENTS_PER_PATH: usize = 3;
 
 pub(crate) struct SweepPlan<'a> {
     pub comparer: VariantComparer<'a>,
@@ -178,19 +180,21 @@ impl Sweep {
     }
 
     fn add_round(&mut self, plan: &SweepPlan, runs: impl Iterator<Item = (usize, VariantRuns)>) {
-        let mut parents = Vec::new();
+        let (mut parents, mut new_paths) = (Vec::new(), HashMap::<Path, usize>::new());
         for (number, mut runs) in runs {
             let variant = &self.outcome.variants[number];
             let (seed, path) = (&self.seeds[&variant.seed], path_of(&runs));
             let is_legal = runs.base.end.is_none() && runs.head.end.is_none() && !seed.is_declared;
             let has_new_line =
                 (0..2).any(|side| path[side].iter().any(|it| !self.paths.iter().any(|old| old[side].contains(it))));
-            if is_legal && variant.edits.len() == 1 && self.paths.insert(path) {
-                parents.push((!has_new_line, variant.oddness, number));
+            if is_legal && variant.edits.len() == 1 && !self.paths.contains(&path) {
+                let turn = *new_paths.entry(path).and_modify(|turn| *turn += 1).or_default();
+                parents.extend((turn < PARENTS_PER_PATH).then_some((!has_new_line, turn, variant.oddness, number)));
             }
             runs.base.mark_like(&seed.runs.base);
             self.compare(plan, number, runs);
         }
+        self.paths.extend(new_paths.into_keys());
         for (rank, (.., number)) in parents.into_iter().sorted().take(MAX_NEW_PARENTS).enumerate() {
             self.queue.add(number, &self.outcome.variants[number], rank);
         }
