@@ -36,4 +36,7 @@ pub(crate) struct PassedOwnTest {
     pub reached: ReachedMarkers,
     /// Whether head's copy passes on head and not on base.
     pub asserts_a_new_result: bool,
+    /// Whether it ran on base and did not pass, be it new or not.
+    #[serde(default)]
+    pub fails_on_base: bool,
 }

@@ -73,6 +73,8 @@ async fn probe(
     Ok(())
 }
 
-fn reaching_test(PassedOwnTest { file, name, reached, asserts_a_new_result }: &PassedOwnTest) -> ReachingTest<'_> {
-    ReachingTest { file, name, reached, asserts_a_new_result: *asserts_a_new_result }
+/// A test that the change mends asserts a new result too, though the change did not write it.
+fn reaching_test(test: &PassedOwnTest) -> ReachingTest<'_> {
+    let PassedOwnTest { file, name, reached, asserts_a_new_result, fails_on_base } = test;
+    ReachingTest { file, name, reached, asserts_a_new_result: *asserts_a_new_result || *fails_on_base }
 }

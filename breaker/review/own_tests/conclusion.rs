@@ -151,6 +151,7 @@ impl PassedOwnTest {
             name,
             reached,
             asserts_a_new_result,
+            fails_on_base: false,
         })
     }
 
@@ -158,6 +159,8 @@ impl PassedOwnTest {
     fn as_head_has_it(results: &OwnTestResults, target: &str, test: &TestResult<String>) -> Option<Self> {
         let on_base = if results.is_as_head_has_it(target) { &results.old_on_base } else { &results.new_on_base };
         let is_new = results.new_on_base.0.contains_key(target) && !results.new_on_base.passes(target, &test.name);
-        Self::of(test, on_base.test(target, &test.name).map_or(&[], |old| &old.markers), is_new)
+        let old = on_base.test(target, &test.name);
+        let passed = Self::of(test, old.map_or(&[], |old| &old.markers), is_new)?;
+        Some(Self { fails_on_base: old.is_some_and(|old| !old.outcome.is_a_pass()), ..passed })
     }
 }
