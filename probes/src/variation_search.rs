@@ -40,8 +40,8 @@ const INTERPRETED: Budget = Budget { seeds: 500, rounds: 3, variants: 100, hunks
 const COMPILED: Budget = Budget { seeds: 300, rounds: 2, variants: 40, hunks: 3 };
 /// The clock only cuts short the sweep of a project whose tests are slow, at this many times `--probe-time`.
 const MAX_SLOWDOWN: u32 = 5;
-/// A runner must have time to start, however short the search is.
-const MIN_PROCESS_TIME: Duration = Duration::from_secs(30);
+/// A runner must have time to start for each round, however short the search is.
+const MIN_TIME_LIMIT: Duration = Duration::from_secs(30);
 
 /// Both sides must be marked.
 pub(crate) async fn vary_tests(
@@ -67,7 +67,8 @@ pub(crate) async fn vary_tests(
     seeds.iter().for_each(|seed| examples.add_seed(chosen.file_of(seed.test), &seed.code, &hints));
     chosen.files.iter().for_each(|file| examples.add_file(file, &hints));
     let (sources, rng) = (EditSources { hints: &hints, examples }, RefCell::new(Rng::with_seed(SEED)));
-    let (hunks, started, time_limit) = (change.hunks(), Instant::now(), search.probe_time * MAX_SLOWDOWN);
+    let (hunks, started, time_limit) =
+        (change.hunks(), Instant::now(), (search.probe_time * MAX_SLOWDOWN).max(MIN_TIME_LIMIT));
     let plan = SweepPlan {
         comparer: VariantComparer {
             conventions: syntax.conventions(),
@@ -89,7 +90,7 @@ pub(crate) async fn vary_tests(
         },
         progress: &|stage| progress(format!("varying the project's tests: {stage}")),
     };
-    let batches = BatchRunner { change, project, chosen: &chosen, time_limit: time_limit.max(MIN_PROCESS_TIME) };
+    let batches = BatchRunner { change, project, chosen: &chosen, time_limit };
     let outcome = sweep(&mut SandboxExecutor { batches, head, base }, seeds, &plan).await?;
 
     let write = |(number, suspect): (usize, &Suspect)| {
