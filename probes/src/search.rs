@@ -31,9 +31,6 @@ pub struct ProbeSearch<'a> {
 pub struct ProbeSummary {
     /// How many programs and variants had a result that was compared with base's.
     pub inputs: usize,
-    /// How many of those were variants of the project's own tests.
-    #[serde(default)]
-    pub variants: usize,
     /// How many of them entered each changed function, by its key.
     pub entered: BTreeMap<String, usize>,
     /// The markers that were passed by inputs whose results were compared.
@@ -63,7 +60,6 @@ impl ProbeSummary {
 
     pub(crate) fn add(&mut self, other: Self) {
         self.inputs += other.inputs;
-        self.variants += other.variants;
         other.entered.into_iter().for_each(|(key, count)| *self.entered.entry(key).or_default() += count);
         self.reached.add(&other.reached);
         self.more += other.more;

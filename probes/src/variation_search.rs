@@ -105,7 +105,6 @@ pub(crate) async fn vary_tests(
     };
     let candidates = (1..).zip(&outcome.suspects).filter_map(write).collect_vec();
     let summary = ProbeSummary {
-        variants: outcome.compared,
         more: outcome.more,
         unwritten: outcome.suspects.len() - candidates.len(),
         ..ProbeSummary::of(

@@ -144,6 +144,7 @@ impl TestSyntax for RustTests {
         (Some("breaker_driver"), code)
     }
 
+    /// The copy keeps imports that only the other tests used, and must build in a project that denies warnings.
     fn finish(&self, text: String) -> String {
         format!("#![allow(unused)]\n{text}")
     }
