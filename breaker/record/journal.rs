@@ -288,6 +288,14 @@ impl Journal {
         self.covered.get(&persona).is_some_and(|units| units.contains(unit))
     }
 
+    /// Of every project, even one that only uses the changed code.
+    pub(crate) fn probe_summaries(&self) -> impl Iterator<Item = &ProbeSummary> {
+        self.sources.iter().filter_map(|source| match source {
+            CandidateSource::Probes { summary, .. } => Some(summary),
+            _ => None,
+        })
+    }
+
     /// One summary from each shard.
     pub(crate) fn probes_of(&self, wanted: &Project) -> impl Iterator<Item = &ProbeSummary> + use<'_> {
         let wanted = self.name_of(wanted);

@@ -89,8 +89,9 @@ impl Report {
         } else if report.gaps.is_empty() && report.findings.iter().all(|finding| finding.test.is_none()) {
             report.add_gaps([Gap::new(GapKind::Model, "no test was written. Try --focus, or another model")]);
         }
-        report.notes =
-            record.notes.iter().chain(journal.own_tests().flat_map(|own| &own.notes)).unique().cloned().collect();
+        let of_probes = journal.probe_summaries().flat_map(|summary| summary.leads.iter().chain(&summary.notes));
+        let notes = record.notes.iter().chain(journal.own_tests().flat_map(|own| &own.notes)).chain(of_probes);
+        report.notes = notes.unique().cloned().collect();
         (report.checked, report.exercised) =
             (record.header.counts_lines.then(|| CheckedLines::of(change, &coverage)), coverage.items());
         for item in report.exercised.iter_mut().filter(|_| write_only) {

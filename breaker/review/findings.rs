@@ -47,8 +47,7 @@ pub(crate) fn findings_of(
             finding.id, finding.title
         )
     });
-    let summaries = change.projects.iter().flat_map(|project| record.journal.probes_of(project));
-    let without_a_test = summaries.filter(|summary| summary.unwritten > 0).map(|summary| {
+    let without_a_test = record.journal.probe_summaries().filter(|summary| summary.unwritten > 0).map(|summary| {
         format!("the probes saw {} for which they could write no test", counted(summary.unwritten, "difference"))
     });
     let without_baseline = open.filter(|finding| finding.reason == EvidenceReason::NoBaseline);

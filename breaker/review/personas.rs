@@ -81,6 +81,7 @@ pub(super) fn known_candidates(record: &Record) -> KnownCandidates {
         record.journal.candidates.iter().filter(|recorded| matches!(recorded.source, CandidateSource::Probes { .. }));
     KnownCandidates {
         differences: from_probes.map(|recorded| recorded.candidate.clone()).collect(),
+        leads: record.journal.probe_summaries().flat_map(|summary| summary.leads.clone()).collect(),
         earlier: record.header.earlier.iter().map(|old| old.candidate.clone()).collect(),
     }
 }

@@ -42,14 +42,15 @@ async fn probe(
         let passed = record.journal.own_tests_of(project).flat_map(|own| &own.tests).cloned().collect_vec();
         let reaching = passed.iter().map(reaching_test).collect_vec();
         let own_tests = record.journal.own_tests_of(project).next().map(|_| &reaching[..]);
-        let has_passing_tests = record.journal.own_tests_of(project).any(|own| own.passed + own.unaffected > 0);
+        let has_loaded_tests = record.journal.own_tests_of(project).any(|own| own.passed + own.unaffected > 0)
+            || record.journal.candidates.iter().any(|it| matches!(it.source, CandidateSource::Own { .. }));
         let probe_time = record.settings().probe_time();
         let probes = ProbeSearch {
             change,
             project,
             personas: &personas,
             own_tests,
-            has_passing_tests,
+            has_loaded_tests,
             is_changed: change.projects.contains(project),
             probe_time,
         };

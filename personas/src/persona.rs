@@ -33,6 +33,8 @@ pub struct PersonaPrompt {
 pub struct KnownCandidates {
     /// What the probes found.
     pub differences: Vec<Candidate>,
+    /// What else they saw that may be a fault, and has no test.
+    pub leads: Vec<String>,
     /// What was verified on an earlier commit. A new test of the same fault would get another id, and so would have to
     /// be accepted again.
     pub earlier: Vec<Candidate>,
@@ -65,7 +67,7 @@ impl PersonaPrompt {
         let show = |it: &Candidate| Some(format!("{}\n\n{}", it.title, excerpt(&it.test.as_ref()?.code, 1000)));
         let [earlier, differences] = [&known.earlier, &known.differences]
             .map(|all| all.iter().filter_map(show).take_while(|text| take_room(&mut room, text.len())).collect_vec());
-        let facts = json!({"change": change.text, "earlier": earlier, "differences": differences, "focus": focus});
+        let facts = json!({"change": change.text, "earlier": earlier, "differences": differences, "leads": known.leads, "focus": focus});
         Self { text: render(RULES, facts), context: change.context }
     }
 

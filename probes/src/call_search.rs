@@ -17,7 +17,7 @@ use crate::engine::search::{SearchOutcome, SearchPlan, search};
 use crate::executor::WorkerExecutor;
 use crate::languages;
 use crate::languages::common::language::ProbedProject;
-use crate::search::{ProbeSearch, ProbeSummary, SEED};
+use crate::search::{ProbeSearch, ProbeSummary, RANDOM_SEED};
 use crate::source::project::ProjectSource;
 use crate::worker::StartError;
 
@@ -47,7 +47,7 @@ pub(crate) async fn generate_calls(
     };
     let (started, has_base) = (Instant::now(), workers.base.is_some());
     let plan = SearchPlan {
-        seed: SEED,
+        seed: RANDOM_SEED,
         rounds: (probe_time.as_secs() * ROUNDS_PER_TEN_SECONDS).div_ceil(10),
         programs_per_round: language.programs_per_round(),
         is_wanted: &|kind| personas.contains(&persona(kind)) && (has_base || kind != DifferenceKind::GrowsFaster),

@@ -65,7 +65,10 @@ pub(crate) fn with_cause(candidate: Candidate, kind: DifferenceKind, hunk: Optio
 pub(crate) fn persona(kind: DifferenceKind) -> Persona {
     match kind {
         _ if kind.is_for_an_attacker() => Persona::Security,
-        DifferenceKind::Hangs | DifferenceKind::GrowsFaster | DifferenceKind::QueriesEachRow => Persona::Performance,
+        DifferenceKind::Hangs
+        | DifferenceKind::GrowsFaster
+        | DifferenceKind::QueriesEachRow
+        | DifferenceKind::CallsOutEachRow => Persona::Performance,
         _ => Persona::Spec,
     }
 }
@@ -89,8 +92,9 @@ pub(crate) fn describe(observation: &Observation) -> String {
         Observation::Value { ty, .. } => format!("gives a value of type `{ty}`"),
         Observation::Raised { error, .. } if error == "panic" => "panics".to_owned(),
         Observation::Raised { error, .. } => format!("raises {error}"),
-        Observation::Queries { count: 1, .. } => "makes 1 query".to_owned(),
-        Observation::Queries { count, .. } => format!("makes {count} queries"),
+        Observation::Calls { callee, count } if callee.contains('.') => format!("calls `{callee}` {count} times"),
+        Observation::Calls { count: 1, .. } => "makes 1 query".to_owned(),
+        Observation::Calls { count, .. } => format!("makes {count} queries"),
         Observation::Refused => "returns an error".to_owned(),
         Observation::Hang => "does not return".to_owned(),
         Observation::Stuck => "never gives its result".to_owned(),
@@ -108,6 +112,8 @@ pub(crate) fn wording(kind: DifferenceKind) -> (Severity, [&'static str; 4]) {
     match kind {
         GrantsAccess => (High, ["now serves a request that base refused", "refuses_the_request",
             "Somebody can read or do what they must not.", "Check who is asking on this path too."]),
+        ShowsOthersData => (High, ["now shows a user what base kept from them", "hides_others_data",
+            "One user can read another's data.", "Select only the rows that the caller may see."]),
         LeaksSecret => (High, ["now shows a secret", "hides_secrets",
             "A password can end up in logs.", "Leave the secret out, or mask it."]),
         ChangesPrototype => (High, ["now lets a __proto__ key set a prototype", "ignores_proto_keys",
@@ -122,6 +128,8 @@ pub(crate) fn wording(kind: DifferenceKind) -> (Severity, [&'static str; 4]) {
             "Large inputs become far slower.", "Look for a scan or a copy that is repeated for each item."]),
         QueriesEachRow => (Medium, ["now makes more queries for more rows", "makes_few_queries",
             "A page with many rows becomes slow, and loads the database.", "Fetch the related rows in one query."]),
+        CallsOutEachRow => (Medium, ["now sends more requests for more rows", "sends_few_requests",
+            "A page with many rows becomes slow, and loads another service.", "Ask once for all the rows."]),
         Crashes => (High, ["crashes where base did not", "does_not_crash",
             "A call that worked now takes its caller down.", RESTORE]),
         Rejects => (Medium, ["rejects what base accepted", "accepts_the_input",

@@ -1,5 +1,5 @@
-//! The built-in probes: variations of a project's own tests, and generated calls. Both look for differences between
-//! base and head, with no model.
+//! The built-in probes: variations of a project's own tests, generated calls, and trials of migrations. All look for
+//! differences between base and head, with no model.
 //!
 //! They only propose. Each difference becomes an ordinary test, which is verified and judged like any other.
 #![doc(hidden)]
@@ -9,6 +9,7 @@ mod candidate;
 mod engine;
 mod executor;
 mod languages;
+mod migrations;
 mod run;
 mod search;
 mod source;

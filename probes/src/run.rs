@@ -1,4 +1,4 @@
-//! Probes one project in both ways, and puts together what they found.
+//! Probes one project in each way, and puts together what they found.
 
 use std::collections::HashMap;
 
@@ -6,6 +6,7 @@ use breaker_change::Candidate;
 use breaker_runners::{Error, TestEnvironment};
 
 use crate::call_search::generate_calls;
+use crate::migrations::try_migrations;
 use crate::search::{ProbeSearch, ProbeSummary};
 use crate::source::project::ProjectSource;
 use crate::variation_search::vary_tests;
@@ -26,6 +27,11 @@ impl ProbeSearch<'_> {
             Some(base) => vary_tests(self, &source, [head, base], progress).await?,
             None => Default::default(),
         };
+        if let Some(base) = base.as_mut().filter(|_| self.is_changed) {
+            let (harms, of_migrations) = try_migrations(self, [head, base], progress).await?;
+            candidates.extend(harms);
+            summary.add(of_migrations);
+        }
         if self.is_changed {
             let (generated, of_calls) = generate_calls(self, &source, head, base, progress).await?;
             candidates.extend(generated);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::variations::code::choice::ReachingTest;
 
-pub(crate) const SEED: u64 = 0x0062_7265_616b_6572;
+pub(crate) const RANDOM_SEED: u64 = 0x0062_7265_616b_6572;
 
 /// The search for differences in one project.
 pub struct ProbeSearch<'a> {
@@ -18,8 +18,8 @@ pub struct ProbeSearch<'a> {
     pub personas: &'a [Persona],
     /// The project's own tests that ran changed code. `None` if its tests were not run, and so are not to be varied.
     pub own_tests: Option<&'a [ReachingTest<'a>]>,
-    /// Whether any of them passed or was known to be far from the change, even one that ran no changed code.
-    pub has_passing_tests: bool,
+    /// Whether any of its tests had a result or was known to be far from the change.
+    pub has_loaded_tests: bool,
     /// Or else it only uses the changed code, and no calls are generated for it.
     pub is_changed: bool,
     /// Roughly how long to search.
@@ -43,6 +43,12 @@ pub struct ProbeSummary {
     pub unwritten: usize,
     /// Why no generated call was compared.
     pub obstacle: Option<String>,
+    /// What a reader should know of the search, though it proves nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// Notes that the personas are given too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub leads: Vec<String>,
 }
 
 impl ProbeSummary {
@@ -63,6 +69,8 @@ impl ProbeSummary {
         other.entered.into_iter().for_each(|(key, count)| *self.entered.entry(key).or_default() += count);
         self.reached.add(&other.reached);
         self.more += other.more;
+        self.notes.extend(other.notes);
+        self.leads.extend(other.leads);
         self.unwritten += other.unwritten;
         self.obstacle = self.obstacle.take().or(other.obstacle);
     }

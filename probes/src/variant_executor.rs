@@ -43,7 +43,7 @@ struct Job {
     number: usize,
     test: usize,
     seed: usize,
-    millis: u64,
+    time_limit_millis: u64,
     code: String,
 }
 
@@ -72,16 +72,18 @@ impl VariantExecutor for SandboxExecutor<'_> {
         times: usize,
     ) -> Result<Vec<Vec<VariantRuns>>, Error> {
         let (batches, jobs) = (self.batches, self.batches.jobs(all, numbers, PATIENCE));
-        let on_base = async {
-            let helpers = batches.change.test_files_of(Side::Head);
-            let has_helpers = !helpers.is_empty() && !jobs.is_empty();
-            self.base.overlay(helpers)?;
-            let runs = batches.run(self.base, &jobs, times).await?;
-            self.base.remove_overlay()?;
-            // They may need what only head has.
-            if has_helpers && runs[0].is_empty() { batches.run(self.base, &jobs, times).await } else { Ok(runs) }
+        let with_files_of = async |side: Side, environment: &mut TestEnvironment| {
+            environment.overlay(batches.change.test_files_of(side))?;
+            let runs = batches.run(environment, &jobs, times).await?;
+            environment.remove_overlay().map(|()| runs)
         };
-        let (base, head) = tokio::try_join!(on_base, batches.run(self.head, &jobs, times))?;
+        let (mut base, mut head) =
+            tokio::try_join!(with_files_of(Side::Head, self.base), batches.run(self.head, &jobs, times))?;
+        // Head's helpers may need what only head has, and then both sides get base's.
+        if base[0].is_empty() && !jobs.is_empty() && !batches.change.test_files_of(Side::Head).is_empty() {
+            (base, head) =
+                tokio::try_join!(batches.run(self.base, &jobs, times), with_files_of(Side::Base, self.head))?;
+        }
         Ok(paired(base, head, numbers))
     }
 
@@ -113,9 +115,9 @@ impl BatchRunner<'_> {
     /// Without those whose edit broke their syntax.
     fn jobs(&self, all: &[Variant], numbers: &[usize], patience: u64) -> Vec<Job> {
         let job = |&number: &usize| {
-            let Variant { test, seed, code, millis, .. } = &all[number];
+            let Variant { test, seed, code, time_limit_millis, .. } = &all[number];
             let code = self.chosen.file_of(*test).recording(code, number, &self.chosen.tests[*test].indent)?;
-            Some(Job { number, test: *test, seed: *seed, millis: millis * patience, code })
+            Some(Job { number, test: *test, seed: *seed, time_limit_millis: time_limit_millis * patience, code })
         };
         numbers.iter().filter_map(job).collect()
     }
@@ -136,7 +138,7 @@ impl BatchRunner<'_> {
             let placed = if is_compiled {
                 self.build(environment, together[0].clone()).await?
             } else {
-                let files = together.iter().filter_map(|jobs| self.file_of(jobs)).collect_vec();
+                let files = together.iter().filter_map(|jobs| self.batch_file(jobs)).collect_vec();
                 Some((environment.place_worker_files(self.project, &files).await?, together.concat()))
             };
             let Some((mut worker, jobs)) = placed else { continue };
@@ -149,7 +151,7 @@ impl BatchRunner<'_> {
     }
 
     /// `jobs` are of one file's tests.
-    fn file_of(&self, jobs: &[&Job]) -> Option<Test> {
+    fn batch_file(&self, jobs: &[&Job]) -> Option<Test> {
         let (file, position) = (self.chosen.file_of(jobs.first()?.test), self.chosen.tests[jobs[0].test].file);
         let codes = jobs.iter().map(|job| (self.chosen.tests[job.test].start, job.code.clone())).into_group_map();
         let text = file.with_tests(&codes, |number, _| Some(CheckPurpose::Record(number)));
@@ -170,7 +172,7 @@ impl BatchRunner<'_> {
         mut jobs: Vec<&'job Job>,
     ) -> Result<Option<(WorkerTest, Vec<&'job Job>)>, Error> {
         for _ in 0..MAX_BUILDS {
-            let Some(test) = self.file_of(&jobs) else { break };
+            let Some(test) = self.batch_file(&jobs) else { break };
             let blamed = match environment.place_worker(self.project, &test).await? {
                 Ok(worker) => return Ok(Some((worker, jobs))),
                 Err(failure) => variants_at(&test.code, &failure.blamed_lines),
@@ -192,7 +194,8 @@ impl BatchRunner<'_> {
     ) -> Result<RunsByNumber, Error> {
         let (mut runs, mut deaths, deadline) = (RunsByNumber::new(), Vec::new(), Instant::now() + self.time_limit);
         for _ in 0..=MAX_RESTARTS {
-            let request = pending.iter().map(|job| format!("{} {} {}", job.number, job.seed, job.millis)).join("\n");
+            let request =
+                pending.iter().map(|job| format!("{} {} {}", job.number, job.seed, job.time_limit_millis)).join("\n");
             let reply =
                 environment.ask_worker(worker, &request, deadline.saturating_duration_since(Instant::now())).await?;
             let (new, is_late) = (read_reply(&reply), Instant::now() >= deadline);

@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use crate::candidate::{describe, persona, with_cause, wording};
 use crate::languages;
-use crate::search::{ProbeSearch, ProbeSummary, SEED};
+use crate::search::{ProbeSearch, ProbeSummary, RANDOM_SEED};
 use crate::source::project::ProjectSource;
 use crate::variant_executor::{BatchRunner, SandboxExecutor};
 use crate::variations::code::checks::checks_in;
@@ -23,7 +23,7 @@ use crate::variations::edits::EditSources;
 use crate::variations::edits::examples::Examples;
 use crate::variations::edits::hints::ChangeHints;
 use crate::variations::search::comparison::{Demand, SubjectFacts, VariantComparer};
-use crate::variations::search::sweep::{SEED_MILLIS, Suspect, SweepPlan, sweep};
+use crate::variations::search::sweep::{SEED_MILLIS, Suspect, SweepOutcome, SweepPlan, sweep};
 use crate::variations::search::variant::Variant;
 use crate::variations::written_test::{TestWriter, WrittenTest};
 
@@ -57,8 +57,10 @@ pub(crate) async fn vary_tests(
     let budget = if syntax.grammar().is_compiled { COMPILED } else { INTERPRETED };
     let mut hints = ChangeHints::read(change, source);
     let chosen = choose_tests(search, &*syntax, &hints);
-    let old_tests = change.base.texts(chosen.files.iter().map(|file| file.original.anchor().to_owned()).unique());
-    old_tests.for_each(|(_, code)| hints.learn_old_words(&code));
+    let paths = || chosen.files.iter().map(|file| file.original.anchor().to_owned()).unique();
+    hints.learn_from_tests(
+        [&change.base, &change.head].map(|tree| tree.texts(paths()).map(|(_, code)| code).join("\n")),
+    );
     let seeds = seeds(&chosen, &hints, budget.seeds);
     if seeds.is_empty() {
         return Ok(Default::default());
@@ -66,13 +68,15 @@ pub(crate) async fn vary_tests(
     let mut examples = Examples::default();
     seeds.iter().for_each(|seed| examples.add_seed(chosen.file_of(seed.test), &seed.code, &hints));
     chosen.files.iter().for_each(|file| examples.add_file(file, &hints));
-    let (sources, rng) = (EditSources { hints: &hints, examples }, RefCell::new(Rng::with_seed(SEED)));
+    let (sources, rng) = (EditSources { hints: &hints, examples }, RefCell::new(Rng::with_seed(RANDOM_SEED)));
     let (hunks, started, time_limit) =
         (change.hunks(), Instant::now(), (search.probe_time * MAX_SLOWDOWN).max(MIN_TIME_LIMIT));
     let plan = SweepPlan {
         comparer: VariantComparer {
             conventions: syntax.conventions(),
             added_functions: change.symbols.iter().positions(|it| it.change_kind == ChangeKind::Added).collect(),
+            new_routes: hints.routes.iter().filter_map(|route| route.if_new(change)).collect(),
+            new_texts: &hints.new_texts,
             versions: &source.facts.versions,
             subject: &|variant, check, subject| subject_facts(&chosen, variant, check, subject).unwrap_or_default(),
         },
@@ -103,18 +107,47 @@ pub(crate) async fn vary_tests(
             number,
         )
     };
-    let candidates = (1..).zip(&outcome.suspects).filter_map(write).collect_vec();
+    let (candidates, unwritten): (Vec<_>, Vec<_>) =
+        (1..).zip(&outcome.suspects).map(|it| write(it).ok_or(it.1)).partition_result();
+    let unwritten_notes = unwritten.iter().map(|Suspect { number, .. }| {
+        let variant = &outcome.variants[*number];
+        format!("base and head differ in {}, in a way that no one assertion shows", in_words(&chosen, variant))
+    });
+    let open_routes = outcome.open_routes.iter().map(|function| &change.symbols[*function]).map(|it| {
+        format!(
+            "the new route `{}` in {} answers a caller with no credentials, where other routes refuse one",
+            it.name, it.file
+        )
+    });
     let summary = ProbeSummary {
         more: outcome.more,
-        unwritten: outcome.suspects.len() - candidates.len(),
+        unwritten: unwritten.len() + outcome.unrepeated,
+        notes: unwritten_notes.chain(unvaried_files(&chosen, &outcome)).collect(),
+        leads: open_routes.collect(),
         ..ProbeSummary::of(
             change,
-            outcome.compared,
+            outcome.agreed,
             &outcome.entered_on_head,
             [&outcome.entered_on_head.keys().copied().collect(), &outcome.entered_on_base],
         )
     };
     Ok((candidates, summary))
+}
+
+fn in_words(chosen: &ChosenTests, variant: &Variant) -> String {
+    let file = chosen.file_of(variant.test);
+    let title = file.parse(variant.code.clone()).and_then(|parsed| Some(file.test_in(&parsed)?.title().to_owned()));
+    let edits = if variant.edits.is_empty() { "as it is".to_owned() } else { variant.edits.join(" and ") };
+    format!("the project's test `{}`, {edits}", title.unwrap_or_default())
+}
+
+/// Head's version of a file may well need what base lacks, so only a file of which neither version ran is named.
+fn unvaried_files(chosen: &ChosenTests, outcome: &SweepOutcome) -> Option<String> {
+    let path = |test: usize| chosen.file_of(test).original.anchor();
+    let tried = outcome.variants.iter().map(|variant| path(variant.test)).unique();
+    let unvaried = tried.filter(|file| outcome.tests_run.iter().all(|test| path(*test) != *file)).join(", ");
+    (!unvaried.is_empty())
+        .then(|| format!("the tests of {unvaried} were not varied: their copies did not run on both sides"))
 }
 
 /// `number` keeps its file apart from the others.
@@ -132,7 +165,7 @@ fn candidate(
     // Such files share their names, and all may be exported.
     let own_claim =
         if file.syntax.grammar().shares_declarations { format!("{claim}_{number}") } else { claim.to_owned() };
-    let WrittenTest { name, original_title, code, input, subject } =
+    let WrittenTest { name, code, input, subject } =
         TestWriter { file, test, difference, runs }.write(&variant.code, &own_claim)?;
     let function = cause.and_then(|hunk| hunk.functions.first()).into_iter().chain(&runs.head.entered);
     let function = function.filter_map(|position| change.symbols.get(*position)).next();
@@ -142,11 +175,10 @@ fn candidate(
         (Demand::Completion, _) => format!("base finishes, and head {head}"),
         (_, None) => format!("base {base}, and head {head}"),
     };
-    let edits = if variant.edits.is_empty() { "as it is".to_owned() } else { variant.edits.join(" and ") };
     let candidate = Candidate {
         persona: Some(persona(difference.kind)),
         title: format!("{} {fault}", function.map_or("The change", |function| &function.name)),
-        conditions: Some(format!("This is the project's test `{original_title}`, {edits}: {result}.")),
+        conditions: Some(format!("This is {}: {result}.", in_words(chosen, variant))),
         impact: Some(impact.to_owned()),
         fix: Some(fix.to_owned()),
         severity: Some(severity),
@@ -170,7 +202,7 @@ fn choose_tests<'a>(search: &ProbeSearch, syntax: &'a dyn TestSyntax, hints: &Ch
         let groups = search.project.test_groups(&change.base, |_| true).unwrap_or_default();
         groups.into_iter().flat_map(|group| group.files).unique().collect()
     };
-    if !search.has_passing_tests && !syntax.grammar().is_compiled {
+    if !search.has_loaded_tests && !syntax.grammar().is_compiled {
         return ChosenTests::of_unloadable_files(syntax, change, test_files(), &hints.line_words);
     }
     let mut chosen = ChosenTests::new(syntax, change, reaching, &hints.line_words);
@@ -191,10 +223,19 @@ fn seeds(chosen: &ChosenTests, hints: &ChangeHints, most: usize) -> Vec<Variant>
     let helpers = helpers.collect_vec();
     let all = chosen.tests.iter().enumerate().flat_map(|(position, test)| {
         let seeds = seeds_of(&chosen.files[test.file], &helpers[test.file], &test.code).into_iter();
-        seeds.filter(|code| !hints.gives_a_new_option(code)).enumerate().map(move |(turn, code)| (turn, position, code))
+        seeds
+            .filter(|code| !hints.gives_a_one_sided_option(code))
+            .enumerate()
+            .map(move |(turn, code)| (turn, position, code))
     });
-    let variant =
-        |(seed, (_, test, code))| Variant { test, seed, code, edits: Vec::new(), oddness: 0, millis: SEED_MILLIS };
+    let variant = |(seed, (_, test, code))| Variant {
+        test,
+        seed,
+        code,
+        edits: Vec::new(),
+        oddness: 0,
+        time_limit_millis: SEED_MILLIS,
+    };
     all.sorted_by_key(|(turn, test, _)| (turn + 1) * (test + 4)).take(most).enumerate().map(variant).collect()
 }
 

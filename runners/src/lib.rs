@@ -30,6 +30,6 @@ pub use files::{
 };
 pub use languages::{is_manifest_or_lock, uses_pytest_django};
 pub use outcome::{Diagnosis, Error, Failure, FailureKind, Outcome, Place, Run, Trace, excerpt};
-pub use project::{Project, ProjectOverrides, ProjectSettings, TestCommand, TestExport, named_like};
+pub use project::{MigrationCommands, Project, ProjectOverrides, ProjectSettings, TestCommand, TestExport, named_like};
 pub use runner::{OwnTest, Test, TestGroup};
 pub use sandbox::{ImageDownload, Sandbox, SandboxChoice, serve_if_helper};

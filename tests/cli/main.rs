@@ -19,6 +19,7 @@ mod judging;
 mod layers;
 mod limits;
 mod manual;
+mod migrations;
 mod node_managers;
 mod odd_names;
 mod own_tests;

@@ -5,10 +5,12 @@ use serde_json::Value;
 
 use crate::support::Fixture;
 
+fn review(fixture: &str, options: &str) -> Value {
+    Fixture::load(fixture).repo().breaker(&format!("--format json {options}")).exits(3).json()
+}
+
 /// Gives the finding of each cause as its title, its place, its input and its test. All must be verified regressions.
-fn findings_with(fixture: &str, options: &str) -> String {
-    let outcome = Fixture::load(fixture).repo().breaker(&format!("--format json --probe-time 1 {options}"));
-    let report = outcome.exits(3).json();
+fn findings_in(report: &Value) -> String {
     let all = report["findings"].as_array().unwrap();
     assert!(all.iter().all(|finding| finding["reason"] == "regression"), "{report:#}");
     let words = |finding: &Value| {
@@ -20,7 +22,7 @@ fn findings_with(fixture: &str, options: &str) -> String {
 
 /// Without the check of growth, which is slow.
 fn findings(fixture: &str) -> String {
-    findings_with(fixture, "--persona security,spec")
+    findings_in(&review(fixture, "--probe-time 1 --persona security,spec"))
 }
 
 #[test]
@@ -36,8 +38,13 @@ fn javascript() {
 }
 
 #[test]
-fn rust() {
-    insta::assert_snapshot!(findings("variations-rust"));
+fn rust_and_the_one_command_that_accepts_its_differences() {
+    let repo = Fixture::load("variations-rust").repo();
+    let report = repo.breaker("--format json --probe-time 1 --persona security,spec --out ../run").exits(3).json();
+    insta::assert_snapshot!("rust", findings_in(&report));
+    let text = repo.breaker("resume ../run --format text").exits(3).to_string();
+    let (_, rest) = text.split_once("If every difference is meant: `breaker ").unwrap();
+    repo.breaker(rest.split('`').next().unwrap()).exits(0);
 }
 
 #[test]
@@ -48,8 +55,9 @@ fn go() {
 
 #[test]
 #[ignore = "needs Python and its package index"]
-fn a_service_shows_a_lost_log_in_on_a_route_with_no_test_and_a_query_for_each_row() {
-    insta::assert_snapshot!("service", findings_with("variations-service", ""));
+fn a_service_shows_each_kind_of_harm_and_a_new_route_that_is_open_to_all() {
+    let report = review("variations-service", "--probe-time 3");
+    insta::assert_snapshot!("service", format!("{}\n{:#}", findings_in(&report), report["notes"]));
 }
 
 #[test]

@@ -39,7 +39,7 @@ pub(crate) fn compare(conventions: &Conventions, base: &Observation, head: &Obse
     use Observation::{Absent, Died, Hang, Noisy, Raised, Refused, Skipped, Slow, Stuck, Value, Waiting};
     match (base, head) {
         (Skipped, _) | (_, Skipped) => Comparison::NotCompared(NotComparedCause::Skipped),
-        (Observation::Queries { .. }, _) => Comparison::NotCompared(NotComparedCause::Opaque),
+        (Observation::Calls { .. }, _) => Comparison::NotCompared(NotComparedCause::Opaque),
         (Absent, _) | (_, Absent) => Comparison::NotCompared(NotComparedCause::Absent),
         (Noisy, _) => Comparison::NotCompared(NotComparedCause::Noisy),
         (Hang | Died | Stuck | Waiting, _) | (_, Waiting | Slow) => {
@@ -68,6 +68,10 @@ fn contents(conventions: &Conventions, base: &Content, head: &Content) -> Compar
     let is_shown = |content: &Content| matches!(content, Shown(..));
     match (base, head) {
         (Noisy { .. }, _) => Comparison::NotCompared(NotComparedCause::Noisy),
+        // The source text of a function differs with any edit.
+        _ if [base, head].iter().any(|it| it.text().is_some_and(|text| regex!("breaker_?[mM]ark").is_match(text))) => {
+            Comparison::NotCompared(NotComparedCause::Opaque)
+        }
         (Plain(before), Plain(after)) if are_equal(conventions.synonyms, before, after) => Comparison::Same,
         (Shown(..), Shown(..)) if base == head => Comparison::Same,
         (Plain(_), Plain(_)) | (Shown(..), _) => at(WHOLE.to_owned(), base),
@@ -164,6 +168,12 @@ mod tests {
             panic!("they differ")
         };
         assert_eq!((mismatch.view.as_str(), mismatch.head.text()), ("{0}[1]['total']", Some("Decimal('2')")));
+    }
+
+    #[test]
+    fn the_source_text_of_a_changed_function_is_not_compared() {
+        let source = |body| json!({"plain": format!("'() => {{ breakerMark(1); {body} }}'")});
+        assert_eq!(of(&source("a"), &source("b")), Comparison::NotCompared(NotComparedCause::Opaque));
     }
 
     #[test]

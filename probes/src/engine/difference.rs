@@ -11,6 +11,7 @@ use super::program::{Operation, Program, Step};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum DifferenceKind {
     GrantsAccess,
+    ShowsOthersData,
     LeaksSecret,
     ChangesPrototype,
     StopsEscaping,
@@ -20,6 +21,7 @@ pub(crate) enum DifferenceKind {
     StopsCalling,
     GrowsFaster,
     QueriesEachRow,
+    CallsOutEachRow,
     AcceptsMore,
     AltersArgument,
     StartsCalling,

@@ -17,9 +17,9 @@ pub(crate) enum Observation {
         error: String,
         message: String,
     },
-    /// How many queries a request made, and through which database layer. Only its growth is compared.
-    Queries {
-        layer: String,
+    /// How often a request called a database layer, or a function that sends requests. Only its growth is compared.
+    Calls {
+        callee: String,
         count: usize,
     },
     /// An error as the result, or nothing in place of an object.

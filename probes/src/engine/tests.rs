@@ -305,3 +305,20 @@ fn a_search_that_is_cut_short_still_tries_the_odd_inputs() {
     run(&mut InMemory::new(forgetful(), 0), &SearchPlan { progress, is_cut_short, ..plan(0) });
     assert_eq!(*stages.borrow(), ["round 1 of 4", "every odd input", "shrinking differences"]);
 }
+
+#[test]
+fn a_crash_that_needs_a_kind_of_value_which_no_caller_gives_is_not_reported() {
+    let kinds = |needs_text: bool| {
+        let on_text: fn(&mut Call) -> Outcome = |call| crash_if(call, |it| matches!(it, Value::Text(_)));
+        let on_float: fn(&mut Call) -> Outcome = |call| crash_if(call, |it| matches!(it, Value::Float(_)));
+        let mut parse = function("parse", &[("input", Type::Any)], if needs_text { on_text } else { on_float });
+        parse.0.parameters[0].is_declared = false;
+        let outcome = run(&mut InMemory::new(vec![parse], 0), &plan(0));
+        outcome.differences.iter().map(|difference| difference.kind).dedup().collect_vec()
+    };
+    assert_eq!([kinds(true), kinds(false)], [vec![Crashes], vec![]]);
+}
+
+fn crash_if(call: &Call, is_fatal: fn(&Value) -> bool) -> Outcome {
+    if call.is_head && is_fatal(&call.arguments[0]) { raise("OutOfBounds") } else { NOTHING }
+}

@@ -13,6 +13,7 @@ mod variation_tests;
 use breaker_runners::{Language, Project};
 
 use self::common::language::{ProbeLanguage, ProbedProject};
+pub(crate) use self::javascript::style::RunnerStyle;
 use crate::variations::code::syntax::TestSyntax;
 
 /// The files that the workers and the variants load in the sandbox, by their names there.
@@ -20,6 +21,7 @@ pub const HARNESS: &[(&str, &str)] = &[
     ("breaker_recorder.cjs", include_str!("javascript/harness/breaker_recorder.cjs")),
     ("breaker_values.cjs", include_str!("javascript/harness/breaker_values.cjs")),
     ("breaker_recorder.py", include_str!("python/harness/breaker_recorder.py")),
+    ("breaker_rows.py", include_str!("../migrations/harness/breaker_rows.py")),
     ("breaker_values.py", include_str!("python/harness/breaker_values.py")),
 ];
 

@@ -95,13 +95,33 @@ fn independent_checks_are_varied_one_at_a_time() {
 #[test]
 fn a_check_records_what_it_looks_at_and_not_what_it_expects() {
     let rust = RustTests { dir: "".into() };
-    let cases: [(&dyn TestSyntax, _, _, &[&str]); 5] = [
+    let cases: [(&dyn TestSyntax, _, _, &[&str]); 9] = [
+        (
+            &PythonTests,
+            "test_a.py",
+            "def test_a(self):\n    self.assertRaises(E, A, '')\n    with A('a') as f:\n        pass\n    \
+             self.assertRaises(E, f.read)\n    assert f is None or f.ok",
+            &["attempt(1): f.read()", "see(2, (f))"],
+        ),
+        (&MOCHA, "a.js", "it('a', () => { expect(t.has('a')).toBe(true); })", &["see(0, t.has('a'))"]),
+        (
+            &rust,
+            "a.rs",
+            "#[test] fn a() -> R { assert_eq!(f()?, Ok(P::new(1))); Ok(()) }",
+            &["start(7, true)", "&[breaker_recorder::Subject(&(f()?)).text()]", "is_unfinished = false; Ok(())"],
+        ),
+        (
+            &GoTests,
+            "a_test.go",
+            "package a\nfunc TestA(t *testing.T) {\nif err != nil && err.Code() != 1 {\nt.Fail()\n}\n}",
+            &["breakerSee(0, err) &&"],
+        ),
         (
             &PythonTests,
             "test_a.py",
             "def test_a(self):\n    r = get()\n    self.assertEqual(Decimal('1'), r.total)\n    \
              with pytest.raises(E) as error:\n        put()\n    assert 'a' in str(error)",
-            &["see(0, (r.total), (r))", "attempt(1): put()", "see(2, )"],
+            &["see(0, (r.total), (r))", "attempt(1) as error: put()", "see(2, )"],
         ),
         (
             &MOCHA,

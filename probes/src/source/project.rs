@@ -7,6 +7,7 @@ use breaker_change::{Change, ChangeKind, looks_secret};
 use breaker_runners::{Language, is_test_path};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
+use regex::regex;
 
 use super::facts::{self, words};
 use super::file::SourceFile;
@@ -39,6 +40,7 @@ impl<'a> ProjectSource<'a> {
         paths.sort_by_cached_key(|path| !changed.contains(path));
         let texts = change.head.texts(paths.into_iter().take(MAX_FILES));
         let texts = texts.filter(|(path, text)| text.len() <= MAX_FILE_BYTES && !looks_secret(path, text));
+        let texts = texts.filter(|(path, text)| !is_a_migration(path, text));
         let (product, examples): (Vec<_>, Vec<_>) = texts.partition(|(path, _)| is_code(path) && !is_test_path(path));
         let read = |(path, text): (Utf8PathBuf, _)| SourceFile::new(path.clone(), text, changed.contains(&path));
         let files = product.into_iter().filter_map(read).collect_vec();
@@ -94,6 +96,11 @@ impl<'a> ProjectSource<'a> {
     pub(crate) fn is_new_keyword(&self, name: &str) -> bool {
         self.facts.new_keys.contains(name) || self.new_parameters.contains(name)
     }
+}
+
+/// Only its tool can call its functions.
+fn is_a_migration(path: &Utf8Path, text: &str) -> bool {
+    regex!(r"(?i)migrat\w*/\d[^/]*$").is_match(path.as_str()) || text.contains("\ndown_revision")
 }
 
 fn symbols_of(files: &[SourceFile]) -> impl Iterator<Item = SymbolInFile<'_>> {

@@ -22,8 +22,6 @@ const MAX_INPUT_BYTES: usize = 400;
 pub(crate) struct WrittenTest {
     /// As its runner knows it.
     pub name: String,
-    /// That of the test which it comes from.
-    pub original_title: String,
     /// The whole file.
     pub code: String,
     /// The call or the request.
@@ -42,6 +40,9 @@ pub(crate) struct TestWriter<'a> {
 impl TestWriter<'_> {
     /// `code` is the variant's, and `claim` is added to its name.
     pub(crate) fn write(&self, code: &str, claim: &str) -> Option<WrittenTest> {
+        if self.difference.demand == Demand::Unwritable {
+            return None;
+        }
         let (syntax, parsed) = (self.file.syntax, self.file.parse(code.to_owned())?);
         let (grammar, test) = (syntax.grammar(), self.file.test_in(&parsed)?);
         let (checks, helper_checks) = (checks_in(syntax, test.body), self.file.helper_checks());
@@ -67,11 +68,11 @@ impl TestWriter<'_> {
             }
             _ => (target.and_then(|check| check.subjects.first()), WHOLE),
         };
-        let looked_at = subject.map(|subject| subject.node).or(target.and_then(|check| check.kept.first().copied()));
+        let looked_at =
+            subject.map(|subject| subject.node).or(target.and_then(|check| check.always_run.first().copied()));
         let shown = |text: &str| breaker_runners::excerpt(&text.lines().map(str::trim).join(" "), MAX_INPUT_BYTES);
         Some(WrittenTest {
             name: self.test.outer_title.clone().unwrap_or(name),
-            original_title: test.title().to_owned(),
             code: syntax.finish(whole),
             input: input(grammar, test.body, looked_at.filter(|_| own.is_some())).map(|input| shown(input.text())),
             subject: subject.filter(|_| matches!(self.difference.demand, Demand::Value(_))).map(|subject| {
@@ -111,13 +112,15 @@ impl TestWriter<'_> {
                 CheckForm::Values if is_a_guard && seen().all(|it| self.file.syntax.conventions().is_null(it)) => {
                     return None;
                 }
-                CheckForm::Values | CheckForm::Cost => evaluating(&|node| has_effects(grammar, node)),
+                CheckForm::Values | CheckForm::CallCount => evaluating(&|node| has_effects(grammar, node)),
                 _ if seen().any(|it| matches!(it, Observation::Raised { .. })) => CheckPurpose::Omit,
                 _ => evaluating(&|_| true),
             },
             Demand::Value(expectation) => CheckPurpose::Assert(expectation.clone()),
             Demand::Refusal => CheckPurpose::Refuse,
-            Demand::Completion => evaluating(&|node| !node.is("identifier") || check.form != CheckForm::Values),
+            Demand::Completion | Demand::Unwritable => {
+                evaluating(&|node| !node.is("identifier") || check.form != CheckForm::Values)
+            }
         })
     }
 }
@@ -128,7 +131,7 @@ fn looks_at(run: &VariantRun, check: usize) -> impl Iterator<Item = &Observation
 
 fn is_idle(check: &Check, purpose: &CheckPurpose) -> bool {
     let evaluates_nothing = matches!(purpose, CheckPurpose::Evaluate(subjects) if subjects.is_empty());
-    !check.must_remain && (evaluates_nothing && check.kept.is_empty() || matches!(purpose, CheckPurpose::Omit))
+    !check.must_remain && (evaluates_nothing && check.always_run.is_empty() || matches!(purpose, CheckPurpose::Omit))
 }
 
 /// The call that is looked at, or that which gave the variable that is. With neither, the test's last call.

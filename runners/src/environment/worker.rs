@@ -56,6 +56,13 @@ impl TestEnvironment {
         Ok(WorkerTest { project: project.clone(), command, last_output: String::new() })
     }
 
+    /// A shell script that runs where the project's tests do, with their variables and services.
+    pub async fn place_worker_script(&mut self, project: &Project, script: &str) -> Result<WorkerTest, Error> {
+        self.prepare_again(project).await?;
+        self.overlay([])?;
+        Ok(WorkerTest { project: project.clone(), command: argv!["sh", "-c", script], last_output: String::new() })
+    }
+
     /// The test finds `request` in `/breaker/out/request`. Returns what it wrote to `reply` there, however it ended.
     pub async fn ask_worker(
         &mut self,

@@ -15,7 +15,7 @@ use itertools::Itertools;
 
 pub use self::export::TestExport;
 pub use self::placement::named_like;
-pub use self::settings::{ProjectOverrides, ProjectSettings};
+pub use self::settings::{MigrationCommands, ProjectOverrides, ProjectSettings};
 pub use self::test_command::TestCommand;
 use self::test_command::launch::Launch;
 use self::test_command::steps_of_script;
@@ -87,6 +87,11 @@ impl Project {
             !pin.is_empty() && pin.chars().all(|letter| letter.is_ascii_alphanumeric() || ".-".contains(letter))
         };
         self.ecosystem.pin(tree, &self.dir).filter(is_plain)
+    }
+
+    /// With the folder that they run in.
+    pub fn migration_commands(&self) -> Option<(&Utf8Path, &MigrationCommands)> {
+        Some((&self.settings.dir, self.settings.migrations.as_ref()?))
     }
 
     pub(crate) fn settings(&self) -> &ProjectSettings {

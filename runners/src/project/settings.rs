@@ -25,6 +25,22 @@ pub struct ProjectSettings {
     /// Shell commands, run once on each side, in `dir`.
     pub setup: Vec<String>,
     pub(crate) services: Vec<Service>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) migrations: Option<MigrationCommands>,
+}
+
+/// Shell commands, with which changed migrations are run over the rows that base's tests wrote.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MigrationCommands {
+    /// Applies the migrations that the database lacks.
+    pub run: String,
+    /// Prints the database as SQL, with one `INSERT` for each row.
+    pub dump: String,
+    /// Replaces the database with the dump on its standard input.
+    pub load: String,
+    /// Writes rows, in place of the project's tests.
+    pub fill: Option<String>,
 }
 
 /// Shell commands. Each finds the folder for the service's files in `$DATA`.

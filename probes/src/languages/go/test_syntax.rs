@@ -103,7 +103,10 @@ impl TestSyntax for GoTests {
             .and_then(|start| GRAMMAR.assignment(start)?.1.first())
             .filter(|it| GRAMMAR.call(*it).is_some_and(|call| call.name == "Diff"));
         let kept = start.into_iter().chain(node.field("alternative")).collect_vec();
-        Some(Check { kept, ..Check::new(node, CheckForm::Values, subjects_of(&GRAMMAR, &[diff.unwrap_or(condition)])) })
+        Some(Check {
+            always_run: kept,
+            ..Check::new(node, CheckForm::Values, subjects_of(&GRAMMAR, &[diff.unwrap_or(condition)]))
+        })
     }
 
     fn looped<'a>(&self, node: SyntaxNode<'a>) -> Option<Loop<'a>> {

@@ -103,6 +103,14 @@ fn of_assert<'a>(call: &Call<'a>) -> Option<Check<'a>> {
         "throws" | "doesNotThrow" | "notThrows" => {
             return Some(attempt(call.node, CheckForm::Attempt, *call.arguments.first()?));
         }
+        // No assertion is used as a value, so this `t` or `child` is one of the test's own objects.
+        _ if call
+            .node
+            .parent()
+            .is_some_and(|outer| regex!("^arguments$|ary_expression$|declarator$").is_match(outer.kind())) =>
+        {
+            return None;
+        }
         _ if compared.is_match(name) => 2,
         _ if regex!(r"^(assert|ok|notOk|true|false|truthy|falsy|error|ifErr\w*|is[A-Z]\w+|snapshot)$")
             .is_match(name) =>
@@ -134,7 +142,11 @@ fn of_a_reply<'a>(call: &Call<'a>) -> Option<Check<'a>> {
     let is_a_callback =
         |it: &&SyntaxNode| it.is(GRAMMAR.functions) || regex!("^(done|cb|callback|next|fn)$").is_match(it.text());
     let kept = call.arguments.iter().skip(1).last().filter(is_a_callback).copied().into_iter().collect();
-    Some(Check { kept, must_remain: true, ..Check::new(call.node, CheckForm::Reply, vec![Subject::of(request)]) })
+    Some(Check {
+        always_run: kept,
+        must_remain: true,
+        ..Check::new(call.node, CheckForm::Reply, vec![Subject::of(request)])
+    })
 }
 
 pub(super) fn write_check(
@@ -182,7 +194,7 @@ pub(super) fn write_check(
             _ => format!("void [{}]", subjects.join(", ")),
         }),
     };
-    written + &check.kept.first().map_or(String::new(), |callback| format!(".end({})", code(*callback)))
+    written + &check.always_run.first().map_or(String::new(), |callback| format!(".end({})", code(*callback)))
 }
 
 #[derive(Clone, Copy)]

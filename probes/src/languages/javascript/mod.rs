@@ -4,7 +4,7 @@ mod checks;
 pub(super) mod code;
 mod imports;
 mod signatures;
-mod style;
+pub(super) mod style;
 mod test_syntax;
 
 use async_trait::async_trait;

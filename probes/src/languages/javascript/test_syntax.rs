@@ -34,7 +34,11 @@ impl TestSyntax for JavaScriptTests {
         let is_a_hook = regex!(r"^\.(before|after|describe|macro|extend)").is_match(modifiers);
         let function = call.arguments.iter().skip(1).find(|argument| argument.is(GRAMMAR.functions));
         let test = DeclaredTest::new(node, *call.arguments.first()?, *function.filter(|_| !is_a_hook)?)?;
-        Some(DeclaredTest { can_be_varied: ["", ".each", ".serial"].contains(&modifiers), ..test })
+        Some(DeclaredTest {
+            can_be_varied: ["", ".each", ".serial"].contains(&modifiers),
+            has_a_computed_title: !test.name.is(GRAMMAR.strings) || test.title().contains(['%', '$']),
+            ..test
+        })
     }
 
     fn check<'a>(&self, node: SyntaxNode<'a>) -> Option<Check<'a>> {
@@ -130,12 +134,11 @@ impl TestSyntax for JavaScriptTests {
     /// A function is hoisted above every use, and leaves a directive or a runner's comment at the top where it is.
     fn write_batch(&self, text: &str, _: &[usize]) -> (Option<&'static str>, String) {
         let text = text.replace("breakerRecorder.", "breakerRecorder().");
-        let unchecked = if text.starts_with("/*") { "" } else { "// @ts-nocheck\n" };
+        let at = text.find("*/").filter(|_| text.starts_with("/*")).map_or(0, |end| end + 2);
+        let text = spliced(&text, [Splice::inserting(at, "// @ts-nocheck\n")]);
         (
             None,
-            format!(
-                "{unchecked}{text}\nfunction breakerRecorder() {{ return process.breakerLoad(\"breaker_recorder.cjs\"); }}\n"
-            ),
+            format!("{text}\nfunction breakerRecorder() {{ return process.breakerLoad(\"breaker_recorder.cjs\"); }}\n"),
         )
     }
 

@@ -79,11 +79,11 @@ impl TestSyntax for PythonTests {
             "with_statement" => {
                 raising_call(node)?;
                 let kept = vec![node.field("body")?];
-                Some(Check { kept, ..Check::new(node, CheckForm::Attempt, Vec::new()) })
+                Some(Check { always_run: kept, ..Check::new(node, CheckForm::Attempt, Vec::new()) })
             }
             "expression_statement" if is_a_request_for_a_page(node) => {
-                let check = Check::new(node, CheckForm::Cost, Vec::new());
-                Some(Check { kept: vec![node.first()?], must_remain: true, ..check })
+                let check = Check::new(node, CheckForm::CallCount, Vec::new());
+                Some(Check { always_run: vec![node.first()?], must_remain: true, ..check })
             }
             "expression_statement" => method_check(node, &GRAMMAR.call(node.first()?)?),
             _ => None,
@@ -148,9 +148,9 @@ impl TestSyntax for PythonTests {
     }
 
     fn write_check(&self, check: &Check, purpose: &CheckPurpose, code: &dyn Fn(SyntaxNode) -> String) -> String {
-        let subjects = if check.form == CheckForm::Cost { Vec::new() } else { check.subjects_for(purpose, code) };
+        let subjects = if check.form == CheckForm::CallCount { Vec::new() } else { check.subjects_for(purpose, code) };
         let line_break = check.node.indent().map_or("; ".to_owned(), |indent| format!("\n{indent}"));
-        let inside = |opening: &str| match check.kept.first() {
+        let inside = |opening: &str| match check.always_run.first() {
             Some(body) => {
                 let before = &body.1[check.node.range().start..body.range().start];
                 format!("with {opening}:{}{}", before.rfind('\n').map_or(" ", |at| &before[at..]), code(*body))
@@ -158,9 +158,12 @@ impl TestSyntax for PythonTests {
             None => format!("with {opening}:{line_break}    {}", subjects[0]),
         };
         match purpose {
-            _ if check.form == CheckForm::Cost => with_queries_counted(&code(check.kept[0]), purpose).join(&line_break),
+            _ if check.form == CheckForm::CallCount => {
+                with_calls_counted(&code(check.always_run[0]), purpose).join(&line_break)
+            }
             CheckPurpose::Record(number) if check.form == CheckForm::Attempt => {
-                inside(&format!("{RECORDER}.attempt({number})"))
+                let alias = name_of_error(check.node).map_or(String::new(), |name| format!(" as {name}"));
+                inside(&format!("{RECORDER}.attempt({number}){alias}"))
             }
             CheckPurpose::Record(number) => {
                 format!("{RECORDER}.see({number}, {})", subjects.iter().map(|it| format!("({it})")).join(", "))
@@ -176,7 +179,7 @@ impl TestSyntax for PythonTests {
                 });
                 inside(&opening.unwrap_or_default())
             }
-            CheckPurpose::Evaluate(_) if let Some(body) = check.kept.first() => {
+            CheckPurpose::Evaluate(_) if let Some(body) = check.always_run.first() => {
                 let (own, outer) = (body.indent().unwrap_or_default(), check.node.indent().unwrap_or_default());
                 // A string of several lines would change with them.
                 let has_long_text = body.text().contains("\"\"\"") || body.text().contains("'''");
@@ -216,27 +219,37 @@ fn is_a_request_for_a_page(statement: SyntaxNode) -> bool {
     call.is_some_and(is_of_a_client) && statement.indent().is_some()
 }
 
-/// The lines that take the place of a statement. An expectation's type says whose queries the recorder counted.
-fn with_queries_counted(statement: &str, purpose: &CheckPurpose) -> Vec<String> {
+/// The lines that take the place of a statement. An expectation's type says what the recorder counted the calls of.
+fn with_calls_counted(statement: &str, purpose: &CheckPurpose) -> Vec<String> {
     let (inner, lines) = (format!("    {statement}"), |lines: &[&str]| lines.iter().map(|it| it.to_string()).collect());
     match purpose {
         CheckPurpose::Record(number) => vec![format!("with {RECORDER}.counting({number}):"), inner],
         CheckPurpose::Assert(Expectation { ty, literal, .. }) => {
-            let counting: &[&str] = match ty.contains("Django") {
-                true => &[
+            let counting: &[&str] = match ty.split_once('.') {
+                Some((module, _)) => &[
+                    &format!("import {module}"),
+                    "from unittest import mock",
+                    &format!("calls, send = [], {ty}"),
+                    &format!(
+                        "with mock.patch(\"{ty}\", lambda *call, **more: calls.append(call) or send(*call, **more)):"
+                    ),
+                    &inner,
+                ],
+                None if ty == "Django" => &[
                     "from django.db import connection",
                     "from django.test.utils import CaptureQueriesContext",
                     "with CaptureQueriesContext(connection) as queries:",
                     &inner,
                 ],
-                false => &[
+                None => &[
                     "from sqlalchemy import engine, event",
                     "queries = []",
                     "event.listen(engine.Engine, \"before_cursor_execute\", lambda *call: queries.append(call[2]))",
                     statement,
                 ],
             };
-            lines(&[counting, &[&format!("assert len(queries) <= {literal}")]].concat())
+            let counted = if ty.contains('.') { "calls" } else { "queries" };
+            lines(&[counting, &[&format!("assert len({counted}) <= {literal}")]].concat())
         }
         _ => lines(&[statement]),
     }
@@ -247,6 +260,11 @@ fn raising_call(statement: SyntaxNode<'_>) -> Option<Call<'_>> {
     let item = statement.child("with_clause")?.children().exactly_one().ok()?.first()?;
     let call = GRAMMAR.call(if item.is("as_pattern") { item.first()? } else { item })?;
     Some(call).filter(|call| regex!("^(raises$|assertRaises)").is_match(call.name) && !call.arguments.is_empty())
+}
+
+/// The variable of `with raises(...) as error`.
+fn name_of_error(statement: SyntaxNode<'_>) -> Option<&str> {
+    Some(raising_call(statement)?.node.parent()?.field("alias")?.text())
 }
 
 /// Whether a short text is in a long one is compared too, since the long one may be too long for that.
@@ -303,14 +321,11 @@ fn method_check<'a>(statement: SyntaxNode<'a>, call: &Call<'a>) -> Option<Check<
     (is_standard || !subjects.is_empty()).then(|| Check::new(statement, CheckForm::Values, subjects))
 }
 
-/// An error's wording promises nothing, and the variable that held the error is gone once its check is rewritten.
+/// An error's wording promises nothing.
 fn without_errors(mut check: Check<'_>) -> Check<'_> {
     let function = check.node.ancestors().find(|outer| outer.is("function_definition"));
-    let text = function.map(SyntaxNode::text).filter(|text| text.contains("aises")).unwrap_or_default();
-    let errors = regex!(r"(?s)aises\w*\(.*?\)\s+as\s+(\w+)")
-        .captures_iter(text)
-        .map(|found| found.extract::<1>().1[0])
-        .collect_vec();
+    let function = function.filter(|it| check.form == CheckForm::Values && it.text().contains("aises"));
+    let errors = function.iter().flat_map(|it| it.descendants()).filter_map(name_of_error).collect_vec();
     check.subjects.retain(|subject| !GRAMMAR.names(subject.node).iter().any(|name| errors.contains(name)));
     check
 }

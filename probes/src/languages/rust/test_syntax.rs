@@ -129,11 +129,15 @@ impl TestSyntax for RustTests {
     }
 
     fn write_variant(&self, test: &DeclaredTest, number: usize, _: &str) -> String {
-        let start = Splice::inserting(
-            test.body.range().start + 1,
-            format!(" let _variant = breaker_recorder::start({number});"),
-        );
-        spliced(test.node.1, [Splice::replacing(test.name, format!("{VARIANT_WORD}{number:05}")), start])
+        // A test that uses `?` ends early without a panic.
+        let success = test.body.last().filter(|last| last.text() == "Ok(())");
+        let start = format!(" let mut _variant = breaker_recorder::start({number}, {});", success.is_some());
+        let splices = [
+            Splice::replacing(test.name, format!("{VARIANT_WORD}{number:05}")),
+            Splice::inserting(test.body.range().start + 1, start),
+        ];
+        let finish = success.map(|last| Splice::inserting(last.range().start, "_variant.is_unfinished = false; "));
+        spliced(test.node.1, splices.into_iter().chain(finish))
     }
 
     fn write_batch(&self, text: &str, _: &[usize]) -> (Option<&'static str>, String) {

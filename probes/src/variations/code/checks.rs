@@ -15,7 +15,7 @@ use crate::source::node::SyntaxNode;
 
 /// These only build a value that is expected.
 const CONVERSIONS: &str = "approx pytest to_string to_owned to_vec into from unwrap list dict set frozenset tuple bytes \
-    bytearray float range int str string byte bool undefined dedent textwrap";
+    bytearray float range int str string byte bool undefined dedent textwrap new default";
 /// These only read what they are given.
 const READERS: &str = "len str repr bool type hasattr getattr json decode strip keys values items count startswith endswith \
     string String to_string toString unwrap contains includes Header";
@@ -58,7 +58,18 @@ fn parts_of_condition<'a>(grammar: &Grammar, node: SyntaxNode<'a>) -> Option<Vec
         || node.is("unary_expression") && node.text().starts_with('!')
         || node.is("binary_expression") && "== != === !== < > <= >= && || in instanceof".split(' ').contains(&operator);
     let comparer_pattern = regex!(r"(?i)^(\w*equals?|contains|diff|has(pre|suf)fix|isinstance|len)$");
+    // What stands behind such a guard may not be there to look at.
+    let is_a_guard = |left: &SyntaxNode| regex!(r"\b(nil|None|null|undefined)$|^len\(").is_match(left.text());
+    if let Some(left) = node.field("left").filter(is_a_guard).filter(|_| ["&&", "||", "and", "or"].contains(&operator))
+    {
+        let guarded = grammar.names(node.field("right")?);
+        if grammar.names(left).iter().any(|name| guarded.contains(name) && *name != "len") {
+            return Some(vec![left]);
+        }
+    }
     match grammar.call(node) {
+        // By itself, it has no type that a compiler could infer.
+        Some(call) if ["Ok", "Err"].contains(&call.name) => Some(call.arguments),
         // With one argument it is a method of the first operand, which is the project's to get right.
         Some(call) if comparer_pattern.is_match(call.name) && (call.receiver.is_none() || call.arguments.len() > 1) => {
             (call.name != "len").then(|| call.arguments.into_iter().take(2).collect())

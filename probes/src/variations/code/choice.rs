@@ -191,7 +191,7 @@ fn matched<'a, 'b>(file: &'a TestFile, named: &[&'b ReachingTest]) -> Vec<(Decla
             let group = tests[*at].node.ancestors().find_map(name_of_group);
             group.is_none_or(|group| identifiers(by.name).contains(&group))
         };
-        let computed = || tests.iter().positions(|test| test.name.text().contains(['%', '$', '+'])).collect_vec();
+        let computed = || tests.iter().positions(|test| test.has_a_computed_title).collect_vec();
         let choices = [namesakes.iter().copied().filter(is_in_its_group).collect_vec(), namesakes];
         for at in choices.into_iter().find(|some| !some.is_empty()).unwrap_or_else(computed) {
             names.entry(at).or_insert(*by);

@@ -1,7 +1,7 @@
 //! The routes of a service that lead to changed code, and the requests that its tests send.
 
-use breaker_change::Change;
 use breaker_change::syntax::SymbolKind;
+use breaker_change::{Change, ChangeKind};
 use itertools::Itertools;
 use regex::regex;
 
@@ -60,6 +60,13 @@ pub(crate) fn changed_routes(change: &Change, source: &ProjectSource) -> Vec<Rou
 }
 
 impl Route {
+    /// If the change adds its function: the position of that, and the last fixed part of its path.
+    pub(crate) fn if_new(&self, change: &Change) -> Option<(usize, String)> {
+        let function =
+            change.symbols.iter().position(|it| it.change_kind == ChangeKind::Added && it.key() == self.function);
+        function.zip(self.segments.iter().flatten().rfind(|segment| !segment.is_empty()).cloned())
+    }
+
     /// Its paths under each prefix that `path` may have, with the ids that `path` has. The likeliest comes first.
     pub(crate) fn paths_like(&self, path: &str) -> Vec<String> {
         let theirs = path.split('?').next().unwrap_or_default().split('/').skip(1).collect_vec();

@@ -95,7 +95,12 @@ fn rows_of_a_loop<'a>(file: &'a TestFile, test: &DeclaredTest<'a>) -> Option<Vec
         }
         let (before, after) =
             (&list.1[value.range().start..list.range().start], &list.1[list.range().end..value.range().end]);
-        Some(spliced(text, [Splice::replacing(iterated(grammar, over), format!("({before}{code}{after})"))]))
+        // In code without semicolons, a bracket would carry on from the line before.
+        let end_of_last = if over.indent().is_some() { ";" } else { "" };
+        Some(spliced(
+            text,
+            [Splice::replacing(iterated(grammar, over), format!("{end_of_last}({before}{code}{after})"))],
+        ))
     };
     list.children().map(with_only).collect()
 }
@@ -116,7 +121,7 @@ fn with_one_check_each(file: &TestFile, helpers: &[&str], code: &str) -> Vec<Str
     let helper_calls = calls.filter(|call| helpers.contains(&call.name) && grammar.statement(call.node) != call.node);
     let helper_calls = helper_calls.map(|call| call.node).collect_vec();
     let inputs = |check: &&Check| {
-        check.subjects.iter().map(|subject| subject.node).chain(check.kept.iter().copied()).any(has_inputs)
+        check.subjects.iter().map(|subject| subject.node).chain(check.always_run.iter().copied()).any(has_inputs)
             || !check.inputs.is_empty()
     };
     let independent = checks.clone().filter(inputs).map(|check| check.node).chain(helper_calls.clone()).collect_vec();

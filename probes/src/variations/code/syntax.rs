@@ -11,7 +11,7 @@ use crate::source::node::SyntaxNode;
 
 /// Each variant's name holds this, and so does the name of its file.
 pub(crate) const VARIANT_WORD: &str = "breaker_v";
-/// Repeats a step that makes a row. Only Python's tests have a `CheckForm::Cost`.
+/// Repeats a step that makes a row. Only Python's tests have a `CheckForm::CallCount`.
 pub(crate) const MORE_ROWS: &str = "for row in range(6): ";
 
 pub(crate) trait TestSyntax {
@@ -78,6 +78,7 @@ pub(crate) struct DeclaredTest<'a> {
     pub function: SyntaxNode<'a>,
     pub body: SyntaxNode<'a>,
     pub can_be_varied: bool,
+    pub has_a_computed_title: bool,
 }
 
 /// One assertion.
@@ -86,7 +87,7 @@ pub(crate) struct Check<'a> {
     pub form: CheckForm,
     pub subjects: Vec<Subject<'a>>,
     /// The other code in it that runs whatever its purpose.
-    pub kept: Vec<SyntaxNode<'a>>,
+    pub always_run: Vec<SyntaxNode<'a>>,
     /// Code that a subject's view holds a copy of.
     pub inputs: Vec<SyntaxNode<'a>>,
     /// Whether the test would not end, or not build, if the check were just left out.
@@ -103,8 +104,8 @@ pub(crate) enum CheckForm {
     Promise,
     /// It is a link of a chain that sends a request, and looks at the reply.
     Reply,
-    /// It is no assertion, but a statement that sends a request. What it looks at is the number of its queries.
-    Cost,
+    /// It is no assertion, but a statement that sends a request. It looks at how many queries and outgoing calls that makes.
+    CallCount,
 }
 
 /// What a check looks at.
@@ -155,7 +156,15 @@ impl ParsedCode {
 impl<'a> DeclaredTest<'a> {
     pub(crate) fn new(node: SyntaxNode<'a>, name: SyntaxNode<'a>, function: SyntaxNode<'a>) -> Option<Self> {
         let body = function.field("body")?;
-        Some(Self { node, start: node.range().start, name, function, body, can_be_varied: true })
+        Some(Self {
+            node,
+            start: node.range().start,
+            name,
+            function,
+            body,
+            can_be_varied: true,
+            has_a_computed_title: false,
+        })
     }
 
     pub(crate) fn title(&self) -> &'a str {
@@ -165,7 +174,7 @@ impl<'a> DeclaredTest<'a> {
 
 impl<'a> Check<'a> {
     pub(crate) fn new(node: SyntaxNode<'a>, form: CheckForm, subjects: Vec<Subject<'a>>) -> Self {
-        Self { node, form, subjects, kept: Vec::new(), inputs: Vec::new(), must_remain: false }
+        Self { node, form, subjects, always_run: Vec::new(), inputs: Vec::new(), must_remain: false }
     }
 }
 

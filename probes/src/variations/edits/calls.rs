@@ -8,6 +8,7 @@ use super::steps::is_about_access;
 use super::values::{with_item_added, without_item};
 use super::{Editor, NEAR, USUAL};
 use crate::engine::observation::through;
+use crate::source::literals::split;
 use crate::source::node::SyntaxNode;
 use crate::variations::code::grammar::Call;
 use crate::variations::code::routes::request;
@@ -92,8 +93,7 @@ impl Editor<'_> {
             let rank = self.hints.rank_of(name).min(NEAR + 1);
             let is_iterable = regex!(r"^(\w+\.)?Iterable\b").is_match(annotation);
             let iterator = grammar.iterator.filter(|_| is_iterable).map(|view| through(view, value.text()));
-            let nothing = (*default == null || annotation.contains(null) || annotation.contains("Optional"))
-                .then(|| null.to_owned());
+            let nothing = (*default == null || allows(annotation, null)).then(|| null.to_owned());
             for code in iterator.into_iter().chain(nothing) {
                 self.add([(rank, Splice::replacing(value, code))]);
             }
@@ -138,6 +138,13 @@ impl Editor<'_> {
     }
 }
 
+/// As a whole, and not just as an item or a result.
+fn allows(annotation: &str, null: &str) -> bool {
+    let union = annotation.split_once("Union[").filter(|(before, _)| !before.contains('['));
+    let members = union.map_or_else(|| split(annotation, '|'), |(_, members)| split(members, ','));
+    !annotation.contains("=>") && members.contains(&null) || regex!(r"^(\w+\.)?Optional\[").is_match(annotation)
+}
+
 fn is_spread(argument: SyntaxNode) -> bool {
     argument.is("list_splat dictionary_splat spread_element variadic_argument")
 }
@@ -160,5 +167,21 @@ impl<'a> Declared<'a> {
             _ => &[],
         };
         values.iter().copied().filter(|value| *value != self.default).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::allows;
+
+    #[test]
+    fn only_an_annotation_that_is_optional_as_a_whole_allows_null() {
+        for annotation in ["int | None", "t.Optional[int]", "Union[list[int], None]"] {
+            assert!(allows(annotation, "None"), "{annotation}");
+        }
+        for annotation in ["list[int | None]", "Callable[[int], None]", "list[Optional[int]]", "list[Union[int, None]]"]
+        {
+            assert!(!allows(annotation, "None"), "{annotation}");
+        }
     }
 }

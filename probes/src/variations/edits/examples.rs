@@ -76,7 +76,7 @@ impl Examples {
                 && code.len() <= MAX_EXAMPLE_BYTES
                 && known.iter().all(|old| old.code != code)
                 && !checks.iter().any(|check| node.contains(check.node))
-                && !hints.gives_a_new_option(&format!("({code}"));
+                && !hints.gives_a_one_sided_option(&format!("({code}"));
             if is_wanted && !is_bound_to_its_place() {
                 known.push(Example { code: code.to_owned(), kind, names: free_names(grammar, node) });
             }

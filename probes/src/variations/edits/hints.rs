@@ -29,8 +29,12 @@ pub(crate) struct ChangeHints {
     pub(super) function_words: BTreeSet<String>,
     /// The words that the changed files have on head alone. Base would ignore an option of such a name.
     pub(super) new_words: BTreeSet<String>,
+    /// The words of the changed lines that base's tests have, and head's no longer do.
+    withdrawn_words: BTreeSet<String>,
     /// Each with its rank.
     pub(super) texts: Vec<(u32, String)>,
+    /// Those of them that are words, and that the changed files nowhere have on base.
+    pub new_texts: Vec<String>,
     pub(super) numbers: Vec<(u32, i128)>,
     pub routes: Vec<Route>,
     /// The parameters of the project's functions and classes as they are written, by names in lower case.
@@ -44,9 +48,8 @@ impl ChangeHints {
         let functions = change.symbols.iter().filter(|changed| changed.symbol.kind == SymbolKind::Function);
         let mentions = functions.flat_map(|changed| &changed.symbol.mentions).join(" ");
         let product = change.files.iter().filter(|file| file.role() == FileRole::Product);
-        let [old, new] = [Side::Base, Side::Head].map(|side| {
-            words(&product.clone().filter_map(|file| change.tree(side).text(file.path_on(side))).join("\n"))
-        });
+        let [old, new] = [Side::Base, Side::Head]
+            .map(|side| product.clone().filter_map(|file| change.tree(side).text(file.path_on(side))).join("\n"));
         let mut in_lines = SeedLiterals::default();
         add_literals(&mut in_lines, &lines);
         // A pattern looks for the signs that it names.
@@ -60,14 +63,20 @@ impl ChangeHints {
         let is_looked_for = |text: &str| (1..=MAX_TEXT_BYTES).contains(&text.len()) && text.matches(' ').count() <= 1;
         let number = |value: &Value| if let Value::Int(number) = value { Some(*number) } else { None };
         let numbers = ranked.iter().flat_map(|(rank, it)| it.numbers.iter().filter_map(number).map(|it| (*rank, it)));
+        let is_new = |text: &&String| regex!(r"^-*[a-zA-Z][\w-]+$").is_match(text) && !old.contains(*text);
+        let new_texts = in_lines.texts.iter().filter(is_new).cloned().collect_vec();
+        // Base would refuse a new option of a command line.
+        let texts = texts.filter(|(_, text)| !(text.starts_with('-') && new_texts.contains(text)));
         Self {
             line_words: words(&format!("{lines} {}", names.format(" "))),
             function_words: words(&mentions),
-            new_words: &new - &old,
+            new_words: &words(&new) - &words(&old),
             texts: texts.filter(|it| is_looked_for(&it.1)).unique_by(|it| it.1.clone()).take(MAX_LITERALS).collect(),
             numbers: numbers.unique_by(|it| it.1).take(MAX_LITERALS).collect(),
             routes: changed_routes(change, source),
             signatures: signatures(source),
+            new_texts,
+            withdrawn_words: BTreeSet::new(),
         }
     }
 
@@ -80,14 +89,19 @@ impl ChangeHints {
         identifiers(code).map(rank).min().unwrap_or(USUAL)
     }
 
-    /// Whether the code gives an option that only head knows.
-    pub(crate) fn gives_a_new_option(&self, code: &str) -> bool {
-        regex!(r#"[{,(]\s*["']?(\w+)["']?\s*[:=]"#).captures_iter(code).any(|key| self.new_words.contains(&key[1]))
+    /// Whether the code gives an option that only head knows, or one that the change has taken out of the tests.
+    pub(crate) fn gives_a_one_sided_option(&self, code: &str) -> bool {
+        regex!(r#"[{,(]\s*["']?(\w+)["']?\s*[:=]"#)
+            .captures_iter(code)
+            .any(|key| self.new_words.contains(&key[1]) || self.withdrawn_words.contains(&key[1]))
+            || self.new_texts.iter().any(|text| text.starts_with('-') && code.contains(text))
     }
 
-    /// Takes the words of code that base has for not being new.
-    pub(crate) fn learn_old_words(&mut self, code: &str) {
-        identifiers(code).for_each(|word| _ = self.new_words.remove(word));
+    /// Is given the text of the same files of tests on each side.
+    pub(crate) fn learn_from_tests(&mut self, [old, new]: [String; 2]) {
+        let (old, new) = (words(&old), words(&new));
+        self.new_words = &self.new_words - &old;
+        self.withdrawn_words = &(&old - &new) & &self.line_words;
     }
 }
 

@@ -20,6 +20,7 @@ use itertools::Itertools;
 
 use self::examples::{Example, Examples};
 use self::hints::ChangeHints;
+pub(crate) use self::steps::is_about_access;
 use super::code::checks::checks_in;
 use super::code::grammar::Grammar;
 use super::code::splice::Splice;

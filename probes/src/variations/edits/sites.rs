@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
+use super::steps::is_about_access;
 use crate::source::node::SyntaxNode;
 use crate::variations::code::checks::names_an_expectation;
 use crate::variations::code::grammar::Grammar;
@@ -80,6 +81,8 @@ fn children<'a>(grammar: &Grammar, node: SyntaxNode<'a>, slot: Option<&str>) -> 
         call.receiver.map(|receiver| (receiver, None)).into_iter().chain(arguments).collect()
     } else if let Some((key, value)) = grammar.pair(node) {
         let of_a_keyword = slot.and_then(|slot| slot.strip_suffix("()")).filter(|_| !names_an_expectation(key));
+        // Any request can be sent with the credentials of any other.
+        let of_a_keyword = of_a_keyword.map(|name| if is_about_access(key) { "request" } else { name });
         let own = of_a_keyword.map_or(format!("{key}="), |name| format!("{name}({key})"));
         node.first()
             .filter(|key| key.is(grammar.strings))
@@ -112,7 +115,7 @@ pub(super) fn inputs_of<'a>(file: &'a TestFile, test: &DeclaredTest<'a>, checks:
     let inside = |node: SyntaxNode<'a>| {
         let check = checks.iter().find(|check| check.node == node)?;
         let subjects = check.subjects.iter().filter(|subject| !subject.is_surrounding).map(|subject| subject.node);
-        let inputs = check.kept.iter().chain(&check.inputs).copied().chain(subjects).collect_vec();
+        let inputs = check.always_run.iter().chain(&check.inputs).copied().chain(subjects).collect_vec();
         Some(
             inputs
                 .iter()

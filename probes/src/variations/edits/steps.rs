@@ -13,7 +13,7 @@ use crate::variations::code::syntax::{Check, CheckForm, MORE_ROWS};
 const MAX_PLACES: usize = 3;
 
 /// Whether the code logs in, or carries credentials. A request without it is the first to try.
-pub(super) fn is_about_access(code: &str) -> bool {
+pub(crate) fn is_about_access(code: &str) -> bool {
     regex!(r"(?i)log_?in|sign_?in|auth|token|credential|api.?key|cookie|session|headers").is_match(code)
 }
 
@@ -22,7 +22,7 @@ impl Editor<'_> {
         let grammar = self.grammar;
         let is_run = |node: &SyntaxNode| {
             let mut around = checks.iter().filter(|check| check.node.contains(*node));
-            around.all(|check| check.kept.iter().any(|kept| kept.contains(*node)))
+            around.all(|check| check.always_run.iter().any(|kept| kept.contains(*node)))
         };
         let holders = body.descendants().filter(|node| node.is(grammar.blocks) || node.is("decorated_definition"));
         let blocks = holders.filter(is_run).map(|holder| holder.children().collect_vec()).collect_vec();
@@ -46,7 +46,8 @@ impl Editor<'_> {
             }
         }
         self.borrow_steps(&blocks.concat());
-        let request = checks.iter().rfind(|check| check.form == CheckForm::Cost).map(|check| check.node.range().start);
+        let request =
+            checks.iter().rfind(|check| check.form == CheckForm::CallCount).map(|check| check.node.range().start);
         let earlier = blocks.concat().into_iter().filter(|statement| {
             Some(statement.range().end) < request && !checks.iter().any(|it| it.node == *statement)
         });

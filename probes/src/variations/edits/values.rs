@@ -38,7 +38,8 @@ impl Editor<'_> {
         // Two variables of one name need not hold the same kind of thing, as two arguments in one place do.
         let others = self.usable(self.examples.at(&Place::Value(slot.clone()))).into_iter();
         let others = others.filter(|(_, other)| other.kind == node.kind() || slot.ends_with(')'));
-        self.add(others.map(|(rank, other)| (rank, Splice::replacing(node, &other.code))).collect_vec());
+        let rank = |own| if super::steps::is_about_access(slot) { NEAR } else { own };
+        self.add(others.map(|(own, other)| (rank(own), Splice::replacing(node, &other.code))).collect_vec());
     }
 
     fn edit_number(&mut self, node: SyntaxNode) {

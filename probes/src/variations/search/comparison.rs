@@ -1,10 +1,11 @@
 //! Compares what a variant did on the two sides, and says what a test of a difference can assert.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use regex::regex;
 
+use super::replies::{as_status, harm_of_status, leak, names_a_status};
 use super::variant::{MAX_LOOKS, Variant, VariantRun, VariantRuns};
 use crate::engine::comparison::{Comparison, Mismatch, compare};
 use crate::engine::context::Conventions;
@@ -15,8 +16,8 @@ use crate::variations::code::syntax::{Expectation, MORE_ROWS, VARIANT_WORD};
 
 /// Base must be this many times quicker than the limit for a hang on head to mean something.
 const HANG_MARGIN: u64 = 5;
-/// An edit that adds rows adds five. One query for each is then well over what chance adds.
-const MIN_ADDED_QUERIES: usize = 4;
+/// An edit that adds rows adds five. One call for each is then well over what chance adds.
+const MIN_ADDED_CALLS: usize = 4;
 /// What lies further from a value that a test looks into is the inner working of some other object.
 const MAX_FIELDS_AWAY: usize = 2;
 
@@ -24,6 +25,10 @@ pub(crate) struct VariantComparer<'a> {
     pub conventions: &'static Conventions,
     /// The markers of the functions that only head has.
     pub added_functions: BTreeSet<usize>,
+    /// Those of them that serve a route, each with a part of its path.
+    pub new_routes: BTreeMap<usize, String>,
+    /// The words that head's code looks for, and base's nowhere has.
+    pub new_texts: &'a [String],
     /// The versions that the project declares for itself on base and on head, where they differ.
     pub versions: &'a [(String, String)],
     /// Is given the number of a variant's check, and a position among its subjects.
@@ -57,6 +62,8 @@ pub(crate) enum Demand {
     Refusal,
     /// The test gets past the check.
     Completion,
+    /// No one assertion can say, as when a check is passed once less.
+    Unwritable,
 }
 
 /// One variant's runs, and its seed's.
@@ -80,12 +87,54 @@ impl VariantComparer<'_> {
         }
         // A difference in a value says more than an error that it leads to in the test.
         found.extend(self.in_ending(runs).filter(|it| it.kind <= DifferenceKind::Crashes || found.is_empty()));
+        found.extend(self.in_number_of_looks(runs).filter(|_| found.is_empty()));
         let is_of_a_status = |it: &VariantDifference| {
             it.kind == DifferenceKind::GrantsAccess
                 || it.kind == DifferenceKind::Crashes && it.demand != Demand::Completion
         };
-        found.retain(|it| (runs.base.end.is_none() || is_of_a_status(it)) && !format!("{it:?}").contains(VARIANT_WORD));
-        found.into_iter().min_by_key(|difference| (difference.kind, difference.is_surrounding))
+        let names_the_variant = |it: &VariantDifference| {
+            [&it.base, &it.head].iter().any(|seen| seen.is_value() && format!("{seen:?}").contains(VARIANT_WORD))
+        };
+        // To accept a word that the change brings in is what the change is for.
+        let is_a_new_feature = |it: &VariantDifference| {
+            let is_given = |text: &String| runs.variant.edits.iter().any(|edit| edit.contains(text));
+            it.kind == DifferenceKind::AcceptsMore && self.new_texts.iter().any(is_given)
+        };
+        found.retain(|it| {
+            (runs.base.end.is_none() || is_of_a_status(it)) && !names_the_variant(it) && !is_a_new_feature(it)
+        });
+        found.into_iter().min_by_key(|it| (it.demand == Demand::Unwritable, it.kind, it.is_surrounding))
+    }
+
+    /// Whether all that the test's checks are about could be compared. One part that agrees says nothing of the rest.
+    pub(crate) fn has_compared_all(&self, variant: &Variant, base: &VariantRun, head: &VariantRun) -> bool {
+        let uncompared = base.looks.iter().zip(&head.looks).flat_map(|((check, base), (_, head))| {
+            let is_uncompared = |(base, head): (&Observation, _)| {
+                !matches!(base, Observation::Calls { .. }) && compare(self.conventions, base, head) != Comparison::Same
+            };
+            base.iter().zip(head).positions(is_uncompared).map(|subject| (*check, subject)).collect_vec()
+        });
+        uncompared.unique().all(|(check, subject)| (self.subject)(variant, check, subject).is_surrounding)
+    }
+
+    /// Such as a callback that is called once less, or a loop over fewer results.
+    fn in_number_of_looks(&self, ComparedRuns { base, head, .. }: ComparedRuns) -> Option<VariantDifference> {
+        let is_whole = |run: &VariantRun| run.end.is_none() && run.looks.len() < MAX_LOOKS;
+        let count = |run: &VariantRun, check: usize| run.looks.iter().filter(|look| look.0 == check).count();
+        let mut checks = base.looks.iter().chain(&head.looks).map(|look| look.0).unique();
+        let check = checks.find(|check| count(base, *check) != count(head, *check))?;
+        // After a difference that is no news, such as in an error, the test may well go another way.
+        let mut subjects = aligned_looks(base, head).flat_map(|(base, head)| base.1.iter().zip(&head.1));
+        let has_parted = subjects.any(|(base, head)| !base.is_value() || !head.is_value());
+        let [base_count, head_count] = [base, head].map(|run| Observation::plain("", count(run, check).to_string()));
+        (is_whole(base) && is_whole(head) && !has_parted).then_some(VariantDifference {
+            kind: DifferenceKind::ReturnsOther,
+            check: Some(check),
+            demand: Demand::Unwritable,
+            is_surrounding: false,
+            base: base_count,
+            head: head_count,
+        })
     }
 
     /// Whether the sides agreed in something that could be compared, and differed in nothing.
@@ -102,7 +151,9 @@ impl VariantComparer<'_> {
     fn in_ending(&self, ComparedRuns { variant, base, head, .. }: ComparedRuns) -> Option<VariantDifference> {
         let end = head.end.as_ref().filter(|_| base.end.is_none())?;
         let kind = match end {
-            Observation::Hang | Observation::Stuck if base.micros * HANG_MARGIN > variant.millis * 1000 => return None,
+            Observation::Hang | Observation::Stuck if base.micros * HANG_MARGIN > variant.time_limit_millis * 1000 => {
+                return None;
+            }
             Observation::Hang | Observation::Stuck => DifferenceKind::Hangs,
             _ if head.has_ended_in_test || self.conventions.is_a_refusal(end) => DifferenceKind::Rejects,
             _ => DifferenceKind::Crashes,
@@ -131,10 +182,10 @@ impl VariantComparer<'_> {
         let is_uniform =
             || runs.base.looks.len() < MAX_LOOKS && seen_at(runs.base, place).map(std::mem::discriminant).all_equal();
         let found = |kind, demand| {
-            is_uniform().then(|| VariantDifference {
+            Some(VariantDifference {
                 kind,
                 check: Some(check),
-                demand,
+                demand: if is_uniform() { demand } else { Demand::Unwritable },
                 is_surrounding: false,
                 base: base.clone(),
                 head: head.clone(),
@@ -166,81 +217,68 @@ impl VariantComparer<'_> {
             (Refused, Value { .. }) if self.conventions.is_null(head) => {
                 found(DifferenceKind::AcceptsMore, null(false))
             }
-            (Observation::Queries { layer, .. }, _) => {
+            (Observation::Calls { callee, .. }, _) => {
                 let adds_rows = runs.variant.code.contains(MORE_ROWS);
-                let literal = most_queries(runs, place).filter(|_| adds_rows)?.to_string();
+                let literal = most_calls(runs, place).filter(|_| adds_rows)?.to_string();
                 let expectation =
-                    Expectation { subject, view: WHOLE.to_owned(), ty: layer.clone(), literal, is_equal: true };
-                found(DifferenceKind::QueriesEachRow, Demand::Value(expectation))
+                    Expectation { subject, view: WHOLE.to_owned(), ty: callee.clone(), literal, is_equal: true };
+                let kind = if subject == 0 { DifferenceKind::QueriesEachRow } else { DifferenceKind::CallsOutEachRow };
+                found(kind, Demand::Value(expectation))
             }
             (Value { ty, .. }, Value { ty: other, .. }) => {
                 let Comparison::Different(Some(mismatch)) = compare(self.conventions, base, head) else { return None };
                 let SubjectFacts { code, is_surrounding } = (self.subject)(runs.variant, check, subject);
                 let is_far = is_surrounding && mismatch.view.matches('.').count() > MAX_FIELDS_AWAY;
-                let kind = self.kind_of(runs, &code, base, &mismatch).filter(|_| !is_far)?;
-                let expectation = self.expectation(runs.base, place, ty, &mismatch, kind).filter(|_| is_uniform())?;
+                let kind = self.kind_of(runs, &code, [base, head], &mismatch).filter(|_| !is_far)?;
+                let demand = match self.expectation(runs.base, place, ty, &mismatch, kind).filter(|_| is_uniform()) {
+                    Some(expectation) => Demand::Value(expectation),
+                    None if !is_surrounding && mismatch.base.text().and(mismatch.head.text()).is_some() => {
+                        Demand::Unwritable
+                    }
+                    None => return None,
+                };
                 let (base, head) = (
                     Value { ty: ty.clone(), content: mismatch.base },
                     Value { ty: other.clone(), content: mismatch.head },
                 );
-                Some(VariantDifference {
-                    kind,
-                    check: Some(check),
-                    demand: Demand::Value(expectation),
-                    is_surrounding,
-                    base,
-                    head,
-                })
+                Some(VariantDifference { kind, check: Some(check), demand, is_surrounding, base, head })
             }
             _ => None,
         }
     }
 
-    /// `whole` is all of base's subject.
+    /// `base` and `head` are all of the subject.
     fn kind_of(
         &self,
         runs: ComparedRuns,
         subject: &str,
-        whole: &Observation,
+        [base, head]: [&Observation; 2],
         mismatch: &Mismatch,
     ) -> Option<DifferenceKind> {
         let [before, after] = [&mismatch.base, &mismatch.head].map(|content| content.text().unwrap_or_default());
-        let status = |text: &str| text.parse::<u16>().ok().filter(|status| (100..600).contains(status));
-        let is_a_status = || {
-            let code = through(&mismatch.view, subject);
-            regex!(r"(?i)(status_?(code)?|\.code)(\(\))?$").is_match(&code)
-        };
-        let is_of_a_reply = || format!("{whole:?}").contains("{0}.status");
-        let appears =
-            |sign: &regex::Regex| sign.is_match(after) && !sign.is_match(before) && !sign.is_match(&runs.variant.code);
-        Some(match status(before).zip(status(after)).filter(|_| is_a_status()) {
-            Some((500.., _)) => return None,
-            Some((_, 500..)) => DifferenceKind::Crashes,
-            // A route that is new was not found before.
-            Some((404 | 405, _)) if !self.added_functions.is_disjoint(&runs.head.entered) => return None,
-            Some((401 | 403 | 404, 200..300)) => DifferenceKind::GrantsAccess,
-            Some((300..400, 200..300)) if regex!(r"(?i)log_?in|sign_?in").is_match(&format!("{whole:?}")) => {
-                DifferenceKind::GrantsAccess
-            }
-            Some((400.., ..400)) => DifferenceKind::AcceptsMore,
-            Some((..400, 400..)) => DifferenceKind::Rejects,
-            // A stack trace moves with any edit.
-            _ if regex!(r"\.(py|rs|go|[cm]?[jt]sx?)(\W*, line |:)\d").is_match(&format!("{whole:?}")) => return None,
-            _ if self.versions.iter().any(|(old, new)| before.contains(old) && before.replace(old, new) == after) => {
-                return None;
-            }
-            _ if appears(regex!(r"(?i)password|secret|token|api_?key")) && is_of_a_reply() => {
-                DifferenceKind::LeaksSecret
-            }
-            _ if runs.variant.code.contains(MARKUP)
-                && after.contains(MARKUP)
-                && before.contains("&lt;")
-                && !before.contains(MARKUP) =>
-            {
-                DifferenceKind::StopsEscaping
-            }
-            _ => DifferenceKind::ReturnsOther,
-        })
+        let (code, part) = (&runs.variant.code, through(&mismatch.view, subject));
+        if let Some((before, after)) = as_status(before).zip(as_status(after)).filter(|_| names_a_status(&part)) {
+            let was_not_there = matches!((before, after), (404 | 405, ..500)) && self.is_of_a_new_route(runs);
+            return harm_of_status(before, after, base).filter(|_| !was_not_there);
+        }
+        let is_of_the_version =
+            |(old, new): &(String, String)| before.contains(old) && before.replace(old, new) == after;
+        if promises_nothing(&part, [before, after])
+            || has_a_stack_trace(base)
+            || self.versions.iter().any(is_of_the_version)
+        {
+            return None;
+        }
+        let stops_escaping =
+            code.contains(MARKUP) && after.contains(MARKUP) && before.contains("&lt;") && !before.contains(MARKUP);
+        let other = if stops_escaping { DifferenceKind::StopsEscaping } else { DifferenceKind::ReturnsOther };
+        Some(leak(code, base, head).unwrap_or(other))
+    }
+
+    /// An old route may have gained a new helper, but then base ran changed code too.
+    fn is_of_a_new_route(&self, ComparedRuns { base, head, .. }: ComparedRuns) -> bool {
+        self.new_routes.keys().any(|function| head.entered.contains(function))
+            || base.entered.is_empty() && !self.added_functions.is_disjoint(&head.entered)
     }
 
     /// A check in a loop or a helper is passed many times, and what it asserts must hold on base each time.
@@ -267,15 +305,36 @@ impl VariantComparer<'_> {
     }
 }
 
-/// A limit that base keeps and head does not, if the edit added far more queries on head than on base.
-fn most_queries(ComparedRuns { base, head, seed, .. }: ComparedRuns, place: (usize, usize)) -> Option<usize> {
+/// Whether the difference is only in an error's wording, or in the fields that `Debug` shows. `code` reads the value.
+fn promises_nothing(code: &str, texts: [&str; 2]) -> bool {
+    let wording_pattern = regex!(
+        r"(?i)\.Error\(\)$|\b(e|ex|exc|\w*err|\w*error)\.message$|^str(ing)?\((e|ex|exc|err|error)\)$|_err\(\)\.to_string\(\)$"
+    );
+    let [before, after] = texts.map(|text| regex!(r#""(?:[^"\\]|\\.)*""#).replace_all(text, ""));
+    let names = |pattern: &regex::Regex| {
+        [&before, &after].map(|text| pattern.find_iter(text).map(|it| it.as_str().to_owned()).collect::<BTreeSet<_>>())
+    };
+    let ([old_types, new_types], [old_fields, new_fields]) = (names(regex!(r"[A-Z]\w* \{")), names(regex!(r"\w+: ")));
+    wording_pattern.is_match(code)
+        || before.starts_with("Err(") && before == after
+        || !old_types.is_empty() && old_types.is_subset(&new_types) && old_fields != new_fields
+}
+
+/// It moves with any edit.
+fn has_a_stack_trace(seen: &Observation) -> bool {
+    let pattern = regex!(r#"\.py\W*, line \d|(\bat [^\\]*|/breaker/repo/\S*)\.(py|rs|go|[cm]?[jt]sx?):\d"#);
+    pattern.is_match(&format!("{seen:?}"))
+}
+
+/// A limit that base keeps and head does not, if the edit added far more calls on head than on base.
+fn most_calls(ComparedRuns { base, head, seed, .. }: ComparedRuns, place: (usize, usize)) -> Option<usize> {
     let count = |run| match seen_at(run, place).exactly_one() {
-        Ok(Observation::Queries { count, .. }) => Some(*count),
+        Ok(Observation::Calls { count, .. }) => Some(*count),
         _ => None,
     };
     // Head may make some more whatever the rows.
     let usual = count(base)? + count(&seed.head)?.saturating_sub(count(&seed.base)?);
-    (count(head)? >= usual + MIN_ADDED_QUERIES).then_some(usual + 1)
+    (count(head)? >= usual + MIN_ADDED_CALLS).then_some(usual + 1)
 }
 
 type Look = (usize, Vec<Observation>);
@@ -301,4 +360,19 @@ fn part_at<'a>(seen: &'a Observation, wanted: &str) -> Option<&'a Content> {
         }
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::promises_nothing;
+
+    #[test]
+    fn a_new_field_or_another_message_is_no_difference_but_another_value_or_variant_is() {
+        for texts in [["Some(V { a: 1 })", "Some(V { a: 1, b: None })"], [r#"Err("bad")"#, r#"Err("bad: x")"#]] {
+            assert!(promises_nothing("parse(text)", texts), "{texts:?}");
+        }
+        for texts in [["V { a: 1 }", "V { a: 2 }"], ["V { a: 1 }", "W { b: 1 }"], ["Err(Empty)", "Err(Long)"]] {
+            assert!(!promises_nothing("parse(text)", texts), "{texts:?}");
+        }
+    }
 }

@@ -22,20 +22,23 @@ fn place_of(variant: &Variant, difference: &VariantDifference) -> (usize, Option
     (variant.test, difference.check, part)
 }
 
+/// Also counts those that could not be run again as often as that takes.
 pub(super) async fn confirmed<E: VariantExecutor>(
     executor: &mut E,
     plan: &SweepPlan<'_>,
     variants: &[Variant],
     seeds: &HashMap<usize, SeedRuns>,
     suspects: Vec<Suspect>,
-) -> Result<Vec<Suspect>, E::Error> {
+) -> Result<(Vec<Suspect>, usize), E::Error> {
     let may_be_chance = |Suspect { number, difference, .. }: &Suspect| {
-        variants[*number].edits.is_empty() || is_a_reordering(difference.base.text(), difference.head.text())
+        variants[*number].edits.is_empty()
+            || difference.demand == Demand::Unwritable
+            || is_a_reordering(difference.base.text(), difference.head.text())
     };
-    let steady = repeating(executor, plan, (variants, seeds), suspects, REPEATS).await?;
+    let (steady, unrepeated) = repeating(executor, plan, (variants, seeds), suspects, REPEATS).await?;
     let (doubtful, certain): (Vec<_>, Vec<_>) = steady.into_iter().partition(may_be_chance);
-    let doubtful = repeating(executor, plan, (variants, seeds), doubtful, MORE_REPEATS).await?;
-    Ok(certain.into_iter().chain(doubtful).collect())
+    let (doubtful, more) = repeating(executor, plan, (variants, seeds), doubtful, MORE_REPEATS).await?;
+    Ok((certain.into_iter().chain(doubtful).collect(), unrepeated + more))
 }
 
 /// Three runs can agree by chance. So a place that varies in one variant of a test is believed in none.
@@ -45,11 +48,12 @@ async fn repeating<E: VariantExecutor>(
     (variants, seeds): (&[Variant], &HashMap<usize, SeedRuns>),
     suspects: Vec<Suspect>,
     times: usize,
-) -> Result<Vec<Suspect>, E::Error> {
+) -> Result<(Vec<Suspect>, usize), E::Error> {
     let repeats =
         executor.repeat(variants, &suspects.iter().map(|suspect| suspect.number).collect_vec(), times).await?;
+    let unrepeated = repeats.iter().filter(|again| again.len() < times).count();
     let (mut kept, mut varying) = (Vec::new(), HashSet::new());
-    for (mut suspect, again) in suspects.into_iter().zip(repeats).filter(|(_, again)| !again.is_empty()) {
+    for (mut suspect, again) in suspects.into_iter().zip(repeats).filter(|(_, again)| again.len() == times) {
         let (variant, runs) = (&variants[suspect.number], &mut suspect.runs);
         again.iter().for_each(|again| runs.base.mark_noise(&again.base));
         let heads = again.iter().map(|again| &again.head).chain([&runs.head]);
@@ -63,7 +67,7 @@ async fn repeating<E: VariantExecutor>(
         kept.extend(steady.map(|difference| Suspect { difference, ..suspect }));
     }
     kept.retain(|suspect| !varying.contains(&place_of(&variants[suspect.number], &suspect.difference)));
-    Ok(kept)
+    Ok((kept, unrepeated))
 }
 
 /// An error's message may hold an address or a time.

@@ -1,6 +1,6 @@
 //! Chooses among differences: first those that are worth confirming, and then the examples of each cause.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use itertools::Itertools;
@@ -29,7 +29,8 @@ fn oddness(suspect: &Suspect, variants: &[Variant]) -> impl Ord + use<> {
     let Variant { edits, oddness, code, .. } = &variants[suspect.number];
     let is_inexact = matches!(&suspect.difference.demand, Demand::Value(it) if !it.is_equal);
     (
-        suspect.is_like_a_declared_one,
+        suspect.difference.demand == Demand::Unwritable,
+        suspect.is_like_a_meant_one,
         suspect.difference.is_surrounding,
         is_inexact,
         edits.len(),
@@ -84,7 +85,11 @@ pub(super) fn shortlist(
 }
 
 /// One for each hunk and kind of harm, the gravest first, and then further ones. Also counts the causes left out.
-pub(super) fn examples_of_each_cause(suspects: Vec<Suspect>, variants: &[Variant]) -> (Vec<Suspect>, usize) {
+pub(super) fn examples_of_each_cause(mut suspects: Vec<Suspect>, variants: &[Variant]) -> (Vec<Suspect>, usize) {
+    // One that has no test is only worth a word if nothing else shows its cause.
+    let is_writable = |suspect: &Suspect| suspect.difference.demand != Demand::Unwritable;
+    let mut shown: HashSet<_> = suspects.iter().filter(|it| is_writable(it)).map(|it| it.cause).collect();
+    suspects.retain(|it| is_writable(it) || (it.cause.is_some() || shown.is_empty()) && shown.insert(it.cause));
     let distinct =
         varied(suspects, variants).into_iter().unique_by(|it| (it.cause, symptom(it), variants[it.number].test));
     let by_cause = in_turns(distinct.collect(), |it| (it.cause, it.difference.kind)).into_iter();

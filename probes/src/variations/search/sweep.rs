@@ -10,6 +10,7 @@ use super::comparison::{ComparedRuns, VariantComparer, VariantDifference};
 use super::confirmation::{confirmed, find_causes};
 use super::queue::EditQueue;
 use super::ranking::{examples_of_each_cause, shortlist};
+use super::replies::OpenRoutes;
 use super::variant::{Variant, VariantExecutor, VariantRun, VariantRuns};
 use crate::engine::difference::DifferenceKind;
 use crate::engine::observation::{Content, Observation};
@@ -49,7 +50,7 @@ pub(crate) struct Suspect {
     /// The position of the hunk without which it is gone.
     pub cause: Option<usize>,
     /// Whether it ran just the lines that a test of the change's new results does.
-    pub is_like_a_declared_one: bool,
+    pub is_like_a_meant_one: bool,
 }
 
 #[derive(Default)]
@@ -60,10 +61,16 @@ pub(crate) struct SweepOutcome {
     /// How many more causes there were.
     pub more: usize,
     /// How many variants gave the same on both sides.
-    pub compared: usize,
+    pub agreed: usize,
     /// How many of those passed each marker on head.
     pub entered_on_head: BTreeMap<usize, usize>,
     pub entered_on_base: BTreeSet<usize>,
+    /// How many differences were seen once, and then could not be run again.
+    pub unrepeated: usize,
+    /// The chosen tests of which some seed ran on both sides, by their positions.
+    pub tests_run: BTreeSet<usize>,
+    /// The functions of the new routes that answer anybody, where other routes do not.
+    pub open_routes: BTreeSet<usize>,
 }
 
 /// What a seed did, for its variants to be measured against.
@@ -71,14 +78,14 @@ pub(super) struct SeedRuns {
     /// Base's is without what differs on head.
     pub runs: VariantRuns,
     /// Whether the change's own test says that the result is new. Only a crash or a hang is news then.
-    pub is_declared: bool,
+    pub is_meant_to_differ: bool,
     pub micros: u64,
 }
 
 /// The markers that were passed on base and on head.
-pub(super) type Path = [BTreeSet<usize>; 2];
+pub(super) type MarkersPassed = [BTreeSet<usize>; 2];
 
-pub(super) fn path_of(runs: &VariantRuns) -> Path {
+pub(super) fn path_of(runs: &VariantRuns) -> MarkersPassed {
     [runs.base.entered.clone(), runs.head.entered.clone()]
 }
 
@@ -87,8 +94,9 @@ struct Sweep {
     outcome: SweepOutcome,
     seeds: HashMap<usize, SeedRuns>,
     queue: EditQueue,
-    paths: HashSet<Path>,
-    declared_paths: HashSet<Path>,
+    open_routes: OpenRoutes,
+    paths: HashSet<MarkersPassed>,
+    meant_paths: HashSet<MarkersPassed>,
 }
 
 /// `seeds` are the first variants, the likeliest first.
@@ -111,10 +119,12 @@ pub(crate) async fn sweep<E: VariantExecutor>(
         let runs = executor.run(&sweep.outcome.variants, &numbers).await?;
         sweep.add_round(plan, numbers.into_iter().zip(runs).filter_map(|(number, runs)| Some((number, runs?))));
     }
-    let Sweep { mut outcome, seeds, .. } = sweep;
+    let Sweep { mut outcome, seeds, open_routes, .. } = sweep;
+    outcome.open_routes = open_routes.functions();
     let suspects = shortlist(std::mem::take(&mut outcome.suspects), &outcome.variants, &seeds);
     (plan.progress)("confirming differences".to_owned());
-    let mut suspects = confirmed(executor, plan, &outcome.variants, &seeds, suspects).await?;
+    let (mut suspects, unrepeated) = confirmed(executor, plan, &outcome.variants, &seeds, suspects).await?;
+    outcome.unrepeated = if suspects.is_empty() { unrepeated } else { 0 };
     (plan.progress)("looking for their causes".to_owned());
     find_causes(executor, plan, &outcome.variants, &seeds, &mut suspects).await?;
     (outcome.suspects, outcome.more) = examples_of_each_cause(suspects, &outcome.variants);
@@ -124,11 +134,13 @@ pub(crate) async fn sweep<E: VariantExecutor>(
 impl Sweep {
     fn add_seeds(&mut self, plan: &SweepPlan, runs: Vec<Option<VariantRuns>>) {
         let mut runs = runs.into_iter().enumerate().filter_map(|(number, runs)| Some((number, runs?))).collect_vec();
+        self.outcome.tests_run = runs.iter().map(|(number, _)| self.outcome.variants[*number].test).collect();
         let pause = runs.iter().map(|(_, runs)| runs.base.pause).sorted().nth(runs.len() / 2).unwrap_or_default();
         // A change outside any function leaves no mark in a test.
         let is_for_a_route = |number: usize| (plan.is_for_a_route)(self.outcome.variants[number].test);
-        let is_near =
-            |(number, runs): &(usize, VariantRuns)| path_of(runs) != Path::default() || is_for_a_route(*number);
+        let is_near = |(number, runs): &(usize, VariantRuns)| {
+            path_of(runs) != MarkersPassed::default() || is_for_a_route(*number)
+        };
         if runs.iter().any(is_near) && plan.hunks.iter().all(|hunk| !hunk.functions.is_empty()) {
             runs.retain(is_near);
         }
@@ -136,10 +148,10 @@ impl Sweep {
         for (number, runs @ VariantRuns { base, head }) in &runs {
             let seed = &mut self.outcome.variants[*number];
             let micros = base.micros.max(head.micros);
-            seed.millis = (micros * HANG_FACTOR / 1000).max(MIN_HANG_MILLIS);
-            let is_declared = (plan.asserts_a_new_result)(seed.test) && !plan.comparer.is_alike(base, head);
-            self.declared_paths.extend(is_declared.then(|| path_of(runs)));
-            self.seeds.insert(*number, SeedRuns { runs: runs.clone(), is_declared, micros: micros + pause });
+            seed.time_limit_millis = (micros * HANG_FACTOR / 1000).max(MIN_HANG_MILLIS);
+            let is_meant_to_differ = (plan.asserts_a_new_result)(seed.test) && !plan.comparer.is_alike(base, head);
+            self.meant_paths.extend(is_meant_to_differ.then(|| path_of(runs)));
+            self.seeds.insert(*number, SeedRuns { runs: runs.clone(), is_meant_to_differ, micros: micros + pause });
         }
         for (number, runs) in &runs {
             self.compare(plan, *number, runs.clone());
@@ -157,12 +169,12 @@ impl Sweep {
             (0..2).zip(path_of(runs)).flat_map(|(side, all)| all.into_iter().map(move |it| (side, it)))
         };
         let counts = runs.iter().flat_map(|(_, runs)| markers(runs)).counts();
-        let mut turns = HashMap::<Path, usize>::new();
+        let mut turns = HashMap::<MarkersPassed, usize>::new();
         let keyed = runs.iter().map(|(number, runs)| {
             let turn = *turns.entry(path_of(runs)).and_modify(|turn| *turn += 1).or_default();
             let rarest = markers(runs).map(|marker| counts[&marker]).min().unwrap_or(usize::MAX);
             // Nothing but a crash can come of one whose result is declared to be new.
-            let is_spent = self.seeds[number].is_declared
+            let is_spent = self.seeds[number].is_meant_to_differ
                 || rarest == usize::MAX && !(plan.is_for_a_route)(self.outcome.variants[*number].test);
             ((turn + 1) * if is_spent { 4 } else { 1 }, rarest, *number)
         });
@@ -180,11 +192,11 @@ impl Sweep {
     }
 
     fn add_round(&mut self, plan: &SweepPlan, runs: impl Iterator<Item = (usize, VariantRuns)>) {
-        let (mut parents, mut new_paths) = (Vec::new(), HashMap::<Path, usize>::new());
+        let (mut parents, mut new_paths) = (Vec::new(), HashMap::<MarkersPassed, usize>::new());
         for (number, mut runs) in runs {
             let variant = &self.outcome.variants[number];
             let (seed, path) = (&self.seeds[&variant.seed], path_of(&runs));
-            let is_legal = runs.base.end.is_none() && runs.head.end.is_none() && !seed.is_declared;
+            let is_legal = runs.base.end.is_none() && runs.head.end.is_none() && !seed.is_meant_to_differ;
             let has_new_line =
                 (0..2).any(|side| path[side].iter().any(|it| !self.paths.iter().any(|old| old[side].contains(it))));
             if is_legal && variant.edits.len() == 1 && !self.paths.contains(&path) {
@@ -201,14 +213,20 @@ impl Sweep {
     }
 
     fn compare(&mut self, plan: &SweepPlan, number: usize, runs: VariantRuns) {
-        let outcome = &mut self.outcome;
-        if let Some(difference) = difference_of(plan, &outcome.variants[number], &self.seeds, &runs.base, &runs.head) {
-            let is_like_a_declared_one = self.declared_paths.contains(&path_of(&runs));
-            outcome.suspects.push(Suspect { number, difference, runs, cause: None, is_like_a_declared_one });
-        } else if plan.comparer.is_alike(&runs.base, &runs.head) {
-            outcome.compared += 1;
-            runs.head.entered.iter().for_each(|marker| *outcome.entered_on_head.entry(*marker).or_default() += 1);
-            outcome.entered_on_base.extend(runs.base.entered);
+        let (outcome, VariantRuns { base, head }) = (&mut self.outcome, &runs);
+        let variant = &outcome.variants[number];
+        self.open_routes.see(variant, head, &plan.comparer.new_routes);
+        if let Some(difference) = difference_of(plan, variant, &self.seeds, base, head) {
+            let is_like_a_meant_one = self.meant_paths.contains(&path_of(&runs));
+            outcome.suspects.push(Suspect { number, difference, runs, cause: None, is_like_a_meant_one });
+        } else if plan.comparer.is_alike(base, head) {
+            outcome.agreed += 1;
+            let vouches_for_more = head.entered.iter().any(|it| !outcome.entered_on_head.contains_key(it))
+                || !base.entered.is_subset(&outcome.entered_on_base);
+            if !vouches_for_more || plan.comparer.has_compared_all(variant, base, head) {
+                head.entered.iter().for_each(|marker| *outcome.entered_on_head.entry(*marker).or_default() += 1);
+                outcome.entered_on_base.extend(&base.entered);
+            }
         }
     }
 }
@@ -227,8 +245,8 @@ pub(super) fn difference_of(
     let is_printed = matches!(&difference.base, Observation::Value { ty, content }
         if matches!(content, Content::Shown(..)) || (plan.comparer.conventions.is_static)(ty));
     let is_news = match difference.kind {
-        DifferenceKind::Crashes | DifferenceKind::Hangs => !seed.is_declared || !variant.edits.is_empty(),
-        _ => !(seed.is_declared || is_printed && variant.edits.is_empty()),
+        DifferenceKind::Crashes | DifferenceKind::Hangs => !seed.is_meant_to_differ || !variant.edits.is_empty(),
+        _ => !(seed.is_meant_to_differ || is_printed && variant.edits.is_empty()),
     };
     (is_news && (plan.is_wanted)(difference.kind)).then_some(difference)
 }

@@ -70,7 +70,7 @@ impl VariantExecutor for Sides<'_> {
 }
 
 /// The seed is 1, and its edits give 0 to 39. `subject` is the code of what the check looks at.
-fn search(program: Program, subject: &str, is_declared: bool) -> SweepOutcome {
+fn search(program: Program, subject: &str, is_meant_to_differ: bool) -> SweepOutcome {
     let (change, _scratch) = change(&[("a.txt", "1\n\n\n\n\n2\n")], &[("a.txt", "3\n\n\n\n\n4\n")]);
     let hunks = change.hunks();
     let edit = |variant: &Variant, number: u32| Edit {
@@ -81,13 +81,15 @@ fn search(program: Program, subject: &str, is_declared: bool) -> SweepOutcome {
         comparer: VariantComparer {
             conventions: &CONVENTIONS,
             added_functions: [].into(),
+            new_routes: [].into(),
+            new_texts: &[],
             versions: &[],
             subject: &|_, _, _| SubjectFacts { code: subject.to_owned(), is_surrounding: false },
         },
         rounds: 2,
         variants_per_round: 25,
         edits_of: &|variant| (0..40).map(|number| edit(variant, number)).collect(),
-        asserts_a_new_result: &|_| is_declared,
+        asserts_a_new_result: &|_| is_meant_to_differ,
         is_for_a_route: &|_| false,
         is_wanted: &|_| true,
         hunks: &hunks,
@@ -95,7 +97,14 @@ fn search(program: Program, subject: &str, is_declared: bool) -> SweepOutcome {
         time_left: &|| Duration::MAX,
         progress: &|_| {},
     };
-    let seed = Variant { test: 0, seed: 0, code: "1".to_owned(), edits: Vec::new(), oddness: 0, millis: SEED_MILLIS };
+    let seed = Variant {
+        test: 0,
+        seed: 0,
+        code: "1".to_owned(),
+        edits: Vec::new(),
+        oddness: 0,
+        time_limit_millis: SEED_MILLIS,
+    };
     let mut sides = Sides { program, hunks: &hunks };
     let Poll::Ready(Ok(outcome)) =
         std::pin::pin!(sweep(&mut sides, vec![seed], &plan)).poll(&mut Context::from_waker(Waker::noop()))
@@ -113,7 +122,7 @@ fn found(outcome: &SweepOutcome) -> Vec<(&str, DifferenceKind, Option<usize>)> {
 #[test]
 fn equal_sides_give_no_difference_and_every_input_counts() {
     let outcome = search(&|input, _| Some(vec![input]), "size", false);
-    assert_eq!((found(&outcome), outcome.compared), (vec![], 40));
+    assert_eq!((found(&outcome), outcome.agreed), (vec![], 40));
 }
 
 #[test]
@@ -132,7 +141,7 @@ fn each_hunk_and_kind_of_harm_gives_one_finding_and_the_gravest_comes_first() {
 #[test]
 fn an_input_that_base_does_not_finish_is_neither_reported_nor_counted() {
     let outcome = search(&|input, [is_head, _]| (input < 30 || is_head).then(|| vec![input]), "size", false);
-    assert_eq!((found(&outcome), outcome.compared), (vec![], 30));
+    assert_eq!((found(&outcome), outcome.agreed), (vec![], 30));
 }
 
 #[test]
@@ -179,4 +188,29 @@ fn what_a_check_in_a_loop_asserts_holds_on_base_each_time() {
         suspects.filter_map(|suspect| demand(suspect.difference.demand)).collect_vec()
     };
     assert_eq!((demands(9), demands(1)), (vec![(false, "9".to_owned())], vec![]));
+}
+
+#[test]
+fn a_difference_that_no_assertion_can_show_is_kept_unless_another_shows_its_cause() {
+    let demands = |on_head: &[u32], shows_too: bool| {
+        let program = |input, [is_head, _]: [bool; 2]| match input {
+            3 if is_head => Some(on_head.to_vec()),
+            4 if is_head && shows_too => Some(vec![9, 2]),
+            _ => Some(vec![1, 2]),
+        };
+        search(&program, "size", false)
+            .suspects
+            .iter()
+            .map(|it| it.difference.demand == Demand::Unwritable)
+            .collect_vec()
+    };
+    assert_eq!([demands(&[1], false), demands(&[1, 1], false), demands(&[1], true)], [[true], [true], [false]]);
+}
+
+#[test]
+fn an_errors_wording_is_no_difference() {
+    for (subject, count) in [("err.Error()", 0), ("e.message", 0), ("str(exc)", 0), ("mail.message", 1)] {
+        let program = |input, [is_head, _]: [bool; 2]| Some(vec![u32::from(input == 3 && is_head)]);
+        assert_eq!(search(&program, subject, false).suspects.len(), count, "{subject}");
+    }
 }

@@ -22,7 +22,7 @@ pub(crate) struct Variant {
     /// The sum of its edits' ranks. The lower it is, the more ordinary its inputs are.
     pub oddness: u32,
     /// How long it may take before it counts as a hang.
-    pub millis: u64,
+    pub time_limit_millis: u64,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -54,7 +54,7 @@ pub(crate) trait VariantExecutor {
     /// `None` for one that did not run on both sides.
     async fn run(&mut self, all: &[Variant], numbers: &[usize]) -> Result<Vec<Option<VariantRuns>>, Self::Error>;
 
-    /// Runs them so many times more. Base has head's test helpers for this, so that a difference in those is taken for noise.
+    /// Runs them so many times more. Both sides have the same test helpers for this, so that a difference in those is taken for noise.
     async fn repeat(
         &mut self,
         all: &[Variant],

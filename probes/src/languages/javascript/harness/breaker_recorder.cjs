@@ -135,7 +135,8 @@ function attempt(check, action) {
   } catch (error) {
     return look(check, () => [raised(error)]);
   }
-  see(check, undefined);
+  // What it gave is not looked at, and so must not count as the same.
+  look(check, () => [{ is: "value", type: "undefined", content: "opaque" }]);
 }
 
 /**

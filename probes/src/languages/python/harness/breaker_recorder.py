@@ -15,12 +15,13 @@ import os
 import resource
 import signal
 import sys
+import time
 import traceback
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from json import dumps
-from time import monotonic
 from typing import Any, Callable, Dict
+from unittest import mock
 
 from breaker_values import (
     MAX_LITERAL_LENGTH,
@@ -39,6 +40,17 @@ MAX_HANGS = 2
 MEMORY_BYTES = 2 << 30
 # These differ from one reply to the next, or with any difference in the body.
 CHANGING_HEADERS = {"date", "etag", "expires", "last-modified"}
+# A test has no network, so it puts a mock in place of one of these, or of something that they call.
+SENDERS = (
+    "requests.Session.send",
+    "requests.get",
+    "requests.post",
+    "httpx.Client.send",
+    "httpx.AsyncClient.send",
+    "httpx.get",
+    "httpx.post",
+    "urllib.request.urlopen",
+)
 Json = Dict[str, Any]
 
 with open("/breaker/out/request", encoding="utf-8") as request:
@@ -46,6 +58,8 @@ with open("/breaker/out/request", encoding="utf-8") as request:
 reply = os.open("/breaker/out/reply", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
 # Bound now, because a test may replace the functions in `os`.
 write = os.write
+# Libraries that freeze the time replace every name for the usual clocks.
+monotonic = functools.partial(time.clock_gettime, time.CLOCK_MONOTONIC)
 looks: list[tuple[int, list[Json]]] = []
 entered: dict[int, None] = {}
 hangs: Counter[str] = Counter()
@@ -129,40 +143,43 @@ def see(check: int, *values: Any) -> None:
 
 
 @contextlib.contextmanager
-def attempt(check: int) -> Iterator[None]:
+def attempt(check: int) -> Iterator[Any]:
+    """Gives what stands in for a runner's record of the error."""
+    caught = mock.MagicMock()
     try:
-        yield
+        yield caught
     except (Exception, SystemExit) as error:
+        caught.value = caught.exception = error
         looks.append((check, [raised(error)]))
     else:
-        see(check, None)
+        # What it gave is not looked at, and so must not count as the same.
+        looks.append((check, [{"is": "value", "type": "", "content": "opaque"}]))
 
 
 @contextlib.contextmanager
 def counting(check: int) -> Iterator[None]:
-    """Looks at how many queries the code inside makes through Django or SQLAlchemy."""
-    queries: list[object] = []
+    """Looks at how many queries the code inside makes through Django or SQLAlchemy, and how often it calls each sender."""
+    counts: Counter[str] = Counter()
 
-    def count(*call: Any) -> None:
-        queries.append(call)
+    def counted(callee: str, function: Any) -> Any:
+        return lambda *call, **more: counts.update([callee]) or function(*call, **more)  # type: ignore[func-returns-value]
 
-    def count_and_execute(execute: Any, *call: Any) -> Any:
-        count()
-        return execute(*call)
-
-    layer = None
+    layer = "Django" if "django.db" in sys.modules else "SQLAlchemy"
     with contextlib.ExitStack() as listening:
-        if "django.db" in sys.modules:
-            layer = "Django"
-            listening.enter_context(sys.modules["django.db"].connection.execute_wrapper(count_and_execute))
-        elif "sqlalchemy" in sys.modules:
-            layer, sqlalchemy = "SQLAlchemy", sys.modules["sqlalchemy"]
-            listener = (sqlalchemy.engine.Engine, "before_cursor_execute", count)
+        if layer == "Django":
+            wrapper = counted(layer, lambda execute, *call: execute(*call))
+            listening.enter_context(sys.modules["django.db"].connection.execute_wrapper(wrapper))
+        elif sqlalchemy := sys.modules.get("sqlalchemy"):
+            listener = (sqlalchemy.engine.Engine, "before_cursor_execute", counted(layer, lambda *_: None))
             sqlalchemy.event.listen(*listener)
             listening.callback(sqlalchemy.event.remove, *listener)
+        for sender in SENDERS:
+            module, *names = sender.split(".")
+            with contextlib.suppress(KeyError, AttributeError):
+                function = functools.reduce(getattr, names, sys.modules[module])
+                listening.enter_context(mock.patch(sender, counted(sender, function)))
         yield
-    if layer:
-        looks.append((check, [{"is": "queries", "layer": layer, "count": len(queries)}]))
+    looks.append((check, [{"is": "calls", "callee": it, "count": counts[it]} for it in (layer, *SENDERS)]))
 
 
 def interrupt(*_: object) -> None:

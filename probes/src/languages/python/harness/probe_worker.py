@@ -71,6 +71,11 @@ def describe(name: str, function: Any) -> Json:
     return {"name": name, "own": getattr(function, "__name__", name), "kind": kind, "parameters": parameters}
 
 
+def is_installed(function: Any) -> bool:
+    """Nothing in the project says which arguments are legal for a method that it inherits from a package."""
+    return inspect.isfunction(function) and not is_ours(function) and "site-packages" in function.__code__.co_filename
+
+
 def members_of(value: Any) -> list[Json]:
     members = []
     for name in dir(value):
@@ -78,7 +83,11 @@ def members_of(value: Any) -> list[Json]:
             continue
         static = inspect.getattr_static(value, name, None)
         if inspect.isfunction(static):
-            members.append(describe(name, getattr(value, name)))
+            method = describe(name, getattr(value, name))
+            if not is_installed(static):
+                members.append(method)
+            elif all(it["default"] or it["name"].startswith("*") for it in method["parameters"]):
+                members.append({**method, "parameters": []})
         elif not name.startswith("_") and not isinstance(static, (classmethod, staticmethod)):
             members.append({"name": name, "kind": "field"})
     return members
@@ -167,7 +176,8 @@ def survey(names: list[str]) -> list[Json]:
             found[id(value)] = {**describe(name, value), "path": path}
             for member in dir(value) if inspect.isclass(value) else []:
                 static = inspect.getattr_static(value, member, None)
-                if not member.startswith("_") and isinstance(static, (classmethod, staticmethod)):
+                is_public = not member.startswith("_") and isinstance(static, (classmethod, staticmethod))
+                if is_public and not is_installed(getattr(static, "__func__", None)):
                     found.setdefault(
                         id(static),
                         {**describe(member, getattr(value, member)), "path": f"{path}.{member}", "owner": name},

@@ -87,13 +87,14 @@ pub fn see(check: usize, values: &[String]) {
 
 // It lives for as long as the variant runs.
 pub struct Variant {
+    pub is_unfinished: bool,
     number: u64,
     started: Instant,
     traced: u64,
     _watched: mpsc::Sender<()>,
 }
 
-pub fn start(number: u64) -> Variant {
+pub fn start(number: u64, is_unfinished: bool) -> Variant {
     reply(&format!(r#"{{"variant":{}}}"#, number));
     LOOKS.lock().unwrap().clear();
     panic::set_hook(Box::new(|panic| {
@@ -112,7 +113,7 @@ pub fn start(number: u64) -> Variant {
         }
     });
     let traced = fs::metadata(TRACE).map(|file| file.len()).unwrap_or(0);
-    Variant { number, started: Instant::now(), traced, _watched: watched }
+    Variant { is_unfinished, number, started: Instant::now(), traced, _watched: watched }
 }
 
 impl Drop for Variant {
@@ -121,10 +122,11 @@ impl Drop for Variant {
         let _ = fs::File::open(TRACE)
             .and_then(|mut file| file.seek(SeekFrom::Start(self.traced)).and_then(|_| file.read_to_string(&mut trace)));
         let entered = trace.lines().filter(|line| line.starts_with('+')).map(|line| &line[1..]).collect::<Vec<_>>();
+        let refusal = if self.is_unfinished { r#""end":{"is":"refused"},"has_ended_in_test":true,"# } else { "" };
         reply(&format!(
             r#"{{"variant":{},"run":{{{}"looks":[{}],"entered":[{}],"micros":{}}}}}"#,
             self.number,
-            if thread::panicking() { PANIC.lock().unwrap().clone() } else { String::new() },
+            if thread::panicking() { PANIC.lock().unwrap().clone() } else { refusal.to_owned() },
             LOOKS.lock().unwrap().join(","),
             entered.join(","),
             self.started.elapsed().as_micros()

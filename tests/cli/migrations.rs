@@ -1,0 +1,46 @@
+//! New migrations, run over the rows that base's tests wrote.
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::support::{Fixture, Repo};
+
+/// Each finding's reason, place and conditions.
+fn findings(repo: &Repo, exit: i32) -> Vec<String> {
+    let report = repo.breaker("--format json --probe-time 1 --persona spec").exits(exit).json();
+    let words = |finding: &Value| ["reason", "file", "conditions"].map(|key| finding[key].as_str().unwrap()).join(" ");
+    report["findings"].as_array().unwrap().iter().map(words).collect_vec()
+}
+
+fn verified(file: &str, result: &str) -> String {
+    format!("regression {file} Over rows that base's tests wrote, the new migrations {result}.")
+}
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn django_fails_on_one_row_and_loses_a_value_of_another() {
+    let results = [
+        "fail with `ValueError: not enough values to unpack (expected 2, got 1)`",
+        "leave `vegan` in no table, where `shop_customer.note` held `'vegan'`",
+    ];
+    let expected = results.map(|result| verified("shop/migrations/0002_surname.py", result));
+    assert_eq!(findings(&Fixture::load("migrations-django").repo(), 3), expected);
+}
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn alembic_fails_on_a_row_and_passes_once_the_column_has_a_default() {
+    let (repo, file) = (Fixture::load("migrations-alembic").repo(), "migrations/versions/b_count.py");
+    let error = "OperationalError: (sqlite3.OperationalError) Cannot add a NOT NULL column with default value NULL";
+    assert_eq!(findings(&repo, 3), [verified(file, &format!("fail with `{error}`"))]);
+    repo.write(file, repo.read(file).replace("nullable", "server_default='1', nullable"));
+    repo.commit("Give the count a default");
+    assert_eq!(findings(&repo, 0), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs Node and sqlite3"]
+fn a_command_loses_a_row() {
+    let repo = Fixture::load("migrations-command").repo();
+    assert_eq!(findings(&repo, 3), [verified("migrations/2.sql", "leave 1 of the 2 rows of `orders`")]);
+}
