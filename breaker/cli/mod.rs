@@ -39,7 +39,7 @@ pub(crate) enum Command {
     /// Run one counterexample on your working tree; exits 0 once it passes
     Replay(Box<ReplayArguments>),
     /// Print a patch that adds a run's verified tests to the project
-    Export(RunArgument),
+    Export(ExportArguments),
     /// Post a saved report to its pull request, executing no code
     Post(PostArguments),
     /// Make one report and exit code from the shards of a review
@@ -73,6 +73,9 @@ pub(crate) struct ReviewArguments {
     /// Do the Kth of N shares of the work; `breaker merge` joins them
     #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
+    /// List what would be sent to the models, and to which, and send nothing
+    #[arg(long, conflicts_with_all = ["format", "post", "accept"])]
+    pub dry_run: bool,
     #[command(flatten)]
     pub output: OutputArguments,
     #[command(flatten)]
@@ -85,6 +88,15 @@ pub(crate) struct ReviewArguments {
 pub(crate) struct RunArgument {
     /// The run record's folder, as the run printed it, or `last`
     run: Utf8PathBuf,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ExportArguments {
+    #[command(flatten)]
+    pub run: RunArgument,
+    /// Give instead the tests that passed, and that run changed lines which the project's own tests do not
+    #[arg(long)]
+    pub passing: bool,
 }
 
 impl RunArgument {

@@ -22,6 +22,7 @@ use crate::report::Report;
 
 pub(crate) async fn run(cli: Cli) -> Result<Exit, Fatal> {
     match cli.command {
+        None if cli.review.dry_run => review::dry_run(&cli.review).await,
         None => start_review(".".into(), &cli.review).await?.deliver(cli.review.output.format).await,
         Some(Command::Resume(arguments)) => match Record::open(&arguments.run.dir()?)? {
             record if record.header.rounds.is_some() => {

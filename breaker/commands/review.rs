@@ -13,7 +13,7 @@ use crate::git::Repository;
 use crate::progress::Spinner;
 use crate::record::{Event, GapsAndNotes, Record, RecordHeader, answer_cache};
 use crate::report::{Report, ReportFormat};
-use crate::review::{ReviewScope, ReviewedChange, classify_and_judge, gather_evidence, history};
+use crate::review::{ReviewScope, ReviewedChange, classify_and_judge, gather_evidence, history, rehearse};
 use crate::settings::{Settings, user_config};
 use crate::target::Target;
 use crate::{cache, secrets, terminal};
@@ -40,6 +40,34 @@ impl SavedReview {
 }
 
 pub(crate) async fn start_review(dir: &Utf8Path, arguments: &ReviewArguments) -> Result<SavedReview, Fatal> {
+    let (repository, record, settings, candidates) = start_record(dir, arguments).await?;
+    complete_review(&repository, record, settings, candidates, &arguments.gate).await
+}
+
+/// Leaves a record with no report, which `resume` can take up.
+pub(super) async fn dry_run(arguments: &ReviewArguments) -> Result<Exit, Fatal> {
+    let (repository, mut record, settings, candidates) = start_record(".".into(), arguments).await?;
+    [Event::Configured { settings: settings.into() }]
+        .into_iter()
+        .chain(candidates)
+        .try_for_each(|it| record.append(it))?;
+    let scope = ReviewScope::of(&repository, &record.header)?;
+    let list = match scope.reason_to_skip(&record.header.config) {
+        Some(reason) => format!("Nothing would be sent: {reason}\n"),
+        None => {
+            let (change, client) =
+                (ReviewedChange::read(&repository, &mut record, scope)?, model_client(&repository, &record)?);
+            rehearse(&repository, &change, &mut record, &client).await?
+        }
+    };
+    terminal::print(&list).map(|()| Exit::Success)
+}
+
+/// Also gives the event that proposes the tests of `--candidates`.
+async fn start_record(
+    dir: &Utf8Path,
+    arguments: &ReviewArguments,
+) -> Result<(Repository, Record, Settings, Option<Event>), Fatal> {
     let (settings, shard) = (user_config::under(arguments.settings.clone().into())?, arguments.shard);
     settings.check(&[])?;
     let repository = Repository::discover(dir)?;
@@ -57,7 +85,7 @@ pub(crate) async fn start_review(dir: &Utf8Path, arguments: &ReviewArguments) ->
         ..RecordHeader::new(repository.root.clone(), target.snapshot, intent, config)
     };
     let record = Record::start(Some(&repository), arguments.output.out.as_deref(), &header)?;
-    complete_review(&repository, record, settings, candidates, &arguments.gate).await
+    Ok((repository, record, settings, candidates))
 }
 
 pub(super) async fn complete_review(

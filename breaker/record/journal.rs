@@ -41,6 +41,11 @@ pub(crate) enum Event {
         #[serde(default)]
         arrangement: Option<Box<Arrangement>>,
     },
+    /// What the sandbox has for a project on head, for the personas.
+    Installed {
+        project: String,
+        text: String,
+    },
     /// The project's own tests have run.
     #[serde(rename = "surveyed")]
     OwnTestsRan {
@@ -102,6 +107,12 @@ pub(crate) enum CandidateSource {
         #[serde(rename = "topics")]
         units: Vec<String>,
         last_resort: bool,
+        /// What it named for the variations to try.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        values: Vec<String>,
+        /// In a further round, how many changed lines were unchecked when it was asked.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        unchecked: Option<usize>,
     },
     /// Written to prove the opinion with this id.
     Opinion {
@@ -162,6 +173,7 @@ pub(crate) struct Journal {
     canaries: BTreeMap<String, [Option<Box<Canaries>>; 2]>,
     /// By project.
     pub arrangements: BTreeMap<String, Arrangement>,
+    pub installed: BTreeMap<String, String>,
     /// The projects that an earlier release checked under the present `--test`, by the names that it gave them.
     former_names: Vec<String>,
     /// The digests of the units of the change that each persona has answered about.
@@ -253,6 +265,7 @@ impl Journal {
                 }
                 self.canaries.insert(project, [head, base]);
             }
+            Event::Installed { project, text } => drop(self.installed.insert(project, text)),
             Event::OwnTestsRan { project, own } => drop(self.own_tests.insert((project, own.shard), own)),
             // A verdict is about the runs that it was shown.
             Event::Tested { candidate, runs } => self

@@ -5,7 +5,6 @@
 use std::collections::HashSet;
 
 use breaker_change::{ChangedFile, ChangedLine, ChangedSymbol, ReachedMarkers};
-use breaker_judge::{EvidenceReason, EvidenceStatus};
 use breaker_probes::ProbeSummary;
 use breaker_runners::{Language, Project};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -15,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use crate::record::{Record, RecordedCandidate};
-use crate::review::{ClassifiedCandidate, ReviewedChange};
+use crate::review::{ClassifiedCandidate, ReviewedChange, reached_markers};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "kebab-case")]
@@ -54,18 +53,10 @@ pub(super) struct Coverage<'a> {
 impl<'a> Coverage<'a> {
     pub(super) fn of(change: &'a ReviewedChange, record: &'a Record, classified: &'a [ClassifiedCandidate]) -> Self {
         let journal = &record.journal;
-        let counting = classified.iter().filter(|it| {
-            it.evidence.reason() == EvidenceReason::Refuted || it.evidence.status() == EvidenceStatus::Verified
-        });
+        let counting = classified.iter().filter(|it| it.checks_lines());
         let candidates =
             counting.filter_map(|it| Some((it.project.as_ref()?, &journal.candidates[it.index]))).collect_vec();
-        let own = journal.own_tests().flat_map(|own| &own.tests).map(|test| &test.reached);
-        let probed =
-            change.projects.iter().flat_map(|project| journal.probes_of(project)).map(|summary| &summary.reached);
-        let mut reached = ReachedMarkers::default();
-        own.chain(probed)
-            .chain(candidates.iter().filter_map(|(_, recorded)| recorded.reached.as_ref()))
-            .for_each(|more| reached.add(more));
+        let reached = reached_markers(change, record, classified);
         let mut coverage = Self { change, record, candidates, reached, tested: HashSet::new() };
         let paths = change.files.iter().map(|file| file.path.as_path());
         coverage.tested = paths.filter(|path| coverage.tests_around(path) + coverage.inputs_around(path) > 0).collect();

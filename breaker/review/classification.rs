@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use breaker_change::{Candidate, ChangeUnit, ChangedSymbol};
+use breaker_change::{Candidate, ChangeUnit, ChangedSymbol, ReachedMarkers};
 use breaker_judge::{CandidateRuns, Evidence, EvidenceReason, ProjectCanaries, classify, finding_id};
 use breaker_personas::ChangePromptBuilder;
 use breaker_runners::{Project, Run};
@@ -35,6 +35,11 @@ impl ClassifiedCandidate {
     pub(crate) fn failing_test<'a>(&'a self, journal: &'a Journal) -> FailingTest<'a> {
         let recorded = &journal.candidates[self.index];
         FailingTest { id: &self.id, candidate: &recorded.candidate, runs: &recorded.runs.head }
+    }
+
+    /// Whether its test passed on head, or its failure is verified. Only then does it check the lines that it ran.
+    pub(crate) fn checks_lines(&self) -> bool {
+        self.evidence.reason() == EvidenceReason::Refuted || matches!(self.evidence, Evidence::Verified(_))
     }
 
     /// What it is about. Where nothing says, that is the whole change.
@@ -72,6 +77,21 @@ pub(super) fn classify_all(change: &ReviewedChange, record: &Record) -> Vec<Clas
         }
     }
     classified
+}
+
+/// Those that were passed by the project's own tests, by the probes, and by the candidates that check lines.
+pub(crate) fn reached_markers(
+    change: &ReviewedChange,
+    record: &Record,
+    classified: &[ClassifiedCandidate],
+) -> ReachedMarkers {
+    let (journal, mut reached) = (&record.journal, ReachedMarkers::default());
+    let own = journal.own_tests().flat_map(|own| &own.tests).map(|test| &test.reached);
+    let probed = change.projects.iter().flat_map(|project| journal.probes_of(project)).map(|summary| &summary.reached);
+    let checking = classified.iter().filter(|item| item.checks_lines() && item.project.is_some());
+    let tested = checking.filter_map(|item| journal.candidates[item.index].reached.as_ref());
+    own.chain(probed).chain(tested).for_each(|more| reached.add(more));
+    reached
 }
 
 fn classify_one(

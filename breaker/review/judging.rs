@@ -1,8 +1,10 @@
-//! Puts each verified failure before a Judge of another family than its test's authors.
+//! Puts the verified failures, once for each cause, before a Judge of another family than its test's authors.
 
-use breaker_judge::{Evidence, JudgePrompt, independent_judges};
+use std::collections::HashMap;
+
+use breaker_judge::{CauseVerdict, Evidence, JudgePrompt, VerifiedFailure, independent_judges};
 use breaker_models::{ModelAnswer, ModelChain, ModelClient, ModelRequest, digest};
-use breaker_personas::ContextWindow;
+use breaker_personas::{ContextWindow, Reader};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use itertools::Itertools;
@@ -12,7 +14,7 @@ use super::classification::ClassifiedCandidate;
 use crate::exit::Fatal;
 use crate::findings::GapKind;
 use crate::progress;
-use crate::record::{Event, Record};
+use crate::record::{Event, PROBES, Record};
 use crate::terminal::counted;
 
 /// Every request is saved, so that a run with no Judge loses nothing.
@@ -25,23 +27,19 @@ pub(super) async fn judge_failures(
     let judges = ModelChain { models: record.settings().judge.clone(), last_resort: None };
     let context = ContextWindow { tokens: client.context_tokens(&judges).await };
     let (mut requests, mut problems, mut unseen) = (Vec::new(), Vec::new(), Vec::new());
-    for item in classified {
-        let recorded = &record.journal.candidates[item.index];
-        let Some((request, cut)) =
-            recorded.verdict.is_none().then(|| judge_request(change, record, item, classified, context)).flatten()
-        else {
-            continue;
-        };
-        record.save(format!("judge/{}.request.md", item.id), &request.prompt())?;
-        match independent_judges(&recorded.authors(), &judges.models) {
+    for cause in unjudged_by_cause(record, classified) {
+        let (request, cut) = judge_request(change, record, &cause, classified, context);
+        record.save(format!("judge/{}.request.md", cause[0].0.id), &request.prompt())?;
+        let authors = cause.iter().flat_map(|(item, _)| record.journal.candidates[item.index].authors()).collect_vec();
+        match independent_judges(&authors, &judges.models) {
             models if !models.is_empty() => {
-                requests.push((item.index, ModelChain { models, last_resort: None }, request));
+                requests.push((cause, ModelChain { models, last_resort: None }, request));
                 unseen.extend(cut);
             }
             _ if judges.models.is_empty() => {}
             _ => problems.push(format!(
                 "no verdict on tests by {}: every Judge is of their family. Add another with --judge",
-                recorded.authors().iter().unique().join(" and ")
+                authors.iter().unique().join(" and ")
             )),
         }
     }
@@ -50,17 +48,18 @@ pub(super) async fn judge_failures(
             .then(|| format!("Too large to show whole to the Judge: {}", unseen.iter().unique().join(", "))),
     );
     if !requests.is_empty() {
-        progress::step(format!("asking the Judge about {}", counted(requests.len(), "verified failure")));
+        let failures = requests.iter().map(|(cause, ..)| cause.len()).sum();
+        progress::step(format!("asking the Judge about {}", counted(failures, "verified failure")));
     }
-    let ask = async |(candidate, chain, request): &(usize, ModelChain, ModelRequest)| {
-        (*candidate, client.ask(chain, request).await)
-    };
-    let mut answers: FuturesUnordered<_> = requests.iter().map(ask).collect();
-    while let Some((candidate, answer)) = answers.next().await {
+    let asked = requests.iter().map(|(cause, chain, request)| async move { (cause, client.ask(chain, request).await) });
+    let mut answers: FuturesUnordered<_> = asked.collect();
+    while let Some((cause, answer)) = answers.next().await {
+        let ids = cause.iter().map(|(item, _)| item.id.as_str()).collect_vec();
         match answer {
-            Ok(ModelAnswer { value, model, .. }) => {
-                record.append(Event::Judged { candidate, verdict: value, model })?
-            }
+            Ok(ModelAnswer { value, model, .. }) => cause.iter().try_for_each(|(item, _)| {
+                let verdict = CauseVerdict::on(&value, &item.id, &ids);
+                record.append(Event::Judged { candidate: item.index, verdict, model: model.clone() })
+            })?,
             Err(failure) => problems.push(format!("no verdict: {}", failure.advice("--judge"))),
         }
     }
@@ -68,38 +67,56 @@ pub(super) async fn judge_failures(
     Ok(())
 }
 
+/// The verified failures that one request is about. There is at least one.
+type Cause<'a> = Vec<(&'a ClassifiedCandidate, &'a VerifiedFailure)>;
+
+/// Only the probes measure which hunk causes a failure. Any other has a request to itself.
+fn unjudged_by_cause<'a>(record: &Record, classified: &'a [ClassifiedCandidate]) -> Vec<Cause<'a>> {
+    let (mut causes, mut positions) = (Vec::<Cause>::new(), HashMap::new());
+    for item in classified {
+        let recorded = &record.journal.candidates[item.index];
+        let (Evidence::Verified(failure), None) = (&item.evidence, &recorded.verdict) else { continue };
+        let cause = recorded.candidate.cause.as_ref().filter(|_| recorded.author() == PROBES);
+        let position = *positions.entry((cause.unwrap_or(&item.id), &item.declared)).or_insert(causes.len());
+        causes.resize(causes.len().max(position + 1), Vec::new());
+        causes[position].push((item, failure));
+    }
+    causes
+}
+
 /// Also gives what did not fit into it.
 fn judge_request(
     change: &ReviewedChange,
     record: &Record,
-    item: &ClassifiedCandidate,
+    cause: &Cause,
     all: &[ClassifiedCandidate],
     context: ContextWindow,
-) -> Option<(ModelRequest, Vec<String>)> {
-    let Evidence::Verified(failure) = &item.evidence else { return None };
-    let recorded = &record.journal.candidates;
-    let others =
-        all.iter().filter(|other| matches!(other.evidence, Evidence::Verified(_)) && other.index != item.index);
+) -> (ModelRequest, Vec<String>) {
+    let ((item, failure), recorded) = (cause[0], &record.journal.candidates);
+    let is_another = |other: &&ClassifiedCandidate| {
+        matches!(other.evidence, Evidence::Verified(_)) && cause.iter().all(|(own, _)| own.index != other.index)
+    };
+    let others = all.iter().filter(is_another);
     let others = others.map(|other| (other.id.as_str(), recorded[other.index].candidate.title.as_str())).collect();
+    let examples = cause[1..].iter().map(|(it, failure)| (it.id.as_str(), &recorded[it.index].candidate, *failure));
     let prompt_builder = change.prompt_builder();
     let units = item.units(prompt_builder);
-    let (change_prompt, failing) = (&prompt_builder.around(&units, context), item.failing_test(&record.journal));
+    let change_prompt = prompt_builder.around(&units, Reader::Judge, context);
+    let failing = item.failing_test(&record.journal);
     // A verdict on one wrong result must not be remembered for another.
     let value = failing.fingerprint().map(|fingerprint| fingerprint.value);
     let (candidate, cache_key) = (failing.candidate, &digest(&(prompt_builder.cache_key_with_intent(&units), value)));
-    Some((
-        JudgePrompt {
-            id: &item.id,
-            declared: item.declared.as_deref(),
-            failure,
-            candidate,
-            change: &change_prompt.text,
-            cut: &change_prompt.cut,
-            extra_bytes: context.extra_bytes(),
-            cache_key,
-            others,
-        }
-        .request(),
-        change_prompt.cut.clone(),
-    ))
+    let prompt = JudgePrompt {
+        id: &item.id,
+        declared: item.declared.as_deref(),
+        failure,
+        candidate,
+        change: &change_prompt.text,
+        cut: &change_prompt.cut,
+        extra_bytes: context.extra_bytes(),
+        cache_key,
+        others,
+        examples: examples.collect(),
+    };
+    (prompt.request(), change_prompt.cut.clone())
 }

@@ -5,84 +5,120 @@ use std::collections::HashMap;
 
 use breaker_change::{ChangeUnit, Persona, is_private};
 use breaker_models::{ModelAnswer, ModelClient};
-use breaker_personas::{ContextWindow, FileLookup, KnownCandidates};
+use breaker_runners::Project;
 use camino::Utf8Path;
 use itertools::Itertools;
 use serde_json::json;
 
 use super::change::ReviewedChange;
-use super::persona_requests::{PersonaAnswer, PersonaRequests};
+use super::persona_requests::{PersonaAnswer, PersonaRequests, Proposal};
+use super::probing::run_probes;
 use super::runs::run_candidates;
 use super::sandboxes::Sandboxes;
+use super::set_up::PreparedSides;
 use crate::exit::Fatal;
 use crate::findings::{Gap, GapKind};
 use crate::record::{CandidateSource, Event, Record};
 use crate::secrets;
 use crate::terminal::some_of;
 
+/// Nothing is asked about a project in which no test could then be run.
 pub(super) async fn ask_personas(
     change: &ReviewedChange,
     record: &mut Record,
     sandboxes: &mut Sandboxes<'_>,
     client: &ModelClient,
+    with_probes: bool,
 ) -> Result<(), Fatal> {
-    let settings = record.settings().clone();
-    let requests = PersonaRequests {
-        prompt_builder: change.prompt_builder(),
-        model_client: client,
-        file_lookup: FileLookup::of(change),
-        context: ContextWindow { tokens: client.context_tokens(&settings.authors()).await },
-        chain: settings.authors(),
-        focus: settings.focus.clone(),
-        known_candidates: known_candidates(record),
-        cache_key: Default::default(),
-        projects: change.projects.iter().map(|project| (project.clone(), record.journal.has_probed(project))).collect(),
-    };
-    let uncovered = |persona| {
-        let units = requests.prompt_builder.units_in_shard();
-        (persona, units.filter(|unit| !record.journal.has_covered(persona, &unit.digest)).collect())
-    };
-    let (open, is_answered) = (settings.personas().map(uncovered).collect_vec(), Cell::new(false));
+    if has_unanswered_units(change, record) {
+        check_the_set_up(change, record, sandboxes).await?;
+    }
+    let (open, requests) = (open_units(change, record), PersonaRequests::new(change, record, client).await);
+    let is_answered = Cell::new(false);
     let asking = async {
         let answers = requests.ask_all(&open).await;
         is_answered.set(true);
         answers
     };
-    // Answers that are remembered or handed off come at once, and may leave nothing to build for.
+    // Answers that are remembered or handed off come at once, and are better in the record before anything else is done.
     let meanwhile = async {
         if is_answered.get() {
             return Ok(());
+        } else if with_probes {
+            run_probes(change, record, sandboxes).await?;
         }
-        sandboxes.prepare(record).await?;
         run_candidates(change, record, sandboxes).await
     };
-    let (answers, built) = tokio::join!(biased; asking, meanwhile);
-    built?;
+    let (answers, tested) = tokio::join!(biased; asking, meanwhile);
+    tested?;
     note_omissions(change, record, &requests, &answers);
-    record_answers(record, answers, requests.prompt_builder.units_in_shard().count())?;
+    record_answers(record, answers, change.prompt_builder().units_in_shard().count())?;
     record.add_usage(client)
+}
+
+/// Sets the projects up, and takes down what each has installed. One that does not work gets a gap.
+pub(super) async fn check_the_set_up(
+    change: &ReviewedChange,
+    record: &mut Record,
+    sandboxes: &mut Sandboxes<'_>,
+) -> Result<(), Fatal> {
+    let unknown = change.projects.iter().filter(|it| !record.journal.installed.contains_key(&it.to_string()));
+    let unknown = unknown.cloned().collect_vec();
+    let take_down = async |record: &mut Record, sides: &mut PreparedSides| {
+        for project in &unknown {
+            if can_run_tests(change, record, project) {
+                let text = sides.head.installed(project).await?;
+                record.append(Event::Installed { project: project.to_string(), text })?;
+            }
+        }
+        Ok(())
+    };
+    sandboxes.with_sides(record, &unknown, take_down).await?;
+    let broken = change.projects.iter().filter(|it| !can_run_tests(change, record, it)).map(|it| format!("`{it}`"));
+    let (broken, resume) = (broken.collect_vec(), record.resume_command());
+    if !broken.is_empty() {
+        let cause = format!(
+            "no model was asked for tests of {}, since they could not be run. Once the set-up works, `{resume}` goes on. \
+             `{resume} --write-only` has them written all the same",
+            some_of(broken)
+        );
+        record.add_gap(GapKind::SetUp, cause);
+    }
+    Ok(())
+}
+
+/// Where nothing is to be run, nothing stands in the way.
+fn can_run_tests(change: &ReviewedChange, record: &Record, project: &Project) -> bool {
+    let canaries = record.journal.project_canaries(project);
+    record.settings().write_only
+        || canaries.head_is_sound() && (canaries.base_is_sound() || !change.is_on_base(project))
+}
+
+/// For each persona, the units that it has not answered about, and whose tests could be run.
+pub(super) fn open_units<'a>(change: &'a ReviewedChange, record: &Record) -> Vec<(Persona, Vec<&'a ChangeUnit>)> {
+    let works = |project: &Project| can_run_tests(change, record, project);
+    let is_testable = |unit: &&ChangeUnit| match change.project_owning(&unit.path) {
+        Some(project) => works(&project),
+        None => change.projects.is_empty() || change.projects.iter().any(works),
+    };
+    let units = change.prompt_builder().units_in_shard().filter(is_testable).collect_vec();
+    let open =
+        |persona| units.iter().copied().filter(|unit| !record.journal.has_covered(persona, &unit.digest)).collect();
+    record.settings().personas().map(|persona| (persona, open(persona))).collect()
+}
+
+pub(super) fn has_unanswered_units(change: &ReviewedChange, record: &Record) -> bool {
+    let units = || change.prompt_builder().units_in_shard();
+    record.settings().personas().any(|persona| units().any(|unit| !record.journal.has_covered(persona, &unit.digest)))
 }
 
 /// Where no model is named. `has_other_sources` says that the probes or the project's own tests run.
 pub(super) fn note_unasked_personas(change: &ReviewedChange, record: &mut Record, has_other_sources: bool) {
-    let journal = &record.journal;
-    let is_unfinished =
-        |persona| change.prompt_builder().units_in_shard().any(|unit| !journal.has_covered(persona, &unit.digest));
-    if journal.has_named_authors && record.settings().personas().any(is_unfinished) {
+    if record.journal.has_named_authors && has_unanswered_units(change, record) {
         record.add_gap(GapKind::Model, "the personas had not finished. Name a model for them with --breaker");
-    } else if journal.sources.is_empty() && !has_other_sources {
+    } else if record.journal.sources.is_empty() && !has_other_sources {
         let cause = "nobody was asked to write tests. Name a model with --breaker, or give tests with --candidates";
         record.add_gap(GapKind::Unfinished, cause);
-    }
-}
-
-pub(super) fn known_candidates(record: &Record) -> KnownCandidates {
-    let from_probes =
-        record.journal.candidates.iter().filter(|recorded| matches!(recorded.source, CandidateSource::Probes { .. }));
-    KnownCandidates {
-        differences: from_probes.map(|recorded| recorded.candidate.clone()).collect(),
-        leads: record.journal.probe_summaries().flat_map(|summary| summary.leads.clone()).collect(),
-        earlier: record.header.earlier.iter().map(|old| old.candidate.clone()).collect(),
     }
 }
 
@@ -93,8 +129,16 @@ fn record_answers(record: &mut Record, answers: Vec<PersonaAnswer>, all_units: u
         match answer {
             Ok(ModelAnswer { value, model, is_last_resort }) => {
                 let units = units.into_iter().map(|unit| unit.digest).collect();
-                let source = CandidateSource::Model { persona, model, units, last_resort: is_last_resort };
-                record.append(Event::Proposed { source, candidates: value })?;
+                let Proposal { candidates, values } = value;
+                let source = CandidateSource::Model {
+                    persona,
+                    model,
+                    units,
+                    last_resort: is_last_resort,
+                    values,
+                    unchecked: None,
+                };
+                record.append(Event::Proposed { source, candidates })?;
             }
             Err(failure) => unanswered.push((failure.advice("--breaker"), (persona, units))),
         }
@@ -118,9 +162,10 @@ fn record_answers(record: &mut Record, answers: Vec<PersonaAnswer>, all_units: u
 fn note_omissions(
     change: &ReviewedChange,
     record: &mut Record,
-    PersonaRequests { prompt_builder, file_lookup, context, .. }: &PersonaRequests,
+    PersonaRequests { file_lookup, context, .. }: &PersonaRequests,
     answers: &[PersonaAnswer],
 ) {
+    let prompt_builder = change.prompt_builder();
     let (parts, too_large) = prompt_builder.split(prompt_builder.units_in_shard(), *context);
     let withheld = prompt_builder.withheld.iter().cloned().chain(file_lookup.withheld.take()).unique();
     let (private, withheld): (Vec<_>, Vec<_>) = withheld.map(String::from).partition(|path| is_private(path.as_ref()));

@@ -22,13 +22,35 @@ pub(super) async fn run_probes(
     let reaches_it = |project: &&Project| record.journal.own_tests_of(project).any(|own| !own.tests.is_empty());
     let all = change.projects.iter().chain(sandboxes.preparer.dependents.iter().filter(reaches_it));
     let projects = all.filter(|project| !record.journal.has_probed(project)).cloned().collect_vec();
-    sandboxes.with_sides(record, &projects, async |record, sides| probe(change, record, &projects, sides).await).await
+    sandboxes
+        .with_sides(record, &projects, async |record, sides| probe(change, record, (&projects, &[]), sides).await)
+        .await
+}
+
+/// Puts the values that the personas suspect into the project's tests, unless that has been done.
+pub(super) async fn try_suspected_values(
+    change: &ReviewedChange,
+    record: &mut Record,
+    sandboxes: &mut Sandboxes<'_>,
+) -> Result<(), Fatal> {
+    let named = record.journal.sources.iter().flat_map(|source| match source {
+        CandidateSource::Model { values, .. } => &values[..],
+        _ => &[],
+    });
+    let values = named.sorted().dedup().cloned().collect_vec();
+    let is_due = |project: &&Project| {
+        record.journal.own_tests_of(project).any(|own| !own.tests.is_empty())
+            && record.journal.probes_of(project).all(|summary| summary.values != values)
+    };
+    let projects = change.projects.iter().filter(|_| !values.is_empty()).filter(is_due).cloned().collect_vec();
+    let work = async |record: &mut Record, sides: &mut _| probe(change, record, (&projects, &values), sides).await;
+    sandboxes.with_sides(record, &projects, work).await
 }
 
 async fn probe(
     change: &ReviewedChange,
     record: &mut Record,
-    projects: &[Project],
+    (projects, suspected_values): (&[Project], &[String]),
     sides: &mut PreparedSides,
 ) -> Result<(), SandboxInterruption> {
     let personas = record.settings().personas().collect_vec();
@@ -52,6 +74,7 @@ async fn probe(
             own_tests,
             has_loaded_tests,
             is_changed: change.projects.contains(project),
+            suspected_values,
             probe_time,
         };
         sides.head.mark(&change.marked_files(Side::Head))?;
@@ -75,7 +98,7 @@ async fn probe(
 }
 
 /// A test that the change mends asserts a new result too, though the change did not write it.
-fn reaching_test(test: &PassedOwnTest) -> ReachingTest<'_> {
+pub(super) fn reaching_test(test: &PassedOwnTest) -> ReachingTest<'_> {
     let PassedOwnTest { file, name, reached, asserts_a_new_result, fails_on_base } = test;
     ReachingTest { file, name, reached, asserts_a_new_result: *asserts_a_new_result || *fails_on_base }
 }

@@ -3,7 +3,6 @@
 use breaker_change::{Candidate, Persona};
 use breaker_judge::Opinion;
 use breaker_models::{Model, ModelAnswer, ModelClient};
-use breaker_personas::{ContextWindow, FileLookup, KnownCandidates, PersonaPrompt};
 use futures_util::future::join_all;
 use itertools::Itertools;
 
@@ -12,6 +11,7 @@ use super::change::ReviewedChange;
 use super::classification::classify_all;
 use super::findings::findings_of;
 use super::judging::judge_failures;
+use super::persona_requests::PersonaRequests;
 use super::repairs::repair_tests;
 use super::runs::run_candidates;
 use super::sandboxes::Sandboxes;
@@ -95,25 +95,24 @@ async fn ask_for_proofs(
     if !open.is_empty() {
         progress::step(format!("asking for tests of {}", counted(open.len(), "opinion")));
     }
-    let (chain, prompt_builder, file_lookup) =
-        (record.settings().authors(), change.prompt_builder(), FileLookup::of(change));
-    let context = ContextWindow { tokens: client.context_tokens(&chain).await };
+    let requests = PersonaRequests::new(change, record, client).await;
     let ask = async |opinion: &&&Opinion| {
-        let unit = opinion.text.file.as_deref().and_then(|file| prompt_builder.unit_at(file, opinion.text.line));
-        let persona_prompt =
-            PersonaPrompt::new(&prompt_builder.around(unit.as_slice(), context), &KnownCandidates::default(), None);
+        let file = opinion.text.file.as_deref();
+        let unit = file.and_then(|file| change.prompt_builder().unit_at(file, opinion.text.line));
         let persona = opinion.text.testable.unwrap_or(Persona::Spec);
-        persona_prompt.ask((persona, Some(&opinion.claim())), client, &chain, &file_lookup).await
+        requests.ask(persona, requests.around(unit.as_slice()).proof_request(persona, &opinion.claim())).await
     };
     let (answers, mut is_pending) = (join_all(open.iter().map(ask)).await, false);
     for (Opinion { id, text, .. }, answer) in open.into_iter().zip(answers) {
         match answer {
             Ok(ModelAnswer { value, model, .. }) => {
-                let first = value.into_iter().find(|candidate| candidate.test.is_some()).map(|candidate| Candidate {
-                    persona: text.testable,
-                    file: candidate.file.clone().or(text.file.clone()),
-                    line: candidate.line.or(text.line),
-                    ..candidate
+                let first = value.candidates.into_iter().find(|candidate| candidate.test.is_some()).map(|candidate| {
+                    Candidate {
+                        persona: text.testable,
+                        file: candidate.file.clone().or(text.file.clone()),
+                        line: candidate.line.or(text.line),
+                        ..candidate
+                    }
                 });
                 let source = CandidateSource::Opinion { id: id.clone(), model };
                 record.append(Event::Proposed { source, candidates: Vec::from_iter(first) })?;

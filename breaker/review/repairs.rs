@@ -4,14 +4,14 @@
 
 use breaker_judge::{CandidateRuns, EvidenceReason};
 use breaker_models::{ModelAnswer, ModelClient, ModelRequest};
-use breaker_personas::{BrokenTestRun, ContextWindow, MAX_REPAIRS, PersonaPrompt, repaired_test};
+use breaker_personas::{BrokenTestRun, MAX_REPAIRS, repaired_test};
 use breaker_runners::{Outcome, Run};
 use futures_util::future::join_all;
 use itertools::Itertools;
 
 use super::change::ReviewedChange;
 use super::classification::{ClassifiedCandidate, classify_all};
-use super::personas::known_candidates;
+use super::persona_requests::PersonaRequests;
 use super::runs::run_candidates;
 use super::sandboxes::Sandboxes;
 use crate::exit::Fatal;
@@ -45,10 +45,11 @@ async fn repair(
     if chain.models.is_empty() {
         return Ok(false);
     }
-    let context = ContextWindow { tokens: client.context_tokens(&chain).await };
+    let prompts = PersonaRequests::new(change, record, client).await;
     let classified = classify_all(change, record).into_iter().filter(|item| !unanswered.contains(&item.index));
-    let requests =
-        classified.filter_map(|item| Some((item.index, repair_request(change, record, &item, context)?))).collect_vec();
+    let requests = classified
+        .filter_map(|item| Some((item.index, repair_request(change, record, &item, &prompts)?)))
+        .collect_vec();
     if requests.is_empty() {
         return Ok(false);
     }
@@ -77,7 +78,7 @@ fn repair_request(
     change: &ReviewedChange,
     record: &Record,
     item: &ClassifiedCandidate,
-    context: ContextWindow,
+    prompts: &PersonaRequests,
 ) -> Option<ModelRequest> {
     let recorded = &record.journal.candidates[item.index];
     let may_repair = matches!(recorded.source, CandidateSource::Model { .. } | CandidateSource::Opinion { .. })
@@ -86,12 +87,7 @@ fn repair_request(
     let broken_run = broken_run(item.evidence.reason(), &recorded.runs).filter(|_| may_repair)?;
     let prompt_builder = change.prompt_builder();
     let units = item.units(prompt_builder);
-    let persona_prompt = PersonaPrompt::new(
-        &prompt_builder.around(&units, context),
-        &known_candidates(record),
-        record.settings().focus.as_deref(),
-    );
-    Some(persona_prompt.repair_request(
+    Some(prompts.around(&units).repair_request(
         &recorded.candidate,
         &broken_run,
         recorded.repairers.len() + 1,

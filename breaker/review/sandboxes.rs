@@ -103,6 +103,10 @@ impl<'a> Sandboxes<'a> {
         Ok(())
     }
 
+    pub(super) fn is_usable(&self) -> bool {
+        self.sandbox.is_some()
+    }
+
     /// For the projects of the changed files.
     pub(super) async fn prepare(&mut self, record: &mut Record) -> Result<(), Fatal> {
         self.with_sides(record, &self.preparer.change.projects, async |_, _| Ok(())).await

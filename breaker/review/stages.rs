@@ -8,12 +8,14 @@ use itertools::Itertools;
 use super::canaries::canary_gaps;
 use super::change::ReviewedChange;
 use super::classification::{ClassifiedCandidate, classify_all};
+use super::dry_run::list_requests;
+use super::further_rounds::ask_again;
 use super::history;
 use super::judging::judge_failures;
 use super::opening::{announce, ask_for_a_command, connect_sandbox};
 use super::own_tests::run_own_tests;
-use super::personas::{ask_personas, note_unasked_personas, save_tests};
-use super::probing::run_probes;
+use super::personas::{ask_personas, check_the_set_up, note_unasked_personas, save_tests};
+use super::probing::{run_probes, try_suspected_values};
 use super::repairs::repair_tests;
 use super::runs::run_candidates;
 use super::sandboxes::Sandboxes;
@@ -27,25 +29,55 @@ use crate::settings::Settings;
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     OwnTests,
+    /// With whether the probes run while the models think.
+    Personas(bool),
     Probes,
-    Personas,
+    /// The variations, with the values that the personas named.
+    SuspectedValues,
     /// Sends back the personas' tests that do not work as tests.
     Repairs,
     EarlierCounterexamples,
+    FurtherRounds,
     /// Runs the candidates' tests that have not yet run on sides that work.
     Runs,
 }
 
-/// The project's own tests are never a guess, and so have the first claim on the time budget. The probes come before
-/// the personas, who are told what those found.
+/// The project's own tests are never a guess, and so have the first claim on the time budget. They also show the
+/// personas how the changed code is reached.
 fn stages(settings: &Settings) -> Vec<Stage> {
     use Stage::*;
     if settings.write_only {
-        return vec![Personas, Repairs];
+        return vec![Personas(false), Repairs];
     }
-    let mut stages = vec![OwnTests, Runs, Probes, Personas, Runs, Repairs, EarlierCounterexamples, Runs];
-    stages.retain(|stage| !(*stage == OwnTests && settings.no_own_tests || *stage == Probes && settings.no_probes));
+    let mut stages = vec![OwnTests, Runs, Personas(!settings.no_probes), Probes, SuspectedValues, Runs, Repairs];
+    stages.extend([EarlierCounterexamples, Runs, FurtherRounds]);
+    stages.retain(|stage| match stage {
+        OwnTests => !settings.no_own_tests,
+        Probes | SuspectedValues => !settings.no_probes,
+        _ => true,
+    });
     stages
+}
+
+/// Does only what decides the first requests to the personas, and gives the list of those.
+pub(crate) async fn rehearse(
+    repository: &Repository,
+    change: &ReviewedChange,
+    record: &mut Record,
+    client: &ModelClient,
+) -> Result<String, Fatal> {
+    let (stages, _spinner) = (stages(record.settings()), Spinner::start());
+    if stages.contains(&Stage::Runs) {
+        let mut sandboxes = Sandboxes::new(repository, change, record, client.settings.budget.deadline)?;
+        connect_sandbox(change, record, &mut sandboxes).await;
+        if stages.contains(&Stage::OwnTests) {
+            run_own_tests(change, record, &mut sandboxes).await?;
+        }
+        check_the_set_up(change, record, &mut sandboxes).await?;
+        sandboxes.close().await?;
+        record.gaps.extend(canary_gaps(change, &record.journal, &change.projects));
+    }
+    list_requests(change, record, client).await
 }
 
 /// `posting` is for the opening summary. The spinner that it starts is handed on.
@@ -92,10 +124,12 @@ async fn run_stages(
         match stage {
             Stage::OwnTests => run_own_tests(change, record, sandboxes).await?,
             Stage::Probes => run_probes(change, record, sandboxes).await?,
-            Stage::Personas if record.settings().breaker.is_empty() => {
+            Stage::SuspectedValues => try_suspected_values(change, record, sandboxes).await?,
+            Stage::FurtherRounds => ask_again(change, record, sandboxes, client).await?,
+            Stage::Personas(_) if record.settings().breaker.is_empty() => {
                 note_unasked_personas(change, record, has_other_sources)
             }
-            Stage::Personas => ask_personas(change, record, sandboxes, client).await?,
+            Stage::Personas(with_probes) => ask_personas(change, record, sandboxes, client, *with_probes).await?,
             Stage::Repairs => repair_tests(change, record, sandboxes, client).await?,
             Stage::EarlierCounterexamples => history::add_earlier_counterexamples(change, record)?,
             Stage::Runs => run_candidates(change, record, sandboxes).await?,

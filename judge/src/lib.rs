@@ -13,10 +13,11 @@ mod verdict;
 
 pub use canaries::{CanaryHealth, ProjectCanaries, modules_broken_by_the_change};
 pub use evidence::{
-    BaseRuns, CandidateRuns, Evidence, EvidenceReason, EvidenceStatus, REPETITIONS, classify, fails_alike,
+    BaseRuns, CandidateRuns, Evidence, EvidenceReason, EvidenceStatus, REPETITIONS, VerifiedFailure, classify,
+    fails_alike,
 };
 pub use identity::{finding_id, same_failure};
 pub use opinion::{AttributedText, Opinion, OpinionStanding, Vote, VoteAnswer, VoteLens};
-pub use prompt::{JudgePrompt, independent_judges};
+pub use prompt::{CauseVerdict, JudgePrompt, independent_judges};
 pub use score::{OpinionOrDefect, RoundScore, ScoreTrend};
 pub use verdict::{Verdict, VerdictCategory, group_by_cause};

@@ -4,13 +4,16 @@ use breaker_change::Candidate;
 use breaker_models::{Model, ModelRequest, answer_schema, render};
 use breaker_runners::{Run, excerpt};
 use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::json;
 
 use crate::evidence::VerifiedFailure;
-use crate::verdict::Verdict;
+use crate::verdict::{Verdict, VerdictCategory};
 
 const INSTRUCTIONS: &str = include_str!("../prompts/judge.md");
 const FAILURE: &str = include_str!("../prompts/failure.md");
+const MAX_LOG_BYTES: usize = 3000;
 
 /// One verified failure, put before the Judge.
 pub struct JudgePrompt<'a> {
@@ -28,6 +31,33 @@ pub struct JudgePrompt<'a> {
     pub cache_key: &'a str,
     /// The ids and titles of the other verified failures.
     pub others: Vec<(&'a str, &'a str)>,
+    /// The further failures that have its cause, which are judged with it. Each comes with its id.
+    pub examples: Vec<(&'a str, &'a Candidate, &'a VerifiedFailure)>,
+}
+
+/// The Judge's answer about one cause.
+#[derive(Deserialize, JsonSchema)]
+pub struct CauseVerdict {
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    /// The ids of the failures that are noise, though the others are not.
+    #[serde(default)]
+    pub noise: Vec<String>,
+}
+
+impl CauseVerdict {
+    /// That on one of `ids`, which were judged together.
+    pub fn on(&self, id: &str, ids: &[&str]) -> Verdict {
+        let is_excused = |id: &&str| self.noise.iter().any(|noise| noise == id);
+        // An answer that excuses them all contradicts its own category, and that stands.
+        match ids.iter().copied().find(|id| !is_excused(id)) {
+            Some(_) if is_excused(&id) => {
+                Verdict { category: VerdictCategory::Noise, same_as: None, ..self.verdict.clone() }
+            }
+            Some(first) if first != id => Verdict { same_as: Some(first.to_owned()), ..self.verdict.clone() },
+            _ => self.verdict.clone(),
+        }
+    }
 }
 
 impl JudgePrompt<'_> {
@@ -35,7 +65,12 @@ impl JudgePrompt<'_> {
     pub fn request(&self) -> ModelRequest {
         let VerifiedFailure { reason, head, base } = self.failure;
         let Candidate { title, conditions, oracle, test, .. } = self.candidate;
-        let bytes = self.extra_bytes / 3;
+        let bytes = (self.extra_bytes / 3).min(MAX_LOG_BYTES);
+        let example = |(id, candidate, failure): &(&str, &Candidate, &VerifiedFailure)| {
+            let code = candidate.test.as_ref().map_or("", |test| &test.code);
+            let claim = std::iter::once(&candidate.title).chain(&candidate.conditions).join("\n");
+            json!({"id": id, "claim": claim, "code": excerpt(code, bytes), "outcome": failure.head.outcome.describe()})
+        };
         let side = |run: &Run| json!({"outcome": run.outcome.describe(), "log": excerpt(&run.log, bytes), "millis": run.millis});
         let context = json!({
             "id": self.id,
@@ -47,6 +82,7 @@ impl JudgePrompt<'_> {
             "test": test,
             "head": side(head),
             "base": base.as_deref().map(side),
+            "examples": self.examples.iter().map(example).collect_vec(),
             "others": self.others.iter().map(|(id, title)| json!({"id": id, "title": title})).collect_vec(),
         });
         let shared = render(INSTRUCTIONS, json!({"change": self.change}));
@@ -55,7 +91,9 @@ impl JudgePrompt<'_> {
             head.failure().map(|failure| (&failure.kind, &failure.test_lines, without_numbers(&failure.message)));
         let key =
             (INSTRUCTIONS, FAILURE, reason, title, oracle, test, failure, self.declared, self.cache_key, self.cut);
-        ModelRequest::new("judge", &shared, render(FAILURE, context), answer_schema::<Verdict>()).identified_by(&key)
+        let examples = self.examples.iter().map(|(id, candidate, _)| (id, &candidate.test)).collect_vec();
+        let schema = if examples.is_empty() { answer_schema::<Verdict>() } else { answer_schema::<CauseVerdict>() };
+        ModelRequest::new("judge", &shared, render(FAILURE, context), schema).identified_by(&(key, examples))
     }
 }
 
@@ -107,6 +145,7 @@ mod tests {
             declared: None,
             cache_key: "",
             others: Vec::new(),
+            examples: Vec::new(),
         }
         .request()
     }
@@ -115,6 +154,17 @@ mod tests {
     fn the_judge_gets_the_stubs_and_a_share_of_the_log_but_no_opinion() {
         let prompt = request().prompt();
         assert_eq!(["real()", "Mock(clock)", "Ruin.", "~"].map(|text| prompt.matches(text).count()), [1, 2, 0, 1500]);
+    }
+
+    #[test]
+    fn an_example_that_the_judge_excuses_is_noise_and_the_rest_share_the_verdict() {
+        let verdicts = |noise: &[&str]| {
+            let answer = json!({"category": "defect", "severity": "high", "cost": "S", "reason": "", "noise": noise});
+            let (answer, ids): (CauseVerdict, _) = (serde_json::from_value(answer).unwrap(), ["a", "b", "c"]);
+            ids.map(|id| answer.on(id, &ids)).map(|it| format!("{} {}", it.category, it.same_as.unwrap_or_default()))
+        };
+        assert_eq!(verdicts(&["a"]), ["noise ", "defect ", "defect b"]);
+        assert_eq!(verdicts(&["a", "b", "c"]), ["defect "; 3]);
     }
 
     #[test]

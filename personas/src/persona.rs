@@ -1,25 +1,25 @@
 //! The three personas, and the requests that have a model play one.
 
-use breaker_change::{Candidate, CandidateList, Persona};
-use breaker_models::{
-    ChainFailure, FORM, Lookup, MAX_LOOKUPS, ModelAnswer, ModelChain, ModelClient, ModelRequest, answer_schema, digest,
-    render,
-};
+use breaker_change::{Candidate, CandidateList, Persona, TestEdit};
+use breaker_models::{FORM, Lookup, MAX_LOOKUPS, ModelRequest, answer_schema, digest, render};
 use breaker_runners::{Run, Test, excerpt};
-use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::change_prompt::ChangePrompt;
 use crate::context::{ContextWindow, take_room};
-use crate::file_lookup::FileLookup;
 
 /// Enough to mend an import or a type, and too few to grope for a failure.
 pub const MAX_REPAIRS: usize = 2;
+const MAX_KNOWN_BYTES: usize = 12_000;
+const MAX_VALUES: usize = 8;
+const MAX_VALUE_BYTES: usize = 200;
 
 const RULES: &str = include_str!("../prompts/rules.md");
 const TASK: &str = include_str!("../prompts/persona.md");
+const AGAIN: &str = include_str!("../prompts/again.md");
+const ANSWER: &str = include_str!("../prompts/answer.md");
 const PROOF: &str = include_str!("../prompts/prove.md");
 
 /// What every persona is told about one part of a change. Each request starts with it, so a provider can cache it.
@@ -28,16 +28,26 @@ pub struct PersonaPrompt {
     context: ContextWindow,
 }
 
-/// Tests that will be run whatever the personas write.
-#[derive(Default)]
-pub struct KnownCandidates {
+/// What a persona is told before a further round.
+pub struct RoundFacts {
+    /// A line for each test that the personas have written, with what it did.
+    pub tests: Vec<String>,
     /// What the probes found.
     pub differences: Vec<Candidate>,
     /// What else they saw that may be a fault, and has no test.
     pub leads: Vec<String>,
-    /// What was verified on an earlier commit. A new test of the same fault would get another id, and so would have to
-    /// be accepted again.
-    pub earlier: Vec<Candidate>,
+    pub unchecked: Vec<String>,
+}
+
+/// A persona's answer. One test at an impossible path must not cost the others; if all are, the model is better asked again.
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+pub struct PersonaTests {
+    pub candidates: Vec<Candidate>,
+    /// For each candidate, the edit that it gives in place of a test.
+    pub edits: Vec<Option<TestEdit>>,
+    /// For the variations to try.
+    pub values: Vec<String>,
 }
 
 /// A run that shows nothing, because of a mistake in the test.
@@ -49,7 +59,7 @@ pub struct BrokenTestRun<'a> {
 
 /// Differs when the persona's instructions do.
 pub fn persona_version(persona: Persona) -> String {
-    digest(&(RULES, TASK, character(persona)))
+    digest(&(RULES, TASK, ANSWER, character(persona)))
 }
 
 fn character(persona: Persona) -> &'static str {
@@ -61,31 +71,35 @@ fn character(persona: Persona) -> &'static str {
 }
 
 impl PersonaPrompt {
-    pub fn new(change: &ChangePrompt, known: &KnownCandidates, focus: Option<&str>) -> Self {
-        let mut room = change.context.extra_bytes() / 4;
-        // Without `conditions`, which can hold what the clock said.
-        let show = |it: &Candidate| Some(format!("{}\n\n{}", it.title, excerpt(&it.test.as_ref()?.code, 1000)));
-        let [earlier, differences] = [&known.earlier, &known.differences]
-            .map(|all| all.iter().filter_map(show).take_while(|text| take_room(&mut room, text.len())).collect_vec());
-        let facts = json!({"change": change.text, "earlier": earlier, "differences": differences, "leads": known.leads, "focus": focus});
+    /// `earlier` was verified on an earlier commit. A new test of the same fault would get another id, and so would have
+    /// to be accepted again.
+    pub fn new(change: &ChangePrompt, earlier: &[Candidate], focus: Option<&str>) -> Self {
+        let facts = json!({"change": change.text, "earlier": in_brief(earlier, change.context), "focus": focus});
         Self { text: render(RULES, facts), context: change.context }
     }
 
-    /// Has the persona search the change, or, given a `claim`, test only that.
-    pub async fn ask(
-        &self,
-        (persona, claim): (Persona, Option<&str>),
-        model_client: &ModelClient,
-        chain: &ModelChain,
-        file_lookup: &FileLookup,
-    ) -> Result<ModelAnswer<Vec<Candidate>>, ChainFailure> {
-        let character = character(persona).trim_end();
-        let task =
-            json!({"persona": persona, "character": character, "looks": MAX_LOOKUPS, "claim": claim, "form": FORM});
-        let (role, template) = if claim.is_some() { ("prove".to_owned(), PROOF) } else { (persona.role(), TASK) };
-        let request = ModelRequest::new(role, &self.text, render(template, task), answer_schema::<PersonaSchema>());
-        let answer = file_lookup.ask(model_client, chain, &request.into(), self.context).await?;
-        Ok(answer.map(|PersonaAnswer(candidates)| candidates))
+    /// Has the persona search the change.
+    pub fn first_request(&self, persona: Persona) -> ModelRequest {
+        self.request(persona.role(), persona, TASK, json!({}))
+    }
+
+    pub fn further_request(&self, persona: Persona, facts: &RoundFacts) -> ModelRequest {
+        let RoundFacts { tests, differences, leads, unchecked } = facts;
+        let differences = in_brief(differences, self.context);
+        let facts = json!({"tests": tests, "differences": differences, "leads": leads, "unchecked": unchecked});
+        self.request(persona.role(), persona, AGAIN, facts)
+    }
+
+    /// Has the persona test only this claim.
+    pub fn proof_request(&self, persona: Persona, claim: &str) -> ModelRequest {
+        self.request("prove".to_owned(), persona, PROOF, json!({"claim": claim, "form": FORM}))
+    }
+
+    fn request(&self, role: String, persona: Persona, template: &str, mut facts: Value) -> ModelRequest {
+        facts["persona"] = json!(persona);
+        facts["character"] = character(persona).trim_end().into();
+        facts["answer"] = render(ANSWER, json!({"looks": MAX_LOOKUPS})).trim_end().into();
+        ModelRequest::new(role, &self.text, render(template, facts), answer_schema::<PersonaSchema>())
     }
 
     /// `attempt` counts from one. `cache_key` stands for the code under test.
@@ -113,6 +127,13 @@ impl PersonaPrompt {
     }
 }
 
+/// As many as fit. They are without `conditions`, which can hold what the clock said.
+fn in_brief(candidates: &[Candidate], context: ContextWindow) -> Vec<String> {
+    let mut room = (context.extra_bytes() / 4).min(MAX_KNOWN_BYTES);
+    let show = |it: &Candidate| Some(format!("{}\n\n{}", it.title, excerpt(&it.test.as_ref()?.code, 1000)));
+    candidates.iter().filter_map(show).take_while(|text| take_room(&mut room, text.len())).collect()
+}
+
 /// The mended test in an answer to a repair request. All else in the answer is ignored, so the claim cannot drift.
 pub fn repaired_test(candidate: &Candidate, CandidateList { candidates: answer }: CandidateList) -> Option<Test> {
     let path = |candidate: &Candidate| candidate.test.as_ref().map(|test| test.path.clone());
@@ -129,16 +150,19 @@ struct PersonaSchema {
     suspicions: Vec<String>,
     #[serde(flatten)]
     lookup: Lookup,
-    candidates: Vec<Candidate>,
+    values: Vec<String>,
+    candidates: Vec<CandidateSchema>,
 }
 
-/// Candidates from a model. One test at an impossible path must not cost the others; if all are, the model is better
-/// asked again.
-#[derive(Deserialize)]
-#[serde(try_from = "Value")]
-struct PersonaAnswer(Vec<Candidate>);
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "it only gives the schema")]
+struct CandidateSchema {
+    #[serde(flatten)]
+    candidate: Candidate,
+    edit: Option<TestEdit>,
+}
 
-impl TryFrom<Value> for PersonaAnswer {
+impl TryFrom<Value> for PersonaTests {
     type Error = serde_json::Error;
 
     fn try_from(mut answer: Value) -> Result<Self, Self::Error> {
@@ -150,7 +174,11 @@ impl TryFrom<Value> for PersonaAnswer {
         if tests.iter().any(|test| is_usable(test)) {
             tests.into_iter().filter(|test| !is_usable(test)).for_each(|test| *test = Value::Null);
         }
-        CandidateList::deserialize(answer).map(|all| Self(all.candidates))
+        let items = |key: &str| answer[key].as_array().into_iter().flatten();
+        let edits = items("candidates").map(|candidate| TestEdit::deserialize(&candidate["edit"]).ok()).collect();
+        let values = items("values").map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        let values = values.filter(|value| value.len() <= MAX_VALUE_BYTES).take(MAX_VALUES).collect();
+        Ok(Self { candidates: CandidateList::deserialize(answer)?.candidates, edits, values })
     }
 }
 
@@ -161,15 +189,16 @@ mod tests {
     #[test]
     fn a_misplaced_test_costs_only_itself() {
         let at = |path: &str| json!({"title": "t", "test": {"name": "n", "path": path, "code": ""}});
-        let PersonaAnswer(candidates) = json!({"candidates": [at("/a.rs"), at("tests/a.rs")]}).try_into().unwrap();
+        let PersonaTests { candidates, .. } =
+            json!({"candidates": [at("/a.rs"), at("tests/a.rs")]}).try_into().unwrap();
         assert_eq!(candidates.iter().map(|candidate| candidate.test.is_some()).collect::<Vec<_>>(), [false, true]);
-        assert!(PersonaAnswer::try_from(json!({"candidates": [at("/a.rs")]})).is_err());
+        assert!(PersonaTests::try_from(json!({"candidates": [at("/a.rs")]})).is_err());
     }
 
     #[test]
     fn the_schema_asks_for_suspicions_first_and_for_nothing_that_breaker_fills_in() {
         let schema = answer_schema::<PersonaSchema>();
-        assert_eq!(schema["required"], json!(["suspicions", "need", "search", "candidates"]));
+        assert_eq!(schema["required"], json!(["suspicions", "need", "search", "values", "candidates"]));
         let candidate = &schema["properties"]["candidates"]["items"]["properties"];
         assert_eq!(candidate["test"]["anyOf"][0]["required"], json!(["name", "path", "code", "attach"]));
         assert!(candidate.get("persona").is_none());

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use strum::Display;
 
-use crate::change_prompt::{ChangePrompt, ChangePromptBuilder};
+use crate::change_prompt::{ChangePrompt, ChangePromptBuilder, Reader};
 use crate::context::{ContextWindow, packed};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, JsonSchema)]
@@ -73,8 +73,9 @@ impl ReviewPromptBuilder<'_> {
         if builder.units.is_empty() && self.mode == ReviewMode::CodeVsPlan {
             parts.push(Vec::new());
         }
-        let parts =
-            parts.iter().map(|part| self.prompt(Some(&builder.showing(part, self.room_for_code())), &self.plan()));
+        let parts = parts.iter().map(|part| {
+            self.prompt(Some(&builder.showing(part, Reader::Reviewer, self.room_for_code())), &self.plan())
+        });
         let parts = parts.collect_vec();
         // Nobody reads a lock file, and every large update of dependencies has one.
         unread.extend(too_large.iter().filter(|unit| !is_manifest_or_lock(&unit.path)).map(|unit| unit.name.clone()));
@@ -94,7 +95,7 @@ impl ReviewPromptBuilder<'_> {
             return self.prompt(None, group.map_or(&[], Vec::as_slice));
         };
         let unit = file.and_then(|file| builder.unit_at(file, line));
-        self.prompt(Some(&builder.around(unit.as_slice(), self.room_for_code())), &self.plan())
+        self.prompt(Some(&builder.around(unit.as_slice(), Reader::Reviewer, self.room_for_code())), &self.plan())
     }
 
     fn prompt(&self, change_prompt: Option<&ChangePrompt>, pages: &[DocumentPage]) -> ReviewPrompt {

@@ -10,6 +10,7 @@ mod engine;
 mod executor;
 mod languages;
 mod migrations;
+mod own_test_copies;
 mod run;
 mod search;
 mod source;
@@ -19,5 +20,6 @@ mod variations;
 mod worker;
 
 pub use languages::HARNESS;
+pub use own_test_copies::{edited_test, example_tests};
 pub use search::{ProbeSearch, ProbeSummary};
 pub use variations::code::choice::ReachingTest;

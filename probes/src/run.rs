@@ -27,6 +27,9 @@ impl ProbeSearch<'_> {
             Some(base) => vary_tests(self, &source, [head, base], progress).await?,
             None => Default::default(),
         };
+        if !self.suspected_values.is_empty() {
+            return Ok((candidates, ProbeSummary { values: self.suspected_values.to_vec(), ..summary }));
+        }
         if let Some(base) = base.as_mut().filter(|_| self.is_changed) {
             let (harms, of_migrations) = try_migrations(self, [head, base], progress).await?;
             candidates.extend(harms);

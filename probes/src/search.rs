@@ -22,6 +22,8 @@ pub struct ProbeSearch<'a> {
     pub has_loaded_tests: bool,
     /// Or else it only uses the changed code, and no calls are generated for it.
     pub is_changed: bool,
+    /// Texts and numbers that the personas suspect. If there are any, the search only puts them into the project's tests.
+    pub suspected_values: &'a [String],
     /// Roughly how long to search.
     pub probe_time: Duration,
 }
@@ -46,6 +48,9 @@ pub struct ProbeSummary {
     /// What a reader should know of the search, though it proves nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// The values that the personas named, if it was a search with those.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<String>,
     /// Notes that the personas are given too.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub leads: Vec<String>,

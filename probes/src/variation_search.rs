@@ -42,6 +42,8 @@ const COMPILED: Budget = Budget { seeds: 300, rounds: 2, variants: 40, hunks: 3 
 const MAX_SLOWDOWN: u32 = 5;
 /// A runner must have time to start for each round, however short the search is.
 const MIN_TIME_LIMIT: Duration = Duration::from_secs(30);
+/// Keeps the files of a search with the personas' values apart from those of the first.
+const FIRST_NUMBER_FOR_VALUES: usize = 101;
 
 /// Both sides must be marked.
 pub(crate) async fn vary_tests(
@@ -56,7 +58,8 @@ pub(crate) async fn vary_tests(
     };
     let budget = if syntax.grammar().is_compiled { COMPILED } else { INTERPRETED };
     let mut hints = ChangeHints::read(change, source);
-    let chosen = choose_tests(search, &*syntax, &hints);
+    let (chosen, suspected) = (choose_tests(search, &*syntax, &hints), search.suspected_values);
+    hints.suspected = suspected.to_vec();
     let paths = || chosen.files.iter().map(|file| file.original.anchor().to_owned()).unique();
     hints.learn_from_tests(
         [&change.base, &change.head].map(|tree| tree.texts(paths()).map(|(_, code)| code).join("\n")),
@@ -80,7 +83,7 @@ pub(crate) async fn vary_tests(
             versions: &source.facts.versions,
             subject: &|variant, check, subject| subject_facts(&chosen, variant, check, subject).unwrap_or_default(),
         },
-        rounds: budget.rounds,
+        rounds: if suspected.is_empty() { budget.rounds } else { 1 },
         variants_per_round: budget.variants * search.probe_time.as_secs() as usize,
         edits_of: &|variant| sources.edits_of(chosen.file_of(variant.test), &variant.code, &mut rng.borrow_mut()),
         asserts_a_new_result: &|test| chosen.tests[test].asserts_a_new_result,
@@ -95,8 +98,12 @@ pub(crate) async fn vary_tests(
         progress: &|stage| progress(format!("varying the project's tests: {stage}")),
     };
     let batches = BatchRunner { change, project, chosen: &chosen, time_limit };
-    let outcome = sweep(&mut SandboxExecutor { batches, head, base }, seeds, &plan).await?;
+    let mut outcome = sweep(&mut SandboxExecutor { batches, head, base }, seeds, &plan).await?;
 
+    if !suspected.is_empty() {
+        // The first search has reported those.
+        outcome.suspects.retain(|suspect| !outcome.variants[suspect.number].edits.is_empty());
+    }
     let write = |(number, suspect): (usize, &Suspect)| {
         candidate(
             search,
@@ -107,8 +114,10 @@ pub(crate) async fn vary_tests(
             number,
         )
     };
-    let (candidates, unwritten): (Vec<_>, Vec<_>) =
-        (1..).zip(&outcome.suspects).map(|it| write(it).ok_or(it.1)).partition_result();
+    let (candidates, unwritten): (Vec<_>, Vec<_>) = (if suspected.is_empty() { 1 } else { FIRST_NUMBER_FOR_VALUES }..)
+        .zip(&outcome.suspects)
+        .map(|it| write(it).ok_or(it.1))
+        .partition_result();
     let unwritten_notes = unwritten.iter().map(|Suspect { number, .. }| {
         let variant = &outcome.variants[*number];
         format!("base and head differ in {}, in a way that no one assertion shows", in_words(&chosen, variant))

@@ -75,21 +75,90 @@ fn a_persona_that_only_ever_looks_has_not_reviewed() {
 }
 
 #[test]
-fn the_personas_get_the_probes_leads_and_the_decision_records() {
+fn the_personas_get_the_decision_records_and_the_toolchain_and_the_judge_only_the_first() {
     let repo = Repo::with_regression();
     repo.git("switch main");
     repo.write("docs/adr/0001-bills.md", "We decided that share never panics.");
     repo.commit("Decide");
     repo.git("rebase main change");
-    repo.breaker(&format!(
-        "--probe-time 1 --persona spec --breaker {} --judge {}",
-        repo.author(),
-        repo.judge("defect", "high")
-    ))
-    .exits(1);
-    let prompt = repo.read("../author/persona:spec.prompt");
-    assert!(prompt.contains("share crashes where base did not") && prompt.contains("share never panics"), "{prompt}");
-    assert!(repo.read("../judge/judge.prompt").contains("share never panics"));
+    let models = format!("--breaker {} --judge {}", repo.author(), repo.judge("defect", "high"));
+    repo.breaker(&format!("--probe-time 1 --persona spec {models}"))
+        .exits(1)
+        .says("the first round, of 1 request, takes about");
+    let prompts = ["../author/persona:spec.prompt", "../judge/judge.prompt"].map(|path| repo.read(path));
+    let facts = prompts.map(|prompt| ["share never panics", "This is installed"].map(|part| prompt.contains(part)));
+    assert_eq!(facts, [[true, true], [true, false]]);
+}
+
+#[test]
+fn nothing_is_asked_until_the_set_up_works_unless_the_tests_are_only_to_be_written() {
+    let repo = Fixture::load("broken-head").repo();
+    repo.breaker(&format!("--out ../run --persona spec --breaker {}", repo.author()))
+        .exits(4)
+        .says("--write-only` has them");
+    assert_eq!(repo.times_asked("author", "persona:spec"), 0);
+    repo.breaker("resume ../run --write-only").says("share panics");
+    assert_eq!(repo.times_asked("author", "persona:spec"), 1);
+}
+
+#[test]
+fn a_dry_run_lists_the_very_request_that_resume_then_sends() {
+    let repo = Repo::with_regression();
+    repo.breaker(&format!("--dry-run --no-probes --out ../run --persona spec --breaker {}", repo.author()))
+        .exits(0)
+        .says("author/model.sh\n  holds parts of  src/lib.rs")
+        .says("Nothing was sent");
+    assert_eq!(repo.times_asked("author", "persona:spec"), 0);
+    repo.breaker("resume ../run").exits(3);
+    assert_eq!(repo.read("../author/persona:spec.prompt"), repo.read("../run/requests/1-spec.md"));
+}
+
+/// `fee` gets a limit, which the project's one test does not come to.
+fn with_a_limit(over_it: &str) -> Repo {
+    let repo = Repo::with_regression();
+    let fee = |limit: &str| format!("pub fn fee(total: u32) -> u32 {{\n{limit}    total / 10\n}}\n");
+    repo.git("switch main");
+    repo.write("src/lib.rs", fee(""));
+    repo.write("tests/fees.rs", "#[test]\nfn a_tenth() {\n    assert_eq!(shop::fee(20), 2);\n}\n");
+    repo.commit("Charge a fee");
+    repo.git("switch --force-create change");
+    repo.write("src/lib.rs", fee(&format!("    if total.count_ones() > 19 {{\n        return {over_it};\n    }}\n")));
+    repo.commit("Tidy up");
+    repo
+}
+
+#[test]
+fn a_further_round_closes_a_gap_with_an_edit_of_the_projects_test_which_can_then_be_exported() {
+    let repo = with_a_limit("total / 10");
+    let edit = json!({"file": "tests/fees.rs", "test": "a_tenth", "old": "(20), 2", "new": "(1048575), 104857"});
+    let small = json!({"file": "tests/fees.rs", "test": "a_tenth", "old": "(20), 2", "new": "(30), 3"});
+    repo.write("../first", json!({"candidates": [{"title": "small totals", "edit": small}]}).to_string());
+    repo.write("../again", json!({"candidates": [{"title": "large totals", "edit": edit}]}).to_string());
+    repo.write("../rounds.sh", "tee ../prompt | grep -c 'A further round' >/dev/null && cat ../again || cat ../first");
+    repo.breaker("--no-probes --persona spec --out ../run --breaker 'cmd:sh ../rounds.sh'").exits(0).says("2 requests");
+    let prompt = repo.read("../prompt");
+    for part in ["fn a_tenth()", "They run the changed code", "small totals: passed", "src/lib.rs:3 + return total"] {
+        assert!(prompt.contains(part), "{part}\n{prompt}");
+    }
+    let patch = repo.breaker("export ../run --passing").exits(0).to_string();
+    assert!(patch.contains("+    assert_eq!(shop::fee(1048575), 104857);") && !patch.contains("fee(30)"), "{patch}");
+}
+
+#[test]
+fn a_round_that_gains_no_line_is_the_last() {
+    let repo = with_a_limit("0");
+    let model = repo.model("idle", &[], &json!({"candidates": []}));
+    repo.breaker(&format!("--no-probes --breaker {model}")).exits(4);
+    assert_eq!(["persona:security", "persona:spec"].map(|role| repo.times_asked("idle", role)), [1, 2]);
+}
+
+#[test]
+fn a_value_that_a_persona_names_is_tried_in_the_projects_tests() {
+    let repo = with_a_limit("0");
+    let model = repo.model("author", &[], &json!({"values": ["2097150"], "candidates": []}));
+    repo.breaker(&format!("--probe-time 1 --persona spec --breaker {model}"))
+        .exits(3)
+        .says("with `2097150` in place of `20`");
 }
 
 /// The `regression` fixture's candidate, with other code.

@@ -1,6 +1,6 @@
 //! A claim that a change is broken, and the test that is meant to show it. This is the `--candidates` format.
 
-use breaker_runners::Test;
+use breaker_runners::{RepoPath, Test};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::DeserializeFromStr;
@@ -91,6 +91,16 @@ pub struct Candidate {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]
     pub cause: Option<String>,
+}
+
+/// A small change to one of the project's own tests, which a persona may give in place of a whole test.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+pub struct TestEdit {
+    #[schemars(with = "String")]
+    pub file: RepoPath,
+    pub test: String,
+    pub old: String,
+    pub new: String,
 }
 
 /// The part of a `Test` that a model is asked for.

@@ -4,6 +4,6 @@ mod candidate;
 mod opinion;
 mod reading;
 
-pub use candidate::{Candidate, CandidateList, Confidence, Oracle, Persona, Severity};
+pub use candidate::{Candidate, CandidateList, Confidence, Oracle, Persona, Severity, TestEdit};
 pub use opinion::{Finder, OpinionText};
 pub use reading::{at_most, not_among};

@@ -1,7 +1,10 @@
 //! Everything that a model is told about a change, or about a part of one, cut to fit its context.
 
 mod cache_key;
+mod room;
 mod sections;
+mod sources;
+mod testing;
 
 use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
@@ -13,18 +16,30 @@ use breaker_models::render;
 use breaker_runners::{Project, excerpt};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use self::cache_key::CacheKeyParts;
 use self::sections::PromptSections;
-use crate::context::{ContextWindow, packed};
+pub use self::testing::TestGuide;
+use crate::context::{ContextWindow, packed, take_room};
 
 const MAX_OTHER_NAMES: usize = 40;
+/// A request about one test or one failure is given more of the diff than its own part only up to this size.
+const MAX_DIFF_BYTES_AROUND: usize = 8000;
+
+/// Who a prompt is for, which decides what it holds besides the diff.
+#[derive(Clone, Copy)]
+pub enum Reader<'a> {
+    /// Says how to test some units in a project.
+    Persona(&'a dyn Fn(&Project, &[&ChangeUnit]) -> TestGuide),
+    Judge,
+    Reviewer,
+}
 
 pub struct ChangePromptBuilder {
     pub(crate) change: Rc<Change>,
     projects: Vec<Project>,
-    nearby_code: NearbyCode,
+    pub nearby_code: NearbyCode,
     project_docs: ProjectDocs,
     key_parts: CacheKeyParts,
     /// The critical ones first, then the riskiest.
@@ -38,6 +53,8 @@ pub struct ChangePrompt {
     pub context: ContextWindow,
     /// What did not fit whole.
     pub cut: Vec<String>,
+    /// The files and other documents that it holds parts of.
+    pub sources: Vec<String>,
 }
 
 impl ChangePromptBuilder {
@@ -88,22 +105,25 @@ impl ChangePromptBuilder {
         too_large.iter().filter(is_essential).map(|unit| unit.name.clone()).collect()
     }
 
-    /// As much of the change as fits, starting with `first`. The very first is cut to fit, and never left out.
-    pub fn around(&self, first: &[&ChangeUnit], context: ContextWindow) -> ChangePrompt {
+    /// `first`, and as much more of the change as the reader has use for. The very first is cut to fit, and never left out.
+    pub fn around(&self, first: &[&ChangeUnit], reader: Reader, context: ContextWindow) -> ChangePrompt {
         if first.first().is_some_and(|unit| unit.bytes > context.diff_bytes()) {
-            return self.showing(&first[..1], context);
+            return self.showing(&first[..1], reader, context);
         }
-        let units = first.iter().copied().chain(&self.units).unique_by(|unit| &unit.digest);
-        self.showing(self.split(units, context).0.first().map_or(&[], Vec::as_slice), context)
+        let takes_all = first.is_empty() || matches!(reader, Reader::Reviewer);
+        let mut room = MAX_DIFF_BYTES_AROUND.saturating_sub(first.iter().map(|unit| unit.bytes).sum());
+        let others = self.units.iter().filter(|unit| first.iter().all(|known| known.digest != unit.digest));
+        let units = first.iter().copied().chain(others.filter(|unit| takes_all || take_room(&mut room, unit.bytes)));
+        self.showing(self.split(units, context).0.first().map_or(&[], Vec::as_slice), reader, context)
     }
 
     /// The order of `units` makes no difference, so that requests about the same ones start alike.
-    pub fn showing(&self, units: &[&ChangeUnit], context: ContextWindow) -> ChangePrompt {
+    pub fn showing(&self, units: &[&ChangeUnit], reader: Reader, context: ContextWindow) -> ChangePrompt {
         let wanted: HashSet<_> = units.iter().map(|unit| &unit.digest).collect();
         let (shown, others): (Vec<_>, Vec<_>) = self.units.iter().partition(|unit| wanted.contains(&unit.digest));
         let too_large = shown.iter().find(|unit| unit.bytes > context.diff_bytes());
         let diff = excerpt(&self.change.diff_of(&shown), too_large.map_or(usize::MAX, |_| context.diff_bytes()));
-        let mut sections = PromptSections::new(self, &shown, context.change_bytes().saturating_sub(diff.len()));
+        let mut sections = PromptSections::new(self, &shown, reader, context.change_bytes().saturating_sub(diff.len()));
         sections.cut.extend(too_large.map(|unit| unit.name.clone()));
         // In the order in which they get room.
         let facts = json!({
@@ -120,7 +140,14 @@ impl ChangePromptBuilder {
             "sources": sections.sources(),
             "cut": sections.cut,
         });
-        ChangePrompt { text: render(include_str!("../../prompts/change.md"), facts), context, cut: sections.cut }
+        let edited = self.change.files.iter().map(|file| file.path.to_string()).filter(|path| {
+            ["diff", "test_diff", "prose_diff"]
+                .iter()
+                .any(|key| facts[key].as_str().is_some_and(|it| it.contains(path)))
+        });
+        let sources = edited.chain(sources_in(&facts)).unique().collect();
+        let text = render(include_str!("../../prompts/change.md"), facts);
+        ChangePrompt { text, context, cut: sections.cut, sources }
     }
 
     /// The unit that a place on head lies in, else another of its file.
@@ -134,6 +161,18 @@ impl ChangePromptBuilder {
     /// The units of the symbols at these positions in the change.
     pub fn units_of(&self, symbols: &[usize]) -> Vec<&ChangeUnit> {
         self.units.iter().filter(|unit| unit.symbol.is_some_and(|symbol| symbols.contains(&symbol))).collect()
+    }
+}
+
+/// Whatever a section quotes has a `source`.
+fn sources_in(facts: &Value) -> Vec<String> {
+    match facts {
+        Value::Array(items) => items.iter().flat_map(sources_in).collect(),
+        Value::Object(fields) => {
+            let own = fields.get("source").and_then(Value::as_str).map(str::to_owned);
+            own.into_iter().chain(fields.values().flat_map(sources_in)).collect()
+        }
+        _ => Vec::new(),
     }
 }
 

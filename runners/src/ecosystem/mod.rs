@@ -133,6 +133,12 @@ pub(crate) trait Ecosystem: Sync {
         Env::new()
     }
 
+    /// A shell command that prints the toolchain's version, and on a second line the packages, if no manifest says.
+    fn inventory_command(&self) -> String {
+        let toolchain = &self.spec().toolchain;
+        format!("{} {} 2>&1 | head -n 1", toolchain.program, toolchain.version_argument.unwrap_or("--version"))
+    }
+
     /// What head's fetch finds in one of the `fetch_settings`.
     fn setting_for_head(&self, path: &Path, base: &Tree, _head: &Tree) -> Option<Vec<u8>> {
         base.bytes(path)

@@ -63,6 +63,14 @@ impl TestEnvironment {
         Ok(WorkerTest { project: project.clone(), command: argv!["sh", "-c", script], last_output: String::new() })
     }
 
+    /// The toolchain's version, and on a second line its packages, where its manifest does not say which there are.
+    pub async fn installed(&mut self, project: &Project) -> Result<String, Error> {
+        let script = format!("{{ {}; }} >/breaker/out/reply", project.ecosystem().inventory_command());
+        let mut worker = self.place_worker_script(project, &script).await?;
+        let reply = self.ask_worker(&mut worker, "", self.time_limit()).await?;
+        self.remove_worker(worker).map(|()| reply.trim().to_owned())
+    }
+
     /// The test finds `request` in `/breaker/out/request`. Returns what it wrote to `reply` there, however it ended.
     pub async fn ask_worker(
         &mut self,

@@ -36,6 +36,8 @@ pub(crate) struct ChangeHints {
     /// Those of them that are words, and that the changed files nowhere have on base.
     pub new_texts: Vec<String>,
     pub(super) numbers: Vec<(u32, i128)>,
+    /// What the personas suspect. If there are any, the only edits are those that put one in place of a literal.
+    pub suspected: Vec<String>,
     pub routes: Vec<Route>,
     /// The parameters of the project's functions and classes as they are written, by names in lower case.
     pub(super) signatures: BTreeMap<String, Vec<String>>,
@@ -76,6 +78,7 @@ impl ChangeHints {
             routes: changed_routes(change, source),
             signatures: signatures(source),
             new_texts,
+            suspected: Vec::new(),
             withdrawn_words: BTreeSet::new(),
         }
     }

@@ -67,7 +67,11 @@ impl EditSources<'_> {
         let known_words = identifiers(code).chain(shared).chain(grammar.builtins.split(' ')).collect();
         let mut editor =
             Editor { grammar, hints: self.hints, examples: &self.examples, known_words, rng, groups: Vec::new() };
-        for site in sites::inputs_of(file, &test, &checks) {
+        let sites = sites::inputs_of(file, &test, &checks);
+        if !self.hints.suspected.is_empty() {
+            return sites.iter().flat_map(|site| editor.with_suspected_values(site.node)).collect();
+        }
+        for site in sites {
             editor.edit_value(&site);
             grammar.call(site.node).into_iter().for_each(|call| editor.edit_call(&call));
         }

@@ -7,7 +7,7 @@ use super::examples::Place;
 use super::hints::ChangeHints;
 use super::sites::Site;
 use super::texts::{self, Quoted};
-use super::{Editor, NEAR, ODD, USUAL};
+use super::{Edit, Editor, NEAR, ODD, USUAL};
 use crate::source::node::SyntaxNode;
 use crate::variations::code::splice::Splice;
 
@@ -40,6 +40,21 @@ impl Editor<'_> {
         let others = others.filter(|(_, other)| other.kind == node.kind() || slot.ends_with(')'));
         let rank = |own| if super::steps::is_about_access(slot) { NEAR } else { own };
         self.add(others.map(|(own, other)| (rank(own), Splice::replacing(node, &other.code))).collect_vec());
+    }
+
+    /// A text in place of a text, and a number in place of a number.
+    pub(super) fn with_suspected_values(&self, node: SyntaxNode) -> Vec<Edit> {
+        let quoted = Quoted::read(self.grammar, node.text()).filter(|_| node.is(self.grammar.strings));
+        let code = |value: &String| match &quoted {
+            Some(quoted) => quoted.with_text(self.grammar, value),
+            None => (node.is(self.grammar.numbers) && value.parse::<i128>().is_ok()).then(|| value.clone()),
+        };
+        self.hints
+            .suspected
+            .iter()
+            .filter_map(code)
+            .map(|code| Edit { splice: Splice::replacing(node, code), rank: NEAR })
+            .collect()
     }
 
     fn edit_number(&mut self, node: SyntaxNode) {

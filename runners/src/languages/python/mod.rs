@@ -82,6 +82,13 @@ impl Ecosystem for Python {
         ])
     }
 
+    fn inventory_command(&self) -> String {
+        let packages =
+            "sorted({f'{it.metadata[\"Name\"]} {it.version}' for it in metadata.distributions()}, key=str.lower)";
+        let code = format!("from importlib import metadata; print(*{packages}, sep=', ')");
+        format!("python --version; python -c {}", shell_words::quote(&code))
+    }
+
     fn test_env(&self, tree: &Tree, dir: &Utf8Path) -> Env {
         variables::for_tests(tree, dir)
     }
