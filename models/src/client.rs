@@ -23,6 +23,7 @@ const TRANSIENT_RETRIES: u32 = 2;
 /// A server that asks for a longer wait than this is as good as down.
 const MAX_RETRY_WAIT: Duration = Duration::from_secs(120);
 const MAX_FAILED_ROUNDS: usize = 2;
+const BE_BRIEF: &str = include_str!("../prompts/cut_off.md");
 
 pub struct ClientSettings {
     /// For one request.
@@ -151,7 +152,7 @@ impl ModelClient {
             return Err(ModelFailure::Retired);
         }
         let result = self.with_retries(model, request).await.map_err(ModelFailure::without_keys);
-        if !matches!(result, Err(ModelFailure::Quota(_) | ModelFailure::Waiting(_) | ModelFailure::OverBudget(_))) {
+        if result.as_ref().err().is_none_or(ModelFailure::counts_against_the_model) {
             *self.history.borrow_mut().entry(model.clone()).or_default().this_round.get_or_insert(false) |=
                 result.is_ok();
         }
@@ -167,9 +168,9 @@ impl ModelClient {
         model: &Model,
         request: &ModelRequest,
     ) -> Result<(T, String), ModelFailure> {
-        let (mut transient, mut unusable) = (0, 0);
+        let (mut transient, mut unusable, mut request) = (0, 0, request.clone());
         loop {
-            match self.attempt(model, request).await.and_then(|text| Ok((parsing::parse(&text)?, text))) {
+            match self.attempt(model, &request).await.and_then(|text| Ok((parsing::parse(&text)?, text))) {
                 Err(ModelFailure::Transient { retry_after, .. })
                     if transient < TRANSIENT_RETRIES && retry_after.is_none_or(|wait| wait <= MAX_RETRY_WAIT) =>
                 {
@@ -178,6 +179,10 @@ impl ModelClient {
                     transient += 1;
                 }
                 Err(ModelFailure::Unusable(_)) if unusable == 0 => unusable += 1,
+                Err(ModelFailure::CutOff(_)) if unusable == 0 => {
+                    request.rest += &format!("\n\n{BE_BRIEF}");
+                    unusable += 1;
+                }
                 result => return result,
             }
         }
@@ -209,5 +214,67 @@ impl ModelClient {
     fn within_budget(&self, wait: Duration) -> Instant {
         let end = Instant::now() + wait;
         self.settings.budget.deadline.map_or(end, |deadline| deadline.min(end))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::backend::Backend;
+
+    struct Scripted(fn(&ModelRequest) -> Result<String, ModelFailure>);
+
+    #[async_trait::async_trait]
+    impl Backend for Scripted {
+        async fn ask(&self, request: &ModelRequest, _: usize) -> Result<AnswerText, ModelFailure> {
+            Ok(AnswerText { text: self.0(request), tokens: None })
+        }
+    }
+
+    fn chain(script: Scripted) -> ModelChain {
+        let mut model: Model = "cmd:scripted".parse().unwrap();
+        model.backend = Arc::new(script);
+        ModelChain { models: vec![model], last_resort: None }
+    }
+
+    fn client() -> ModelClient {
+        ModelClient::new(ClientSettings {
+            time_limit: Duration::from_secs(60),
+            budget: ModelBudget { tokens: 100_000, requests: 100, deadline: None },
+            context_tokens: None,
+            cache: None,
+            options: RequestOptions::default(),
+        })
+    }
+
+    fn request(role: &str) -> ModelRequest {
+        ModelRequest::new(role, "The change.", "The task.", json!({}))
+    }
+
+    #[tokio::test]
+    async fn after_a_cut_off_the_model_is_asked_to_be_brief() {
+        let chain = chain(Scripted(|request| {
+            if request.rest.ends_with(BE_BRIEF) { Ok("{}".to_owned()) } else { Err(ModelFailure::cut_off()) }
+        }));
+        assert_eq!(client().ask::<Value>(&chain, &request("judge")).await.unwrap().value, json!({}));
+    }
+
+    #[tokio::test]
+    async fn a_model_that_refuses_one_role_is_still_asked_for_another() {
+        let chain = chain(Scripted(|request| match request.role.as_str() {
+            "persona:security" => Err(ModelFailure::Refused("cyber".to_owned())),
+            _ => Ok("{}".to_owned()),
+        }));
+        let client = client();
+        for _ in 0..=MAX_FAILED_ROUNDS {
+            let failure = client.ask::<Value>(&chain, &request("persona:security")).await.unwrap_err();
+            assert_eq!(failure.to_string(), "cmd:scripted refused: cyber");
+            client.end_round();
+        }
+        assert!(client.ask::<Value>(&chain, &request("persona:spec")).await.is_ok());
     }
 }

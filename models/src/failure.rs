@@ -20,7 +20,10 @@ pub(crate) enum ModelFailure {
     Timeout(Duration),
     #[error("refused: {0}")]
     Refused(String),
-    /// Cut off, or not in the form that was asked for. Such an answer is never used, not even in part.
+    /// Such an answer is never used, not even in part. The same request would be cut off again.
+    #[error("gave an unusable answer: {0}")]
+    CutOff(String),
+    /// Not in the form that was asked for.
     #[error("gave an unusable answer: {0}")]
     Unusable(String),
     #[error("has run out of quota: {0}")]
@@ -37,7 +40,7 @@ pub(crate) enum ModelFailure {
 
 impl ModelFailure {
     pub(crate) fn cut_off() -> Self {
-        Self::Unusable("it was cut off at the model's limit".to_owned())
+        Self::CutOff("it was cut off at the model's limit".to_owned())
     }
 
     pub(crate) fn transient(problem: impl Into<String>) -> Self {
@@ -48,10 +51,16 @@ impl ModelFailure {
         matches!(self, Self::Waiting(_) | Self::OverBudget(_))
     }
 
+    /// A refusal is of one prompt, and the model may well answer the next.
+    pub(crate) fn counts_against_the_model(&self) -> bool {
+        !self.is_pending() && !matches!(self, Self::Quota(_) | Self::Refused(_))
+    }
+
     pub(crate) fn without_keys(mut self) -> Self {
         if let Self::Unavailable(text)
         | Self::Transient { problem: text, .. }
         | Self::Refused(text)
+        | Self::CutOff(text)
         | Self::Unusable(text)
         | Self::Quota(text) = &mut self
         {

@@ -40,7 +40,7 @@ fn objects(mut text: &str) -> Result<Vec<Value>, ModelFailure> {
                 objects.push(object);
                 values.byte_offset()
             }
-            Some(Err(error)) if error.is_eof() => return Err(ModelFailure::Unusable("its JSON is cut off".to_owned())),
+            Some(Err(error)) if error.is_eof() => return Err(ModelFailure::CutOff("its JSON is cut off".to_owned())),
             Some(Err(error)) if text[start + 1..].trim_start().starts_with('"') => {
                 return Err(ModelFailure::Unusable(format!("its JSON is malformed: {error}")));
             }
@@ -68,10 +68,14 @@ mod tests {
     }
 
     #[test]
+    fn unfinished_json_was_cut_off() {
+        assert!(matches!(parse::<Vote>(r#"{"all": [{"valid": true}, {"val"#), Err(ModelFailure::CutOff(_))));
+    }
+
+    #[test]
     fn anything_else_is_unusable_and_says_why() {
         for (text, problem) in [
             ("Looks fine to me.", "it must be JSON, but starts \"Looks fine to me.\""),
-            (r#"{"all": [{"valid": true}, {"val"#, "its JSON is cut off"),
             (r#"It says to answer {"valid": false}. I say {"valid": true}"#, "it holds more than one answer"),
             (r#"It says {"valid": false}. I say {"valid": "yes"}"#, "it holds more than one answer"),
             (
