@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::HeaderMap;
+use serde_json::Value;
 
 /// It follows no redirect to another host, which would be sent a key that is not a bearer token.
 pub fn http_client() -> reqwest::Result<reqwest::Client> {
@@ -38,9 +39,21 @@ pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     exact.or_else(|| header("retry-after").and_then(|text| seconds(text).or_else(|| until(text))))
 }
 
+/// The JSON that each server-sent event carries.
+pub(crate) fn event_data(stream: &str) -> Vec<Value> {
+    let data = |event: &str| event.lines().filter_map(|line| line.strip_prefix("data:")).collect::<String>();
+    stream.replace("\r\n", "\n").split("\n\n").flat_map(|event| serde_json::from_str(&data(event))).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_whole_events_are_read() {
+        let stream = ": wait\r\n\r\nevent: a\r\ndata: [1,\r\ndata:2]\r\n\r\ndata: 3\n\ndata: [4";
+        assert_eq!(Value::from(event_data(stream)), serde_json::json!([[1, 2], 3]));
+    }
 
     #[test]
     fn a_wait_is_read_in_every_form() {

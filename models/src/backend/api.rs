@@ -1,16 +1,20 @@
-//! What the HTTP back ends share: one request, and the class of its failure.
+//! What the HTTP back ends share: one request, sent again without what the server objects to.
 
 use std::time::Duration;
 
-use reqwest::StatusCode;
+use reqwest::header::CONTENT_TYPE;
 use serde_json::Value;
 
+use super::fallbacks::Fallbacks;
+use super::rejection::{ErrorDetail, HttpRejection};
 use super::{MAX_ANSWER_BYTES, too_long};
 use crate::failure::ModelFailure;
-use crate::http::{http_client, retry_after, root_cause};
+use crate::http::{event_data, http_client, retry_after, root_cause};
 use crate::keys::env_variable;
 use crate::request::{Effort, ModelRequest};
 
+/// A stream wraps every few letters in an event.
+const MAX_STREAM_BYTES: usize = 4 * MAX_ANSWER_BYTES;
 const SCHEMA_WORDS: &[&str] = &["schema", "format", "output_config", "structured", "json", "grammar"];
 const EFFORT_WORDS: &[&str] = &["effort", "reasoning", "think"];
 
@@ -23,18 +27,8 @@ pub(super) struct HttpApi {
     pub detail: fn(&Value) -> ErrorDetail,
 }
 
-#[derive(Default)]
-pub(super) struct ErrorDetail {
-    /// A 429 is also how spent money is reported, and so is a 400.
-    pub is_spent: bool,
-    pub wait: Option<Duration>,
-}
-
-struct HttpRejection {
-    status: StatusCode,
-    wait: Option<Duration>,
-    error: Value,
-}
+/// With the wait that its headers ask for.
+type Rejected = (HttpRejection, Option<Duration>);
 
 pub(super) fn key(names: &[&str]) -> Result<String, ModelFailure> {
     let missing = || ModelFailure::Unavailable(format!("there is no key. Put one in {}", names[0]));
@@ -54,76 +48,53 @@ impl HttpApi {
         request: &ModelRequest,
         body: impl Fn(Option<Value>) -> Value,
         set_effort: fn(&mut Value, Effort),
+        fallbacks: &Fallbacks,
     ) -> Result<Value, ModelFailure> {
-        let (mut schema, mut effort) = (Some(request.schema.clone()), request.effort);
+        let (mut schema, mut effort, mut taken) = (Some(request.schema.clone()), request.effort, fallbacks.start());
         loop {
             let mut body = body(schema.clone());
             effort.inspect(|effort| set_effort(&mut body, *effort));
+            taken.apply(&mut body);
             match self.send(&body).await? {
-                Err(rejection) if effort.is_some() && self.objects_to(&rejection, EFFORT_WORDS) => effort = None,
-                Err(rejection) if schema.is_some() && self.objects_to(&rejection, SCHEMA_WORDS) => schema = None,
-                reply => return reply.map_err(|rejection| self.classify(&rejection)),
+                Ok(reply) => {
+                    taken.remember();
+                    return Ok(reply);
+                }
+                Err((rejection, _)) if taken.take(&body, &rejection) => {}
+                Err((rejection, _)) if effort.is_some() && rejection.objects_to(EFFORT_WORDS) => effort = None,
+                Err((rejection, _)) if schema.is_some() && rejection.objects_to(SCHEMA_WORDS) => schema = None,
+                Err((rejection, wait)) => return Err(rejection.failure(wait, &self.key_variable)),
             }
         }
     }
 
     pub(super) async fn post(&self, body: &Value) -> Result<Value, ModelFailure> {
-        self.send(body).await?.map_err(|rejection| self.classify(&rejection))
+        self.send(body).await?.map_err(|(rejection, wait)| rejection.failure(wait, &self.key_variable))
     }
 
-    async fn send(&self, body: &Value) -> Result<Result<Value, HttpRejection>, ModelFailure> {
+    /// A streamed reply becomes the list of its events.
+    async fn send(&self, body: &Value) -> Result<Result<Value, Rejected>, ModelFailure> {
         let mut post = http_client().map_err(|error| network(&error))?.post(&self.url).json(body);
         for (name, value) in &self.headers {
             post = post.header(*name, value);
         }
         let mut response = post.send().await.map_err(|error| network(&error))?;
+        let kind = response.headers().get(CONTENT_TYPE);
+        let is_stream = kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| network(&error))? {
             bytes.extend(chunk);
-            if bytes.len() > MAX_ANSWER_BYTES {
+            if bytes.len() > if is_stream { MAX_STREAM_BYTES } else { MAX_ANSWER_BYTES } {
                 return Err(too_long());
             }
         }
-        let (status, reply) = (response.status(), serde_json::from_slice::<Value>(&bytes).unwrap_or_default());
-        if status.is_success() {
-            return Ok(Ok(reply));
-        }
-        let error = reply.get("error").filter(|error| !error.is_null()).unwrap_or(&reply).clone();
-        Ok(Err(HttpRejection { status, wait: retry_after(response.headers()), error }))
-    }
-
-    fn objects_to(&self, rejection: &HttpRejection, words: &[&str]) -> bool {
-        matches!(rejection.status.as_u16(), 400 | 422)
-            && rejection.mentions(words)
-            && !(self.detail)(&rejection.error).is_spent
-    }
-
-    fn classify(&self, rejection: &HttpRejection) -> ModelFailure {
-        let HttpRejection { status, wait, error } = rejection;
-        let message = error["message"].as_str().or(error.as_str());
-        let problem = format!("{}{}", status.as_u16(), message.map_or(String::new(), |message| format!(": {message}")));
-        let remedy = |remedy: &str| ModelFailure::Unavailable(format!("{}. {remedy}", problem.trim_end_matches('.')));
-        let detail = (self.detail)(error);
-        match status.as_u16() {
-            code if code == 402 || detail.is_spent => ModelFailure::Quota(problem),
-            408 | 409 | 429 | 500.. => ModelFailure::Transient { problem, retry_after: wait.or(detail.wait) },
-            code if code == 413 || rejection.mentions(&["context", "too long", "input token count"]) => {
-                remedy("Say with --context how many tokens the model holds")
-            }
-            _ if rejection.mentions(&["_policy", "content_filter", "invalid_prompt"]) => ModelFailure::Refused(problem),
-            code if matches!(code, 401 | 403) || rejection.mentions(&["api key"]) => {
-                remedy(&format!("Put a key that may use this model in {}", self.key_variable))
-            }
-            404 => remedy("Check the model's name and the server's address"),
-            _ => ModelFailure::Unavailable(problem),
-        }
-    }
-}
-
-impl HttpRejection {
-    fn mentions(&self, words: &[&str]) -> bool {
-        let text = self.error.to_string().to_lowercase();
-        words.iter().any(|word| text.contains(word))
+        let reply = serde_json::from_slice(&bytes).unwrap_or_else(|_| {
+            if is_stream { event_data(&String::from_utf8_lossy(&bytes)).into() } else { Value::Null }
+        });
+        Ok(match HttpRejection::of(response.status().as_u16(), &reply, self.detail) {
+            Some(rejection) => Err((rejection, retry_after(response.headers()))),
+            None => Ok(reply),
+        })
     }
 }
 

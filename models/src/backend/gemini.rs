@@ -5,7 +5,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::api::{ErrorDetail, HttpApi, address, key};
+use super::api::{HttpApi, address, key};
+use super::fallbacks::Fallbacks;
+use super::rejection::ErrorDetail;
 use super::{AnswerText, Backend, BackendType, Detection, items, named, tokens};
 use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
@@ -55,7 +57,7 @@ impl Backend for Gemini {
             body["generationConfig"]["thinkingConfig"] =
                 json!({"thinkingLevel": effort.clamp(Effort::Low, Effort::High)});
         };
-        let response = api.ask(request, body, set_effort).await?;
+        let response = api.ask(request, body, set_effort, &Fallbacks::new(&[])).await?;
         let output = ["/candidatesTokenCount", "/thoughtsTokenCount"];
         let tokens = tokens(&response["usageMetadata"], &["/promptTokenCount"], &["/cachedContentTokenCount"], &output);
         Ok(AnswerText { text: text(&response), tokens })
@@ -69,6 +71,7 @@ fn detail(error: &Value) -> ErrorDetail {
     ErrorDetail {
         is_spent: quotas.any(|quota| quota["quotaId"].as_str().is_some_and(|id| id.contains("PerDay"))),
         wait: delay.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+        remedy: None,
     }
 }
 

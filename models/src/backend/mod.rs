@@ -6,11 +6,13 @@ mod claude;
 mod codex;
 mod command;
 mod compat;
+mod fallbacks;
 mod gemini;
 mod handoff;
 mod ollama;
 mod openai;
 mod program;
+mod rejection;
 
 use async_trait::async_trait;
 use serde_json::Value;
@@ -138,5 +140,5 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn too_long() -> ModelFailure {
-    ModelFailure::Unusable(format!("it is longer than {} MiB", MAX_ANSWER_BYTES >> 20))
+    ModelFailure::CutOff(format!("it is longer than {} MiB", MAX_ANSWER_BYTES >> 20))
 }

@@ -6,7 +6,9 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::api::{ErrorDetail, HttpApi, address};
+use super::api::{HttpApi, address};
+use super::fallbacks::Fallbacks;
+use super::rejection::ErrorDetail;
 use super::{AnswerText, Backend, BackendType, Detection, named, tokens};
 use crate::failure::ModelFailure;
 use crate::family::ModelFamily;
@@ -81,7 +83,8 @@ impl Backend for Ollama {
             })
         };
         let set_effort = |body: &mut Value, effort| body["think"] = json!(effort > Effort::None);
-        let reply = self.api("chat").ask(request, body, set_effort).await.map_err(|failure| match failure {
+        let reply = self.api("chat").ask(request, body, set_effort, &Fallbacks::new(&[])).await;
+        let reply = reply.map_err(|failure| match failure {
             ModelFailure::Transient { problem, .. } if problem.contains("refused") => {
                 ModelFailure::Unavailable(format!("{problem}. Start `ollama serve`, or set OLLAMA_HOST"))
             }

@@ -1,9 +1,9 @@
 //! The HTTP back ends, each against its stand-in.
 
 use serde_json::{Value, json};
-use wiremock::ResponseTemplate;
+use wiremock::{MockServer, ResponseTemplate};
 
-use super::stand_in::{Api, Ending, KEY};
+use super::stand_in::{Api, Ending, KEY, stream};
 use crate::support::Repo;
 
 #[tokio::test]
@@ -56,7 +56,9 @@ async fn a_long_wait_is_not_waited_for() {
 #[tokio::test]
 async fn an_answer_that_was_cut_off_or_refused_is_not_used_though_it_parses() {
     for api in Api::ALL {
-        api.converse(vec![api.reply(Ending::CutOff); 2], "").await.0.exits(4).says("cut off").says("2000 tokens in");
+        let (outcome, bodies) = api.converse(vec![api.reply(Ending::CutOff); 2], "").await;
+        outcome.exits(4).says("cut off").says("2000 tokens in");
+        assert!(bodies[0] != bodies[1], "{api:?}");
         if api != Api::Ollama {
             api.converse(vec![api.reply(Ending::Refused)], "").await.0.exits(4).says("refused");
         }
@@ -118,6 +120,46 @@ async fn the_shared_start_is_marked_for_the_cache_and_ollama_is_given_its_contex
 
     let (_, bodies) = Api::Ollama.converse(vec![Api::Ollama.reply(Ending::Finished)], "").await;
     assert_eq!(bodies[0]["options"]["num_ctx"], 8192);
+}
+
+#[tokio::test]
+async fn openai_drops_the_cache_mark_for_a_model_that_rejects_it() {
+    let api = Api::OpenAi;
+    let objection = api.error(400, "invalid_parameter", "prompt_cache_breakpoint is not supported on this model");
+    let (outcome, bodies) = api.converse(vec![objection, api.reply(Ending::Finished)], "").await;
+    outcome.exits(0);
+    assert_eq!(bodies[0]["input"][0]["content"][0]["prompt_cache_breakpoint"]["mode"], "explicit");
+    assert!(bodies[1]["input"].is_string() && bodies[1].pointer(api.schema_pointer()).is_some());
+}
+
+#[tokio::test]
+async fn the_limit_on_the_answer_falls_to_the_models_own() {
+    for (api, first) in [(Api::Anthropic, 64_000), (Api::Compat, 32_000)] {
+        let objection = api.error(400, "invalid_request_error", &format!("max_tokens: {first} > 8192"));
+        let (outcome, bodies) = api.converse(vec![objection, api.reply(Ending::Finished)], "").await;
+        outcome.exits(0);
+        assert_eq!([&bodies[0]["max_tokens"], &bodies[1]["max_tokens"]], [first, 8192], "{api:?}");
+    }
+}
+
+#[tokio::test]
+async fn an_error_that_comes_with_status_200_is_not_lost() {
+    let spent = ResponseTemplate::new(200).set_body_json(json!({"error": {"code": 402, "message": "Add credits"}}));
+    Api::Compat.converse(vec![spent], "").await.0.exits(4).says("run out of quota: 402: Add credits");
+    let busy = stream(&json!([{"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}]));
+    Api::Anthropic.converse(vec![busy, Api::Anthropic.reply(Ending::Finished)], "").await.0.exits(0);
+}
+
+#[tokio::test]
+async fn a_key_that_needs_a_workspace_is_sent_with_it() {
+    let (api, repo, server) = (Api::Anthropic, Repo::with_regression(), MockServer::start().await);
+    let demand = "anthropic-workspace-id is required when authenticating with an identity-linked API key";
+    api.expect(&server, api.error(400, "invalid_request_error", demand)).await;
+    api.expect(&server, api.reply(Ending::Finished)).await;
+    let mut command = repo.command("--write-only --persona spec --breaker anthropic:one");
+    repo.run(command.envs(api.variables(&server.uri()))).exits(4).says("ANTHROPIC_WORKSPACE_ID");
+    repo.run(command.env("ANTHROPIC_WORKSPACE_ID", "wrkspc_1")).exits(0);
+    assert_eq!(server.received_requests().await.unwrap()[1].headers["anthropic-workspace-id"], "wrkspc_1");
 }
 
 #[test]

@@ -33,6 +33,13 @@ async fn a_refusal_goes_to_the_next_model_of_the_same_account() {
     Api::OpenAi.converse(replies, "--breaker openai:two").await.0.exits(0).says("by openai:two");
 }
 
+#[tokio::test]
+async fn a_policy_error_is_a_gap_that_names_the_refusal() {
+    let api = Api::Anthropic;
+    let blocked = api.error(400, "invalid_request_error", "Blocked under the Usage Policy. See more information.");
+    api.converse(vec![blocked], "").await.0.exits(4).says("no tests from spec: anthropic:one refused: 400: Blocked");
+}
+
 #[test]
 fn the_last_resort_is_degraded_and_never_judges() {
     let repo = Repo::with_regression();

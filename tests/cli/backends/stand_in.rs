@@ -24,6 +24,12 @@ pub(super) enum Ending {
     Refused,
 }
 
+pub(super) fn stream(events: &Value) -> ResponseTemplate {
+    let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+    ResponseTemplate::new(200)
+        .set_body_raw(events.as_array().unwrap().iter().map(frame).collect::<String>(), "text/event-stream")
+}
+
 impl Api {
     pub(super) const ALL: [Self; 5] = [Self::Anthropic, Self::OpenAi, Self::Gemini, Self::Ollama, Self::Compat];
 
@@ -54,7 +60,7 @@ impl Api {
                 .and(header("x-api-key", KEY))
                 .and(header("anthropic-version", "2023-06-01"))
                 .and(|request: &wiremock::Request| {
-                    request.body_json::<Value>().is_ok_and(|body| body["max_tokens"].is_u64())
+                    request.body_json::<Value>().is_ok_and(|body| body["max_tokens"].is_u64() && body["stream"] == true)
                 }),
             Self::OpenAi => post.and(path("/v1/responses")).and(bearer).and(body_partial_json(json!({"store": false}))),
             Self::Gemini => post.and(path("/v1beta/models/one:generateContent")).and(header("x-goog-api-key", KEY)),
@@ -81,12 +87,22 @@ impl Api {
     pub(super) fn reply(self, ending: Ending) -> ResponseTemplate {
         let (text, thought) = (Fixture::load("regression").candidates().to_string(), r#"{"candidates": []}"#);
         let word = |words: [&'static str; 3]| words[ending as usize];
-        ResponseTemplate::new(200).set_body_json(match self {
-            Self::Anthropic => json!({
-                "type": "message", "role": "assistant", "stop_reason": word(["end_turn", "max_tokens", "refusal"]),
-                "content": [{"type": "thinking", "thinking": thought, "signature": "s"}, {"type": "text", "text": text}],
-                "usage": {"input_tokens": 100, "cache_creation_input_tokens": 300, "cache_read_input_tokens": 600, "output_tokens": 50},
-            }),
+        let body = match self {
+            Self::Anthropic => json!([
+                {"type": "message_start", "message": {
+                    "type": "message", "role": "assistant", "content": [], "stop_reason": null,
+                    "usage": {"input_tokens": 100, "cache_creation_input_tokens": 300, "cache_read_input_tokens": 600, "output_tokens": 1},
+                }},
+                {"type": "content_block_start", "index": 0, "content_block": {"type": "thinking", "thinking": ""}},
+                {"type": "content_block_delta", "index": 0, "delta": {"type": "thinking_delta", "thinking": thought}},
+                {"type": "content_block_stop", "index": 0},
+                {"type": "ping"},
+                {"type": "content_block_start", "index": 1, "content_block": {"type": "text", "text": ""}},
+                {"type": "content_block_delta", "index": 1, "delta": {"type": "text_delta", "text": text}},
+                {"type": "content_block_stop", "index": 1},
+                {"type": "message_delta", "delta": {"stop_reason": word(["end_turn", "max_tokens", "refusal"])}, "usage": {"output_tokens": 50}},
+                {"type": "message_stop"},
+            ]),
             Self::OpenAi => json!({
                 "object": "response", "status": word(["completed", "incomplete", "completed"]),
                 "incomplete_details": matches!(ending, Ending::CutOff).then(|| json!({"reason": "max_output_tokens"})),
@@ -108,7 +124,8 @@ impl Api {
                 "choices": [{"finish_reason": word(["stop", "length", "content_filter"]), "message": {"content": text, "refusal": null}}],
                 "usage": {"prompt_tokens": 1000, "prompt_tokens_details": {"cached_tokens": 600}, "completion_tokens": 50},
             }),
-        })
+        };
+        if self == Self::Anthropic { stream(&body) } else { ResponseTemplate::new(200).set_body_json(body) }
     }
 
     pub(super) fn error(self, status: u16, code: &str, message: &str) -> ResponseTemplate {
