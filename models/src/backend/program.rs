@@ -7,6 +7,7 @@ use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
+use super::rejection::speaks_of_refusal;
 use super::{MAX_ANSWER_BYTES, too_long};
 use crate::failure::ModelFailure;
 
@@ -95,12 +96,15 @@ pub(super) fn classify(message: &str, login: &str) -> ModelFailure {
     const TRANSIENT: &[&str] =
         &["429", "rate limit", "overloaded", "status 5", "error: 5", "connect", "timed out", "high demand"];
     let mentions = |words: &[&str]| words.iter().any(|word| message.to_lowercase().contains(word));
-    if mentions(&["usage limit", "hit your", "quota", "credit", "spend limit"]) {
+    // A refusal comes first, since its link and its request's id can hold any of the other words.
+    if speaks_of_refusal(message) {
+        ModelFailure::Refused(message.to_owned())
+    } else if mentions(&["max_output_tokens", "output token maximum"]) {
+        ModelFailure::cut_off()
+    } else if mentions(&["usage limit", "hit your", "quota", "credit", "spend limit"]) {
         ModelFailure::Quota(message.to_owned())
     } else if mentions(&["log in", "login", "logged", "401", "unauthorized", "api key"]) {
         ModelFailure::Unavailable(format!("{message}. Log in with `{login}`"))
-    } else if mentions(&["policy", "flagged", "refus"]) && !mentions(&["connection refused", "econnrefused"]) {
-        ModelFailure::Refused(message.to_owned())
     } else if mentions(TRANSIENT) {
         ModelFailure::transient(message)
     } else {
@@ -118,4 +122,20 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>) -> Result<String, ModelFailu
         pipe.take(MAX_ANSWER_BYTES as u64 + 1).read_to_end(&mut bytes).await.map_err(|error| unavailable(&error))?;
     }
     if bytes.len() > MAX_ANSWER_BYTES { Err(too_long()) } else { Ok(String::from_utf8_lossy(&bytes).into_owned()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_or_a_cut_off_is_not_taken_for_trouble_with_the_login_or_the_network() {
+        let incomplete = |reason: &str| format!("stream disconnected: Incomplete response returned, reason: {reason}");
+        assert_eq!(classify(&incomplete("max_output_tokens"), "login"), ModelFailure::cut_off());
+        for message in
+            [incomplete("content_filter"), "Blocked under the Usage Policy. Request ID: req_a401b".to_owned()]
+        {
+            assert_eq!(classify(&message, "login"), ModelFailure::Refused(message));
+        }
+    }
 }
