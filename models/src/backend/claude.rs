@@ -51,6 +51,10 @@ impl Backend for Claude {
         command.args(request.effort.map(|effort| format!("--effort={}", effort.max(Effort::Low))));
         // It would read the file that follows an `@` into the prompt, and the change chooses what follows.
         command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
+        // It would bill the key in place of the login. Another server keeps its key, or it would be sent the login.
+        if anthropic::is_at_usual_address() {
+            command.env_remove("ANTHROPIC_API_KEY");
+        }
         let output = program::run(&mut command, &request.prompt()).await?;
         let printed: Value = serde_json::from_str(&output.stdout).map_err(|_| output.complaint())?;
         // A user's `verbose` setting has it print every message.

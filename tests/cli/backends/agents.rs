@@ -1,17 +1,13 @@
 //! The real `claude` and `codex` programs, with an empty environment and home, against a stand-in for their makers.
 
+use std::os::unix::fs::PermissionsExt;
+
 use serde_json::{Value, json};
 use wiremock::matchers::{any, method, path};
 use wiremock::{Mock, MockServer, ResponseTemplate};
 
-use super::stand_in::{Api, KEY};
+use super::stand_in::{Api, KEY, stream};
 use crate::support::{Fixture, Outcome, Repo};
-
-fn stream(events: &Value) -> ResponseTemplate {
-    let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
-    ResponseTemplate::new(200)
-        .set_body_raw(events.as_array().unwrap().iter().map(frame).collect::<String>(), "text/event-stream")
-}
 
 /// Also returns the last request that the program made. The change tries to have it read a file and run a hook.
 async fn review(model: &str, endpoint: &str, response: ResponseTemplate, has_key: bool) -> (Outcome, Value) {
@@ -110,4 +106,16 @@ fn a_program_that_is_missing_is_named() {
     let outcome =
         repo.run(repo.command("--write-only --breaker claude --breaker codex").env("PATH", repo.beside("bin")));
     outcome.exits(4).says("`claude` is not on PATH").says("`codex` is not on PATH");
+}
+
+#[test]
+fn claude_gets_the_api_key_only_for_another_server() {
+    let repo = Repo::with_regression();
+    let script = r#"echo "{\"is_error\": true, \"result\": \"keys given: ${ANTHROPIC_API_KEY:+1}.\"}""#;
+    repo.write("../bin/claude", format!("#!/bin/sh\n{script}"));
+    std::fs::set_permissions(repo.beside("bin/claude"), PermissionsExt::from_mode(0o755)).unwrap();
+    let mut command = repo.command("--write-only --persona spec --breaker claude");
+    let path = format!("{}:{}", repo.beside("bin"), std::env::var("PATH").unwrap());
+    repo.run(command.env("PATH", path).env("ANTHROPIC_API_KEY", KEY)).exits(4).says("keys given: .");
+    repo.run(command.env("ANTHROPIC_BASE_URL", "http://127.0.0.1:1")).exits(4).says("keys given: 1.");
 }
