@@ -3,19 +3,19 @@
 use std::collections::HashSet;
 
 use breaker_runners::Language;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use regex::regex;
 
 use crate::words::identifiers;
 
-pub(crate) struct Imports<'a> {
-    path: &'a Utf8Path,
-    words: HashSet<&'a str>,
+pub(crate) struct Imports {
+    path: Utf8PathBuf,
+    words: HashSet<String>,
 }
 
-impl<'a> Imports<'a> {
-    pub(crate) fn of(path: &'a Utf8Path, text: &'a str) -> Self {
-        Self { path, words: import_statements(text).flat_map(identifiers).collect() }
+impl Imports {
+    pub(crate) fn of(path: &Utf8Path, text: &str) -> Self {
+        Self { path: path.into(), words: import_statements(text).flat_map(identifiers).map(str::to_owned).collect() }
     }
 
     pub(crate) fn names(&self, word: &str) -> bool {
@@ -24,7 +24,7 @@ impl<'a> Imports<'a> {
 
     /// Whether it is that file, is of one package with it, or imports it.
     pub(crate) fn reach(&self, other: &Utf8Path) -> bool {
-        let (language, folder) = (Language::of(self.path), other.parent().unwrap_or(other));
+        let (language, folder) = (Language::of(&self.path), other.parent().unwrap_or(other));
         let shares_a_folders_names = matches!(language, Some(Language::Go | Language::Java));
         let is_named_for_its_folder =
             shares_a_folders_names || matches!(other.file_stem(), Some("__init__" | "index" | "mod"));
@@ -38,7 +38,7 @@ impl<'a> Imports<'a> {
 
 pub(crate) fn import_statements(text: &str) -> impl Iterator<Item = &str> {
     let pattern = regex!(
-        r"(?m)^[ \t]*(?:(?:from \S+ )?import \([^)]*\)|(?:import|(?:pub )?use) [^;\n{]*\{[^}]*\}.*|(?:from \S+ import|import|(?:pub )?(?:use|mod)|using|require\w*) .*|.*\brequire\(.*)"
+        r"(?m)^[ \t]*(?:(?:from \S+ )?import \([^)]*\)|(?:import|(?:pub )?use) [^;\n{]*\{[^}]*\}.*|(?:from \S+ import|import|(?:pub )?(?:use|mod)|using|require\w*) .*|.*(?-u:\b)require\(.*)"
     );
     pattern.find_iter(text).map(|statement| statement.as_str())
 }

@@ -25,6 +25,7 @@ pub struct SourceFile {
     pub language: Language,
     pub text: String,
     pub symbols: Vec<Symbol>,
+    imported: Imports,
 }
 
 /// Head's product files that mention a changed symbol, are imported by a changed file, or are the root of a package.
@@ -43,6 +44,10 @@ pub struct Caller<'a> {
 }
 
 impl SourceFile {
+    pub(crate) fn new(path: Utf8PathBuf, language: Language, text: String, symbols: Vec<Symbol>) -> Self {
+        Self { imported: Imports::of(&path, &text), path, language, text, symbols }
+    }
+
     /// The signatures of what it offers.
     pub fn outline(&self) -> String {
         let offered = self.symbols.iter().filter(|it| !it.is_test && (it.public || it.kind == SymbolKind::Impl));
@@ -86,11 +91,9 @@ impl NearbyCode {
             let is_used =
                 || in_a_project(&path) && (is_package_root(&path) || imports.iter().any(|it| it.reach(&path)));
             let is_near = changed.contains(&path) || mentions_change || is_used();
-            (is_near && !looks_secret(&path, &text)).then(|| SourceFile {
-                symbols: change.parsed.get(&path).cloned().unwrap_or_else(|| syntax::symbols(language, &text)),
-                path,
-                language,
-                text,
+            (is_near && !looks_secret(&path, &text)).then(|| {
+                let symbols = change.parsed.get(&path).cloned().unwrap_or_else(|| syntax::symbols(language, &text));
+                SourceFile::new(path, language, text, symbols)
             })
         });
         let files = files.take(MAX_PARSED_FILES).collect_vec();
@@ -125,7 +128,7 @@ impl NearbyCode {
         let by_type = owner.iter().filter(move |_| is_called_by_its_type);
         let by_type = by_type.flat_map(|owner| self.at(&self.users, owner).map(move |user| (owner, user)));
         by_name.map(move |user| (name, user)).chain(by_type).filter_map(move |(word, (file, symbol))| {
-            let imports = Imports::of(&file.path, &file.text);
+            let imports = &file.imported;
             let can_call = Language::of(&changed.file).is_some_and(|own| own.mixes_with(file.language))
                 && (imports.reach(&changed.file) || imports.names(owner.as_ref().unwrap_or(name)))
                 && !(file.path == changed.file && symbol.lines == *lines);
@@ -142,7 +145,7 @@ impl NearbyCode {
 
     /// The functions that this code of `file` calls, where its imports leave little doubt which they are.
     pub fn callees<'a>(&'a self, file: &'a SourceFile, code: &str) -> Vec<(&'a SourceFile, &'a Symbol)> {
-        let imports = Imports::of(&file.path, &file.text);
+        let imports = &file.imported;
         let names = regex!(r"(\w+)\(").captures_iter(code).map(|call| call.extract::<1>().1[0]).unique();
         let declarations = names.map(|name| {
             let is_in_reach = |(other, symbol): &(&SourceFile, &Symbol)| match &symbol.owner {

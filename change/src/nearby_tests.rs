@@ -9,7 +9,7 @@ use itertools::Itertools;
 use regex::regex;
 
 use crate::change::Change;
-use crate::imports::Imports;
+use crate::imports::{Imports, import_statements};
 use crate::intent::Document;
 use crate::nearby_code::{NearbyCode, SourceFile, declares_a_route, is_built_or_foreign};
 use crate::secrecy::looks_secret;
@@ -42,7 +42,7 @@ impl Change {
         };
         let texts = self.head.texts(self.head.files().into_iter().filter(is_a_candidate).take(MAX_FILES_READ));
         let test_pattern = regex!(
-            r"\b(it|test|tape|specify)(\.\w+)?[ (]+['\x22`]|\b(def|func|void) [tT]est|[#@]\[?(\w+::)?(test|Test|Fact)\b"
+            r"(?-u)\b(it|test|tape|specify)(\.\w+)?[ (]+['\x22`]|\b(def|func|void) [tT]est|[#@]\[?(\w+::)?(test|Test|Fact)\b"
         );
         let tests = texts.filter(|(path, text)| test_pattern.is_match(text) && !looks_secret(path, text));
         let likeness = |(path, text): &(Utf8PathBuf, String)| {
@@ -70,12 +70,17 @@ impl Change {
         let (mut helpers, mut users) = (Vec::<Document>::new(), vec![(path.to_owned(), whole, code.to_owned())]);
         for _ in 0..MAX_HELPER_DEPTH {
             for (user, whole, part) in std::mem::take(&mut users) {
-                let (imports, words) = (Imports::of(&user, &whole), identifiers(&part).collect::<HashSet<_>>());
-                let reached = self.head.texts(others.iter().filter(|other| imports.reach(other)).cloned());
+                // A name may be imported only for the tests that were left out.
+                let body = import_statements(&part).fold(part.clone(), |body, statement| body.replace(statement, ""));
+                let (imports, words) = (Imports::of(&user, &whole), identifiers(&body).collect::<HashSet<_>>());
+                // Only in Go does a copy of a file leave out the helpers of its own.
+                let is_elsewhere = |other: &&Utf8PathBuf| *other != path || other.extension() == Some("go");
+                let reached = others.iter().filter(is_elsewhere).filter(|other| imports.reach(other));
+                let reached = self.head.texts(reached.cloned());
                 for (other, text) in reached.filter(|(other, text)| !looks_secret(other, text)) {
                     let is_new =
                         |it: &String| !code.contains(it) && helpers.iter().all(|known| !known.text.contains(it));
-                    let is_imported = other != user && other != path && other.extension() != Some("go");
+                    let is_imported = other != user && other.extension() != Some("go");
                     let pieces =
                         pieces_named(&other, &text, &words, is_imported).into_iter().filter(is_new).join("\n\n");
                     if !pieces.is_empty() {
@@ -92,10 +97,10 @@ impl Change {
 /// The declarations that `words` name, and the fixtures that every test gets.
 fn pieces_named(path: &Utf8Path, text: &str, words: &HashSet<&str>, is_imported: bool) -> Vec<String> {
     let Some(language) = Language::of(path) else { return Vec::new() };
-    if is_imported && text.len() <= SMALL_FILE_BYTES && !regex!(r"\b(def test|it\(|test\()").is_match(text) {
+    if is_imported && text.len() <= SMALL_FILE_BYTES && !regex!(r"(?-u)\b(def test|it\(|test\()").is_match(text) {
         return Vec::from_iter(Some(text.trim().to_owned()).filter(|text| !text.is_empty()));
     }
-    let file = SourceFile { path: path.into(), language, text: text.into(), symbols: syntax::symbols(language, text) };
+    let file = SourceFile::new(path.into(), language, text.into(), syntax::symbols(language, text));
     let outermost = file.symbols.iter().filter(|it| it.owner.is_none() && it.kind != SymbolKind::TopLevel);
     let with_code = outermost.map(|it: &Symbol| (it, file.lines_of(it).into_iter().map(|(_, line)| line).join("\n")));
     let used = with_code.filter(|(it, code)| words.contains(it.name.as_str()) || code.contains("autouse=True"));

@@ -38,7 +38,15 @@ impl<'a> SourceExcerpts<'a> {
             let symbols = self.symbols_in(file).collect_vec();
             let makers = symbols.iter().filter_map(|symbol| maker_of(file, symbol.owner.as_ref()?));
             let makers = makers.map(|maker| file.lines_of(maker)).filter(|lines| lines.len() <= MAX_CALLEE_LINES);
-            let parts = symbols.iter().map(|symbol| self.around_the_edits(file, symbol)).chain(makers).unique();
+            // A class of views has its route among its decorators.
+            let owners =
+                file.symbols.iter().filter(|it| symbols.iter().any(|own| own.owner.as_ref() == Some(&it.name)));
+            let headings = owners.filter(|it| it.kind == SymbolKind::Type).map(|owner| {
+                let lines = file.lines_of(owner).into_iter();
+                lines.take_while_inclusive(|(_, line)| line.trim_start().starts_with('@')).collect_vec()
+            });
+            let parts =
+                symbols.iter().map(|symbol| self.around_the_edits(file, symbol)).chain(headings).chain(makers).unique();
             let lines = numbered(parts.filter(|lines| room.admits(size(lines))).flatten().collect());
             let imports = Some(excerpt(&file.imports(), MAX_IMPORT_BYTES)).filter(|it| room.admits(it.len()));
             let text = format!("{}\n\n{lines}", imports.unwrap_or_default());

@@ -83,6 +83,7 @@ fn dependencies_in(path: &Utf8Path, text: &str) -> String {
             }
             kept.join("\n")
         }
+        Some("cfg") if !text.contains("require") => String::new(),
         _ => text.to_owned(),
     }
 }

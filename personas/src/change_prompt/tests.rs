@@ -69,7 +69,8 @@ fn a_prompt_has_what_the_changed_lines_call_and_nothing_that_only_shares_a_name(
     let (old, new) = (tax("flat"), tax("tiered"));
     let side = |tax| [&around[..], &[("shop/tax.py", tax)]].concat();
     let (mut change, _scratch) = change(&side(&old), &side(&new));
-    change.files[0].patch = "@@ -6 +6 @@\n-    return flat(net)\n+    return tiered(net)\n".to_owned();
+    change.files[0].patch =
+        "+++ b/shop/tax.py\n@@ -6 +6 @@\n-    return flat(net)\n+    return tiered(net)\n".to_owned();
     let project = Project::owning(&change.head, "shop/tax.py".into(), Default::default()).unwrap();
     let examples = vec![Document { name: "tests/test_a.py".to_owned(), text: String::new() }];
     let guide = |_: &Project, _: &[&ChangeUnit]| TestGuide { examples: examples.clone(), ..Default::default() };

@@ -19,8 +19,11 @@ pub(crate) async fn causes<E>(
         let (functions, entered) = (&hunks[hunk].functions, &entered[difference]);
         entered.is_empty() || functions.is_empty() || functions.iter().any(|function| entered.contains(function))
     };
-    // One that came to a single hunk needs no run.
-    let only_hunk = |difference| (0..hunks.len()).filter(|hunk| may_cause(*hunk, difference)).exactly_one().ok();
+    // One that came to a single hunk needs no run. Nothing shows that it came to one outside any function.
+    let only_hunk = |difference: usize| {
+        let hunk = (0..hunks.len()).filter(|hunk| may_cause(*hunk, difference)).exactly_one().ok()?;
+        (hunks.len() == 1 || !hunks[hunk].functions.is_empty()).then_some(hunk)
+    };
     let (mut causes, mut untried) = ((0..entered.len()).map(only_hunk).collect_vec(), (0..hunks.len()).collect_vec());
     for _ in 0..max_runs {
         let open = |hunk| (0..entered.len()).filter(|it| causes[*it].is_none() && may_cause(hunk, *it)).collect_vec();

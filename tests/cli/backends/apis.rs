@@ -19,7 +19,7 @@ async fn each_asks_for_the_schema_and_counts_the_tokens() {
             "{api:?}"
         );
         assert_eq!(report["findings"][0]["title"], "share panics with nobody to pay", "{api:?}");
-        assert_eq!(bodies[0].pointer(api.schema_pointer()).unwrap()[3], "candidates", "{api:?}");
+        assert_eq!(bodies[0].pointer(api.schema_pointer()).unwrap()[4], "candidates", "{api:?}");
         assert!(!bodies[0].to_string().contains("temperature"), "{api:?}");
     }
 }
