@@ -65,6 +65,7 @@ pub(crate) fn findings_of(
         .chain(unvouched)
         .chain(unwritten)
         .chain(without_a_test)
+        .chain(record.journal.probe_summaries().flat_map(|summary| summary.gaps.clone()))
         .map(|cause| Gap::new(GapKind::Unclear, cause))
         .chain(unproven_own_tests(record, classified))
         .collect();

@@ -8,11 +8,12 @@ use itertools::Itertools;
 use super::change::ReviewedChange;
 use super::classification::{ClassifiedCandidate, classify_all, reached_markers};
 use super::persona_requests::PersonaRequests;
-use super::personas::has_unanswered_units;
+use super::probing::try_suspected_values;
 use super::repairs::repair_tests;
 use super::runs::run_candidates;
 use super::sandboxes::Sandboxes;
 use crate::exit::Fatal;
+use crate::findings::GapKind;
 use crate::progress;
 use crate::record::{CandidateSource, Event, PROBES, Record};
 use crate::terminal::{counted, one_line};
@@ -29,7 +30,9 @@ pub(super) async fn ask_again(
     sandboxes: &mut Sandboxes<'_>,
     client: &ModelClient,
 ) -> Result<(), Fatal> {
-    while !record.settings().breaker.is_empty() && !has_unanswered_units(change, record) && sandboxes.is_usable() {
+    let has_answers = record.journal.sources.iter().any(|source| matches!(source, CandidateSource::Model { .. }));
+    let is_owed_one = |record: &Record| record.gaps.iter().any(|gap| gap.kind == GapKind::Model);
+    while has_answers && !record.settings().breaker.is_empty() && !is_owed_one(record) && sandboxes.is_usable() {
         let classified = classify_all(change, record);
         let unchecked = unchecked_lines(change, record, &classified);
         let Some(persona) = next_persona(record, unchecked.len()) else { break };
@@ -56,12 +59,13 @@ pub(super) async fn ask_again(
             model: answer.model,
             units: Vec::new(),
             last_resort: answer.is_last_resort,
-            values: Vec::new(),
+            values: answer.value.values,
             unchecked: Some(unchecked.len()),
         };
         let mut candidates = answer.value.candidates;
         candidates.retain(|new| record.journal.candidates.iter().all(|old| old.candidate.title != new.title));
         record.append(Event::Proposed { source, candidates })?;
+        try_suspected_values(change, record, sandboxes).await?;
         run_candidates(change, record, sandboxes).await?;
         repair_tests(change, record, sandboxes, client).await?;
     }

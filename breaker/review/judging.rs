@@ -100,12 +100,12 @@ fn judge_request(
     let others = others.map(|other| (other.id.as_str(), recorded[other.index].candidate.title.as_str())).collect();
     let examples = cause[1..].iter().map(|(it, failure)| (it.id.as_str(), &recorded[it.index].candidate, *failure));
     let prompt_builder = change.prompt_builder();
-    let units = item.units(prompt_builder);
+    let units = cause.iter().flat_map(|(it, _)| it.units(prompt_builder)).unique_by(|unit| &unit.digest).collect_vec();
     let change_prompt = prompt_builder.around(&units, Reader::Judge, context);
-    let failing = item.failing_test(&record.journal);
     // A verdict on one wrong result must not be remembered for another.
-    let value = failing.fingerprint().map(|fingerprint| fingerprint.value);
-    let (candidate, cache_key) = (failing.candidate, &digest(&(prompt_builder.cache_key_with_intent(&units), value)));
+    let values = cause.iter().map(|(it, _)| Some(it.failing_test(&record.journal).fingerprint()?.value)).collect_vec();
+    let (candidate, cache_key) =
+        (&recorded[item.index].candidate, &digest(&(prompt_builder.cache_key_with_intent(&units), values)));
     let prompt = JudgePrompt {
         id: &item.id,
         declared: item.declared.as_deref(),

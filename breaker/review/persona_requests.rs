@@ -176,7 +176,10 @@ impl<'a> PersonaRequests<'a> {
 
     /// An edit that fits no test gives one that does not build, and so is sent back to be written whole.
     fn edited(&self, edit: &TestEdit) -> Option<Test> {
-        let (project, stem) = (self.change.project_owning(&edit.file)?, format!("edit_{}", &digest(&edit.new)[..6]));
+        let (project, stem) = (
+            self.change.project_owning(&edit.file).or(self.change.projects.first().cloned())?,
+            format!("edit_{}", &digest(&edit.new)[..6]),
+        );
         edited_test(self.change, &project, edit, &stem).or_else(|| {
             let path = project.test_path(&self.change.head, &stem).as_str().parse().ok()?;
             let code = format!("This edit fits no test of {}:\n{}\n-->\n{}\n", edit.file.as_str(), edit.old, edit.new);

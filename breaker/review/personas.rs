@@ -107,7 +107,7 @@ pub(super) fn open_units<'a>(change: &'a ReviewedChange, record: &Record) -> Vec
     record.settings().personas().map(|persona| (persona, open(persona))).collect()
 }
 
-pub(super) fn has_unanswered_units(change: &ReviewedChange, record: &Record) -> bool {
+fn has_unanswered_units(change: &ReviewedChange, record: &Record) -> bool {
     let units = || change.prompt_builder().units_in_shard();
     record.settings().personas().any(|persona| units().any(|unit| !record.journal.has_covered(persona, &unit.digest)))
 }

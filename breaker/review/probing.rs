@@ -37,12 +37,11 @@ pub(super) async fn try_suspected_values(
         CandidateSource::Model { values, .. } => &values[..],
         _ => &[],
     });
-    let values = named.sorted().dedup().cloned().collect_vec();
-    let is_due = |project: &&Project| {
-        record.journal.own_tests_of(project).any(|own| !own.tests.is_empty())
-            && record.journal.probes_of(project).all(|summary| summary.values != values)
-    };
-    let projects = change.projects.iter().filter(|_| !values.is_empty()).filter(is_due).cloned().collect_vec();
+    let tried = record.journal.probe_summaries().flat_map(|summary| &summary.values).collect_vec();
+    let untried = named.filter(|value| !tried.contains(value) && !record.settings().no_probes);
+    let values = untried.sorted().dedup().cloned().collect_vec();
+    let is_due = |it: &&Project| !values.is_empty() && record.journal.own_tests_of(it).any(|own| !own.tests.is_empty());
+    let projects = change.projects.iter().filter(is_due).cloned().collect_vec();
     let work = async |record: &mut Record, sides: &mut _| probe(change, record, (&projects, &values), sides).await;
     sandboxes.with_sides(record, &projects, work).await
 }
@@ -75,6 +74,7 @@ async fn probe(
             has_loaded_tests,
             is_changed: change.projects.contains(project),
             suspected_values,
+            searches_before: record.journal.probes_of(project).count(),
             probe_time,
         };
         sides.head.mark(&change.marked_files(Side::Head))?;

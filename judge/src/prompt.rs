@@ -55,7 +55,10 @@ impl CauseVerdict {
                 Verdict { category: VerdictCategory::Noise, same_as: None, ..self.verdict.clone() }
             }
             Some(first) if first != id => Verdict { same_as: Some(first.to_owned()), ..self.verdict.clone() },
-            _ => self.verdict.clone(),
+            _ => Verdict {
+                same_as: self.verdict.same_as.clone().filter(|it| !ids.contains(&it.as_str())),
+                ..self.verdict.clone()
+            },
         }
     }
 }
@@ -159,7 +162,7 @@ mod tests {
     #[test]
     fn an_example_that_the_judge_excuses_is_noise_and_the_rest_share_the_verdict() {
         let verdicts = |noise: &[&str]| {
-            let answer = json!({"category": "defect", "severity": "high", "cost": "S", "reason": "", "noise": noise});
+            let answer = json!({"category": "defect", "severity": "high", "cost": "S", "reason": "", "noise": noise, "same_as": "a"});
             let (answer, ids): (CauseVerdict, _) = (serde_json::from_value(answer).unwrap(), ["a", "b", "c"]);
             ids.map(|id| answer.on(id, &ids)).map(|it| format!("{} {}", it.category, it.same_as.unwrap_or_default()))
         };

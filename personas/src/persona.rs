@@ -175,7 +175,11 @@ impl TryFrom<Value> for PersonaTests {
             tests.into_iter().filter(|test| !is_usable(test)).for_each(|test| *test = Value::Null);
         }
         let items = |key: &str| answer[key].as_array().into_iter().flatten();
-        let edits = items("candidates").map(|candidate| TestEdit::deserialize(&candidate["edit"]).ok()).collect();
+        // One that is no edit would leave a claim that is never run, as if it were an answer.
+        let edit = |candidate: &Value| {
+            if candidate["test"].is_null() { Option::deserialize(&candidate["edit"]) } else { Ok(None) }
+        };
+        let edits = items("candidates").map(edit).collect::<Result<_, _>>()?;
         let values = items("values").map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
         let values = values.filter(|value| value.len() <= MAX_VALUE_BYTES).take(MAX_VALUES).collect();
         Ok(Self { candidates: CandidateList::deserialize(answer)?.candidates, edits, values })
@@ -193,6 +197,15 @@ mod tests {
             json!({"candidates": [at("/a.rs"), at("tests/a.rs")]}).try_into().unwrap();
         assert_eq!(candidates.iter().map(|candidate| candidate.test.is_some()).collect::<Vec<_>>(), [false, true]);
         assert!(PersonaTests::try_from(json!({"candidates": [at("/a.rs")]})).is_err());
+    }
+
+    #[test]
+    fn an_edit_that_is_not_whole_is_no_answer() {
+        let with = |file: &str| {
+            let edit = json!({"file": file, "test": "t", "old": "1", "new": "2"});
+            PersonaTests::try_from(json!({"candidates": [{"title": "t", "edit": edit}]})).is_ok()
+        };
+        assert_eq!([with("tests/a.rs"), with("/a.rs")], [true, false]);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use breaker_change::{Change, Side, TestEdit, identifiers};
 use breaker_runners::{Project, Test};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use crate::languages;
@@ -34,6 +34,8 @@ pub fn example_tests(
     if chosen.tests.is_empty() {
         chosen = ChosenTests::of_unloadable_files(&*syntax, change, nearest().into_iter().take(1).collect(), &words);
     }
+    let files = &chosen.files;
+    chosen.tests.retain(|test| is_on_head(change, files[test.file].original.anchor(), &test.code));
     let path = |file: usize| chosen.files[file].original.anchor();
     let files = chosen.tests.iter().map(|test| test.file).unique_by(|file| path(*file)).take(MAX_FILES).collect_vec();
     let mut bytes = 0;
@@ -59,7 +61,8 @@ pub fn edited_test(change: &Change, project: &Project, edit: &TestEdit, stem: &s
         let (start, end) = tests
             .map(|test| (test.start, test.node.range().end))
             .find(|(start, end)| file.parsed.text[*start..*end].matches(&edit.old).count() == 1)?;
-        let parsed = file.parse(file.parsed.text[start..end].replace(&edit.old, &edit.new))?;
+        let code = Some(&file.parsed.text[start..end]).filter(|code| is_on_head(change, &edit.file, code))?;
+        let parsed = file.parse(code.replace(&edit.old, &edit.new))?;
         let test = file.test_in(&parsed)?;
         let (name, written_name) = syntax.renamed(&test, stem);
         let codes = HashMap::from([(start, vec![spliced(&parsed.text, [Splice::replacing(test.name, written_name)])])]);
@@ -70,6 +73,12 @@ pub fn edited_test(change: &Change, project: &Project, edit: &TestEdit, stem: &s
     };
     // Base's copy needs nothing that only head has.
     [Side::Base, Side::Head].into_iter().find_map(on_side)
+}
+
+/// A test that the change has rewritten asserts, on base, what is no longer meant.
+fn is_on_head(change: &Change, file: &Utf8Path, test: &str) -> bool {
+    let words = |code: &str| code.split_whitespace().join(" ");
+    change.head.text(file).is_some_and(|text| words(&text).contains(&words(test)))
 }
 
 #[cfg(test)]

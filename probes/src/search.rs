@@ -24,6 +24,8 @@ pub struct ProbeSearch<'a> {
     pub is_changed: bool,
     /// Texts and numbers that the personas suspect. If there are any, the search only puts them into the project's tests.
     pub suspected_values: &'a [String],
+    /// In this project and this review.
+    pub searches_before: usize,
     /// Roughly how long to search.
     pub probe_time: Duration,
 }
@@ -45,6 +47,9 @@ pub struct ProbeSummary {
     pub unwritten: usize,
     /// Why no generated call was compared.
     pub obstacle: Option<String>,
+    /// What it began to check, and could not finish.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<String>,
     /// What a reader should know of the search, though it proves nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -74,6 +79,7 @@ impl ProbeSummary {
         other.entered.into_iter().for_each(|(key, count)| *self.entered.entry(key).or_default() += count);
         self.reached.add(&other.reached);
         self.more += other.more;
+        self.gaps.extend(other.gaps);
         self.notes.extend(other.notes);
         self.leads.extend(other.leads);
         self.unwritten += other.unwritten;

@@ -42,8 +42,8 @@ const COMPILED: Budget = Budget { seeds: 300, rounds: 2, variants: 40, hunks: 3 
 const MAX_SLOWDOWN: u32 = 5;
 /// A runner must have time to start for each round, however short the search is.
 const MIN_TIME_LIMIT: Duration = Duration::from_secs(30);
-/// Keeps the files of a search with the personas' values apart from those of the first.
-const FIRST_NUMBER_FOR_VALUES: usize = 101;
+/// Keeps the files of one search apart from those of the next.
+const NUMBERS_PER_SEARCH: usize = 100;
 
 /// Both sides must be marked.
 pub(crate) async fn vary_tests(
@@ -114,7 +114,7 @@ pub(crate) async fn vary_tests(
             number,
         )
     };
-    let (candidates, unwritten): (Vec<_>, Vec<_>) = (if suspected.is_empty() { 1 } else { FIRST_NUMBER_FOR_VALUES }..)
+    let (candidates, unwritten): (Vec<_>, Vec<_>) = (search.searches_before * NUMBERS_PER_SEARCH + 1..)
         .zip(&outcome.suspects)
         .map(|it| write(it).ok_or(it.1))
         .partition_result();

@@ -44,3 +44,15 @@ fn a_command_loses_a_row() {
     let repo = Fixture::load("migrations-command").repo();
     assert_eq!(findings(&repo, 3), [verified("migrations/2.sql", "leave 1 of the 2 rows of `orders`")]);
 }
+
+#[test]
+#[ignore = "needs Node and sqlite3"]
+fn a_command_loses_a_value_that_is_also_the_name_of_a_column() {
+    let repo = Fixture::load("migrations-command").repo();
+    repo.write("migrations/2.sql", "update orders set item = '' where paid;\ncreate table stock (tea);\n");
+    repo.commit("Forget what was paid for");
+    assert_eq!(
+        findings(&repo, 3),
+        [verified("migrations/2.sql", "leave `tea` in no table, where `orders` held `'tea',1`")]
+    );
+}

@@ -159,7 +159,8 @@ impl<'a> PromptSections<'a> {
 fn describe(nearby_code: &NearbyCode, changed: &ChangedSymbol) -> Value {
     let callers = nearby_code.callers(changed).take(MAX_CALLERS).map(|caller| {
         let name = caller.symbol.qualified_name(caller.file.language);
-        format!("{}:{} in {name}: {}", caller.file.path, caller.line, excerpt(caller.code, 200))
+        let line = format!("{}:{} in {name}: {}", caller.file.path, caller.line, excerpt(caller.code, 200));
+        json!({"source": caller.file.path, "line": line})
     });
     json!({
         "name": changed.name,
@@ -167,6 +168,6 @@ fn describe(nearby_code: &NearbyCode, changed: &ChangedSymbol) -> Value {
         "kind": format!("{} {}{}", changed.change_kind, if changed.symbol.public { "public " } else { "" }, changed.symbol.kind),
         "declaration": format!("{}\n{}", excerpt(&changed.symbol.docs, 800), excerpt(&changed.symbol.signature, 600)).trim_start(),
         "old_signature": changed.old_signature,
-        "callers": callers.collect_vec().join("\n"),
+        "callers": callers.collect_vec(),
     })
 }

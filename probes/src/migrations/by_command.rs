@@ -6,7 +6,7 @@ use breaker_runners::{Error, MigrationCommands, Test, TestEnvironment};
 use camino::Utf8Path;
 use itertools::Itertools;
 
-use super::harm::{Harm, Trial};
+use super::harm::{Harm, Trial, Trials};
 use super::rows::read_dump;
 use super::shell_test::shell_test;
 use crate::search::ProbeSearch;
@@ -19,6 +19,8 @@ const MAX_DUMP_BYTES: usize = 100_000;
 /// A reply starts with one of these, which says how far its script got.
 const DUMPED: &str = "dumped\n";
 const FAILED: &str = "failed\n";
+/// Takes the names of tables and columns out of a dump, since they are no values.
+const VALUES_ALONE: &str = r"awk '/^INSERT/ { sub(/^.* VALUES/, x); on = 1 } on; /\);$/ { on = 0 }'";
 
 pub(super) struct CommandMigrations<'a> {
     pub search: &'a ProbeSearch<'a>,
@@ -34,28 +36,38 @@ impl CommandMigrations<'_> {
         &mut self,
         head: &mut TestEnvironment,
         base: &mut TestEnvironment,
-    ) -> Result<Vec<Result<Trial, String>>, Error> {
+    ) -> Result<Trials, Error> {
         let MigrationCommands { run, fill, dump, load } = self.commands;
+        let obstructed = |obstacle| Trials { obstacles: vec![obstacle], ..Default::default() };
         let tests = format!("cd \"$project\" && {}", self.search.project.command());
-        let fill = shell_words::quote(fill.as_ref().unwrap_or(&tests));
-        let on_base = format!("step {}\ntimeout {SECONDS_TO_FILL} sh -c {fill}", shell_words::quote(run));
-        let reply = self.ask(base, &on_base, dump).await?;
+        let [run, fill, load] = [run, fill.as_ref().unwrap_or(&tests), load].map(|command| shell_words::quote(command));
+        let seeded = read_dump(&self.ask(base, &format!("step {run}"), dump).await?);
+        let reply = self.ask(base, &format!("step {run}\ntimeout {SECONDS_TO_FILL} sh -c {fill}"), dump).await?;
         self.dump = match reply.strip_prefix(DUMPED) {
             Some(dump) if dump.len() <= MAX_DUMP_BYTES => dump.to_owned(),
             Some(_) => {
-                return Ok(vec![Err(format!("base's dump is over {MAX_DUMP_BYTES} bytes. Give a smaller `fill`"))]);
+                return Ok(obstructed(format!("base's dump is over {MAX_DUMP_BYTES} bytes. Give a smaller `fill`")));
             }
-            None => return Ok(vec![Err(format!("on base, {}", last_lines(&reply)))]),
+            None => return Ok(obstructed(format!("on base, {}", last_lines(&reply)))),
         };
-        let [run, load] = [run, load].map(|command| shell_words::quote(command));
         let on_head = format!("step {load} </breaker/out/request\nheading='{FAILED}'\nstep {run}\nheading=");
         let (reply, before) = (self.ask(head, &on_head, dump).await?, read_dump(&self.dump));
-        let trial = Trial { added: before.clone(), before, ..Default::default() };
-        Ok(vec![match (reply.strip_prefix(DUMPED), reply.strip_prefix(FAILED)) {
-            (Some(after), _) => Ok(Trial { after: read_dump(after), ..trial }),
-            (_, Some(output)) => Ok(Trial { error: Some(last_lines(output)), ..trial }),
-            _ => Err(format!("on head, {}", last_lines(&reply))),
-        }])
+        // What an older migration wrote is a newer one's to change.
+        let mut added = before.clone();
+        added
+            .iter_mut()
+            .for_each(|(name, rows)| rows.retain(|row| seeded.get(name).is_none_or(|it| !it.contains(row))));
+        let trial = match (reply.strip_prefix(DUMPED), reply.strip_prefix(FAILED)) {
+            (Some(after), _) => Trial { added, before, after: read_dump(after), ..Default::default() },
+            (_, Some(output)) => Trial { added, before, error: Some(last_lines(output)), ..Default::default() },
+            _ => {
+                return Ok(Trials {
+                    is_cut_short: reply.is_empty(),
+                    ..obstructed(format!("on head, {}", last_lines(&reply)))
+                });
+            }
+        };
+        Ok(Trials { made: vec![trial], ..Default::default() })
     }
 
     /// Runs the script and then `dump`. A `step` that fails ends it, and what that printed is the reply.
@@ -81,7 +93,7 @@ impl CommandMigrations<'_> {
                 ("migration_keeps_its_rows", format!("test $( ({dump}) | tr -d '\"`' | grep -c {rows}) = {before}"))
             }
             Harm::LosesValue { word, .. } => {
-                ("migration_keeps_its_values", format!("({dump}) | sed -n '/^INSERT/,/);$/p' | grep -qi {word}"))
+                ("migration_keeps_its_values", format!("({dump}) | {VALUES_ALONE} | grep -qi {word}"))
             }
         };
         let script = format!(

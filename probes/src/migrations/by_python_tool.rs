@@ -11,7 +11,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::harm::{Harm, Trial};
+use super::harm::{Harm, Trial, Trials};
 use super::rows::{Row, Tables, unlike_samples};
 use crate::search::ProbeSearch;
 
@@ -53,6 +53,7 @@ struct Sample {
 enum TrialLine {
     Trial(Trial),
     Obstacle(String),
+    Finished,
 }
 
 impl<'a> PythonMigrations<'a> {
@@ -70,18 +71,23 @@ impl<'a> PythonMigrations<'a> {
         &mut self,
         head: &mut TestEnvironment,
         base: &mut TestEnvironment,
-    ) -> Result<Vec<Result<Trial, String>>, Error> {
+    ) -> Result<Trials, Error> {
         let samples: Vec<Sample> = self.ask(base, &self.watched_tests(), "").await?;
         self.server = samples.first().map_or("sqlite://", |sample| &sample.server).to_owned();
         let samples = unlike_samples(samples.into_iter().map(|sample| sample.rows).collect(), &self.text);
         let worker = Vec::from_iter(self.file("breaker_trials", "", self.filled(self.tool.test_case)));
         let lines = self.ask(head, &worker, &json!(samples).to_string()).await?;
-        let result = |line| match line {
-            TrialLine::Trial(trial) => Ok(trial),
-            TrialLine::Obstacle(obstacle) => Err(obstacle),
-        };
-        let silence = lines.is_empty().then(|| Err("breaker's test of it gave no result".to_owned()));
-        Ok(lines.into_iter().map(result).chain(silence).collect())
+        let mut trials = Trials::default();
+        for line in lines {
+            match line {
+                TrialLine::Trial(trial) => trials.made.push(trial),
+                TrialLine::Obstacle(obstacle) => trials.obstacles.push(obstacle),
+                TrialLine::Finished => return Ok(trials),
+            }
+        }
+        trials.is_cut_short = !trials.made.is_empty();
+        trials.obstacles.push("breaker's test of it did not come to an end".to_owned());
+        Ok(trials)
     }
 
     async fn ask<Line: for<'de> Deserialize<'de>>(

@@ -19,6 +19,16 @@ pub(super) struct Trial {
     pub entered: Vec<usize>,
 }
 
+#[derive(Default)]
+pub(super) struct Trials {
+    /// The smallest come first.
+    pub made: Vec<Trial>,
+    /// Why others could not be made.
+    pub obstacles: Vec<String>,
+    /// Whether one was under way when the time was up.
+    pub is_cut_short: bool,
+}
+
 #[derive(Debug, PartialEq)]
 pub(super) enum Harm {
     Fails {

@@ -10,7 +10,7 @@ use regex::regex;
 
 use super::by_command::CommandMigrations;
 use super::by_python_tool::PythonMigrations;
-use super::harm::{Harm, Trial};
+use super::harm::{Harm, Trial, Trials};
 use crate::search::{ProbeSearch, ProbeSummary};
 
 const MAX_QUOTED_BYTES: usize = 200;
@@ -31,7 +31,10 @@ pub(crate) async fn try_migrations(
     let announce = || progress("running the migrations over the rows of base's tests".to_owned());
     if let Some((_, commands)) = commands {
         let is_a_migration = |path: &&Utf8Path| regex!(r"(?i)migrat|schema|\.sql$").is_match(path.as_str());
-        let files = changed.filter(is_a_migration).sorted().collect_vec();
+        let files = changed
+            .filter(is_a_migration)
+            .sorted_by_key(|it| (change.base.exists(it), !it.as_str().contains("migrat"), *it))
+            .collect_vec();
         let Some(file) = files.first() else { return Ok(Default::default()) };
         announce();
         let mut migrations = CommandMigrations { search, commands, file, dump: String::new() };
@@ -46,14 +49,12 @@ pub(crate) async fn try_migrations(
     }
 }
 
-/// Each of `trials` may be why it could not be made instead. The smallest come first.
 fn results(
     search: &ProbeSearch,
     file: &Utf8Path,
-    trials: Vec<Result<Trial, String>>,
+    Trials { made: trials, obstacles, is_cut_short }: Trials,
     test: impl Fn(&Trial, &Harm) -> Option<Test>,
 ) -> (Vec<Candidate>, ProbeSummary) {
-    let (trials, obstacles): (Vec<_>, Vec<_>) = trials.into_iter().partition_result();
     let harmful = trials.iter().filter_map(|trial| Some((trial, trial.harm()?)));
     let harmful = harmful.unique_by(|(_, harm)| std::mem::discriminant(harm)).collect_vec();
     let candidates = harmful.iter().filter_map(|(trial, harm)| Some(candidate(file, trial, harm, test(trial, harm)?)));
@@ -65,9 +66,19 @@ fn results(
     let mut summary =
         ProbeSummary::of(search.change, harmless.len(), &counts.into_iter().collect(), [&entered, &BTreeSet::new()]);
     summary.unwritten = harmful.len() - candidates.len();
-    if harmful.is_empty() && trials.iter().all(|trial| trial.added.values().all(Vec::is_empty)) {
-        let why = obstacles.first().map_or("base's tests left no rows", String::as_str);
-        summary.notes.push(format!("{file} was not run over existing rows: {why}"));
+    let with_rows = trials.iter().filter(|trial| trial.added.values().any(|rows| !rows.is_empty())).count();
+    match (is_cut_short, with_rows) {
+        (true, 0) => {
+            summary.gaps.push(format!("{file} did not finish over existing rows in time. Look for an endless loop"))
+        }
+        (true, _) => {
+            summary.notes.push(format!("the time was up after {file} had run over {with_rows} of the samples of rows"))
+        }
+        (false, 0) if harmful.is_empty() => {
+            let why = obstacles.first().map_or("base's tests left no rows", String::as_str);
+            summary.notes.push(format!("{file} was not run over existing rows: {why}"));
+        }
+        _ => {}
     }
     (candidates, summary)
 }

@@ -86,6 +86,7 @@ def watch_alembic() -> None:
         with contextlib.suppress(Exception):
             if connection.info.pop("has_written", False) and len(samples) < MAX_SAMPLES:
                 url = connection.engine.url
+                url = url.set(drivername=url.get_backend_name()) if connection.dialect.is_async else url
                 server = "sqlite://" if url.get_backend_name() == "sqlite" else url.render_as_string(False)
                 take_sample(connection.connection, sqlalchemy.inspect(connection).get_table_names(), server)
 
@@ -110,14 +111,15 @@ def try_each(test: Any) -> None:
                 test.doCleanups()
                 test.make_old_tables()
         except Exception as error:
-            return answer({"obstacle": f"the old migrations do not run here ({first_line(error)})"})
+            answer({"obstacle": f"the old migrations do not run here ({first_line(error)})"})
+            break
         # Copying is far quicker than running all the old migrations again.
         if not copy and hasattr(test.driver_connection(), "backup"):
             copy = importlib.import_module("sqlite3").connect(":memory:")
             test.driver_connection().backup(copy)
         if not try_one(test, sample) and not sample:
-            return None
-    return None
+            break
+    answer("finished")
 
 
 def try_one(test: Any, sample: Tables) -> bool:
@@ -144,7 +146,8 @@ def try_one(test: Any, sample: Tables) -> bool:
     try:
         test.migrate()
     except Exception as error:
-        is_a_failure = test.is_the_migrations_fault(error, bool(added))
+        # With no rows, it may only lack something that the project's own database has, such as an extension.
+        is_a_failure = added and test.is_the_migrations_fault(error)
         obstacle = {"obstacle": f"the new migrations do not run here ({first_line(error)})"}
         answer({"trial": {**trial, "error": first_line(error)}} if is_a_failure else obstacle)
         return False

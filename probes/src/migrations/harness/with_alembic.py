@@ -73,11 +73,12 @@ class Migrations(unittest.TestCase):
     def undo(self) -> None:
         self.run_steps([revision.downgrade for revision in reversed(revisions(are_new=True))])
 
-    def is_the_migrations_fault(self, error: Exception, has_rows: bool) -> bool:
-        """The project's `env.py` has not run, and tests may use SQLite where the service has a database that can do more."""
-        if self.engine.dialect.name != "sqlite" and isinstance(error, sqlalchemy.exc.DBAPIError):
-            return True
-        return has_rows and not any(words in str(error) for words in ("non-constant default", "application context"))
+    def is_the_migrations_fault(self, error: Exception) -> bool:
+        """Tests may use SQLite where the service has a database with more types, and `env.py` has not run."""
+        if self.engine.dialect.name != "sqlite":
+            return "application context" not in str(error)
+        is_of_the_data = isinstance(error, (sqlalchemy.exc.IntegrityError, ValueError, LookupError))
+        return is_of_the_data or any(words in str(error) for words in ("NOT NULL", "NoneType"))
 
     def test_each_sample(self) -> None:
         __import__("breaker_rows").try_each(self)

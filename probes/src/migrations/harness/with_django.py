@@ -21,6 +21,8 @@ def is_new(migration: Any) -> bool:
 
 @override_settings(MIGRATION_MODULES={})
 class Migrations(TransactionTestCase):
+    databases = "__all__"
+
     def make_old_tables(self) -> None:
         with connection.schema_editor() as editor:
             for table in connection.introspection.table_names():
@@ -62,7 +64,7 @@ class Migrations(TransactionTestCase):
         plan = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
         executor.migrate([], plan=[(migration, True) for migration, _ in reversed(plan) if is_new(migration)])
 
-    def is_the_migrations_fault(self, error: Exception, has_rows: bool) -> bool:
+    def is_the_migrations_fault(self, error: Exception) -> bool:
         return True
 
     def test_each_sample(self) -> None:
