@@ -32,10 +32,11 @@ fn django_fails_on_one_row_and_loses_a_value_of_another() {
 fn alembic_fails_on_a_row_and_passes_once_the_column_has_a_default() {
     let (repo, file) = (Fixture::load("migrations-alembic").repo(), "migrations/versions/b_count.py");
     let error = "OperationalError: (sqlite3.OperationalError) Cannot add a NOT NULL column with default value NULL";
-    assert_eq!(findings(&repo, 3), [verified(file, &format!("fail with `{error}`"))]);
+    let failure = verified(file, &format!("fail with `{error}`"));
+    assert_eq!(findings(&repo, 3), [&*failure]);
     repo.write(file, repo.read(file).replace("nullable", "server_default='1', nullable"));
     repo.commit("Give the count a default");
-    assert_eq!(findings(&repo, 0), [""; 0]);
+    assert_eq!(findings(&repo, 0), [failure.replace("regression", "refuted")]);
 }
 
 #[test]

@@ -9,6 +9,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
 use super::Change;
 use super::lines::ChangedLine;
 use crate::file::{ChangedFile, FileRole, Side};
+use crate::syntax::{SymbolKind, is_same_code};
 
 /// Edits with no more than twice as many lines between them are one hunk, since one seldom works without the other.
 const CONTEXT_LINES: usize = 1;
@@ -50,13 +51,21 @@ impl Change {
             };
             let own = changed.iter().filter(is_inside).collect_vec();
             let added = own.iter().find(|line| line.side == Side::Head);
-            (!own.is_empty() || !self.is_measured(file)).then(|| Hunk {
+            let line = added.map_or((covered.start + 1).min(new.len()).max(1) as u32, |line| line.number);
+            // A statement that has only moved needs no checking, and can still be a cause where it is gone from.
+            let around = self.symbol_at(&file.path, line).filter(|it| it.symbol.kind != SymbolKind::TopLevel);
+            let function = around.and_then(|around| self.symbols.iter().position(|it| std::ptr::eq(it, around)));
+            let function = function.filter(|position| self.symbols[*position].can_be_entered());
+            let functions = if own.is_empty() { vec![function] } else { own.iter().map(|it| it.function).collect() };
+            let hunk = Hunk {
                 file: file.path.clone(),
-                line: added.map_or((covered.start + 1).min(new.len()).max(1) as u32, |line| line.number),
-                functions: own.iter().map(|line| line.function).unique().collect::<Option<_>>().unwrap_or_default(),
+                line,
+                functions: functions.into_iter().unique().collect::<Option<_>>().unwrap_or_default(),
                 replaced: old[removed.clone()].iter().map(|line| format!("{line}\n")).join(""),
                 covered: covered.clone(),
-            })
+            };
+            let alters_code = || around.is_some() && !is_same_code(&file.path, &texts[1], &self.text_without(&hunk));
+            (!own.is_empty() || !self.is_measured(file) || alters_code()).then_some(hunk)
         });
         hunks.collect()
     }
@@ -85,5 +94,14 @@ mod tests {
         let hunks = change.hunks();
         let found: Vec<_> = hunks.iter().map(|hunk| (hunk.line, change.text_without(hunk))).collect();
         assert_eq!(found, [(2, code(1, "New.", "")), (12, code(2, "New.", "    a += 1\n"))]);
+    }
+
+    #[test]
+    fn a_statement_that_moves_to_another_function_makes_a_hunk_in_each() {
+        let code = |first, second| format!("def f():\n{first}    return 1\n\n\n\ndef g():\n{second}    return 2\n");
+        let (change, _scratch) =
+            change(&[("a.py", &code("", "    guard()\n"))], &[("a.py", &code("    guard()\n", ""))]);
+        let found: Vec<_> = change.hunks().into_iter().map(|hunk| (hunk.line, hunk.functions)).collect();
+        assert_eq!(found, [(2, vec![0]), (8, vec![1])]);
     }
 }

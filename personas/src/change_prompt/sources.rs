@@ -33,7 +33,7 @@ impl<'a> SourceExcerpts<'a> {
     pub(super) fn changed(&self, room: &mut SectionRoom) -> Vec<Value> {
         let of_file = |file: &'a SourceFile| {
             if file.text.len() <= SMALL_FILE_BYTES && room.admits(file.text.len()) {
-                return Some(entry(file, "whole", numbered(without_licence(file))));
+                return Some(entry(file, "whole", &numbered(without_licence(file))));
             }
             let symbols = self.symbols_in(file).collect_vec();
             let makers = symbols.iter().filter_map(|symbol| maker_of(file, symbol.owner.as_ref()?));
@@ -50,7 +50,7 @@ impl<'a> SourceExcerpts<'a> {
             let lines = numbered(parts.filter(|lines| room.admits(size(lines))).flatten().collect());
             let imports = Some(excerpt(&file.imports(), MAX_IMPORT_BYTES)).filter(|it| room.admits(it.len()));
             let text = format!("{}\n\n{lines}", imports.unwrap_or_default());
-            (!lines.is_empty()).then(|| entry(file, "its imports and its changed functions", text.trim().to_owned()))
+            (!lines.is_empty()).then(|| entry(file, "its imports and its changed functions", text.trim()))
         };
         self.files().filter(|file| self.change.base.exists(&file.path)).filter_map(of_file).collect()
     }
@@ -75,7 +75,7 @@ impl<'a> SourceExcerpts<'a> {
         let by_file = fitting.into_group_map().into_iter().sorted_by_key(|(path, _)| *path);
         let of_file = |(_, parts): (_, Vec<(&SourceFile, Lines)>)| {
             let lines = parts.iter().flat_map(|(_, lines)| lines).copied().collect();
-            entry(parts[0].0, "what the changed lines call, or used to", numbered(lines))
+            entry(parts[0].0, "what the changed lines call, or used to", &numbered(lines))
         };
         by_file.map(of_file).collect()
     }
@@ -87,7 +87,7 @@ impl<'a> SourceExcerpts<'a> {
         let files = self.files().filter(|file| file.text.len() > SMALL_FILE_BYTES).chain(root).unique_by(|it| &it.path);
         let outline = |file: &SourceFile| {
             let text = excerpt(format!("{}\n{}", file.imports(), file.outline()).trim(), MAX_OUTLINE_BYTES);
-            (!text.is_empty() && room.admits(text.len())).then(|| entry(file, "its public signatures", text))
+            (!text.is_empty() && room.admits(text.len())).then(|| entry(file, "its public signatures", &text))
         };
         files.filter_map(outline).collect()
     }
@@ -140,6 +140,6 @@ fn numbered(lines: Lines) -> String {
     BTreeMap::from_iter(lines).into_iter().map(|(number, line)| format!("{number} {line}")).join("\n")
 }
 
-fn entry(file: &SourceFile, extent: &str, text: String) -> Value {
+fn entry(file: &SourceFile, extent: &str, text: &str) -> Value {
     json!({"source": file.path, "language": file.language, "extent": extent, "text": text})
 }

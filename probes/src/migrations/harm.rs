@@ -77,7 +77,7 @@ impl Trial {
         let has_new_numbers =
             regex!(r"\d+").find_iter(&after).any(|it| !before.contains(it.as_str()) && it.as_str() != "0");
         let is_lost = |word: &&str| {
-            !kept.contains(word) && !is_a_constant(word) && !(has_new_numbers && word.parse::<u64>().is_ok())
+            !(kept.contains(word) || is_a_constant(word) || has_new_numbers && word.parse::<u64>().is_ok())
         };
         let cells = self.added.iter().flat_map(|(table, rows)| rows.iter().flatten().map(move |cell| (table, cell)));
         let losses = cells.filter_map(|(table, (column, value))| {

@@ -58,8 +58,9 @@ class Migrations(unittest.TestCase):
         self.run_steps([revision.upgrade for revision in revisions(are_new=True)])
 
     def read_rows(self, table: str) -> list[Any]:
+        query = sqlalchemy.select(sqlalchemy.text("*")).select_from(sqlalchemy.table(table))
         with self.engine.connect() as connection:
-            return list(connection.execute(sqlalchemy.select(sqlalchemy.text("*")).select_from(sqlalchemy.table(table))))
+            return list(connection.execute(query))
 
     def table_names(self) -> list[str]:
         return sqlalchemy.inspect(self.engine).get_table_names()

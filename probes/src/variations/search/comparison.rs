@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use regex::regex;
 
-use super::replies::{as_status, harm_of_status, leak, names_a_status};
+use super::replies::{as_status, harm_of_status, leak, names_a_status, only_gains_fields};
 use super::variant::{MAX_LOOKS, Variant, VariantRun, VariantRuns};
 use crate::engine::comparison::{Comparison, Mismatch, compare};
 use crate::engine::context::Conventions;
@@ -227,9 +227,9 @@ impl VariantComparer<'_> {
             }
             (Value { ty, .. }, Value { ty: other, .. }) => {
                 let Comparison::Different(Some(mismatch)) = compare(self.conventions, base, head) else { return None };
-                let SubjectFacts { code, is_surrounding } = (self.subject)(runs.variant, check, subject);
+                let facts @ SubjectFacts { is_surrounding, .. } = (self.subject)(runs.variant, check, subject);
                 let is_far = is_surrounding && mismatch.view.matches('.').count() > MAX_FIELDS_AWAY;
-                let kind = self.kind_of(runs, &code, [base, head], &mismatch).filter(|_| !is_far)?;
+                let kind = self.kind_of(runs, facts, [base, head], &mismatch).filter(|_| !is_far)?;
                 let demand = match self.expectation(runs.base, place, ty, &mismatch, kind).filter(|_| is_uniform()) {
                     Some(expectation) => Demand::Value(expectation),
                     None if !is_surrounding && mismatch.base.text().and(mismatch.head.text()).is_some() => {
@@ -251,12 +251,12 @@ impl VariantComparer<'_> {
     fn kind_of(
         &self,
         runs: ComparedRuns,
-        subject: &str,
+        SubjectFacts { code: subject, is_surrounding }: SubjectFacts,
         [base, head]: [&Observation; 2],
         mismatch: &Mismatch,
     ) -> Option<DifferenceKind> {
         let [before, after] = [&mismatch.base, &mismatch.head].map(|content| content.text().unwrap_or_default());
-        let (code, part) = (&runs.variant.code, through(&mismatch.view, subject));
+        let (code, part) = (&runs.variant.code, through(&mismatch.view, &subject));
         if let Some((before, after)) = as_status(before).zip(as_status(after)).filter(|_| names_a_status(&part)) {
             let was_not_there = matches!((before, after), (404 | 405, ..500)) && self.is_of_a_new_route(runs);
             return harm_of_status(before, after, base).filter(|_| !was_not_there);
@@ -272,7 +272,8 @@ impl VariantComparer<'_> {
         let stops_escaping =
             code.contains(MARKUP) && after.contains(MARKUP) && before.contains("&lt;") && !before.contains(MARKUP);
         let other = if stops_escaping { DifferenceKind::StopsEscaping } else { DifferenceKind::ReturnsOther };
-        Some(leak(code, base, head).unwrap_or(other))
+        let is_of_a_body = is_surrounding || regex!(r"(?i)json|body").is_match(&part);
+        leak(code, base, head).or(Some(other).filter(|_| !(is_of_a_body && only_gains_fields(&part, [before, after]))))
     }
 
     /// An old route may have gained a new helper, but then base ran changed code too.

@@ -54,6 +54,16 @@ pub(super) fn leak(code: &str, base: &Observation, head: &Observation) -> Option
     (has_several_users(code) && stored.any(|text| is_new(&text[1]))).then_some(DifferenceKind::ShowsOthersData)
 }
 
+/// No client misses a field that is new. `code` reads the value, which is JSON or a list of its keys.
+pub(super) fn only_gains_fields(code: &str, texts: [&str; 2]) -> bool {
+    let lists_keys = regex!(r"^(sorted|Object\.keys)\(").is_match(code) && !code.contains("headers");
+    let key_pattern = if lists_keys { regex!(r"[\w-]+") } else { regex!(r#"[\w-]+['"]?:"#) };
+    let [old, new] = texts.map(|text| key_pattern.find_iter(text).map(|key| key.as_str()).collect::<BTreeSet<_>>());
+    let [before, mut after] = texts.map(|text| regex!(r"[\w.-]+|\S").find_iter(text).map(|token| token.as_str()));
+    let is_as_many = texts[0].matches('{').count() == texts[1].matches('{').count();
+    old.len() < new.len() && is_as_many && before.into_iter().all(|token| after.any(|other| other == token))
+}
+
 fn has_several_users(code: &str) -> bool {
     let user_pattern = regex!(
         r#"(?i)(?:log_?in\w*\(|\b(?:headers|auth|user|owner|author)(?:_?id)? ?[=:] ?|Authorization["'], ?)([^,)\n]+)"#
@@ -114,6 +124,16 @@ mod tests {
         let leak = |status, body| leak("get('/me')", &reply(status, "['name']"), &reply(status, body));
         assert_eq!(leak(200, "['name', 'password_hash']"), Some(DifferenceKind::LeaksSecret));
         assert_eq!([leak(200, "['next_page_token']"), leak(200, "'Missing token'"), leak(401, "['token']")], [None; 3]);
+    }
+
+    #[test]
+    fn a_new_field_is_no_difference_but_a_lost_one_or_a_new_row_is() {
+        assert!(only_gains_fields("sorted(r.json())", ["['b']", "['a', 'b']"]));
+        assert!(only_gains_fields("r.json()", ["[{'b': 1}]", "[{'a': 2, 'b': 1}]"]));
+        assert!(!only_gains_fields("sorted(r.json())", ["['b']", "['a', 'c']"]));
+        for after in ["[{'a': 2, 'b': 3}]", "[{'b': 1}, {'a': 1}]"] {
+            assert!(!only_gains_fields("r.json()", ["[{'b': 1}]", after]), "{after}");
+        }
     }
 
     #[test]

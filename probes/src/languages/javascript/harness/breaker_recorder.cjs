@@ -69,7 +69,8 @@ function fields(data, depth = 0) {
   if (Object(data) !== data || depth > 3 || Object.keys(data).length > 50) return content(data);
   const shape = Array.isArray(data) ? ["{0}.length", content(data.length)] : ["Object.keys({0}).sort()", content(Object.keys(data).sort())];
   const parts = Object.entries(data).map(([key, item]) => [`{0}[${Array.isArray(data) ? key : JSON.stringify(key)}]`, fields(item, depth + 1)]);
-  return { parts: ["JSON", /** @type {[string, any][]} */ ([shape, ...parts])] };
+  // The keys come last, so that a new field, which is no difference, hides none.
+  return { parts: ["JSON", /** @type {[string, any][]} */ (Array.isArray(data) ? [shape, ...parts] : [...parts, shape])] };
 }
 
 /**

@@ -108,8 +108,9 @@ def parts_for_a_test(value: Any) -> Parts:
         if isinstance(value.data, list):
             return [("len({0})", len(value.data)), *((f"{{0}}[{at}]", split(it)) for at, it in enumerate(value.data))]
         return [
-            ("sorted({0})", sorted(value.data)),
             *((f"{{0}}[{key!r}]", split(it)) for key, it in value.data.items()),
+            # Last, so that a new field, which is no difference, hides none.
+            ("sorted({0})", sorted(value.data)),
         ]
     if isinstance(getattr(value, "status_code", None), int) and hasattr(getattr(value, "headers", None), "keys"):
         return parts_of_response(value)
@@ -158,11 +159,15 @@ def attempt(check: int) -> Iterator[Any]:
 
 @contextlib.contextmanager
 def counting(check: int) -> Iterator[None]:
-    """Looks at how many queries the code inside makes through Django or SQLAlchemy, and how often it calls each sender."""
+    """Counts the queries that the code inside makes through Django or SQLAlchemy, and its calls of each sender."""
     counts: Counter[str] = Counter()
 
     def counted(callee: str, function: Any) -> Any:
-        return lambda *call, **more: counts.update([callee]) or function(*call, **more)  # type: ignore[func-returns-value]
+        def call(*arguments: Any, **options: Any) -> Any:
+            counts[callee] += 1
+            return function(*arguments, **options)
+
+        return call
 
     layer = "Django" if "django.db" in sys.modules else "SQLAlchemy"
     with contextlib.ExitStack() as listening:
