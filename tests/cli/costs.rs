@@ -95,7 +95,9 @@ fn a_new_push_pays_for_what_changed_and_old_counterexamples_are_rerun() {
     repo.commit("Add tips");
     std::fs::remove_file(repo.beside("author/persona:spec.prompt")).unwrap();
     let report = review(&repo, "", 1);
-    let prompt = repo.read("../author/persona:spec.prompt");
+    // A further round follows, since no test runs `tip`.
+    let prompts = repo.read("../author/persona:spec.prompt");
+    let (prompt, _) = prompts.split_once("# Your persona").unwrap();
     assert!(prompt.contains("+pub fn tip()") && !prompt.contains("+    total / people"), "{prompt}");
     assert_eq!(repo.times_asked("judge", "judge"), 1);
     assert_eq!(
@@ -124,6 +126,8 @@ fn a_changed_caller_or_a_word_on_intent_is_a_new_question() {
     for (message, times) in [("Halve", 2), ("Zero is illegal on purpose", 3)] {
         repo.commit(message);
         review(&repo, "", 1);
-        assert_eq!([repo.times_asked("author", "persona:spec"), repo.times_asked("judge", "judge")], [times; 2]);
+        let further = repo.read("../author/persona:spec.prompt").matches("# A further round").count();
+        let first_rounds = repo.times_asked("author", "persona:spec") - further;
+        assert_eq!([first_rounds, repo.times_asked("judge", "judge")], [times; 2]);
     }
 }

@@ -1,7 +1,7 @@
 //! Keeps a few differences for each cause, and ranks them by what deserves a reader's time.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::mem::discriminant;
+use std::mem::{Discriminant, discriminant};
 
 use itertools::Itertools;
 
@@ -57,7 +57,6 @@ impl DifferencesByCause {
 /// Where no type is declared, the project's own calls show what a function takes. With none to go by, it is not given
 /// what few functions take. An attacker respects neither.
 pub(crate) fn is_ill_typed(context: &SearchContext, difference: &Difference) -> bool {
-    let sort = |value: &Value| discriminant(if let Value::Float(_) = value { &Value::Int(0) } else { value });
     let departs = |step: &Step| {
         let operation = &context.operations[step.operation];
         let calls = context.change.seeds.calls_of(operation);
@@ -72,4 +71,24 @@ pub(crate) fn is_ill_typed(context: &SearchContext, difference: &Difference) -> 
         })
     };
     !difference.kind.is_for_an_attacker() && difference.program.steps.iter().any(departs)
+}
+
+/// Numbers are of one sort, and a long text or list is of the sort of its piece.
+fn sort(value: &Value) -> Discriminant<Value> {
+    match value {
+        Value::Float(_) | Value::Counter { .. } => discriminant(&Value::Int(0)),
+        Value::Repeated(piece, _) => sort(piece),
+        _ => discriminant(value),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_large_inputs_of_a_check_of_growth_are_of_the_usual_sorts() {
+        let large = [Value::Repeated(Value::text("a").into(), 9), Value::Counter { stride: 1, offset: 0 }];
+        assert_eq!(large.map(|it| sort(&it)), [Value::text(""), Value::Int(1)].map(|it| sort(&it)));
+    }
 }

@@ -62,7 +62,10 @@ impl ChangeHints {
 
         let ranked = [(NEAR, &in_lines), (NEAR + 1, &source.facts.seeds.in_change)];
         let texts = ranked.iter().flat_map(|(rank, it)| it.texts.iter().map(|text| (*rank, text.clone())));
-        let is_looked_for = |text: &str| (1..=MAX_TEXT_BYTES).contains(&text.len()) && text.matches(' ').count() <= 1;
+        let is_looked_for = |text: &str| {
+            let is_an_import = regex!(r"^\.\.?/.*\.[cm]?[jt]s$").is_match(text);
+            (1..=MAX_TEXT_BYTES).contains(&text.len()) && text.matches(' ').count() <= 1 && !is_an_import
+        };
         let number = |value: &Value| if let Value::Int(number) = value { Some(*number) } else { None };
         let numbers = ranked.iter().flat_map(|(rank, it)| it.numbers.iter().filter_map(number).map(|it| (*rank, it)));
         let is_new = |text: &&String| regex!(r"^-*[a-zA-Z][\w-]+$").is_match(text) && !old.contains(*text);
