@@ -25,7 +25,9 @@ pub struct TestGuide {
 }
 
 pub(super) fn how_to_test(change: &Change, project: &Project, guide: TestGuide, room: &mut SectionRoom) -> Value {
-    let example = guide.examples.first().map(|example| Utf8Path::new(&example.name));
+    // Where the canaries have run and the example has not, only their place is known to work.
+    let is_a_safe_place = guide.examples_reach_it || guide.installed.is_empty();
+    let example = guide.examples.first().filter(|_| is_a_safe_place).map(|example| Utf8Path::new(&example.name));
     let test_path = match example.filter(|path| is_test_path(path) && project.language() != Language::Rust) {
         Some(neighbour) => named_like(neighbour, "some_claim"),
         None => project.test_path(&change.head, "some_claim"),

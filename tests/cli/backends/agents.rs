@@ -47,9 +47,9 @@ fn tools(request: &Value) -> Vec<&str> {
 #[tokio::test]
 #[ignore = "needs the claude program"]
 async fn claude() {
-    let mut answer = json!({"suspicions": [], "need": [], "search": [], "candidates": [{
+    let mut answer = json!({"suspicions": [], "need": [], "search": [], "values": [], "candidates": [{
         "title": "t", "file": "src/lib.rs", "line": 1, "conditions": "", "impact": "", "fix": "", "severity": "low", "confidence": "low",
-        "oracle": {"kind": "base", "law": null, "control": null, "quote": null, "source": null},
+        "oracle": {"kind": "base", "law": null, "control": null, "quote": null, "source": null}, "edit": null,
     }]});
     answer["candidates"][0]["test"] = json!({"name": "t", "path": "tests/t.rs", "code": "", "attach": null});
     let events = json!([
