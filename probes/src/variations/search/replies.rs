@@ -96,7 +96,7 @@ impl OpenRoutes {
                 |code: &&str| variant.code.lines().any(|line| line.contains(path) && line.contains(code));
             match removed.filter(|code| !is_still_sent(code)) {
                 Some(code) => _ = self.served.insert((*function, Some(code.to_owned()))),
-                None => self.served.extend((!is_about_access(&variant.code)).then_some((*function, None))),
+                None => self.served.extend(is_sent_no_credentials(&variant.code, path).then_some((*function, None))),
             }
         }
     }
@@ -107,6 +107,14 @@ impl OpenRoutes {
         };
         self.served.iter().filter(|(_, code)| was_needed_elsewhere(code)).map(|(function, _)| *function).collect()
     }
+}
+
+/// Credentials that stand in another request are for that one alone. A step that logs in is for all.
+fn is_sent_no_credentials(code: &str, path: &str) -> bool {
+    let is_of_another_request = |line: &str| {
+        !line.contains(path) && regex!(r#"\(f?["'`]/"#).is_match(line) && !regex!("(?i)log_?in|sign_?in").is_match(line)
+    };
+    code.lines().filter(|line| is_about_access(line)).all(is_of_another_request)
 }
 
 #[cfg(test)]
@@ -143,6 +151,15 @@ mod tests {
             leak(&code, &reply(200, "[]"), &reply(200, "['tea']"))
         };
         assert_eq!([leak("BOB"), leak("ANN")], [Some(DifferenceKind::ShowsOthersData), None]);
+    }
+
+    #[test]
+    fn credentials_count_for_their_own_request_and_a_log_in_for_all() {
+        let earlier = ["post('/old', headers=ANN)", "post('/login', data=ANN)", "client.force_login(ann)"];
+        assert_eq!(
+            earlier.map(|it| is_sent_no_credentials(&format!("{it}\nget('/new')"), "new")),
+            [true, false, false]
+        );
     }
 
     #[test]
