@@ -60,7 +60,8 @@ pub(super) async fn dry_run(arguments: &ReviewArguments) -> Result<Exit, Fatal> 
             rehearse(&repository, &change, &mut record, &client).await?
         }
     };
-    terminal::print(&list).map(|()| Exit::Success)
+    // A project that could not be set up is missing from the list.
+    terminal::print(&list).map(|()| if record.gaps.is_empty() { Exit::Success } else { Exit::Inconclusive })
 }
 
 /// Also gives the event that proposes the tests of `--candidates`.

@@ -57,3 +57,14 @@ fn a_command_loses_a_value_that_is_also_the_name_of_a_column() {
         [verified("migrations/2.sql", "leave `tea` in no table, where `orders` held `'tea',1`")]
     );
 }
+
+#[test]
+#[ignore = "needs Node and sqlite3"]
+fn a_migration_that_could_not_be_tried_is_a_gap() {
+    let repo = Fixture::load("migrations-command").repo();
+    repo.git("switch main");
+    repo.write("breaker.toml", repo.read("breaker.toml").replace("sqlite3 shop.db .dump", "false"));
+    repo.commit("Break the dump");
+    repo.git("rebase main change");
+    repo.breaker("--probe-time 1 --persona spec").exits(4).says("migrations/2.sql could not be run over existing rows");
+}

@@ -61,10 +61,7 @@ impl CommandMigrations<'_> {
             (Some(after), _) => Trial { added, before, after: read_dump(after), ..Default::default() },
             (_, Some(output)) => Trial { added, before, error: Some(last_lines(output)), ..Default::default() },
             _ => {
-                return Ok(Trials {
-                    is_cut_short: reply.is_empty(),
-                    ..obstructed(format!("on head, {}", last_lines(&reply)))
-                });
+                return Ok(obstructed(format!("on head, {}", last_lines(&reply))));
             }
         };
         Ok(Trials { made: vec![trial], ..Default::default() })

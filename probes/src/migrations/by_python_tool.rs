@@ -85,8 +85,7 @@ impl<'a> PythonMigrations<'a> {
                 TrialLine::Finished => return Ok(trials),
             }
         }
-        trials.is_cut_short = !trials.made.is_empty();
-        trials.obstacles.push("breaker's test of it did not come to an end".to_owned());
+        trials.obstacles.insert(0, "breaker's test of it did not come to an end".to_owned());
         Ok(trials)
     }
 

@@ -25,8 +25,6 @@ pub(super) struct Trials {
     pub made: Vec<Trial>,
     /// Why others could not be made.
     pub obstacles: Vec<String>,
-    /// Whether one was under way when the time was up.
-    pub is_cut_short: bool,
 }
 
 #[derive(Debug, PartialEq)]

@@ -52,7 +52,7 @@ pub(crate) async fn try_migrations(
 fn results(
     search: &ProbeSearch,
     file: &Utf8Path,
-    Trials { made: trials, obstacles, is_cut_short }: Trials,
+    Trials { made: trials, obstacles }: Trials,
     test: impl Fn(&Trial, &Harm) -> Option<Test>,
 ) -> (Vec<Candidate>, ProbeSummary) {
     let harmful = trials.iter().filter_map(|trial| Some((trial, trial.harm()?)));
@@ -67,18 +67,12 @@ fn results(
         ProbeSummary::of(search.change, harmless.len(), &counts.into_iter().collect(), [&entered, &BTreeSet::new()]);
     summary.unwritten = harmful.len() - candidates.len();
     let with_rows = trials.iter().filter(|trial| trial.added.values().any(|rows| !rows.is_empty())).count();
-    match (is_cut_short, with_rows) {
-        (true, 0) => {
-            summary.gaps.push(format!("{file} did not finish over existing rows in time. Look for an endless loop"))
-        }
-        (true, _) => {
-            summary.notes.push(format!("the time was up after {file} had run over {with_rows} of the samples of rows"))
-        }
-        (false, 0) if harmful.is_empty() => {
-            let why = obstacles.first().map_or("base's tests left no rows", String::as_str);
-            summary.notes.push(format!("{file} was not run over existing rows: {why}"));
-        }
-        _ => {}
+    match obstacles.first() {
+        _ if !harmful.is_empty() => {}
+        Some(why) if with_rows == 0 => summary.gaps.push(format!("{file} could not be run over existing rows: {why}")),
+        Some(why) => summary.notes.push(format!("{file} was run over only {with_rows} of the samples of rows: {why}")),
+        None if with_rows == 0 => summary.notes.push(format!("base's tests left no rows to run {file} over")),
+        None => {}
     }
     (candidates, summary)
 }
