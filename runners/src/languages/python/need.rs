@@ -1,7 +1,7 @@
 //! One thing that a project asks for, wherever it says so.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use regex::regex;
+use pep508_rs::{Requirement, VersionOrUrl};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) enum Need {
@@ -63,12 +63,18 @@ impl ListPurpose {
     }
 }
 
-/// In the one spelling by which names are compared.
-pub(super) fn name_of(requirement: &str) -> String {
-    let name = requirement.split(|letter: char| !letter.is_alphanumeric() && !"-_.".contains(letter)).next();
-    name.unwrap_or_default().to_ascii_lowercase().replace(['_', '.'], "-")
+/// The marker is left to pip, which alone knows the sandbox's Python.
+fn parsed(requirement: &str) -> Option<Requirement> {
+    requirement.split(';').next()?.parse().ok()
 }
 
+/// In the one spelling by which names are compared. Of a line that is no requirement, it is the first word.
+pub(super) fn name_of(requirement: &str) -> String {
+    let name = requirement.split(|letter: char| !letter.is_alphanumeric() && !"-_.".contains(letter)).next();
+    name.and_then(parsed).map(|requirement| requirement.name.to_string()).unwrap_or_default()
+}
+
+/// They may follow a folder as well as a name.
 pub(super) fn extras_of(requirement: &str) -> impl Iterator<Item = String> {
     let list = requirement.split(';').next().and_then(|wanted| wanted.split(['[', ']']).nth(1));
     list.unwrap_or_default().split(',').map(|extra| name_of(extra.trim())).filter(|extra| !extra.is_empty())
@@ -85,10 +91,11 @@ pub(super) fn only_if(requirement: &str, marker: &str) -> String {
 
 /// A path, an address or an option would have pip build something, with the network on.
 pub(super) fn is_published(requirement: &str) -> bool {
-    let plain_pattern = regex!(r"^[a-z0-9][\w.-]* *(\[[\w., -]*\])? *([(<>=!~][\w.*+,()<>=!~ -]*)?$");
     const ARCHIVES: &[&str] = &[".zip", ".tar", ".tgz", ".tbz", ".txz", ".tlz", ".whl"];
+    // pip takes any line with such an ending for a file, even where the ending is part of a version.
     let wanted = requirement.split(';').next().unwrap_or_default().to_ascii_lowercase();
-    plain_pattern.is_match(&wanted) && !ARCHIVES.iter().any(|archive| wanted.contains(archive))
+    parsed(requirement).is_some_and(|requirement| !matches!(requirement.version_or_url, Some(VersionOrUrl::Url(_))))
+        && !ARCHIVES.iter().any(|archive| wanted.contains(archive))
 }
 
 /// Without `.` or `..`, so that a file has one name. `None` if it is outside the repository.

@@ -1,6 +1,7 @@
 //! Puts Poetry's dependencies as pip takes them.
 
 use itertools::Itertools;
+use pep440_rs::{Version, VersionSpecifier, VersionSpecifiers, release_specifiers_to_ranges};
 use regex::regex;
 use toml::Value;
 
@@ -31,67 +32,52 @@ fn requirement(name: &str, entry: &Value) -> Option<String> {
 /// there is one, has the exact version.
 fn range(text: &str) -> String {
     let alternatives = alternatives(text);
-    let written = |(operator, version): &Bound| format!("{operator}{version}");
     if let [only] = &alternatives[..] {
-        return only.iter().map(written).join(",");
+        return only.iter().join(",");
     }
-    let ends = |sign: char| -> Option<Vec<Bound>> {
-        let end = |bounds: &Vec<Bound>| {
-            let (operator, version) = bounds.iter().find(|(operator, _)| operator.starts_with([sign, '=']))?;
-            Some(match (operator.as_str(), version.strip_suffix(".*")) {
-                ("==", Some(start)) if sign == '<' => ("<".to_owned(), next_after(start, usize::MAX)),
-                ("==", start) => (format!("{sign}="), start.unwrap_or(version).to_owned()),
-                _ => (operator.clone(), version.clone()),
-            })
-        };
-        alternatives.iter().map(end).collect()
-    };
-    let lowest = ends('>').into_iter().flatten().min_by_key(|(_, version)| numbers(version));
-    let highest = ends('<').into_iter().flatten().max_by_key(|(_, version)| numbers(version));
-    lowest.iter().chain(&highest).map(written).join(",")
+    let ranges =
+        alternatives.into_iter().map(|bounds| release_specifiers_to_ranges(VersionSpecifiers::from_iter(bounds)));
+    let all = ranges.reduce(|all, one| all.union(&one));
+    let ends = all.as_ref().and_then(|all| all.bounding_range()).map(|(lowest, highest)| {
+        [VersionSpecifier::from_lower_bound(&lowest.cloned()), VersionSpecifier::from_upper_bound(&highest.cloned())]
+    });
+    ends.into_iter().flatten().flatten().join(",")
 }
 
 fn python_marker(text: &str) -> String {
-    let condition = |(operator, version): &Bound| {
-        let variable = if numbers(version).len() > 2 { "python_full_version" } else { "python_version" };
-        format!("{variable} {operator} '{version}'")
+    let condition = |bound: &VersionSpecifier| {
+        let variable = if bound.version().release().len() > 2 { "python_full_version" } else { "python_version" };
+        let wildcard = if bound.operator().is_star() { ".*" } else { "" };
+        format!("{variable} {} '{}{wildcard}'", bound.operator(), bound.version())
     };
     alternatives(text).iter().map(|bounds| bounds.iter().map(condition).join(" and ")).join(" or ")
 }
 
-/// An operator of pip's, and a version.
-type Bound = (String, String);
-
-fn alternatives(text: &str) -> Vec<Vec<Bound>> {
-    let constraint_pattern = regex!(r"([\^~<>=!]*) *v?(\d[\w.*+!-]*)");
-    let bounds = |found: regex::Captures| {
-        let (_, [operator, version]) = found.extract();
-        let start = version.trim_end_matches(".*");
-        let up_to = |place| vec![(">=".to_owned(), start.to_owned()), ("<".to_owned(), next_after(start, place))];
-        match operator {
-            "^" => up_to(numbers(start).iter().position(|number| *number > 0).unwrap_or(usize::MAX)),
-            "~" => up_to(1),
-            "~=" => up_to(numbers(start).len().saturating_sub(2)),
-            "" | "=" => vec![("==".to_owned(), version.to_owned())],
-            "==" | "!=" => vec![(operator.to_owned(), version.to_owned())],
-            _ => vec![(operator.to_owned(), start.to_owned())],
-        }
+/// The carets, the tildes and the bare versions are Poetry's own. All else is as pip writes it.
+fn alternatives(text: &str) -> Vec<Vec<VersionSpecifier>> {
+    let constraint_pattern = regex!(r"([\^~<>=!]*) *(v?\d[\w.*+!-]*)");
+    let bounds = |found: regex::Captures| -> Option<Vec<VersionSpecifier>> {
+        let (_, [operator, written]) = found.extract();
+        let version: Version = written.trim_end_matches(".*").parse().ok()?;
+        let place = match operator {
+            "^" => version.release().iter().position(|number| *number > 0).unwrap_or(usize::MAX),
+            "~" => 1,
+            "" | "=" => return Some(vec![format!("=={written}").parse().ok()?]),
+            "==" | "!=" => return Some(vec![format!("{operator}{written}").parse().ok()?]),
+            _ => return Some(vec![format!("{operator}{version}").parse().ok()?]),
+        };
+        let limit = VersionSpecifier::less_than_version(next_after(&version, place));
+        Some(vec![VersionSpecifier::greater_than_equal_version(version), limit])
     };
     let parts = text.split('|').filter(|part| !part.is_empty());
-    parts.map(|part| constraint_pattern.captures_iter(part).flat_map(bounds).collect()).collect()
+    parts.map(|part| constraint_pattern.captures_iter(part).filter_map(bounds).flatten().collect()).collect()
 }
 
 /// The first version with a greater number in that place, or in the last place that it has.
-fn next_after(version: &str, place: usize) -> String {
-    let mut numbers = numbers(version);
-    numbers.truncate(place.saturating_add(1));
+fn next_after(version: &Version, place: usize) -> Version {
+    let mut numbers = version.release().iter().copied().take(place.saturating_add(1)).collect_vec();
     numbers.last_mut().into_iter().for_each(|last| *last = last.saturating_add(1));
-    numbers.iter().join(".")
-}
-
-fn numbers(version: &str) -> Vec<u64> {
-    let release = version.split(|letter: char| !letter.is_ascii_digit() && letter != '.').next().unwrap_or_default();
-    release.split('.').map_while(|number| number.parse().ok()).collect()
+    Version::new(numbers)
 }
 
 #[cfg(test)]
@@ -107,7 +93,8 @@ mod tests {
             ("^20.8b1", ">=20.8b1,<21"),
             ("~1.2.3", ">=1.2.3,<1.3"),
             ("~1", ">=1,<2"),
-            ("~=1.2", ">=1.2,<2"),
+            ("~=1.2", "~=1.2"),
+            ("~=1.2 || ~=2.1", ">=1.2,<3"),
             ("*", ""),
             ("1.2.*", "==1.2.*"),
             ("1.2", "==1.2"),
