@@ -32,4 +32,4 @@ pub use languages::{is_manifest_or_lock, uses_pytest_django};
 pub use outcome::{Diagnosis, Error, Failure, FailureKind, Outcome, Place, Run, Trace, excerpt};
 pub use project::{MigrationCommands, Project, ProjectOverrides, ProjectSettings, TestCommand, TestExport, named_like};
 pub use runner::{OwnTest, Test, TestGroup};
-pub use sandbox::{ImageDownload, Sandbox, SandboxChoice, serve_if_helper};
+pub use sandbox::{ImageDownload, Sandbox, SandboxChoice, job_times, serve_if_helper};

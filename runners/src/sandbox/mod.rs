@@ -2,6 +2,7 @@
 
 mod disk;
 mod docker;
+mod job_times;
 #[cfg(target_os = "linux")]
 mod local;
 mod system;
@@ -14,6 +15,7 @@ use async_trait::async_trait;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+pub use self::job_times::job_times;
 #[cfg(target_os = "linux")]
 pub use self::local::serve_if_helper;
 pub(crate) use self::system::network_settings;
@@ -161,7 +163,7 @@ impl Sandbox {
         });
         let layouts: Vec<_> = layouts.collect();
         let instances = self.engine.open(layouts.clone()).into_iter().zip(&layouts);
-        instances.map(|(instance, layout)| disk::DiskWatched::around(instance, layout)).collect()
+        instances.map(|(instance, layout)| job_times::timed(disk::DiskWatched::around(instance, layout))).collect()
     }
 }
 
