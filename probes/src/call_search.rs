@@ -40,6 +40,7 @@ pub(crate) async fn generate_calls(
     let Some(language) = languages::of(probed) else {
         return Ok((Vec::new(), obstructed("there are none for its runner")));
     };
+    progress("calls, starting".to_owned());
     let (operations, workers) = match language.start(head, base).await {
         Ok(started) => started,
         Err(StartError::Obstacle(obstacle)) => return Ok((Vec::new(), obstructed(&obstacle))),
@@ -48,11 +49,11 @@ pub(crate) async fn generate_calls(
     let (started, has_base) = (Instant::now(), workers.base.is_some());
     let plan = SearchPlan {
         seed: RANDOM_SEED,
-        rounds: (probe_time.as_secs() * ROUNDS_PER_TEN_SECONDS).div_ceil(10),
+        rounds: (probe_time.as_secs() * ROUNDS_PER_TEN_SECONDS).div_ceil(10).max(1),
         programs_per_round: language.programs_per_round(),
         is_wanted: &|kind| personas.contains(&persona(kind)) && (has_base || kind != DifferenceKind::GrowsFaster),
         is_cut_short: &|| started.elapsed() >= probe_time * MAX_SLOWDOWN,
-        progress,
+        progress: &|stage| progress(format!("calls, {stage}")),
     };
     let mut context = SearchContext { operations, change: &source.facts, conventions: language.conventions() };
     let mut executor = WorkerExecutor::new(workers, &*language, change);

@@ -13,6 +13,8 @@ use crate::variation_search::vary_tests;
 
 /// A further example of one cause tells a reader nothing more, and costs eight runs.
 const MAX_EXAMPLES_PER_CAUSE: usize = 4;
+/// Generated calls are for the code that no test reaches. Where variations have entered nearly all of it, they get less time.
+const SHORTENING: u32 = 3;
 
 impl ProbeSearch<'_> {
     /// Both sides must be marked. `base` is `None` if the change adds the project.
@@ -36,7 +38,14 @@ impl ProbeSearch<'_> {
             summary.add(of_migrations);
         }
         if self.is_changed {
-            let (generated, of_calls) = generate_calls(self, &source, head, base, progress).await?;
+            let functions = self.change.symbols_in_shard().filter(|symbol| symbol.can_be_entered());
+            let own = functions.filter(|symbol| symbol.file.starts_with(self.project.dir()));
+            let (varied, others): (Vec<_>, Vec<_>) =
+                own.partition(|symbol| summary.entered.contains_key(&symbol.key()));
+            let probe_time =
+                if varied.len() > others.len() * 3 { self.probe_time / SHORTENING } else { self.probe_time };
+            let search = ProbeSearch { probe_time, ..*self };
+            let (generated, of_calls) = generate_calls(&search, &source, head, base, progress).await?;
             candidates.extend(generated);
             summary.add(of_calls);
         }

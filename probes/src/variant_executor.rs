@@ -21,7 +21,8 @@ const MAX_DEATHS: usize = 2;
 /// Names, types, borrows and lints are checked in separate passes, and each hides the errors of the next.
 const MAX_BUILDS: usize = 6;
 /// A hang that was only a busy machine does not come again with this much more time.
-const PATIENCE: u64 = 3;
+const PATIENCE: u64 = 10;
+const MAX_EXTRA_MILLIS: u64 = 5000;
 
 pub(crate) struct SandboxExecutor<'a> {
     pub batches: BatchRunner<'a>,
@@ -61,7 +62,14 @@ impl VariantExecutor for SandboxExecutor<'_> {
 
     async fn run(&mut self, all: &[Variant], numbers: &[usize]) -> Result<Vec<Option<VariantRuns>>, Error> {
         let (batches, jobs) = (self.batches, self.batches.jobs(all, numbers, 1));
-        let (base, head) = tokio::try_join!(batches.run(self.base, &jobs, 1), batches.run(self.head, &jobs, 1))?;
+        let (mut base, mut head) =
+            tokio::try_join!(batches.run(self.base, &jobs, 1), batches.run(self.head, &jobs, 1))?;
+        // What the tests' folder loads first may work on one side only.
+        let are_seeds = all.iter().all(|variant| variant.edits.is_empty());
+        let may_move = are_seeds && !batches.is_compiled() && base[0].is_empty() != head[0].is_empty();
+        if may_move && !batches.chosen.are_moved.replace(true) {
+            (base, head) = tokio::try_join!(batches.run(self.base, &jobs, 1), batches.run(self.head, &jobs, 1))?;
+        }
         Ok(paired(base, head, numbers).into_iter().map(|mut runs| runs.pop()).collect())
     }
 
@@ -112,12 +120,17 @@ fn paired(mut base: Vec<RunsByNumber>, mut head: Vec<RunsByNumber>, numbers: &[u
 }
 
 impl BatchRunner<'_> {
+    fn is_compiled(&self) -> bool {
+        self.chosen.files[0].syntax.grammar().is_compiled
+    }
+
     /// Without those whose edit broke their syntax.
     fn jobs(&self, all: &[Variant], numbers: &[usize], patience: u64) -> Vec<Job> {
         let job = |&number: &usize| {
             let Variant { test, seed, code, time_limit_millis, .. } = &all[number];
             let code = self.chosen.file_of(*test).recording(code, number, &self.chosen.tests[*test].indent)?;
-            Some(Job { number, test: *test, seed: *seed, time_limit_millis: time_limit_millis * patience, code })
+            let time_limit_millis = (time_limit_millis * patience).min(time_limit_millis + MAX_EXTRA_MILLIS);
+            Some(Job { number, test: *test, seed: *seed, time_limit_millis, code })
         };
         numbers.iter().filter_map(job).collect()
     }
@@ -133,7 +146,7 @@ impl BatchRunner<'_> {
         let files = jobs.iter().map(|job| self.chosen.tests[job.test].file).unique();
         let of_file = |file| jobs.iter().filter(|job| self.chosen.tests[job.test].file == file).collect_vec();
         let by_file = files.map(of_file).collect_vec();
-        let is_compiled = self.chosen.files[0].syntax.grammar().is_compiled;
+        let is_compiled = self.is_compiled();
         for together in by_file.chunks(if is_compiled { 1 } else { by_file.len().max(1) }) {
             let placed = if is_compiled {
                 self.build(environment, together[0].clone()).await?

@@ -42,6 +42,8 @@ const COMPILED: Budget = Budget { seeds: 300, rounds: 2, variants: 40, hunks: 3 
 const MAX_SLOWDOWN: u32 = 5;
 /// A runner must have time to start for each round, however short the search is.
 const MIN_TIME_LIMIT: Duration = Duration::from_secs(30);
+/// A round is cut to what is likely to fit, and its process is given this many times that.
+const PROCESS_MARGIN: u32 = 2;
 /// Keeps the files of one search apart from those of the next.
 const NUMBERS_PER_SEARCH: usize = 100;
 
@@ -87,6 +89,7 @@ pub(crate) async fn vary_tests(
         variants_per_round: budget.variants * search.probe_time.as_secs() as usize,
         edits_of: &|variant| sources.edits_of(chosen.file_of(variant.test), &variant.code, &mut rng.borrow_mut()),
         asserts_a_new_result: &|test| chosen.tests[test].asserts_a_new_result,
+        is_new: &|test| chosen.tests[test].is_new,
         is_for_a_route: &|test| chosen.tests[test].is_for_a_route,
         is_wanted: &|kind| search.personas.contains(&persona(kind)),
         hunks: &hunks,
@@ -95,9 +98,9 @@ pub(crate) async fn vary_tests(
         time_left: &|| {
             if syntax.grammar().is_compiled { time_limit } else { time_limit.saturating_sub(started.elapsed()) }
         },
-        progress: &|stage| progress(format!("varying the project's tests: {stage}")),
+        progress: &|stage| progress(format!("variations, {stage}")),
     };
-    let batches = BatchRunner { change, project, chosen: &chosen, time_limit };
+    let batches = BatchRunner { change, project, chosen: &chosen, time_limit: time_limit * PROCESS_MARGIN };
     let mut outcome = sweep(&mut SandboxExecutor { batches, head, base }, seeds, &plan).await?;
 
     if !suspected.is_empty() {

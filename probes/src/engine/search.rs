@@ -50,7 +50,7 @@ pub(crate) async fn search<E: Executor>(
     for round in (1..=plan.rounds).take_while(|_| !(plan.is_cut_short)()).map(Some).chain([None]) {
         corpus.make_room(&context.operations);
         let programs = if let Some(round) = round {
-            (plan.progress)(format!("round {round} of {}", plan.rounds));
+            (plan.progress)(format!("random ones, round {round} of {}", plan.rounds));
             // The first rounds mostly learn how to make objects.
             random_programs(context, &corpus, &mut rng, plan.programs_per_round / if round <= 2 { 2 } else { 1 })
         } else {

@@ -1,5 +1,6 @@
 //! Chooses the tests that are varied, from those that ran changed code.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -21,6 +22,7 @@ const MAX_COMPILED_FILES: usize = 2;
 const MAX_FILES_READ: usize = 24;
 /// Of a test that is not known to run a changed line.
 const MIN_WEIGHT: f64 = 0.01;
+const WEIGHT_OF_A_NEW_TEST: f64 = 4.0;
 const MAX_FILES_FOR_ROUTES: usize = 2;
 /// From each of those files.
 const MAX_TESTS_FOR_ROUTES: usize = 3;
@@ -41,7 +43,7 @@ pub(crate) struct ChosenTests<'a> {
     /// The likeliest to show something first.
     pub tests: Vec<ChosenTest>,
     /// Whether their copies go where any new test does, and not beside them.
-    pub are_moved: bool,
+    pub are_moved: Cell<bool>,
 }
 
 pub(crate) struct ChosenTest {
@@ -54,6 +56,8 @@ pub(crate) struct ChosenTest {
     /// The title of the outermost test around it, by which alone its runner can be asked for it.
     pub outer_title: Option<String>,
     pub asserts_a_new_result: bool,
+    /// Whether the change adds or edits it. No other test comes as near to what the change does.
+    pub is_new: bool,
     /// Whether it was chosen only to be sent to a route that no test calls.
     pub is_for_a_route: bool,
 }
@@ -78,20 +82,22 @@ impl<'a> ChosenTests<'a> {
             let read = |side| TestFile::read(syntax, change.own_test(side, path, own[0].name, &Default::default())?);
             // Base's copy of a test needs nothing that only head has.
             let mut known = HashSet::new();
-            for file in [Side::Base, Side::Head].into_iter().filter_map(read).dedup_by(has_the_same_code) {
-                let tests = matched(&file, &own)
-                    .into_iter()
-                    .map(|(test, by)| (chosen(&file, files.len(), &test, by.asserts_a_new_result), by));
-                found.extend(
-                    tests
-                        .filter_map(|(test, by)| Some((test?, weight(by))))
-                        .filter(|(test, _)| known.insert(test.code.clone())),
-                );
+            let versions = [Side::Base, Side::Head].into_iter().filter_map(|side| Some((side, read(side)?)));
+            for (side, file) in versions.dedup_by(|one, other| one.1.parsed.text == other.1.parsed.text) {
+                for (test, by) in matched(&file, &own) {
+                    let test = chosen(&file, files.len(), &test, by.asserts_a_new_result);
+                    let Some(test) = test.filter(|test| known.insert(test.code.clone())) else { continue };
+                    let is_new = side == Side::Head;
+                    found.push((
+                        ChosenTest { is_new, ..test },
+                        weight(by) + if is_new { WEIGHT_OF_A_NEW_TEST } else { 0.0 },
+                    ));
+                }
                 files.push(file);
             }
         }
         let most_files = if syntax.grammar().is_compiled { MAX_COMPILED_FILES } else { MAX_FILES };
-        Self { files, tests: likeliest(found, changed_words, most_files), are_moved: false }
+        Self { files, tests: likeliest(found, changed_words, most_files), are_moved: false.into() }
     }
 
     /// For a project none of whose tests load where they are, as when their `conftest.py` needs a missing submodule.
@@ -112,7 +118,7 @@ impl<'a> ChosenTests<'a> {
                 .filter_map(move |test| chosen(file, position, &test, false))
         });
         let tests = likeliest(tests.map(|test| (test, MIN_WEIGHT)).collect(), changed_words, MAX_FILES);
-        Self { files, tests, are_moved: true }
+        Self { files, tests, are_moved: true.into() }
     }
 
     /// Adds tests that send requests, from the files that say most of these routes. `paths` are those of all test files.
@@ -153,7 +159,7 @@ impl<'a> ChosenTests<'a> {
         name: &str,
         code: String,
     ) -> Option<Test> {
-        let (path, attach) = match self.are_moved {
+        let (path, attach) = match self.are_moved.get() {
             true => (project.test_path(tree, stem), None),
             false => file.syntax.place_of_copy(tree, &file.original, stem),
         };
@@ -168,10 +174,6 @@ impl<'a> ChosenTests<'a> {
 
 fn markers<'a>(test: &ReachingTest<'a>) -> impl Iterator<Item = &'a String> + use<'a> {
     test.reached.head.iter().chain(&test.reached.base)
-}
-
-fn has_the_same_code(one: &TestFile, other: &TestFile) -> bool {
-    one.parsed.text == other.parsed.text
 }
 
 /// Each test of the file that a runner's name stands for. A title that is computed stands for any name that no other does.
@@ -211,6 +213,7 @@ fn chosen(file: &TestFile, position: usize, test: &DeclaredTest, asserts_a_new_r
         indent: test.node.indent().unwrap_or_default().to_owned(),
         outer_title: outer.map(|outer| outer.title().to_owned()),
         asserts_a_new_result,
+        is_new: false,
         is_for_a_route: false,
     })
 }
@@ -226,6 +229,9 @@ fn likeliest(found: Vec<(ChosenTest, f64)>, changed_words: &BTreeSet<String>, mo
     let scored = scored.sorted_by(|one, other| other.0.total_cmp(&one.0)).collect_vec();
     let totals = scored.iter().map(|(score, test)| (test.file, score.sqrt())).into_grouping_map().sum();
     let files = totals.into_iter().sorted_by(|one, other| other.1.total_cmp(&one.1).then(one.0.cmp(&other.0)));
-    let files = files.map(|(file, _)| file).take(most_files).collect_vec();
+    // A file's version on head has only the few tests that the change writes, and so never has much in all.
+    let with_new_tests = scored.iter().filter(|(_, test)| test.is_new).map(|(_, test)| test.file).unique();
+    let files = with_new_tests.take(most_files / 2).chain(files.map(|(file, _)| file));
+    let files = files.unique().take(most_files).collect_vec();
     scored.into_iter().map(|(_, test)| test).filter(|test| files.contains(&test.file)).take(MAX_TESTS).collect()
 }

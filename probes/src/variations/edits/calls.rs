@@ -98,6 +98,13 @@ impl Editor<'_> {
                 self.add([(rank, Splice::replacing(value, code))]);
             }
         }
+        let takes_any_number = rest.filter(|rest| !written[*rest].starts_with("**"));
+        let extra = arguments.iter().positions(|it| !it.is(grammar.pairs)).filter(|at| Some(*at) >= takes_any_number);
+        if let extra @ [first, .., last] = &extra.filter(|_| takes_any_number.is_some()).collect_vec()[..] {
+            let end = arguments.get(last + 1).map_or(arguments[*last].range().end, |next| next.range().start);
+            self.add([(NEAR + 1, Splice { range: arguments[*first].range().start..end, code: String::new() })]);
+            self.add(extra.iter().map(|at| (USUAL, without_item(*list, *at))));
+        }
         let keywords = parameters.iter().filter(|it| grammar.has_keyword_arguments && !given.contains(&it.name));
         for parameter in keywords.filter(|it| !it.name.starts_with('_') && !self.hints.new_words.contains(it.name)) {
             let rank = self.hints.rank_of(parameter.name);

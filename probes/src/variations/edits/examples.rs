@@ -68,6 +68,10 @@ impl Examples {
 
     fn add_test(&mut self, file: &TestFile, test: &DeclaredTest, hints: &ChangeHints) {
         let (grammar, checks) = (file.syntax.grammar(), checks_in(file.syntax, test.body));
+        // Elsewhere such a name would be the language's own, and mean something else.
+        let targets = test.body.descendants().filter_map(|node| Some(grammar.assignment(node)?.0));
+        let own = targets.chain(test.function.field("parameters")).flat_map(|node| grammar.names(node));
+        let hiding = own.filter(|name| *name != "self" && grammar.builtins.split(' ').contains(name)).collect_vec();
         let mut add = |place, node: SyntaxNode, code: &str, kind: String| {
             let known: &mut Vec<Example> = self.by_place.entry(place).or_default();
             // These are legal only in some functions, and a syntax error would cost a whole file of variants.
@@ -78,7 +82,9 @@ impl Examples {
                 && !checks.iter().any(|check| node.contains(check.node))
                 && !hints.gives_a_one_sided_option(&format!("({code}"));
             if is_wanted && !is_bound_to_its_place() {
-                known.push(Example { code: code.to_owned(), kind, names: free_names(grammar, node) });
+                let names = free_names(grammar, node);
+                let is_hidden = names.iter().any(|name| hiding.contains(&name.as_str()));
+                known.extend((!is_hidden).then(|| Example { code: code.to_owned(), kind, names }));
             }
         };
         for Site { node, slot, is_table } in inputs_of(file, test, &checks) {

@@ -21,6 +21,7 @@ use itertools::Itertools;
 use self::examples::{Example, Examples};
 use self::hints::ChangeHints;
 pub(crate) use self::steps::is_about_access;
+use self::texts::Quoted;
 use super::code::checks::checks_in;
 use super::code::grammar::Grammar;
 use super::code::splice::Splice;
@@ -52,6 +53,8 @@ struct Editor<'a> {
     examples: &'a Examples,
     /// The words that code in the seed can use.
     known_words: HashSet<&'a str>,
+    /// Those in the seed's texts that have several.
+    words_in_texts: Vec<String>,
     rng: &'a mut Rng,
     /// The edits of one group are alike.
     groups: Vec<Vec<Edit>>,
@@ -65,9 +68,11 @@ impl EditSources<'_> {
         let (grammar, checks) = (file.syntax.grammar(), checks_in(file.syntax, test.body));
         let shared = self.examples.shared_words(file).iter().map(String::as_str);
         let known_words = identifiers(code).chain(shared).chain(grammar.builtins.split(' ')).collect();
-        let mut editor =
-            Editor { grammar, hints: self.hints, examples: &self.examples, known_words, rng, groups: Vec::new() };
         let sites = sites::inputs_of(file, &test, &checks);
+        let strings = sites.iter().filter(|site| site.node.is(grammar.strings));
+        let words_in_texts = texts::words_of(strings.filter_map(|site| Quoted::read(grammar, site.node.text())));
+        let (hints, examples) = (self.hints, &self.examples);
+        let mut editor = Editor { grammar, hints, examples, known_words, words_in_texts, rng, groups: Vec::new() };
         if !self.hints.suspected.is_empty() {
             return sites.iter().flat_map(|site| editor.with_suspected_values(site.node)).collect();
         }

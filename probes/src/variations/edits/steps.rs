@@ -4,9 +4,9 @@ use itertools::Itertools;
 use regex::regex;
 
 use super::examples::{Place, object_of_step};
-use super::{Editor, NEAR, USUAL};
+use super::{Edit, Editor, NEAR, USUAL};
 use crate::source::node::SyntaxNode;
-use crate::variations::code::splice::{Splice, removing};
+use crate::variations::code::splice::{Splice, removing, spliced};
 use crate::variations::code::syntax::{Check, CheckForm, MORE_ROWS};
 
 /// How many places in a test are tried for each step of another.
@@ -79,6 +79,19 @@ impl Editor<'_> {
             Splice { range: step.range().start..next.range().end, code: [next.text(), between, step.text()].concat() }
         });
         self.add(swapped.map(|splice| (USUAL, splice)));
+        // Once as it is and once with another argument, which is how most objects come by their state.
+        let start = step.range().start;
+        let inside = self
+            .groups
+            .iter()
+            .flatten()
+            .filter(|it| start < it.splice.range.start && it.splice.range.end < step.range().end);
+        let again = inside.map(|Edit { splice: Splice { range, code }, rank }| {
+            let copy =
+                spliced(step.text(), [Splice { range: range.start - start..range.end - start, code: code.clone() }]);
+            Some((*rank.max(&(NEAR + 1)), Splice::before(step, &copy)?))
+        });
+        self.add(again.flatten().collect_vec());
     }
 
     /// Each goes before a statement that uses its object, once the object exists.

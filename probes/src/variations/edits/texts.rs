@@ -67,8 +67,16 @@ pub(super) fn edits(text: &str, others: &[String], hints: &ChangeHints, rng: &mu
     let others = rng.choose_multiple(others.iter().map(String::as_str).filter(|other| *other != text), MAX_OTHERS);
     let mut groups =
         vec![whole(text), of_pieces(text, rng), of_numbers(text, hints, rng), with_literals(text, hints, rng)];
-    groups.extend([with_others(text, &others, rng), of_lines(text, &others, rng)]);
+    groups.extend([with_others(text, &others, rng), of_lines(text, &others, rng), with_a_stray_sign(text, rng)]);
     groups
+}
+
+/// Of the texts that have several.
+pub(super) fn words_of<'a>(texts: impl Iterator<Item = Quoted<'a>>) -> Vec<String> {
+    let words = |text: Quoted| {
+        regex!(r"\p{Alphabetic}\w*").find_iter(&text.text).map(|it| it.as_str().to_owned()).collect_vec()
+    };
+    texts.map(words).filter(|words| words.len() > 1).flatten().unique().take(MAX_OTHERS).collect()
 }
 
 /// Words, numbers and single signs.
@@ -110,6 +118,15 @@ fn of_pieces(text: &str, rng: &mut Rng) -> Group {
         edits.extend(new.map(|new| replaced(&pieces, *at, 1, new)));
     }
     edits.into_iter().map(|edit| (USUAL, edit)).collect()
+}
+
+/// Each opens, escapes or ends something in some notation, and a text that has signs is most often in one.
+fn with_a_stray_sign(text: &str, rng: &mut Rng) -> Group {
+    let pieces = pieces(text);
+    let words =
+        if pieces.iter().all(|it| is_a_word(it) || *it == " ") { Vec::new() } else { places(&pieces, is_a_word, rng) };
+    let placed = words.into_iter().take(3).cartesian_product(["[", "(", "{", "<", "%", "\\", "\"", "'", "#", "\0"]);
+    placed.map(|(at, sign)| (USUAL, replaced(&pieces, at, 0, sign))).collect()
 }
 
 fn of_numbers(text: &str, hints: &ChangeHints, rng: &mut Rng) -> Group {

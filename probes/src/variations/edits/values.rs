@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use regex::regex;
 
-use super::examples::Place;
+use super::examples::{Example, Place};
 use super::hints::ChangeHints;
 use super::sites::Site;
 use super::texts::{self, Quoted};
@@ -13,6 +13,8 @@ use crate::variations::code::splice::Splice;
 
 /// How many items of one list are edited.
 const MAX_ITEMS: usize = 8;
+const MAX_VALUES_OF_A_KEY: u32 = 3;
+const MAX_VALUES_OF_A_NEAR_KEY: u32 = 8;
 
 impl Editor<'_> {
     pub(super) fn edit_value(&mut self, site @ Site { node, slot, is_table }: &Site) {
@@ -80,7 +82,9 @@ impl Editor<'_> {
         let others = others.filter_map(|other| Some(Quoted::read(grammar, &other.code)?.text)).collect_vec();
         // A lone word is most often a name, which any other would do as well as.
         let demotion = u32::from(quoted.text.chars().all(|letter| letter.is_alphabetic() || letter == '_'));
-        for group in texts::edits(&quoted.text, &others, self.hints, self.rng) {
+        // A lone word may be a key to what another text of the test holds.
+        let keys = self.words_in_texts.iter().filter(|_| demotion > 0).map(|word| (NEAR, word.clone())).collect();
+        for group in texts::edits(&quoted.text, &others, self.hints, self.rng).into_iter().chain([keys]) {
             let new = group.into_iter().filter(|(_, text)| *text != quoted.text);
             let written = new.filter_map(|(rank, text)| Some((rank + demotion, quoted.with_text(grammar, &text)?)));
             self.add(written.map(|(rank, code)| (rank, Splice::replacing(*node, code))));
@@ -139,8 +143,14 @@ impl Editor<'_> {
             others.into_iter().into_group_map_by(|(_, other)| key_of(&other.code)).into_iter().sorted_by_key(|it| it.0);
         let absent = by_key.filter(|(key, _)| pairs.iter().all(|(_, own)| own != key));
         // Each key has a turn before any has a second.
-        let added =
-            absent.flat_map(|(key, others)| (0..3).zip(others).map(move |(turn, (_, other))| (key, turn, other)));
+        let added = absent.flat_map(|(key, others)| {
+            // Where the change names the key, any of its values may be the one that matters.
+            let most = if self.hints.rank_of(key) <= NEAR + 1 { MAX_VALUES_OF_A_NEAR_KEY } else { MAX_VALUES_OF_A_KEY };
+            let value = |other: &Example| other.code.replacen(key, "", 1);
+            let others = others.into_iter().map(|(_, other)| other);
+            let others = others.sorted_by_cached_key(|other| (self.hints.rank_of(&value(other)), other.code.len()));
+            (0..most).zip(others).map(move |(turn, other)| (key, turn, other))
+        });
         let added = added
             .map(|(key, turn, other)| (self.hints.rank_of(key) + turn.min(1), with_item_added(holder, &other.code)));
         let (near, far): (Vec<_>, Vec<_>) = added.partition(|(rank, _)| *rank <= NEAR + 1);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use regex::regex;
 
-use super::replies::{as_status, harm_of_status, leak, names_a_status, only_gains_fields};
+use super::replies::{as_status, harm_of_status, leak, names_a_status, only_gains_fields, status_of};
 use super::variant::{MAX_LOOKS, Variant, VariantRun, VariantRuns};
 use crate::engine::comparison::{Comparison, Mismatch, compare};
 use crate::engine::context::Conventions;
@@ -54,6 +54,16 @@ pub(crate) struct VariantDifference {
     pub head: Observation,
 }
 
+impl VariantDifference {
+    /// Whether the values differ only in ids, addresses, times and temporary files. Repeats will tell for sure.
+    pub(crate) fn looks_random(&self) -> bool {
+        let pattern =
+            regex!(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{12,}|/tmp/[\w/.-]+|\d\d:\d\d[\d:.]+");
+        let [base, head] = [&self.base, &self.head].map(|seen| seen.text().map(|text| pattern.replace_all(text, "")));
+        base.is_some() && base == head
+    }
+}
+
 /// What holds on base and not on head.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Demand {
@@ -86,7 +96,8 @@ impl VariantComparer<'_> {
             );
         }
         // A difference in a value says more than an error that it leads to in the test.
-        found.extend(self.in_ending(runs).filter(|it| it.kind <= DifferenceKind::Crashes || found.is_empty()));
+        let ending = self.in_ending(runs).filter(|it| it.kind <= DifferenceKind::Crashes || found.is_empty());
+        found.extend(ending.clone());
         found.extend(self.in_number_of_looks(runs).filter(|_| found.is_empty()));
         let is_of_a_status = |it: &VariantDifference| {
             it.kind == DifferenceKind::GrantsAccess
@@ -101,7 +112,9 @@ impl VariantComparer<'_> {
             it.kind == DifferenceKind::AcceptsMore && self.new_texts.iter().any(is_given)
         };
         found.retain(|it| {
-            (runs.base.end.is_none() || is_of_a_status(it)) && !names_the_variant(it) && !is_a_new_feature(it)
+            (runs.base.end.is_none() || is_of_a_status(it) || Some(it) == ending.as_ref())
+                && !names_the_variant(it)
+                && !is_a_new_feature(it)
         });
         found.into_iter().min_by_key(|it| (it.demand == Demand::Unwritable, it.kind, it.is_surrounding))
     }
@@ -149,7 +162,10 @@ impl VariantComparer<'_> {
     }
 
     fn in_ending(&self, ComparedRuns { variant, base, head, .. }: ComparedRuns) -> Option<VariantDifference> {
-        let end = head.end.as_ref().filter(|_| base.end.is_none())?;
+        // A test may stumble over a reply that it did not expect. The project has answered by then, as head has not.
+        let has_answered =
+            base.has_ended_in_test && head.micros > 0 && base.looks.get(head.looks.len()).is_some_and(has_a_status);
+        let end = head.end.as_ref().filter(|_| base.end.is_none() || has_answered)?;
         let kind = match end {
             Observation::Hang | Observation::Stuck if base.micros * HANG_MARGIN > variant.time_limit_millis * 1000 => {
                 return None;
@@ -336,6 +352,10 @@ fn most_calls(ComparedRuns { base, head, seed, .. }: ComparedRuns, place: (usize
     // Head may make some more whatever the rows.
     let usual = count(base)? + count(&seed.head)?.saturating_sub(count(&seed.base)?);
     (count(head)? >= usual + MIN_ADDED_CALLS).then_some(usual + 1)
+}
+
+fn has_a_status((_, subjects): &Look) -> bool {
+    subjects.iter().filter_map(status_of).any(|status| status < 500)
 }
 
 type Look = (usize, Vec<Observation>);

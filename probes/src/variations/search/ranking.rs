@@ -30,6 +30,7 @@ fn oddness(suspect: &Suspect, variants: &[Variant]) -> impl Ord + use<> {
     let is_inexact = matches!(&suspect.difference.demand, Demand::Value(it) if !it.is_equal);
     (
         suspect.difference.demand == Demand::Unwritable,
+        suspect.needs_company,
         suspect.is_like_a_meant_one,
         suspect.difference.is_surrounding,
         is_inexact,
@@ -66,7 +67,7 @@ fn varied(mut suspects: Vec<Suspect>, variants: &[Variant]) -> Vec<Suspect> {
     suspects.sort_by_cached_key(|suspect| oddness(suspect, variants));
     let by_test = in_turns(suspects, |it| (it.cause, it.difference.kind, variants[it.number].test));
     let by_symptom = in_turns(by_test.into_iter().map(|(_, it)| it).collect(), |it| (it.cause, symptom(it)));
-    by_symptom.into_iter().map(|(_, it)| it).collect()
+    by_symptom.into_iter().sorted_by_key(|(turn, it)| (*turn, it.needs_company)).map(|(_, it)| it).collect()
 }
 
 pub(super) fn shortlist(
@@ -74,7 +75,8 @@ pub(super) fn shortlist(
     variants: &[Variant],
     seeds: &HashMap<usize, SeedRuns>,
 ) -> Vec<Suspect> {
-    let by_kind = in_turns(varied(suspects, variants), |suspect| suspect.difference.kind).into_iter();
+    let by_kind = in_turns(varied(suspects, variants), |it| (it.difference.kind, it.needs_company));
+    let by_kind = by_kind.into_iter().sorted_by_cached_key(|(_, it)| it.difference.looks_random());
     let affordable = by_kind.filter(|(turn, it)| it.difference.kind != DifferenceKind::Hangs || *turn < MAX_HANGS);
     let mut micros = 0;
     let fitting = affordable.map(|(_, it)| it).enumerate().take_while(|(count, suspect)| {
@@ -93,7 +95,7 @@ pub(super) fn examples_of_each_cause(mut suspects: Vec<Suspect>, variants: &[Var
     let distinct =
         varied(suspects, variants).into_iter().unique_by(|it| (it.cause, symptom(it), variants[it.number].test));
     let by_cause = in_turns(distinct.collect(), |it| (it.cause, it.difference.kind)).into_iter();
-    let (mut first, further): (Vec<_>, Vec<_>) = by_cause.partition(|(turn, _)| *turn == 0);
+    let (mut first, further): (Vec<_>, Vec<_>) = by_cause.partition(|(turn, it)| *turn == 0 && !it.needs_company);
     first.sort_by_key(|(_, suspect)| suspect.difference.kind);
     let more = first.split_off(first.len().min(MAX_CAUSES)).len();
     // A crash or a hang says all that there is to say the first time.

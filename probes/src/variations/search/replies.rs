@@ -19,7 +19,7 @@ pub(super) fn names_a_status(code: &str) -> bool {
 }
 
 /// `None` unless it is a whole reply.
-fn status_of(seen: &Observation) -> Option<u16> {
+pub(super) fn status_of(seen: &Observation) -> Option<u16> {
     let Observation::Value { content: Content::Parts(_, parts), .. } = seen else { return None };
     parts.iter().find(|(view, _)| names_a_status(view)).and_then(|(_, status)| as_status(status.text()?))
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use breaker_change::Hunk;
 use itertools::Itertools;
 
-use super::comparison::{ComparedRuns, VariantComparer, VariantDifference};
+use super::comparison::{ComparedRuns, Demand, VariantComparer, VariantDifference};
 use super::confirmation::{confirmed, find_causes};
 use super::queue::EditQueue;
 use super::ranking::{examples_of_each_cause, shortlist};
@@ -18,9 +18,12 @@ use crate::variations::edits::Edit;
 
 /// For a seed, whose own time is not yet known.
 pub(crate) const SEED_MILLIS: u64 = 15_000;
-const MIN_HANG_MILLIS: u64 = 500;
+/// Many edits leave a test waiting for what never comes, and each costs this long. A hang is confirmed with more patience.
+const MIN_HANG_MILLIS: u64 = 120;
 /// A variant hangs if it takes this many times as long as its seed.
 const HANG_FACTOR: u64 = 12;
+/// However slow the tests are, the likeliest edits are tried.
+const MIN_VARIANTS: usize = 24;
 const MAX_NEW_PARENTS: usize = 24;
 /// The first variant to take a new way may look at nothing that comes of it.
 const PARENTS_PER_PATH: usize = 3;
@@ -32,6 +35,7 @@ pub(crate) struct SweepPlan<'a> {
     pub edits_of: &'a dyn Fn(&Variant) -> Vec<Edit>,
     /// Of a chosen test, by its position.
     pub asserts_a_new_result: &'a dyn Fn(usize) -> bool,
+    pub is_new: &'a dyn Fn(usize) -> bool,
     pub is_for_a_route: &'a dyn Fn(usize) -> bool,
     pub is_wanted: &'a dyn Fn(DifferenceKind) -> bool,
     pub hunks: &'a [Hunk],
@@ -51,6 +55,9 @@ pub(crate) struct Suspect {
     pub cause: Option<usize>,
     /// Whether it ran just the lines that a test of the change's new results does.
     pub is_like_a_meant_one: bool,
+    /// Whether it is of a test whose result the change means to be new, and so is most likely meant too. It is not if
+    /// base gives what that test asserts, and head no longer does.
+    pub needs_company: bool,
 }
 
 #[derive(Default)]
@@ -77,7 +84,7 @@ pub(crate) struct SweepOutcome {
 pub(super) struct SeedRuns {
     /// Base's is without what differs on head.
     pub runs: VariantRuns,
-    /// Whether the change's own test says that the result is new. Only a crash or a hang is news then.
+    /// Whether the change's own test says that the result is new.
     pub is_meant_to_differ: bool,
     pub micros: u64,
 }
@@ -115,15 +122,16 @@ pub(crate) async fn sweep<E: VariantExecutor>(
         if numbers.is_empty() {
             break;
         }
-        (plan.progress)(format!("round {round} of {}", plan.rounds));
+        (plan.progress)(format!("edited tests, round {round} of {}", plan.rounds));
         let runs = executor.run(&sweep.outcome.variants, &numbers).await?;
         sweep.add_round(plan, numbers.into_iter().zip(runs).filter_map(|(number, runs)| Some((number, runs?))));
     }
     let Sweep { mut outcome, seeds, open_routes, .. } = sweep;
     outcome.open_routes = open_routes.functions();
-    let suspects = shortlist(std::mem::take(&mut outcome.suspects), &outcome.variants, &seeds);
+    let suspects = shortlist(with_company(std::mem::take(&mut outcome.suspects)), &outcome.variants, &seeds);
     (plan.progress)("confirming differences".to_owned());
-    let (mut suspects, unrepeated) = confirmed(executor, plan, &outcome.variants, &seeds, suspects).await?;
+    let (suspects, unrepeated) = confirmed(executor, plan, &outcome.variants, &seeds, suspects).await?;
+    let mut suspects = with_company(suspects);
     outcome.unrepeated = if suspects.is_empty() { unrepeated } else { 0 };
     (plan.progress)("looking for their causes".to_owned());
     find_causes(executor, plan, &outcome.variants, &seeds, &mut suspects).await?;
@@ -135,7 +143,6 @@ impl Sweep {
     fn add_seeds(&mut self, plan: &SweepPlan, runs: Vec<Option<VariantRuns>>) {
         let mut runs = runs.into_iter().enumerate().filter_map(|(number, runs)| Some((number, runs?))).collect_vec();
         self.outcome.tests_run = runs.iter().map(|(number, _)| self.outcome.variants[*number].test).collect();
-        let pause = runs.iter().map(|(_, runs)| runs.base.pause).sorted().nth(runs.len() / 2).unwrap_or_default();
         // A change outside any function leaves no mark in a test.
         let is_for_a_route = |number: usize| (plan.is_for_a_route)(self.outcome.variants[number].test);
         let is_near = |(number, runs): &(usize, VariantRuns)| {
@@ -151,7 +158,7 @@ impl Sweep {
             seed.time_limit_millis = (micros * HANG_FACTOR / 1000).max(MIN_HANG_MILLIS);
             let is_meant_to_differ = (plan.asserts_a_new_result)(seed.test) && !plan.comparer.is_alike(base, head);
             self.meant_paths.extend(is_meant_to_differ.then(|| path_of(runs)));
-            self.seeds.insert(*number, SeedRuns { runs: runs.clone(), is_meant_to_differ, micros: micros + pause });
+            self.seeds.insert(*number, SeedRuns { runs: runs.clone(), is_meant_to_differ, micros });
         }
         for (number, runs) in &runs {
             self.compare(plan, *number, runs.clone());
@@ -172,18 +179,25 @@ impl Sweep {
         let mut turns = HashMap::<MarkersPassed, usize>::new();
         let keyed = runs.iter().map(|(number, runs)| {
             let turn = *turns.entry(path_of(runs)).and_modify(|turn| *turn += 1).or_default();
-            let rarest = markers(runs).map(|marker| counts[&marker]).min().unwrap_or(usize::MAX);
-            // Nothing but a crash can come of one whose result is declared to be new.
-            let is_spent = self.seeds[number].is_meant_to_differ
-                || rarest == usize::MAX && !(plan.is_for_a_route)(self.outcome.variants[*number].test);
-            ((turn + 1) * if is_spent { 4 } else { 1 }, rarest, *number)
+            let test = self.outcome.variants[*number].test;
+            // Base has markers all over a changed function, and head only on its changed lines.
+            let rarest = [1, 0].map(|side| markers(runs).filter(|it| it.0 == side).map(|it| counts[&it]).min());
+            let is_refused = runs.base.looks.iter().flat_map(|look| &look.1).all(|seen| !seen.is_value());
+            let is_far = rarest == [None; 2] && !(plan.is_for_a_route)(test);
+            // Most edits of an input that is refused are refused too.
+            let delay = if is_far || is_refused { 4 } else { 1 };
+            ((turn + 1) * delay, !(plan.is_new)(test), rarest.map(|count| count.unwrap_or(usize::MAX)), *number)
         });
         keyed.sorted().map(|(.., number)| number).collect()
     }
 
     fn next_round(&mut self, plan: &SweepPlan, time: Duration) -> Vec<usize> {
         let (first, mut micros) = (self.outcome.variants.len(), 0);
-        while self.outcome.variants.len() - first < plan.variants_per_round && u128::from(micros) < time.as_micros() {
+        let is_first = self.outcome.variants.iter().all(|variant| variant.edits.is_empty());
+        let least = if is_first { MIN_VARIANTS } else { 0 };
+        let fits =
+            |count, micros| count < plan.variants_per_round && (count < least || u128::from(micros) < time.as_micros());
+        while fits(self.outcome.variants.len() - first, micros) {
             let Some(variant) = self.queue.next(&self.outcome.variants, plan.edits_of) else { break };
             micros += self.seeds[&variant.seed].micros;
             self.outcome.variants.push(variant);
@@ -192,33 +206,47 @@ impl Sweep {
     }
 
     fn add_round(&mut self, plan: &SweepPlan, runs: impl Iterator<Item = (usize, VariantRuns)>) {
-        let (mut parents, mut new_paths) = (Vec::new(), HashMap::<MarkersPassed, usize>::new());
+        let (mut parents, mut turns) = (Vec::new(), HashMap::<(MarkersPassed, bool), usize>::new());
         for (number, mut runs) in runs {
-            let variant = &self.outcome.variants[number];
-            let (seed, path) = (&self.seeds[&variant.seed], path_of(&runs));
-            let is_legal = runs.base.end.is_none() && runs.head.end.is_none() && !seed.is_meant_to_differ;
+            let Variant { seed, edits, oddness, .. } = &self.outcome.variants[number];
+            let (seed, path, edits, oddness) = (&self.seeds[seed], path_of(&runs), edits.len(), *oddness);
+            let is_legal = runs.base.end.is_none() && runs.head.end.is_none();
             let has_new_line =
                 (0..2).any(|side| path[side].iter().any(|it| !self.paths.iter().any(|old| old[side].contains(it))));
-            if is_legal && variant.edits.len() == 1 && !self.paths.contains(&path) {
-                let turn = *new_paths.entry(path).and_modify(|turn| *turn += 1).or_default();
-                parents.extend((turn < PARENTS_PER_PATH).then_some((!has_new_line, turn, variant.oddness, number)));
-            }
             runs.base.mark_like(&seed.runs.base);
-            self.compare(plan, number, runs);
+            // Differences are rare, and lie close together. One that is meant may be an edit away from one that is not.
+            let differs =
+                self.compare(plan, number, runs).is_some_and(|it| !it.needs_company && !it.difference.looks_random());
+            if is_legal && edits == 1 && (differs || !self.paths.contains(&path)) {
+                let turn = *turns.entry((path, differs)).and_modify(|turn| *turn += 1).or_default();
+                parents.extend((turn < PARENTS_PER_PATH).then_some((!differs, !has_new_line, turn, oddness, number)));
+            }
         }
-        self.paths.extend(new_paths.into_keys());
+        self.paths.extend(turns.into_keys().map(|(path, _)| path));
         for (rank, (.., number)) in parents.into_iter().sorted().take(MAX_NEW_PARENTS).enumerate() {
             self.queue.add(number, &self.outcome.variants[number], rank);
         }
     }
 
-    fn compare(&mut self, plan: &SweepPlan, number: usize, runs: VariantRuns) {
+    fn compare(&mut self, plan: &SweepPlan, number: usize, runs: VariantRuns) -> Option<&Suspect> {
         let (outcome, VariantRuns { base, head }) = (&mut self.outcome, &runs);
         let variant = &outcome.variants[number];
         self.open_routes.see(variant, head, &plan.comparer.new_routes);
         if let Some(difference) = difference_of(plan, variant, &self.seeds, base, head) {
             let is_like_a_meant_one = self.meant_paths.contains(&path_of(&runs));
-            outcome.suspects.push(Suspect { number, difference, runs, cause: None, is_like_a_meant_one });
+            // A second edit that takes no other way through the change only clutters what the first one shows.
+            let is_its_parent = |it: &&Suspect| {
+                let other = &outcome.variants[it.number];
+                other.seed == variant.seed && variant.edits.len() == 2 && other.edits == variant.edits[..1]
+            };
+            if outcome.suspects.iter().find(is_its_parent).is_some_and(|it| it.runs.head.entered == head.entered) {
+                return None;
+            }
+            let seed = &self.seeds[&variant.seed];
+            let breaks_the_new_test = plan.comparer.is_alike(base, &seed.runs.head);
+            let needs_company = seed.is_meant_to_differ && !is_grave(difference.kind) && !breaks_the_new_test;
+            outcome.suspects.push(Suspect { number, difference, runs, cause: None, is_like_a_meant_one, needs_company });
+            return outcome.suspects.last();
         } else if plan.comparer.is_alike(base, head) {
             outcome.agreed += 1;
             let vouches_for_more = head.entered.iter().any(|it| !outcome.entered_on_head.contains_key(it))
@@ -228,7 +256,19 @@ impl Sweep {
                 outcome.entered_on_base.extend(&base.entered);
             }
         }
+        None
     }
+}
+
+fn is_grave(kind: DifferenceKind) -> bool {
+    matches!(kind, DifferenceKind::Crashes | DifferenceKind::Hangs)
+}
+
+/// Those that need company are worth a reader's time only where the change is stopped anyway.
+fn with_company(mut suspects: Vec<Suspect>) -> Vec<Suspect> {
+    let has_company = suspects.iter().any(|it| !it.needs_company && it.difference.demand != Demand::Unwritable);
+    suspects.retain(|it| !it.needs_company || has_company && it.difference.demand != Demand::Unwritable);
+    suspects
 }
 
 /// One that is worth a report.
@@ -244,9 +284,6 @@ pub(super) fn difference_of(
     // The test passes on both sides, so a value that it compares is only printed in another way.
     let is_printed = matches!(&difference.base, Observation::Value { ty, content }
         if matches!(content, Content::Shown(..)) || (plan.comparer.conventions.is_static)(ty));
-    let is_news = match difference.kind {
-        DifferenceKind::Crashes | DifferenceKind::Hangs => !seed.is_meant_to_differ || !variant.edits.is_empty(),
-        _ => !(seed.is_meant_to_differ || is_printed && variant.edits.is_empty()),
-    };
+    let is_news = !variant.edits.is_empty() || !seed.is_meant_to_differ && (is_grave(difference.kind) || !is_printed);
     (is_news && (plan.is_wanted)(difference.kind)).then_some(difference)
 }

@@ -90,6 +90,7 @@ fn search(program: Program, subject: &str, is_meant_to_differ: bool) -> SweepOut
         variants_per_round: 25,
         edits_of: &|variant| (0..40).map(|number| edit(variant, number)).collect(),
         asserts_a_new_result: &|_| is_meant_to_differ,
+        is_new: &|_| false,
         is_for_a_route: &|_| false,
         is_wanted: &|_| true,
         hunks: &hunks,
@@ -154,9 +155,17 @@ fn a_result_that_is_left_to_chance_accuses_nobody() {
 }
 
 #[test]
-fn where_the_changes_own_test_declares_a_result_only_a_crash_is_news() {
-    let program = |input, [is_head, _]: [bool; 2]| (input != 7 || !is_head).then(|| vec![input + u32::from(is_head)]);
-    assert_eq!(found(&search(&program, "size", true)), [("7", DifferenceKind::Crashes, Some(0))]);
+fn where_the_changes_own_test_declares_a_result_other_results_stop_nothing_by_themselves() {
+    let meant = |input, [is_head, _]: [bool; 2]| Some(vec![input + 100 * u32::from(is_head)]);
+    assert_eq!(found(&search(&meant, "size", true)), []);
+    let crashing = |input, hunks: [bool; 2]| meant(input, hunks).filter(|_| input != 7 || !hunks[0]);
+    assert_eq!(found(&search(&crashing, "size", true))[0], ("7", DifferenceKind::Crashes, Some(0)));
+}
+
+#[test]
+fn an_input_on_which_only_base_gives_what_the_new_test_asserts_is_news() {
+    let program = |input, [is_head, _]: [bool; 2]| Some(vec![u32::from(if is_head { input != 7 } else { input == 7 })]);
+    assert_eq!(found(&search(&program, "size", true))[0], ("7", DifferenceKind::ReturnsOther, Some(0)));
 }
 
 #[test]

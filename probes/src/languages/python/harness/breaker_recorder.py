@@ -187,12 +187,20 @@ def counting(check: int) -> Iterator[None]:
     looks.append((check, [{"is": "calls", "callee": it, "count": counts[it]} for it in (layer, *SENDERS)]))
 
 
+def roll_back(fixtures: dict[str, Any]) -> None:
+    """After an error, a database session that the tests share would refuse every later variant."""
+    for fixture in fixtures.values():
+        with contextlib.suppress(Exception):
+            if not inspect.iscoroutinefunction(fixture.rollback):
+                fixture.rollback()
+
+
 def interrupt(*_: object) -> None:
     raise Hang
 
 
 @contextlib.contextmanager
-def recording(number: int, file: str, arguments: tuple[Any, ...]) -> Iterator[None]:
+def recording(number: int, file: str, arguments: tuple[Any, ...], fixtures: dict[str, Any]) -> Iterator[None]:
     global last_end
     seed, seconds = wanted[number]
     if arguments and hasattr(arguments[0], "subTest"):
@@ -220,6 +228,7 @@ def recording(number: int, file: str, arguments: tuple[Any, ...]) -> Iterator[No
         files = [os.path.abspath(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__)]
         ours = [path for path in files if path.startswith("/breaker/repo/")]
         run.update(end=raised(error), has_ended_in_test=ours[-1:] in ([], [os.path.abspath(file)]))
+        roll_back(fixtures)
     faulthandler.cancel_dump_traceback_later()
     last_end = monotonic()
     run.update(looks=looks[:MAX_LOOKS], entered=[*entered, *traced_markers()], micros=int((last_end - started) * 1e6))
@@ -235,12 +244,12 @@ def variant(number: int) -> Callable[[Any], Any]:
     def decorate(test: Any) -> Any:
         def run(*arguments: Any, **fixtures: Any) -> None:
             if is_wanted():
-                with recording(number, test.__code__.co_filename, arguments):
+                with recording(number, test.__code__.co_filename, arguments, fixtures):
                     test(*arguments, **fixtures)
 
         async def run_async(*arguments: Any, **fixtures: Any) -> None:
             if is_wanted():
-                with recording(number, test.__code__.co_filename, arguments):
+                with recording(number, test.__code__.co_filename, arguments, fixtures):
                     await test(*arguments, **fixtures)
 
         return functools.wraps(test)(run_async if inspect.iscoroutinefunction(test) else run)
