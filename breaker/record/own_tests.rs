@@ -23,8 +23,11 @@ pub(crate) struct OwnTestSummary {
     pub tests: Vec<PassedOwnTest>,
     /// The critical files without markers that a test was seen to depend on.
     pub read: BTreeSet<Utf8PathBuf>,
-    /// Whether the budget ended before all had run.
+    /// Whether some have not run.
     pub is_cut_short: bool,
+    /// Whether that is because they take long and were left for last, and not because the budget ended.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_paused: bool,
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
 }

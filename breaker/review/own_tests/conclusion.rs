@@ -20,7 +20,8 @@ impl OwnTestRunner<'_> {
         results: &OwnTestResults,
     ) -> (Vec<OwnTestCandidate>, OwnTestSummary) {
         let unrun = plan.unrun(results);
-        let mut own = OwnTestSummary { is_cut_short: !unrun.is_empty(), ..Default::default() };
+        let (is_cut_short, is_paused) = (!unrun.is_empty(), results.is_paused);
+        let mut own = OwnTestSummary { is_cut_short, is_paused, ..Default::default() };
         let mut failing = self.sort_old_copies(results, &mut own);
         for (target, test) in results.on_head().filter(|(_, test)| !test.outcome.is_skipped()) {
             let on_base = results.old_on_base.test(target, &test.name);
@@ -51,9 +52,12 @@ impl OwnTestRunner<'_> {
         if !unrun.is_empty() {
             let (files, resume) =
                 (some_of(unrun.iter().flat_map(|group| &group.files).unique()), self.record.resume_command());
-            let cause = format!(
-                "the budget ended before these tests had run, which may reach the change: {files}. Raise --budget-seconds, then run `{resume}`"
-            );
+            let cause = match is_paused {
+                true => format!("these tests take minutes, and run only once nothing else stops the change: {files}"),
+                false => format!(
+                    "the budget ended before these tests had run, which may reach the change: {files}. Raise --budget-seconds, then run `{resume}`"
+                ),
+            };
             own.gaps.push(Gap::new(GapKind::Unfinished, cause));
         }
         (self.candidates(failing, results, &plan.old_files, &mut own), own)

@@ -3,6 +3,7 @@
 mod candidates;
 mod conclusion;
 mod declared;
+mod pace;
 mod plan;
 mod results;
 mod runner;
@@ -29,19 +30,30 @@ use crate::terminal::counted;
 /// The share of what is left of the time budget that they may take. The rest is for verifying what they find.
 const SHARE_OF_TIME: f32 = 2.0 / 3.0;
 
+/// How much of a suite that takes many minutes is run.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum SuiteExtent {
+    NearestTests,
+    Whole,
+}
+
 pub(super) async fn run_own_tests(
     change: &ReviewedChange,
     record: &mut Record,
     sandboxes: &mut Sandboxes<'_>,
+    extent: SuiteExtent,
 ) -> Result<(), Fatal> {
     let (dependents, deadline) = (find_dependents(change), sandboxes.deadline.map(Into::into));
     sandboxes.preparer.dependents = dependents.clone();
-    let is_done = |project: &Project| record.journal.own_tests_of(project).any(|own| !own.is_cut_short);
+    let may_pause = extent == SuiteExtent::NearestTests;
+    let is_done = |project: &Project| {
+        record.journal.own_tests_of(project).any(|own| !own.is_cut_short || own.is_paused && may_pause)
+    };
     let all = change.projects.iter().chain(&dependents);
     let projects = all.filter(|project| record.header.counts_lines && !is_done(project)).cloned().collect_vec();
     let work = async |record: &mut Record, sides: &mut PreparedSides| {
         for project in &projects {
-            run_tests_of(change, record, project, sides, deadline).await?;
+            run_tests_of(change, record, project, sides, deadline, may_pause).await?;
         }
         Ok(())
     };
@@ -54,6 +66,7 @@ async fn run_tests_of(
     project: &Project,
     sides: &mut PreparedSides,
     deadline: Option<Instant>,
+    may_pause: bool,
 ) -> Result<(), SandboxInterruption> {
     let (canaries, is_on_base) = (record.journal.project_canaries(project), change.is_on_base(project));
     if !canaries.head_is_sound() {
@@ -70,7 +83,14 @@ async fn run_tests_of(
     progress::step(format!("running the project's own tests with {project}"));
     let deadline =
         deadline.map(|end| Instant::now() + end.saturating_duration_since(Instant::now()).mul_f32(SHARE_OF_TIME));
-    let runner = OwnTestRunner { change, record, project, has_base: is_on_base && canaries.base_is_sound(), deadline };
+    let runner = OwnTestRunner {
+        change,
+        record,
+        project,
+        has_base: is_on_base && canaries.base_is_sound(),
+        deadline,
+        may_pause,
+    };
     let (candidates, mut own) = runner.run_all(sides).await?;
     progress::step(format!("{} passed on head; {} to run alone", counted(own.passed, "test"), candidates.len()));
     own.shard = record.header.shard.map(|shard| shard.number);

@@ -11,6 +11,8 @@ pub(super) struct GroupRuns(pub BTreeMap<String, GroupRun<String>>);
 /// Old copies are base's, and new ones head's.
 #[derive(Default)]
 pub(super) struct OwnTestResults {
+    /// Whether the groups that are farther from the change were left for later.
+    pub is_paused: bool,
     pub old_on_base: GroupRuns,
     pub old_on_head: GroupRuns,
     /// Only of the groups in which the copies may differ.

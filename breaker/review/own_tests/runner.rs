@@ -9,6 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::pace::{GROUPS_PER_STEP, SuiteProgress};
 use super::plan::{Overlay, OwnTestPlan};
 use super::results::{GroupRuns, OwnTestResults};
 use crate::progress;
@@ -16,8 +17,6 @@ use crate::record::{OwnTestSummary, Record};
 use crate::review::change::ReviewedChange;
 use crate::review::set_up::PreparedSides;
 
-/// Base is this many groups ahead of head, which then runs only those that can meet the change.
-const GROUPS_PER_STEP: usize = 8;
 /// No program can read this as text, as code or as data.
 pub(super) const GARBAGE: &[u8] = b"\xff\xfe\x00 ) ' \" {% ]\n";
 
@@ -27,6 +26,8 @@ pub(super) struct OwnTestRunner<'a> {
     pub project: &'a Project,
     pub has_base: bool,
     pub deadline: Option<Instant>,
+    /// Whether a long suite may stop after its nearest tests.
+    pub may_pause: bool,
 }
 
 /// One of them that did not pass on head, and is to be run alone.
@@ -78,7 +79,9 @@ impl OwnTestRunner<'_> {
             results.fall_back_on(runs);
         }
         let (candidates, mut own) = self.conclude(&plan, &results);
-        own.read = self.files_read(sides, &plan, &results).await?;
+        if !own.is_paused {
+            own.read = self.files_read(sides, &plan, &results).await?;
+        }
         Ok((candidates, own))
     }
 
@@ -103,14 +106,25 @@ impl OwnTestRunner<'_> {
         let mut reusable: BTreeMap<_, _> =
             reusable.map(|(target, known)| (target.clone(), known.run.clone())).collect();
         let layout = |side, files| SideWithTests { side, tests_of: Side::Base, is_marked: true, files };
-        let (mut for_head, mut done) = (Vec::new(), 0);
-        for step in groups.chunks(GROUPS_PER_STEP).chain([&[][..]]) {
+        // JavaScript's markers are silent in a build of the code, and in a program that a test starts with other variables.
+        let all_may_meet_it = !change.is_confined_to_old_functions() || self.project.language() == Language::JavaScript;
+        let (mut for_head, mut pace) =
+            (Vec::new(), SuiteProgress { done: 0, total: groups.len(), time: Duration::ZERO });
+        loop {
+            results.is_paused = self.may_pause && pace.is_worth_a_pause();
+            let (done, size) = (pace.done, if results.is_paused { 0 } else { pace.next_step() });
+            let step = &groups[done..done + size];
             progress::detail(format!("the project's own tests: {done} of {} groups", groups.len()));
             let unknown = step.iter().copied().filter(|group| !reusable.contains_key(&group.target)).collect_vec();
+            // Head need not wait for base where the answer is known, nor for the nearest group while it has nothing to do.
+            let at_once = if all_may_meet_it { step.len() } else { usize::from(done == 0 && !unknown.is_empty()) };
+            for_head.extend(&step[..at_once]);
             let (on_base, on_head) = tokio::try_join!(
                 self.run(&mut sides.base, layout(Side::Base, &none), &unknown, &results.new_on_base),
                 self.run(&mut sides.head, layout(Side::Head, old_files), &for_head, &results.old_on_base),
             )?;
+            // Groups that share a process share its time.
+            pace.time += on_base.0.values().map(|run| Duration::from_millis(run.millis)).dedup().sum();
             cached.extend(
                 on_base.0.iter().map(|(target, run)| {
                     (target.clone(), CachedBaseRun { markers: markers.clone(), run: run.clone() })
@@ -120,18 +134,15 @@ impl OwnTestRunner<'_> {
                 on_base.0.into_iter().chain(step.iter().filter_map(|group| reusable.remove_entry(&group.target))),
             );
             results.old_on_head.0.extend(on_head.0);
-            (for_head, done) = (Vec::new(), done + step.len());
+            if step.is_empty() {
+                break;
+            }
+            (for_head, pace.done) = (Vec::new(), done + size);
             for (group, run) in
-                step.iter().filter_map(|group| Some((*group, results.old_on_base.0.get(&group.target)?)))
+                step[at_once..].iter().filter_map(|group| Some((*group, results.old_on_base.0.get(&group.target)?)))
             {
                 // The markers themselves may be what keeps a test from getting there.
-                let may_meet_it =
-                    run.has_passed_markers || results.old_on_base.has_trouble(group) || group.is_documentation;
-                // JavaScript's are silent in a build of the code, and in a program that a test starts with other variables.
-                if may_meet_it
-                    || !change.is_confined_to_old_functions()
-                    || self.project.language() == Language::JavaScript
-                {
+                if run.has_passed_markers || results.old_on_base.has_trouble(group) || group.is_documentation {
                     for_head.push(group);
                 } else {
                     results.unaffected.insert(group.target.clone());
@@ -151,9 +162,10 @@ impl OwnTestRunner<'_> {
     ) -> Result<(), Error> {
         let (none, new_files) = (Overlay::new(), self.change.test_files_of(Side::Head));
         let layout = |side, files| SideWithTests { side, tests_of: Side::Head, is_marked: true, files };
-        let on_base = if plan.compares { &plan.differing[..] } else { &[] };
+        let on_head = if results.is_paused { &plan.edited } else { &plan.differing };
+        let on_base = if plan.compares { &on_head[..] } else { &[] };
         (results.new_on_head, results.new_on_base) = tokio::try_join!(
-            self.run(&mut sides.head, layout(Side::Head, &none), &plan.differing, &results.old_on_base),
+            self.run(&mut sides.head, layout(Side::Head, &none), on_head, &results.old_on_base),
             self.run(&mut sides.base, layout(Side::Base, &new_files), on_base, &results.old_on_base),
         )?;
         Ok(())

@@ -18,7 +18,7 @@ pub struct CompilerCache {
 }
 
 impl TestEnvironment {
-    /// Ask the environment of base, whose commit is `id`. `None` if there is nothing to keep, or no hash would cover it.
+    /// `id` is this side's commit. `None` if there is nothing to keep, or no hash would cover it.
     pub fn compiler_cache(&self, id: &str) -> Option<CompilerCache> {
         let builder = &self.builder;
         let cached_paths = self.states.keys().filter_map(|project| project.spec().compiler_cache);
@@ -40,7 +40,7 @@ impl TestEnvironment {
         Ok(in_background(move || cache::restore(&entry, &cached)).await.map(drop)?)
     }
 
-    /// Only for base, straight after its canaries have passed.
+    /// Only for code that is merged, straight after its canaries have passed.
     pub async fn save_compiler_cache(&self, kept: &CompilerCache) {
         if !kept.entry.exists() {
             self.builder.cache.note_growth();

@@ -22,6 +22,8 @@ use crate::sandbox::{FinishedJob, JobEnding, inside};
 const MAX_LOG_BYTES: usize = 1500;
 /// How many times longer than on the other side a group may take.
 const SLOWDOWN: u32 = 3;
+/// What one test gets beyond that. One that is stopped too soon is run again by itself, with the whole limit.
+const MARGIN: Duration = Duration::from_secs(3);
 
 /// What one `TestGroup` did on one side.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -64,11 +66,19 @@ impl TestEnvironment {
         self.prepare_again(project).await?;
         let mut runs = Vec::new();
         for together in groups.chunks(project.runner().spec().groups_at_once.unwrap_or(1)) {
+            let mut alike = 0;
             for (group, run) in together.iter().zip(self.run_together(project, together, limits).await?) {
                 // One that does not load, or that ends the process, must cost no other.
-                let is_in_doubt = together.len() > 1 && run.as_ref().is_some_and(|run| run.tests.is_empty());
-                let alone = if is_in_doubt { self.run_together(project, &[group], limits).await?.pop() } else { None };
-                runs.push(alone.unwrap_or(run));
+                let doubted = run.as_ref().filter(|run| together.len() > 1 && run.tests.is_empty() && alike < 2);
+                let Some(doubted) = doubted else {
+                    runs.push(run);
+                    continue;
+                };
+                let alone = self.run_together(project, &[group], limits).await?.pop().flatten();
+                // If two fail by themselves just as all did together, it is what they share that fails.
+                let fails_as_all_did = |alone: &GroupRun| alone.log == doubted.log && !alone.log.trim().is_empty();
+                alike += usize::from(alone.as_ref().is_some_and(fails_as_all_did));
+                runs.push(alone);
             }
         }
         Ok(runs)
@@ -96,7 +106,8 @@ impl TestEnvironment {
                     (_, Some(expected)) => each + expected * SLOWDOWN,
                     (GroupLimit::Process, None) => each * (SLOWDOWN + groups.len() as u32),
                 };
-                let command = runner.command_for_groups(&project.view(self.snapshot()), groups, each);
+                let for_one = limits.expected.map_or(each, |expected| (expected * SLOWDOWN + MARGIN).min(each));
+                let command = runner.command_for_groups(&project.view(self.snapshot()), groups, for_one);
                 let command = argv!["env", "BREAKER_TRACE_ONCE=1", command];
                 self.run(project, &command, JobKind::Test { time_limit: limit.min(left()) }).await?
             }
