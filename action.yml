@@ -24,6 +24,9 @@ inputs:
   post:
     description: Whether to post the report to the pull request.
     default: 'true'
+  inline:
+    description: Whether each finding that blocks is also posted as a comment on its line.
+    default: 'false'
   fail:
     description: Whether the step fails when the result is blocked, unjudged or inconclusive.
     default: 'true'
@@ -68,7 +71,8 @@ runs:
       run: '"$GITHUB_ACTION_PATH/action/install.sh"'
       env:
         RELEASE: ${{ github.server_url }}/${{ github.action_repository }}/releases/download/${{ github.action_ref }}
-    - if: steps.install.outputs.built == 'true'
+    # GitHub lets a workflow_run job read the cache, and not write to it.
+    - if: steps.install.outputs.built == 'true' && inputs.command != 'post'
       uses: actions/cache/save@v6
       with:
         path: ${{ steps.plan.outputs.binary }}
@@ -109,6 +113,7 @@ runs:
         EXTRA: ${{ inputs.arguments }}
         SHARD: ${{ inputs.shard }}
         POST: ${{ inputs.post }}
+        INLINE: ${{ inputs.inline }}
         FAIL: ${{ inputs.fail }}
         GITHUB_TOKEN: ${{ inputs.token }}
 

@@ -16,5 +16,13 @@ if download "$name.tar.gz" && download "$name.tar.gz.sha256"; then
     if bin/breaker --version; then exit 0; fi
 fi
 echo 'There is no release archive for this version and machine, so breaker is built from source, once.'
+needed=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' "$GITHUB_ACTION_PATH/Cargo.toml")
+present=$(rustc --version | cut -d ' ' -f 2) || present=0
+if ! printf '%s\n' "$needed" "$present" | sort --version-sort --check=quiet; then
+    # Beside the job's own Rust, which its tests go on using.
+    rustup toolchain install "$needed" --profile minimal --no-self-update ||
+        refuse "building breaker needs Rust $needed or later; install that, or name a release in the line with uses"
+    export RUSTUP_TOOLCHAIN="$needed"
+fi
 cargo install --locked --force --path "$GITHUB_ACTION_PATH" --root "$home"
 output built true

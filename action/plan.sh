@@ -26,8 +26,8 @@ output downloads "$home/downloads"
 head=$(event '.pull_request.head.sha // .merge_group.head_sha // .workflow_run.head_sha')
 share=${SHARD:+-shard-${SHARD%%/*}}
 output artifact "breaker-$head$share"
-if [[ "$COMMAND $GITHUB_EVENT_NAME" =~ ^(review pull_request|merge pull_request|post) ]]; then
-    line=$(event '.pull_request.number // [.workflow_run | .head_repository.id, .head_branch]' | digest)
+if [[ "$COMMAND $GITHUB_EVENT_NAME" =~ ^(review|merge)\ pull_request ]]; then
+    line=$(event .pull_request.number | digest)
     output memory-key "breaker-memory-$line$share-run-"
     output memory "$git_dir/breaker/answers"$'\n'"$git_dir/breaker/counterexamples"
 fi

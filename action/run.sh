@@ -15,6 +15,7 @@ if [ "$COMMAND" = warm ]; then
     exit 0
 fi
 [ -z "$JUDGE" ] || arguments+=(--judge "$JUDGE")
+[ "$INLINE" != true ] || arguments+=(--inline)
 [ "$GITHUB_EVENT_NAME" != merge_group ] || POST=false
 [ "$COMMAND" = post ] || arguments+=(--out "$record" "$([ "$POST" = true ] && echo --post || echo --no-post)")
 # The download has one folder for each artifact, unless there is only one.

@@ -10,14 +10,14 @@ jobs:
   build:
     strategy:
       matrix:
-        # The oldest there is, so that the binary finds its C library on any newer system.
-        system: [ubuntu-22.04, ubuntu-22.04-arm]
+        system: [ubuntu-24.04, ubuntu-24.04-arm]
     runs-on: ${{ matrix.system }}
     steps:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - run: cargo build --release --locked
+      # In an older system than the runner's, so that the binary finds its C library on more machines.
+      - run: docker run --rm --user "$(id -u)" --volume "$PWD:/source" --workdir /source rust:1.95-bookworm cargo build --release --locked
       - name: The tag is the version
         run: test "$(target/release/breaker --version)" = "breaker ${GITHUB_REF_NAME#v}"
       - run: target/release/breaker demo

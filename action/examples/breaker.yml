@@ -10,6 +10,7 @@ concurrency:
   cancel-in-progress: true
 permissions:
   contents: read
+  issues: read # For the issues that a pull request links to.
   pull-requests: write
   actions: read # In a merge queue, for the pull request's tests.
 
@@ -25,6 +26,7 @@ jobs:
         with:
           breaker: ${{ vars.BREAKER_MODEL }}
           judge: ${{ vars.JUDGE_MODEL }}
+          inline: true
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}

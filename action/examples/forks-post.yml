@@ -8,6 +8,7 @@ on:
 permissions:
   actions: read
   contents: read
+  issues: read
   pull-requests: write
   statuses: write
 

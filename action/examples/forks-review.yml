@@ -8,6 +8,7 @@ on:
   merge_group:
 permissions:
   contents: read
+  issues: read # For the issues that a pull request links to.
   pull-requests: read
 
 jobs:

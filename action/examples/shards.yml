@@ -7,6 +7,7 @@ on:
   merge_group:
 permissions:
   contents: read
+  issues: read # For the issues that a pull request links to.
   pull-requests: write
   actions: read
 

@@ -54,7 +54,7 @@ async fn answer(forge: &Forge, to: &str, filter: (&str, &str), body: Value) {
 async fn a_block_is_shown_everywhere_and_an_acceptance_holds_on_a_rerun_and_in_the_queue() {
     let forge = forge().await;
     let [author, judge] = models(&forge.repo);
-    let inputs = [("breaker", author.as_str()), ("judge", &judge), NO_PROBES];
+    let inputs = [("breaker", author.as_str()), ("judge", &judge), ("inline", "true"), NO_PROBES];
     let mut job = on_pull_request(&forge);
     assert_eq!(job.checkout.git("rev-list --count HEAD"), "1");
     job.run(&inputs).exits(1).says("\n::error file=src/lib.rs,line=3,title=breaker ").says("::stop-commands::");
@@ -66,6 +66,7 @@ async fn a_block_is_shown_everywhere_and_an_acceptance_holds_on_a_rerun_and_in_t
     let mut rerun = on_pull_request(&forge);
     rerun.run(&inputs).exits(0);
     assert_eq!((rerun.output("result"), forge.reviews().len()), ("pass", 1));
+    assert!(forge.state().line_comments[0]["body"].as_str().unwrap().contains("**Accepted.**"));
 
     let artifact =
         json!({"workflow_run": {"id": 7, "head_sha": forge.head(), "head_repository_id": 1, "repository_id": 1}});
@@ -190,6 +191,12 @@ async fn a_version_with_no_release_is_built_once_and_cached() {
         job.run(&[("arguments", "--no-probes")]).exits(4).says("INCONCLUSIVE").stdout.contains("built from source")
     };
     assert_eq!([&main, &main, &format!("{main} // Edited.")].map(|main| is_built(main)), [true, false, true]);
+
+    // No server has this version, and the forge stands in for Rust's.
+    source.write("Cargo.toml", "[package]\nrust-version = \"1.999\"\n");
+    let job = on_pull_request(&forge).with_action("v2", source.path().to_str().unwrap());
+    job.with_variable("RUSTUP_DIST_SERVER", &forge.server.uri()).run(&[]).exits(2).says("needs Rust 1.999 or later");
+    assert!(forge.times("GET /dist/channel-rust-1.999") > 0);
 }
 
 #[tokio::test]

@@ -58,7 +58,11 @@ impl<'a> Job<'a> {
     /// As if the Action were at this version, and its files in that folder.
     pub(super) fn with_action(mut self, version: &str, folder: &str) -> Self {
         self.context.insert("github.action_ref".to_owned(), version.to_owned());
-        self.variables.push(("GITHUB_ACTION_PATH", folder.to_owned()));
+        self.with_variable("GITHUB_ACTION_PATH", folder)
+    }
+
+    pub(super) fn with_variable(mut self, name: &'static str, value: &str) -> Self {
+        self.variables.push((name, value.to_owned()));
         self
     }
 
@@ -147,6 +151,10 @@ impl<'a> Job<'a> {
                 }
             }
             "actions/cache/save" => {
+                assert!(
+                    !self.variables.contains(&("GITHUB_EVENT_NAME", "workflow_run".into())),
+                    "it may only read the cache"
+                );
                 (0..)
                     .zip(input("path").lines())
                     .for_each(|(part, path)| bring(path, &shelf(&format!("{}/{part}", input("key")))));
