@@ -1,5 +1,6 @@
 //! The `breaker` command: reviews a change by trying to break it, and reports only what it can prove.
 
+mod backtest;
 mod cache;
 mod cli;
 mod commands;
@@ -19,6 +20,7 @@ mod secrets;
 mod settings;
 mod target;
 mod terminal;
+mod timings;
 
 use std::process::ExitCode;
 

@@ -12,6 +12,7 @@ use crate::terminal::one_line;
 
 /// A process has one terminal, so any stage can report without being handed it.
 static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
+static WORK: Mutex<String> = Mutex::new(String::new());
 static IMAGE_BEING_PULLED: Mutex<String> = Mutex::new(String::new());
 
 /// The spinner turns for as long as this is held.
@@ -40,8 +41,13 @@ fn bar() -> Option<ProgressBar> {
     BAR.lock().unwrap().clone()
 }
 
+/// Where one command makes several reviews. The name comes before each later step.
+pub(crate) fn name_the_work(name: impl Display) {
+    *WORK.lock().unwrap() = format!("[{name}] ");
+}
+
 pub(crate) fn step(message: impl Display) {
-    let message = one_line(&message.to_string());
+    let message = one_line(&format!("{}{message}", WORK.lock().unwrap()));
     match bar() {
         Some(bar) => bar.set_message(message),
         None => terminal::status(&message),
@@ -51,7 +57,7 @@ pub(crate) fn step(message: impl Display) {
 /// Shows that a long step is getting on, and is left out of a log.
 pub(crate) fn detail(message: String) {
     if let Some(bar) = bar() {
-        bar.set_message(message);
+        bar.set_message(format!("{}{message}", WORK.lock().unwrap()));
     }
 }
 

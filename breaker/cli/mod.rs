@@ -10,7 +10,7 @@ use camino::Utf8PathBuf;
 use clap::{Args, Parser, Subcommand};
 use clap_complete::Shell;
 
-use self::options::{FORMATS, OutputArguments, SandboxArguments};
+use self::options::{FORMATS, INLINE, OutputArguments, SandboxArguments};
 pub(crate) use self::options::{GateArguments, SettingsArguments, TargetArguments};
 pub(crate) use self::rounds::{AskArguments, FixArguments, OpinionArguments, ReviewerArguments};
 use crate::exit::Fatal;
@@ -44,6 +44,12 @@ pub(crate) enum Command {
     Post(PostArguments),
     /// Make one report and exit code from the shards of a review
     Merge(MergeArguments),
+    /// Review your latest merged changes, to see what a gate would have done with them
+    Backtest(Box<BacktestArguments>),
+    /// Print what a coding agent needs in order to write counterexamples itself
+    Brief(Box<BriefArguments>),
+    /// Review your work as a Stop hook of Claude Code's, which sends its event on standard input
+    StopHook(Box<StopHookArguments>),
     /// Gather opinions on a change, a plan or whole files, and have sceptics vote on them
     Review(Box<OpinionArguments>),
     /// Review, fix and review again, in a private copy
@@ -74,14 +80,61 @@ pub(crate) struct ReviewArguments {
     #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
     /// List what would be sent to the models, and to which, and send nothing
-    #[arg(long, conflicts_with_all = ["format", "post", "accept"])]
+    #[arg(long, conflicts_with_all = ["format", "post", "inline", "accept", "timings"])]
     pub dry_run: bool,
+    /// Show where the time went
+    #[arg(long)]
+    pub timings: bool,
     #[command(flatten)]
     pub output: OutputArguments,
     #[command(flatten)]
     pub settings: SettingsArguments,
     #[command(flatten)]
     pub gate: GateArguments,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct BacktestArguments {
+    /// The branch whose history is reviewed [default: the default branch]
+    pub branch: Option<String>,
+    /// How many of its latest changes
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    pub last: u16,
+    /// Review only the Kth of N shares of them
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
+    /// Where the run records go, and are looked for [default: under the git directory]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<Utf8PathBuf>,
+    /// The form of the table
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub format: BacktestFormat,
+    #[command(flatten)]
+    pub settings: SettingsArguments,
+}
+
+#[derive(Debug, Clone, Copy, Default, clap::ValueEnum)]
+pub(crate) enum BacktestFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct BriefArguments {
+    #[command(flatten)]
+    pub change: TargetArguments,
+    #[command(flatten)]
+    pub settings: SettingsArguments,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct StopHookArguments {
+    /// Review only uncommitted work
+    #[arg(long)]
+    pub uncommitted: bool,
+    #[command(flatten)]
+    pub settings: SettingsArguments,
 }
 
 #[derive(Debug, Args)]
@@ -159,6 +212,8 @@ pub(crate) struct PostArguments {
     /// Refuse a run that is for any other [default: the one in the event of a GitHub Actions job]
     #[arg(long, value_name = "NUMBER")]
     pub pull_request: Option<u64>,
+    #[arg(long, help = INLINE)]
+    pub inline: bool,
     /// The lowest severity of a true defect that blocks
     #[arg(long, value_name = "SEVERITY")]
     pub fail_on: Option<Severity>,

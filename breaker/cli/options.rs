@@ -9,13 +9,13 @@ use camino::Utf8PathBuf;
 use clap::Args;
 
 use crate::findings::AcceptRequest;
-use crate::gate::Posting;
+use crate::gate::{Posting, WhenToPost};
 use crate::report::ReportFormat;
 use crate::settings::{CONTEXT_TOKENS, SECONDS, SandboxInputs, SandboxKind, Settings};
 use crate::target::TargetChoice;
 
-pub(super) const FORMATS: &str =
-    "The report on standard output: text, markdown, json, sarif, or annotations for GitHub Actions";
+pub(super) const FORMATS: &str = "The report on standard output: text, markdown, json, sarif, junit, annotations for GitHub, or code-quality for GitLab";
+pub(super) const INLINE: &str = "When posting, also put each finding that blocks on the line that causes it";
 
 #[derive(Debug, Clone, Default, Args)]
 pub(crate) struct TargetArguments {
@@ -198,15 +198,18 @@ pub(crate) struct GateArguments {
     /// Never post, and do not ask
     #[arg(long)]
     pub no_post: bool,
+    #[arg(long, help = INLINE)]
+    pub inline: bool,
 }
 
 impl GateArguments {
     pub(crate) fn posting(&self) -> Posting {
-        match (self.post, self.no_post) {
-            (true, _) => Posting::Always,
-            (_, true) => Posting::Never,
-            _ => Posting::IfAgreed,
-        }
+        let when = match (self.post, self.no_post) {
+            (true, _) => WhenToPost::Always,
+            (_, true) => WhenToPost::Never,
+            _ => WhenToPost::IfAgreed,
+        };
+        Posting { when, is_inline: self.inline }
     }
 }
 

@@ -60,10 +60,14 @@ pub(crate) fn config(repository: &Repository, target: &Target) -> Result<Reposit
         return trusted;
     }
     let mut config = read(&target.snapshot.head, "in the change")?;
-    if config.take_images_from(&trusted.unwrap_or_default()) {
+    distrust_new_images(&mut config, &trusted.unwrap_or_default());
+    Ok(config)
+}
+
+pub(crate) fn distrust_new_images(config: &mut RepositoryConfig, trusted: &RepositoryConfig) {
+    if config.take_images_from(trusted) {
         terminal::warning("an `image` that the base branch's breaker.toml lacks is not used; try it with --image");
     }
-    Ok(config)
 }
 
 /// For the opening summary: which `breaker.toml` is in force, and whether the one that the user can see is another.

@@ -8,7 +8,7 @@ use super::review::{SavedReview, conclude_saved};
 use crate::cli::MergeArguments;
 use crate::exit::{Fatal, usage};
 use crate::findings::{Gap, GapKind};
-use crate::gate::{Gate, Posting};
+use crate::gate::{Gate, Posting, WhenToPost};
 use crate::record::{Event, GapsAndNotes, Record, RecordHeader};
 use crate::settings::{Settings, Shard, user_config};
 use crate::terminal;
@@ -46,7 +46,7 @@ pub(crate) async fn run(arguments: &MergeArguments) -> Result<SavedReview, Fatal
         && !record.made_here
         && let Err(error) = check_against_pull_request(&repository, &mut record, &mut gate, None).await
     {
-        gate = Gate::open(&repository, &record, Posting::Never).await?;
+        gate = Gate::open(&repository, &record, Posting { when: WhenToPost::Never, is_inline: false }).await?;
         terminal::warning(&error.to_string());
     }
     terminal::table(&[

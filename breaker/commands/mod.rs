@@ -1,5 +1,7 @@
 //! Takes each command from its arguments to its exit code.
 
+mod backtest;
+mod brief;
 mod clean;
 mod demo;
 mod doctor;
@@ -13,6 +15,7 @@ mod replay;
 mod resume;
 mod review;
 mod rounds;
+mod stop_hook;
 
 use self::review::start_review;
 use crate::cli::{Cli, Command};
@@ -33,6 +36,9 @@ pub(crate) async fn run(cli: Cli) -> Result<Exit, Fatal> {
         Some(Command::Review(arguments)) => rounds::review(&arguments).await?.print(arguments.output.format),
         Some(Command::Fix(arguments)) => rounds::fix(&arguments).await?.print(arguments.review.output.format),
         Some(Command::Ask(arguments)) => rounds::ask(&arguments).await?.print(arguments.output.format),
+        Some(Command::Backtest(arguments)) => backtest::run(&arguments).await,
+        Some(Command::Brief(arguments)) => brief::run(*arguments).await,
+        Some(Command::StopHook(arguments)) => stop_hook::run(*arguments).await,
         Some(Command::Merge(arguments)) => merge::run(&arguments).await?.deliver(arguments.output.format).await,
         Some(Command::Post(arguments)) => post::run(&arguments).await,
         Some(Command::Replay(arguments)) => replay::run(&arguments).await,

@@ -7,7 +7,7 @@ use super::inputs;
 use super::review::{SavedReview, conclude_saved};
 use crate::cli::PostArguments;
 use crate::exit::{Exit, Fatal, usage};
-use crate::gate::{Gate, NotPosted, Posting};
+use crate::gate::{Gate, NotPosted, Posting, WhenToPost};
 use crate::git::Repository;
 use crate::record::Record;
 use crate::settings::{Settings, user_config};
@@ -21,7 +21,8 @@ pub(crate) async fn run(arguments: &PostArguments) -> Result<Exit, Fatal> {
         usage!("not posted: this run gathered opinions, which are never posted");
     }
     let repository = record.home()?;
-    let mut gate = Gate::open(&repository, &record, Posting::Always).await?;
+    let mut gate =
+        Gate::open(&repository, &record, Posting { when: WhenToPost::Always, is_inline: arguments.inline }).await?;
     check_against_pull_request(&repository, &mut record, &mut gate, arguments.pull_request).await?;
     let mut settings = record.safe_settings();
     if !record.made_here {

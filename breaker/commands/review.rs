@@ -6,17 +6,17 @@ use itertools::Itertools;
 
 use super::inputs;
 use crate::cli::{GateArguments, ReviewArguments};
-use crate::exit::{Exit, Fatal, usage};
+use crate::exit::{Exit, Fatal, ReviewResult, usage};
 use crate::findings::{AcceptRequest, Gap, GapKind};
 use crate::gate::Gate;
 use crate::git::Repository;
 use crate::progress::Spinner;
 use crate::record::{Event, GapsAndNotes, Record, RecordHeader, answer_cache};
 use crate::report::{Report, ReportFormat};
-use crate::review::{ReviewScope, ReviewedChange, classify_and_judge, gather_evidence, history, rehearse};
+use crate::review::{ReviewScope, ReviewedChange, SuiteExtent, classify_and_judge, gather_evidence, history, rehearse};
 use crate::settings::{Settings, user_config};
 use crate::target::Target;
-use crate::{cache, secrets, terminal};
+use crate::{cache, secrets, terminal, timings};
 
 /// A review whose report is saved, and not yet shown.
 pub(crate) struct SavedReview {
@@ -31,6 +31,18 @@ impl SavedReview {
         report.save_in(&record).map(|()| Self { report, record, gate })
     }
 
+    /// Whether a long suite has paused, and its other tests could still decide the result.
+    fn hangs_on_the_remaining_tests(&self) -> bool {
+        // Another job may judge such a run, and could not finish its tests.
+        let is_judged_here = self.record.header.snapshot.pull_request.is_none() && self.record.header.shard.is_none();
+        let is_stopped = match self.report.result {
+            ReviewResult::Blocked => true,
+            ReviewResult::Unjudged => is_judged_here,
+            _ => self.report.waits_for_a_model() && is_judged_here,
+        };
+        !is_stopped && self.record.journal.own_tests().any(|own| own.is_paused)
+    }
+
     /// The report is printed first, so that the user has read what they are asked to post.
     pub(crate) async fn deliver(self, format: ReportFormat) -> Result<Exit, Fatal> {
         let exit = self.report.print(format)?;
@@ -40,8 +52,13 @@ impl SavedReview {
 }
 
 pub(crate) async fn start_review(dir: &Utf8Path, arguments: &ReviewArguments) -> Result<SavedReview, Fatal> {
+    timings::begin("reading the change");
     let (repository, record, settings, candidates) = start_record(dir, arguments).await?;
-    complete_review(&repository, record, settings, candidates, &arguments.gate).await
+    let review = complete_review(&repository, record, settings, candidates, &arguments.gate).await;
+    if arguments.timings {
+        timings::print();
+    }
+    review
 }
 
 /// Leaves a record with no report, which `resume` can take up.
@@ -65,7 +82,7 @@ pub(super) async fn dry_run(arguments: &ReviewArguments) -> Result<Exit, Fatal> 
 }
 
 /// Also gives the event that proposes the tests of `--candidates`.
-async fn start_record(
+pub(super) async fn start_record(
     dir: &Utf8Path,
     arguments: &ReviewArguments,
 ) -> Result<(Repository, Record, Settings, Option<Event>), Fatal> {
@@ -110,17 +127,26 @@ pub(super) async fn complete_review(
     };
     let posting = skip.map_or_else(|| gate.plan(&record), |_| "nothing new: the review is skipped".to_owned());
     if let Some(report) = without_a_review(repository, &record, &scope, &gate).await? {
-        terminal::table(&[
-            ("target", record.header.snapshot.description.clone()),
-            ("size", scope.size),
-            record.header.config_row(),
-            ("post", posting),
-        ]);
+        let target = ("target", record.header.snapshot.description.clone());
+        if !record.header.is_in_a_backtest {
+            terminal::table(&[target, ("size", scope.size), record.header.config_row(), ("post", posting)]);
+        }
         return SavedReview::saving(report, record, gate);
     }
     let mut change = ReviewedChange::read(repository, &mut record, scope)?;
     let client = model_client(repository, &record)?;
-    let _spinner = gather_evidence(repository, &mut change, &mut record, &client, posting).await?;
+    let (posting, opening) =
+        ((!record.header.is_in_a_backtest).then_some(posting), (record.gaps.clone(), record.notes.clone()));
+    let spinner =
+        gather_evidence(repository, &mut change, &mut record, &client, posting, SuiteExtent::NearestTests).await?;
+    let review = conclude(repository, &change, record, &client, gate).await?;
+    if !review.hangs_on_the_remaining_tests() {
+        return Ok(review);
+    }
+    drop(spinner);
+    let SavedReview { mut record, gate, .. } = review;
+    (record.gaps, record.notes) = opening;
+    let _spinner = gather_evidence(repository, &mut change, &mut record, &client, None, SuiteExtent::Whole).await?;
     conclude(repository, &change, record, &client, gate).await
 }
 
@@ -181,6 +207,7 @@ async fn conclude(
     client: &ModelClient,
     gate: Gate,
 ) -> Result<SavedReview, Fatal> {
+    timings::begin("judging and reporting");
     let classified = classify_and_judge(repository, change, &mut record, client).await?;
     record.gaps.extend(change.scope.omissions.gaps.clone());
     record.notes.extend(change.scope.omissions.notes.clone());

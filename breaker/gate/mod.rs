@@ -2,6 +2,7 @@
 
 mod acceptance;
 mod comments;
+mod line_comments;
 mod permitted_request;
 mod posting;
 mod seen_failures;
@@ -21,9 +22,15 @@ use crate::settings::config;
 use crate::target::Snapshot;
 use crate::terminal;
 
-/// When the report is posted.
+#[derive(Clone, Copy)]
+pub(crate) struct Posting {
+    pub when: WhenToPost,
+    /// Whether findings are also put on their lines.
+    pub is_inline: bool,
+}
+
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Posting {
+pub(crate) enum WhenToPost {
     Always,
     IfAgreed,
     Never,
@@ -52,7 +59,7 @@ impl Gate {
     /// Fails only if the user, asked which pull request is meant, breaks off.
     pub(crate) async fn open(repository: &Repository, record: &Record, posting: Posting) -> Result<Self, Fatal> {
         let snapshot = &record.header.snapshot;
-        let may_ask = posting != Posting::Never && obstacle_in(record).is_none();
+        let may_ask = posting.when != WhenToPost::Never && obstacle_in(record).is_none();
         let pull = match (snapshot.pull_request, &snapshot.branch, queued_pull_request()) {
             (Some(number), ..) => locate(repository, snapshot)
                 .map(|github| LinkedPullRequest::new(github, number, snapshot.has_own_base.then_some(OTHER_BASE))),
@@ -65,7 +72,8 @@ impl Gate {
 
     /// One that asks GitHub nothing.
     pub(crate) fn closed(why: &str) -> Self {
-        Self { posting: Posting::IfAgreed, pull: Err(why.to_owned()), has_checked_copy: false }
+        let posting = Posting { when: WhenToPost::IfAgreed, is_inline: false };
+        Self { posting, pull: Err(why.to_owned()), has_checked_copy: false }
     }
 
     pub(crate) fn number(&self) -> Option<u64> {
@@ -75,7 +83,7 @@ impl Gate {
     /// For the opening summary.
     pub(crate) fn plan(&self, record: &Record) -> String {
         match self.destination(record) {
-            Ok(pull) if self.posting == Posting::Always => format!("to {pull}"),
+            Ok(pull) if self.posting.when == WhenToPost::Always => format!("to {pull}"),
             Ok(pull) => format!("to {pull}, if you agree"),
             Err(why) => format!("nowhere: {why}"),
         }
@@ -83,7 +91,7 @@ impl Gate {
 
     /// The pull request that a report may go to, or why there is none.
     fn destination(&self, record: &Record) -> Result<&LinkedPullRequest, String> {
-        if self.posting == Posting::Never {
+        if self.posting.when == WhenToPost::Never {
             return Err("--no-post was given".to_owned());
         }
         let pull = self.pull.as_ref()?;
@@ -93,7 +101,7 @@ impl Gate {
                 Err("this record is a copy, which only `breaker post` checks".to_owned())
             }
             None if !pull.github.has_token() => Err(NO_TOKEN.to_owned()),
-            None if self.posting != Posting::Always && !terminal::is_attended() => {
+            None if self.posting.when != WhenToPost::Always && !terminal::is_attended() => {
                 Err(format!("without a terminal, {pull} gets it only with --post"))
             }
             None => Ok(pull),

@@ -2,12 +2,13 @@
 
 use std::process::Command;
 
-use super::{Gate, LinkedPullRequest, Posting};
+use super::{Gate, LinkedPullRequest, WhenToPost};
 use crate::exit::{Fatal, ReviewResult};
 use crate::github::{GitHubError, MARKER};
 use crate::record::Record;
 use crate::report::Report;
 use crate::terminal;
+use crate::terminal::counted;
 
 /// GitHub refuses a longer body.
 const MAX_CHARACTERS: usize = 65_536;
@@ -57,7 +58,7 @@ impl Gate {
         match self.post(report, record).await {
             Ok(()) => {}
             // The opening summary has said so.
-            Err(NotPosted::NoPullRequest(_)) if self.posting != Posting::Always => {}
+            Err(NotPosted::NoPullRequest(_)) if self.posting.when != WhenToPost::Always => {}
             Err(NotPosted::Declined(why)) => terminal::status(&format!("not posted: {why}")),
             Err(why) => terminal::warning(&terminal::one_line(&format!("not posted: {why}"))),
         }
@@ -72,13 +73,20 @@ impl Gate {
             return Err(NotPosted::Declined("the review was skipped".to_owned()));
         }
         let mut text = draft(report, record, &pull.seen_failures.take().for_review());
-        if self.posting != Posting::Always {
-            text = agreed(text, pull, record)?;
+        if self.posting.when != WhenToPost::Always {
+            let comments = if self.posting.is_inline { report.line_comments().len() } else { 0 };
+            let also = (comments > 0).then(|| format!(", and {} on its lines", counted(comments, "comment")));
+            text = agreed(text, &format!("Post this review to {pull}{}?", also.unwrap_or_default()), record)?;
         }
         let head = &record.header.snapshot.head;
         // A slow run must not overwrite the review of a later push.
         pull.check_head(head).await?;
         terminal::status(&format!("posted {}", pull.github.publish(pull.number, head, &text).await?));
+        if self.posting.is_inline
+            && let Err(error) = pull.comment_on_lines(report, head).await
+        {
+            terminal::warning(&format!("the review is posted, but its comments on lines are not up to date: {error}"));
+        }
         Ok(())
     }
 
@@ -113,11 +121,11 @@ fn draft(report: &Report, record: &Record, hidden_line: &str) -> String {
 }
 
 /// The text as the user wants it posted.
-fn agreed(mut text: String, pull: &LinkedPullRequest, record: &Record) -> Result<String, NotPosted> {
+fn agreed(mut text: String, question: &str, record: &Record) -> Result<String, NotPosted> {
     let offers = [("post", PostChoice::Post), ("edit", PostChoice::Edit), ("no", PostChoice::Decline)];
     let kept = |why: &str| NotPosted::Declined(format!("{why}; your text is kept in {}", record.dir.join(DRAFT)));
     for edits in 0..=MAX_EDITS {
-        match terminal::choose(&format!("Post this review to {pull}?"), &offers)?.unwrap_or(PostChoice::Decline) {
+        match terminal::choose(question, &offers)?.unwrap_or(PostChoice::Decline) {
             PostChoice::Post if text.encode_utf16().count() > MAX_CHARACTERS => {
                 return Err(kept(&format!("it is longer than GitHub's {MAX_CHARACTERS} characters")));
             }

@@ -5,6 +5,7 @@
 
 mod ancestry;
 mod diff;
+mod log;
 mod overlay;
 mod stand_in;
 mod stream;
@@ -18,6 +19,7 @@ use std::process::{Command, Stdio};
 use breaker_runners::decode;
 use camino::{Utf8Path, Utf8PathBuf};
 
+pub(crate) use self::log::CommitFacts;
 pub(crate) use self::overlay::FileEdits;
 pub(crate) use self::uncommitted::UncommittedFiles;
 use crate::exit::{Fatal, usage};

@@ -1,4 +1,4 @@
-//! What is said on a pull request: breaker's one review, and people's comments.
+//! What is said on a pull request: breaker's one review, its comments on lines, and people's comments.
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
@@ -20,6 +20,8 @@ pub(crate) struct Comment {
     pub body: Option<String>,
     html_url: String,
     created_at: Option<String>,
+    /// Of a comment on a line, until that line is edited.
+    pub line: Option<u32>,
 }
 
 #[derive(Deserialize)]
@@ -82,11 +84,44 @@ impl GitHub {
         persisting(attempt).await.map(|review: Comment| review.html_url)
     }
 
+    pub(crate) async fn our_line_comments(&self, number: u64, marker: &str) -> Result<Vec<Comment>, GitHubError> {
+        persisting(async || self.ours_among(&format!("pulls/{number}/comments"), marker).await).await
+    }
+
+    /// It is not tried twice, since one that seemed to fail may have arrived. The next run adds what is missing.
+    pub(crate) async fn add_line_comment(
+        &self,
+        number: u64,
+        commit: &str,
+        (path, line): (&str, u32),
+        body: &str,
+    ) -> Result<(), GitHubError> {
+        let comment = json!({"commit_id": commit, "path": path, "line": line, "side": "RIGHT", "body": body});
+        self.client
+            .write::<Comment>(Method::POST, &self.path(&format!("pulls/{number}/comments")), &comment)
+            .await
+            .map(drop)
+    }
+
+    pub(crate) async fn edit_line_comment(&self, id: u64, body: &str) -> Result<(), GitHubError> {
+        let (path, edit) = (self.path(&format!("pulls/comments/{id}")), json!({"body": body}));
+        match persisting(async || self.client.write::<Comment>(Method::PATCH, &path, &edit).await).await {
+            // Somebody has just deleted it.
+            Err(GitHubError::Missing) => Ok(()),
+            edited => edited.map(drop),
+        }
+    }
+
     async fn our_review(&self, number: u64) -> Result<Option<Comment>, GitHubError> {
-        let reviews: Vec<Comment> = self.client.list(&self.path(&format!("pulls/{number}/reviews")), &[]).await?;
-        let is_marked = |review: &Comment| review.body.as_ref().is_some_and(|body| body.starts_with(MARKER));
-        if !reviews.iter().any(is_marked) {
-            return Ok(None);
+        Ok(self.ours_among(&format!("pulls/{number}/reviews"), MARKER).await?.pop())
+    }
+
+    /// Anybody can write a marker, so the author counts too.
+    async fn ours_among(&self, list: &str, marker: &str) -> Result<Vec<Comment>, GitHubError> {
+        let mut marked: Vec<Comment> = self.client.list(&self.path(list), &[]).await?;
+        marked.retain(|comment| comment.body.as_ref().is_some_and(|body| body.starts_with(marker)));
+        if marked.is_empty() {
+            return Ok(marked);
         }
         // An app's token, which is what Actions has, cannot ask whose it is.
         let own = match self.client.get::<User>("user").await {
@@ -95,6 +130,6 @@ impl GitHub {
             Err(error) => return Err(error),
         };
         let is_us = |user: &User| own.as_ref().map_or(user.r#type == "Bot", |own| user.login == *own);
-        Ok(reviews.into_iter().rfind(|review| is_marked(review) && review.user.as_ref().is_some_and(is_us)))
+        Ok(marked.into_iter().filter(|comment| comment.user.as_ref().is_some_and(is_us)).collect())
     }
 }

@@ -28,6 +28,9 @@ pub(crate) struct RecordHeader {
     /// Whether it was merged from copies, and so deserves no more trust than they did.
     #[serde(rename = "is_second_hand")]
     pub is_merged_from_copies: bool,
+    /// Such a review is one of many, of work that is finished. It has no opening summary, and hands nothing on.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_in_a_backtest: bool,
     /// Only a run of `review`, `fix` or `ask` has one.
     #[serde(rename = "brief")]
     pub rounds: Option<RoundsRequest>,
@@ -46,6 +49,7 @@ impl RecordHeader {
             shard: None,
             is_merged: false,
             is_merged_from_copies: false,
+            is_in_a_backtest: false,
             rounds: None,
         }
     }

@@ -228,6 +228,12 @@ impl RecordedCandidate {
 }
 
 impl Journal {
+    pub(crate) fn total_usage(&self) -> ModelUsage {
+        let mut total = ModelUsage::default();
+        self.usage.values().for_each(|usage| total += *usage);
+        total
+    }
+
     pub(super) fn apply(&mut self, event: Event) {
         match event {
             Event::Configured { settings } => {

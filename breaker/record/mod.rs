@@ -53,6 +53,7 @@ const OUR_NAMES: &[&str] = &[
     "fix.patch",
     "backup",
     "escalation.md",
+    "backtest.json",
 ];
 
 #[derive(Serialize, Deserialize)]

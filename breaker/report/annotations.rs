@@ -1,5 +1,6 @@
 //! The report as commands for GitHub Actions, which shows each beside its line.
 
+use breaker_change::Side;
 use breaker_judge::{EvidenceStatus, VerdictCategory};
 
 use super::Report;
@@ -16,8 +17,15 @@ pub(super) fn render(report: &Report) -> String {
         let (place, words) = (place(gap.file.as_ref().map(|file| file.as_str()), gap.line), gap.in_words());
         format!("::warning {place}title=breaker could not check::{}\n", data(words.lines().next().unwrap_or_default()))
     });
+    let critical = report.checked.iter().flat_map(|it| &it.unchecked).filter(|it| it.critical && it.side == Side::Head);
+    let lines = critical.flat_map(|unchecked| {
+        unchecked.stretches().map(|(first, last)| {
+            let place = place(Some(unchecked.file.as_str()), Some(first));
+            format!("::warning {place}endLine={last},title=breaker::No test ran this, and it is on a critical path.\n")
+        })
+    });
     let count = report.checked.iter().map(|checked| format!("::notice title=breaker::{}\n", data(&checked.in_words())));
-    count.chain(report.findings.iter().filter(is_shown).map(annotation)).chain(gaps).collect()
+    count.chain(report.findings.iter().filter(is_shown).map(annotation)).chain(gaps).chain(lines).collect()
 }
 
 fn place(file: Option<&str>, line: Option<u32>) -> String {

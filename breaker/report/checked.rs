@@ -35,6 +35,9 @@ pub(super) struct UncheckedLines {
     /// Head for added lines, base for removed ones.
     pub side: Side,
     pub lines: Vec<u32>,
+    /// Whether the file is on a critical path.
+    #[serde(default)]
+    pub critical: bool,
 }
 
 impl CheckedLines {
@@ -43,10 +46,12 @@ impl CheckedLines {
         let unmeasured = change.files.iter().filter(|file| {
             file.role() == FileRole::Product && !change.is_measured(file) && file.path != config::FILE_NAME
         });
+        let with_criticality =
+            |it: UncheckedLines| UncheckedLines { critical: change.scope.critical.contains(&it.file), ..it };
         Self {
             lines: change.changed_lines().len() - unchecked.len(),
             of: change.changed_lines().len(),
-            unchecked: UncheckedLines::all(&unchecked),
+            unchecked: UncheckedLines::all(&unchecked).into_iter().map(with_criticality).collect(),
             unmeasured: unmeasured.map(|file| file.path.clone()).collect(),
         }
     }
@@ -74,18 +79,21 @@ impl UncheckedLines {
             file: file.clone(),
             side,
             lines: Iterator::map(lines, |line: &&ChangedLine| line.number).collect(),
+            critical: false,
         };
         by_file.into_iter().map(of_file).collect()
     }
 
+    /// The first and the last of each stretch of neighbours.
+    pub(super) fn stretches(&self) -> impl Iterator<Item = (u32, u32)> {
+        let singles = self.lines.iter().map(|line| (*line, *line));
+        singles.coalesce(|run, next| if next.0 == run.1 + 1 { Ok((run.0, next.1)) } else { Err((run, next)) })
+    }
+
     /// Such as `a.py: added lines 3-5, 9`.
     pub(super) fn in_words(&self) -> String {
-        let runs = self
-            .lines
-            .iter()
-            .map(|line| (*line, *line))
-            .coalesce(|run, next| if next.0 == run.1 + 1 { Ok((run.0, next.1)) } else { Err((run, next)) });
-        let numbers = runs
+        let numbers = self
+            .stretches()
             .map(|(first, last)| if first == last { first.to_string() } else { format!("{first}-{last}") })
             .join(", ");
         let (how, noun) = (

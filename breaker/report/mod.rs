@@ -1,11 +1,15 @@
 //! The report. Its JSON form is this structure as it stands, and every other form is made from it.
 
+mod alerts;
 mod annotations;
 mod cards;
 mod checked;
+mod code_quality;
 mod coverage;
 mod document;
 mod gaps;
+mod junit;
+mod line_comments;
 mod markdown;
 mod public;
 mod result;
@@ -27,10 +31,11 @@ use strum::{Display, EnumString, VariantNames};
 use self::checked::CheckedLines;
 use self::coverage::ExercisedCode;
 use self::gaps::GapDetail;
+pub(crate) use self::line_comments::LineComment;
 use self::rounds::RoundsReport;
 use self::usage::{ModelForRole, UsageTotals};
 use crate::exit::{Exit, Fatal, ReviewResult, usage};
-use crate::findings::{Acceptance, Finding};
+use crate::findings::{Acceptance, Finding, GapKind};
 use crate::record::{ChoiceAfterStop, Record, damaged, refuse_if_newer, resume_command};
 use crate::settings::Shard;
 use crate::terminal;
@@ -50,6 +55,8 @@ pub(crate) enum ReportFormat {
     Json,
     Sarif,
     Annotations,
+    Junit,
+    CodeQuality,
 }
 
 /// A report of breaker's. Later releases may add keys and keywords, and rename none.
@@ -72,7 +79,7 @@ pub(crate) struct Report {
     pub findings: Vec<Finding>,
     accepted: Vec<Acceptance>,
     /// The words of each gap that nobody has accepted.
-    gaps: Vec<String>,
+    pub gaps: Vec<String>,
     #[serde(default)]
     gap_details: Vec<GapDetail>,
     notes: Vec<String>,
@@ -87,7 +94,7 @@ pub(crate) struct Report {
     /// `None` if they did not run.
     probes: Option<ProbeTotals>,
     models: Vec<ModelForRole>,
-    usage: UsageTotals,
+    pub usage: UsageTotals,
     /// Whether the last resort wrote tests.
     degraded: bool,
     /// From `review`, `fix` and `ask`.
@@ -125,6 +132,8 @@ impl Report {
             ReportFormat::Markdown => markdown::render(&sections::of(self)),
             ReportFormat::Sarif => sarif::render(self),
             ReportFormat::Annotations => annotations::render(self),
+            ReportFormat::Junit => junit::render(self),
+            ReportFormat::CodeQuality => code_quality::render(self),
             ReportFormat::Json => serde_json::to_string_pretty(self).expect("a report serialises") + "\n",
         }
     }
@@ -136,6 +145,10 @@ impl Report {
             None if self.rounds.is_none() => format!("{}; no changed line was counted", self.summary),
             None => self.summary.clone(),
         }
+    }
+
+    pub(crate) fn headline(&self) -> String {
+        format!("{}: {}", self.result.to_string().to_uppercase(), self.first_line())
     }
 
     /// On standard output. Returns the exit code that goes with it.
@@ -169,6 +182,30 @@ impl Report {
     /// Whether something went unchecked, and no proven defect matters more.
     pub(crate) fn is_incomplete(&self) -> bool {
         matches!(self.result, ReviewResult::Inconclusive | ReviewResult::Accepted)
+    }
+
+    /// Whether a budget or a model left work undone, which resuming it may finish.
+    pub(crate) fn was_cut_short(&self) -> bool {
+        self.waits_for_a_model() || self.open_gaps().any(|gap| gap.kind == GapKind::Unfinished)
+    }
+
+    pub(crate) fn waits_for_a_model(&self) -> bool {
+        self.open_gaps().any(|gap| gap.kind == GapKind::Model)
+    }
+
+    /// Or else no project could be set up.
+    pub(crate) fn has_run_tests(&self) -> bool {
+        self.own_tests.is_some() || self.probes.is_some() || self.open_gaps().all(|gap| gap.kind != GapKind::SetUp)
+    }
+
+    /// Those that keep the change from being merged.
+    pub(crate) fn stopping_findings(&self) -> Vec<&Finding> {
+        self.findings.iter().filter(|finding| finding.blocks || finding.stops_until_judged()).collect()
+    }
+
+    /// How many changed lines were checked, and of how many.
+    pub(crate) fn checked_lines(&self) -> (usize, usize) {
+        self.checked.as_ref().map_or((0, 0), |checked| (checked.lines, checked.of))
     }
 
     fn acceptance_of(&self, finding: &Finding) -> Option<&Acceptance> {

@@ -1,60 +1,58 @@
-//! The report as SARIF 2.1.0. A code scanner shows every result as an alert, so only verified failures that the Judge
-//! has not dismissed are results. What was dismissed, and what could not be checked, are notifications.
+//! The report as SARIF 2.1.0. Its alerts are results, and what was dismissed or accepted is a notification.
+//!
+//! GitHub's code scanning ignores `suppressions`, and refuses a run whose `executionSuccessful` is false.
 
 use breaker_change::Persona;
-use breaker_judge::{EvidenceStatus, VerdictCategory};
+use breaker_judge::EvidenceStatus;
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::Report;
+use super::alerts::{Alert, GAP_RULE, is_dismissed};
 use crate::findings::Finding;
 use crate::terminal::one_line;
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub(super) fn render(report: &Report) -> String {
-    let verified = report.findings.iter().filter(|finding| finding.status == EvidenceStatus::Verified);
-    let (noise, results): (Vec<_>, Vec<_>) =
-        verified.partition(|finding| finding.category() == Some(VerdictCategory::Noise));
-    let gaps = report.gaps.iter().map(|gap| json!({"level": "error", "message": message(gap)}));
-    let noise = noise.iter().map(|finding| json!({"level": "note", "message": message(&finding.in_a_sentence())}));
-    let rule = |persona: Persona| {
-        let text = format!("A test by the {persona} persona fails because of the change");
-        json!({"id": persona, "shortDescription": {"text": text}, "fullDescription": {"text": text}, "help": {"text": text}})
+    let dismissed = report.findings.iter().filter(|it| it.status == EvidenceStatus::Verified && is_dismissed(it));
+    let note = |finding: &Finding| {
+        let by = report.acceptance_of(finding).map(|it| format!(" Accepted by {}: {}", it.by, it.request.reason));
+        json!({"level": "note", "message": message(&(finding.in_a_sentence() + &by.unwrap_or_default()))})
     };
+    let gaps = report.gaps.iter().map(|gap| json!({"level": "error", "message": message(gap)}));
+    let of_persona = |it: Persona| (it.to_string(), format!("A test by the {it} persona fails because of the change"));
+    let of_gaps = (GAP_RULE.to_owned(), "A part of the change could not be checked".to_owned());
+    let rules = Persona::ALL.map(of_persona).into_iter().chain([of_gaps]).map(|(id, text)| {
+        json!({"id": id, "shortDescription": {"text": text}, "fullDescription": {"text": text}, "help": {"text": text}})
+    });
     let run = json!({
-        "tool": {"driver": {"name": "breaker", "version": env!("CARGO_PKG_VERSION"), "rules": Persona::ALL.map(rule)}},
+        "tool": {"driver": {"name": "breaker", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect_vec()}},
         "invocations": [{
-            "executionSuccessful": report.gaps.is_empty(),
+            "executionSuccessful": true,
             "exitCode": report.result.exit() as u8,
-            "toolExecutionNotifications": gaps.chain(noise).collect_vec(),
+            "toolExecutionNotifications": gaps.chain(dismissed.map(note)).collect_vec(),
         }],
-        "results": results.iter().map(|finding| result(finding, report)).collect_vec(),
+        "results": report.alerts().iter().map(result).collect_vec(),
         "properties": {"result": report.result, "base": report.base, "head": report.head, "checked": report.checked},
     });
     format!("{:#}\n", json!({"version": "2.1.0", "runs": [run]}))
 }
 
-fn result(finding: &Finding, report: &Report) -> Value {
-    // GitHub drops a result that has no place.
-    let file = finding.file.as_deref().or(finding.test.as_ref().map(|test| test.path.as_str())).unwrap_or_default();
-    let uri = utf8_percent_encode(file.trim_start_matches('/'), ESCAPED_IN_PATHS).to_string();
-    let acceptance = report.acceptance_of(finding).map(|acceptance| {
-        let justification = format!("{}: {}", acceptance.by, acceptance.request.reason);
-        json!({"kind": "external", "status": "accepted", "justification": justification})
-    });
+fn result(alert: &Alert) -> Value {
+    let properties =
+        alert.finding.map(|it| json!({"severity": it.severity, "category": it.category(), "test": it.test}));
     json!({
-        "ruleId": finding.persona,
-        "level": finding.level(),
-        "message": message(&finding.in_a_sentence()),
+        "ruleId": alert.rule,
+        "level": alert.level,
+        "message": message(&alert.text),
         "locations": [{"physicalLocation": {
-            "artifactLocation": {"uri": uri},
-            "region": {"startLine": finding.line.unwrap_or(1).max(1)},
+            "artifactLocation": {"uri": utf8_percent_encode(alert.file, ESCAPED_IN_PATHS).to_string()},
+            "region": {"startLine": alert.line},
         }}],
-        "partialFingerprints": {"breakerFinding/v1": finding.id},
-        "suppressions": Vec::from_iter(acceptance),
-        "properties": {"severity": finding.severity, "category": finding.category(), "test": finding.test},
+        "partialFingerprints": {"breakerFinding/v1": alert.id},
+        "properties": properties.unwrap_or(json!({})),
     })
 }
 

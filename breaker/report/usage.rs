@@ -18,9 +18,9 @@ pub(super) struct ModelForRole {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub(super) struct UsageTotals {
+pub(crate) struct UsageTotals {
     requests: u64,
-    tokens: u64,
+    pub tokens: u64,
     seconds: f64,
     roles: Vec<RoleUsage>,
 }
@@ -70,8 +70,7 @@ impl ModelForRole {
 
 impl UsageTotals {
     pub(super) fn of(journal: &Journal) -> Self {
-        let mut total = ModelUsage::default();
-        journal.usage.values().for_each(|usage| total += *usage);
+        let total = journal.total_usage();
         let roles = journal
             .usage
             .iter()

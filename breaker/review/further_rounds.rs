@@ -1,6 +1,7 @@
 //! Tells a persona what the tests so far did and which changed lines none ran, and lets it try again.
 
 use breaker_change::{ChangedLine, Persona, Side};
+use breaker_judge::EvidenceStatus;
 use breaker_models::ModelClient;
 use breaker_personas::RoundFacts;
 use itertools::Itertools;
@@ -70,6 +71,17 @@ pub(super) async fn ask_again(
         repair_tests(change, record, sandboxes, client).await?;
     }
     Ok(())
+}
+
+/// What a persona would be told for a further round, for an agent that writes the tests in its place.
+pub(crate) async fn brief_for_an_agent(change: &ReviewedChange, record: &Record, client: &ModelClient) -> String {
+    let classified = classify_all(change, record);
+    let facts = facts(record, &classified, &unchecked_lines(change, record, &classified));
+    let failed = classified.iter().filter(|item| item.evidence.status() == EvidenceStatus::Verified);
+    let differences = failed.map(|item| record.journal.candidates[item.index].candidate.clone()).collect();
+    let prompt =
+        PersonaRequests::new(change, record, client).await.around(&change.prompt_builder().units.iter().collect_vec());
+    prompt.for_an_agent(&RoundFacts { differences, ..facts }, &record.resume_command())
 }
 
 /// Those of this shard, in projects where a test can run. The critical ones come first.

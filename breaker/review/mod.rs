@@ -30,6 +30,8 @@ pub(crate) use self::canaries::{canary_trouble, settle_arrangement};
 pub(crate) use self::change::ReviewedChange;
 pub(crate) use self::classification::{ClassifiedCandidate, reached_markers};
 pub(crate) use self::findings::findings_of;
+pub(crate) use self::further_rounds::brief_for_an_agent;
+pub(crate) use self::own_tests::SuiteExtent;
 pub(crate) use self::proofs::{TestedOpinions, test_opinions};
 pub(crate) use self::scope::ReviewScope;
 pub(crate) use self::stages::{classify_and_judge, gather_evidence, rehearse};

@@ -9,9 +9,9 @@ use super::change::ReviewedChange;
 use super::sandboxes::Sandboxes;
 use super::set_up::{PreparedSides, SandboxInterruption};
 use crate::exit::Fatal;
-use crate::progress;
 use crate::record::{CandidateSource, Event, PassedOwnTest, Record};
 use crate::terminal::counted;
+use crate::{progress, timings};
 
 pub(super) async fn run_probes(
     change: &ReviewedChange,
@@ -80,8 +80,11 @@ async fn probe(
         sides.head.mark(&change.marked_files(Side::Head))?;
         sides.base.mark(&change.marked_files(Side::Base))?;
         let base = is_on_base.then_some(&mut sides.base);
-        let (candidates, summary) =
-            probes.run(&mut sides.head, base, &|stage| progress::detail(format!("probing: {stage}"))).await?;
+        let show = |stage: String| {
+            timings::begin(&format!("probes: {}", stage.split(", round").next().unwrap_or_default()));
+            progress::detail(format!("probing: {stage}"));
+        };
+        let (candidates, summary) = probes.run(&mut sides.head, base, &show).await?;
         sides.head.remove_overlay()?;
         sides.base.remove_overlay()?;
         progress::step(format!(

@@ -12,9 +12,9 @@ use super::change::ReviewedChange;
 use super::sandboxes::Sandboxes;
 use super::set_up::{PreparedSides, SandboxInterruption};
 use crate::exit::Fatal;
-use crate::progress;
 use crate::record::{CandidateSource, Event, PROBES, Record, RecordedCandidate};
 use crate::terminal::one_line;
+use crate::{progress, timings};
 
 /// On base, for one of the project's own tests that failed on head among the others and does not always alone.
 const RUNS_TO_SEE_A_FLAKE: usize = 8;
@@ -103,7 +103,9 @@ async fn repeat_on_both_sides(
     }
     let (is_on_base, base_is_sound) =
         (change.is_on_base(project), record.journal.project_canaries(project).base_is_sound());
-    let (ask_base, base_runs) = watch::channel(0);
+    // What the probes propose is known to fail, so base need not wait to hear that.
+    let is_known = record.journal.candidates[*index].author() == PROBES && candidate.persona() != Persona::Performance;
+    let (ask_base, base_runs) = watch::channel(if is_known { REPETITIONS } else { 0 });
     let head = async move {
         let again = |runs: &[Run]| {
             let is_steady = fails_alike(runs);
@@ -150,6 +152,7 @@ async fn run_with_markers(
     if to_run.is_empty() {
         return Ok(());
     }
+    timings::begin("runs with markers");
     progress::step("measuring which changed lines the tests run");
     let has_removed_lines = change.changed_lines().iter().any(|line| line.side == Side::Base);
     let has_base =

@@ -8,13 +8,13 @@ use tokio::time::Instant;
 
 use super::change::ReviewedChange;
 use super::set_up::{PreparedSides, SandboxInterruption, SidePreparer};
-use crate::cache;
 use crate::exit::Fatal;
 use crate::findings::GapKind;
 use crate::git::Repository;
 use crate::record::{Record, RecordedCandidate};
 use crate::scratch::ScratchFolder;
 use crate::target::Snapshot;
+use crate::{cache, timings};
 
 pub(super) struct Sandboxes<'a> {
     /// `None` until it is connected, and once nothing more can be executed.
@@ -79,7 +79,10 @@ impl<'a> Sandboxes<'a> {
         let work = async {
             let mut sides = match self.sides.take() {
                 Some(sides) => sides,
-                None => self.preparer.prepare_sides(record, sandbox, &self.projects).await?,
+                None => {
+                    let _stage = timings::interrupt();
+                    self.preparer.prepare_sides(record, sandbox, &self.projects).await?
+                }
             };
             work(record, &mut sides).await.map(|()| sides)
         };

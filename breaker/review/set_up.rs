@@ -12,9 +12,9 @@ use super::canaries::settle_arrangement;
 use super::change::ReviewedChange;
 use crate::exit::Fatal;
 use crate::findings::{Gap, GapKind};
-use crate::progress;
 use crate::record::{Event, Record};
 use crate::scratch::ScratchFolder;
+use crate::{progress, timings};
 
 /// Head's and base's.
 type BothCanaries = (Option<Box<Canaries>>, Option<Box<Canaries>>);
@@ -61,6 +61,7 @@ impl SidePreparer<'_> {
         sandbox: &Sandbox,
         projects: &[Project],
     ) -> Result<PreparedSides, SandboxInterruption> {
+        timings::begin("copying the sides");
         // Sides that are prepared later have more projects, and must inherit nothing.
         let scratch = self.scratch.path().join(projects.len().to_string());
         let builder = || EnvironmentBuilder::new(sandbox, self.cache.clone(), &scratch, self.settings.clone());
@@ -102,6 +103,7 @@ impl SidePreparer<'_> {
     ) -> Result<(), SandboxInterruption> {
         let PreparedSides { head, base } = sides;
         let cache = base.compiler_cache(&record.header.snapshot.base);
+        timings::begin("fetching dependencies");
         let mut fetched = Vec::new();
         for project in projects {
             progress::step(format!("fetching dependencies for {project}"));
@@ -112,6 +114,7 @@ impl SidePreparer<'_> {
                 on_base && self.compares,
             ));
         }
+        timings::begin("installing");
         if let Some(cache) = &cache {
             tokio::try_join!(head.restore_compiler_cache(cache), async {
                 if self.compares { base.restore_compiler_cache(cache).await } else { Ok(()) }
@@ -123,6 +126,7 @@ impl SidePreparer<'_> {
             };
             tokio::try_join!(install(head, on_head), install(base, on_head && on_base))?;
         }
+        timings::begin("building, and the canaries");
         for (project, (on_head, on_base)) in projects.iter().zip(fetched) {
             progress::step(format!("building both sides and running canaries with {project}"));
             let (head, base) =
@@ -133,6 +137,13 @@ impl SidePreparer<'_> {
         let is_built = |project| self.compares && record.journal.project_canaries(project).base_is_sound();
         if let Some(cache) = cache.filter(|_| projects.iter().all(is_built)) {
             base.save_compiler_cache(&cache).await;
+        }
+        // This head is merged, and is the base of the next review.
+        let is_built =
+            |project| record.header.is_in_a_backtest && record.journal.project_canaries(project).head_is_sound();
+        if let Some(cache) = head.compiler_cache(&record.header.snapshot.head).filter(|_| projects.iter().all(is_built))
+        {
+            head.save_compiler_cache(&cache).await;
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ use super::further_rounds::ask_again;
 use super::history;
 use super::judging::judge_failures;
 use super::opening::{announce, ask_for_a_command, connect_sandbox};
-use super::own_tests::run_own_tests;
+use super::own_tests::{SuiteExtent, run_own_tests};
 use super::personas::{ask_personas, check_the_set_up, note_unasked_personas, save_tests};
 use super::probing::{run_probes, try_suspected_values};
 use super::repairs::repair_tests;
@@ -24,9 +24,11 @@ use crate::git::Repository;
 use crate::progress::Spinner;
 use crate::record::{Event, GapsAndNotes, Journal, Record, counterexample_cache};
 use crate::settings::Settings;
+use crate::timings;
 
 /// Each adds to the record only what that lacks, so resuming a run is the same as starting one.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
 enum Stage {
     OwnTests,
     /// With whether the probes run while the models think.
@@ -71,7 +73,7 @@ pub(crate) async fn rehearse(
         let mut sandboxes = Sandboxes::new(repository, change, record, client.settings.budget.deadline)?;
         connect_sandbox(change, record, &mut sandboxes).await;
         if stages.contains(&Stage::OwnTests) {
-            run_own_tests(change, record, &mut sandboxes).await?;
+            run_own_tests(change, record, &mut sandboxes, SuiteExtent::NearestTests).await?;
         }
         check_the_set_up(change, record, &mut sandboxes).await?;
         sandboxes.close().await?;
@@ -80,15 +82,17 @@ pub(crate) async fn rehearse(
     list_requests(change, record, client).await
 }
 
-/// `posting` is for the opening summary. The spinner that it starts is handed on.
+/// `posting` is for the opening summary, which is left out without it. The spinner that it starts is handed on.
 pub(crate) async fn gather_evidence(
     repository: &Repository,
     change: &mut ReviewedChange,
     record: &mut Record,
     client: &ModelClient,
-    posting: String,
+    posting: Option<String>,
+    extent: SuiteExtent,
 ) -> Result<Spinner, Fatal> {
-    if change.projects.is_empty() && record.settings().test.is_none() && !record.settings().write_only {
+    let needs_a_command = change.projects.is_empty() && record.settings().test.is_none();
+    if needs_a_command && !record.settings().write_only && posting.is_some() {
         ask_for_a_command(change, record)?;
     }
     let stages = stages(record.settings());
@@ -97,11 +101,14 @@ pub(crate) async fn gather_evidence(
         true => connect_sandbox(change, record, &mut sandboxes).await,
         false => "none: nothing is executed".to_owned(),
     };
-    announce(change, record, posting, sandbox);
+    if let Some(posting) = posting {
+        announce(change, record, posting, sandbox);
+    }
     let spinner = Spinner::start();
     if !is_idle_shard(change, record) {
-        run_stages(&stages, change, record, &mut sandboxes, client).await?;
+        run_stages((&stages, extent), change, record, &mut sandboxes, client).await?;
     }
+    timings::begin("removing the sandboxes");
     sandboxes.close().await?;
     record.gaps.extend(canary_gaps(change, &record.journal, &change.projects));
     save_logs(record)?;
@@ -110,7 +117,7 @@ pub(crate) async fn gather_evidence(
 }
 
 async fn run_stages(
-    stages: &[Stage],
+    (stages, extent): (&[Stage], SuiteExtent),
     change: &ReviewedChange,
     record: &mut Record,
     sandboxes: &mut Sandboxes<'_>,
@@ -121,8 +128,9 @@ async fn run_stages(
     }
     let has_other_sources = stages.contains(&Stage::OwnTests) || stages.contains(&Stage::Probes);
     for stage in stages {
+        timings::begin(&stage.to_string().replace('_', " "));
         match stage {
-            Stage::OwnTests => run_own_tests(change, record, sandboxes).await?,
+            Stage::OwnTests => run_own_tests(change, record, sandboxes, extent).await?,
             Stage::Probes => run_probes(change, record, sandboxes).await?,
             Stage::SuspectedValues => try_suspected_values(change, record, sandboxes).await?,
             Stage::FurtherRounds => ask_again(change, record, sandboxes, client).await?,
@@ -151,7 +159,8 @@ pub(crate) async fn classify_and_judge(
     judge_failures(change, record, client, &classified).await?;
     record.add_usage(client)?;
     // A copied record's tests are somebody else's, and must not turn up in the user's own reviews.
-    if record.made_here && stages(record.settings()).contains(&Stage::EarlierCounterexamples) {
+    let hands_on = record.made_here && !record.header.is_in_a_backtest;
+    if hands_on && stages(record.settings()).contains(&Stage::EarlierCounterexamples) {
         history::save_counterexamples(record, &counterexample_cache(repository), &classified);
     }
     Ok(classified)

@@ -140,6 +140,10 @@ impl Settings {
         }
     }
 
+    pub(crate) fn without_models(&self) -> Self {
+        Self { breaker: Vec::new(), judge: Vec::new(), last_resort: None, ..self.clone() }
+    }
+
     pub(crate) fn models(&self) -> impl Iterator<Item = &Model> {
         let chains = [&self.breaker, &self.judge, &self.reviewer, &self.sceptic, &self.fixer];
         chains.into_iter().flatten().chain(&self.last_resort).chain(&self.outside)
@@ -222,14 +226,19 @@ impl Settings {
     }
 
     /// The budgets start now.
+    pub(crate) fn model_budget(&self) -> ModelBudget {
+        ModelBudget {
+            tokens: self.budget_tokens.unwrap_or(DEFAULT_BUDGET_TOKENS),
+            requests: self.budget_requests.unwrap_or(DEFAULT_BUDGET_REQUESTS),
+            deadline: self.deadline(),
+        }
+    }
+
+    /// The budgets start now.
     pub(crate) fn model_client(&self, cache: Option<JsonCache>) -> ModelClient {
         ModelClient::new(ClientSettings {
             time_limit: Duration::from_secs(self.model_timeout.unwrap_or(DEFAULT_MODEL_TIMEOUT_SECONDS)),
-            budget: ModelBudget {
-                tokens: self.budget_tokens.unwrap_or(DEFAULT_BUDGET_TOKENS),
-                requests: self.budget_requests.unwrap_or(DEFAULT_BUDGET_REQUESTS),
-                deadline: self.deadline(),
-            },
+            budget: self.model_budget(),
             context_tokens: self.context.map(|tokens| tokens as usize),
             cache,
             options: RequestOptions { effort: self.effort, language: self.language.clone() },

@@ -19,6 +19,11 @@ impl Shard {
     pub(crate) fn takes(self, position: usize) -> bool {
         position % self.count + 1 == self.number
     }
+
+    /// Its share of a list whose neighbours are better kept together.
+    pub(crate) fn stretch_of(self, length: usize) -> std::ops::Range<usize> {
+        length * (self.number - 1) / self.count..length * self.number / self.count
+    }
 }
 
 impl FromStr for Shard {

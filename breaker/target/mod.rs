@@ -102,6 +102,15 @@ impl Target {
         Self::of_branch(repository, text, base)
     }
 
+    /// A commit against its first parent, which for a merge is all that it brought in.
+    pub(crate) fn of_merged_change(repository: &Repository, commit: &str) -> Result<Self, Fatal> {
+        let parent = named(repository, &format!("{commit}^"))?;
+        let mut target = Self::between(repository, format!("the merged change {commit:.8}"), &parent, commit)?;
+        // A merge's own message most often has the title of its pull request.
+        target.commit_messages.extend(repository.merge_message(commit));
+        Ok(target)
+    }
+
     fn of_worktree(
         repository: &Repository,
         path: Option<&str>,
@@ -244,6 +253,14 @@ fn named(repository: &Repository, name: &str) -> Result<NamedCommit, Fatal> {
             "{name:?} is not a commit in this repository. {}",
             remedy(repository, "Check its spelling, or fetch it")
         ),
+    }
+}
+
+/// A branch's name and its commit.
+pub(crate) fn default_or_named(repository: &Repository, name: Option<&str>) -> Result<NamedCommit, Fatal> {
+    match name.map(|name| named(repository, name)).transpose()?.or_else(|| repository.default_branch()) {
+        Some(branch) => Ok(branch),
+        None => usage!("there is no origin/HEAD, main or master; name the branch"),
     }
 }
 

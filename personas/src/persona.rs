@@ -90,6 +90,14 @@ impl PersonaPrompt {
         self.request(persona.role(), persona, AGAIN, facts)
     }
 
+    /// For a coding agent, which plays every persona, reads files for itself, and hands its tests in with `resume`.
+    pub fn for_an_agent(&self, RoundFacts { differences, leads, unchecked, .. }: &RoundFacts, resume: &str) -> String {
+        let (differences, personas) =
+            (in_brief(differences, self.context), Persona::ALL.map(|it| (it, character(it).trim())));
+        let facts = json!({"personas": personas, "differences": differences, "leads": leads, "unchecked": unchecked, "resume": resume});
+        format!("{}\n{}", self.text, render(include_str!("../prompts/agent.md"), facts))
+    }
+
     /// Has the persona test only this claim.
     pub fn proof_request(&self, persona: Persona, claim: &str) -> ModelRequest {
         self.request("prove".to_owned(), persona, PROOF, json!({"claim": claim, "form": FORM}))

@@ -1,7 +1,9 @@
 //! The real binary, driven end to end. One test program, because each would be linked separately.
 
+mod agents;
 mod arrangements;
 mod backends;
+mod backtest;
 mod bad_input;
 mod batches;
 mod costs;

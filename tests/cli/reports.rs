@@ -42,4 +42,6 @@ fn an_unexercised_critical_file_is_inconclusive() {
     repo.breaker("--no-probes --candidates ../candidates.json")
         .exits(4)
         .says("no test that passed reached `allowed` in src/auth.rs");
+    repo.breaker("show last --format annotations")
+        .says("::warning file=src/auth.rs,line=1,endLine=1,title=breaker::No test");
 }

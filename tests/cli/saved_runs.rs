@@ -45,11 +45,13 @@ fn a_saved_report_is_shown_in_any_format() {
 }
 
 #[test]
-fn sarif_and_annotations_hold_only_what_was_verified_under_a_steady_fingerprint() {
+fn the_formats_for_tools_hold_what_was_verified_and_what_was_not_checked() {
     let repo = Repo::with_regression();
     let run = sarif(&repo)["runs"][0].take();
     insta::assert_snapshot!(format!("{:#}", run["results"]));
-    assert_eq!(run["invocations"][0]["executionSuccessful"], false);
+    assert_eq!(run["invocations"][0]["executionSuccessful"], true);
+    insta::assert_snapshot!("code_quality", repo.breaker("show last --format code-quality").report());
+    insta::assert_snapshot!("junit", repo.breaker("show last --format junit").report());
     let annotations = repo.breaker("show last --format annotations").stdout;
     assert!(
         annotations.starts_with(
@@ -70,6 +72,7 @@ fn sarif_is_valid_against_its_schema() {
     let blocked = sarif(&repo);
     let id = blocked["runs"][0]["results"][0]["partialFingerprints"]["breakerFinding/v1"].as_str().unwrap();
     let accepted = repo.breaker(&format!("resume last --accept {id}=fine --format sarif")).json();
+    assert!(accepted["runs"][0]["results"].as_array().unwrap().iter().all(|result| result["ruleId"] == "not-checked"));
     let skipped = repo.breaker("main..main --format sarif").json();
     let mut wrong = blocked.clone();
     wrong["runs"][0]["results"][0]["level"] = json!("fatal");
@@ -82,6 +85,24 @@ fn sarif_is_valid_against_its_schema() {
             check.args(["--schemafile", &std::env::var("SARIF_SCHEMA").unwrap(), "../log.json"]).output().unwrap();
         assert_eq!(output.status.success(), is_valid, "{}", String::from_utf8_lossy(&output.stdout));
     }
+}
+
+#[test]
+#[ignore = "needs junitparser"]
+fn a_reader_of_junit_fails_exactly_the_reviews_that_do_not_exit_0() {
+    let repo = Repo::with_regression();
+    let passes = |arguments: &str, exit| {
+        repo.write("../report.xml", repo.breaker(&format!("{arguments} --format junit")).exits(exit).stdout);
+        let output = repo.program("junitparser").args(["verify", "../report.xml"]).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+        output.status.success()
+    };
+    repo.write(
+        "../candidates.json",
+        repo.read("../candidates.json").replace("nobody to pay", r"]]> <a> \u0000 \uffff &"),
+    );
+    assert!(!passes(VERIFY, 3) && !passes("--write-only", 4) && passes("main..main", 0));
+    assert!(passes(&format!("{VERIFY} --judge {}", repo.judge("noise", "low")), 0));
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod ancestry;
 mod critical_paths;
 mod forks;
 mod globs;
+mod line_comments;
 mod posting;
 mod questions;
 mod runner;

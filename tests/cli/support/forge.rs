@@ -26,6 +26,9 @@ pub(crate) struct State {
     pub pulls: Vec<Value>,
     pub reviews: Vec<Value>,
     pub comments: Vec<Value>,
+    pub line_comments: Vec<Value>,
+    /// The lines of head that the diff shows, as `FILE:LINE`.
+    pub lines_in_diff: Vec<String>,
     /// Whose token it is. An app's, as in Actions, if `None`.
     pub login: Option<&'static str>,
     /// Every request, as its method and its path in the repository.
@@ -79,6 +82,15 @@ impl Forge {
         });
         self.state().pulls.retain(|old| old["number"] != number);
         self.state().pulls.push(pull);
+        let (diff, mut file, mut lines) = (self.remote.git("diff main...change"), "", Vec::new());
+        for line in diff.lines() {
+            file = line.strip_prefix("+++ b/").unwrap_or(file);
+            if let Some(hunk) = regex::regex!(r"^@@ .* \+(\d+),(\d+) @@").captures(line) {
+                let [first, count] = hunk.extract().1.map(|number| number.parse::<u32>().unwrap());
+                lines.extend((first..first + count).map(|number| format!("{file}:{number}")));
+            }
+        }
+        self.state().lines_in_diff = lines;
     }
 
     pub(crate) fn push(&self, path: &str, content: &str) {
@@ -176,6 +188,20 @@ impl State {
                 found(pull)
             }
             ["GET", "pulls", _, "reviews"] => page(&self.reviews, request, api),
+            ["GET", "pulls", _, "comments"] => page(&self.line_comments, request, api),
+            ["POST", "pulls", _, "comments"] => {
+                let place = format!("{}:{}", sent["path"].as_str().unwrap(), sent["line"]);
+                if !self.lines_in_diff.contains(&place) || sent["side"] != "RIGHT" || !sent["commit_id"].is_string() {
+                    return refusal(422, "Validation Failed");
+                }
+                let mut comment = remark(self.line_comments.len(), us, sent["body"].as_str().unwrap());
+                (comment["path"], comment["line"]) = (sent["path"].clone(), sent["line"].clone());
+                self.line_comments.push(comment.clone());
+                ResponseTemplate::new(201).set_body_json(comment)
+            }
+            ["PATCH", "pulls", "comments", id] => {
+                edit(&mut self.line_comments[id.parse::<usize>().unwrap()], us, &sent)
+            }
             ["GET", "issues", _, "comments"] => page(&self.comments, request, api),
             ["GET", "collaborators", "ann", "permission"] => {
                 found(&json!({"permission": "write", "role_name": "maintain"}))
@@ -190,16 +216,18 @@ impl State {
                 self.reviews.push(review.clone());
                 found(&review)
             }
-            ["PUT", "pulls", _, "reviews", id] => match &mut self.reviews[id.parse::<usize>().unwrap()] {
-                review if review["user"]["login"] == us => {
-                    review["body"] = sent["body"].clone();
-                    found(review)
-                }
-                _ => refusal(403, "Resource not accessible by integration"),
-            },
+            ["PUT", "pulls", _, "reviews", id] => edit(&mut self.reviews[id.parse::<usize>().unwrap()], us, &sent),
             _ => refusal(404, "Not Found"),
         }
     }
+}
+
+fn edit(remark: &mut Value, editor: &str, sent: &Value) -> ResponseTemplate {
+    if remark["user"]["login"] != editor {
+        return refusal(403, "Resource not accessible by integration");
+    }
+    remark["body"] = sent["body"].clone();
+    ResponseTemplate::new(200).set_body_json(remark)
 }
 
 fn page(items: &[Value], request: &Request, api: &str) -> ResponseTemplate {
