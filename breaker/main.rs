@@ -32,9 +32,15 @@ use self::exit::{Exit, Fatal};
 
 fn main() -> ExitCode {
     breaker_runners::serve_if_helper();
-    let cli = Cli::parse();
+    let work = || match Cli::try_parse() {
+        Ok(cli) => run_until_signalled(cli),
+        Err(error) if error.use_stderr() && std::env::args_os().nth(1).is_some_and(|word| word == "stop-hook") => {
+            commands::excuse_stop_hook(&error)
+        }
+        Err(error) => error.exit(),
+    };
     // A panic's usual status must not be mistaken for a verdict.
-    let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run_until_signalled(cli)));
+    let ended = std::panic::catch_unwind(work);
     let exit = match ended {
         Ok(Ok(exit)) => exit,
         Ok(Err(error)) => {

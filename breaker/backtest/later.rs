@@ -10,12 +10,15 @@ use serde::{Deserialize, Serialize};
 use crate::exit::Fatal;
 use crate::findings::Finding;
 use crate::git::{CommitFacts, Repository};
-use crate::progress;
 use crate::record::{Record, RecordHeader};
 use crate::review::TreeReview;
 use crate::scratch::ScratchFolder;
 use crate::settings::Settings;
 use crate::target::Snapshot;
+use crate::{progress, secrets};
+
+/// Commits at which a test cannot be run. Each has cost a set-up.
+const MAX_SKIPPED: usize = 6;
 
 /// What became of one failure.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -25,6 +28,8 @@ pub(crate) enum LaterState {
     StillFailing,
     /// Its test passes at that commit, and at none of the parents that descend from the faulty one.
     Fixed { by: CommitFacts },
+    /// Its test passes at that commit, and could not be run at some before it.
+    FixedAtTheLatest { by: CommitFacts },
     /// Its test cannot be run at the tip or fails in another way there, and no commit was seen to fix it.
     Unknown,
 }
@@ -34,6 +39,8 @@ enum TestState {
     Passes,
     FailsAlike,
     Unclear,
+    /// Only the search gives this.
+    PassesSinceAnEarlierOne,
 }
 
 /// Runs all the tests at a commit at once, since setting it up costs more than they do.
@@ -57,7 +64,8 @@ pub(crate) async fn later_states(
     let failing = findings.iter().filter_map(|finding| {
         let test = finding.test.as_ref()?;
         let mut recorded = record.journal.candidates.iter().filter_map(|it| Some((it.candidate.test.as_ref()?, it)));
-        let (test, recorded) = recorded.rfind(|(own, _)| (&own.path, &own.name) == (&test.path, &test.name))?;
+        let (test, recorded) =
+            recorded.find(|(own, it)| secrets::masked((*own).clone()) == *test && fails_alike(&it.runs.head))?;
         Some((finding.id.clone(), (test.clone(), recorded.runs.head.first()?.clone())))
     });
     let (ids, tests): (Vec<_>, Vec<_>) = failing.unzip();
@@ -69,6 +77,9 @@ pub(crate) async fn later_states(
         let state = match search(faulty, tip, between, async |commit| runs.state(commit, position).await).await? {
             (_, TestState::FailsAlike) => LaterState::StillFailing,
             (fix, TestState::Passes) => LaterState::Fixed { by: repository.commit_facts(&fix)? },
+            (fix, TestState::PassesSinceAnEarlierOne) => {
+                LaterState::FixedAtTheLatest { by: repository.commit_facts(&fix)? }
+            }
             (_, TestState::Unclear) => LaterState::Unknown,
         };
         states.push((id, state));
@@ -86,16 +97,20 @@ async fn search(
     mut state_at: impl AsyncFnMut(&str) -> Result<TestState, Fatal>,
 ) -> Result<(String, TestState), Fatal> {
     let (mut before, mut first, mut state) = (vec![faulty.to_owned()], tip.to_owned(), state_at(tip).await?);
-    while state != TestState::FailsAlike
-        && let commits @ [_, _, ..] = &between(&before, &first)[..]
-    {
-        let middle = commits[commits.len() / 2].clone();
+    let mut skipped = Vec::new();
+    while state != TestState::FailsAlike && skipped.len() < MAX_SKIPPED {
+        let open = between(&before, &first).into_iter().skip(1).filter(|it| !skipped.contains(it)).collect_vec();
+        let Some(middle) = open.get(open.len() / 2).cloned() else { break };
         match state_at(&middle).await? {
             TestState::FailsAlike => before.push(middle),
-            // A commit that does not build says nothing against a later one at which the test passes.
-            TestState::Unclear if state == TestState::Passes => before.push(middle),
+            // A commit that does not build says nothing of those on either side of it.
+            TestState::Unclear if state == TestState::Passes => skipped.push(middle),
             other => (first, state) = (middle, other),
         }
+    }
+    // Any commit that is left between them may be the fix.
+    if state == TestState::Passes && between(&before, &first).len() > 1 {
+        state = TestState::PassesSinceAnEarlierOne;
     }
     Ok((first, state))
 }
@@ -144,8 +159,9 @@ mod tests {
             b'p' => Ok(TestState::Passes),
             _ => Ok(TestState::Unclear),
         };
-        let commit = number(&search("0", &(history.len() - 1).to_string(), between, state_at).await.unwrap().0);
-        (commit, history.as_bytes()[commit].into())
+        let (commit, state) = search("0", &(history.len() - 1).to_string(), between, state_at).await.unwrap();
+        let letter = history.as_bytes()[number(&commit)].into();
+        (number(&commit), if state == TestState::PassesSinceAnEarlierOne { '<' } else { letter })
     }
 
     #[tokio::test]
@@ -155,6 +171,8 @@ mod tests {
             ("fp", (1, 'p')),
             ("fffffppppppp", (5, 'p')),
             ("fff?fpp", (5, 'p')),
+            ("fp?p", (1, 'p')),
+            ("ff??pp", (4, '<')),
             ("ffp??????", (2, 'p')),
             ("fff???", (3, '?')),
             ("fppppf", (5, 'f')),

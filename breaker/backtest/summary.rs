@@ -30,6 +30,8 @@ pub(crate) struct BacktestRow {
     result: Option<ReviewResult>,
     /// Why it was not reviewed, or the first thing that could not be checked.
     why: Option<String>,
+    /// Whether a budget or a model left some of its review undone.
+    cut_short: bool,
     checked_lines: usize,
     changed_lines: usize,
     seconds: f64,
@@ -60,6 +62,7 @@ impl BacktestRow {
             commit,
             result: Some(report.result),
             why: report.gaps.first().cloned(),
+            cut_short: report.was_cut_short(),
             checked_lines,
             changed_lines,
             seconds: entry.seconds,
@@ -70,7 +73,17 @@ impl BacktestRow {
 
     pub(crate) fn unreviewed(commit: CommitFacts, why: String) -> Self {
         let (result, why, failures) = (None, Some(why), Vec::new());
-        Self { commit, result, why, checked_lines: 0, changed_lines: 0, seconds: 0.0, tokens: 0, failures }
+        Self {
+            commit,
+            result,
+            why,
+            cut_short: true,
+            checked_lines: 0,
+            changed_lines: 0,
+            seconds: 0.0,
+            tokens: 0,
+            failures,
+        }
     }
 
     /// What a gate would have done.
@@ -110,7 +123,7 @@ impl BacktestSummary {
     }
 
     pub(crate) fn is_complete(&self) -> bool {
-        self.commits.iter().all(|row| row.result.is_some() && row.failures.iter().all(|it| it.later.is_some()))
+        self.commits.iter().all(|row| !row.cut_short && row.failures.iter().all(|it| it.later.is_some()))
     }
 
     pub(crate) fn in_words(&self) -> String {
@@ -119,13 +132,17 @@ impl BacktestSummary {
             all.filter_map(|(row, it)| Some(row.about(it) + &words(row, it.later.as_ref())?)).collect_vec()
         };
         let fixed = |row: &BacktestRow, later: Option<&LaterState>| {
-            let Some(LaterState::Fixed { by }) = later else { return None };
+            let (by, place) = match later? {
+                LaterState::Fixed { by } => (by, "in"),
+                LaterState::FixedAtTheLatest { by } => (by, "in or before"),
+                _ => return None,
+            };
             let when = match (by.time - row.commit.time).max(0) / SECONDS_PER_DAY {
                 0 => "within a day".to_owned(),
                 days => format!("{} later", counted(days as usize, "day")),
             };
             Some(format!(
-                "\n            You fixed this {when}, in {:.8}: {}",
+                "\n            You fixed this {when}, {place} {:.8}: {}",
                 by.commit,
                 cut(&by.subject, MAX_LINE_WIDTH)
             ))
@@ -141,7 +158,7 @@ impl BacktestSummary {
             ),
             ("", [heading].into_iter().chain(self.commits.iter().map(BacktestRow::in_the_table)).collect()),
             ("Fixed since", failures(&fixed)),
-            ("These tests can no longer tell, since the code has moved on", those(Some(&LaterState::Unknown))),
+            ("These tests cannot be run today, or fail in another way", those(Some(&LaterState::Unknown))),
             ("These tests have not yet been tried on later commits", those(None)),
             ("Why commits were not checked", unchecked.map(|(why, commit)| format!("  {commit:.8}  {why}")).collect()),
             ("", self.totals()),

@@ -7,10 +7,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::inputs;
 use super::review::complete_review;
-use crate::backtest::{BacktestEntry, BacktestRow, BacktestSummary, RemainingBudget, later_states};
+use crate::backtest::{BacktestEntry, BacktestRow, BacktestSummary, LaterState, RemainingBudget, later_states};
 use crate::cli::{BacktestArguments, BacktestFormat, GateArguments};
 use crate::exit::{Exit, Fatal, usage};
-use crate::findings::Finding;
+use crate::findings::{Finding, GapKind};
 use crate::git::Repository;
 use crate::progress::{self, Spinner};
 use crate::record::{Record, RecordHeader};
@@ -93,7 +93,9 @@ impl Backtest {
             Some(saved) => saved,
             None => (self.start_record(commit, &dir).await?, fresh),
         };
-        let report = match Report::saved_in(&dir).ok().filter(|report| !report.was_cut_short()) {
+        let is_settled =
+            |report: &Report| !report.was_cut_short() && !report.has_a_gap(GapKind::SetUp) || self.limited().is_err();
+        let report = match Report::saved_in(&dir).ok().filter(is_settled) {
             Some(report) => report,
             None => {
                 entry.save_in(&record)?;
@@ -109,14 +111,18 @@ impl Backtest {
             }
         };
         let findings = report.stopping_findings();
-        let is_followed = |finding: &&Finding| entry.later.iter().any(|(id, _)| *id == finding.id);
+        let is_followed = |finding: &&Finding| {
+            entry.later.iter().any(|(id, state)| *id == finding.id && *state != LaterState::Unknown)
+        };
         if entry.tip.as_ref() != Some(&self.tip) || !findings.iter().all(is_followed) {
             let _spinner = Spinner::start();
             // No model is asked for this, so only the time counts.
             let later = match self.budget.limiting(&self.settings.without_models()) {
-                Ok(settings) => later_states(&self.repository, &record, &findings, (&self.tip, settings)).await?,
-                Err(_) => None,
+                Ok(settings) => later_states(&self.repository, &record, &findings, (&self.tip, settings)).await,
+                Err(_) => Ok(None),
             };
+            let later = later.inspect_err(|error| terminal::warning(&format!("no fix was looked for: {error}")));
+            let later = later.ok().flatten();
             (entry.tip, entry.later) = (later.is_some().then(|| self.tip.clone()), later.unwrap_or_default());
             entry.save_in(&record)?;
         }

@@ -21,6 +21,7 @@ pub(super) async fn run(BriefArguments { change, settings }: BriefArguments) -> 
         return report.print(ReportFormat::Text);
     }
     let change = ReviewedChange::read(&repository, &mut record, scope)?;
-    let brief = brief_for_an_agent(&change, &record, &settings.without_models().model_client(None)).await;
+    let brief =
+        brief_for_an_agent(&change, &record, &settings.without_models().model_client(None), &report.troubles()).await;
     terminal::print_verbatim(&breaker_models::masked(&brief)).map(|()| Exit::Success)
 }

@@ -18,6 +18,7 @@ mod rounds;
 mod stop_hook;
 
 use self::review::start_review;
+pub(crate) use self::stop_hook::excuse_stop_hook;
 use crate::cli::{Cli, Command};
 use crate::exit::{Exit, Fatal};
 use crate::record::Record;

@@ -6,7 +6,7 @@ use breaker_runners::Language;
 use itertools::Itertools;
 
 use super::Report;
-use super::document::{ReportBlock, Row, TestListing};
+use super::document::{LabelledText, ReportBlock, TestListing};
 use crate::findings::{Finding, SideOutcome};
 use crate::record::{OWN_TESTS, PROBES};
 use crate::terminal::one_line;
@@ -33,11 +33,12 @@ fn companions<'a>(finding: &'a Finding, report: &'a Report) -> impl Iterator<Ite
 
 pub(super) fn card(finding: &Finding, report: &Report) -> ReportBlock {
     let is_own = finding.author == OWN_TESTS;
-    let given =
-        |label, text: &Option<String>| (!is_own).then(|| Row::prose(label, text.as_deref().unwrap_or("not given")));
+    let given = |label, text: &Option<String>| {
+        (!is_own).then(|| LabelledText::prose(label, text.as_deref().unwrap_or("not given")))
+    };
     let outcome = |label, side: &Option<SideOutcome>| {
         side.as_ref().map(|side| {
-            Row::literal(
+            LabelledText::literal(
                 label,
                 side.outcome.lines().filter(|line| !line.trim().is_empty()).take(MAX_OUTCOME_LINES).join("\n"),
             )
@@ -54,24 +55,24 @@ pub(super) fn card(finding: &Finding, report: &Report) -> ReportBlock {
         (None, None) => "severity not judged".to_owned(),
     };
     let facts = [
-        finding.input.as_ref().map(|input| Row::literal("input", input)),
+        finding.input.as_ref().map(|input| LabelledText::literal("input", input)),
         if finding.reason == EvidenceReason::NewCode {
-            Some(Row::prose("base", "does not have this code"))
+            Some(LabelledText::prose("base", "does not have this code"))
         } else {
             outcome("base", &finding.base)
         },
         outcome("head", &finding.head),
-        place(finding).map(|place| Row::literal("where", place)),
-        finding.declared.as_ref().map(|why| Row::prose("declared", why)),
+        place(finding).map(|place| LabelledText::literal("where", place)),
+        finding.declared.as_ref().map(|why| LabelledText::prose("declared", why)),
         given("when", &finding.conditions),
         given("impact", &finding.impact),
         given("fix", &finding.fix),
         finding
             .verdict
             .as_ref()
-            .map(|verdict| Row::prose(if is_question { "assumes" } else { "judge" }, &verdict.reason)),
-        Some(Row::prose("rating", format!("{severity}; {} confidence", finding.confidence))),
-        Some(Row::prose(
+            .map(|verdict| LabelledText::prose(if is_question { "assumes" } else { "judge" }, &verdict.reason)),
+        Some(LabelledText::prose("rating", format!("{severity}; {} confidence", finding.confidence))),
+        Some(LabelledText::prose(
             "found",
             format!(
                 "by {}{}, as {}; id {}",
@@ -82,7 +83,7 @@ pub(super) fn card(finding: &Finding, report: &Report) -> ReportBlock {
             ),
         )),
     ];
-    let also = companions(finding, report).map(|other| Row::prose("also", other));
+    let also = companions(finding, report).map(|other| LabelledText::prose("also", other));
     let test = finding.test.as_ref().map(|test| TestListing {
         caption: test.attach.as_ref().map_or(test.path.to_string(), |parent| {
             format!("{}, as a module of {}", test.path.as_str(), parent.as_str())

@@ -36,7 +36,7 @@ pub(super) struct UncheckedLines {
     pub side: Side,
     pub lines: Vec<u32>,
     /// Whether the file is on a critical path.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub critical: bool,
 }
 

@@ -12,15 +12,15 @@ pub(super) enum ReportBlock {
     /// A finding in full.
     Card {
         title: String,
-        facts: Vec<Row>,
+        facts: Vec<LabelledText>,
         test: Option<TestListing>,
     },
     /// In each item, lines after the first are a log.
     List(Vec<String>),
-    Facts(Vec<Row>),
+    Facts(Vec<LabelledText>),
 }
 
-pub(super) struct Row {
+pub(super) struct LabelledText {
     pub label: &'static str,
     pub text: String,
     /// Code or a program's output, as opposed to prose.
@@ -33,7 +33,7 @@ pub(super) struct TestListing {
     pub code: String,
 }
 
-impl Row {
+impl LabelledText {
     pub(super) fn prose(label: &'static str, text: impl Into<String>) -> Self {
         Self { label, text: text.into(), is_literal: false }
     }

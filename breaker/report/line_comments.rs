@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::cards::card;
 use super::document::ReportBlock;
 use super::{Report, markdown};
+use crate::exit::ReviewResult;
 use crate::findings::{EarlierState, Finding, root_of};
 
 /// More would bury the diff. The summary has them all.
@@ -65,7 +66,7 @@ impl Report {
             None if states.iter().all_equal_value() == Ok(&EarlierState::Fixed) => {
                 format!("{FIXED} Its test passes at {head}.")
             }
-            None if states.is_empty() && self.gaps.is_empty() => {
+            None if states.is_empty() && self.gap_details.is_empty() && self.result != ReviewResult::Skipped => {
                 format!("**No longer reported.** The review of {head} did not find it again.")
             }
             None => format!("**Not checked again.** The review of {head} could not tell whether it is fixed."),

@@ -3,7 +3,7 @@
 use breaker_models::{fenced, inline};
 use itertools::Itertools;
 
-use super::document::{ReportBlock, Row};
+use super::document::{LabelledText, ReportBlock};
 use crate::terminal::{harmless, one_line};
 
 const CUT_NOTICE: &str = "\n\n**This report was cut to fit.** The whole of it is `report.md` in the run record.\n";
@@ -70,7 +70,7 @@ fn item(text: &str) -> String {
     format!("- {}{}", prose(first), log_below(log))
 }
 
-fn fact(Row { label, text, is_literal }: &Row) -> String {
+fn fact(LabelledText { label, text, is_literal }: &LabelledText) -> String {
     match (is_literal, text.contains('\n')) {
         (false, _) => format!("- **{label}** {}", prose(text)),
         (true, false) => format!("- **{label}** {}", inline(&one_line(text))),
@@ -147,7 +147,7 @@ mod tests {
             let test = Some(TestListing { caption: text(), language: "text".to_owned(), code: text() });
             let card = ReportBlock::Card {
                 title: text(),
-                facts: vec![Row::prose("a", text()), Row::literal("b", text())],
+                facts: vec![LabelledText::prose("a", text()), LabelledText::literal("b", text())],
                 test,
             };
             let markdown = within(&[ReportBlock::List(vec![text(), text()]), card], random.usize(100..600)).0;

@@ -186,16 +186,25 @@ impl Report {
 
     /// Whether a budget or a model left work undone, which resuming it may finish.
     pub(crate) fn was_cut_short(&self) -> bool {
-        self.waits_for_a_model() || self.open_gaps().any(|gap| gap.kind == GapKind::Unfinished)
+        self.waits_for_a_model() || self.has_a_gap(GapKind::Unfinished) && self.stopping_findings().is_empty()
+    }
+
+    pub(crate) fn has_a_gap(&self, kind: GapKind) -> bool {
+        self.open_gaps().any(|gap| gap.kind == kind)
     }
 
     pub(crate) fn waits_for_a_model(&self) -> bool {
-        self.open_gaps().any(|gap| gap.kind == GapKind::Model)
+        self.has_a_gap(GapKind::Model)
     }
 
     /// Or else no project could be set up.
     pub(crate) fn has_run_tests(&self) -> bool {
-        self.own_tests.is_some() || self.probes.is_some() || self.open_gaps().all(|gap| gap.kind != GapKind::SetUp)
+        self.own_tests.is_some() || self.probes.is_some() || !self.has_a_gap(GapKind::SetUp)
+    }
+
+    /// The words of the open gaps that no further test could close.
+    pub(crate) fn troubles(&self) -> Vec<String> {
+        self.open_gaps().filter(|gap| gap.kind != GapKind::Unchecked).map(|gap| gap.cause.clone()).collect()
     }
 
     /// Those that keep the change from being merged.

@@ -6,7 +6,7 @@ use breaker_personas::QuestionAnswer;
 use itertools::Itertools;
 
 use super::Report;
-use super::document::{ReportBlock, Row, Section, list};
+use super::document::{LabelledText, ReportBlock, Section, list};
 use super::rounds::{FixReport, RoundsReport};
 use crate::record::{ChoiceAfterStop, FinderSubmission, FixOutcome, StopReason, resume_command};
 use crate::terminal::{counted, one_line, some_of};
@@ -17,7 +17,7 @@ const TAG: &str = "[UNVERIFIED]";
 pub(super) fn before(rounds: &RoundsReport) -> Vec<Section> {
     let said = |answer: &FinderSubmission| {
         let FinderSubmission { finder, remarks, .. } = answer;
-        let summary = ReportBlock::Facts(vec![Row::prose("finder", format!("{finder}: {}", remarks.summary))]);
+        let summary = ReportBlock::Facts(vec![LabelledText::prose("finder", format!("{finder}: {}", remarks.summary))]);
         let card = |text: &OpinionText| ReportBlock::Card {
             title: format!("{TAG} {}", text.title),
             facts: words_of(text),
@@ -40,7 +40,7 @@ pub(super) fn before(rounds: &RoundsReport) -> Vec<Section> {
     };
     let disagreements = rounds.comparison.iter().flat_map(|comparison| {
         let points = comparison.disagreements.iter().map(|point| {
-            let facts = vec![Row::prose("yours", &point.ours), Row::prose("model's", &point.theirs)];
+            let facts = vec![LabelledText::prose("yours", &point.ours), LabelledText::prose("model's", &point.theirs)];
             ReportBlock::Card { title: point.topic.clone(), facts, test: None }
         });
         points.chain(list(comparison.disagreements.is_empty().then(|| "None.".to_owned()).into_iter()))
@@ -59,12 +59,12 @@ pub(super) fn after(rounds: &RoundsReport, report: &Report) -> Vec<Section> {
         |wanted: &dyn Fn(&Opinion) -> bool| list(rounds.opinions.iter().filter(|opinion| wanted(opinion)).map(row));
     let retro = rounds.retro.iter().map(|retro| {
         ReportBlock::Facts(vec![
-            Row::prose("cause", format!("{} ({})", retro.cause, retro.ids.join(", "))),
-            Row::prose(
+            LabelledText::prose("cause", format!("{} ({})", retro.cause, retro.ids.join(", "))),
+            LabelledText::prose(
                 "rating",
                 format!("what is open is {}", retro.rating.to_string().replace("partly", "partly reasonable")),
             ),
-            Row::prose("why", &retro.reason),
+            LabelledText::prose("why", &retro.reason),
         ])
     });
     vec![
@@ -81,7 +81,7 @@ pub(super) fn after(rounds: &RoundsReport, report: &Report) -> Vec<Section> {
 }
 
 /// For the facts about the run.
-pub(super) fn next_steps(rounds: &RoundsReport, report: &Report) -> Vec<Row> {
+pub(super) fn next_steps(rounds: &RoundsReport, report: &Report) -> Vec<LabelledText> {
     let resume = resume_command(&report.run);
     let next = match (rounds.stop, rounds.choice) {
         (_, Some(ChoiceAfterStop::Escalate)) => Some(format!("Pass on {}", report.run.join("escalation.md"))),
@@ -96,10 +96,12 @@ pub(super) fn next_steps(rounds: &RoundsReport, report: &Report) -> Vec<Row> {
         }
         _ => None,
     };
-    let patch =
-        rounds.patch.iter().map(|patch| Row::literal(if rounds.applied { "applied" } else { "patch" }, patch.as_str()));
-    let stop = rounds.stop.map(|stop| Row::prose("stop", stop.to_string()));
-    stop.into_iter().chain(patch).chain(next.map(|next| Row::prose("next", next))).collect()
+    let patch = rounds
+        .patch
+        .iter()
+        .map(|patch| LabelledText::literal(if rounds.applied { "applied" } else { "patch" }, patch.as_str()));
+    let stop = rounds.stop.map(|stop| LabelledText::prose("stop", stop.to_string()));
+    stop.into_iter().chain(patch).chain(next.map(|next| LabelledText::prose("next", next))).collect()
 }
 
 fn place(text: &OpinionText) -> Option<String> {
@@ -107,11 +109,11 @@ fn place(text: &OpinionText) -> Option<String> {
     text.file.as_ref().map(|file| if lines.is_empty() { file.clone() } else { format!("{file}:{lines}") })
 }
 
-fn words_of(text: &OpinionText) -> Vec<Row> {
+fn words_of(text: &OpinionText) -> Vec<LabelledText> {
     let parts = [("when", &text.conditions), ("cause", &text.cause), ("impact", &text.impact), ("fix", &text.fix)];
-    let parts = parts.into_iter().filter_map(|(label, text)| Some(Row::prose(label, text.as_ref()?)));
-    let place = place(text).map(|place| Row::literal("where", place));
-    place.into_iter().chain(parts).chain([Row::prose("severity", text.severity.to_string())]).collect()
+    let parts = parts.into_iter().filter_map(|(label, text)| Some(LabelledText::prose(label, text.as_ref()?)));
+    let place = place(text).map(|place| LabelledText::literal("where", place));
+    place.into_iter().chain(parts).chain([LabelledText::prose("severity", text.severity.to_string())]).collect()
 }
 
 fn row(opinion: &Opinion) -> String {
@@ -164,12 +166,16 @@ fn reply(reply: &QuestionAnswer) -> [ReportBlock; 2] {
         ("assumes", &reply.assumptions),
         ("unchecked", &reply.unchecked),
     ];
-    let lists = lists.into_iter().flat_map(|(label, items)| items.iter().map(move |item| Row::prose(label, item)));
-    let evidence =
-        reply.evidence.iter().map(|it| Row::prose("quote", format!("[{}] {}: {}", it.status, it.source, it.quote)));
-    let confidence = reply.confidence.map(|confidence| Row::prose("rating", format!("{confidence} confidence")));
+    let lists =
+        lists.into_iter().flat_map(|(label, items)| items.iter().map(move |item| LabelledText::prose(label, item)));
+    let evidence = reply
+        .evidence
+        .iter()
+        .map(|it| LabelledText::prose("quote", format!("[{}] {}: {}", it.status, it.source, it.quote)));
+    let confidence =
+        reply.confidence.map(|confidence| LabelledText::prose("rating", format!("{confidence} confidence")));
     [
-        ReportBlock::Facts(vec![Row::literal("answer", &reply.answer)]),
+        ReportBlock::Facts(vec![LabelledText::literal("answer", &reply.answer)]),
         ReportBlock::Facts(lists.chain(evidence).chain(confidence).collect()),
     ]
 }

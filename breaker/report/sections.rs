@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::cards::{card, explanation, in_one_line, weight};
 use super::checked::CheckedLines;
 use super::coverage::{ExercisedCode, Reach};
-use super::document::{ReportBlock, Row, list};
+use super::document::{LabelledText, ReportBlock, list};
 use super::gaps::GapDetail;
 use super::usage::ModelForRole;
 use super::{Report, rounds_sections};
@@ -101,7 +101,7 @@ fn accepted(Acceptance { request, by, covers_run, .. }: &Acceptance, report: &Re
 }
 
 /// How to get past this result, if it is wrong or an outage is to blame.
-fn way_past(report: &Report) -> Option<Row> {
+fn way_past(report: &Report) -> Option<LabelledText> {
     let (when, ids) = match report.result {
         ReviewResult::Blocked => {
             let blocking = report.findings.iter().filter(|finding| finding.blocks);
@@ -118,10 +118,13 @@ fn way_past(report: &Report) -> Option<Row> {
             let ids = stopping.filter_map(|finding| finding.id.split('-').next()).unique();
             let flags = ids.map(|id| format!("--accept {id}=meant")).join(" ");
             let words = format!("If every difference is meant: `{} {flags}`", resume_command(&report.run));
-            return Some(Row::prose("accept", words));
+            return Some(LabelledText::prose("accept", words));
         }
         ReviewResult::Inconclusive if report.open_gaps().any(GapDetail::is_for_a_person) => {
-            return Some(Row::prose("accept", "If a gap does not matter, give `--accept ID=REASON` with its id"));
+            return Some(LabelledText::prose(
+                "accept",
+                "If a gap does not matter, give `--accept ID=REASON` with its id",
+            ));
         }
         _ => return None,
     };
@@ -130,7 +133,7 @@ fn way_past(report: &Report) -> Option<Row> {
     let how = report
         .pull_request
         .map_or(format!("give {flags}"), |_| format!("someone with write permission can comment {comments}"));
-    Some(Row::prose("accept", format!("{when}, {how}")))
+    Some(LabelledText::prose("accept", format!("{when}, {how}")))
 }
 
 fn since(finding: &Finding) -> Option<String> {
@@ -166,18 +169,18 @@ fn exercised(items: &[ExercisedCode]) -> Vec<String> {
     groups.map(line).collect()
 }
 
-fn about_the_run(report: &Report) -> Vec<Row> {
+fn about_the_run(report: &Report) -> Vec<LabelledText> {
     let persona_totals = report.personas.iter().map(|totals| {
         format!("{}: {}, {} verified", totals.persona, counted(totals.candidates, "candidate"), totals.verified)
     });
     let mut facts = match &report.rounds {
-        Some(rounds) => vec![Row::prose("mode", rounds.mode.to_string())],
-        None => vec![Row::prose("personas", persona_totals.collect_vec().join("; "))],
+        Some(rounds) => vec![LabelledText::prose("mode", rounds.mode.to_string())],
+        None => vec![LabelledText::prose("personas", persona_totals.collect_vec().join("; "))],
     };
     facts.extend(report.own_tests.iter().map(|own| {
         let others = [(own.unaffected, "cannot reach the change"), (own.left_out, "left out")];
         let others = others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("; {count} {what}"));
-        Row::prose("tests", format!("{} of the project's own passed on head{}", own.passed, others.format("")))
+        LabelledText::prose("tests", format!("{} of the project's own passed on head{}", own.passed, others.format("")))
     }));
     facts.extend(report.probes.iter().map(|probes| {
         let more = if probes.more > 0 {
@@ -185,17 +188,17 @@ fn about_the_run(report: &Report) -> Vec<Row> {
         } else {
             String::new()
         };
-        Row::prose("probes", format!("{} on both sides{more}", counted(probes.inputs, "input")))
+        LabelledText::prose("probes", format!("{} on both sides{more}", counted(probes.inputs, "input")))
     }));
     facts.extend(ModelForRole::facts(&report.models).into_iter().chain(report.usage.facts()));
-    facts.push(Row::prose("sandbox", report.sandbox.as_deref().unwrap_or("none")));
-    facts.push(Row::literal("record", report.run.as_str()));
+    facts.push(LabelledText::prose("sandbox", report.sandbox.as_deref().unwrap_or("none")));
+    facts.push(LabelledText::literal("record", report.run.as_str()));
     if report.findings.iter().any(Finding::awaits_judge) {
         let resume = resume_command(&report.run);
-        facts.push(Row::prose("next", format!("The Judge's requests are saved in the record, under judge/. To have them judged: `{resume} --judge MODEL`")));
+        facts.push(LabelledText::prose("next", format!("The Judge's requests are saved in the record, under judge/. To have them judged: `{resume} --judge MODEL`")));
     }
     if report.result == ReviewResult::Written {
-        facts.push(Row::prose(
+        facts.push(LabelledText::prose(
             "next",
             "To run them, review the same change with `--candidates` and the record's candidates.json",
         ));

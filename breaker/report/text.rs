@@ -2,7 +2,7 @@
 
 use console::{Color, style};
 
-use super::document::{ReportBlock, Row};
+use super::document::{LabelledText, ReportBlock};
 use crate::exit::ReviewResult;
 use crate::terminal::{hanging, one_line};
 
@@ -21,8 +21,9 @@ fn lines(block: &ReportBlock) -> Vec<String> {
         ReportBlock::Heading(heading) => vec![String::new(), style(heading).bold().underlined().to_string()],
         ReportBlock::Card { title, facts, test } => {
             let heading = [String::new(), format!("  * {}", style(one_line(title)).bold())];
-            let test =
-                test.iter().map(|test| Row::literal("test", format!("{}\n{}", one_line(&test.caption), test.code)));
+            let test = test
+                .iter()
+                .map(|test| LabelledText::literal("test", format!("{}\n{}", one_line(&test.caption), test.code)));
             heading
                 .into_iter()
                 .chain(facts.iter().map(|fact| line(fact, 4)))
@@ -34,7 +35,7 @@ fn lines(block: &ReportBlock) -> Vec<String> {
     }
 }
 
-fn line(fact: &Row, indent: usize) -> String {
+fn line(fact: &LabelledText, indent: usize) -> String {
     let label = style(format!("{:width$} ", fact.label, width = LABEL_WIDTH - 1));
     let label = match fact.label {
         "base" => label.green(),

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::document::Row;
+use super::document::LabelledText;
 use crate::record::{CandidateSource, Journal};
 use crate::terminal::counted;
 
@@ -59,10 +59,10 @@ impl ModelForRole {
         authors.chain(repairers).chain(judges).unique().collect()
     }
 
-    pub(super) fn facts(models: &[Self]) -> Vec<Row> {
+    pub(super) fn facts(models: &[Self]) -> Vec<LabelledText> {
         let fact = |same: &[Self]| {
             let roles = same.iter().map(|model_for_role| &model_for_role.role).join(", ");
-            Row::prose("model", format!("{roles} by {} (family: {})", same[0].model, same[0].family))
+            LabelledText::prose("model", format!("{roles} by {} (family: {})", same[0].model, same[0].family))
         };
         models.chunk_by(|one, other| one.model == other.model).map(fact).collect()
     }
@@ -79,12 +79,12 @@ impl UsageTotals {
         Self { requests: total.requests, tokens: total.tokens(), seconds: total.seconds, roles: roles.collect() }
     }
 
-    pub(super) fn facts(&self) -> impl Iterator<Item = Row> {
+    pub(super) fn facts(&self) -> impl Iterator<Item = LabelledText> {
         self.roles.iter().map(|RoleUsage { role, usage }| {
             let ModelUsage { requests, remembered, input_tokens, cached_tokens, output_tokens, seconds, estimated } =
                 *usage;
             let some = |count: u64, what: &str| if count > 0 { format!(" ({count} {what})") } else { String::new() };
-            Row::prose(
+            LabelledText::prose(
                 "usage",
                 format!(
                     "{role}: {}{}, {}{input_tokens} tokens in{} and {output_tokens} out, {seconds:.1} s",

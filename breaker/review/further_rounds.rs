@@ -74,14 +74,19 @@ pub(super) async fn ask_again(
 }
 
 /// What a persona would be told for a further round, for an agent that writes the tests in its place.
-pub(crate) async fn brief_for_an_agent(change: &ReviewedChange, record: &Record, client: &ModelClient) -> String {
+pub(crate) async fn brief_for_an_agent(
+    change: &ReviewedChange,
+    record: &Record,
+    client: &ModelClient,
+    gaps: &[String],
+) -> String {
     let classified = classify_all(change, record);
     let facts = facts(record, &classified, &unchecked_lines(change, record, &classified));
     let failed = classified.iter().filter(|item| item.evidence.status() == EvidenceStatus::Verified);
     let differences = failed.map(|item| record.journal.candidates[item.index].candidate.clone()).collect();
     let prompt =
         PersonaRequests::new(change, record, client).await.around(&change.prompt_builder().units.iter().collect_vec());
-    prompt.for_an_agent(&RoundFacts { differences, ..facts }, &record.resume_command())
+    prompt.for_an_agent(&RoundFacts { differences, ..facts }, gaps, &record.resume_command())
 }
 
 /// Those of this shard, in projects where a test can run. The critical ones come first.

@@ -104,7 +104,8 @@ async fn repeat_on_both_sides(
     let (is_on_base, base_is_sound) =
         (change.is_on_base(project), record.journal.project_canaries(project).base_is_sound());
     // What the probes propose is known to fail, so base need not wait to hear that.
-    let is_known = record.journal.candidates[*index].author() == PROBES && candidate.persona() != Persona::Performance;
+    let is_known = matches!(record.journal.candidates[*index].source, CandidateSource::Probes { .. })
+        && candidate.persona() != Persona::Performance;
     let (ask_base, base_runs) = watch::channel(if is_known { REPETITIONS } else { 0 });
     let head = async move {
         let again = |runs: &[Run]| {

@@ -6,7 +6,7 @@ use crate::change::Change;
 use crate::claims::{Candidate, Oracle};
 use crate::quote::QuoteOrigin;
 use crate::symbols::{ChangeKind, ChangedSymbol};
-use crate::syntax::test_words::{TestInProject, TestWords};
+use crate::syntax::test_words::{TestInProject, WordsInTests};
 use crate::syntax::{self, LANGUAGES, SymbolKind};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -33,7 +33,7 @@ impl Change {
         let (Some(test), Some(project)) = (&candidate.test, project) else {
             return CandidateFacts { uses_project: false, is_new: false, quote };
         };
-        let words = TestWords::of(&test.path, &test.code);
+        let words = WordsInTests::of(&test.path, &test.code);
         let entered_any = trace.is_some_and(|trace| !trace.entered.is_empty());
         CandidateFacts {
             uses_project: entered_any || test.own.is_some() || self.is_named_by(test, &words, project),
@@ -43,7 +43,7 @@ impl Change {
     }
 
     /// Naming something new is not enough: the test must have entered it, or at least not have failed in old code.
-    fn is_new(&self, words: &TestWords, trace: Option<&Trace<String>>, origin: Option<&Place>) -> bool {
+    fn is_new(&self, words: &WordsInTests, trace: Option<&Trace<String>>, origin: Option<&Place>) -> bool {
         let failed_in_old_code = origin.is_some_and(|place| {
             let is_old_file = syntax::has_grammar(&place.file) || self.base.exists(&place.file);
             self.symbol_at(&place.file, place.line)
@@ -73,7 +73,7 @@ impl Change {
     }
 
     /// Generous on purpose: a test that is wrongly let through here still has to pass on base or enter new code.
-    fn is_named_by(&self, test: &Test, words: &TestWords, project: &Project) -> bool {
+    fn is_named_by(&self, test: &Test, words: &WordsInTests, project: &Project) -> bool {
         let (Self { head, base, .. }, path, is_attached) = (self, &test.path, test.attach.is_some());
         let files = [head.files(), base.files()].concat();
         let test = TestInProject { path, is_attached, words, project, head, base, files };

@@ -91,10 +91,15 @@ impl PersonaPrompt {
     }
 
     /// For a coding agent, which plays every persona, reads files for itself, and hands its tests in with `resume`.
-    pub fn for_an_agent(&self, RoundFacts { differences, leads, unchecked, .. }: &RoundFacts, resume: &str) -> String {
+    pub fn for_an_agent(
+        &self,
+        RoundFacts { differences, leads, unchecked, .. }: &RoundFacts,
+        gaps: &[String],
+        resume: &str,
+    ) -> String {
         let (differences, personas) =
             (in_brief(differences, self.context), Persona::ALL.map(|it| (it, character(it).trim())));
-        let facts = json!({"personas": personas, "differences": differences, "leads": leads, "unchecked": unchecked, "resume": resume});
+        let facts = json!({"personas": personas, "differences": differences, "leads": leads, "unchecked": unchecked, "gaps": gaps, "resume": resume});
         format!("{}\n{}", self.text, render(include_str!("../prompts/agent.md"), facts))
     }
 

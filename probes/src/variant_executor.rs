@@ -40,7 +40,7 @@ pub(crate) struct BatchRunner<'a> {
 }
 
 /// A variant, ready to be put into a file.
-struct Job {
+struct VariantToRun {
     number: usize,
     test: usize,
     seed: usize,
@@ -125,12 +125,12 @@ impl BatchRunner<'_> {
     }
 
     /// Without those whose edit broke their syntax.
-    fn jobs(&self, all: &[Variant], numbers: &[usize], patience: u64) -> Vec<Job> {
+    fn jobs(&self, all: &[Variant], numbers: &[usize], patience: u64) -> Vec<VariantToRun> {
         let job = |&number: &usize| {
             let Variant { test, seed, code, time_limit_millis, .. } = &all[number];
             let code = self.chosen.file_of(*test).recording(code, number, &self.chosen.tests[*test].indent)?;
             let time_limit_millis = (time_limit_millis * patience).min(time_limit_millis + MAX_EXTRA_MILLIS);
-            Some(Job { number, test: *test, seed: *seed, time_limit_millis, code })
+            Some(VariantToRun { number, test: *test, seed: *seed, time_limit_millis, code })
         };
         numbers.iter().filter_map(job).collect()
     }
@@ -139,7 +139,7 @@ impl BatchRunner<'_> {
     async fn run(
         &self,
         environment: &mut TestEnvironment,
-        jobs: &[Job],
+        jobs: &[VariantToRun],
         times: usize,
     ) -> Result<Vec<RunsByNumber>, Error> {
         let mut runs = vec![RunsByNumber::new(); times];
@@ -164,7 +164,7 @@ impl BatchRunner<'_> {
     }
 
     /// `jobs` are of one file's tests.
-    fn batch_file(&self, jobs: &[&Job]) -> Option<Test> {
+    fn batch_file(&self, jobs: &[&VariantToRun]) -> Option<Test> {
         let (file, position) = (self.chosen.file_of(jobs.first()?.test), self.chosen.tests[jobs[0].test].file);
         let codes = jobs.iter().map(|job| (self.chosen.tests[job.test].start, job.code.clone())).into_group_map();
         let text = file.with_tests(&codes, |number, _| Some(CheckPurpose::Record(number)));
@@ -182,8 +182,8 @@ impl BatchRunner<'_> {
     async fn build<'job>(
         &self,
         environment: &mut TestEnvironment,
-        mut jobs: Vec<&'job Job>,
-    ) -> Result<Option<(WorkerTest, Vec<&'job Job>)>, Error> {
+        mut jobs: Vec<&'job VariantToRun>,
+    ) -> Result<Option<(WorkerTest, Vec<&'job VariantToRun>)>, Error> {
         for _ in 0..MAX_BUILDS {
             let Some(test) = self.batch_file(&jobs) else { break };
             let blamed = match environment.place_worker(self.project, &test).await? {
@@ -203,7 +203,7 @@ impl BatchRunner<'_> {
         &self,
         environment: &mut TestEnvironment,
         worker: &mut WorkerTest,
-        mut pending: Vec<&Job>,
+        mut pending: Vec<&VariantToRun>,
     ) -> Result<RunsByNumber, Error> {
         let (mut runs, mut deaths, deadline) = (RunsByNumber::new(), Vec::new(), Instant::now() + self.time_limit);
         for _ in 0..=MAX_RESTARTS {

@@ -4,10 +4,16 @@ use serde_json::{Value, json};
 
 use crate::support::{Outcome, Repo};
 
+const SKILL: &str = include_str!("../../skills/breaker/SKILL.md");
+
 #[test]
 fn a_brief_names_the_unchecked_lines_and_the_command_that_runs_an_agents_tests() {
     let repo = Repo::with_regression();
-    let brief = repo.breaker(&format!("brief --no-probes --breaker {}", repo.author())).exits(0);
+    let between = |start: &str, end: &str| SKILL.split_once(start).unwrap().1.split_once(end).unwrap().0;
+    let front: Value = serde_saphyr::from_str(between("---\n", "---\n")).unwrap();
+    assert!(front["name"] == "breaker" && front["description"].as_str().unwrap().len() <= 1024);
+    let brief =
+        repo.breaker(&format!("{} --no-probes --breaker {}", between("Run `breaker ", "`"), repo.author())).exits(0);
     let brief = brief.says("src/lib.rs:3 + total / people").says("A new test belongs at a path like").stdout;
     assert_eq!(repo.times_asked("author", "persona:spec"), 0);
     let command = brief.lines().find_map(|line| line.strip_prefix("breaker resume ")).unwrap();
@@ -33,7 +39,9 @@ fn the_stop_hook_sends_claude_back_once_and_tells_the_user_what_it_did_not_revie
     assert!([true, false].map(answer).map(message).iter().all(|words| words.starts_with("breaker: UNJUDGED")));
     assert!(message(answer_to("not JSON")).contains("the work was not reviewed"));
     repo.git("switch main");
+    assert!(message(answer(false)).contains("SKIPPED"));
     assert_eq!(answer(false), json!({}));
+    assert!(message(repo.breaker("stop-hook --no-such-option").exits(0).json()).contains("--no-such-option"));
 }
 
 /// The hook runs the binary under test, since pre-commit would take minutes to build its own.

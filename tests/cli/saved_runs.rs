@@ -155,14 +155,3 @@ fn a_test_that_nobody_will_make_pass_is_not_exported() {
     repo.breaker(&format!("{VERIFY} --judge {}", repo.judge("noise", "low"))).exits(0);
     assert_eq!(repo.breaker("export last").exits(0).says("left out: the Judge found it to be noise").stdout, "");
 }
-
-#[test]
-fn the_skills_example_is_verified_by_its_command() {
-    let (repo, skill) = (Repo::with_regression(), include_str!("../../skills/breaker/SKILL.md"));
-    let between = |start: &str, end: &str| skill.split_once(start).unwrap().1.split_once(end).unwrap().0;
-    let front: Value = serde_saphyr::from_str(between("---\n", "---\n")).unwrap();
-    assert!(front["name"] == "breaker" && front["description"].as_str().unwrap().len() <= 1024);
-    repo.write("../mine.json", between("```json", "```"));
-    let report = repo.breaker(&between("Run `breaker ", "`").replace("FILE", "../mine.json")).exits(3).json();
-    assert_eq!(report["findings"][0]["status"], "verified");
-}

@@ -9,15 +9,19 @@ const GROUPS_PER_SLOW_STEP: usize = 2;
 const SLOW_GROUP: Duration = Duration::from_secs(5);
 /// The nearest tests have had their turn by then.
 const MIN_TIME_BEFORE_A_PAUSE: Duration = Duration::from_secs(40);
+/// The same, while none of them has met the change.
+const MIN_TIME_OF_LOOKING: Duration = Duration::from_secs(180);
 /// Going on later costs a second set-up, so a suite that is nearly done is finished at once.
 const MIN_TIME_LEFT_FOR_A_PAUSE: Duration = Duration::from_secs(240);
 
 /// How far a run of a suite has come.
+#[derive(Default)]
 pub(super) struct SuiteProgress {
     pub done: usize,
     pub total: usize,
     /// Of the tests themselves, without their builds.
     pub time: Duration,
+    pub has_met_the_change: bool,
 }
 
 impl SuiteProgress {
@@ -32,7 +36,8 @@ impl SuiteProgress {
 
     pub(super) fn is_worth_a_pause(&self) -> bool {
         let left = self.time_per_group().unwrap_or_default() * (self.total - self.done) as u32;
-        self.time >= MIN_TIME_BEFORE_A_PAUSE && left >= MIN_TIME_LEFT_FOR_A_PAUSE
+        let least = if self.has_met_the_change { MIN_TIME_BEFORE_A_PAUSE } else { MIN_TIME_OF_LOOKING };
+        self.time >= least && left >= MIN_TIME_LEFT_FOR_A_PAUSE
     }
 }
 
@@ -51,8 +56,15 @@ mod tests {
             (90, 100, 300, 8, false),
             (100, 100, 9000, 0, false),
         ] {
-            let progress = SuiteProgress { done, total, time: Duration::from_secs(seconds) };
+            let progress = SuiteProgress { done, total, time: Duration::from_secs(seconds), has_met_the_change: true };
             assert_eq!((progress.next_step(), progress.is_worth_a_pause()), (step, pauses), "{done} of {total}");
         }
+        let looking = |seconds| SuiteProgress {
+            done: 4,
+            total: 100,
+            time: Duration::from_secs(seconds),
+            has_met_the_change: false,
+        };
+        assert_eq!([60, 200].map(|seconds| looking(seconds).is_worth_a_pause()), [false, true]);
     }
 }

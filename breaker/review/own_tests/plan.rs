@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use breaker_change::{Change, FileRole, Side};
 use breaker_runners::TestGroup;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use super::results::OwnTestResults;
@@ -87,7 +87,7 @@ impl<'a> OwnTestPlan<'a> {
 }
 
 fn nearest_first<'a>(change: &Change, groups: &'a [TestGroup]) -> Vec<&'a TestGroup> {
-    let stems = change.files.iter().filter_map(|file| file.path.file_stem());
+    let stems = change.files.iter().filter_map(|file| module_name(&file.path));
     let names = change
         .symbols
         .iter()
@@ -97,15 +97,21 @@ fn nearest_first<'a>(change: &Change, groups: &'a [TestGroup]) -> Vec<&'a TestGr
         .take(MAX_NAMES)
         .collect_vec();
     let nearness = |path: &Utf8PathBuf| {
+        let is_edited = change.files.iter().any(|file| file.path == *path);
         let text = change.base.text(path).unwrap_or_default();
         let shared =
             change.files.iter().map(|file| file.path.iter().zip(path).take_while(|(one, other)| one == other).count());
         let is_namesake = stems.clone().any(|stem| path.file_stem().is_some_and(|own| own.contains(stem)));
-        (is_namesake, names.iter().filter(|name| text.contains(**name)).count(), shared.max())
+        (is_edited, is_namesake, names.iter().filter(|name| text.contains(**name)).count(), shared.max())
     };
     // By its name, so that both sides give a group to one shard.
     let is_shared_here = |group: &&TestGroup| (change.is_in_shard)(group.target.bytes().map(usize::from).sum());
     let own = groups.iter().filter(is_shared_here);
     own.sorted_by_cached_key(|group| (group.is_documentation, Reverse(group.files.iter().map(nearness).max())))
         .collect()
+}
+
+/// A folder's main file goes by the folder's name.
+fn module_name(file: &Utf8Path) -> Option<&str> {
+    file.file_stem().filter(|stem| !["__init__", "index", "mod"].contains(stem)).or_else(|| file.parent()?.file_name())
 }

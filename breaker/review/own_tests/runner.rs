@@ -108,8 +108,7 @@ impl OwnTestRunner<'_> {
         let layout = |side, files| SideWithTests { side, tests_of: Side::Base, is_marked: true, files };
         // JavaScript's markers are silent in a build of the code, and in a program that a test starts with other variables.
         let all_may_meet_it = !change.is_confined_to_old_functions() || self.project.language() == Language::JavaScript;
-        let (mut for_head, mut pace) =
-            (Vec::new(), SuiteProgress { done: 0, total: groups.len(), time: Duration::ZERO });
+        let (mut for_head, mut pace) = (Vec::new(), SuiteProgress { total: groups.len(), ..Default::default() });
         loop {
             results.is_paused = self.may_pause && pace.is_worth_a_pause();
             let (done, size) = (pace.done, if results.is_paused { 0 } else { pace.next_step() });
@@ -117,7 +116,9 @@ impl OwnTestRunner<'_> {
             progress::detail(format!("the project's own tests: {done} of {} groups", groups.len()));
             let unknown = step.iter().copied().filter(|group| !reusable.contains_key(&group.target)).collect_vec();
             // Head need not wait for base where the answer is known, nor for the nearest group while it has nothing to do.
-            let at_once = if all_may_meet_it { step.len() } else { usize::from(done == 0 && !unknown.is_empty()) };
+            let most = if all_may_meet_it { size } else { usize::from(done == 0 && !unknown.is_empty()) };
+            // Only base's time can set a limit for examples, which are compiled as they run.
+            let at_once = step.iter().take(most).take_while(|group| !group.is_documentation).count();
             for_head.extend(&step[..at_once]);
             let (on_base, on_head) = tokio::try_join!(
                 self.run(&mut sides.base, layout(Side::Base, &none), &unknown, &results.new_on_base),
@@ -134,6 +135,7 @@ impl OwnTestRunner<'_> {
                 on_base.0.into_iter().chain(step.iter().filter_map(|group| reusable.remove_entry(&group.target))),
             );
             results.old_on_head.0.extend(on_head.0);
+            pace.has_met_the_change = results.old_on_base.0.values().any(|run| run.has_passed_markers);
             if step.is_empty() {
                 break;
             }
@@ -162,7 +164,12 @@ impl OwnTestRunner<'_> {
     ) -> Result<(), Error> {
         let (none, new_files) = (Overlay::new(), self.change.test_files_of(Side::Head));
         let layout = |side, files| SideWithTests { side, tests_of: Side::Head, is_marked: true, files };
-        let on_head = if results.is_paused { &plan.edited } else { &plan.differing };
+        // Head's copy of a group is read against base's, and so has to wait for it.
+        let is_due = |group: &&TestGroup| {
+            let is_new = plan.old.iter().all(|old| old.target != group.target);
+            !results.is_paused || is_new || results.old_on_base.0.contains_key(&group.target)
+        };
+        let on_head = &plan.differing.iter().copied().filter(is_due).collect_vec();
         let on_base = if plan.compares { &on_head[..] } else { &[] };
         (results.new_on_head, results.new_on_base) = tokio::try_join!(
             self.run(&mut sides.head, layout(Side::Head, &none), on_head, &results.old_on_base),

@@ -9,12 +9,12 @@ use super::{has_grammar, language_of, symbols};
 use crate::words::identifiers;
 
 #[derive(Default)]
-pub(crate) struct TestWords {
+pub(crate) struct WordsInTests {
     identifiers: BTreeSet<String>,
     pub strings: Vec<String>,
 }
 
-impl TestWords {
+impl WordsInTests {
     pub(crate) fn of(path: &Utf8Path, code: &str) -> Self {
         let mut words = Self::default();
         if !has_grammar(path) {
@@ -50,7 +50,7 @@ pub(crate) struct TestInProject<'a> {
     pub path: &'a Utf8Path,
     /// Whether it is given a source file's private items.
     pub is_attached: bool,
-    pub words: &'a TestWords,
+    pub words: &'a WordsInTests,
     pub project: &'a Project,
     pub head: &'a Tree,
     pub base: &'a Tree,

@@ -13,7 +13,7 @@ use crate::files::{CacheSection, Folder, cache};
 use crate::outcome::Error;
 use crate::project::Project;
 use crate::runner::DependencyBuild;
-use crate::sandbox::{Job, JobEnding, Mount, MountSync, inside};
+use crate::sandbox::{JobEnding, Mount, MountSync, SandboxJob, inside};
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
 
@@ -40,8 +40,12 @@ impl TestEnvironment {
         }
         if !entry.exists(&variant) {
             builder.cache.note_growth();
-            let job =
-                Job { argv: plan.command.clone(), dir: inside::repo(project.dir()), env, time_limit: BUILD_TIME_LIMIT };
+            let job = SandboxJob {
+                argv: plan.command.clone(),
+                dir: inside::repo(project.dir()),
+                env,
+                time_limit: BUILD_TIME_LIMIT,
+            };
             if matches!(self.build_with_stubs(project, &plan, &products, &job).await?, JobEnding::Exited(..128)) {
                 entry.write(&variant, "")?;
             }
@@ -57,7 +61,7 @@ impl TestEnvironment {
         project: &Project,
         plan: &DependencyBuild,
         products: &Folder,
-        job: &Job,
+        job: &SandboxJob,
     ) -> Result<JobEnding, Error> {
         let (sandbox, state) = (&self.builder.sandbox, &self.states[project]);
         let copy = Folder::create_for(self.dir.join("skeleton"), sandbox.job_owner())?;

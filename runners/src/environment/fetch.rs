@@ -10,7 +10,7 @@ use crate::ecosystem::Step;
 use crate::files::{CacheSection, CachedPaths, Layer, Tree, cache, decode};
 use crate::outcome::{Error, excerpt};
 use crate::project::Project;
-use crate::sandbox::{Job, inside};
+use crate::sandbox::{SandboxJob, inside};
 use crate::words::overriding;
 
 /// A file among the downloads, which is new whenever they are.
@@ -152,7 +152,7 @@ impl TestEnvironment {
     async fn run_online(&mut self, project: &Project, commands: &[Step]) -> Result<(), Error> {
         for Step { dir, argv, env } in commands {
             self.builder.cache.note_growth();
-            let job = Job {
+            let job = SandboxJob {
                 argv: argv.clone(),
                 dir: inside::repo(dir),
                 // Not the project's own variables, which come from the change and could preload its code.

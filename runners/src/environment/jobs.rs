@@ -9,7 +9,7 @@ use crate::ecosystem::Step;
 use crate::files::cache;
 use crate::outcome::{Diagnosis, Error, excerpt};
 use crate::project::Project;
-use crate::sandbox::{FinishedJob, Job, inside};
+use crate::sandbox::{FinishedJob, SandboxJob, inside};
 use crate::words::{Env, overriding};
 
 /// What `harness/launch.sh` leaves if the services never became ready, with what they printed.
@@ -41,7 +41,7 @@ impl TestEnvironment {
             JobKind::Setup => ("setup", [services(project), self.shared_path(project)].concat(), BUILD_TIME_LIMIT),
             JobKind::Test { time_limit } => ("run", services(project), time_limit),
         };
-        let job = Job {
+        let job = SandboxJob {
             argv: argv!["sh", inside::harness("launch.sh"), mode, words],
             dir: inside::repo(dir),
             env: overriding(project.env(self.snapshot()), &env),

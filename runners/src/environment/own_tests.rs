@@ -22,8 +22,6 @@ use crate::sandbox::{FinishedJob, JobEnding, inside};
 const MAX_LOG_BYTES: usize = 1500;
 /// How many times longer than on the other side a group may take.
 const SLOWDOWN: u32 = 3;
-/// What one test gets beyond that. One that is stopped too soon is run again by itself, with the whole limit.
-const MARGIN: Duration = Duration::from_secs(3);
 
 /// What one `TestGroup` did on one side.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -106,8 +104,7 @@ impl TestEnvironment {
                     (_, Some(expected)) => each + expected * SLOWDOWN,
                     (GroupLimit::Process, None) => each * (SLOWDOWN + groups.len() as u32),
                 };
-                let for_one = limits.expected.map_or(each, |expected| (expected * SLOWDOWN + MARGIN).min(each));
-                let command = runner.command_for_groups(&project.view(self.snapshot()), groups, for_one);
+                let command = runner.command_for_groups(&project.view(self.snapshot()), groups, each);
                 let command = argv!["env", "BREAKER_TRACE_ONCE=1", command];
                 self.run(project, &command, JobKind::Test { time_limit: limit.min(left()) }).await?
             }

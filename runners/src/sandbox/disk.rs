@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::{FinishedJob, Job, SandboxInstance, SandboxLayout};
+use super::{FinishedJob, SandboxInstance, SandboxJob, SandboxLayout};
 use crate::outcome::Error;
 
 /// Room for the run record, and for what a job writes between two looks.
@@ -17,12 +17,12 @@ const RESERVE_BYTES: u64 = 256 << 20;
 const JOB_LIMIT_BYTES: u64 = 32 << 30;
 const CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
-pub(super) struct DiskWatched {
+pub(super) struct DiskWatchedSandbox {
     instance: Box<dyn SandboxInstance>,
     folders: Vec<PathBuf>,
 }
 
-impl DiskWatched {
+impl DiskWatchedSandbox {
     pub(super) fn around(instance: Box<dyn SandboxInstance>, layout: &SandboxLayout) -> Box<dyn SandboxInstance> {
         let writable = layout.mounts.iter().filter(|mount| mount.writable);
         Box::new(Self { instance, folders: writable.map(|mount| mount.source.clone()).collect() })
@@ -30,8 +30,8 @@ impl DiskWatched {
 }
 
 #[async_trait]
-impl SandboxInstance for DiskWatched {
-    async fn run(&mut self, job: &Job) -> Result<FinishedJob, Error> {
+impl SandboxInstance for DiskWatchedSandbox {
+    async fn run(&mut self, job: &SandboxJob) -> Result<FinishedJob, Error> {
         let floors: Vec<_> = self.folders.iter().filter_map(|path| Some((path, floor(free_bytes(path)?)))).collect();
         let check = || match floors.iter().find(|(path, floor)| free_bytes(path).is_some_and(|free| free < *floor)) {
             Some((path, _)) => Err(out_of_room(path)),

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use async_trait::async_trait;
 
-use super::{FinishedJob, Job, SandboxInstance};
+use super::{FinishedJob, SandboxInstance, SandboxJob};
 use crate::outcome::Error;
 
 static JOBS: Mutex<Vec<Range<Instant>>> = Mutex::new(Vec::new());
@@ -24,7 +24,7 @@ pub(super) fn timed(instance: Box<dyn SandboxInstance>) -> Box<dyn SandboxInstan
 
 #[async_trait]
 impl SandboxInstance for Timed {
-    async fn run(&mut self, job: &Job) -> Result<FinishedJob, Error> {
+    async fn run(&mut self, job: &SandboxJob) -> Result<FinishedJob, Error> {
         let (started, finished) = (Instant::now(), self.0.run(job).await);
         JOBS.lock().unwrap().push(started..Instant::now());
         finished

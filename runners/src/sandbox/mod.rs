@@ -163,7 +163,9 @@ impl Sandbox {
         });
         let layouts: Vec<_> = layouts.collect();
         let instances = self.engine.open(layouts.clone()).into_iter().zip(&layouts);
-        instances.map(|(instance, layout)| job_times::timed(disk::DiskWatched::around(instance, layout))).collect()
+        instances
+            .map(|(instance, layout)| job_times::timed(disk::DiskWatchedSandbox::around(instance, layout)))
+            .collect()
     }
 }
 
@@ -186,7 +188,7 @@ struct Image {
 /// process outlives its job, or breaker.
 #[async_trait]
 pub(crate) trait SandboxInstance: Send + Sync {
-    async fn run(&mut self, job: &Job) -> Result<FinishedJob, Error>;
+    async fn run(&mut self, job: &SandboxJob) -> Result<FinishedJob, Error>;
     /// Waits until nothing of it is left. Dropping it has the same effect a moment later.
     async fn close(&mut self) {}
 }
@@ -228,14 +230,14 @@ pub(crate) enum MountSync {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Job {
+pub(crate) struct SandboxJob {
     pub argv: Argv,
     pub dir: Utf8PathBuf,
     pub env: Env,
     pub time_limit: Duration,
 }
 
-impl Job {
+impl SandboxJob {
     /// One that shows whether jobs can run at all.
     fn doing_nothing() -> Self {
         Self { argv: argv!["true"], dir: "/".into(), env: Env::new(), time_limit: Duration::from_secs(30) }

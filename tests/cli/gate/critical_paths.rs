@@ -47,7 +47,7 @@ async fn renaming_or_deleting_a_critical_file_touches_it() {
 #[test]
 fn the_documented_hook_stops_a_push_that_breaks_something() {
     let repo = Repo::with_regression();
-    let hook = include_str!("../../../docs/gate.md").split_once("```sh\n").unwrap().1.split_once("```").unwrap().0;
+    let hook = include_str!("../../../docs/agents.md").split_once("```sh\n").unwrap().1.split_once("```").unwrap().0;
     repo.git("clone --bare --single-branch --branch main . ../origin.git");
     repo.git("remote add --fetch --master main origin ../origin.git");
     repo.write(".git/hooks/pre-push", hook);

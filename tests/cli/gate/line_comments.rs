@@ -16,10 +16,8 @@ async fn a_comment_is_posted_once_and_says_when_its_test_passes_again() {
     assert_eq!(bodies(&forge), [""; 0]);
     let id = forge.breaker("post ../run --inline --format json").exits(0).json()["findings"][0]["id"].take();
     insta::assert_snapshot!(bodies(&forge)[0]);
-    assert_eq!(
-        [&forge.state().line_comments[0]["path"].clone(), &forge.state().line_comments[0]["line"].clone()],
-        [&json!("src/lib.rs"), &json!(3)]
-    );
+    let first = forge.state().line_comments[0].clone();
+    assert_eq!([&first["path"], &first["line"]], [&json!("src/lib.rs"), &json!(3)]);
     let forged = format!("<!-- breaker-finding {} -->\nMine.\n\nMine.", id.as_str().unwrap());
     forge.state().line_comments.push(remark(1, "rita", &forged));
     forge.breaker("resume ../run --post --inline").exits(1);

@@ -89,7 +89,8 @@ impl Route {
 /// A call such as `client.get("/orders")`: it, and the string that holds its path.
 pub(crate) fn request<'a>(grammar: &Grammar, node: SyntaxNode<'a>) -> Option<(Call<'a>, SyntaxNode<'a>)> {
     let call = grammar.call(node)?;
-    let is_a_path = |it: &SyntaxNode| it.is(grammar.strings) && regex!(r#"^f?["'`]/"#).is_match(it.text());
+    let is_a_path =
+        |it: &SyntaxNode| it.is(grammar.strings) && regex!(r#"^f?["'`](\$?\{[\w.]+\})?/"#).is_match(it.text());
     let (position, path) = call.arguments.iter().copied().find_position(is_a_path)?;
     // A route is declared in the same way, but with its handler.
     let is_a_request = position <= 2 && !call.arguments.iter().any(|argument| argument.is(grammar.functions));

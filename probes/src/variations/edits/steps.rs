@@ -6,6 +6,7 @@ use regex::regex;
 use super::examples::{Place, object_of_step};
 use super::{Edit, Editor, NEAR, USUAL};
 use crate::source::node::SyntaxNode;
+use crate::variations::code::routes::request;
 use crate::variations::code::splice::{Splice, removing, spliced};
 use crate::variations::code::syntax::{Check, CheckForm, MORE_ROWS};
 
@@ -41,7 +42,7 @@ impl Editor<'_> {
                     self.edit_step(*statement, next.copied());
                 } else if statement.first().is_some_and(|inner| inner.is("assignment") && grammar.has_a_call(inner)) {
                     // A second call may find what the first left behind.
-                    self.add(Splice::before(*statement, statement.text()).map(|splice| (USUAL, splice)));
+                    self.repeat(*statement);
                 }
             }
         }
@@ -66,6 +67,13 @@ impl Editor<'_> {
         self.add([step.text(), &numbered].map(|code| (NEAR, Splice::replacing(step, format!("{MORE_ROWS}{code}")))));
     }
 
+    /// Clients send requests twice all the time.
+    fn repeat(&mut self, statement: SyntaxNode) {
+        let mut requests = statement.descendants().filter_map(|node| request(self.grammar, node));
+        let rank = if requests.any(|(call, _)| !call.name.eq_ignore_ascii_case("get")) { NEAR } else { USUAL };
+        self.add(Splice::before(statement, statement.text()).map(|splice| (rank, splice)));
+    }
+
     fn edit_step(&mut self, step: SyntaxNode, next: Option<SyntaxNode>) {
         let rank = if is_about_access(step.text()) { NEAR } else { self.hints.rank_of(step.text()).max(NEAR + 1) };
         let removal = match step.0.next_named_sibling().filter(|_| step.is("decorator")) {
@@ -73,7 +81,7 @@ impl Editor<'_> {
             None => removing(self.grammar, &[step]),
         };
         self.add(removal.into_iter().map(|splice| (rank, splice)));
-        self.add(Splice::before(step, step.text()).map(|splice| (USUAL, splice)));
+        self.repeat(step);
         let swapped = next.map(|next| {
             let between = &step.1[step.range().end..next.range().start];
             Splice { range: step.range().start..next.range().end, code: [next.text(), between, step.text()].concat() }

@@ -9,6 +9,7 @@ use super::sites::Site;
 use super::texts::{self, Quoted};
 use super::{Edit, Editor, NEAR, ODD, USUAL};
 use crate::source::node::SyntaxNode;
+use crate::variations::code::routes::request;
 use crate::variations::code::splice::Splice;
 
 /// How many items of one list are edited.
@@ -81,9 +82,12 @@ impl Editor<'_> {
         let others = others.filter(|other| other.kind == node.kind());
         let others = others.filter_map(|other| Some(Quoted::read(grammar, &other.code)?.text)).collect_vec();
         // A lone word is most often a name, which any other would do as well as.
-        let demotion = u32::from(quoted.text.chars().all(|letter| letter.is_alphabetic() || letter == '_'));
+        let is_a_word = quoted.text.chars().all(|letter| letter.is_alphabetic() || letter == '_');
+        // Most edits of a request's address lead away from the route.
+        let call = node.parent().and_then(SyntaxNode::parent).and_then(|call| request(grammar, call));
+        let demotion = u32::from(is_a_word) + 2 * u32::from(call.is_some_and(|(_, path)| path == *node));
         // A lone word may be a key to what another text of the test holds.
-        let keys = self.words_in_texts.iter().filter(|_| demotion > 0).map(|word| (NEAR, word.clone())).collect();
+        let keys = self.words_in_texts.iter().filter(|_| is_a_word).map(|word| (NEAR + 1, word.clone())).collect();
         for group in texts::edits(&quoted.text, &others, self.hints, self.rng).into_iter().chain([keys]) {
             let new = group.into_iter().filter(|(_, text)| *text != quoted.text);
             let written = new.filter_map(|(rank, text)| Some((rank + demotion, quoted.with_text(grammar, &text)?)));

@@ -162,9 +162,11 @@ impl VariantComparer<'_> {
     }
 
     fn in_ending(&self, ComparedRuns { variant, base, head, .. }: ComparedRuns) -> Option<VariantDifference> {
+        let is_of_values = |(_, subjects): &&Look| subjects.iter().any(Observation::is_value);
         // A test may stumble over a reply that it did not expect. The project has answered by then, as head has not.
-        let has_answered =
-            base.has_ended_in_test && head.micros > 0 && base.looks.get(head.looks.len()).is_some_and(has_a_status);
+        let has_answered = base.has_ended_in_test
+            && head.micros > 0
+            && base.looks.iter().skip(head.looks.len()).find(is_of_values).is_some_and(has_a_status);
         let end = head.end.as_ref().filter(|_| base.end.is_none() || has_answered)?;
         let kind = match end {
             Observation::Hang | Observation::Stuck if base.micros * HANG_MARGIN > variant.time_limit_millis * 1000 => {

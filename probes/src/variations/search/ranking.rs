@@ -102,6 +102,8 @@ pub(super) fn examples_of_each_cause(mut suspects: Vec<Suspect>, variants: &[Var
     let further = further
         .into_iter()
         .filter(|(turn, it)| *turn < EXAMPLES_PER_CAUSE && it.difference.kind > DifferenceKind::Crashes);
+    let causes: HashSet<_> = first.iter().map(|(_, it)| (it.cause, it.difference.kind)).collect();
+    let further = further.filter(|(_, it)| !it.needs_company || causes.contains(&(it.cause, it.difference.kind)));
     let room = MAX_WITH_EXAMPLES.saturating_sub(first.len());
     (first.into_iter().chain(further.take(room)).map(|(_, suspect)| suspect).collect(), more)
 }

@@ -56,8 +56,14 @@ pub(crate) struct Suspect {
     /// Whether it ran just the lines that a test of the change's new results does.
     pub is_like_a_meant_one: bool,
     /// Whether it is of a test whose result the change means to be new, and so is most likely meant too. It is not if
-    /// base gives what that test asserts, and head no longer does.
+    /// that test is about a crash on base, and with this edit only base gives what it asserts.
     pub needs_company: bool,
+}
+
+impl Suspect {
+    fn is_telling(&self) -> bool {
+        !self.needs_company && !self.difference.looks_random() && self.difference.demand != Demand::Unwritable
+    }
 }
 
 #[derive(Default)]
@@ -215,8 +221,7 @@ impl Sweep {
                 (0..2).any(|side| path[side].iter().any(|it| !self.paths.iter().any(|old| old[side].contains(it))));
             runs.base.mark_like(&seed.runs.base);
             // Differences are rare, and lie close together. One that is meant may be an edit away from one that is not.
-            let differs =
-                self.compare(plan, number, runs).is_some_and(|it| !it.needs_company && !it.difference.looks_random());
+            let differs = self.compare(plan, number, runs).is_some_and(Suspect::is_telling);
             if is_legal && edits == 1 && (differs || !self.paths.contains(&path)) {
                 let turn = *turns.entry((path, differs)).and_modify(|turn| *turn += 1).or_default();
                 parents.extend((turn < PARENTS_PER_PATH).then_some((!differs, !has_new_line, turn, oddness, number)));
@@ -239,11 +244,14 @@ impl Sweep {
                 let other = &outcome.variants[it.number];
                 other.seed == variant.seed && variant.edits.len() == 2 && other.edits == variant.edits[..1]
             };
-            if outcome.suspects.iter().find(is_its_parent).is_some_and(|it| it.runs.head.entered == head.entered) {
+            let shows_as_much = |it: &Suspect| {
+                it.is_telling() && it.difference.kind <= difference.kind && it.runs.head.entered == head.entered
+            };
+            if outcome.suspects.iter().find(is_its_parent).is_some_and(shows_as_much) {
                 return None;
             }
             let seed = &self.seeds[&variant.seed];
-            let breaks_the_new_test = plan.comparer.is_alike(base, &seed.runs.head);
+            let breaks_the_new_test = seed.runs.base.end.is_some() && plan.comparer.is_alike(base, &seed.runs.head);
             let needs_company = seed.is_meant_to_differ && !is_grave(difference.kind) && !breaks_the_new_test;
             outcome.suspects.push(Suspect { number, difference, runs, cause: None, is_like_a_meant_one, needs_company });
             return outcome.suspects.last();

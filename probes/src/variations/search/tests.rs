@@ -10,12 +10,12 @@ use breaker_change::testing::change;
 use fastrand::Rng;
 use itertools::Itertools;
 
-use super::comparison::{Demand, SubjectFacts, VariantComparer};
+use super::comparison::{ComparedRuns, Demand, SubjectFacts, VariantComparer};
 use super::sweep::{SEED_MILLIS, SweepOutcome, SweepPlan, sweep};
 use super::variant::{Variant, VariantExecutor, VariantRun, VariantRuns};
 use crate::engine::difference::DifferenceKind;
 use crate::engine::in_memory::CONVENTIONS;
-use crate::engine::observation::Observation;
+use crate::engine::observation::{Content, Observation};
 use crate::variations::code::splice::Splice;
 use crate::variations::edits::Edit;
 
@@ -69,6 +69,15 @@ impl VariantExecutor for Sides<'_> {
     }
 }
 
+fn comparer<'a>(subject: &'a dyn Fn(&Variant, usize, usize) -> SubjectFacts) -> VariantComparer<'a> {
+    let (added_functions, new_routes) = Default::default();
+    VariantComparer { conventions: &CONVENTIONS, added_functions, new_routes, new_texts: &[], versions: &[], subject }
+}
+
+fn first_seed() -> Variant {
+    Variant { test: 0, seed: 0, code: "1".to_owned(), edits: Vec::new(), oddness: 0, time_limit_millis: SEED_MILLIS }
+}
+
 /// The seed is 1, and its edits give 0 to 39. `subject` is the code of what the check looks at.
 fn search(program: Program, subject: &str, is_meant_to_differ: bool) -> SweepOutcome {
     let (change, _scratch) = change(&[("a.txt", "1\n\n\n\n\n2\n")], &[("a.txt", "3\n\n\n\n\n4\n")]);
@@ -77,15 +86,9 @@ fn search(program: Program, subject: &str, is_meant_to_differ: bool) -> SweepOut
         splice: Splice { range: 0..variant.code.len(), code: number.to_string() },
         rank: 0,
     };
+    let facts = |_: &Variant, _, _| SubjectFacts { code: subject.to_owned(), is_surrounding: false };
     let plan = SweepPlan {
-        comparer: VariantComparer {
-            conventions: &CONVENTIONS,
-            added_functions: [].into(),
-            new_routes: [].into(),
-            new_texts: &[],
-            versions: &[],
-            subject: &|_, _, _| SubjectFacts { code: subject.to_owned(), is_surrounding: false },
-        },
+        comparer: comparer(&facts),
         rounds: 2,
         variants_per_round: 25,
         edits_of: &|variant| (0..40).map(|number| edit(variant, number)).collect(),
@@ -98,17 +101,9 @@ fn search(program: Program, subject: &str, is_meant_to_differ: bool) -> SweepOut
         time_left: &|| Duration::MAX,
         progress: &|_| {},
     };
-    let seed = Variant {
-        test: 0,
-        seed: 0,
-        code: "1".to_owned(),
-        edits: Vec::new(),
-        oddness: 0,
-        time_limit_millis: SEED_MILLIS,
-    };
     let mut sides = Sides { program, hunks: &hunks };
     let Poll::Ready(Ok(outcome)) =
-        std::pin::pin!(sweep(&mut sides, vec![seed], &plan)).poll(&mut Context::from_waker(Waker::noop()))
+        std::pin::pin!(sweep(&mut sides, vec![first_seed()], &plan)).poll(&mut Context::from_waker(Waker::noop()))
     else {
         panic!("nothing in memory waits")
     };
@@ -156,16 +151,36 @@ fn a_result_that_is_left_to_chance_accuses_nobody() {
 
 #[test]
 fn where_the_changes_own_test_declares_a_result_other_results_stop_nothing_by_themselves() {
-    let meant = |input, [is_head, _]: [bool; 2]| Some(vec![input + 100 * u32::from(is_head)]);
+    let meant = |input, [is_head, _]: [bool; 2]| Some(vec![input + u32::from(is_head)]);
     assert_eq!(found(&search(&meant, "size", true)), []);
     let crashing = |input, hunks: [bool; 2]| meant(input, hunks).filter(|_| input != 7 || !hunks[0]);
     assert_eq!(found(&search(&crashing, "size", true))[0], ("7", DifferenceKind::Crashes, Some(0)));
 }
 
 #[test]
-fn an_input_on_which_only_base_gives_what_the_new_test_asserts_is_news() {
-    let program = |input, [is_head, _]: [bool; 2]| Some(vec![u32::from(if is_head { input != 7 } else { input == 7 })]);
+fn a_fix_for_a_crash_is_accused_where_only_base_gives_what_its_test_asserts() {
+    let program =
+        |input, [is_head, _]: [bool; 2]| (is_head || input != 1).then(|| vec![u32::from(!is_head || input != 7)]);
     assert_eq!(found(&search(&program, "size", true))[0], ("7", DifferenceKind::ReturnsOther, Some(0)));
+}
+
+#[test]
+fn an_input_that_base_answers_and_head_does_not_counts_though_the_test_then_stumbles() {
+    let raised = |error: &str| Some(Observation::Raised { error: error.to_owned(), message: String::new() });
+    let kind = |status: &str| {
+        let parts = vec![("{0}.status_code".to_owned(), Content::Plain(status.to_owned()))];
+        let reply = Observation::Value { ty: "Reply".to_owned(), content: Content::Parts("Reply".to_owned(), parts) };
+        let looks = vec![(0, vec![Observation::Calls { callee: "Django".to_owned(), count: 1 }]), (1, vec![reply])];
+        let base =
+            VariantRun { looks, end: raised("KeyError"), has_ended_in_test: true, micros: 1, ..Default::default() };
+        let head = VariantRun { end: raised(CONVENTIONS.accidents[0]), micros: 1, ..Default::default() };
+        let seed = VariantRuns { base: base.clone(), head: head.clone() };
+        let comparer = comparer(&|_, _, _| SubjectFacts::default());
+        comparer
+            .difference(ComparedRuns { variant: &first_seed(), base: &base, head: &head, seed: &seed })
+            .map(|it| it.kind)
+    };
+    assert_eq!([kind("404"), kind("500")], [Some(DifferenceKind::Crashes), None]);
 }
 
 #[test]

@@ -17,7 +17,8 @@ use nix::unistd::Pid;
 use super::{Docker, cannot_limit, engine_failed, image};
 use crate::outcome::Error;
 use crate::sandbox::{
-    FinishedJob, Job, JobEnding, MEMORY_LIMIT_BYTES, OUTPUT_LIMIT_BYTES, PROCESS_LIMIT, SandboxLayout, TMPFS_OPTIONS,
+    FinishedJob, JobEnding, MEMORY_LIMIT_BYTES, OUTPUT_LIMIT_BYTES, PROCESS_LIMIT, SandboxJob, SandboxLayout,
+    TMPFS_OPTIONS,
 };
 
 /// The container's own processes belong to another user than its jobs, which therefore cannot signal them.
@@ -57,7 +58,7 @@ impl Container {
         self.client.start_container(&self.id, None).await.map_err(engine_failed)
     }
 
-    pub(super) async fn execute(&self, job: &Job) -> Result<FinishedJob, Error> {
+    pub(super) async fn execute(&self, job: &SandboxJob) -> Result<FinishedJob, Error> {
         let config = ExecConfig {
             cmd: Some(argv!["sh", "-c", include_str!("job.sh"), "sh", job.argv]),
             env: Some(assignments(&job.env)),
@@ -114,7 +115,7 @@ impl Container {
 
     /// `job.sh` asks the kernel, because older engines set `OOMKilled` only when the main process is the victim.
     pub(super) async fn ran_out_of_memory(&self) -> Result<bool, Error> {
-        Ok(self.execute(&Job::doing_nothing()).await?.ending == JobEnding::Exited(137))
+        Ok(self.execute(&SandboxJob::doing_nothing()).await?.ending == JobEnding::Exited(137))
     }
 
     /// Failure is ignored, since its input closes here too.

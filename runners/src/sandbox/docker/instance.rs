@@ -9,7 +9,7 @@ use super::container::Container;
 use super::volume_sync::VolumeSync;
 use super::{Docker, container};
 use crate::outcome::Error;
-use crate::sandbox::{FinishedJob, Job, JobEnding, SandboxInstance, SandboxLayout};
+use crate::sandbox::{FinishedJob, JobEnding, SandboxInstance, SandboxJob, SandboxLayout};
 
 pub(super) struct ContainerInstance {
     pub docker: Docker,
@@ -21,7 +21,7 @@ pub(super) struct ContainerInstance {
 
 #[async_trait]
 impl SandboxInstance for ContainerInstance {
-    async fn run(&mut self, job: &Job) -> Result<FinishedJob, Error> {
+    async fn run(&mut self, job: &SandboxJob) -> Result<FinishedJob, Error> {
         let mounts = match &self.volume_sync {
             Some(volume_sync) => volume_sync.lock().await.send(&self.layout.mounts).await?,
             None => self.layout.mounts.iter().map(container::bound).collect(),

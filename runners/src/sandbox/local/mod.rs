@@ -19,15 +19,15 @@ use tokio::sync::Notify;
 
 pub use self::helper::serve_if_helper;
 use super::{
-    Engine, FinishedJob, Image, ImageDownload, Job, JobEnding, OUTPUT_LIMIT_BYTES, SandboxInstance, SandboxLayout,
-    system,
+    Engine, FinishedJob, Image, ImageDownload, JobEnding, OUTPUT_LIMIT_BYTES, SandboxInstance, SandboxJob,
+    SandboxLayout, system,
 };
 use crate::outcome::Error;
 
 #[derive(Serialize, Deserialize)]
 struct JobRequest {
     layout: SandboxLayout,
-    job: Job,
+    job: SandboxJob,
 }
 
 /// How the job ended, or why it could not start.
@@ -41,7 +41,7 @@ impl Local {
         let mut layout = SandboxLayout::default();
         system::mount_host_programs(&mut layout, &[]);
 
-        let finished = LocalInstance(layout).run(&Job::doing_nothing()).await?;
+        let finished = LocalInstance(layout).run(&SandboxJob::doing_nothing()).await?;
         if finished.succeeded() { Ok(Self) } else { Err(unusable(finished.output().trim())) }
     }
 }
@@ -78,7 +78,7 @@ struct LocalInstance(SandboxLayout);
 
 #[async_trait]
 impl SandboxInstance for LocalInstance {
-    async fn run(&mut self, job: &Job) -> Result<FinishedJob, Error> {
+    async fn run(&mut self, job: &SandboxJob) -> Result<FinishedJob, Error> {
         let (socket, helpers_socket) = UnixStream::pair().map_err(unusable)?;
         let mut child = tokio::process::Command::from(helper::command(self.0.network))
             .stdin(OwnedFd::from(helpers_socket.into_std().map_err(unusable)?))
