@@ -6,6 +6,7 @@ every setting, credential and certificate that the user has given to pip.
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import importlib
 import re
@@ -45,7 +46,12 @@ class Index:
 
     def files(self, name: str) -> list[Any]:
         """Those that suit this Python, the oldest first. Each has a `version` and a `link`."""
-        return sorted(self.finder.find_all_candidates(name), key=lambda file: Version(str(file.version)))
+        files = []
+        for file in self.finder.find_all_candidates(name):
+            # An older pip also lists files with such names as `0.6.linux-i686`.
+            with contextlib.suppress(ValueError):
+                files.append((Version(str(file.version)), file))
+        return [file for _, file in sorted(files, key=lambda pair: pair[0])]
 
     def download(self, file: Any) -> bytes:
         link = file.link

@@ -32,7 +32,9 @@ async fn index() -> MockServer {
     succeeds(shelf.program("sh").args(["-c", pack]));
     for (name, end) in [("wheel", "-py3-none-any.whl"), ("source", ".tar.gz"), ("broken", ".tar.gz")] {
         let file = format!("breaker_{name}-1{end}");
-        let page = ResponseTemplate::new(200).set_body_raw(format!("<a href=\"/{file}\">{file}</a>"), "text/html");
+        let links =
+            [&file, &format!("breaker_{name}-0.6.linux-i686.tar.gz")].map(|it| format!("<a href=\"/{it}\">{it}</a>"));
+        let page = ResponseTemplate::new(200).set_body_raw(links.concat(), "text/html");
         let content = ResponseTemplate::new(200).set_body_bytes(std::fs::read(shelf.path().join(&file)).unwrap());
         for (address, response) in [(format!("/breaker-{name}/"), page), (format!("/{file}"), content)] {
             Mock::given(path(address)).and(basic_auth("ann", "sesame")).respond_with(response).mount(&server).await;

@@ -253,7 +253,14 @@ impl Sweep {
             let seed = &self.seeds[&variant.seed];
             let breaks_the_new_test = seed.runs.base.end.is_some() && plan.comparer.is_alike(base, &seed.runs.head);
             let needs_company = seed.is_meant_to_differ && !is_grave(difference.kind) && !breaks_the_new_test;
-            outcome.suspects.push(Suspect { number, difference, runs, cause: None, is_like_a_meant_one, needs_company });
+            outcome.suspects.push(Suspect {
+                number,
+                difference,
+                runs,
+                cause: None,
+                is_like_a_meant_one,
+                needs_company,
+            });
             return outcome.suspects.last();
         } else if plan.comparer.is_alike(base, head) {
             outcome.agreed += 1;

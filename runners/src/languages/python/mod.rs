@@ -139,8 +139,9 @@ impl Ecosystem for Python {
         let is_package = |folder: &Utf8Path| tree.is_file(folder.join("__init__.py"));
         let root = if file.starts_with(&source) && !is_package(&source) { &source } else { dir };
         let module = file.strip_prefix(root).ok()?.with_extension("");
-        let is_program =
-            matches!(module.file_name()?, "__main__") || matches!(module.as_str(), "setup" | "noxfile" | "manage");
+        let is_program = matches!(module.file_name()?, "__main__")
+            || matches!(module.as_str(), "setup" | "noxfile" | "manage")
+            || module.ends_with("conf") && module.iter().any(|folder| matches!(folder, "doc" | "docs"));
         let is_name = |part: &str| part.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
         (!is_program && module.iter().all(is_name)).then(|| module.iter().filter(|part| *part != "__init__").join("."))
     }

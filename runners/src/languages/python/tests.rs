@@ -181,3 +181,10 @@ fn a_library_does_without_the_tools_that_no_test_names() {
     tree.write("pyproject.toml", "[project]\ndependencies = ['sphinx']").unwrap();
     assert_eq!(Requirements::of(&tree, "".into()).published, ["sphinx", "mypy", "trio"]);
 }
+
+#[test]
+fn a_script_that_only_a_tool_runs_is_no_module_to_load() {
+    let (_scratch, tree) = scratch_folder(&[]);
+    let name = |file: &str| super::Python.import_name(&tree, "".into(), file.into(), "".into());
+    assert_eq!(["setup.py", "docs/source/conf.py", "shop/conf.py"].map(name), [None, None, Some("shop.conf".into())]);
+}
