@@ -55,7 +55,7 @@ pub(crate) fn step(message: impl Display) {
 }
 
 /// Shows that a long step is getting on, and is left out of a log.
-pub(crate) fn detail(message: String) {
+pub(crate) fn detail(message: impl std::fmt::Display) {
     if let Some(bar) = bar() {
         bar.set_message(format!("{}{message}", WORK.lock().unwrap()));
     }

@@ -106,6 +106,14 @@ impl BacktestRow {
         )
     }
 
+    /// The probes give several examples of one difference under one title, and a reader needs one.
+    fn distinct_failures(&self) -> impl Iterator<Item = &PastFailure> {
+        let is_first = |(position, failure): &(usize, &PastFailure)| {
+            self.failures[..*position].iter().all(|it| (&it.title, &it.later) != (&failure.title, &failure.later))
+        };
+        self.failures.iter().enumerate().filter(is_first).map(|(_, failure)| failure)
+    }
+
     fn about(&self, failure: &PastFailure) -> String {
         let input = failure.input.as_ref().map_or(String::new(), |input| format!(": {input}"));
         format!(
@@ -128,7 +136,7 @@ impl BacktestSummary {
 
     pub(crate) fn in_words(&self) -> String {
         let failures = |words: &dyn Fn(&BacktestRow, Option<&LaterState>) -> Option<String>| {
-            let all = self.commits.iter().flat_map(|row| row.failures.iter().map(move |failure| (row, failure)));
+            let all = self.commits.iter().flat_map(|row| row.distinct_failures().map(move |failure| (row, failure)));
             all.filter_map(|(row, it)| Some(row.about(it) + &words(row, it.later.as_ref())?)).collect_vec()
         };
         let fixed = |row: &BacktestRow, later: Option<&LaterState>| {

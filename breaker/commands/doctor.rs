@@ -172,9 +172,9 @@ impl Doctor {
         let (canaries, _) = settle_arrangement(&mut environment, None, project, modules).await?;
         environment.close().await;
         let works = if canaries.is_blank {
-            "it invents no result; no more can be checked of a command with {report}"
+            "it reports no result for a test that does not exist, which is all that breaker can check of a command with {report}"
         } else {
-            "the canaries behave"
+            "its tests can be run here"
         };
         Ok(match CanaryHealth::of(&canaries) {
             CanaryHealth::Sound => Ok([works.to_owned()]
@@ -196,7 +196,10 @@ impl Doctor {
         if named.is_empty() {
             return self.note(
                 "models",
-                Ok::<_, String>("none is named, so only the probes will run. `breaker init` chooses two".to_owned()),
+                Ok::<_, String>(
+                    "none is named, so only your own tests and the probes will run. `breaker init` chooses two"
+                        .to_owned(),
+                ),
             );
         }
         for model in named {

@@ -14,7 +14,7 @@ use super::usage::ModelForRole;
 use super::{Report, rounds_sections};
 use crate::exit::ReviewResult;
 use crate::findings::{Acceptance, EarlierState, Finding};
-use crate::record::resume_command;
+use crate::record::{OWN_TESTS, PROBES, resume_command};
 use crate::terminal::{counted, one_line, some_of};
 
 pub(super) fn of(report: &Report) -> Vec<ReportBlock> {
@@ -161,7 +161,9 @@ fn exercised(items: &[ExercisedCode]) -> Vec<String> {
     let line = |((reach, why_not), items): ((Reach, &Option<String>), Vec<&ExercisedCode>)| {
         let label = match reach {
             Reach::Entered => format!("Entered {} of {}", items.len(), counted(functions, "changed function")),
-            Reach::PackageTested => "No function to enter, but a test of the package ran (the weaker claim)".to_owned(),
+            Reach::PackageTested => {
+                "A test of the same project ran, but breaker cannot tell whether it used".to_owned()
+            }
             Reach::NotExercised => format!("Not exercised, because {}", why_not.as_deref().unwrap_or_default()),
         };
         one_line(&format!("{label}: {}", some_of(items.iter().map(|item| name(item)))))
@@ -173,14 +175,20 @@ fn about_the_run(report: &Report) -> Vec<LabelledText> {
     let persona_totals = report.personas.iter().map(|totals| {
         format!("{}: {}, {} verified", totals.persona, counted(totals.candidates, "candidate"), totals.verified)
     });
+    let has_personas = report.models.iter().any(ModelForRole::is_a_persona)
+        || report.findings.iter().any(|finding| ![PROBES, OWN_TESTS].contains(&&*finding.author));
     let mut facts = match &report.rounds {
         Some(rounds) => vec![LabelledText::prose("mode", rounds.mode.to_string())],
+        None if !has_personas => Vec::new(),
         None => vec![LabelledText::prose("personas", persona_totals.collect_vec().join("; "))],
     };
     facts.extend(report.own_tests.iter().map(|own| {
         let others = [(own.unaffected, "cannot reach the change"), (own.left_out, "left out")];
         let others = others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("; {count} {what}"));
-        LabelledText::prose("tests", format!("{} of the project's own passed on head{}", own.passed, others.format("")))
+        LabelledText::prose(
+            "tests",
+            format!("{} of the project's own tests passed on head{}", own.passed, others.format("")),
+        )
     }));
     facts.extend(report.probes.iter().map(|probes| {
         let more = if probes.more > 0 {

@@ -1,5 +1,6 @@
 //! Which models answered, and what they cost.
 
+use breaker_change::Persona;
 use breaker_models::{Model, ModelUsage};
 use itertools::Itertools;
 use schemars::JsonSchema;
@@ -36,6 +37,10 @@ impl ModelForRole {
     pub(super) fn of(role: &str, model: &Model) -> Self {
         let family = model.family().map_or("unknown".to_owned(), |family| family.to_string());
         Self { role: role.to_owned(), model: model.to_string(), family }
+    }
+
+    pub(super) fn is_a_persona(&self) -> bool {
+        Persona::ALL.iter().any(|persona| persona.role() == self.role)
     }
 
     pub(super) fn all(journal: &Journal) -> Vec<Self> {

@@ -57,8 +57,9 @@ pub(crate) fn findings_of(
     // As when a record's canaries are of a command that this release spells in another way.
     let has_run = |finding: &&Finding| finding.reason == EvidenceReason::NotRun && finding.head.is_some();
     let unvouched = findings.iter().filter(has_run).filter(|_| record.gaps.is_empty());
-    let unvouched = unvouched
-        .map(|finding| format!("{} was run, but no canary vouches for its runner: {}", finding.id, finding.title));
+    let unvouched = unvouched.map(|finding| {
+        format!("{} was run, but breaker could not confirm that its test runner works: {}", finding.id, finding.title)
+    });
     let gaps = unexplained
         .chain(silenced)
         .chain(without_baseline)

@@ -117,7 +117,7 @@ pub(super) fn note_unasked_personas(change: &ReviewedChange, record: &mut Record
     if record.journal.has_named_authors && has_unanswered_units(change, record) {
         record.add_gap(GapKind::Model, "the personas had not finished. Name a model for them with --breaker");
     } else if record.journal.sources.is_empty() && !has_other_sources {
-        let cause = "nobody was asked to write tests. Name a model with --breaker, or give tests with --candidates";
+        let cause = "no model was asked to write tests. Name a model with --breaker, or give tests with --candidates";
         record.add_gap(GapKind::Unfinished, cause);
     }
 }

@@ -126,9 +126,9 @@ impl SidePreparer<'_> {
             };
             tokio::try_join!(install(head, on_head), install(base, on_head && on_base))?;
         }
-        timings::begin("building, and the canaries");
+        timings::begin("building, and checking the runner");
         for (project, (on_head, on_base)) in projects.iter().zip(fetched) {
-            progress::step(format!("building both sides and running canaries with {project}"));
+            progress::step(format!("building both sides, and checking that {project} works"));
             let (head, base) =
                 self.run_canaries(record, project, [(&mut *head, on_head), (&mut *base, on_head && on_base)]).await?;
             let head = head.filter(|head| is_as_well_installed(record, head, base.as_deref()));
@@ -215,7 +215,7 @@ fn record_canaries(
     base: Option<Box<Canaries>>,
 ) -> Result<(), Fatal> {
     if head.as_ref().is_some_and(|canaries| canaries.is_blank) {
-        record.notes.push(format!("breaker can write no test for `{project}`, so its only canary was that a test which does not exist has no result"));
+        record.notes.push(format!("breaker cannot write a test for `{project}`, so it checked only that this command reports no result for a test which does not exist"));
     }
     let sandbox = record.sandbox.clone().unwrap_or_default();
     let arrangement = Some(project.arrangement().into());

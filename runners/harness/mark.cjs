@@ -28,7 +28,7 @@ function changeOwner(file, name) {
  */
 function owner(context) {
   const vitest = Reflect.get(globalThis, "__vitest_worker__");
-  if (!isAmongOthers) return vitest?.filepath ?? "";
+  if (!isAmongOthers) return vitest?.filepath ?? running;
   if (vitest) {
     const titles = [];
     const test = vitest.current?.type === "suite" ? undefined : vitest.current;
@@ -64,7 +64,9 @@ Object.assign(process, { breakerMark, breakerLoad: (/** @type {string} */ name) 
 exports.changeOwner = changeOwner;
 
 // `node --test` gives each file a process. A program that a test starts has an owner already.
-if (isAmongOthers && isMainThread && process.env.NODE_TEST_CONTEXT && !running) {
+const isTestFile = isMainThread && process.env.NODE_TEST_CONTEXT && !running;
+if (isTestFile && !isAmongOthers) running = process.env.BREAKER_TRACE_OWNER = process.argv[1] ?? "";
+if (isTestFile && isAmongOthers) {
   const { beforeEach, afterEach } = require("node:test");
   let depth = 0;
   changeOwner("", "");

@@ -12,6 +12,7 @@ export default async function* report(events) {
     const cause = error?.cause ?? error;
     const result = {
       name: data.name,
+      file: data.file,
       suite: kind === "suite",
       nesting: data.nesting,
       skipped: Boolean(data.skip || data.todo),

@@ -21,8 +21,8 @@ mod toolchain;
 
 pub use ecosystem::{Arrangement, BuildSwitches};
 pub use environment::{
-    BatchPass, BuildFailure, Canaries, CompilerCache, EnvironmentBuilder, EnvironmentSettings, GroupRun,
-    GroupTimeLimits, ModuleLoad, SuiteRun, TestEnvironment, TestResult, WorkerTest,
+    BuildFailure, Canaries, CompilerCache, EnvironmentBuilder, EnvironmentSettings, GroupRun, GroupTimeLimits,
+    ModuleLoad, SuiteRun, TestEnvironment, TestResult, TracedRun, WorkerTest,
 };
 pub use files::{
     BlobReceiver, BlobStore, Cache, CacheSection, Folder, Language, ListedFile, RepoPath, Tree, decode, is_test_path,

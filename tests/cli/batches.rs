@@ -79,3 +79,22 @@ fn vitest() {
     ];
     check("vitest", "--isolate", &tests);
 }
+
+#[test]
+#[ignore = "needs Node"]
+fn node() {
+    let test = |name: &str, body: &str, reason| {
+        let code = format!(
+            "import {{ test }} from 'node:test';\nimport {{ first }} from '../index.js';\n\ntest('claim', () => {{\n  {body};\n}});\n"
+        );
+        ("claim".to_owned(), format!("test/{name}.test.mjs"), code, reason)
+    };
+    let tests = [
+        test("one", "first([1])", "refuted"),
+        test("none", "first([])", "regression"),
+        test("broken", "first((", "invalid"),
+        test("ends_badly", "first([1]); process.exitCode = 1", "invalid"),
+        test("idle", "first", "refuted"),
+    ];
+    check("node-test", "one.test.mjs ./test/none", &tests);
+}

@@ -12,7 +12,7 @@ fn all_is_tried() {
     outcome
         .says("ok    git")
         .says("ok    sandbox: local")
-        .says("ok    cargo test: the canaries behave")
+        .says("ok    cargo test: its tests can be run here")
         .says("it answers")
         .says("[[project]]\ntest = \"cargo test\"\n");
 }

@@ -9,11 +9,11 @@ use crate::support::{Disk, Repo, Server, signal, soon, succeeds, verdict};
 const STAGES: [&str; 8] = [
     "record  ",
     "fetching",
-    "running canaries",
+    "building both sides",
     "probing with",
     "asking the personas",
-    "test 1 of",
     "measuring",
+    "test 1 of",
     "asking the Judge",
 ];
 const VERIFY: &str = "--no-probes --candidates ../candidates.json";

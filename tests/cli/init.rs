@@ -70,7 +70,7 @@ fn reviews_use_the_saved_models_unless_told_otherwise() {
     repo.write(CONFIG, "breaker = ['cmd:cat ../candidates.json']");
     repo.breaker("--write-only").exits(0);
     repo.breaker("--write-only --breaker cmd:false").exits(4);
-    repo.breaker("--write-only --no-user-config").exits(4).says("nobody was asked");
+    repo.breaker("--write-only --no-user-config").exits(4).says("no model was asked to write");
     for (config, problem) in [("braker = []", "unknown field `braker`"), ("context = 1", "context must be from 6000")] {
         repo.write(CONFIG, config);
         repo.breaker("--write-only").exits(2).says(problem);

@@ -30,7 +30,13 @@ pub(crate) async fn run(arguments: &DemoArguments) -> Result<Exit, Fatal> {
     ))?;
     let arguments = ReviewArguments {
         change: TargetArguments { target: Some("main..faster-preview".to_owned()), ..Default::default() },
-        settings: SettingsArguments { sandbox: arguments.sandbox, no_user_config: true, ..Default::default() },
+        settings: SettingsArguments {
+            sandbox: arguments.sandbox,
+            probe_time: Some(1),
+            no_own_tests: true,
+            no_user_config: true,
+            ..Default::default()
+        },
         ..Default::default()
     };
     let report = start_review(&home, &arguments).await?.report;

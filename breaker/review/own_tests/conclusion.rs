@@ -116,7 +116,7 @@ impl OwnTestRunner<'_> {
             ),
             (
                 results.recovered.iter().map(|name| format!("`{name}`")).collect(),
-                "Failed once on head and then passed, so they flake or the markers disturb them",
+                "Failed once on head and then passed, so they are flaky or were disturbed by the counting of lines",
             ),
             (with_new_setup, "Base's test set-up does not work on head, so head's was used for"),
             (replaced, "A name or a signature changed, so head's copy was run in place of base's"),

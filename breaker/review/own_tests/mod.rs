@@ -73,7 +73,7 @@ async fn run_tests_of(
         let words = format!("`{project}` uses the changed code, but its tests cannot be run");
         match !change.projects.contains(project) {
             true if canaries.base_is_sound() => {
-                record.add_gap(GapKind::SetUp, format!("{words} on head, as they can on base"))
+                record.add_gap(GapKind::SetUp, format!("{words} on head, as they can on base. Run them to see why"))
             }
             true => record.notes.push(format!("{words} here")),
             false => {}
@@ -92,7 +92,8 @@ async fn run_tests_of(
         may_pause,
     };
     let (candidates, mut own) = runner.run_all(sides).await?;
-    progress::step(format!("{} passed on head; {} to run alone", counted(own.passed, "test"), candidates.len()));
+    let others = if candidates.is_empty() { String::new() } else { format!(", and {} did not", candidates.len()) };
+    progress::step(format!("{} passed on head{others}", counted(own.passed, "test")));
     own.shard = record.header.shard.map(|shard| shard.number);
     for OwnTestCandidate { candidate, declared, is_new } in candidates {
         if !record.journal.candidates.iter().map(|recorded| &recorded.candidate.test).contains(&candidate.test) {

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::TestEnvironment;
 use super::jobs::JobKind;
+use super::single_test::TracedRun;
 use crate::files::Layer;
 use crate::outcome::{Error, Run, Trace};
 use crate::project::Project;
@@ -15,16 +16,9 @@ use crate::sandbox::{JobEnding, inside};
 /// Fewer are as quick one by one.
 const MIN_TESTS: usize = 3;
 
-/// A test that passed in a batch.
-pub struct BatchPass {
-    pub run: Run,
-    /// What it entered of the marked code, if that can be told from what its neighbours did.
-    pub trace: Option<Trace>,
-}
-
 impl TestEnvironment {
     /// One answer for each test: `None` if it did not pass, or could not take part.
-    pub async fn run_batch(&mut self, project: &Project, tests: &[&Test]) -> Result<Vec<Option<BatchPass>>, Error> {
+    pub async fn run_batch(&mut self, project: &Project, tests: &[&Test]) -> Result<Vec<Option<TracedRun>>, Error> {
         self.prepare_again(project).await?;
         let has_a_place = |test: &&Test| {
             let is_free = test.attach.is_none() && test.own.is_none() && !self.checkout.tree().exists(&*test.path);
@@ -71,7 +65,7 @@ impl TestEnvironment {
         project: &Project,
         whole: &Test,
         names: &[String],
-    ) -> Result<Result<Vec<Option<BatchPass>>, String>, Error> {
+    ) -> Result<Result<Vec<Option<TracedRun>>, String>, Error> {
         let target = match self.place(project, whole).await? {
             Ok(selection) => selection.target,
             Err(failure) => return Ok(Err(failure.run.log)),
@@ -81,7 +75,7 @@ impl TestEnvironment {
             let run =
                 self.run_placed(project, whole, &Selection { target: target.clone(), name: name.clone() }).await?;
             let trace = Some(Trace::parse(&self.out.text("trace").unwrap_or_default()));
-            passes.push(run.passed().then_some(BatchPass { run, trace }));
+            passes.push(run.passed().then_some(TracedRun { run, trace }));
         }
         self.remove_overlay().map(|()| Ok(passes))
     }
@@ -91,7 +85,7 @@ impl TestEnvironment {
         project: &Project,
         command: &[String],
         together: &[&Test],
-    ) -> Result<Vec<Option<BatchPass>>, Error> {
+    ) -> Result<Vec<Option<TracedRun>>, Error> {
         self.out.empty()?;
         let mut finished = self.run(project, command, JobKind::Test { time_limit: self.time_limit() }).await?;
         // What one wrote, another may have passed by.
@@ -104,7 +98,7 @@ impl TestEnvironment {
             let output = RunnerOutput { finished: &finished, report: &report, name, test_path, dir, tree };
             let outcome = project.runner().pass_among_others(&output).filter(|_| is_clean)?;
             let trace = Trace::of_one_among_others(&log, inside::repo(&test.path).as_str());
-            Some(BatchPass { run: Run::of(command, &finished, outcome), trace })
+            Some(TracedRun { run: Run::of(command, &finished, outcome), trace })
         };
         Ok(together.iter().map(pass).collect())
     }

@@ -23,12 +23,12 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
-pub use self::batch::BatchPass;
 pub use self::builder::{EnvironmentBuilder, EnvironmentSettings};
 pub use self::canaries::{Canaries, ModuleLoad};
 pub use self::compiler_cache::CompilerCache;
 pub use self::own_tests::{GroupRun, GroupTimeLimits, TestResult};
 use self::preparation::PreparedSteps;
+pub use self::single_test::TracedRun;
 pub use self::suite::SuiteRun;
 pub use self::test_build::BuildFailure;
 pub use self::worker::WorkerTest;
@@ -80,7 +80,7 @@ impl TestEnvironment {
         self.checkout.snapshot()
     }
 
-    /// Replaces source files with copies that hold entry markers. Evidence is never taken from marked code.
+    /// Replaces source files with copies that hold entry markers. No failure is verified on marked code.
     pub fn mark(&mut self, files: &[(Utf8PathBuf, String)]) -> Result<(), Error> {
         self.overlay(files.iter().map(|(path, text)| (path.clone(), Some(text.clone().into_bytes()))))
     }
@@ -94,12 +94,14 @@ impl TestEnvironment {
         Ok(self.checkout.pop()?)
     }
 
-    /// Waits until the sandbox is gone.
+    /// Waits until the sandbox is gone, and most of its files.
     pub async fn close(mut self) {
         for state in self.states.values_mut() {
             state.online.close().await;
             state.offline.close().await;
         }
+        // Both sides can then remove theirs at once. Whatever is left goes with the caller's scratch folder.
+        let _ = in_background(move || Folder::create_for(&self.dir, None)?.empty()).await;
     }
 
     pub(crate) fn failed_hooks(&self, project: &Project) -> Vec<Run> {

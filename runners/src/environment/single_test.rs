@@ -12,6 +12,13 @@ use crate::words::Argv;
 
 const MAX_LOG_BYTES: usize = 8000;
 
+/// A run of code that may have markers in it.
+pub struct TracedRun {
+    pub run: Run,
+    /// `None` if the test did not run, or if what it entered cannot be told from what its neighbours in a batch did.
+    pub trace: Option<Trace>,
+}
+
 impl TestEnvironment {
     /// Runs the test up to `times` times, for as long as `again` says so of the runs so far.
     pub async fn repeat(
@@ -51,11 +58,11 @@ impl TestEnvironment {
         self.remove_overlay().map(|()| runs.try_into().expect("there is one run for each name"))
     }
 
-    /// What the test enters of the marked code. `None` if the markers keep it from running.
-    pub async fn trace(&mut self, project: &Project, test: &Test) -> Result<Option<Trace>, Error> {
+    /// Runs the test once, to see what it enters of the marked code.
+    pub async fn trace(&mut self, project: &Project, test: &Test) -> Result<TracedRun, Error> {
         let [run] = self.run_each(project, test, [&test.name]).await?;
         let ran = matches!(run.outcome, Outcome::Passed { .. } | Outcome::Failed(_));
-        Ok(ran.then(|| Trace::parse(&self.out.text("trace").unwrap_or_default())))
+        Ok(TracedRun { trace: ran.then(|| Trace::parse(&self.out.text("trace").unwrap_or_default())), run })
     }
 
     pub(super) async fn run_placed(

@@ -168,5 +168,5 @@ fn no_name_is_assumed_and_no_key_is_used_unasked() {
     repo.breaker("--breaker anthropic:").exits(2).says("the model's name is missing");
     repo.breaker("--write-only --breaker openai:one").exits(4).says("Put one in OPENAI_API_KEY");
     let outcome = repo.run(repo.command("--write-only").env("OPENAI_API_KEY", KEY)).exits(4);
-    outcome.says("OPENAI_API_KEY").says("no model is used until you name one").says("nobody was asked");
+    outcome.says("OPENAI_API_KEY").says("no model is used until you name one").says("no model was asked to write");
 }

@@ -206,7 +206,7 @@ async fn a_push_warms_the_cache_of_dependencies() {
     Job::new(&forge, "push", &json!({}), "refs/heads/main")
         .run(&[("command", "warm")])
         .exits(0)
-        .says("the canaries behave");
+        .says("its tests can be run here");
     let mut saved = std::fs::read_dir(forge.remote.beside("store")).unwrap().flatten();
     let saved = saved.find(|entry| entry.file_name().to_string_lossy().starts_with("breaker-dependencies-"));
     // Where a review looks.

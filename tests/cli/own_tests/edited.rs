@@ -134,7 +134,7 @@ fn a_rename_that_keeps_bases_tests_from_building_hides_no_weakened_test() {
 fn a_change_to_tests_alone_is_checked_by_running_them() {
     let repo = shop(&[]);
     repo.write(FILE, format!("{TESTS}it('is new', () => {{ assert.equal(shop.fee(3), 6); }});\n"));
-    review(&repo, "").0.exits(0).says("4 of the project's own passed");
+    review(&repo, "").0.exits(0).says("4 of the project's own tests passed");
     review(&repo, "--no-own-tests").0.exits(4);
     edit(&repo, FILE, "fee(3), 6", "fee(3), 7");
     review(&repo, "").0.exits(4).says("the change adds or edits it");

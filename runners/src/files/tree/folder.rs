@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use itertools::Itertools;
+use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use walkdir::WalkDir;
 
 use super::{EntryKind, MAX_READ_BYTES, Tree, TreeSource};
@@ -172,23 +173,27 @@ impl TreeSource for Disk {
 
     /// The copies keep the times by which compilers know that their work is fresh.
     fn copy(&self, top: &Path, into: &Folder, wanted: &dyn Fn(&Path) -> bool) -> io::Result<()> {
+        let mut files = Vec::new();
         for entry in WalkDir::new(self.path.join(top)).follow_root_links(false) {
             let entry = entry?;
             let (kind, path) = (entry.file_type(), entry.path().strip_prefix(&self.path).map_err(io::Error::other)?);
             if path.as_os_str().is_empty() || !wanted(path) {
                 continue;
             } else if kind.is_file() {
-                let original = self.dir.open(path)?.into_std();
-                let (metadata, copy) = (original.metadata()?, into.write_from(path, original, false)?);
-                copy.set_permissions(PermissionsExt::from_mode(metadata.mode() & 0o755 | 0o600))?;
-                copy.set_modified(metadata.modified()?)?;
+                files.push(path.to_owned());
             } else if kind.is_symlink() {
                 into.link(path, self.dir.read_link_contents(path)?)?;
             } else if kind.is_dir() {
                 into.create_dirs(path)?;
             }
         }
-        Ok(())
+        // Installed packages are tens of thousands of small files, and the kernel's work for each is most of the cost.
+        files.par_iter().try_for_each(|path| {
+            let original = self.dir.open(path)?.into_std();
+            let (metadata, copy) = (original.metadata()?, into.write_from(path, original, false)?);
+            copy.set_permissions(PermissionsExt::from_mode(metadata.mode() & 0o755 | 0o600))?;
+            copy.set_modified(metadata.modified()?)
+        })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::{TAP_PASS, arguments_of_package, javascript_canary, new_module_path, titles, titles_pattern, v8};
@@ -10,8 +11,8 @@ use crate::files::{Language, Tree, dot_relative, files_in, is_test_path};
 use crate::languages::javascript::package_json::depends_on;
 use crate::outcome::{Failure, FailureKind, Outcome};
 use crate::runner::{
-    CanaryNames, ProjectView, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput, RunnerSpec,
-    Selection, SuiteCommand, TestGroup, arguments_of, json_lines, targets_of,
+    BatchCommand, CanaryNames, ProjectView, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput,
+    RunnerSpec, Selection, SuiteCommand, Test, TestGroup, arguments_of, json_lines, targets_of,
 };
 use crate::sandbox::inside;
 use crate::words::Argv;
@@ -41,6 +42,9 @@ pub(crate) enum NodeTest {
 #[derive(Deserialize)]
 struct Event {
     name: String,
+    /// Where the test was declared. Node 18 does not say.
+    #[serde(default)]
+    file: String,
     suite: bool,
     #[serde(default)]
     nesting: usize,
@@ -95,6 +99,25 @@ impl Runner for NodeTest {
             Self::Node => argv![project.launch, format!("--test-name-pattern={pattern}"), node_reporting(), target],
             Self::Borp => argv!["env", format!("BREAKER_TEST_PATTERN={pattern}"), borp_reporting(project), target],
         }
+    }
+
+    /// Node gives each file a process.
+    fn batch(&self, project: &ProjectView, tests: &[&Test]) -> Option<BatchCommand> {
+        let names = tests.iter().map(|test| format!("--test-name-pattern=^{}$", titles_pattern(&test.name))).unique();
+        let files = tests.iter().map(|test| Selection::of_file(project, test).target);
+        let command = argv![project.launch, names.collect::<Argv>(), node_reporting(), files.collect::<Argv>()];
+        (*self == Self::Node).then_some(BatchCommand::OneProcess(command))
+    }
+
+    fn pass_among_others(&self, output: &RunnerOutput) -> Option<Outcome> {
+        let (events, own) = (json_lines::<Event>(output.report), inside::repo(output.test_path));
+        let all_agree = events.iter().all(|event| event.failure.is_none()) == output.finished.succeeded();
+        // A process that ends badly is reported as a failed test of its file.
+        let own = events.iter().filter(|event| event.file.ends_with(own.as_str())).collect_vec();
+        let named = own.iter().filter(|event| !event.suite && titles(output.name).contains(&event.name.as_str()));
+        let test = named.exactly_one().ok().filter(|test| !test.skipped)?;
+        let passed = all_agree && own.iter().all(|event| event.failure.is_none());
+        passed.then_some(Outcome::Passed { test_millis: Some(test.millis as u64) })
     }
 
     fn suite(&self, project: &ProjectView) -> Option<SuiteCommand> {
