@@ -85,6 +85,15 @@ fn a_table_gives_one_seed_for_each_row() {
 }
 
 #[test]
+fn a_class_that_only_names_itself_goes_with_its_tests() {
+    let kept = "def test_a():\n    assert f()";
+    let other = "class TestB:\n    def h():\n        pass\n    def test_b(self):\n        assert TestB.h()";
+    let file = file(&PythonTests, "test_a.py", &format!("{kept}\n\n{other}\n"));
+    let codes = [(file.tests()[0].start, vec![kept.to_owned()])].into();
+    assert_eq!(file.with_tests(&codes, |_, _| None), format!("{kept}\n"));
+}
+
+#[test]
 fn independent_checks_are_varied_one_at_a_time() {
     let code = "def test_a():\n    shop = Shop()\n    assert shop.f(1)\n    assert shop.f(2)\n    shop.g()\n    assert shop.f(3)\n";
     let seeds = seeds(&file(&PythonTests, "test_a.py", code));
