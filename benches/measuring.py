@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import subprocess
 import sys
@@ -15,6 +16,12 @@ def shell(folder: Path, line: str, status: int | None = 0) -> int:
     if status is not None and done.returncode != status:
         sys.exit(f"`{line}` exited with {done.returncode}:\n{done.stdout}{done.stderr}")
     return done.returncode
+
+
+def busy_seconds() -> float:
+    """What the machine's processors have spent on programs and on the kernel since it started."""
+    user, nice, system = Path("/proc/stat").read_text().split()[1:4]
+    return (int(user) + int(nice) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def watched(

@@ -1,10 +1,11 @@
-"""Times breaker against the same experiment done by hand, for Rust, TypeScript and Python.
+"""Times breaker against the same experiment done by hand, for Rust, TypeScript, JavaScript and Python.
 
 Usage: speed.py BREAKER [local|docker] [LANGUAGE...]
 
 Each project is generated, with real dependencies. By hand means: in two checkouts whose dependencies are built, touch
-the changed file and run the one test three times on each side. Every figure is the median of three rounds, in each of
-which breaker gets a commit that it has not seen.
+the changed file and run the one test three times on each side. breaker always gets a one-line edit that it has not
+seen. Its first review has an empty cache. That review, and those in which every candidate passes, are measured once.
+The other figures are the medians of three rounds. CPU time is the whole machine's, so that containers count too.
 """
 
 from __future__ import annotations
@@ -14,14 +15,13 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from measuring import shell, watched
+from measuring import busy_seconds, shell, watched
 
-MODULES, FUNCTIONS, ROUNDS, CANDIDATES, FAILING = 20, 10, 3, 20, 2
+MODULES, FUNCTIONS, ROUNDS = 20, 10, 3
 
 
 @dataclass
@@ -35,6 +35,14 @@ class Project:
     test_code: str
     install: str
     run_test: str
+
+
+@dataclass
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    # The most that breaker's own process holds.
+    megabytes: int
 
 
 def modules(path: str, heading: str, function: str) -> dict[str, str]:
@@ -83,6 +91,25 @@ def typescript() -> Project:
     )
 
 
+def javascript() -> Project:
+    function = "exports.parse# = (text) => satisfies(text, '>#') ? text : '';\n"
+    manifest = {"name": "shop", "scripts": {"test": "node --test"}, "dependencies": {"semver": "7"}}
+    index = "".join(f"exports.m{number} = require('./src/m{number}');\n" for number in range(MODULES))
+    return Project(
+        files={"package.json": json.dumps(manifest), "index.js": index + "exports.bill = require('./src/bill');\n"}
+        | modules("src/m#.js", "const { satisfies } = require('semver');\n", function),
+        changed="src/bill.js",
+        base="exports.share = function (total, people) { return people && total / people; };\n",
+        head="exports.share = function (total, people) { return total / people; };\n",
+        comment="//",
+        test_path="test/claim#.test.js",
+        test_code="const { test } = require('node:test');\nconst { bill } = require('..');\n"
+        "test('test_claim', () => { bill.share(10n, #n); });\n",
+        install="npm install --no-audit --no-fund",
+        run_test="node --test test/claim0.test.js",
+    )
+
+
 def python() -> Project:
     manifest = "[project]\nname = 'shop'\nversion = '1'\ndependencies = ['requests']\n"
     manifest += "[build-system]\nrequires = ['hatchling']\nbuild-backend = 'hatchling.build'\n"
@@ -122,10 +149,9 @@ def by_hand(project: Project, scratch: Path) -> float:
     return time.monotonic() - started
 
 
-def review(project: Project, repo: Path, command: list[str], count: int) -> tuple[float, int]:
-    """The seconds that it takes, and the most memory that breaker's own process holds, in MB."""
+def review(project: Project, repo: Path, command: list[str], count: int, failing: int) -> Cost:
     commit(repo, {project.changed: f"{project.head}{project.comment} {time.time_ns()}\n"})
-    people = [0 if number < FAILING else number for number in range(count)]
+    people = [0 if number < failing else number + 1 for number in range(count)]
     tests = [
         {
             "name": "test_claim",
@@ -139,12 +165,14 @@ def review(project: Project, repo: Path, command: list[str], count: int) -> tupl
     arguments = [*left_out, "--candidates", "../candidates.json", "--out", "../run"]
     # Or the last round's counterexamples would be run too.
     shell(repo, "rm -rf .git/breaker")
-    _, seconds, memory = watched([*command, *arguments], repo)
+    busy_before = busy_seconds()
+    _, seconds, megabytes = watched([*command, *arguments], repo)
+    cost = Cost(seconds, busy_seconds() - busy_before, megabytes)
     report = json.loads((repo.parent / "run/report.json").read_text())
     expected = sorted("refuted" if guests else "regression" for guests in people)
     if sorted(finding["reason"] for finding in report["findings"]) != expected:
         sys.exit(f"breaker gave the wrong result:\n{(repo.parent / 'run/report.md').read_text()}")
-    return seconds, memory
+    return cost
 
 
 def measure(project: Project, command: list[str], scratch: Path) -> str:
@@ -158,18 +186,24 @@ def measure(project: Project, command: list[str], scratch: Path) -> str:
     commit(repo, {project.changed: project.base})
     shell(repo, "git switch --create change")
     by_hand(project, scratch)
-    review(project, repo, command, 1)
+    os.environ["XDG_CACHE_HOME"] = str(scratch / "cache")
+    first = review(project, repo, command, 1, 1).seconds
     rounds = [
-        (by_hand(project, scratch), *review(project, repo, command, 1), *review(project, repo, command, CANDIDATES))
+        (by_hand(project, scratch), *(review(project, repo, command, *counts).seconds for counts in ((1, 1), (20, 2))))
         for _ in range(ROUNDS)
     ]
-    hand, one, _, many, memory = (median(column) for column in zip(*rounds))
-    return f"{hand:.1f} s | {one:.1f} s, {one / hand:.1f} times | {many:.1f} s, {many / one:.1f} times | {memory} MB"
+    hand, one, twenty = (median(column) for column in zip(*rounds))
+    ten, hundred = (review(project, repo, command, count, 0) for count in (10, 100))
+    ratios = (one / hand, twenty / one, hundred.cpu_seconds / ten.cpu_seconds)
+    times = " | ".join(f"{ratio:.1f} times" for ratio in ratios)
+    return f"{hand:.1f} s | {one:.1f} s | {times} | {one / first:.0%} | {hundred.megabytes} MB"
 
 
 def main(breaker: str, sandbox: str = "local", *languages: str) -> None:
-    projects: dict[str, Callable[[], Project]] = {"rust": rust, "typescript": typescript, "python": python}
-    print(f"| Project | Sandbox | By hand | One candidate | {CANDIDATES} candidates | Memory |\n" + "|---" * 6 + "|")
+    projects = {make.__name__: make for make in (rust, typescript, javascript, python)}
+    columns = ["Project", "Sandbox", "By hand", "One failure", "Against by hand", "20 candidates against one"]
+    columns += ["CPU of 100 passing against 10", "A later review against the first", "Memory"]
+    print(f"| {' | '.join(columns)} |\n" + "|---" * len(columns) + "|")
     for language in languages or projects:
         with tempfile.TemporaryDirectory() as scratch:
             figures = measure(projects[language](), [os.path.abspath(breaker), "--sandbox", sandbox], Path(scratch))
