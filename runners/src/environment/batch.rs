@@ -15,6 +15,8 @@ use crate::sandbox::{JobEnding, inside};
 
 /// Fewer are as quick one by one.
 const MIN_TESTS: usize = 3;
+/// So many share the time limit of one. A batch that runs out of time is wasted, but a hang should not cost much more.
+const TESTS_PER_TIME_LIMIT: usize = 20;
 
 impl TestEnvironment {
     /// One answer for each test: `None` if it did not pass, or could not take part.
@@ -87,7 +89,8 @@ impl TestEnvironment {
         together: &[&Test],
     ) -> Result<Vec<Option<TracedRun>>, Error> {
         self.out.empty()?;
-        let mut finished = self.run(project, command, JobKind::Test { time_limit: self.time_limit() }).await?;
+        let time_limit = self.time_limit() * together.len().div_ceil(TESTS_PER_TIME_LIMIT) as u32;
+        let mut finished = self.run(project, command, JobKind::Test { time_limit }).await?;
         // What one wrote, another may have passed by.
         let is_clean = !self.checkout.restore()? && matches!(finished.ending, JobEnding::Exited(_));
         let [report, log] = ["report.json", "trace"].map(|name| self.out.text(name).unwrap_or_default());
