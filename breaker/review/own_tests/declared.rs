@@ -3,6 +3,7 @@
 use breaker_change::{Change, Side, TestCode};
 use breaker_runners::{Failure, FailureKind, Run};
 use camino::Utf8Path;
+use itertools::Itertools;
 
 use crate::record::{CandidateSource, Record, RecordedCandidate};
 use crate::review::change::ReviewedChange;
@@ -35,10 +36,10 @@ pub(crate) fn declaration_of(change: &ReviewedChange, record: &Record, recorded:
     let test = recorded.candidate.test.as_ref().filter(|_| failure.is_some())?;
     let code = TestCode::of(&test.path, &test.code, Some(&test.name));
     let own = record.journal.own_tests().flat_map(|own| &own.tests).filter(|own| own.asserts_a_new_result);
-    let mut asserting = own.filter(|own| {
-        let [old, new] = [Side::Base, Side::Head].map(|side| change.test_code(side, &own.file, None));
-        old.asserts_no_more_than(&new)
-            && code.has_its_call_in(&change.test_code(Side::Head, &own.file, Some(&own.name)))
-    });
-    asserting.next().map(|own| asserted_by(&own.name, &own.file))
+    let names_by_file = own.map(|own| (&own.file, own.name.as_str())).into_group_map();
+    names_by_file.into_iter().sorted().find_map(|(file, names)| {
+        let name = code.first_with_its_call(file, &change.head.text(file).unwrap_or_default(), &names)?;
+        let [old, new] = [Side::Base, Side::Head].map(|side| change.test_code(side, file, None));
+        old.asserts_no_more_than(&new).then(|| asserted_by(name, file))
+    })
 }

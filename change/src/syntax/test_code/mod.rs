@@ -65,7 +65,18 @@ pub struct TestCode {
 impl TestCode {
     /// The test that a runner calls `name`. If its code cannot be told from the rest, this is the whole file.
     pub fn of(path: &Utf8Path, source: &str, name: Option<&str>) -> Self {
+        Self::among(path, &statements(path, source), name)
+    }
+
+    /// The first of `names` in that file to assert the result of this test's call. The file is parsed only once, since
+    /// there may be hundreds.
+    pub fn first_with_its_call<'a>(&self, path: &Utf8Path, source: &str, names: &[&'a str]) -> Option<&'a str> {
         let all = statements(path, source);
+        let has_the_call = |name| self.has_its_call_in(&Self::among(path, &all, name));
+        if has_the_call(None) { names.iter().copied().find(|name| has_the_call(Some(name))) } else { None }
+    }
+
+    fn among(path: &Utf8Path, all: &[Statement], name: Option<&str>) -> Self {
         let own_name = |statement: &Statement| name.and_then(|name| position_of_name(&statement.tokens, name));
         let spans = all.iter().filter(|statement| own_name(statement).is_some()).map(|test| &test.span).collect_vec();
         let is_part = |statement: &&Statement| {
@@ -148,7 +159,7 @@ impl TestCode {
     }
 
     /// Whether `newer` asserts the result of the one call that this test looks at, which expects no refusal.
-    pub fn has_its_call_in(&self, newer: &Self) -> bool {
+    fn has_its_call_in(&self, newer: &Self) -> bool {
         let Ok(assertion) = self.statements.iter().filter(|tokens| matches(&ASSERTION, tokens)).exactly_one() else {
             return false;
         };
