@@ -39,7 +39,9 @@ pub(super) fn render(report: &Report) -> String {
     let mut suite = TestSuite::new("breaker");
     suite.add_test_case(case("review", "result", overall, &report.headline(), None));
     suite.add_test_cases(report.findings.iter().map(of_finding).chain(report.gap_details.iter().map(of_gap)));
-    quick_junit::Report::new("breaker").add_test_suite(suite).to_string().expect("memory can be written to")
+    let xml = quick_junit::Report::new("breaker").add_test_suite(suite).to_string().expect("memory can be written to");
+    // XML cannot hold these two, and the library removes only control characters.
+    xml.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
 fn case(group: &str, name: &str, mut status: TestCaseStatus, message: &str, details: Option<String>) -> TestCase {
