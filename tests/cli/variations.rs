@@ -56,7 +56,7 @@ fn go() {
 #[test]
 #[ignore = "needs Python and its package index"]
 fn a_service_shows_each_kind_of_harm_and_a_new_route_that_is_open_to_all() {
-    let report = review("variations-service", "--probe-time 3");
+    let report = review("variations-service", "--probe-time 1");
     insta::assert_snapshot!("service", format!("{}\n{:#}", findings_in(&report), report["notes"]));
 }
 
@@ -71,4 +71,19 @@ fn a_change_that_mends_a_failing_test_is_not_accused_of_that() {
     repo.write("src/main.rs", with_test(&mended));
     let report = repo.breaker("--uncommitted --probe-time 1 --format json").exits(0).json();
     assert_eq!((&report["findings"], &report["own_tests"]["passed"]), (&serde_json::json!([]), &Value::from(1)));
+}
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn an_error_that_a_test_expects_later_does_not_fail_its_copy_on_base() {
+    let repo = Fixture::load("variations-python").repo();
+    let code = "def _reader(is_strict):\n    return int\n";
+    let test = "import pytest\nfrom _reading import _reader\n\ndef test_words():\n    read = _reader(False)\n    \
+                with pytest.raises(ValueError):\n        read('x')\n";
+    repo.write("_reading.py", code);
+    repo.write("tests/test_reading.py", test);
+    repo.commit("Add a reader");
+    repo.write("_reading.py", code.replace("return", "if is_strict:\n        raise TypeError('no')\n    return"));
+    let report = repo.breaker("--uncommitted --probe-time 1 --persona spec --format json").exits(3).json();
+    assert!(findings_in(&report).contains("_reader(True)") && report["gaps"] == serde_json::json!([]), "{report:#}");
 }

@@ -303,7 +303,7 @@ fn a_search_that_is_cut_short_still_tries_the_odd_inputs() {
     let stages = std::cell::RefCell::new(Vec::new());
     let (progress, is_cut_short) = (&|stage| stages.borrow_mut().push(stage), &|| !stages.borrow().is_empty());
     run(&mut InMemory::new(forgetful(), 0), &SearchPlan { progress, is_cut_short, ..plan(0) });
-    assert_eq!(*stages.borrow(), ["round 1 of 4", "every odd input", "shrinking differences"]);
+    assert_eq!(*stages.borrow(), ["random ones, round 1 of 4", "every odd input", "shrinking differences"]);
 }
 
 #[test]

@@ -105,6 +105,7 @@ impl TestWriter<'_> {
             )
         };
         let seen = || [&self.runs.base, &self.runs.head].into_iter().flat_map(|run| looks_at(run, number));
+        let is_raised = |it: &Observation| matches!(it, Observation::Raised { .. });
         let is_a_guard =
             regex!(r"(?i)^if (.*; )?\w*err\w* != nil \{|\.(NoError|ifError)\(").is_match(check.node.text());
         Some(match &self.difference.demand {
@@ -113,11 +114,15 @@ impl TestWriter<'_> {
                     return None;
                 }
                 CheckForm::Values | CheckForm::CallCount => evaluating(&|node| has_effects(grammar, node)),
-                _ if seen().any(|it| matches!(it, Observation::Raised { .. })) => CheckPurpose::Omit,
+                _ if seen().any(is_raised) => CheckPurpose::Omit,
                 _ => evaluating(&|_| true),
             },
             Demand::Value(expectation) => CheckPurpose::Assert(expectation.clone()),
             Demand::Refusal => CheckPurpose::Refuse,
+            // Head ended before it, and on base it would raise the error that the project's test expects.
+            Demand::Completion if looks_at(&self.runs.head, number).next().is_none() && seen().any(is_raised) => {
+                CheckPurpose::Omit
+            }
             Demand::Completion | Demand::Unwritable => {
                 evaluating(&|node| !node.is("identifier") || check.form != CheckForm::Values)
             }

@@ -118,7 +118,8 @@ impl<'a> TestFile<'a> {
         // A class may lend its methods to another, or run those of another as its own tests.
         let is_needed = |group: &SyntaxNode| {
             let mut parents = group.descendants().find_map(|node| node.field("superclasses")).into_iter();
-            let is_named_outside = |name: &str| counts.get(name) > Some(& identifiers(group.text()).filter(|word| *word == name).count());
+            let is_named_outside =
+                |name: &str| counts.get(name) > Some(&identifiers(group.text()).filter(|word| *word == name).count());
             name_of_group(*group).is_some_and(|name| !grammar.is_compiled && is_named_outside(name))
                 || parents.any(|parents| identifiers(parents.text()).any(|word| kept_groups.contains(&word)))
         };
