@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Fixture, Repo};
+use crate::support::{Fixture, Outcome, Repo};
 
 const VERIFY: &str = "--no-probes --candidates ../candidates.json";
 
@@ -22,7 +22,7 @@ fn cargo_test(repo: &Repo) -> (bool, String) {
 }
 
 /// A blocked run that also has a guess, an odd file name and a gap.
-fn sarif(repo: &Repo) -> Value {
+fn sarif(repo: &Repo) -> Outcome {
     let mut all = Fixture::load("regression").candidates();
     all["candidates"][0]["title"] = json!("see [this](http://x) {0}, 100%\n::error::");
     all["candidates"][0]["file"] = json!("src/a b,é.rs");
@@ -30,7 +30,6 @@ fn sarif(repo: &Repo) -> Value {
     repo.write("../candidates.json", all.to_string());
     repo.breaker(&format!("{VERIFY} --breaker cmd:false --judge {} --format sarif", repo.judge("defect", "high")))
         .exits(1)
-        .json()
 }
 
 #[test]
@@ -47,8 +46,9 @@ fn a_saved_report_is_shown_in_any_format() {
 #[test]
 fn the_formats_for_tools_hold_what_was_verified_and_what_was_not_checked() {
     let repo = Repo::with_regression();
-    let run = sarif(&repo)["runs"][0].take();
-    insta::assert_snapshot!(format!("{:#}", run["results"]));
+    let outcome = sarif(&repo);
+    let run = outcome.json()["runs"][0].take();
+    insta::assert_snapshot!("sarif", outcome.steady(&format!("{:#}", run["results"])));
     assert_eq!(run["invocations"][0]["executionSuccessful"], true);
     insta::assert_snapshot!("code_quality", repo.breaker("show last --format code-quality").report());
     insta::assert_snapshot!("junit", repo.breaker("show last --format junit").report());
@@ -69,7 +69,7 @@ fn the_formats_for_tools_hold_what_was_verified_and_what_was_not_checked() {
 #[ignore = "needs check-jsonschema, and the path of SARIF's schema in SARIF_SCHEMA"]
 fn sarif_is_valid_against_its_schema() {
     let repo = Repo::with_regression();
-    let blocked = sarif(&repo);
+    let blocked = sarif(&repo).json();
     let id = blocked["runs"][0]["results"][0]["partialFingerprints"]["breakerFinding/v1"].as_str().unwrap();
     let accepted = repo.breaker(&format!("resume last --accept {id}=fine --format sarif")).json();
     assert!(accepted["runs"][0]["results"].as_array().unwrap().iter().all(|result| result["ruleId"] == "not-checked"));
