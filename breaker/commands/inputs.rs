@@ -82,8 +82,7 @@ pub(crate) fn config_origin(repository: &Repository, snapshot: &Snapshot) -> Str
     match (&in_force, on_disk.is_some() && on_disk != in_force) {
         (None, false) => "none".to_owned(),
         (None, true) => {
-            "none: the breaker.toml in your working tree is not read, since git does not have it for this target"
-                .to_owned()
+            format!("none: the breaker.toml in your working tree is not read, since there is none {place}")
         }
         (Some(_), false) => format!("breaker.toml {place}"),
         (Some(_), true) => format!("breaker.toml {place}; the one in your working tree differs, and is not read"),

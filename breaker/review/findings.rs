@@ -243,7 +243,7 @@ fn unproven_own_tests(record: &Record, classified: &[ClassifiedCandidate]) -> Ve
             _ => "alone it does not pass on base either".to_owned(),
         };
         let cause = format!(
-            "the project's own test `{}` does not pass on head: {why}. `breaker replay {}` runs it",
+            "the project's own test `{}` does not pass on head: {why}. `breaker replay last {}` runs it",
             test.name, item.id
         );
         Some(Gap::new(GapKind::Unclear, cause).at(test.anchor(), None))

@@ -53,7 +53,7 @@ fn the_current_context_is_used() {
 #[test]
 #[ignore = "needs Docker and Node"]
 fn a_pinned_version_that_the_host_lacks_comes_from_the_official_image() {
-    let fixture = Fixture::load("node-test");
+    let fixture = Fixture::load("node-test").with_one_candidate();
     review(&fixture, &pinned_to_the_image(&fixture), "docker", |_| {}).says("ran in the image node:999");
 }
 
@@ -69,7 +69,7 @@ fn an_engine_that_cannot_see_our_files_gives_the_same_results() {
 #[test]
 #[ignore = "needs Docker, Node and docker-registry"]
 fn an_image_is_pulled_under_a_progress_bar() {
-    let repo = Fixture::load("node-test").repo();
+    let repo = Fixture::load("node-test").with_one_candidate().repo();
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let storage = repo.beside("registry");
     repo.write(

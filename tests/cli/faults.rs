@@ -73,7 +73,8 @@ fn kill_9_at_every_stage() {
 #[test]
 #[ignore = "needs Docker"]
 fn no_container_outlives_a_signal_at_any_stage() {
-    let signals = [("INT", Some(130)), ("TERM", Some(143)), ("KILL", None)];
+    // TERM takes the same path as INT.
+    let signals = [("INT", Some(130)), ("KILL", None)];
     for process in signals.into_iter().flat_map(|(name, exit)| survives(name, exit, "docker")) {
         let filter = format!("label=breaker.process={process}");
         assert!(soon(

@@ -203,7 +203,7 @@ fn a_module_that_does_not_load_is_found_among_many() {
     let repo = Fixture::load("node-test").repo();
     (10..32).for_each(|number| repo.write(&format!("m{number}.js"), "export const one = 1;"));
     repo.write("z.js", "throw new Error('broken');");
-    repo.breaker("--probe-time 1").says("z.js cannot be loaded on head");
+    repo.breaker("--no-probes").says("z.js cannot be loaded on head");
 }
 
 #[test]

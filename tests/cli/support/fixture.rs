@@ -17,6 +17,12 @@ impl Fixture {
         Self { data: toml::from_str(&std::fs::read_to_string(dir.join("fixture.toml")).unwrap()).unwrap(), dir }
     }
 
+    /// For a test of something other than the fixture's results, which each take several runs.
+    pub(crate) fn with_one_candidate(mut self) -> Self {
+        self.data["candidates"].as_array_mut().unwrap().truncate(1);
+        self
+    }
+
     pub(crate) fn candidates(&self) -> Value {
         json!({"candidates": self.data["candidates"].as_array().cloned().unwrap_or_default()})
     }
