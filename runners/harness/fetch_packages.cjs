@@ -8,6 +8,7 @@ const path = require("node:path");
 
 /** More than this is a registry's trouble, and not a package's. */
 const MAX_MISSING = 3;
+const WITHOUT_RETRIES = { npm_config_fetch_retries: "0", pnpm_config_fetch_retries: "0" };
 /**
  * `bin` holds the manager. The tests cannot do without what is `needed`. `list` gets the missing names, and `shortfall`
  * says that there are any. `earlier` keeps them for the next search, which tries them first.
@@ -46,11 +47,15 @@ function manifestIn(file) {
   }
 }
 
+const declared = plan.manifests.flatMap((file) => Object.keys(manifestIn(file).devDependencies ?? {}));
+/** The packages that the tests may do without. */
+const spare = [...new Set(declared)].filter((name) => !plan.needed.includes(name));
+
 /**
  * Through a shell, since the program of pnpm 12 is a script with no `#!` line.
  * @param {Record<string, string>} variables
  */
-function install(variables = {}) {
+function install(variables) {
   const env = { ...process.env, ...variables, PATH };
   return spawnSync("sh", ["-c", '"$@" 2>&1', "sh", ...process.argv.slice(2)], { env, encoding: "utf8", maxBuffer: 2 ** 28 });
 }
@@ -63,7 +68,7 @@ function installsWithout(names) {
     const kept = Object.entries(manifest.devDependencies ?? {}).filter(([name]) => !names.includes(name));
     if (manifest.devDependencies) fs.writeFileSync(file, JSON.stringify({ ...manifest, devDependencies: Object.fromEntries(kept) }));
   }
-  const { status } = install({ npm_config_fetch_retries: "0", pnpm_config_fetch_retries: "0" });
+  const { status } = install(WITHOUT_RETRIES);
   restore(plan.manifests);
   return status === 0;
 }
@@ -88,8 +93,6 @@ function culprits(suspects, installsAlone, room) {
  * @returns {string[] | undefined} nothing if no few packages are the cause
  */
 function findMissing(clues) {
-  const declared = plan.manifests.flatMap((file) => Object.entries(manifestIn(file).devDependencies ?? {}));
-  const spare = [...new Set(declared.map(([name]) => name))].filter((name) => !plan.needed.includes(name));
   /** @param {string[]} names */
   const installsAlone = (names) => installsWithout(spare.filter((name) => !names.includes(name)));
   if (spare.length === 0 || !installsAlone([])) return undefined;
@@ -107,8 +110,10 @@ function findMissing(clues) {
 
 // Another project of this workspace may have been here first.
 const known = isPlain(plan.list) ? fs.readFileSync(plan.list, "utf8").split("\n") : [];
-const { status, stdout } = install();
 const earlier = isPlain(plan.earlier) ? fs.readFileSync(plan.earlier, "utf8") : "";
+// A manager waits for minutes between its tries, and that was in vain the last time.
+const isLikelyToFail = earlier.split("\n").some((name) => spare.includes(name));
+const { status, stdout } = install(isLikelyToFail ? WITHOUT_RETRIES : {});
 const missing = status === 0 ? [] : findMissing(stdout + earlier);
 process.stdout.write(stdout);
 if (!missing) {
