@@ -187,6 +187,15 @@ fn an_edit_keeps_the_kind_of_a_value_and_leaves_expectations_alone() {
 }
 
 #[test]
+fn a_word_is_spelt_so_that_a_cut_at_any_small_offset_splits_a_character() {
+    let rust = RustTests { dir: "".into() };
+    let variants = variants(&file(&rust, "a.rs", "#[test] fn a() { assert!(parse(\"12:kg\").is_ok()); }"));
+    let words = variants.iter().filter_map(|code| code.split_once("\"12:")?.1.split('"').next()).collect_vec();
+    let safe = (1..9).filter(|at| words.iter().all(|word| word.len() <= *at || word.is_char_boundary(*at)));
+    assert_eq!(safe.collect_vec(), [0; 0]);
+}
+
+#[test]
 fn a_request_is_first_tried_without_its_credentials() {
     let code =
         "it('a', async () => {\n  await request(app).get('/orders/1').set('Authorization', token).expect(200);\n});";

@@ -13,6 +13,8 @@ use crate::variations::code::grammar::Grammar;
 /// How many places in a text each kind of edit is tried at.
 const MAX_PLACES: usize = 8;
 const MAX_OTHERS: usize = 12;
+/// It takes four bytes in UTF-8, and two units in UTF-16.
+const WIDE_LETTER: char = '𠮷';
 
 /// A string literal.
 pub(super) struct Quoted<'a> {
@@ -68,6 +70,7 @@ pub(super) fn edits(text: &str, others: &[String], hints: &ChangeHints, rng: &mu
     let mut groups =
         vec![whole(text), of_pieces(text, rng), of_numbers(text, hints, rng), with_literals(text, hints, rng)];
     groups.extend([with_others(text, &others, rng), of_lines(text, &others, rng), with_a_stray_sign(text, rng)]);
+    groups.push(with_wide_characters(text, rng));
     groups
 }
 
@@ -127,6 +130,18 @@ fn with_a_stray_sign(text: &str, rng: &mut Rng) -> Group {
         if pieces.iter().all(|it| is_a_word(it) || *it == " ") { Vec::new() } else { places(&pieces, is_a_word, rng) };
     let placed = words.into_iter().take(3).cartesian_product(["[", "(", "{", "<", "%", "\\", "\"", "'", "#", "\0"]);
     placed.map(|(at, sign)| (USUAL, replaced(&pieces, at, 0, sign))).collect()
+}
+
+/// Code that counts bytes, or units of UTF-16, may cut such a character in two. With its first character kept, a word
+/// has its breaks at other offsets.
+fn with_wide_characters(text: &str, rng: &mut Rng) -> Group {
+    let pieces = pieces(text);
+    let words = places(&pieces, |piece| piece.starts_with(char::is_alphabetic), rng);
+    let widened = |(at, (rank, kept)): (usize, (u32, usize))| {
+        let word: String = pieces[at].chars().take(kept).chain(pieces[at].chars().map(|_| WIDE_LETTER)).collect();
+        (rank, replaced(&pieces, at, 1, &word))
+    };
+    words.into_iter().cartesian_product([(USUAL, 0), (ODD, 1)]).map(widened).collect()
 }
 
 fn of_numbers(text: &str, hints: &ChangeHints, rng: &mut Rng) -> Group {
