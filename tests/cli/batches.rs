@@ -42,6 +42,24 @@ fn cargo() {
 }
 
 #[test]
+fn base_is_asked_until_a_test_that_counts_has_run_the_removed_lines() {
+    let repo = Fixture::load("regression").repo();
+    let review = |bodies: [&str; 5]| {
+        let candidates = (0..).zip(bodies).map(|(number, body)| {
+            let code = format!("#[test]\nfn claim() {{\n    {body};\n}}\n");
+            json!({"title": body, "test": {"name": "claim", "path": format!("tests/t{number}.rs"), "code": code}})
+        });
+        repo.write("../candidates.json", json!({"candidates": candidates.collect::<Value>()}).to_string());
+        repo.breaker("--no-probes --no-own-tests --candidates ../candidates.json")
+    };
+    let (idle, checks, fails_on_both_sides) =
+        ("let _ = shop::share", "shop::share(1, 1)", "assert_eq!(shop::share(1, 1), 7)");
+    review([idle, idle, idle, idle, checks]).exits(0);
+    review([fails_on_both_sides, idle, idle, idle, checks]).exits(0);
+    review([fails_on_both_sides, idle, idle, idle, idle]).exits(4).says("removed line");
+}
+
+#[test]
 #[ignore = "needs Python and its package index"]
 fn pytest() {
     let test = |name: &str, body: &str, reason| {

@@ -27,6 +27,11 @@ pub(super) struct CandidateToRun {
 }
 
 impl CandidateToRun {
+    /// Whether the lines that it ran are then sure to be checked.
+    pub(super) fn counts_if_it_passes(&self, change: &ReviewedChange) -> bool {
+        self.is_unknown && change.facts_of(&self.candidate, Some(&self.project), None, None).uses_project
+    }
+
     /// A property's second test.
     pub(super) fn control(&self) -> Option<Test> {
         match &self.candidate.oracle {

@@ -7,12 +7,16 @@ use breaker_runners::{Error, TestEnvironment, Trace, TracedRun};
 use itertools::Itertools;
 
 use super::candidate::{CandidateToRun, files_to_mark};
+use super::removed_lines::RemovedLines;
 use crate::exit::Fatal;
 use crate::progress;
 use crate::record::Event;
 use crate::review::change::ReviewedChange;
 use crate::review::set_up::{PreparedSides, SandboxInterruption};
 use crate::terminal::{counted, one_line};
+
+/// So few tests are run on base one by one, each beside its run on head.
+const FEW_TESTS: usize = 3;
 
 pub(super) struct MarkedRuns {
     pub on_head: TracedRun,
@@ -39,18 +43,21 @@ pub(super) async fn run_with_markers(
     change: &ReviewedChange,
     PreparedSides { head, base }: &mut PreparedSides,
     to_run: &[&CandidateToRun],
+    mut removed: RemovedLines<'_>,
     mut ended: impl FnMut(&CandidateToRun, MarkedRuns) -> Result<(), Fatal>,
 ) -> Result<(), SandboxInterruption> {
     if to_run.is_empty() {
         return Ok(());
     }
     progress::step(format!("measuring which changed lines run in {}", counted(to_run.len(), "test")));
-    let [for_head, for_base] = [Side::Head, Side::Base].map(|side| files_to_mark(change, side));
+    let for_head = files_to_mark(change, Side::Head);
+    let for_base = if removed.are_checked() { Vec::new() } else { files_to_mark(change, Side::Base) };
     let runs_on_base = |item: &CandidateToRun| !for_base.is_empty() && item.base_is_sound;
-    let on_base = to_run.iter().copied().filter(|item| runs_on_base(item)).collect_vec();
+    let on_base = to_run.iter().copied().filter(|item| runs_on_base(item) && item.is_unknown).collect_vec();
     head.mark(&for_head)?;
     base.mark(&for_base)?;
-    let (mut head_passes, mut base_passes) = tokio::try_join!(run_batches(head, to_run), run_batches(base, &on_base))?;
+    let (mut head_passes, mut base_passes) =
+        tokio::try_join!(run_batches(head, to_run), run_ahead_on_base(base, &on_base, &removed))?;
     for &item in to_run {
         progress::detail(format!("running: {}", one_line(&item.candidate.title)));
         let (in_heads_batch, in_bases_batch) = (head_passes.remove(&item.index), base_passes.remove(&item.index));
@@ -66,9 +73,11 @@ pub(super) async fn run_with_markers(
         };
         let on_base = async {
             let pass = in_bases_batch.filter(|pass| pass.trace.is_some());
-            Ok(if runs_on_base(item) { run_alone_unless(pass, base, item).await?.trace } else { None })
+            let is_wanted = runs_on_base(item) && !removed.are_checked();
+            Ok(if is_wanted { run_alone_unless(pass, base, item).await?.trace } else { None })
         };
         let ((on_head, control), on_base) = tokio::try_join!(on_head, on_base)?;
+        removed = removed.with(on_base.as_ref().filter(|_| on_head.run.passed() && item.counts_if_it_passes(change)));
         ended(item, MarkedRuns { on_head, control, on_base })?;
     }
     head.remove_overlay()?;
@@ -84,6 +93,22 @@ async fn run_alone_unless(
         Some(pass) => Ok(pass),
         None => environment.trace(&item.project, &item.test).await,
     }
+}
+
+/// Most often the first test runs every removed line, and then a batch would show nothing more.
+async fn run_ahead_on_base(
+    base: &mut TestEnvironment,
+    to_run: &[&CandidateToRun],
+    removed: &RemovedLines<'_>,
+) -> Result<HashMap<usize, TracedRun>, Error> {
+    let Some((first, rest)) = to_run.split_first().filter(|_| to_run.len() > FEW_TESTS) else {
+        return Ok(HashMap::new());
+    };
+    let traced = base.trace(&first.project, &first.test).await?;
+    let is_enough = removed.clone().with(traced.trace.as_ref()).are_checked();
+    let mut runs = run_batches(base, if is_enough { &[] } else { rest }).await?;
+    runs.insert(first.index, traced);
+    Ok(runs)
 }
 
 /// Those that pass when each project's tests are run together, by their positions in the journal.

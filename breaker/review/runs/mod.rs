@@ -5,6 +5,7 @@
 
 mod candidate;
 mod marked;
+mod removed_lines;
 mod repeated;
 
 use std::collections::HashMap;
@@ -15,6 +16,7 @@ use itertools::Itertools;
 
 use self::candidate::{CandidateToRun, unfinished_candidates};
 use self::marked::{MarkedRuns, run_with_markers};
+use self::removed_lines::RemovedLines;
 use self::repeated::{repeat_on_both_sides, with_one_pass};
 use super::change::ReviewedChange;
 use super::sandboxes::Sandboxes;
@@ -53,7 +55,7 @@ async fn settle_passes(
 ) -> Result<HashMap<usize, MarkedRuns>, SandboxInterruption> {
     let mut not_passed = HashMap::new();
     let unknown = to_run.iter().filter(|item| item.is_unknown).collect_vec();
-    run_with_markers(change, sides, &unknown, |item, marked| {
+    run_with_markers(change, sides, &unknown, RemovedLines::of(change, record), |item, marked| {
         if !marked.on_head.run.passed() {
             not_passed.insert(item.index, marked);
             return Ok(());
@@ -110,6 +112,7 @@ async fn measure_the_rest(
     if !measurable.is_empty() {
         timings::begin("runs with markers");
     }
+    let removed = RemovedLines::of(change, record);
     let save = |item: &_, marked| record.append(MarkedRuns::as_event(Some(&marked), change, item));
-    run_with_markers(change, sides, &measurable, save).await
+    run_with_markers(change, sides, &measurable, removed, save).await
 }
