@@ -54,8 +54,9 @@ impl SourceFile {
         offered.map(|it| format!("{}{}", if it.owner.is_some() { "    " } else { "" }, it.signature)).join("\n")
     }
 
+    /// Those inside a function, or a module of tests, are shown with it or not at all.
     pub fn imports(&self) -> String {
-        import_statements(&self.text).join("\n")
+        import_statements(&self.text).filter(|statement| !regex!(r"^(\s|mod )").is_match(statement)).join("\n")
     }
 
     /// Its lines, each with its number, from the decorators above it.
@@ -134,6 +135,7 @@ impl NearbyCode {
                 && !(file.path == changed.file && symbol.lines == *lines);
             let is_a_use = |code: &str| {
                 identifiers(code).any(|it| it == word)
+                    && !regex!(r"^\s*(//|/\*|[#*] )").is_match(code)
                     && (symbol.kind == SymbolKind::Function || declares_a_route(code))
             };
             let body = (1..).zip(file.text.lines()).filter(|(line, _)| symbol.lines.contains(line));

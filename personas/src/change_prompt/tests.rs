@@ -49,7 +49,7 @@ fn secrets_are_withheld_and_what_does_not_fit_is_named() {
 
 #[test]
 fn a_prompt_has_what_the_changed_lines_call_and_nothing_that_only_shares_a_name() {
-    let filler = format!("def unrelated():\n    return '{}'\n", "waste ".repeat(800));
+    let filler = format!("def unrelated():\n    import waste\n    return '{}'\n", "waste ".repeat(800));
     let tax = |call| {
         format!(
             "# Copyright waste\nfrom shop.fees import flat, tiered\n{filler}def decode(net):\n    return {call}(net)\n"
@@ -60,6 +60,7 @@ fn a_prompt_has_what_the_changed_lines_call_and_nothing_that_only_shares_a_name(
         ("pyproject.toml", "[project]\ndependencies = ['kept']\n[tool.ruff]\nname = 'waste'"),
         ("shop/fees.py", &*fees),
         ("shop/urls.py", "from shop import tax\nurls = [path('routed/', tax.decode)]\n"),
+        ("shop/cart.py", "from shop import tax\ndef total():\n    # decode waste\n    return tax.decode('paid')\n"),
         ("shop/mail.py", "def read(waste):\n    return waste.decode()\n"),
         ("dist/cart.py", "from shop.tax import decode\ndef total():\n    return decode('waste')\n"),
         ("README.md", "Some waste.\n\n`decode` is promised."),
@@ -70,12 +71,12 @@ fn a_prompt_has_what_the_changed_lines_call_and_nothing_that_only_shares_a_name(
     let side = |tax| [&around[..], &[("shop/tax.py", tax)]].concat();
     let (mut change, _scratch) = change(&side(&old), &side(&new));
     change.files[0].patch =
-        "+++ b/shop/tax.py\n@@ -6 +6 @@\n-    return flat(net)\n+    return tiered(net)\n".to_owned();
+        "+++ b/shop/tax.py\n@@ -7 +7 @@\n-    return flat(net)\n+    return tiered(net)\n".to_owned();
     let project = Project::owning(&change.head, "shop/tax.py".into(), Default::default()).unwrap();
     let examples = vec![Document { name: "tests/test_a.py".to_owned(), text: String::new() }];
     let guide = |_: &Project, _: &[&ChangeUnit]| TestGuide { examples: examples.clone(), ..Default::default() };
     let builder = ChangePromptBuilder::new(change.into(), &[project], &[].into());
     let text = builder.around(&[], Reader::Persona(&guide), ROOMY).text;
-    let wanted = ["was called", "is called", "routed/", "is promised", "kept"];
+    let wanted = ["was called", "is called", "routed/", "paid", "is promised", "kept"];
     assert!(wanted.iter().all(|part| text.contains(part)) && !text.contains("waste"), "{text}");
 }
