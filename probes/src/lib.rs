@@ -6,6 +6,7 @@
 
 mod call_search;
 mod candidate;
+mod control;
 mod engine;
 mod executor;
 mod languages;

@@ -63,6 +63,21 @@ fn rust() {
 }
 
 #[test]
+fn a_result_that_tells_the_two_copies_apart_is_not_blamed_on_the_change() {
+    let repo = Repo::empty();
+    let code = |body: &str| {
+        let id = "let id = std::os::unix::fs::MetadataExt::ino(&std::fs::metadata(\"Cargo.toml\").unwrap());";
+        format!("pub fn stamp(offset: u8) -> u64 {{\n    {id}\n    {body}\n}}\n")
+    };
+    repo.write("Cargo.toml", "[package]\nname = 'shop'\nversion = '1.0.0'\nedition = '2021'\n");
+    repo.write("tests/a.rs", "#[test]\nfn stamps() {\n    assert!(shop::stamp(1) > 0);\n}\n");
+    repo.write("src/lib.rs", code("id + u64::from(offset)"));
+    repo.commit("base");
+    repo.write("src/lib.rs", code("u64::from(offset) + id"));
+    repo.breaker("--uncommitted --probe-time 1 --persona spec").exits(0);
+}
+
+#[test]
 fn harmless_changes_pass_and_say_that_no_model_wrote_tests() {
     let report = check("probes-quiet", SHORT);
     assert!(report["summary"].as_str().unwrap().contains("no model wrote tests"));

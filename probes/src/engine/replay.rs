@@ -38,6 +38,21 @@ pub(crate) async fn are_gone<'a, E: Executor>(
     Ok(pairs.iter().map(agrees).collect())
 }
 
+/// Whether each shows just as it did, though head has been altered.
+pub(crate) async fn still_show<E: Executor>(
+    executor: &mut E,
+    context: &SearchContext<'_>,
+    differences: &[&Difference],
+) -> Result<Vec<bool>, E::Error> {
+    let programs = differences.iter().map(|it| it.program.clone()).collect();
+    let pairs = executor.run(&context.operations, programs, HANG_MILLIS).await?;
+    let shows = |(known, pair): (&&Difference, &RunPair)| {
+        difference(context, pair, &comparisons(context, pair))
+            .is_some_and(|it| it.is_just_like(known, context.conventions))
+    };
+    Ok(differences.iter().zip(&pairs).map(shows).collect())
+}
+
 impl<E: Executor> Replayer<'_, E> {
     /// What each program shows.
     pub(crate) async fn differences(

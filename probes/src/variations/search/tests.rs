@@ -67,6 +67,14 @@ impl VariantExecutor for Sides<'_> {
         let kept = [0, 1].map(|position| self.hunks[position] != *hunk);
         Ok(numbers.iter().map(|number| Some(self.one(&all[*number], kept))).collect())
     }
+
+    async fn run_without_the_change(
+        &mut self,
+        all: &[Variant],
+        numbers: &[usize],
+    ) -> Result<Vec<Option<VariantRun>>, Infallible> {
+        Ok(numbers.iter().map(|number| Some(self.one(&all[*number], [false; 2]))).collect())
+    }
 }
 
 fn comparer<'a>(subject: &'a dyn Fn(&Variant, usize, usize) -> SubjectFacts) -> VariantComparer<'a> {

@@ -69,6 +69,13 @@ pub(crate) trait VariantExecutor {
         all: &[Variant],
         numbers: &[usize],
     ) -> Result<Vec<Option<VariantRun>>, Self::Error>;
+
+    /// Runs them in head's copy with the whole change taken out, or runs none if that cannot be done.
+    async fn run_without_the_change(
+        &mut self,
+        all: &[Variant],
+        numbers: &[usize],
+    ) -> Result<Vec<Option<VariantRun>>, Self::Error>;
 }
 
 impl VariantRun {
