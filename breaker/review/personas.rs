@@ -19,8 +19,8 @@ use super::set_up::PreparedSides;
 use crate::exit::Fatal;
 use crate::findings::{Gap, GapKind};
 use crate::record::{CandidateSource, Event, Record};
-use crate::secrets;
 use crate::terminal::some_of;
+use crate::{secrets, timings};
 
 /// Nothing is asked about a project in which no test could then be run.
 pub(super) async fn ask_personas(
@@ -47,7 +47,8 @@ pub(super) async fn ask_personas(
         } else if with_probes {
             run_probes(change, record, sandboxes).await?;
         }
-        run_candidates(change, record, sandboxes).await
+        timings::begin("runs");
+        run_candidates(change, record, sandboxes).await.map(|()| timings::begin("personas"))
     };
     let (answers, tested) = tokio::join!(biased; asking, meanwhile);
     tested?;
