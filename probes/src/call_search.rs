@@ -4,16 +4,15 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use breaker_change::{Candidate, Change, Hunk};
-use breaker_runners::{Error, Language, Project, TestEnvironment};
+use breaker_runners::{Error, Language, TestEnvironment};
 use itertools::Itertools;
 
 use crate::candidate::{candidate, persona, with_cause};
-use crate::control;
 use crate::engine::causes::causes;
 use crate::engine::context::SearchContext;
 use crate::engine::coverage::CoverageTotals;
 use crate::engine::difference::{Difference, DifferenceKind};
-use crate::engine::replay::{are_gone, still_show};
+use crate::engine::replay::are_gone;
 use crate::engine::search::{SearchOutcome, SearchPlan, search};
 use crate::executor::WorkerExecutor;
 use crate::languages;
@@ -59,7 +58,6 @@ pub(crate) async fn generate_calls(
     let mut context = SearchContext { operations, change: &source.facts, conventions: language.conventions() };
     let mut executor = WorkerExecutor::new(workers, &*language, change);
     let SearchOutcome { differences, unexamined, coverage } = search(&mut executor, &mut context, &plan).await?;
-    let differences = made_by_the_change(&mut executor, &context, (change, project), differences).await?;
     let (hunks, max_runs) =
         (change.hunks(), if project.language() == Language::Rust { MAX_HUNKS_TRIED.1 } else { MAX_HUNKS_TRIED.0 });
     let causes = causes_of(&mut executor, &context, change, (&hunks, max_runs), &differences).await?;
@@ -73,23 +71,6 @@ pub(crate) async fn generate_calls(
     let unwritten = differences.len() - candidates.len();
     let more = unexamined + candidates.split_off(candidates.len().min(MAX_CANDIDATES)).len();
     Ok((candidates, ProbeSummary { more, unwritten, ..summary(change, &coverage) }))
-}
-
-async fn made_by_the_change(
-    executor: &mut WorkerExecutor<'_, '_>,
-    context: &SearchContext<'_>,
-    (change, project): (&Change, &Project),
-    differences: Vec<Difference>,
-) -> Result<Vec<Difference>, Error> {
-    let is_due = |it: &Difference| control::is_due(it.kind, !it.entered.is_empty());
-    let due = differences.iter().filter(|it| is_due(it)).collect_vec();
-    let Some(files) = control::undoing_files(change, project).filter(|_| !due.is_empty()) else {
-        return Ok(differences);
-    };
-    executor.workers.head.environment.overlay(files)?;
-    let mut remain = still_show(executor, context, &due).await?.into_iter();
-    executor.workers.head.environment.remove_overlay()?;
-    Ok(differences.into_iter().filter(|it| !is_due(it) || remain.next() != Some(true)).collect())
 }
 
 /// Only a difference from base that one quick run shows is looked into.

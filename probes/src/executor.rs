@@ -81,6 +81,10 @@ impl Executor for WorkerExecutor<'_, '_> {
         Ok(replies.into_iter().map(|reply| reply.run).collect())
     }
 
+    fn remake_base(&mut self) -> Result<(), Error> {
+        self.workers.base.iter_mut().try_for_each(|base| base.environment.remake_copy())
+    }
+
     fn new_operations(&mut self) -> Vec<Operation> {
         let mut operations = Vec::new();
         for (ty, members) in self.met.drain(..) {

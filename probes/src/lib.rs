@@ -6,7 +6,6 @@
 
 mod call_search;
 mod candidate;
-mod control;
 mod engine;
 mod executor;
 mod languages;

@@ -5,12 +5,10 @@ use std::time::{Duration, Instant};
 
 use breaker_change::{Change, Hunk, Side};
 use breaker_runners::{Error, Project, Test, TestEnvironment, WorkerTest};
-use camino::Utf8PathBuf;
 use itertools::Itertools;
 use regex::regex;
 use serde::Deserialize;
 
-use crate::control;
 use crate::engine::observation::Observation;
 use crate::variations::code::choice::ChosenTests;
 use crate::variations::code::syntax::{CheckPurpose, VARIANT_WORD};
@@ -97,36 +95,17 @@ impl VariantExecutor for SandboxExecutor<'_> {
         Ok(paired(base, head, numbers))
     }
 
+    fn remake_base(&mut self) -> Result<(), Error> {
+        self.base.remake_copy()
+    }
+
     async fn run_without(
         &mut self,
         hunk: &Hunk,
         all: &[Variant],
         numbers: &[usize],
     ) -> Result<Vec<Option<VariantRun>>, Error> {
-        let file = (hunk.file.clone(), Some(self.batches.change.text_without(hunk).into_bytes()));
-        self.run_on_head_with(vec![file], all, numbers).await
-    }
-
-    async fn run_without_the_change(
-        &mut self,
-        all: &[Variant],
-        numbers: &[usize],
-    ) -> Result<Vec<Option<VariantRun>>, Error> {
-        match control::undoing_files(self.batches.change, self.batches.project).filter(|_| !numbers.is_empty()) {
-            Some(files) => self.run_on_head_with(files, all, numbers).await,
-            None => Ok(Vec::new()),
-        }
-    }
-}
-
-impl SandboxExecutor<'_> {
-    async fn run_on_head_with(
-        &mut self,
-        files: Vec<(Utf8PathBuf, Option<Vec<u8>>)>,
-        all: &[Variant],
-        numbers: &[usize],
-    ) -> Result<Vec<Option<VariantRun>>, Error> {
-        self.head.overlay(files)?;
+        self.head.overlay([(hunk.file.clone(), Some(self.batches.change.text_without(hunk).into_bytes()))])?;
         let mut runs = self.batches.run(self.head, &self.batches.jobs(all, numbers, 1), 1).await?;
         self.head.remove_overlay()?;
         Ok(numbers.iter().map(|number| runs[0].remove(number)).collect())

@@ -187,6 +187,10 @@ impl Executor for InMemory {
             .collect())
     }
 
+    fn remake_base(&mut self) -> Result<(), Infallible> {
+        Ok(())
+    }
+
     async fn repeat_base(&mut self, _: &[Operation], programs: &[Program], _: u64) -> Result<Vec<SideRun>, Infallible> {
         Ok(self.run_side(false, programs))
     }

@@ -38,21 +38,6 @@ pub(crate) async fn are_gone<'a, E: Executor>(
     Ok(pairs.iter().map(agrees).collect())
 }
 
-/// Whether each shows just as it did, though head has been altered.
-pub(crate) async fn still_show<E: Executor>(
-    executor: &mut E,
-    context: &SearchContext<'_>,
-    differences: &[&Difference],
-) -> Result<Vec<bool>, E::Error> {
-    let programs = differences.iter().map(|it| it.program.clone()).collect();
-    let pairs = executor.run(&context.operations, programs, HANG_MILLIS).await?;
-    let shows = |(known, pair): (&&Difference, &RunPair)| {
-        difference(context, pair, &comparisons(context, pair))
-            .is_some_and(|it| it.is_just_like(known, context.conventions))
-    };
-    Ok(differences.iter().zip(&pairs).map(shows).collect())
-}
-
 impl<E: Executor> Replayer<'_, E> {
     /// What each program shows.
     pub(crate) async fn differences(
@@ -69,11 +54,14 @@ impl<E: Executor> Replayer<'_, E> {
         Ok(pairs.iter().map(|pair| difference(self.context, pair, &comparisons(self.context, pair))).collect())
     }
 
-    /// Those that show again, just the same, in new processes.
+    /// Those that show again, just the same, in new processes and a new copy of base.
     pub(crate) async fn confirmed(&mut self, mut differences: Vec<Difference>) -> Result<Vec<Difference>, E::Error> {
         let SearchContext { operations, conventions, .. } = self.context;
         let is_costly = |difference: &Difference| difference.head.ends_the_worker();
         let mut lost = BTreeSet::new();
+        if !differences.is_empty() {
+            self.executor.remake_base()?;
+        }
         for batch in 0..MAX_BATCHES {
             let is_due = |known: &Difference| {
                 let may_be_chance = known.is_a_reordering() || self.noise.has_varied(known.subject(operations));

@@ -94,6 +94,12 @@ impl TestEnvironment {
         Ok(self.checkout.pop()?)
     }
 
+    /// Makes the working copy anew. A result that then changes depends on the copy, as a file's inode or time does,
+    /// and would differ between any two sides.
+    pub fn remake_copy(&mut self) -> Result<(), Error> {
+        Ok(self.checkout.remake()?)
+    }
+
     /// Waits until the sandbox is gone, and most of its files.
     pub async fn close(mut self) {
         for state in self.states.values_mut() {

@@ -76,7 +76,7 @@ impl TestEnvironment {
     async fn run_setup(&mut self, project: &Project) -> Result<(), Error> {
         let settings = project.settings();
         let key = cache::key(settings);
-        if !project.has_setup() || self.done.contains(&key) {
+        if settings.setup.is_empty() && settings.services.is_empty() || self.done.contains(&key) {
             return Ok(());
         }
         let finished = self.run(project, &settings.setup, JobKind::Setup).await?;

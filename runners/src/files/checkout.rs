@@ -67,6 +67,13 @@ impl Checkout {
         added
     }
 
+    /// Gives every file and folder another inode and another time, but for the installed packages.
+    pub(crate) fn remake(&mut self) -> io::Result<()> {
+        self.copy = self.copy.remade(is_installed)?;
+        self.stamps = self.current_stamps();
+        Ok(())
+    }
+
     /// Removes those that a build made, for good.
     pub(crate) fn discard(&mut self, paths: &[PathBuf]) -> io::Result<()> {
         paths.iter().rev().filter(|path| self.is_generated(path)).try_for_each(|path| self.copy.remove(path))?;
@@ -190,6 +197,29 @@ mod tests {
             let texts = copy.texts(copy.files()).map(|(path, text)| format!("{path}: {text}"));
             assert_eq!(texts.collect::<Vec<_>>(), ["db: migrated", "made/kept: first"]);
         }
+    }
+
+    #[test]
+    fn a_copy_that_is_made_anew_holds_the_same_under_other_inodes() {
+        use std::os::unix::fs::MetadataExt;
+        let scratch = tempfile::tempdir().unwrap();
+        let snapshot = Folder::create(scratch.path().join("snapshot")).unwrap();
+        snapshot.write_from(Path::new("bin/run"), &b"program"[..], true).unwrap();
+        snapshot.link("link", "bin").unwrap();
+        let mut checkout = checkout_of(&snapshot);
+        checkout.tree().write("node_modules/a/index.js", "installed").unwrap();
+        checkout.accept();
+        checkout.push([("new".into(), Some(b"layered".to_vec()))].into()).unwrap();
+        let root = checkout.tree().path().to_owned();
+        let look = || ["", "bin", "link/run", "new"].map(|path| root.join(path).metadata().unwrap());
+        let before = look();
+
+        checkout.remake().unwrap();
+        assert!(before.iter().zip(look()).all(|(old, new)| old.ino() != new.ino() && old.mode() == new.mode()));
+        assert!(!checkout.restore().unwrap());
+        let copy = checkout.tree();
+        let texts = copy.texts(copy.files()).map(|(path, text)| format!("{path}: {text}")).collect::<Vec<_>>();
+        assert_eq!(texts, ["bin/run: program", "new: layered", "node_modules/a/index.js: installed"]);
     }
 
     #[test]

@@ -94,11 +94,6 @@ impl Project {
         Some((&self.settings.dir, self.settings.migrations.as_ref()?))
     }
 
-    /// Whether `breaker.toml` gives it commands that run once, before any test. A service's `init` is one.
-    pub fn has_setup(&self) -> bool {
-        !self.settings.setup.is_empty() || !self.settings.services.is_empty()
-    }
-
     pub(crate) fn settings(&self) -> &ProjectSettings {
         &self.settings
     }

@@ -8,7 +8,6 @@ use itertools::Itertools;
 use super::comparison::{Demand, VariantDifference};
 use super::sweep::{SeedRuns, Suspect, SweepPlan, difference_of};
 use super::variant::{Variant, VariantExecutor, VariantRun};
-use crate::control;
 use crate::engine::causes::causes;
 use crate::engine::difference::is_a_reordering;
 use crate::engine::observation::Observation;
@@ -36,31 +35,13 @@ pub(super) async fn confirmed<E: VariantExecutor>(
             || difference.demand == Demand::Unwritable
             || is_a_reordering(difference.base.text(), difference.head.text())
     };
+    if !suspects.is_empty() {
+        executor.remake_base()?;
+    }
     let (steady, unrepeated) = repeating(executor, plan, (variants, seeds), suspects, REPEATS).await?;
     let (doubtful, certain): (Vec<_>, Vec<_>) = steady.into_iter().partition(may_be_chance);
     let (doubtful, more) = repeating(executor, plan, (variants, seeds), doubtful, MORE_REPEATS).await?;
-    let steady = certain.into_iter().chain(doubtful).collect();
-    Ok((made_by_the_change(executor, plan, (variants, seeds), steady).await?, unrepeated + more))
-}
-
-async fn made_by_the_change<E: VariantExecutor>(
-    executor: &mut E,
-    plan: &SweepPlan<'_>,
-    (variants, seeds): (&[Variant], &HashMap<usize, SeedRuns>),
-    mut suspects: Vec<Suspect>,
-) -> Result<Vec<Suspect>, E::Error> {
-    let due = suspects.iter().filter(|it| control::is_due(it.difference.kind, !it.runs.head.entered.is_empty()));
-    let numbers = due.map(|suspect| suspect.number).collect_vec();
-    let runs = executor.run_without_the_change(variants, &numbers).await?;
-    let runs: HashMap<_, _> = numbers.into_iter().zip(runs).collect();
-    suspects.retain(|Suspect { number, difference, runs: own, .. }| {
-        let (variant, run) = (&variants[*number], runs.get(number).and_then(Option::as_ref));
-        let left = run.and_then(|run| difference_of(plan, variant, seeds, &own.base, run));
-        left.is_none_or(|left| {
-            left.kind != difference.kind || place_of(variant, &left) != place_of(variant, difference)
-        })
-    });
-    Ok(suspects)
+    Ok((certain.into_iter().chain(doubtful).collect(), unrepeated + more))
 }
 
 /// Three runs can agree by chance. So a place that varies in one variant of a test is believed in none.

@@ -58,6 +58,10 @@ impl VariantExecutor for Sides<'_> {
         Ok(numbers.iter().map(|number| (0..times).map(|_| self.both(&all[*number])).collect()).collect())
     }
 
+    fn remake_base(&mut self) -> Result<(), Infallible> {
+        Ok(())
+    }
+
     async fn run_without(
         &mut self,
         hunk: &Hunk,
@@ -66,14 +70,6 @@ impl VariantExecutor for Sides<'_> {
     ) -> Result<Vec<Option<VariantRun>>, Infallible> {
         let kept = [0, 1].map(|position| self.hunks[position] != *hunk);
         Ok(numbers.iter().map(|number| Some(self.one(&all[*number], kept))).collect())
-    }
-
-    async fn run_without_the_change(
-        &mut self,
-        all: &[Variant],
-        numbers: &[usize],
-    ) -> Result<Vec<Option<VariantRun>>, Infallible> {
-        Ok(numbers.iter().map(|number| Some(self.one(&all[*number], [false; 2]))).collect())
     }
 }
 

@@ -62,17 +62,13 @@ pub(crate) trait VariantExecutor {
         times: usize,
     ) -> Result<Vec<Vec<VariantRuns>>, Self::Error>;
 
+    /// Gives base a new copy of its files, so that what depends on the copy comes out differently from now on.
+    fn remake_base(&mut self) -> Result<(), Self::Error>;
+
     /// Runs them on head with one hunk taken out.
     async fn run_without(
         &mut self,
         hunk: &Hunk,
-        all: &[Variant],
-        numbers: &[usize],
-    ) -> Result<Vec<Option<VariantRun>>, Self::Error>;
-
-    /// Runs them in head's copy with the whole change taken out, or runs none if that cannot be done.
-    async fn run_without_the_change(
-        &mut self,
         all: &[Variant],
         numbers: &[usize],
     ) -> Result<Vec<Option<VariantRun>>, Self::Error>;

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use itertools::Itertools;
@@ -81,6 +82,36 @@ impl Folder {
     /// The same, for what this folder does not have yet.
     pub(crate) fn fill_from(&self, source: &Tree) -> io::Result<()> {
         source.0.copy(Path::new(""), self, &|path| !self.exists(path))
+    }
+
+    /// Makes this folder and all in it anew, with the same contents. What `is_moved`, or cannot be read, stays as it is.
+    pub(crate) fn remade(&self, is_moved: impl Fn(&Path) -> bool) -> io::Result<Self> {
+        let (aside, now) = (self.path().with_extension("old"), SystemTime::now());
+        std::fs::rename(self.path(), &aside)?;
+        let (old, new) = (Self::create_for(&aside, self.owner)?, Self::create_for(self.path(), self.owner)?);
+        let mut entries = WalkDir::new(&aside).min_depth(1).into_iter();
+        while let Some(entry) = entries.next().transpose()? {
+            let (kind, path) = (entry.file_type(), entry.relative_path());
+            let readable = (kind.is_file() || kind.is_dir()) && !is_moved(path);
+            match readable.then(|| old.disk.dir.open(path).ok()).flatten() {
+                Some(_) if kind.is_dir() => new.create_dirs(path)?,
+                Some(original) => {
+                    let original = original.into_std();
+                    let (mode, copy) = (original.metadata()?.mode(), new.write_from(path, original, false)?);
+                    copy.set_permissions(PermissionsExt::from_mode(mode & 0o777))?;
+                    // One time for all, so that nothing that was built looks older than its source.
+                    copy.set_modified(now)?;
+                }
+                None => {
+                    old.regaining_access(|| old.disk.dir.rename(path, &new.disk.dir, path))?;
+                    if kind.is_dir() {
+                        entries.skip_current_dir();
+                    }
+                }
+            }
+        }
+        old.empty()?;
+        std::fs::remove_dir(aside).map(|()| new)
     }
 
     pub(crate) fn remove(&self, path: impl AsRef<Path>) -> io::Result<()> {

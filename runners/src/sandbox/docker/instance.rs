@@ -1,5 +1,6 @@
 //! A sandbox instance that is a container, which is replaced whenever a job leaves it unfit for the next.
 
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -15,6 +16,8 @@ pub(super) struct ContainerInstance {
     pub docker: Docker,
     pub layout: SandboxLayout,
     pub container: Option<Container>,
+    /// Those of the folders that it was started with. It would not see one that has been made anew since.
+    pub inodes: Vec<Option<u64>>,
     /// Stands in for our folders on an engine that cannot see them.
     pub volume_sync: Option<Arc<Mutex<VolumeSync>>>,
 }
@@ -26,6 +29,12 @@ impl SandboxInstance for ContainerInstance {
             Some(volume_sync) => volume_sync.lock().await.send(&self.layout.mounts).await?,
             None => self.layout.mounts.iter().map(container::bound).collect(),
         };
+        let inodes = self.layout.mounts.iter().map(|mount| Some(mount.source.metadata().ok()?.ino())).collect();
+        if std::mem::replace(&mut self.inodes, inodes) != self.inodes
+            && let Some(outdated) = self.container.take()
+        {
+            outdated.remove().await;
+        }
         let container = match self.container.take() {
             Some(container) => container,
             None => Container::start(&self.docker, container::configuration(&self.layout, mounts)).await?,

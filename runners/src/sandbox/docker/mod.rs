@@ -106,6 +106,7 @@ impl Engine for Docker {
                 docker: self.clone(),
                 layout,
                 container: None,
+                inodes: Vec::new(),
                 volume_sync: volume_sync.clone(),
             })
         };
