@@ -19,6 +19,8 @@ pub(super) type Overlay = BTreeMap<Utf8PathBuf, Option<Vec<u8>>>;
 /// Every list holds this shard's groups, the nearest to the change first.
 pub(super) struct OwnTestPlan<'a> {
     pub old: Vec<&'a TestGroup>,
+    /// The bytes of each one's files.
+    pub old_sizes: Vec<usize>,
     pub new: Vec<&'a TestGroup>,
     /// Those of head's that the change edits.
     pub edited: Vec<&'a TestGroup>,
@@ -44,7 +46,8 @@ impl<'a> OwnTestPlan<'a> {
         let is_edited =
             |group: &&TestGroup| !group.is_documentation && group.files.iter().any(|file| edited_files.contains(file));
 
-        let (old, new) = (nearest_first(change, old), nearest_first(change, new));
+        let (old, old_sizes): (Vec<_>, _) = nearest_first(change, old).unzip();
+        let new = nearest_first(change, new).map(|(group, _)| group).collect_vec();
         let alters_product = change.files.iter().any(|file| file.role() == FileRole::Product);
         let affects_all = old_tests.len() < old_files.len() || !alters_product && !new.iter().any(is_edited);
         let differs = |group: &&TestGroup| match group.is_documentation {
@@ -55,7 +58,7 @@ impl<'a> OwnTestPlan<'a> {
         };
         let [edited, differing] = [&is_edited as &dyn Fn(&&TestGroup) -> bool, &differs]
             .map(|wanted| new.iter().copied().filter(wanted).collect());
-        Self { edited, differing, old, new, compares: alters_product && has_base, old_files, old_tests }
+        Self { edited, differing, old, old_sizes, new, compares: alters_product && has_base, old_files, old_tests }
     }
 
     /// Whether it changes helpers, snapshots or settings.
@@ -86,7 +89,8 @@ impl<'a> OwnTestPlan<'a> {
     }
 }
 
-fn nearest_first<'a>(change: &Change, groups: &'a [TestGroup]) -> Vec<&'a TestGroup> {
+/// Each with its size on base. Of those that are equally near, the smallest comes first.
+fn nearest_first<'a>(change: &Change, groups: &'a [TestGroup]) -> impl Iterator<Item = (&'a TestGroup, usize)> {
     let stems = change.files.iter().filter_map(|file| module_name(&file.path));
     let names = change
         .symbols
@@ -102,13 +106,16 @@ fn nearest_first<'a>(change: &Change, groups: &'a [TestGroup]) -> Vec<&'a TestGr
         let shared =
             change.files.iter().map(|file| file.path.iter().zip(path).take_while(|(one, other)| one == other).count());
         let is_namesake = stems.clone().any(|stem| path.file_stem().is_some_and(|own| own.contains(stem)));
-        (is_edited, is_namesake, names.iter().filter(|name| text.contains(**name)).count(), shared.max())
+        ((is_edited, is_namesake, names.iter().filter(|name| text.contains(**name)).count(), shared.max()), text.len())
     };
     // By its name, so that both sides give a group to one shard.
     let is_shared_here = |group: &&TestGroup| (change.is_in_shard)(group.target.bytes().map(usize::from).sum());
     let own = groups.iter().filter(is_shared_here);
-    own.sorted_by_cached_key(|group| (group.is_documentation, Reverse(group.files.iter().map(nearness).max())))
-        .collect()
+    let keyed = own.map(|group| {
+        let (near, sizes): (Vec<_>, Vec<usize>) = group.files.iter().map(nearness).unzip();
+        ((group.is_documentation, Reverse(near.into_iter().max()), sizes.iter().sum()), group)
+    });
+    keyed.sorted_by_key(|(key, _)| *key).map(|((.., size), group)| (group, size))
 }
 
 /// A folder's main file goes by the folder's name.

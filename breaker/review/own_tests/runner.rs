@@ -108,7 +108,8 @@ impl OwnTestRunner<'_> {
         let layout = |side, files| SideWithTests { side, tests_of: Side::Base, is_marked: true, files };
         // JavaScript's markers are silent in a build of the code, and in a program that a test starts with other variables.
         let all_may_meet_it = !change.is_confined_to_old_functions() || self.project.language() == Language::JavaScript;
-        let (mut for_head, mut pace) = (Vec::new(), SuiteProgress { total: groups.len(), ..Default::default() });
+        let (mut for_head, mut pace) =
+            (Vec::new(), SuiteProgress { sizes: plan.old_sizes.clone(), ..Default::default() });
         loop {
             results.is_paused = self.may_pause && pace.is_worth_a_pause();
             let (done, size) = (pace.done, if results.is_paused { 0 } else { pace.next_step() });
