@@ -12,6 +12,9 @@ use crate::engine::program::Operation;
 use crate::languages::common::code::TestCase;
 use crate::languages::common::language::{ProbeLanguage, ProbedProject};
 
+const MAX_SHOWN_BYTES: usize = 120;
+const SHARED_CHARS_SHOWN: usize = 30;
+
 const CONTROL: &str = "round_trips_an_ordinary_value";
 
 /// `number` keeps its file apart from the others. `None` if no test could show the difference.
@@ -74,7 +77,7 @@ pub(crate) fn persona(kind: DifferenceKind) -> Persona {
 }
 
 fn conditions(Difference { kind, view, base, head, .. }: &Difference) -> String {
-    let (base, head) = (describe(base), describe(head));
+    let [base, head] = describe_both([base, head]);
     match kind {
         DifferenceKind::GrowsFaster => format!(
             "With {SCALE} times the input, base takes about {SCALE} times as long or less, and head several times more than that."
@@ -85,9 +88,22 @@ fn conditions(Difference { kind, view, base, head, .. }: &Difference) -> String 
     }
 }
 
-pub(crate) fn describe(observation: &Observation) -> String {
+/// Two long texts are shown from just before the place where they part.
+pub(crate) fn describe_both(sides: [&Observation; 2]) -> [String; 2] {
+    let [Some(base), Some(head)] = sides.map(Observation::text) else { return sides.map(describe) };
+    let shared = base.char_indices().zip(head.chars()).take_while(|((_, one), other)| one == other).collect_vec();
+    let start = shared.len().checked_sub(SHARED_CHARS_SHOWN).map_or(0, |at| shared[at].0.0);
+    if start == 0 || base.len().max(head.len()) <= MAX_SHOWN_BYTES {
+        return sides.map(describe);
+    }
+    [base, head].map(|text| describe(&Observation::plain("", format!("…{}", &text[start..]))))
+}
+
+fn describe(observation: &Observation) -> String {
     match observation {
-        _ if let Some(text) = observation.text() => format!("gives `{}`", excerpt(text, 120).replace('\n', " ")),
+        _ if let Some(text) = observation.text() => {
+            format!("gives `{}`", excerpt(text, MAX_SHOWN_BYTES).replace('\n', " "))
+        }
         Observation::Value { ty, .. } if ty.is_empty() => "gives another value".to_owned(),
         Observation::Value { ty, .. } => format!("gives a value of type `{ty}`"),
         Observation::Raised { error, .. } if error == "panic" => "panics".to_owned(),
@@ -148,5 +164,17 @@ pub(crate) fn wording(kind: DifferenceKind) -> (Severity, [&'static str; 4]) {
             "A plausible call takes its caller down.", "Handle this input, or document that it is not allowed."]),
         NewCodeBreaksRoundTrip => (Medium, ["does not complete a round trip", "round_trips",
             "Data that is written cannot be read back as it was.", "Make the two functions agree on this input."]),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_place_where_two_long_values_differ_is_not_what_is_left_out() {
+        let [base, head] = ["None", "200"].map(|it| Observation::plain("", format!("{0}{it}{0}", "é, ".repeat(50))));
+        let [base, head] = describe_both([&base, &head]);
+        assert!(base.contains("é, None") && head.contains("é, 200"), "{base} {head}");
     }
 }

@@ -8,7 +8,7 @@ use breaker_runners::{Error, TestEnvironment};
 use fastrand::Rng;
 use itertools::Itertools;
 
-use crate::candidate::{describe, persona, with_cause, wording};
+use crate::candidate::{describe_both, persona, with_cause, wording};
 use crate::languages;
 use crate::search::{ProbeSearch, ProbeSummary, RANDOM_SEED};
 use crate::source::project::ProjectSource;
@@ -23,7 +23,7 @@ use crate::variations::edits::EditSources;
 use crate::variations::edits::examples::Examples;
 use crate::variations::edits::hints::ChangeHints;
 use crate::variations::search::comparison::{Demand, SubjectFacts, VariantComparer};
-use crate::variations::search::sweep::{SEED_MILLIS, Suspect, SweepOutcome, SweepPlan, sweep};
+use crate::variations::search::sweep::{Suspect, SweepOutcome, SweepPlan, sweep};
 use crate::variations::search::variant::Variant;
 use crate::variations::written_test::{TestWriter, WrittenTest};
 
@@ -82,12 +82,16 @@ pub(crate) async fn vary_tests(
             added_functions: change.symbols.iter().positions(|it| it.change_kind == ChangeKind::Added).collect(),
             new_routes: hints.routes.iter().filter_map(|route| route.if_new(change)).collect(),
             new_texts: &hints.new_texts,
+            lost_names: change.lost_names(),
             versions: &source.facts.versions,
             subject: &|variant, check, subject| subject_facts(&chosen, variant, check, subject).unwrap_or_default(),
         },
         rounds: if suspected.is_empty() { budget.rounds } else { 1 },
         variants_per_round: budget.variants * search.probe_time.as_secs() as usize,
         edits_of: &|variant| sources.edits_of(chosen.file_of(variant.test), &variant.code, &mut rng.borrow_mut()),
+        reading_back: &|variant, check, subject| {
+            sources.reading_back(chosen.file_of(variant.test), &variant.code, check, subject)
+        },
         asserts_a_new_result: &|test| chosen.tests[test].asserts_a_new_result,
         is_new: &|test| chosen.tests[test].is_new,
         is_for_a_route: &|test| chosen.tests[test].is_for_a_route,
@@ -181,7 +185,7 @@ fn candidate(
         TestWriter { file, test, difference, runs }.write(&variant.code, &own_claim)?;
     let function = cause.and_then(|hunk| hunk.functions.first()).into_iter().chain(&runs.head.entered);
     let function = function.filter_map(|position| change.symbols.get(*position)).next();
-    let (base, head) = (describe(&difference.base), describe(&difference.head));
+    let [base, head] = describe_both([&difference.base, &difference.head]);
     let result = match (&difference.demand, subject) {
         (_, Some(subject)) => format!("in `{subject}`, base {base}, and head {head}"),
         (Demand::Completion, _) => format!("base finishes, and head {head}"),
@@ -218,7 +222,9 @@ fn choose_tests<'a>(search: &ProbeSearch, syntax: &'a dyn TestSyntax, hints: &Ch
         return ChosenTests::of_unloadable_files(syntax, change, test_files(), &hints.line_words);
     }
     let mut chosen = ChosenTests::new(syntax, change, reaching, &hints.line_words);
-    let is_called = |route: &&Route| reaching.iter().any(|test| test.reached.head.contains(&route.function));
+    let is_called = |route: &&Route| {
+        route.function.as_ref().is_some_and(|key| reaching.iter().any(|test| test.reached.head.contains(key)))
+    };
     let uncalled = hints.routes.iter().filter(|route| !is_called(route)).collect_vec();
     if !uncalled.is_empty() {
         chosen.add_for_routes(syntax, change, test_files(), &uncalled);
@@ -240,14 +246,7 @@ fn seeds(chosen: &ChosenTests, hints: &ChangeHints, most: usize) -> Vec<Variant>
             .enumerate()
             .map(move |(turn, code)| (turn, position, code))
     });
-    let variant = |(seed, (_, test, code))| Variant {
-        test,
-        seed,
-        code,
-        edits: Vec::new(),
-        oddness: 0,
-        time_limit_millis: SEED_MILLIS,
-    };
+    let variant = |(seed, (_, test, code))| Variant::seed(test, seed, code);
     all.sorted_by_key(|(turn, test, _)| (turn + 1) * (test + 4)).take(most).enumerate().map(variant).collect()
 }
 

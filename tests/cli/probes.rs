@@ -66,7 +66,7 @@ fn rust() {
 fn a_result_that_tells_the_two_copies_apart_is_not_blamed_on_the_change() {
     let repo = Repo::empty();
     let code = |body: &str| {
-        let id = "let id = std::os::unix::fs::MetadataExt::ino(&std::fs::metadata(\"Cargo.toml\").unwrap());";
+        let id = "let id = std::os::unix::fs::MetadataExt::ino(&std::fs::metadata(\".\").unwrap());";
         format!("pub fn stamp(offset: u8) -> u64 {{\n    {id}\n    {body}\n}}\n")
     };
     repo.write("Cargo.toml", "[package]\nname = 'shop'\nversion = '1.0.0'\nedition = '2021'\n");
@@ -74,7 +74,9 @@ fn a_result_that_tells_the_two_copies_apart_is_not_blamed_on_the_change() {
     repo.write("src/lib.rs", code("id + u64::from(offset)"));
     repo.commit("base");
     repo.write("src/lib.rs", code("u64::from(offset) + id"));
-    repo.breaker("--uncommitted --probe-time 1 --persona spec").exits(0);
+    repo.write("Cargo.toml", "[package]\nname = 'shop'\nversion = '1.0.1'\nedition = '2021'\n");
+    let report = repo.breaker("--uncommitted --probe-time 1 --persona spec --format json").exits(0).json();
+    assert_eq!(report["findings"], serde_json::json!([]));
 }
 
 #[test]

@@ -87,3 +87,57 @@ fn an_error_that_a_test_expects_later_does_not_fail_its_copy_on_base() {
     let report = repo.breaker("--uncommitted --probe-time 1 --persona spec --format json").exits(3).json();
     assert!(findings_in(&report).contains("_reader(True)") && report["gaps"] == serde_json::json!([]), "{report:#}");
 }
+
+/// Reviews an edit of `_notes.py`, which has these tests on base and `more_tests` too on head.
+fn review_of_notes([old, new]: [&str; 2], tests: &str, more_tests: &str, exit_code: i32) -> Value {
+    let repo = Fixture::load("variations-python").repo();
+    repo.write("_notes.py", old);
+    repo.write("tests/test_notes.py", tests);
+    repo.commit("Add notes");
+    repo.write("_notes.py", new);
+    repo.write("tests/test_notes.py", format!("{tests}{more_tests}"));
+    repo.breaker("--uncommitted --probe-time 1 --persona security,spec --format json").exits(exit_code).json()
+}
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn a_text_that_is_meant_to_differ_must_still_be_one_that_the_project_can_read() {
+    let code = |body: &str| format!("import json\n\nparse = json.loads\n\ndef to_string(notes):\n    return {body}\n");
+    let [old, new] = ["json.dumps(notes)", r#"'["' + '","'.join(notes).replace('\\', '') + '"]'"#].map(code);
+    let tests = "from _notes import parse, to_string\n\ndef test_reads():\n    assert parse('[]') == []\n";
+    let more = "\ndef test_is_compact():\n    assert to_string(['a.b', 'c']) == '[\"a.b\",\"c\"]'\n";
+    let findings = findings_in(&review_of_notes([&old, &new], tests, more, 3));
+    assert!(findings.contains("round trip") && findings.contains("parse(to_string("), "{findings}");
+}
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn a_word_that_asks_for_the_changes_new_feature_is_not_put_into_old_tests() {
+    let old = "def _show(note, style):\n    return style + note\n";
+    let new = old.replace("return", "if style == 'loud':\n        return note.upper()\n    return");
+    let tests = "from _notes import _show\n\ndef test_plain():\n    assert _show('a', '-') == '-a'\n";
+    review_of_notes([old, &new], tests, "\ndef test_loud():\n    assert _show('a', 'loud') == 'A'\n", 0);
+    // With no test that asks for it, nothing says that it is meant.
+    review_of_notes([old, &new], tests, "", 3);
+}
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn a_request_is_sent_as_another_user_and_with_an_unknown_id() {
+    let old = "from flask import Flask, abort, request\n\napp = Flask(__name__)\n\n\
+               @app.get('/orders/<int:id>')\ndef order(id):\n    if request.headers['User'] == 'guest':\n        \
+               abort(403)\n    return {1: {'item': 'tea'}}.get(id) or abort(404)\n";
+    let tests = "import pytest\nfrom shop import app\n\n@pytest.fixture\ndef ann_headers():\n    return {'User': 'ann'}\n\n\
+                 @pytest.fixture\ndef guest_headers():\n    return {'User': 'guest'}\n\n\
+                 def test_order(ann_headers):\n    reply = app.test_client().get(f'/orders/{1}', headers=ann_headers)\n    \
+                 body = reply.get_json()\n    assert body\n\ndef test_guest(guest_headers):\n    assert guest_headers\n";
+    let repo = Fixture::load("variations-service").repo();
+    repo.write("shop.py", old);
+    repo.write("tests/test_orders.py", tests);
+    repo.commit("Guard the routes");
+    repo.write("shop.py", old.replace("== 'guest'", "== ''").replace(".get(id) or abort(404)", "[id]"));
+    let findings = findings_in(&repo.breaker("--uncommitted --probe-time 1 --format json").exits(3).json());
+    for piece in ["now serves a request", "headers=guest_headers)", "crashes where base did not", "/orders/999999"] {
+        assert!(findings.contains(piece), "{piece}: {findings}");
+    }
+}

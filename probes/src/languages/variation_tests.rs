@@ -9,7 +9,6 @@ use super::javascript::JavaScriptTests;
 use super::python::PythonTests;
 use super::rust::RustTests;
 use crate::variations::code::seeds::seeds_of;
-use crate::variations::code::splice::spliced;
 use crate::variations::code::syntax::TestSyntax;
 use crate::variations::code::test_file::TestFile;
 use crate::variations::edits::EditSources;
@@ -34,7 +33,7 @@ fn variants(file: &TestFile) -> Vec<String> {
     let (hints, mut examples, seed) = (ChangeHints::default(), Examples::default(), seeds(file).remove(0));
     examples.add_file(file, &hints);
     let edits = EditSources { hints: &hints, examples }.edits_of(file, &seed, &mut Rng::with_seed(1));
-    edits.into_iter().map(|edit| spliced(&seed, [edit.splice])).collect()
+    edits.into_iter().map(|edit| edit.made_to(&seed)).collect()
 }
 
 fn in_one_line(code: &str) -> String {
@@ -201,6 +200,17 @@ fn a_request_is_first_tried_without_its_credentials() {
         "it('a', async () => {\n  await request(app).get('/orders/1').set('Authorization', token).expect(200);\n});";
     let first = variants(&file(&MOCHA, "a.js", code)).into_iter().take(3).collect_vec();
     assert!(first.iter().any(|variant| variant.contains("get('/orders/1').expect(200)")), "{first:#?}");
+}
+
+#[test]
+fn a_request_is_tried_as_another_user_and_with_an_id_that_nothing_has() {
+    let code = "def test_a(user_client: Client, order):\n    assert user_client.get(f'/orders/{order.id}/total')\n\n\
+                @pytest.mark.parametrize('own_client', [1])\ndef test_b(admin_client, own_client):\n    pass\n";
+    let variants = variants(&file(&PythonTests, "test_a.py", code));
+    for piece in ["(admin_client: Client, order):\n    assert admin_client.get(", "'/orders/999999/total'"] {
+        assert!(variants.iter().any(|variant| variant.contains(piece)), "{piece}");
+    }
+    assert_eq!(variants.iter().find(|variant| variant.contains("own_client")), None);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! One file of source, and the syntax of its symbols.
 
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use breaker_change::syntax::{self, Symbol};
 use breaker_runners::Language;
@@ -28,10 +29,15 @@ impl SourceFile {
     }
 
     pub(crate) fn node_of(&self, symbol: &Symbol) -> Option<SyntaxNode<'_>> {
+        self.node_at(symbol.bytes.clone())
+    }
+
+    /// The smallest that holds these bytes.
+    pub(crate) fn node_at(&self, bytes: Range<usize>) -> Option<SyntaxNode<'_>> {
         // Read as TypeScript, a parameter has one form, and Flow's annotations are no errors.
         let language =
             Language::of(&self.path).map(|own| if own == Language::JavaScript { Language::Tsx } else { own });
         let tree = self.tree.get_or_init(|| syntax::syntax_tree(language?, &self.text)).as_ref()?;
-        Some(SyntaxNode(tree.root_node().descendant_for_byte_range(symbol.bytes.start, symbol.bytes.end)?, &self.text))
+        Some(SyntaxNode(tree.root_node().descendant_for_byte_range(bytes.start, bytes.end)?, &self.text))
     }
 }

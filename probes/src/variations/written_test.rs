@@ -139,7 +139,7 @@ fn is_idle(check: &Check, purpose: &CheckPurpose) -> bool {
     !check.must_remain && (evaluates_nothing && check.always_run.is_empty() || matches!(purpose, CheckPurpose::Omit))
 }
 
-/// The call that is looked at, or that which gave the variable that is. With neither, the test's last call.
+/// The call that is looked at, or that which its variable comes from. With neither, the test's last call.
 fn input<'a>(grammar: &Grammar, body: SyntaxNode<'a>, looked_at: Option<SyntaxNode<'a>>) -> Option<SyntaxNode<'a>> {
     let has_arguments = |node: SyntaxNode| {
         node.descendants().filter_map(|inner| grammar.call(inner)).any(|call| !call.arguments.is_empty())
@@ -149,11 +149,14 @@ fn input<'a>(grammar: &Grammar, body: SyntaxNode<'a>, looked_at: Option<SyntaxNo
         let statements = body.descendants().filter(|node| node.is("expression_statement") && has_arguments(*node));
         return statements.max_by_key(|statement| statement.range().end);
     };
-    let names = grammar.names(looked_at);
-    let earlier = body.descendants().filter(|node| node.range().end <= looked_at.range().start);
-    let assignments = earlier.filter_map(|node| grammar.assignment(node));
-    let giving = assignments.filter(|(target, value)| {
-        has_arguments(*value) && grammar.names(*target).iter().any(|name| names.contains(name))
-    });
-    Some(giving.last().map(|(_, value)| value).filter(|_| !has_arguments(looked_at)).unwrap_or(looked_at))
+    let source = |node: &SyntaxNode<'a>| {
+        let names = grammar.names(*node);
+        let earlier = body.descendants().filter(|other| other.range().end <= node.range().start);
+        let assignments = earlier.filter_map(|other| grammar.assignment(other));
+        let giving = assignments.filter(|(target, value)| {
+            grammar.has_a_call(*value) && grammar.names(*target).iter().any(|name| names.contains(name))
+        });
+        giving.last().map(|(_, value)| value)
+    };
+    Some(std::iter::successors(Some(looked_at), source).find(|node| has_arguments(*node)).unwrap_or(looked_at))
 }

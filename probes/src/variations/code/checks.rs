@@ -24,13 +24,21 @@ const READERS: &str = "len str repr bool type hasattr getattr json decode strip 
 pub(crate) fn checks_in<'a>(syntax: &dyn TestSyntax, scope: SyntaxNode<'a>) -> Vec<Check<'a>> {
     let (grammar, mut checks) = (syntax.grammar(), scope.descendants().filter_map(|it| syntax.check(it)).collect_vec());
     let assignments = scope.descendants().filter_map(|node| grammar.assignment(node));
-    let results = assignments.filter(|(_, value)| grammar.has_a_call(*value));
-    let results = results.flat_map(|(target, _)| grammar.names(target)).collect_vec();
+    let assignments = assignments.filter(|(_, value)| grammar.has_a_call(*value)).collect_vec();
+    let results = assignments.iter().flat_map(|(target, _)| grammar.names(*target)).collect_vec();
+    // A whole reply is compared field by field, so that one with a time in it costs no other.
+    let reply_behind = |body: SyntaxNode| {
+        let mut earlier = assignments.iter().filter(|(_, value)| value.range().end < body.range().start);
+        let (_, value) = earlier.rfind(|(target, _)| target.text() == body.text())?;
+        let call = grammar.call(*value).filter(|call| call.name.ends_with("json") && call.arguments.is_empty())?;
+        call.receiver.filter(|reply| results.contains(&reply.text()))
+    };
     // A compiler may know that a variable has been moved away.
     let may_look_around = !grammar.is_compiled || grammar.shares_declarations;
     for check in checks.iter_mut().filter(|check| may_look_around && check.form == CheckForm::Values) {
         let readers = check.subjects.iter().map(|subject| subject.node).filter(|node| !has_effects(grammar, *node));
         let roots = readers.filter_map(|node| grammar.root(node)).filter(|root| results.contains(&root.text()));
+        let roots = roots.flat_map(|root| reply_behind(root).into_iter().chain([root]));
         let is_new = |root: &SyntaxNode| check.subjects.iter().all(|subject| subject.node.text() != root.text());
         let roots = roots.filter(is_new).unique_by(|root| root.text()).collect_vec();
         check.subjects.extend(roots.into_iter().map(|root| Subject { is_surrounding: true, ..Subject::of(root) }));

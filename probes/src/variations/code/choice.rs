@@ -133,8 +133,9 @@ impl<'a> ChosenTests<'a> {
         let words = words.map(|word| format!("/{word}")).collect_vec();
         let likeness =
             |code: &str| Reverse((words.iter().filter(|word| code.contains(*word)).count(), code.contains("client")));
-        let texts = change.base.texts(paths).filter(|(_, text)| regex!(r#"["'`]/\w"#).is_match(text));
-        for (path, _) in texts.sorted_by_cached_key(|(_, text)| likeness(text)).take(MAX_FILES_FOR_ROUTES) {
+        let texts = change.base.texts(paths).filter(|(_, text)| regex!(r#"["'`]/\w|client\."#).is_match(text));
+        let most_files = self.files.len() + MAX_FILES_FOR_ROUTES;
+        for (path, _) in texts.sorted_by_cached_key(|(_, text)| likeness(text)).take(MAX_FILES_READ) {
             let original = change.own_test(Side::Base, &path, "", &Default::default());
             let Some(file) = original.and_then(|original| TestFile::read(syntax, original)) else { continue };
             let sends =
@@ -144,6 +145,9 @@ impl<'a> ChosenTests<'a> {
             let tests =
                 tests.sorted_by_cached_key(|test| (likeness(&test.code), test.code.len())).take(MAX_TESTS_FOR_ROUTES);
             let tests = tests.map(|test| ChosenTest { is_for_a_route: true, ..test }).collect_vec();
+            if tests.is_empty() || self.files.len() == most_files {
+                continue;
+            }
             self.tests.retain(|known| tests.iter().all(|test| test.code != known.code));
             self.tests.splice(..0, tests);
             self.files.push(file);

@@ -1,7 +1,7 @@
 //! Edits of one call: its options, the shapes of its arguments, its method, and the calls that are chained to it.
 
 use itertools::Itertools;
-use regex::{Captures, regex};
+use regex::regex;
 
 use super::examples::{Place, kinds_of};
 use super::steps::is_about_access;
@@ -11,7 +11,6 @@ use crate::engine::observation::through;
 use crate::source::literals::split;
 use crate::source::node::SyntaxNode;
 use crate::variations::code::grammar::Call;
-use crate::variations::code::routes::request;
 use crate::variations::code::splice::Splice;
 
 /// A parameter as its function declares it.
@@ -33,26 +32,7 @@ impl Editor<'_> {
         self.edit_arity(call, &name);
         self.edit_by_signature(call, &name);
         self.edit_chain(call);
-        self.edit_route(call);
-    }
-
-    /// Sends a request to a changed route, with the log-in and the ids that it has.
-    fn edit_route(&mut self, call: &Call) {
-        let Some((_, path)) = request(self.grammar, call.node) else { return };
-        let (code, start) = (call.node.1, call.callee.last().unwrap_or(call.callee).range().start);
-        let (opening, rest) = path.text().split_at(path.text().find('/').unwrap_or_default());
-        let (old, closing) = rest.split_at(rest.len() - 1);
-        for route in &self.hints.routes {
-            let in_its_case = |old: &Captures| match &route.method {
-                Some(method) if old[0].chars().all(char::is_uppercase) => method.to_uppercase(),
-                Some(method) if old[0].starts_with(char::is_uppercase) => method[..1].to_uppercase() + &method[1..],
-                method => method.clone().unwrap_or(old[0].to_owned()),
-            };
-            let before = regex!("(?i)get|post|put|patch|delete").replace(&code[start..path.range().start], in_its_case);
-            let splice =
-                |new| Splice { range: start..path.range().end, code: format!("{before}{opening}{new}{closing}") };
-            route.paths_like(old).into_iter().for_each(|new| self.add([(NEAR, splice(new))]));
-        }
+        self.edit_request(call);
     }
 
     /// One argument more or less, as some other call has.

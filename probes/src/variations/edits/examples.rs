@@ -6,7 +6,9 @@ use breaker_change::identifiers;
 use itertools::Itertools;
 use regex::regex;
 
+use super::fixtures::fixtures_of;
 use super::hints::ChangeHints;
+use super::reading_back::reads_a_text;
 use super::sites::{Site, inputs_of};
 use crate::source::node::SyntaxNode;
 use crate::variations::code::checks::checks_in;
@@ -39,6 +41,10 @@ pub(super) enum Place {
     Step(String),
     /// The name of a method that is called on this object.
     Method(String),
+    /// The name of a fixture, by its family.
+    Fixture(String),
+    /// A function that reads a text, as it is called.
+    Reader,
 }
 
 #[derive(Default)]
@@ -80,6 +86,7 @@ impl Examples {
                 && code.len() <= MAX_EXAMPLE_BYTES
                 && known.iter().all(|old| old.code != code)
                 && !checks.iter().any(|check| node.contains(check.node))
+                && !hints.asks_for_a_new_feature(code)
                 && !hints.gives_a_one_sided_option(&format!("({code}"));
             if is_wanted && !is_bound_to_its_place() {
                 let names = free_names(grammar, node);
@@ -87,6 +94,9 @@ impl Examples {
                 known.extend((!is_hidden).then(|| Example { code: code.to_owned(), kind, names }));
             }
         };
+        for (name, family) in fixtures_of(grammar, test) {
+            add(Place::Fixture(family.to_owned()), name, name.text(), String::new());
+        }
         for Site { node, slot, is_table } in inputs_of(file, test, &checks) {
             if let Some(slot) = slot.filter(|_| !is_table) {
                 let place = if node.is(grammar.pairs) { Place::Pair(slot) } else { Place::Value(slot) };
@@ -96,6 +106,9 @@ impl Examples {
                 add(Place::Step(object.to_owned()), node, node.text(), String::new());
             }
             let Some(call) = grammar.call(node) else { continue };
+            if reads_a_text(&call) {
+                add(Place::Reader, call.callee, call.callee.text(), String::new());
+            }
             let positional = call.arguments.iter().filter(|argument| !argument.is(grammar.pairs));
             self.arities.entry(call.name.to_lowercase()).or_default().insert(positional.count());
             let Some(receiver) = call.receiver else { continue };

@@ -35,6 +35,8 @@ pub(crate) struct ChangeHints {
     pub(super) texts: Vec<(u32, String)>,
     /// Those of them that are words, and that the changed files nowhere have on base.
     pub new_texts: Vec<String>,
+    /// Those of the new ones that the change's tests give too. They ask for a feature that base lacks.
+    feature_texts: Vec<String>,
     pub(super) numbers: Vec<(u32, i128)>,
     /// What the personas suspect. If there are any, the only edits are those that put one in place of a literal.
     pub suspected: Vec<String>,
@@ -81,6 +83,7 @@ impl ChangeHints {
             routes: changed_routes(change, source),
             signatures: signatures(source),
             new_texts,
+            feature_texts: Vec::new(),
             suspected: Vec::new(),
             withdrawn_words: BTreeSet::new(),
         }
@@ -103,12 +106,24 @@ impl ChangeHints {
             || self.new_texts.iter().any(|text| text.starts_with('-') && code.contains(text))
     }
 
+    /// Base's answer to such a text says nothing of what head's should be, so no edit puts one into a test.
+    pub(super) fn asks_for_a_new_feature(&self, code: &str) -> bool {
+        self.feature_texts.iter().any(|text| is_quoted_in(code, text))
+    }
+
     /// Is given the text of the same files of tests on each side.
     pub(crate) fn learn_from_tests(&mut self, [old, new]: [String; 2]) {
+        let is_a_feature = |text: &&String| is_quoted_in(&new, text) && !is_quoted_in(&old, text);
+        self.feature_texts = self.new_texts.iter().filter(is_a_feature).cloned().collect();
+        self.texts.retain(|(_, text)| !self.feature_texts.contains(text));
         let (old, new) = (words(&old), words(&new));
         self.new_words = &self.new_words - &old;
         self.withdrawn_words = &(&old - &new) & &self.line_words;
     }
+}
+
+fn is_quoted_in(code: &str, text: &str) -> bool {
+    ['"', '\''].iter().any(|quote| code.contains(&format!("{quote}{text}{quote}")))
 }
 
 fn words(code: &str) -> BTreeSet<String> {

@@ -5,7 +5,10 @@
 
 mod calls;
 pub(crate) mod examples;
+mod fixtures;
 pub(crate) mod hints;
+mod reading_back;
+mod requests;
 mod sites;
 mod steps;
 mod texts;
@@ -24,7 +27,7 @@ pub(crate) use self::steps::is_about_access;
 use self::texts::Quoted;
 use super::code::checks::checks_in;
 use super::code::grammar::Grammar;
-use super::code::splice::Splice;
+use super::code::splice::{Splice, spliced};
 use super::code::test_file::TestFile;
 
 /// The rank of an edit that names something of the changed lines. Each further rank is tried half as often.
@@ -36,7 +39,10 @@ const MAX_QUOTED_BYTES: usize = 80;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Edit {
+    /// The one that says what the edit is.
     pub splice: Splice,
+    /// Those that go with it, as for each use of a name.
+    pub elsewhere: Vec<Splice>,
     pub rank: u32,
 }
 
@@ -81,15 +87,17 @@ impl EditSources<'_> {
             grammar.call(site.node).into_iter().for_each(|call| editor.edit_call(&call));
         }
         editor.edit_steps(test.body, &checks);
+        editor.edit_fixtures(&test);
 
         let mut keyed = Vec::new();
         for mut group in editor.groups {
             group.retain(|edit| code[edit.splice.range.clone()] != edit.splice.code);
             rng.shuffle(&mut group);
             group.sort_by_key(|edit| edit.rank);
-            keyed.extend(
-                (0..).zip(group).map(|(turn, edit)| ((f64::from(turn) + rng.f64()) * f64::from(1 << edit.rank), edit)),
-            );
+            // A slow test may get only a few turns, and those go to the nearest edits.
+            let mut key =
+                |turn: u32, rank: u32| (f64::from(turn) + rng.f64()) * f64::from(1 << rank) + f64::from(rank.min(1));
+            keyed.extend((0..).zip(group).map(|(turn, edit)| (key(turn, edit.rank), edit)));
         }
         let edits = keyed.into_iter().sorted_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, edit)| edit);
         edits.unique_by(|Edit { splice, .. }| (splice.range.clone(), splice.code.clone())).collect()
@@ -98,7 +106,7 @@ impl EditSources<'_> {
 
 impl<'a> Editor<'a> {
     fn add(&mut self, edits: impl IntoIterator<Item = (u32, Splice)>) {
-        self.groups.push(edits.into_iter().map(|(rank, splice)| Edit { splice, rank }).collect());
+        self.groups.push(edits.into_iter().map(|(rank, splice)| Edit::new(rank, splice)).collect());
     }
 
     /// Those that could stand in this seed, each with its rank.
@@ -109,6 +117,14 @@ impl<'a> Editor<'a> {
 }
 
 impl Edit {
+    pub(crate) fn new(rank: u32, splice: Splice) -> Self {
+        Self { splice, elsewhere: Vec::new(), rank }
+    }
+
+    pub(crate) fn made_to(&self, code: &str) -> String {
+        spliced(code, self.elsewhere.iter().chain([&self.splice]).cloned())
+    }
+
     /// To follow "with" or stand alone in a list. `code` is what it is made to.
     pub(crate) fn in_words(&self, code: &str) -> String {
         let quoted = |code: &str| {

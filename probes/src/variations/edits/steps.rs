@@ -94,7 +94,7 @@ impl Editor<'_> {
             .iter()
             .flatten()
             .filter(|it| start < it.splice.range.start && it.splice.range.end < step.range().end);
-        let again = inside.map(|Edit { splice: Splice { range, code }, rank }| {
+        let again = inside.map(|Edit { splice: Splice { range, code }, rank, .. }| {
             let copy =
                 spliced(step.text(), [Splice { range: range.start - start..range.end - start, code: code.clone() }]);
             Some((*rank.max(&(NEAR + 1)), Splice::before(step, &copy)?))

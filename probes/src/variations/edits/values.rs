@@ -56,7 +56,7 @@ impl Editor<'_> {
             .suspected
             .iter()
             .filter_map(code)
-            .map(|code| Edit { splice: Splice::replacing(node, code), rank: NEAR })
+            .map(|code| Edit::new(NEAR, Splice::replacing(node, code)))
             .collect()
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use breaker_change::identifiers;
 use itertools::Itertools;
 use regex::regex;
 
@@ -29,6 +30,8 @@ pub(crate) struct VariantComparer<'a> {
     pub new_routes: BTreeMap<usize, String>,
     /// The words that head's code looks for, and base's nowhere has.
     pub new_texts: &'a [String],
+    /// The names that base's changed files have, and head's do not.
+    pub lost_names: BTreeSet<String>,
     /// The versions that the project declares for itself on base and on head, where they differ.
     pub versions: &'a [(String, String)],
     /// Is given the number of a variant's check, and a position among its subjects.
@@ -96,7 +99,8 @@ impl VariantComparer<'_> {
             );
         }
         // A difference in a value says more than an error that it leads to in the test.
-        let ending = self.in_ending(runs).filter(|it| it.kind <= DifferenceKind::Crashes || found.is_empty());
+        let says_more = !found.is_empty() && runs.variant.read_back.is_none();
+        let ending = self.in_ending(runs).filter(|it| it.kind <= DifferenceKind::Crashes || !says_more);
         found.extend(ending.clone());
         found.extend(self.in_number_of_looks(runs).filter(|_| found.is_empty()));
         let is_of_a_status = |it: &VariantDifference| {
@@ -168,11 +172,17 @@ impl VariantComparer<'_> {
             && head.micros > 0
             && base.looks.iter().skip(head.looks.len()).find(is_of_values).is_some_and(has_a_status);
         let end = head.end.as_ref().filter(|_| base.end.is_none() || has_answered)?;
+        let is_lost = |name: &str| self.lost_names.contains(name) && variant.code.contains(&format!(".{name}"));
         let kind = match end {
             Observation::Hang | Observation::Stuck if base.micros * HANG_MARGIN > variant.time_limit_millis * 1000 => {
                 return None;
             }
             Observation::Hang | Observation::Stuck => DifferenceKind::Hangs,
+            // The test that the name comes from shows that, and knows whether it was private.
+            Observation::Raised { message, .. } if head.has_ended_in_test && identifiers(message).any(is_lost) => {
+                return None;
+            }
+            _ if head.has_ended_in_server => DifferenceKind::Crashes,
             _ if head.has_ended_in_test || self.conventions.is_a_refusal(end) => DifferenceKind::Rejects,
             _ => DifferenceKind::Crashes,
         };

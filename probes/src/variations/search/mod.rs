@@ -4,6 +4,7 @@ pub(crate) mod comparison;
 mod confirmation;
 mod queue;
 mod ranking;
+mod reading_back;
 mod replies;
 pub(crate) mod sweep;
 pub(crate) mod variant;

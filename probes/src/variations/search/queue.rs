@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet, VecDeque};
 
-use crate::variations::code::splice::spliced;
 use crate::variations::edits::Edit;
 
 use super::variant::Variant;
@@ -48,10 +47,9 @@ impl EditQueue {
             let Some(edit) = edits.get_or_insert_with(|| edits_of(parent).into()).pop_front() else { continue };
             self.now = turn;
             self.turns.push(Reverse((turn + *step, position)));
-            let code = spliced(&parent.code, [edit.splice.clone()]);
-            if self.made.insert((parent.test, code.clone())) {
-                let edits = parent.edits.iter().cloned().chain([edit.in_words(&parent.code)]).collect();
-                return Some(Variant { code, edits, oddness: parent.oddness + edit.rank, ..*parent });
+            let variant = parent.with(&edit);
+            if self.made.insert((parent.test, variant.code.clone())) {
+                return Some(variant);
             }
         }
     }

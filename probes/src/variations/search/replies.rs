@@ -168,8 +168,7 @@ mod tests {
             let mut routes = OpenRoutes::default();
             for (code, status, entered) in runs {
                 let edits = vec!["without `headers=ANN`".to_owned()];
-                let variant =
-                    Variant { test: 0, seed: 0, code: code.to_string(), edits, oddness: 0, time_limit_millis: 0 };
+                let variant = Variant { edits, ..Variant::seed(0, 0, code.to_string()) };
                 let (looks, entered) = (vec![(0, vec![reply(*status, "")])], entered.iter().copied().collect());
                 routes.see(&variant, &VariantRun { looks, entered, ..Default::default() }, &[(7, "new".into())].into());
             }

@@ -10,14 +10,13 @@ use super::comparison::{ComparedRuns, Demand, VariantComparer, VariantDifference
 use super::confirmation::{confirmed, find_causes};
 use super::queue::EditQueue;
 use super::ranking::{examples_of_each_cause, shortlist};
+use super::reading_back::DifferingTexts;
 use super::replies::OpenRoutes;
 use super::variant::{Variant, VariantExecutor, VariantRun, VariantRuns};
 use crate::engine::difference::DifferenceKind;
 use crate::engine::observation::{Content, Observation};
 use crate::variations::edits::Edit;
 
-/// For a seed, whose own time is not yet known.
-pub(crate) const SEED_MILLIS: u64 = 15_000;
 /// Many edits leave a test waiting for what never comes, and each costs this long. A hang is confirmed with more patience.
 const MIN_HANG_MILLIS: u64 = 120;
 /// A variant hangs if it takes this many times as long as its seed.
@@ -33,6 +32,8 @@ pub(crate) struct SweepPlan<'a> {
     pub rounds: usize,
     pub variants_per_round: usize,
     pub edits_of: &'a dyn Fn(&Variant) -> Vec<Edit>,
+    /// Is given the number of a variant's check, and the position among its subjects of one that is a text.
+    pub reading_back: &'a dyn Fn(&Variant, usize, usize) -> Option<Edit>,
     /// Of a chosen test, by its position.
     pub asserts_a_new_result: &'a dyn Fn(usize) -> bool,
     pub is_new: &'a dyn Fn(usize) -> bool,
@@ -108,6 +109,7 @@ struct Sweep {
     seeds: HashMap<usize, SeedRuns>,
     queue: EditQueue,
     open_routes: OpenRoutes,
+    texts: DifferingTexts,
     paths: HashSet<MarkersPassed>,
     meant_paths: HashSet<MarkersPassed>,
 }
@@ -129,6 +131,14 @@ pub(crate) async fn sweep<E: VariantExecutor>(
             break;
         }
         (plan.progress)(format!("edited tests, round {round} of {}", plan.rounds));
+        let runs = executor.run(&sweep.outcome.variants, &numbers).await?;
+        sweep.add_round(plan, numbers.into_iter().zip(runs).filter_map(|(number, runs)| Some((number, runs?))));
+    }
+    let first = sweep.outcome.variants.len();
+    sweep.outcome.variants.extend(sweep.texts.read_back(plan, &sweep.outcome.variants, &sweep.seeds));
+    let numbers = (first..sweep.outcome.variants.len()).collect_vec();
+    if !numbers.is_empty() {
+        (plan.progress)("reading texts back".to_owned());
         let runs = executor.run(&sweep.outcome.variants, &numbers).await?;
         sweep.add_round(plan, numbers.into_iter().zip(runs).filter_map(|(number, runs)| Some((number, runs?))));
     }
@@ -167,6 +177,7 @@ impl Sweep {
             self.seeds.insert(*number, SeedRuns { runs: runs.clone(), is_meant_to_differ, micros });
         }
         for (number, runs) in &runs {
+            self.texts.see(*number, runs);
             self.compare(plan, *number, runs.clone());
             self.seeds.entry(*number).and_modify(|seed| seed.runs.base.mark_noise(&runs.head));
         }
@@ -219,6 +230,7 @@ impl Sweep {
             let is_legal = runs.base.end.is_none() && runs.head.end.is_none();
             let has_new_line =
                 (0..2).any(|side| path[side].iter().any(|it| !self.paths.iter().any(|old| old[side].contains(it))));
+            self.texts.see(number, &runs);
             runs.base.mark_like(&seed.runs.base);
             // Differences are rare, and lie close together. One that is meant may be an edit away from one that is not.
             let differs = self.compare(plan, number, runs).is_some_and(Suspect::is_telling);
@@ -262,7 +274,7 @@ impl Sweep {
                 needs_company,
             });
             return outcome.suspects.last();
-        } else if plan.comparer.is_alike(base, head) {
+        } else if variant.read_back.is_none() && plan.comparer.is_alike(base, head) {
             outcome.agreed += 1;
             let vouches_for_more = head.entered.iter().any(|it| !outcome.entered_on_head.contains_key(it))
                 || !base.entered.is_subset(&outcome.entered_on_base);
@@ -276,7 +288,7 @@ impl Sweep {
 }
 
 fn is_grave(kind: DifferenceKind) -> bool {
-    matches!(kind, DifferenceKind::Crashes | DifferenceKind::Hangs)
+    matches!(kind, DifferenceKind::Crashes | DifferenceKind::Hangs | DifferenceKind::BreaksRoundTrip)
 }
 
 /// Those that need company are worth a reader's time only where the change is stopped anyway.
@@ -296,6 +308,13 @@ pub(super) fn difference_of(
 ) -> Option<VariantDifference> {
     let seed = &seeds[&variant.seed];
     let difference = plan.comparer.difference(ComparedRuns { variant, base, head, seed: &seed.runs })?;
+    if let Some(check) = variant.read_back {
+        // That the sides differ in any other way is known from the variant that it was made of.
+        let is_unreadable = difference.check == Some(check)
+            && matches!(difference.kind, DifferenceKind::Rejects | DifferenceKind::Crashes);
+        let kind = DifferenceKind::BreaksRoundTrip;
+        return (is_unreadable && (plan.is_wanted)(kind)).then_some(VariantDifference { kind, ..difference });
+    }
     // The test passes on both sides, so a value that it compares is only printed in another way.
     let is_printed = matches!(&difference.base, Observation::Value { ty, content }
         if matches!(content, Content::Shown(..)) || (plan.comparer.conventions.is_static)(ty));

@@ -11,7 +11,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 use super::comparison::{ComparedRuns, Demand, SubjectFacts, VariantComparer};
-use super::sweep::{SEED_MILLIS, SweepOutcome, SweepPlan, sweep};
+use super::sweep::{SweepOutcome, SweepPlan, sweep};
 use super::variant::{Variant, VariantExecutor, VariantRun, VariantRuns};
 use crate::engine::difference::DifferenceKind;
 use crate::engine::in_memory::CONVENTIONS;
@@ -74,21 +74,28 @@ impl VariantExecutor for Sides<'_> {
 }
 
 fn comparer<'a>(subject: &'a dyn Fn(&Variant, usize, usize) -> SubjectFacts) -> VariantComparer<'a> {
-    let (added_functions, new_routes) = Default::default();
-    VariantComparer { conventions: &CONVENTIONS, added_functions, new_routes, new_texts: &[], versions: &[], subject }
+    let (added_functions, new_routes, lost_names) = Default::default();
+    VariantComparer {
+        conventions: &CONVENTIONS,
+        added_functions,
+        new_routes,
+        lost_names,
+        new_texts: &[],
+        versions: &[],
+        subject,
+    }
 }
 
 fn first_seed() -> Variant {
-    Variant { test: 0, seed: 0, code: "1".to_owned(), edits: Vec::new(), oddness: 0, time_limit_millis: SEED_MILLIS }
+    Variant::seed(0, 0, "1".to_owned())
 }
 
 /// The seed is 1, and its edits give 0 to 39. `subject` is the code of what the check looks at.
 fn search(program: Program, subject: &str, is_meant_to_differ: bool) -> SweepOutcome {
     let (change, _scratch) = change(&[("a.txt", "1\n\n\n\n\n2\n")], &[("a.txt", "3\n\n\n\n\n4\n")]);
     let hunks = change.hunks();
-    let edit = |variant: &Variant, number: u32| Edit {
-        splice: Splice { range: 0..variant.code.len(), code: number.to_string() },
-        rank: 0,
+    let edit = |variant: &Variant, number: u32| {
+        Edit::new(0, Splice { range: 0..variant.code.len(), code: number.to_string() })
     };
     let facts = |_: &Variant, _, _| SubjectFacts { code: subject.to_owned(), is_surrounding: false };
     let plan = SweepPlan {
@@ -96,6 +103,7 @@ fn search(program: Program, subject: &str, is_meant_to_differ: bool) -> SweepOut
         rounds: 2,
         variants_per_round: 25,
         edits_of: &|variant| (0..40).map(|number| edit(variant, number)).collect(),
+        reading_back: &|_, _, _| None,
         asserts_a_new_result: &|_| is_meant_to_differ,
         is_new: &|_| false,
         is_for_a_route: &|_| false,

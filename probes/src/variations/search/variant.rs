@@ -7,7 +7,10 @@ use serde::Deserialize;
 
 use crate::engine::noise::mark;
 use crate::engine::observation::{Content, Observation};
+use crate::variations::edits::Edit;
 
+/// For a seed, whose own time is not yet known.
+const SEED_MILLIS: u64 = 15_000;
 /// The recorders keep no more.
 pub(crate) const MAX_LOOKS: usize = 200;
 
@@ -23,6 +26,27 @@ pub(crate) struct Variant {
     pub oddness: u32,
     /// How long it may take before it counts as a hang.
     pub time_limit_millis: u64,
+    /// The number of the check whose text is given back to the project to read, if an edit has done that.
+    pub read_back: Option<usize>,
+}
+
+impl Variant {
+    pub(crate) fn seed(test: usize, number: usize, code: String) -> Self {
+        Self {
+            test,
+            seed: number,
+            code,
+            edits: Vec::new(),
+            oddness: 0,
+            time_limit_millis: SEED_MILLIS,
+            read_back: None,
+        }
+    }
+
+    pub(crate) fn with(&self, edit: &Edit) -> Self {
+        let edits = self.edits.iter().cloned().chain([edit.in_words(&self.code)]).collect();
+        Self { code: edit.made_to(&self.code), edits, oddness: self.oddness + edit.rank, ..*self }
+    }
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -34,6 +58,8 @@ pub(crate) struct VariantRun {
     pub end: Option<Observation>,
     /// Whether it was the test's own code that raised, and not the project's.
     pub has_ended_in_test: bool,
+    /// Whether a service let the error out, in place of a reply.
+    pub has_ended_in_server: bool,
     /// The markers that it passed.
     pub entered: BTreeSet<usize>,
     pub micros: u64,
@@ -80,6 +106,7 @@ impl VariantRun {
         if self.end.is_none() {
             self.looks.append(&mut next.looks);
             (self.end, self.has_ended_in_test) = (next.end, next.has_ended_in_test);
+            self.has_ended_in_server = next.has_ended_in_server;
         }
         self.entered.append(&mut next.entered);
         self.micros += next.micros + next.pause;

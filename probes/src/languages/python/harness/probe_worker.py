@@ -88,6 +88,9 @@ def members_of(value: Any) -> list[Json]:
                 members.append(method)
             elif all(it["default"] or it["name"].startswith("*") for it in method["parameters"]):
                 members.append({**method, "parameters": []})
+        elif name.isupper() and isinstance(static, dict):
+            # A table grows with each new feature, and what is in it shows in the methods that use it.
+            continue
         elif not name.startswith("_") and not isinstance(static, (classmethod, staticmethod)):
             members.append({"name": name, "kind": "field"})
     return members
