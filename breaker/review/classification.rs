@@ -105,7 +105,9 @@ fn classify_one(
     let canaries =
         project.as_ref().map_or_else(ProjectCanaries::default, |project| record.journal.project_canaries(project));
     let origin = runs.head.first().and_then(Run::failure).and_then(|failure| failure.origin.as_ref());
-    let facts = change.facts_of(candidate, project.as_ref(), runs.trace.as_ref(), origin);
+    let mut facts = change.facts_of(candidate, project.as_ref(), runs.trace.as_ref(), origin);
+    // It is made of the project's own tests or calls. A change that only removes code leaves it no marker to pass.
+    facts.uses_project |= project.is_some() && matches!(recorded.source, CandidateSource::Probes { .. });
     let evidence = classify(candidate.oracle.as_ref(), facts, canaries, runs);
 
     let origin = origin.map(|place| (place.file.as_path(), Some(place.line)));

@@ -141,3 +141,27 @@ fn a_request_is_sent_as_another_user_and_with_an_unknown_id() {
         assert!(findings.contains(piece), "{piece}: {findings}");
     }
 }
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn a_test_that_meets_removed_code_only_through_a_helper_is_valid() {
+    let repo = Fixture::load("variations-python").repo();
+    let check = "    def check_size(self, note):\n        return len(note) < 4\n\n";
+    let code = format!(
+        "class Rules:\n{check}    def allow(self, note):\n        \
+         return all(getattr(self, name)(note) for name in dir(self) if name.startswith('check_'))\n"
+    );
+    let test = |note, verdict| {
+        format!("from helper import allow\n\ndef test_note():\n    assert allow('{note}') is {verdict}\n")
+    };
+    repo.write("_rules.py", &code);
+    repo.write("tests/helper.py", "from _rules import Rules\n\nallow = Rules().allow\n");
+    repo.write("tests/test_rules.py", test("tea", "True"));
+    repo.commit("Add rules");
+    repo.write("_rules.py", code.replace(check, ""));
+    let test = serde_json::json!({"name": "test_note", "path": "tests/test_long.py", "code": test("coffee", "False")});
+    repo.write("../given.json", serde_json::json!({"candidates": [{"title": "long", "test": test}]}).to_string());
+    let report = repo.breaker("--uncommitted --probe-time 1 --candidates ../given.json --format json").exits(3).json();
+    let findings = report["findings"].as_array().unwrap();
+    assert!(findings.len() > 1 && findings.iter().all(|finding| finding["reason"] == "regression"), "{report:#}");
+}

@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::{has_grammar, language_of, symbols};
 use crate::words::identifiers;
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(crate) struct WordsInTests {
     identifiers: BTreeSet<String>,
     pub strings: Vec<String>,
@@ -60,8 +60,27 @@ pub(crate) struct TestInProject<'a> {
 
 impl TestInProject<'_> {
     pub(super) fn imports(&self, file: &Utf8Path) -> bool {
+        self.is_imported_by(self.words, file)
+    }
+
+    pub(super) fn is_imported_by(&self, words: &WordsInTests, file: &Utf8Path) -> bool {
         let name = [self.head, self.base].into_iter().find_map(|tree| self.project.import_name(tree, file, self.path));
-        name.is_some_and(|name| name.split('.').next().is_some_and(|word| self.words.say(word)))
+        name.is_some_and(|name| name.split('.').next().is_some_and(|word| words.say(word)))
+    }
+
+    /// Its own, and those of each module among the tests that it names, or that such a module does.
+    pub(super) fn words_with_helpers(&self, language: Language) -> WordsInTests {
+        let helpers = self.files.iter().filter(|file| is_test_path(file) && Language::of(file) == Some(language));
+        let (mut words, mut helpers) = (self.words.clone(), Vec::from_iter(helpers));
+        let is_named = |words: &WordsInTests, file: &Utf8Path| {
+            let name = file.file_stem().filter(|stem| *stem != "__init__").or_else(|| file.parent()?.file_name());
+            name.is_some_and(|name| words.say(name))
+        };
+        while let Some(position) = helpers.iter().position(|file| is_named(&words, file)) {
+            let file = helpers.swap_remove(position);
+            words.identifiers.extend(WordsInTests::of(file, &self.head.text(file).unwrap_or_default()).identifiers);
+        }
+        words
     }
 
     pub(super) fn files_named(&self, name: &str) -> impl Iterator<Item = &Utf8PathBuf> {

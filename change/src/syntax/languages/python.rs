@@ -88,7 +88,7 @@ impl LanguageRules for Python {
         marker.map_or(NodeRole::Plain, |marker| marker.starting(node))
     }
 
-    /// By a fixture, or by importing a module.
+    /// By a fixture, or by importing a module, itself or through the tests' helpers.
     fn leads_to_project(&self, test: &TestInProject) -> bool {
         let has_a_used_fixture = |file: &Utf8PathBuf| {
             let fixtures = syntax::symbols(Language::Python, &test.head.text(file).unwrap_or_default());
@@ -97,9 +97,12 @@ impl LanguageRules for Python {
         let is_module = |file: &&Utf8PathBuf| {
             Language::of(file) == Some(Language::Python) && !is_test_path(file) && !file.ends_with("conftest.py")
         };
+        let imports_a_module = || {
+            let words = test.words_with_helpers(Language::Python);
+            test.files.iter().filter(is_module).any(|file| test.is_imported_by(&words, file))
+        };
         test.files_named("conftest.py").any(has_a_used_fixture)
-            || test.project.language() == Language::Python
-                && test.files.iter().filter(is_module).any(|file| test.imports(file))
+            || test.project.language() == Language::Python && imports_a_module()
     }
 
     /// Once a project is installed, only the runner reads these files.
