@@ -81,8 +81,11 @@ impl Executor for WorkerExecutor<'_, '_> {
         Ok(replies.into_iter().map(|reply| reply.run).collect())
     }
 
-    fn remake_base(&mut self) -> Result<(), Error> {
-        self.workers.base.iter_mut().try_for_each(|base| base.environment.remake_copy())
+    async fn remake_base(&mut self) -> Result<(), Error> {
+        match &mut self.workers.base {
+            Some(base) => base.remake_copy().await,
+            None => Ok(()),
+        }
     }
 
     fn new_operations(&mut self) -> Vec<Operation> {

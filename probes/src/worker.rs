@@ -17,6 +17,7 @@ const MAX_RESTARTS: usize = 6;
 const MAX_HANGS: usize = 3;
 /// The workers time each program themselves; this catches what they cannot interrupt.
 const BATCH_TIME_LIMIT: Duration = Duration::from_secs(20);
+const REBUILD_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 pub(crate) struct Worker<'a> {
     pub environment: &'a mut TestEnvironment,
@@ -122,6 +123,12 @@ impl Worker<'_> {
     /// What the project offers, in its language's own form.
     pub(crate) async fn exports(&mut self) -> Result<String, Error> {
         self.ask("survey").await
+    }
+
+    /// Its runner may then build the project again, which the limit on a batch leaves no time for.
+    pub(crate) async fn remake_copy(&mut self) -> Result<(), Error> {
+        self.environment.remake_copy()?;
+        self.environment.ask_worker(&mut self.test, "", REBUILD_TIME_LIMIT).await.map(drop)
     }
 
     async fn ask(&mut self, request: &str) -> Result<String, Error> {

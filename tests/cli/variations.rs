@@ -102,7 +102,11 @@ fn review_of_notes([old, new]: [&str; 2], tests: &str, more_tests: &str, exit_co
 #[test]
 #[ignore = "needs Python and its package index"]
 fn a_text_that_is_meant_to_differ_must_still_be_one_that_the_project_can_read() {
-    let code = |body: &str| format!("import json\n\nparse = json.loads\n\ndef to_string(notes):\n    return {body}\n");
+    let code = |body: &str| {
+        format!(
+            "import json\n\ndef parse(text):\n    return json.loads(text)\n\ndef to_string(notes):\n    return {body}\n"
+        )
+    };
     let [old, new] = ["json.dumps(notes)", r#"'["' + '","'.join(notes).replace('\\', '') + '"]'"#].map(code);
     let tests = "from _notes import parse, to_string\n\ndef test_reads():\n    assert parse('[]') == []\n";
     let more = "\ndef test_is_compact():\n    assert to_string(['a.b', 'c']) == '[\"a.b\",\"c\"]'\n";

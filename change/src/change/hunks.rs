@@ -1,6 +1,6 @@
 //! The separate edits of which a change is made, and head with one of them taken out.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use camino::Utf8PathBuf;
 use itertools::Itertools;
@@ -25,6 +25,13 @@ pub struct Hunk {
     covered: Range<usize>,
     /// What base has in their place.
     replaced: String,
+}
+
+impl Hunk {
+    /// Whether it changes any of these lines of head, or removes something between them.
+    pub fn meets(&self, lines: RangeInclusive<u32>) -> bool {
+        self.covered.start < *lines.end() as usize && self.covered.end >= *lines.start() as usize
+    }
 }
 
 impl Change {

@@ -31,7 +31,7 @@ pub(crate) trait Executor {
     ) -> Result<Vec<SideRun>, Self::Error>;
 
     /// Gives base a new copy of its files, so that what depends on the copy comes out differently from now on.
-    fn remake_base(&mut self) -> Result<(), Self::Error>;
+    async fn remake_base(&mut self) -> Result<(), Self::Error>;
 
     /// The operations on the types that the last `run` met, apart from those that were given before.
     fn new_operations(&mut self) -> Vec<Operation>;

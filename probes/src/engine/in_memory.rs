@@ -187,7 +187,7 @@ impl Executor for InMemory {
             .collect())
     }
 
-    fn remake_base(&mut self) -> Result<(), Infallible> {
+    async fn remake_base(&mut self) -> Result<(), Infallible> {
         Ok(())
     }
 

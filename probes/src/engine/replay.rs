@@ -60,7 +60,7 @@ impl<E: Executor> Replayer<'_, E> {
         let is_costly = |difference: &Difference| difference.head.ends_the_worker();
         let mut lost = BTreeSet::new();
         if !differences.is_empty() {
-            self.executor.remake_base()?;
+            self.executor.remake_base().await?;
         }
         for batch in 0..MAX_BATCHES {
             let is_due = |known: &Difference| {

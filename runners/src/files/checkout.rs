@@ -204,7 +204,8 @@ mod tests {
         use std::os::unix::fs::MetadataExt;
         let scratch = tempfile::tempdir().unwrap();
         let snapshot = Folder::create(scratch.path().join("snapshot")).unwrap();
-        snapshot.write_from(Path::new("bin/run"), &b"program"[..], true).unwrap();
+        let program = snapshot.write_from(Path::new("bin/run"), &b"program"[..], true).unwrap();
+        program.set_modified(std::time::UNIX_EPOCH).unwrap();
         snapshot.link("link", "bin").unwrap();
         let mut checkout = checkout_of(&snapshot);
         checkout.tree().write("node_modules/a/index.js", "installed").unwrap();
@@ -216,6 +217,8 @@ mod tests {
 
         checkout.remake().unwrap();
         assert!(before.iter().zip(look()).all(|(old, new)| old.ino() != new.ino() && old.mode() == new.mode()));
+        let [_, _, older, newer] = look().map(|it| it.modified().unwrap());
+        assert!(before[2].modified().unwrap() < older && older < newer);
         assert!(!checkout.restore().unwrap());
         let copy = checkout.tree();
         let texts = copy.texts(copy.files()).map(|(path, text)| format!("{path}: {text}")).collect::<Vec<_>>();

@@ -13,7 +13,7 @@ use crate::source::project::ProjectSource;
 
 /// A route's decorator may stand this far above its function.
 const MAX_DECORATOR_LINES: u32 = 8;
-const MAX_ROUTES: usize = 12;
+const MAX_ROUTES: usize = 8;
 const MAX_MOUNT_POINTS: usize = 2;
 /// A router is often mounted under a prefix, which only the tests' own addresses show.
 const MAX_PREFIX_SEGMENTS: usize = 3;
@@ -35,11 +35,9 @@ pub(crate) fn changed_routes(change: &Change, source: &ProjectSource) -> Vec<Rou
     );
     let functions = change.symbols.iter().filter(|it| it.symbol.kind == SymbolKind::Function).collect_vec();
     let (hunks, mut routes) = (change.hunks(), Vec::new());
-    for file in source
-        .files
-        .iter()
-        .filter(|file| file.is_changed || functions.iter().any(|it| file.text.contains(&it.symbol.name)))
-    {
+    let may_declare_one =
+        |file: &&SourceFile| file.is_changed || functions.iter().any(|it| file.text.contains(&it.symbol.name));
+    for file in source.files.iter().filter(may_declare_one) {
         for found in declaration_pattern.captures_iter(&file.text) {
             let bracket = found.get(2).and_then(|bracket| file.node_at(bracket.range()));
             let Some(list) = bracket.filter(|node| node.is("(")).and_then(SyntaxNode::parent) else { continue };
@@ -55,21 +53,26 @@ pub(crate) fn changed_routes(change: &Change, source: &ProjectSource) -> Vec<Rou
                     || list.children().skip(1).any(|it| identifiers(it.text()).contains(&&*changed.symbol.name))
             });
             let mut keys = leading.map(|it| Some(it.key())).collect_vec();
-            if keys.is_empty() && hunks.iter().any(|it| it.file == file.path && (first..=last).contains(&it.line)) {
+            if keys.is_empty() && hunks.iter().any(|it| it.file == file.path && it.meets(first..=last)) {
                 keys.push(None);
             }
             let listed = regex!(r#"methods=\[["'](\w+)"#).captures(list.text()).map(|list| list[1].to_lowercase());
             let method = found.get(1).map(|method| method.as_str().to_lowercase()).or(listed);
-            let mounts = if keys.is_empty() { Vec::new() } else { mount_points(source, file) };
-            for (function, mount) in keys.into_iter().cartesian_product(mounts.into_iter().chain([""])) {
-                let segment = |segment: &str| (!segment.contains([':', '<', '{'])).then(|| segment.to_owned());
-                let prefix = mount.split('/').filter(|segment| !segment.is_empty());
-                let segments = prefix.chain(found[3].trim_start_matches('/').split('/')).map(segment).collect();
-                routes.push(Route { method: method.clone(), segments, function });
-            }
+            let segments = segments_of(found[3].trim_start_matches('/'));
+            let route = |function| (file, Route { method: method.clone(), segments: segments.clone(), function });
+            routes.extend(keys.into_iter().map(route));
         }
     }
-    routes.into_iter().unique().take(MAX_ROUTES).collect()
+    let mounted = |(file, route): (_, Route)| {
+        let prefixes = mount_points(source, file).into_iter().map(|prefix| segments_of(prefix.trim_matches('/')));
+        let under = |prefix| Route { segments: [prefix, route.segments.clone()].concat(), ..route.clone() };
+        prefixes.chain([Vec::new()]).map(under).collect_vec()
+    };
+    routes.into_iter().unique_by(|(_, route)| route.clone()).take(MAX_ROUTES).flat_map(mounted).collect()
+}
+
+fn segments_of(path: &str) -> Vec<Option<String>> {
+    path.split('/').map(|segment| (!segment.contains([':', '<', '{'])).then(|| segment.to_owned())).collect()
 }
 
 /// The prefixes that a file's routes may be served under: those that it declares, and those that are declared on a

@@ -1,7 +1,6 @@
 //! The edit that gives a text which the project wrote back to the function that reads such texts.
 
 use breaker_change::identifiers;
-use itertools::Itertools;
 use regex::regex;
 
 use super::examples::{Example, Place};
@@ -30,10 +29,15 @@ impl EditSources<'_> {
             assignments.filter(|(target, _)| target.text() == text.text()).map(|(_, value)| value).chain([text]);
         sources.find(|source| grammar.call(*source).is_some_and(|call| writer_pattern.is_match(call.name)))?;
 
-        let is_shared = |name: &String| {
-            self.examples.shared_words(file).contains(name) || grammar.builtins.split(' ').contains(&&**name)
+        let is_shared = |name: &String| self.examples.shared_words(file).contains(name);
+        // They read their own notations, even where the project has a function of the same name.
+        let standard_pattern = regex!(r"(?i)^(json|ast|date|url|path|querystring|pickle)\.");
+        let is_the_projects = |reader: &Example| {
+            let name = identifiers(&reader.code).last().unwrap_or_default().to_lowercase();
+            self.hints.signatures.contains_key(&name) && !standard_pattern.is_match(&reader.code)
         };
-        let readers = self.examples.at(&Place::Reader).iter().filter(|reader| reader.names.iter().all(is_shared));
+        let readers = self.examples.at(&Place::Reader).iter();
+        let readers = readers.filter(|reader| reader.names.iter().all(is_shared) && is_the_projects(reader));
         let uses = |reader: &&Example| {
             let name = identifiers(&reader.code).last().unwrap_or_default();
             (code.contains(&reader.code), identifiers(&file.parsed.text).filter(|word| *word == name).count())

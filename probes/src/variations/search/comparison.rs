@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use breaker_change::identifiers;
 use itertools::Itertools;
 use regex::regex;
 
@@ -172,16 +171,11 @@ impl VariantComparer<'_> {
             && head.micros > 0
             && base.looks.iter().skip(head.looks.len()).find(is_of_values).is_some_and(has_a_status);
         let end = head.end.as_ref().filter(|_| base.end.is_none() || has_answered)?;
-        let is_lost = |name: &str| self.lost_names.contains(name) && variant.code.contains(&format!(".{name}"));
         let kind = match end {
             Observation::Hang | Observation::Stuck if base.micros * HANG_MARGIN > variant.time_limit_millis * 1000 => {
                 return None;
             }
             Observation::Hang | Observation::Stuck => DifferenceKind::Hangs,
-            // The test that the name comes from shows that, and knows whether it was private.
-            Observation::Raised { message, .. } if head.has_ended_in_test && identifiers(message).any(is_lost) => {
-                return None;
-            }
             _ if head.has_ended_in_server => DifferenceKind::Crashes,
             _ if head.has_ended_in_test || self.conventions.is_a_refusal(end) => DifferenceKind::Rejects,
             _ => DifferenceKind::Crashes,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
-use breaker_change::Hunk;
+use breaker_change::{Hunk, identifiers};
 use itertools::Itertools;
 
 use super::comparison::{ComparedRuns, Demand, VariantComparer, VariantDifference};
@@ -91,6 +91,7 @@ pub(crate) struct SweepOutcome {
 pub(super) struct SeedRuns {
     /// Base's is without what differs on head.
     pub runs: VariantRuns,
+    pub code: String,
     /// Whether the change's own test says that the result is new.
     pub is_meant_to_differ: bool,
     pub micros: u64,
@@ -174,7 +175,8 @@ impl Sweep {
             seed.time_limit_millis = (micros * HANG_FACTOR / 1000).max(MIN_HANG_MILLIS);
             let is_meant_to_differ = (plan.asserts_a_new_result)(seed.test) && !plan.comparer.is_alike(base, head);
             self.meant_paths.extend(is_meant_to_differ.then(|| path_of(runs)));
-            self.seeds.insert(*number, SeedRuns { runs: runs.clone(), is_meant_to_differ, micros });
+            self.seeds
+                .insert(*number, SeedRuns { runs: runs.clone(), code: seed.code.clone(), is_meant_to_differ, micros });
         }
         for (number, runs) in &runs {
             self.texts.see(*number, runs);
@@ -308,6 +310,17 @@ pub(super) fn difference_of(
 ) -> Option<VariantDifference> {
     let seed = &seeds[&variant.seed];
     let difference = plan.comparer.difference(ComparedRuns { variant, base, head, seed: &seed.runs })?;
+    // The test that such a name comes from shows that it is gone, and knows whether it was private.
+    let is_lost = |name: &str| {
+        let [here, in_seed] = [&variant.code, &seed.code].map(|code| code.contains(&format!(".{name}")));
+        plan.comparer.lost_names.contains(name) && here && (!in_seed || seed.runs.head.end.is_some())
+    };
+    if let Observation::Raised { message, .. } = &difference.head
+        && head.has_ended_in_test
+        && identifiers(message).any(is_lost)
+    {
+        return None;
+    }
     if let Some(check) = variant.read_back {
         // That the sides differ in any other way is known from the variant that it was made of.
         let is_unreadable = difference.check == Some(check)

@@ -94,13 +94,17 @@ impl Folder {
             let (kind, path) = (entry.file_type(), entry.relative_path());
             let readable = (kind.is_file() || kind.is_dir()) && !is_moved(path);
             match readable.then(|| old.disk.dir.open(path).ok()).flatten() {
-                Some(_) if kind.is_dir() => new.create_dirs(path)?,
+                Some(original) if kind.is_dir() => {
+                    let mode = original.into_std().metadata()?.mode();
+                    new.create_dirs(path)?;
+                    std::fs::set_permissions(new.path().join(path), PermissionsExt::from_mode(mode & 0o777 | 0o700))?;
+                }
                 Some(original) => {
                     let original = original.into_std();
-                    let (mode, copy) = (original.metadata()?.mode(), new.write_from(path, original, false)?);
-                    copy.set_permissions(PermissionsExt::from_mode(mode & 0o777))?;
-                    // One time for all, so that nothing that was built looks older than its source.
-                    copy.set_modified(now)?;
+                    let (metadata, copy) = (original.metadata()?, new.write_from(path, original, false)?);
+                    copy.set_permissions(PermissionsExt::from_mode(metadata.mode() & 0o777))?;
+                    // Half as old, so that each time is new, none goes back, and their order is kept.
+                    copy.set_modified(now - now.duration_since(metadata.modified()?).unwrap_or_default() / 2)?;
                 }
                 None => {
                     old.regaining_access(|| old.disk.dir.rename(path, &new.disk.dir, path))?;

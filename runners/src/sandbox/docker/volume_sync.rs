@@ -207,7 +207,11 @@ fn write(entry: tar::Entry<File>, path: &Path, folder: &Folder) -> io::Result<()
             folder.remove(path).and_then(|()| folder.create_dirs(path))
         }
         tar::EntryType::Symlink => folder.link(path, entry.link_name()?.unwrap_or_default()),
-        tar::EntryType::Regular => folder.write_from(path, entry, false).map(drop),
+        tar::EntryType::Regular => {
+            // It may be sent there again.
+            let is_program = entry.header().mode()? & 0o100 != 0;
+            folder.write_from(path, entry, is_program).map(drop)
+        }
         _ => Ok(()),
     }
 }

@@ -195,13 +195,14 @@ def roll_back(fixtures: dict[str, Any]) -> None:
                 fixture.rollback()
 
 
-def is_from_a_server(error: BaseException) -> bool:
+def is_from_a_server(error: BaseException, test_file: str) -> bool:
     """Whether it passed through a WSGI, ASGI or Django application, where a real client would get a status of 500."""
     return any(
         "start_response" in frame.f_locals
         or {"scope", "receive", "send"} <= set(frame.f_locals)
         or frame.f_globals.get("__name__") == "django.core.handlers.exception"
         for frame, _ in traceback.walk_tb(error.__traceback__)
+        if frame.f_code.co_filename != test_file
     )
 
 
@@ -238,7 +239,7 @@ def recording(number: int, file: str, arguments: tuple[Any, ...], fixtures: dict
         files = [os.path.abspath(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__)]
         ours = [path for path in files if path.startswith("/breaker/repo/")]
         run.update(end=raised(error), has_ended_in_test=ours[-1:] in ([], [os.path.abspath(file)]))
-        run["has_ended_in_server"] = is_from_a_server(error)
+        run["has_ended_in_server"] = is_from_a_server(error, file)
         roll_back(fixtures)
     faulthandler.cancel_dump_traceback_later()
     last_end = monotonic()
