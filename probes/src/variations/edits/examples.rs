@@ -86,7 +86,6 @@ impl Examples {
                 && code.len() <= MAX_EXAMPLE_BYTES
                 && known.iter().all(|old| old.code != code)
                 && !checks.iter().any(|check| node.contains(check.node))
-                && !hints.asks_for_a_new_feature(code)
                 && !hints.gives_a_one_sided_option(&format!("({code}"));
             if is_wanted && !is_bound_to_its_place() {
                 let names = free_names(grammar, node);

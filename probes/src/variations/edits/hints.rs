@@ -98,17 +98,14 @@ impl ChangeHints {
         identifiers(code).map(rank).min().unwrap_or(USUAL)
     }
 
-    /// Whether the code gives an option that only head knows, or one that the change has taken out of the tests.
+    /// Whether the code gives an option or a word that only head knows, or an option that the change has taken out of
+    /// the tests. What one side makes of it says nothing of what the other should.
     pub(crate) fn gives_a_one_sided_option(&self, code: &str) -> bool {
         regex!(r#"[{,(]\s*["']?(\w+)["']?\s*[:=]"#)
             .captures_iter(code)
             .any(|key| self.new_words.contains(&key[1]) || self.withdrawn_words.contains(&key[1]))
             || self.new_texts.iter().any(|text| text.starts_with('-') && code.contains(text))
-    }
-
-    /// Base's answer to such a text says nothing of what head's should be, so no edit puts one into a test.
-    pub(super) fn asks_for_a_new_feature(&self, code: &str) -> bool {
-        self.feature_texts.iter().any(|text| is_quoted_in(code, text))
+            || self.feature_texts.iter().any(|text| is_quoted_in(code, text))
     }
 
     /// Is given the text of the same files of tests on each side.
