@@ -183,7 +183,9 @@ fn candidate(
         if file.syntax.grammar().shares_declarations { format!("{claim}_{number}") } else { claim.to_owned() };
     let WrittenTest { name, code, input, subject } =
         TestWriter { file, test, difference, runs }.write(&variant.code, &own_claim)?;
-    let function = cause.and_then(|hunk| hunk.functions.first()).into_iter().chain(&runs.head.entered);
+    // One hunk can lie in two neighbouring functions.
+    let function = cause.and_then(|hunk| hunk.functions.iter().find_or_first(|it| runs.head.entered.contains(it)));
+    let function = function.into_iter().chain(&runs.head.entered);
     let function = function.filter_map(|position| change.symbols.get(*position)).next();
     let [base, head] = describe_both([&difference.base, &difference.head]);
     let result = match (&difference.demand, subject) {

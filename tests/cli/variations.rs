@@ -169,3 +169,13 @@ fn a_test_that_meets_removed_code_only_through_a_helper_is_valid() {
     let findings = report["findings"].as_array().unwrap();
     assert!(findings.len() > 1 && findings.iter().all(|finding| finding["reason"] == "regression"), "{report:#}");
 }
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn a_finding_is_named_for_the_function_that_ran_and_not_for_its_neighbour_in_the_hunk() {
+    let old = "def _twice(n):\n    return 2 * n\n\ndef _half(n):\n    return n // 2\n";
+    let new = old.replace("2 * n", "n * 2").replace("n // 2", "(n + 1) // 2");
+    let tests = "from _notes import _half\n\ndef test_half():\n    assert _half(4) == 2\n";
+    let findings = findings_in(&review_of_notes([old, &new], tests, "", 3));
+    assert!(findings.starts_with("_half gives another result"), "{findings}");
+}
