@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use breaker_change::Candidate;
-use breaker_runners::{Error, TestEnvironment};
+use breaker_runners::{Error, Language, TestEnvironment};
 
 use crate::call_search::generate_calls;
 use crate::migrations::try_migrations;
@@ -42,8 +42,9 @@ impl ProbeSearch<'_> {
             let own = functions.filter(|symbol| symbol.file.starts_with(self.project.dir()));
             let (varied, others): (Vec<_>, Vec<_>) =
                 own.partition(|symbol| summary.entered.contains_key(&symbol.key()));
-            let probe_time =
-                if varied.len() > others.len() * 3 { self.probe_time / SHORTENING } else { self.probe_time };
+            // In Rust it is the builds that take the time, so fewer calls would save none.
+            let is_shortened = varied.len() > others.len() * 3 && self.project.language() != Language::Rust;
+            let probe_time = if is_shortened { self.probe_time / SHORTENING } else { self.probe_time };
             let search = ProbeSearch { probe_time, ..*self };
             let (generated, of_calls) = generate_calls(&search, &source, head, base, progress).await?;
             candidates.extend(generated);

@@ -23,6 +23,8 @@ const SIZES: [usize; 4] = [1 << 9, 1 << 12, 1 << 15, 1 << 17];
 const MEASURABLE_MICROS: u64 = 25_000;
 const MILLIS: u64 = 700;
 const MAX_WORKLOADS: usize = 36;
+/// Where a call comes many times, its texts are about this long, so that what piles up outweighs the calls themselves.
+const CHUNK_BYTES: usize = 128;
 const REPEATS: usize = 3;
 
 /// `working` are programs that worked and entered changed code.
@@ -121,11 +123,15 @@ fn workloads(operations: &[Operation], program: &Program) -> Vec<Program> {
         {
             let mut workload = program.up_to(index);
             workload.steps[index].times = 2;
-            for argument in workload.steps[index].arguments.iter_mut().flatten() {
-                argument.each_mut(&mut |value| {
-                    if let Value::Int(offset @ 0..10) = *value {
-                        *value = Value::Counter { stride: 20, offset };
-                    }
+            for (argument, parameter) in workload.steps[index].arguments.iter_mut().zip(parameters) {
+                argument.iter_mut().for_each(|argument| {
+                    argument.each_mut(&mut |value| match value {
+                        Value::Int(offset @ 0..10) => *value = Value::Counter { stride: 20, offset: *offset },
+                        Value::Text(text) if matches!(parameter.ty, Type::Text | Type::Bytes) => {
+                            *text = text.repeat(CHUNK_BYTES.div_ceil(text.len().max(1)))
+                        }
+                        _ => {}
+                    })
                 });
             }
             workloads.push(workload);
@@ -167,6 +173,8 @@ pub(crate) fn scaled(workload: &Program, size: usize) -> Program {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::in_memory::function;
+    use crate::engine::program::Step;
 
     /// Each side's costs in milliseconds, for the small and the large input in turn.
     fn is_confirmed(base: [u64; 6], head: [u64; 6]) -> bool {
@@ -174,6 +182,15 @@ mod tests {
             |millis: u64| SideRun { steps: vec![Observation::Refused], micros: millis * 1000, ..Default::default() };
         let pair = |(base, head)| RunPair { program: Program::default(), base: took(base), head: took(head) };
         confirmed(&base.into_iter().zip(head).map(pair).collect_vec()).is_some()
+    }
+
+    #[test]
+    fn a_call_that_is_repeated_gets_a_text_long_enough_to_pile_up() {
+        let feed =
+            function("feed", &[("self", Type::Object(String::new())), ("chunk", Type::Text)], |_| Ok(Value::Null));
+        let program = Program { steps: vec![Step::new(0, [Value::Result(0), Value::text("ab")])] };
+        let repeated = workloads(&[feed.0], &program).pop().unwrap().steps.remove(0);
+        assert_eq!((repeated.times, &repeated.arguments[1]), (2, &Some(Value::text("ab".repeat(64)))));
     }
 
     #[test]

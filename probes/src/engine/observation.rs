@@ -70,6 +70,13 @@ impl Observation {
         }
     }
 
+    /// How it ended, as far as one word tells: a constant such as `true`, or that it gave no result. Otherwise empty.
+    pub(crate) fn word(&self) -> &str {
+        let is_a_word =
+            |literal: &&str| literal.len() <= 5 && literal.parse::<f64>().is_err() && !literal.contains(['"', '\'']);
+        if self.is_value() { self.literal().filter(is_a_word).unwrap_or_default() } else { "no result" }
+    }
+
     pub(crate) fn text(&self) -> Option<&str> {
         match self {
             Self::Value { content, .. } => content.text(),

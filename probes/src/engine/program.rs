@@ -219,6 +219,12 @@ impl Program {
         self.values().any(|value| matches!(value, Value::Text(text) | Value::Wrapped(_, text) if text.contains(marker)))
     }
 
+    /// 0 if its texts are a few words in all, 1 for a few lines, and one more each time that they are four times as long.
+    pub(crate) fn size_class(&self) -> u32 {
+        let bytes = self.values().map(|value| if let Value::Text(text) = value { text.len() } else { 0 });
+        (bytes.sum::<usize>() / 16).checked_ilog(4).unwrap_or(0)
+    }
+
     /// Roughly how hard it is to read.
     pub(crate) fn size(&self) -> usize {
         let size = |value: &Value| match value {

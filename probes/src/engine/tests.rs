@@ -97,6 +97,7 @@ fn planted_bugs() -> Vec<(&'static [DifferenceKind], Vec<Function>)> {
             })],
         ),
         (&[ReturnsOther], forgetful()),
+        (&[ReturnsOther], stale()),
         // Results that only look like an address or a version are compared like any other.
         (
             &[ReturnsOther],
@@ -161,6 +162,19 @@ fn forgetful() -> Vec<Function> {
         add,
         function("count", &[this()], |it| Ok(it.arguments[0].clone())),
     ]
+}
+
+/// Head ignores a 0 that should replace a larger number, which takes one method twice and then the one look among many that shows it.
+fn stale() -> Vec<Function> {
+    let set = function("set", &[this(), NUMBER], |call| {
+        if !call.is_head || call.number() != 0 || !matches!(call.arguments[0], Value::Int(9..)) {
+            call.arguments[0] = Value::Int(call.number());
+        }
+        NOTHING
+    });
+    let get = function("get", &[this()], |it| Ok(it.arguments[0].clone()));
+    let others = ["name", "size", "owner"].map(|name| function(name, &[this()], |_| NOTHING));
+    [function(OBJECT, &[], |_| Ok(Value::Int(0))), set, get].into_iter().chain(others).collect()
 }
 
 /// A clock, a coin, a failure now and then, an order from hashing, and last a function with no noise.

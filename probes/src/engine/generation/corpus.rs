@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use itertools::Itertools;
 
+use super::shortest::ShortestPrograms;
 use crate::engine::context::SearchContext;
 use crate::engine::executor::RunPair;
 use crate::engine::observation::Observation;
@@ -23,6 +24,7 @@ pub(crate) struct Corpus {
     pub setups: BTreeMap<String, Vec<ObjectSetup>>,
     /// Programs that worked and entered changed code, by the markers that they passed and how they ended.
     pub programs: BTreeMap<(Vec<usize>, String), Vec<Program>>,
+    pub shortest: ShortestPrograms,
     /// How many programs passed each marker.
     passes: BTreeMap<usize, usize>,
 }
@@ -87,12 +89,13 @@ impl Corpus {
             }
         }
         // What is built on a program that hung is likely to hang too, and each hang costs a restart.
-        let has_hung = head.steps.iter().any(Observation::ends_the_worker);
-        let Some(last) = working.last().copied().filter(|_| !has_hung) else { return };
+        if head.steps.iter().chain(&base.steps).any(Observation::ends_the_worker) {
+            return;
+        }
+        self.shortest.learn(&context.operations, pair, &working, rng);
+        let Some(&last) = working.last() else { return };
         working.iter().for_each(|index| self.learn_setup(context, pair, &working, *index, rng));
-        let is_a_word =
-            |literal: &&str| literal.len() <= 5 && literal.parse::<f64>().is_err() && !literal.contains(['"', '\'']);
-        let ending = head.steps[last].literal().filter(is_a_word).unwrap_or_default();
+        let ending = head.steps[last].word();
         if !entered.is_empty() {
             let alike = self.programs.entry((entered, format!("{}{ending}", program.steps[last].operation)));
             keep(alike.or_default(), program.retaining(|index| working.contains(&index)), rng);
@@ -134,9 +137,12 @@ impl Corpus {
         if made.steps.last().is_some_and(|last| last.operation == maker) && whole.steps.len() <= MAX_SETUP_STEPS {
             let setup = ObjectSetup { program: whole, step: made.steps.len() - 1 };
             let setups = self.setups.entry(ty.clone()).or_default();
-            // Each way of making the object keeps a place, however often another is used.
-            let rivals = setups.iter().positions(|known| known.operation() == maker).collect_vec();
-            match rng.choice(&rivals).filter(|_| rivals.len() >= MAX_KEPT / 2) {
+            // Each way of making the object keeps a place, however often another is used. So does each size, or else
+            // scraps that a lenient parser makes an empty object of would crowd out the project's real examples.
+            let sort = |it: &ObjectSetup| (it.operation(), it.program.size_class());
+            let rivals = setups.iter().positions(|known| sort(known) == sort(&setup)).collect_vec();
+            let places = MAX_KEPT / if setup.program.size_class() == 0 { 2 } else { 8 };
+            match rng.choice(&rivals).filter(|_| rivals.len() >= places) {
                 Some(rival) if setup.program.size() <= 2 * setups[*rival].program.size() => setups[*rival] = setup,
                 Some(_) => {}
                 None => setups.push(setup),

@@ -1,4 +1,4 @@
-//! Changes the arguments of a program that works.
+//! Changes the arguments and the calls of a program that works.
 
 use super::values::ValueGenerator;
 use crate::engine::program::{Operation, Program};
@@ -29,5 +29,18 @@ pub(crate) fn mutated(operations: &[Operation], mut program: Program, values: &m
             _ => values.argument(parameter),
         });
     }
+    program
+}
+
+/// Its last call comes twice, with other arguments the first time or the second, so that each meets what the other left.
+pub(crate) fn with_last_call_repeated(
+    operations: &[Operation],
+    known: &Program,
+    values: &mut ValueGenerator,
+) -> Program {
+    let mut program = known.clone();
+    let other = mutated(operations, Program { steps: Vec::from_iter(known.steps.last().cloned()) }, values);
+    let at = program.steps.len().saturating_sub(values.rng.usize(..2));
+    program.steps.splice(at..at, other.steps);
     program
 }

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use itertools::Itertools;
 
+use super::choose_by_weight;
 use super::corpus::{Corpus, ObjectSetup};
-use super::mutation::mutated;
+use super::mutation::{mutated, with_last_call_repeated};
 use super::values::ValueGenerator;
 use crate::engine::context::SearchContext;
 use crate::engine::program::{Operation, OperationKind, Parameter, Passing, Program, Step};
@@ -14,6 +15,8 @@ use crate::engine::value::{Callback, Type, Value};
 
 const MAX_STEPS: usize = 16;
 const MAX_HANGS: usize = 2;
+/// How many of the ways to look at an object follow an edited program.
+const MAX_LOOKS: usize = 6;
 
 /// The programs of one round: `count`, less the repeats and those that came to nothing.
 pub(crate) fn random_programs(context: &SearchContext, corpus: &Corpus, rng: &mut Rng, count: usize) -> Vec<Program> {
@@ -28,7 +31,10 @@ pub(crate) fn random_programs(context: &SearchContext, corpus: &Corpus, rng: &mu
         let values = &mut generator.values;
         (values.is_tiny, values.related) = (values.chance(33), Vec::new());
         let mut program = match values.rng.choice(&sorts).and_then(|alike| values.rng.choice(*alike)) {
-            Some(program) if values.chance(45) => mutated(operations, program.clone(), values),
+            _ if let Some(short) = corpus.shortest.choose(values.rng).filter(|_| values.chance(35)) => {
+                generator.neighbour(short)
+            }
+            Some(program) if values.chance(40) => mutated(operations, program.clone(), values),
             _ => generator.choose(&usable).and_then(|focus| generator.program(focus))?,
         };
         // An option that the change adds has no old behaviour to keep.
@@ -80,11 +86,7 @@ struct DraftProgram<'a> {
 
 impl<'a> ProgramGenerator<'a> {
     fn choose(&mut self, operations: &[usize]) -> Option<usize> {
-        let mut remaining = self.values.rng.f64() * operations.iter().map(|index| self.weights[*index]).sum::<f64>();
-        operations.iter().copied().find(|operation| {
-            remaining -= self.weights[*operation];
-            remaining <= 0.0
-        })
+        choose_by_weight(self.values.rng, operations.iter().copied(), |operation| self.weights[*operation])
     }
 
     fn of_kind(&self, kind: OperationKind) -> Option<usize> {
@@ -113,6 +115,57 @@ impl<'a> ProgramGenerator<'a> {
             self.call_methods(&mut draft, ty, 2, Operation::observes);
         }
         Some(self.finish(draft, result))
+    }
+
+    /// A small edit of a program that reaches a changed line, and then a look at the objects that it left.
+    fn neighbour(&mut self, known: &Program) -> Program {
+        let operations = &self.context.operations;
+        let mut program = match self.values.rng.u32(..100) {
+            ..15 => with_last_call_repeated(operations, known, &mut self.values),
+            15..30 => self.with_another_call(known),
+            _ => known.clone(),
+        };
+        if program == *known || self.values.chance(30) {
+            program = mutated(operations, program, &mut self.values);
+        }
+        let (last, mut draft) = (program.steps.len() - 1, self.resumed(program));
+        for (ty, _) in draft.objects.iter().rev().take(2).copied().unique_by(|(ty, _)| *ty).collect_vec() {
+            let mut looks = self.methods.get(ty).cloned().unwrap_or_default();
+            looks.retain(|method| operations[*method].observes());
+            self.values.rng.shuffle(&mut looks);
+            looks.into_iter().take(MAX_LOOKS).for_each(|look| _ = self.call(&mut draft, look, None));
+        }
+        self.finish(draft, last)
+    }
+
+    /// Before the last step, it calls a method that may alter one of the objects.
+    fn with_another_call(&mut self, known: &Program) -> Program {
+        let Some((last, before)) = known.steps.split_last() else { return known.clone() };
+        let mut draft = self.resumed(Program { steps: before.to_vec() });
+        if let Some(&(ty, _)) = self.values.rng.choice(&draft.objects) {
+            let alters = |it: &Operation| !matches!(it.parameters[0].passing, Passing::Shared | Passing::Moved);
+            self.call_methods(&mut draft, ty, 1, alters);
+        }
+        draft.program.push(last.clone());
+        draft.program
+    }
+
+    fn resumed(&self, program: Program) -> DraftProgram<'a> {
+        let mut draft = DraftProgram { program, ..Default::default() };
+        (0..draft.program.steps.len()).for_each(|step| self.expect_result(&mut draft, step));
+        draft.objects.retain(|(_, step)| !draft.program.passes(&self.context.operations, *step, Passing::Moved));
+        draft
+    }
+
+    /// Notes what a step is likely to give, for later steps to use or to look at.
+    fn expect_result(&self, draft: &mut DraftProgram<'a>, step: usize) {
+        let operation = draft.program.steps[step].operation;
+        match self.corpus.stats[operation].returns.as_deref() {
+            _ if self.context.operations[operation].kind == OperationKind::Identity => draft.watched.push(step),
+            Some(ty) if self.context.conventions.awaitable_type == Some(ty) => draft.watched.push(step),
+            Some(ty) if self.corpus.setups.contains_key(ty) => draft.objects.push((ty, step)),
+            _ => {}
+        }
     }
 
     /// The parameter of `operation` that a plain result of this type could be passed as.
@@ -181,11 +234,7 @@ impl<'a> ProgramGenerator<'a> {
             draft.objects.retain(|(_, step)| *moved != Some(Value::Result(*step)));
         }
         let step = draft.program.push(Step { operation, arguments, times: 1 });
-        match self.corpus.stats[operation].returns.as_deref() {
-            Some(ty) if self.context.conventions.awaitable_type == Some(ty) => draft.watched.push(step),
-            Some(ty) if self.corpus.setups.contains_key(ty) => draft.objects.push((ty, step)),
-            _ => {}
-        }
+        self.expect_result(draft, step);
         Some(step)
     }
 

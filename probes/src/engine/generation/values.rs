@@ -28,6 +28,7 @@ const NUMBERS: &[i128] = &[
 const FRACTIONS: &[f64] = &[0.0, 0.5, -0.5, 1.5, 2.5, 0.1, 1e-7, 1e21];
 /// The size of a page, and of many a buffer.
 const LONG_TEXT_BYTES: usize = 4096;
+const MAX_WORD_ENDS: usize = 200;
 const MAX_DEPTH: usize = 3;
 
 pub(crate) struct ValueGenerator<'a> {
@@ -204,7 +205,12 @@ impl<'a> ValueGenerator<'a> {
     }
 
     fn changed_text(&mut self, text: &str) -> String {
-        let mut boundary = || text.floor_char_boundary(self.rng.usize(..=text.len()));
+        // Code that reads a text mostly decides where a word starts or ends.
+        let word_ends = regex!(r"(?-u:\b)").find_iter(text).take(MAX_WORD_ENDS).map(|it| it.start()).collect_vec();
+        let mut boundary = || match self.rng.choice(&word_ends) {
+            Some(at) if self.rng.bool() => *at,
+            _ => text.floor_char_boundary(self.rng.usize(..=text.len())),
+        };
         let (one, other) = (boundary(), boundary());
         let (start, end) = (one.min(other), one.max(other));
         let next = text.ceil_char_boundary((one + 1).min(text.len()));
@@ -212,9 +218,12 @@ impl<'a> ValueGenerator<'a> {
         let number = self.rng.choice(regex!("[0-9]+").find_iter(text).collect_vec());
         let (range, with) = match (self.rng.u32(..100), number) {
             (..25, Some(digits)) => {
-                let known = digits.as_str().parse::<i128>().ok().filter(|_| self.chance(60));
-                let neighbour = known.map(|number| number + self.rng.i128(-2..=2));
-                let number = neighbour.or(self.rng.choice(NUMBERS).copied()).unwrap_or_default();
+                let number = match (self.rng.u32(..100), digits.as_str().parse::<i64>()) {
+                    (..40, Ok(known)) => i128::from(known) + self.rng.i128(-2..=2),
+                    (..55, _) => self.rng.i128(0..12),
+                    (..70, _) => (1 << self.rng.u32(8..=64)) + self.rng.i128(-1..=1),
+                    _ => self.rng.choice(NUMBERS).copied().unwrap_or_default(),
+                };
                 (digits.range(), number.abs().to_string())
             }
             (..35, _) => (one..one, self.letter().to_string()),
