@@ -179,3 +179,23 @@ fn a_finding_is_named_for_the_function_that_ran_and_not_for_its_neighbour_in_the
     let findings = findings_in(&review_of_notes([old, &new], tests, "", 3));
     assert!(findings.starts_with("_half gives another result"), "{findings}");
 }
+
+/// The fault needs two edits, and so a second round, for which a wait on the first one would leave no time.
+#[test]
+#[ignore = "needs Node"]
+fn an_edit_that_leaves_a_timer_running_does_not_end_the_search() {
+    let repo = Fixture::load("variations-javascript").repo();
+    repo.commit("Finish the query");
+    let code =
+        "exports._label = (isLoud, isShort) => {\n  if (!isLoud) return 'tea';\n  return isShort ? 'T' : 'TEA';\n};\n";
+    let test = "const assert = require('node:assert');\nconst { test } = require('node:test');\n\
+                const { _label } = require('../lib/label');\n\ntest('is quiet', () => {\n  \
+                const timer = setInterval(() => {}, 1000);\n  const label = _label(false, false);\n  \
+                clearInterval(timer);\n  assert.equal(label, 'tea');\n});\n";
+    repo.write("lib/label.js", code);
+    repo.write("test/label.test.js", test);
+    repo.commit("Add a label");
+    repo.write("lib/label.js", code.replace("'T'", "'t'"));
+    let report = repo.breaker("--uncommitted --probe-time 1 --persona spec --format json").exits(3).json();
+    assert!(findings_in(&report).contains("_label(true, true)"), "{report:#}");
+}

@@ -6,6 +6,7 @@
 
 // Bound now, because a test may replace them.
 const { openSync, readFileSync, writeSync } = require("node:fs");
+const { eventLoopUtilization } = require("node:perf_hooks").performance;
 const { clearTimeout, setTimeout } = require("node:timers");
 const { Worker } = require("node:worker_threads");
 const { attempt: unlessItThrows, content } = require("./breaker_values.cjs");
@@ -26,6 +27,8 @@ const MAX_LOOKS = 200;
 const MAX_HANGS = 2;
 // Less than any runner waits for a test.
 const MAX_WAIT_MILLIS = 4000;
+// A process that is at work for less than this share of this time is waiting for something.
+const [IDLE_SHARE, IDLE_MILLIS] = [0.05, 1500];
 // These differ from one reply to the next, or with any difference in the body.
 const CHANGING_HEADERS = ["date", "etag", "expires", "last-modified"];
 const FAULTS = /** @type {const} */ (["uncaughtException", "unhandledRejection"]);
@@ -39,6 +42,10 @@ const hangs = new Map();
 let running;
 /** @type {bigint | undefined} */
 let lastEnd;
+/** @type {Set<number>} the variants that the runner has been given, and has not run yet */
+const unfinished = new Set();
+/** @type {NodeJS.Timeout | undefined} */
+let idleTimer;
 Reflect.get(process, "breakerMark").listener = (/** @type {number} */ id) => running?.entered.add(id);
 
 /**
@@ -206,14 +213,33 @@ async function record(id, run) {
 }
 
 /**
+ * An edit may leave a socket or a timer open, and Node's own runner would wait for that until its time is up.
+ * It gives each file a process, so ending this one loses nothing. Other runners may have more files to run in it.
+ */
+function endWhenIdle() {
+  clearTimeout(idleTimer);
+  if (!process.env.NODE_TEST_CONTEXT) return;
+  const before = eventLoopUtilization();
+  const check = () => {
+    if (running || unfinished.size > 0) return;
+    if (eventLoopUtilization(before).utilization < IDLE_SHARE) process.kill(process.pid, "SIGKILL");
+    endWhenIdle();
+  };
+  idleTimer = setTimeout(check, IDLE_MILLIS).unref();
+}
+
+/**
  * @param {number} id
  * @param {Ending} ending
  * @param {(...args: any[]) => any} test
  * @returns {() => Promise<void> | undefined} what the runner is given in its place
  */
 function variant(id, ending, test) {
+  unfinished.add(id);
   return /** @this {any} */ function (/** @type {any[]} */ ...args) {
     const recorded = record(id, (variant) => toItsEnd(test.bind(this), [...args], ending, variant));
+    unfinished.delete(id);
+    recorded.then(endWhenIdle);
     return ending.mustEnd ? void recorded.then(() => args[0].end()) : recorded;
   };
 }
