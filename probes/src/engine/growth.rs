@@ -123,18 +123,21 @@ fn workloads(operations: &[Operation], program: &Program) -> Vec<Program> {
         {
             let mut workload = program.up_to(index);
             workload.steps[index].times = 2;
-            for (argument, parameter) in workload.steps[index].arguments.iter_mut().zip(parameters) {
-                argument.iter_mut().for_each(|argument| {
-                    argument.each_mut(&mut |value| match value {
-                        Value::Int(offset @ 0..10) => *value = Value::Counter { stride: 20, offset: *offset },
-                        Value::Text(text) if matches!(parameter.ty, Type::Text | Type::Bytes) => {
-                            *text = text.repeat(CHUNK_BYTES.div_ceil(text.len().max(1)))
-                        }
-                        _ => {}
-                    })
+            for argument in workload.steps[index].arguments.iter_mut().flatten() {
+                argument.each_mut(&mut |value| {
+                    if let Value::Int(offset @ 0..10) = *value {
+                        *value = Value::Counter { stride: 20, offset };
+                    }
                 });
             }
-            workloads.push(workload);
+            // The short texts stay as well, since a call may refuse the long ones.
+            let mut long = workload.clone();
+            for (argument, parameter) in long.steps[index].arguments.iter_mut().zip(parameters) {
+                if let (Some(Value::Text(text)), Type::Text | Type::Bytes) = (argument, &parameter.ty) {
+                    *text = text.repeat(CHUNK_BYTES.div_ceil(text.len().max(1)));
+                }
+            }
+            workloads.extend([long, workload].into_iter().dedup());
         }
     }
     workloads
@@ -185,12 +188,13 @@ mod tests {
     }
 
     #[test]
-    fn a_call_that_is_repeated_gets_a_text_long_enough_to_pile_up() {
+    fn a_call_is_repeated_with_a_text_long_enough_to_pile_up_and_with_the_one_that_worked() {
         let feed =
             function("feed", &[("self", Type::Object(String::new())), ("chunk", Type::Text)], |_| Ok(Value::Null));
         let program = Program { steps: vec![Step::new(0, [Value::Result(0), Value::text("ab")])] };
-        let repeated = workloads(&[feed.0], &program).pop().unwrap().steps.remove(0);
-        assert_eq!((repeated.times, &repeated.arguments[1]), (2, &Some(Value::text("ab".repeat(64)))));
+        let steps = workloads(&[feed.0], &program).into_iter().flat_map(|workload| workload.steps);
+        let texts = steps.filter(|step| step.times > 1).filter_map(|mut step| step.arguments.remove(1));
+        assert_eq!(texts.collect_vec(), [Value::text("ab".repeat(64)), Value::text("ab")]);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Changes the arguments and the calls of a program that works.
 
 use super::values::ValueGenerator;
-use crate::engine::program::{Operation, Program};
+use crate::engine::program::{Operation, Passing, Program};
 use crate::engine::value::{Type, Value};
 
 /// The same calls, with one or two arguments changed.
@@ -39,7 +39,10 @@ pub(crate) fn with_last_call_repeated(
     values: &mut ValueGenerator,
 ) -> Program {
     let mut program = known.clone();
-    let other = mutated(operations, Program { steps: Vec::from_iter(known.steps.last().cloned()) }, values);
+    let can_repeat =
+        |it: &Operation| it.is_the_projects() && it.parameters.iter().all(|it| it.passing != Passing::Moved);
+    let Some(last) = known.steps.last().filter(|last| can_repeat(&operations[last.operation])) else { return program };
+    let other = mutated(operations, Program { steps: vec![last.clone()] }, values);
     let at = program.steps.len().saturating_sub(values.rng.usize(..2));
     program.steps.splice(at..at, other.steps);
     program

@@ -27,11 +27,12 @@ pub(crate) fn random_programs(context: &SearchContext, corpus: &Corpus, rng: &mu
     let (methods, values) = (methods.into_iter().collect(), ValueGenerator::new(rng, &context.change.seeds));
     let mut generator = ProgramGenerator { context, corpus, values, weights, methods };
     let sorts = corpus.programs.values().collect_vec();
+    let hangs = |program: &Program| program.steps.iter().any(|step| corpus.stats[step.operation].hangs >= MAX_HANGS);
     let programs = (0..count).filter_map(|_| {
         let values = &mut generator.values;
         (values.is_tiny, values.related) = (values.chance(33), Vec::new());
         let mut program = match values.rng.choice(&sorts).and_then(|alike| values.rng.choice(*alike)) {
-            _ if let Some(short) = corpus.shortest.choose(values.rng).filter(|_| values.chance(35)) => {
+            _ if let Some(short) = corpus.shortest.choose(values.rng).filter(|it| values.chance(35) && !hangs(it)) => {
                 generator.neighbour(short)
             }
             Some(program) if values.chance(40) => mutated(operations, program.clone(), values),
@@ -142,6 +143,11 @@ impl<'a> ProgramGenerator<'a> {
     fn with_another_call(&mut self, known: &Program) -> Program {
         let Some((last, before)) = known.steps.split_last() else { return known.clone() };
         let mut draft = self.resumed(Program { steps: before.to_vec() });
+        // An object that was lent to make another may not be altered while that one is in use.
+        let was_lent = |step| {
+            [Passing::Shared, Passing::Exclusive].iter().any(|it| known.passes(&self.context.operations, step, *it))
+        };
+        draft.objects.retain(|(_, step)| last.needs().contains(step) || !was_lent(*step));
         if let Some(&(ty, _)) = self.values.rng.choice(&draft.objects) {
             let alters = |it: &Operation| !matches!(it.parameters[0].passing, Passing::Shared | Passing::Moved);
             self.call_methods(&mut draft, ty, 1, alters);
@@ -153,7 +159,10 @@ impl<'a> ProgramGenerator<'a> {
     fn resumed(&self, program: Program) -> DraftProgram<'a> {
         let mut draft = DraftProgram { program, ..Default::default() };
         (0..draft.program.steps.len()).for_each(|step| self.expect_result(&mut draft, step));
-        draft.objects.retain(|(_, step)| !draft.program.passes(&self.context.operations, *step, Passing::Moved));
+        let (program, operations) = (&draft.program, &self.context.operations);
+        draft.objects.retain(|(_, step)| !program.passes(operations, *step, Passing::Moved));
+        let waits = program.steps.iter().filter(|step| operations[step.operation].kind == OperationKind::Await);
+        draft.watched.retain(|step| !waits.clone().flat_map(Step::needs).contains(step));
         draft
     }
 

@@ -83,7 +83,9 @@ fn leading_to(operations: &[Operation], program: &Program, working: &BTreeSet<us
             needed.extend(step.needs().chain([index]));
         }
     }
-    Some(program.retaining(|step| needed.contains(&step))).filter(|short| short.size() <= MAX_SIZE)
+    let short = program.retaining(|step| needed.contains(&step));
+    let has_a_call = short.steps.iter().any(|step| operations[step.operation].is_the_projects());
+    (has_a_call && short.size() <= MAX_SIZE).then_some(short)
 }
 
 #[cfg(test)]

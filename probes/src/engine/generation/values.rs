@@ -28,7 +28,7 @@ const NUMBERS: &[i128] = &[
 const FRACTIONS: &[f64] = &[0.0, 0.5, -0.5, 1.5, 2.5, 0.1, 1e-7, 1e21];
 /// The size of a page, and of many a buffer.
 const LONG_TEXT_BYTES: usize = 4096;
-const MAX_WORD_ENDS: usize = 200;
+const MAX_WORD_BOUNDARIES: usize = 200;
 const MAX_DEPTH: usize = 3;
 
 pub(crate) struct ValueGenerator<'a> {
@@ -206,8 +206,9 @@ impl<'a> ValueGenerator<'a> {
 
     fn changed_text(&mut self, text: &str) -> String {
         // Code that reads a text mostly decides where a word starts or ends.
-        let word_ends = regex!(r"(?-u:\b)").find_iter(text).take(MAX_WORD_ENDS).map(|it| it.start()).collect_vec();
-        let mut boundary = || match self.rng.choice(&word_ends) {
+        let word_boundaries =
+            regex!(r"(?-u:\b)").find_iter(text).take(MAX_WORD_BOUNDARIES).map(|it| it.start()).collect_vec();
+        let mut boundary = || match self.rng.choice(&word_boundaries) {
             Some(at) if self.rng.bool() => *at,
             _ => text.floor_char_boundary(self.rng.usize(..=text.len())),
         };
