@@ -199,3 +199,19 @@ fn an_edit_that_leaves_a_timer_running_does_not_end_the_search() {
     let report = repo.breaker("--uncommitted --probe-time 1 --persona spec --format json").exits(3).json();
     assert!(findings_in(&report).contains("_label(true, true)"), "{report:#}");
 }
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn the_input_is_a_call_with_its_values_wherever_the_test_keeps_them() {
+    let old = "import contextlib\n\n@contextlib.contextmanager\ndef _opened(n):\n    yield n // 2\n\n\
+               def _check(is_strict):\n    return 1\n";
+    let new = old.replace("n // 2", "(n + 1) // 2").replace("return 1", "assert not is_strict\n    return 1");
+    let tests = "import pytest\nfrom _notes import _check, _opened\n\n\
+                 @pytest.mark.parametrize('size', [4])\ndef test_half(size):\n    \
+                 with _opened(size) as half:\n        pass\n    assert half == 2\n\n\
+                 def test_check():\n    seen = []\n    _check(False)\n    assert seen == []\n";
+    let report = review_of_notes([old, &new], tests, "", 3);
+    let causes = report["findings"].as_array().unwrap().iter().filter(|finding| finding["same_as"].is_null());
+    let inputs = causes.map(|finding| finding["input"].as_str().unwrap()).sorted().join(", ");
+    assert!(regex::regex!(r"^_check\(True\), _opened\(-?\d+\)$").is_match(&inputs), "{inputs}");
+}

@@ -7,5 +7,6 @@
 
 pub(crate) mod code;
 pub(crate) mod edits;
+mod input;
 pub(crate) mod search;
 pub(crate) mod written_test;

@@ -8,10 +8,10 @@ use regex::regex;
 
 use super::code::checks::{checks_in, has_effects, rewritten, viewed};
 use super::code::choice::ChosenTest;
-use super::code::grammar::Grammar;
 use super::code::splice::{Splice, removing, spliced, statements_after};
 use super::code::syntax::{Check, CheckForm, CheckPurpose};
 use super::code::test_file::{FIRST_HELPER_CHECK, TestFile};
+use super::input::{call_behind, last_call, with_literals};
 use super::search::comparison::{Demand, VariantDifference};
 use super::search::variant::{VariantRun, VariantRuns};
 use crate::engine::observation::{Observation, WHOLE};
@@ -71,10 +71,16 @@ impl TestWriter<'_> {
         let looked_at =
             subject.map(|subject| subject.node).or(target.and_then(|check| check.always_run.first().copied()));
         let shown = |text: &str| breaker_runners::excerpt(&text.lines().map(str::trim).join(" "), MAX_INPUT_BYTES);
+        let looked_at = looked_at.filter(|_| own.is_some());
+        // Where head raised, the statement that failed is the better guess, and the report falls back on that.
+        let has_raised = matches!(self.runs.head.end, Some(Observation::Raised { .. }));
+        let may_guess = !(has_raised && self.difference.demand == Demand::Completion && looked_at.is_some());
+        let input = looked_at.and_then(|node| call_behind(grammar, test.body, node));
+        let input = input.or_else(|| last_call(grammar, test.body, looked_at).filter(|_| may_guess));
         Some(WrittenTest {
             name: self.test.outer_title.clone().unwrap_or(name),
             code: syntax.finish(whole),
-            input: input(grammar, test.body, looked_at.filter(|_| own.is_some())).map(|input| shown(input.text())),
+            input: input.map(|call| shown(&with_literals(grammar, test.body, call))),
             subject: subject.filter(|_| matches!(self.difference.demand, Demand::Value(_))).map(|subject| {
                 let whole =
                     if target.is_some_and(|it| it.form == CheckForm::Reply) { "response" } else { subject.node.text() };
@@ -137,26 +143,4 @@ fn looks_at(run: &VariantRun, check: usize) -> impl Iterator<Item = &Observation
 fn is_idle(check: &Check, purpose: &CheckPurpose) -> bool {
     let evaluates_nothing = matches!(purpose, CheckPurpose::Evaluate(subjects) if subjects.is_empty());
     !check.must_remain && (evaluates_nothing && check.always_run.is_empty() || matches!(purpose, CheckPurpose::Omit))
-}
-
-/// The call that is looked at, or that which its variable comes from. With neither, the test's last call.
-fn input<'a>(grammar: &Grammar, body: SyntaxNode<'a>, looked_at: Option<SyntaxNode<'a>>) -> Option<SyntaxNode<'a>> {
-    let has_arguments = |node: SyntaxNode| {
-        node.descendants().filter_map(|inner| grammar.call(inner)).any(|call| !call.arguments.is_empty())
-            && has_effects(grammar, node)
-    };
-    let Some(looked_at) = looked_at else {
-        let statements = body.descendants().filter(|node| node.is("expression_statement") && has_arguments(*node));
-        return statements.max_by_key(|statement| statement.range().end);
-    };
-    let source = |node: &SyntaxNode<'a>| {
-        let names = grammar.names(*node);
-        let earlier = body.descendants().filter(|other| other.range().end <= node.range().start);
-        let assignments = earlier.filter_map(|other| grammar.assignment(other));
-        let giving = assignments.filter(|(target, value)| {
-            grammar.has_a_call(*value) && grammar.names(*target).iter().any(|name| names.contains(name))
-        });
-        giving.last().map(|(_, value)| value)
-    };
-    Some(std::iter::successors(Some(looked_at), source).find(|node| has_arguments(*node)).unwrap_or(looked_at))
 }

@@ -107,11 +107,15 @@ impl Grammar {
 
     /// The variables and functions that it names. Members and keys are not among them.
     pub(crate) fn names<'a>(&self, node: SyntaxNode<'a>) -> Vec<&'a str> {
+        self.name_nodes(node).into_iter().map(SyntaxNode::text).collect()
+    }
+
+    pub(crate) fn name_nodes<'a>(&self, node: SyntaxNode<'a>) -> Vec<SyntaxNode<'a>> {
         let (mut names, mut pending) = (Vec::new(), vec![node]);
         while let Some(node) = pending.pop() {
             match self.pair(node).map(|(_, value)| value).or(self.member(node).map(|(object, _)| object)) {
                 Some(inner) => pending.push(inner),
-                None if node.is("identifier shorthand_property_identifier this") => names.push(node.text()),
+                None if node.is("identifier shorthand_property_identifier this") => names.push(node),
                 None => pending.extend(node.children().rev()),
             }
         }
