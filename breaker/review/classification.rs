@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use breaker_change::{Candidate, ChangeUnit, ChangedSymbol, ReachedMarkers};
 use breaker_judge::{CandidateRuns, Evidence, EvidenceReason, ProjectCanaries, classify, finding_id};
 use breaker_personas::ChangePromptBuilder;
-use breaker_runners::{Project, Run};
+use breaker_runners::{Failure, Project, Run};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use super::change::ReviewedChange;
 use super::own_tests::declaration_of;
 use crate::findings::FailingTest;
-use crate::record::{CandidateSource, Journal, PROBES, Record, RecordedCandidate};
+use crate::record::{CandidateSource, Journal, OWN_TESTS, PROBES, Record, RecordedCandidate};
 
 pub(crate) struct ClassifiedCandidate {
     /// The candidate's position in the journal.
@@ -40,6 +40,19 @@ impl ClassifiedCandidate {
     /// Whether its test passed on head, or its failure is verified. Only then does it check the lines that it ran.
     pub(crate) fn checks_lines(&self) -> bool {
         self.evidence.reason() == EvidenceReason::Refuted || matches!(self.evidence, Evidence::Verified(_))
+    }
+
+    /// Equal for failures that breaker itself has traced to one cause. A model's word is not taken for that.
+    pub(super) fn traced_cause(&self, recorded: &RecordedCandidate) -> Option<String> {
+        if recorded.author() != OWN_TESTS {
+            return recorded.candidate.cause.clone().filter(|_| recorded.author() == PROBES);
+        }
+        let Failure { kind, message, origin, .. } = recorded.runs.head.first()?.failure()?;
+        Some(match (origin, &self.entered[..]) {
+            (Some(origin), _) => format!("{kind:?} at {origin:?}"),
+            (None, [function]) => format!("{kind:?} after {function}"),
+            (None, functions) => format!("{kind:?} after {functions:?}: {message}"),
+        })
     }
 
     /// What it is about. Where nothing says, that is the whole change.

@@ -83,7 +83,8 @@ fn all(record: &Record, classified: &[ClassifiedCandidate], accepted: &[&str]) -
     for finding in &mut findings {
         finding.accepted = accepted.iter().any(|id| same_failure(id, &finding.id));
     }
-    join_unjudged(&mut findings, classified.iter().map(|item| &record.journal.candidates[item.index]));
+    let causes = classified.iter().map(|item| item.traced_cause(&record.journal.candidates[item.index]));
+    join_unjudged(&mut findings, causes);
     let positions = findings.iter().positions(|finding| finding.verdict.is_some()).collect_vec();
     let judged =
         findings.iter().filter_map(|finding| Some((finding.id.as_str(), finding.verdict.as_ref()?))).collect_vec();
@@ -105,12 +106,11 @@ fn all(record: &Record, classified: &[ClassifiedCandidate], accepted: &[&str]) -
     findings
 }
 
-/// Until a Judge has spoken, the probes' differences with one cause are shown as one.
-fn join_unjudged<'a>(findings: &mut [Finding], recorded: impl Iterator<Item = &'a RecordedCandidate>) {
+/// Until a Judge has spoken, failures with one cause are shown as one.
+fn join_unjudged(findings: &mut [Finding], causes: impl Iterator<Item = Option<String>>) {
     let mut firsts = HashMap::new();
-    for (finding, recorded) in findings.iter_mut().zip(recorded) {
-        let cause = recorded.candidate.cause.as_ref().filter(|_| finding.author == PROBES && finding.awaits_judge());
-        let Some(cause) = cause else { continue };
+    for (finding, cause) in findings.iter_mut().zip(causes) {
+        let Some(cause) = cause.filter(|_| finding.awaits_judge()) else { continue };
         // One that stops the review must not be hidden behind one that does not.
         let first = firsts.entry((cause, finding.stops_until_judged())).or_insert(finding.id.clone());
         finding.same_as = Some(first.clone()).filter(|first| *first != finding.id);

@@ -189,3 +189,17 @@ fn bases_snapshot_goes_with_its_test() {
     assert_eq!(report["findings"][0]["reason"], "regression", "{outcome}");
     outcome.exits(0).says("1 declared difference");
 }
+
+#[test]
+#[ignore = "needs Node"]
+fn tests_that_fail_for_one_reason_are_one_finding() {
+    let more = "it('doubles more', () => { assert.equal(shop.fee(5), 10); });\n";
+    let repo = shop(&[(FILE, &format!("{TESTS}{more}"))]);
+    edit(&repo, "shop.js", "n * 2", "n * 3");
+    edit(&repo, "shop.js", "return 1", "return 2");
+    let (outcome, report) = review(&repo, "");
+    let findings = report["findings"].as_array().unwrap();
+    let causes: Vec<_> = findings.iter().filter(|it| it["same_as"].is_null()).map(|it| &it["symbol"]).collect();
+    assert!(findings.len() == 3 && causes == ["fee", "old"], "{report:#}");
+    outcome.exits(3).says("`doubles more`");
+}
