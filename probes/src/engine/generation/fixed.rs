@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::corpus::Corpus;
-use super::values::{HOSTILE_TEXTS, ODD_TEXTS, is_secret};
+use super::values::{HOSTILE_TEXTS, ODD_TEXTS, WRAPPERS, is_secret};
 use crate::engine::context::SearchContext;
 use crate::engine::program::{Operation, OperationKind, Parameter, Program, Step};
 use crate::engine::round_trips::undoes;
-use crate::engine::value::{SECRET, Value};
+use crate::engine::value::{MARKUP, SECRET, Value};
 
 const MAX_FUNCTIONS: usize = 30;
 
@@ -41,7 +41,9 @@ fn with_every_odd_text(context: &SearchContext, corpus: &Corpus, function: usize
         step
     });
     let texts = ODD_TEXTS.iter().chain(HOSTILE_TEXTS).flat_map(|text| [text.to_string(), format!("a{text}b")]);
-    let programs = texts.map(Value::Text).filter(|text| operation.parameters[0].ty.admits(text)).map(|text| {
+    // A function that takes anything may escape a text, and forget one that comes inside another value.
+    let texts = texts.map(Value::Text).chain(WRAPPERS.map(|wrapper| Value::Wrapped(wrapper, MARKUP.to_owned())));
+    let programs = texts.filter(|text| operation.parameters[0].ty.admits(text)).map(|text| {
         let there = Step { operation: function, arguments: [&[Some(text)], &arguments[1..]].concat(), times: 1 };
         Program { steps: [there].into_iter().chain(back.clone()).collect() }
     });

@@ -26,6 +26,7 @@ const NUMBERS: &[i128] = &[
 ];
 /// Zero, the ties of rounding, a fraction that binary cannot hold, and sizes that are printed with an exponent.
 const FRACTIONS: &[f64] = &[0.0, 0.5, -0.5, 1.5, 2.5, 0.1, 1e-7, 1e21];
+pub(crate) const WRAPPERS: [Wrapper; 3] = [Wrapper::Error, Wrapper::Map, Wrapper::Set];
 /// The size of a page, and of many a buffer.
 const LONG_TEXT_BYTES: usize = 4096;
 const MAX_WORD_BOUNDARIES: usize = 200;
@@ -99,7 +100,7 @@ impl<'a> ValueGenerator<'a> {
             80..90 => Type::Dict(Vec::new()),
             90..93 => Type::Bool,
             _ => {
-                let wrapper = self.rng.choice([Wrapper::Error, Wrapper::Map, Wrapper::Set]);
+                let wrapper = self.rng.choice(WRAPPERS);
                 return Value::Wrapped(wrapper.unwrap_or(Wrapper::Error), MARKUP.to_owned());
             }
         };
