@@ -11,6 +11,7 @@ mod git;
 mod github;
 mod patch;
 mod progress;
+mod questions;
 mod record;
 mod report;
 mod review;

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use breaker_runners::ImageDownload;
-use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::terminal;
 use crate::terminal::one_line;
@@ -21,12 +21,7 @@ pub(crate) struct Spinner;
 impl Spinner {
     #[must_use]
     pub(crate) fn start() -> Self {
-        let bar = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
-        if !bar.is_hidden() && !terminal::is_ci() {
-            bar.set_style(ProgressStyle::with_template("{spinner} {elapsed:>4} {wide_msg}").expect("it is valid"));
-            bar.enable_steady_tick(Duration::from_millis(100));
-            *BAR.lock().unwrap() = Some(bar);
-        }
+        show(ProgressBar::new_spinner());
         Self
     }
 }
@@ -34,6 +29,33 @@ impl Spinner {
 impl Drop for Spinner {
     fn drop(&mut self) {
         BAR.lock().unwrap().take();
+    }
+}
+
+/// The spinner is off the screen for as long as this is held, and then goes on with the same message and time.
+pub(crate) struct PausedSpinner(Option<ProgressBar>);
+
+impl PausedSpinner {
+    #[must_use]
+    pub(crate) fn new() -> Self {
+        Self(BAR.lock().unwrap().take().inspect(ProgressBar::finish_and_clear))
+    }
+}
+
+impl Drop for PausedSpinner {
+    fn drop(&mut self) {
+        if let Some(paused) = self.0.take() {
+            show(ProgressBar::new_spinner().with_elapsed(paused.elapsed()).with_message(paused.message()));
+        }
+    }
+}
+
+fn show(bar: ProgressBar) {
+    if !bar.is_hidden() && !terminal::is_ci() {
+        let bar = bar.with_finish(ProgressFinish::AndClear);
+        bar.set_style(ProgressStyle::with_template("{spinner} {elapsed:>4} {wide_msg}").expect("it is valid"));
+        bar.enable_steady_tick(Duration::from_millis(100));
+        *BAR.lock().unwrap() = Some(bar);
     }
 }
 
@@ -78,14 +100,4 @@ pub(crate) fn aside<T>(print: impl FnOnce() -> T) -> T {
         Some(bar) => bar.suspend(print),
         None => print(),
     }
-}
-
-/// `None` at the end of standard input. It waits on a thread of its own, so that Ctrl-C still works.
-pub(crate) async fn read_line() -> Option<String> {
-    let (sender, receiver) = tokio::sync::oneshot::channel();
-    bar().inspect(|bar| bar.set_draw_target(ProgressDrawTarget::hidden()));
-    std::thread::spawn(move || sender.send(std::io::stdin().lines().next().and_then(Result::ok)));
-    let line = receiver.await.ok().flatten();
-    bar().inspect(|bar| bar.set_draw_target(ProgressDrawTarget::stderr()));
-    line
 }

@@ -4,7 +4,6 @@ use std::fmt::Display;
 use std::io::{ErrorKind, IsTerminal, Write};
 
 use console::style;
-use itertools::Itertools;
 
 use crate::exit::Fatal;
 
@@ -72,34 +71,6 @@ pub(crate) fn table(rows: &[(&str, String)]) {
         say(format_args!("{:>8}  {}", style(label).bold().for_stderr(), one_line(value)));
     }
     say("");
-}
-
-/// `None` if nobody is there to ask.
-pub(crate) fn ask(question: &str) -> Result<Option<String>, Fatal> {
-    if !is_attended() {
-        return Ok(None);
-    }
-    let answer = dialoguer::Input::<String>::new().with_prompt(question).allow_empty(true).interact_text();
-    answer.map(Some).map_err(|error| Fatal::cannot("read the answer", error))
-}
-
-/// `None` if nobody is there to ask.
-pub(crate) fn confirm(question: &str) -> Result<Option<bool>, Fatal> {
-    Ok(ask(&format!("{question} [y/N]"))?.map(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")))
-}
-
-/// Asks until the answer is one of the offers, or starts only one. No answer is the last. `None` if nobody is there.
-pub(crate) fn choose<T: Copy>(question: &str, offers: &[(impl AsRef<str>, T)]) -> Result<Option<T>, Fatal> {
-    let words: Vec<&str> = offers.iter().map(|(word, _)| word.as_ref()).collect();
-    while let Some(answer) = ask(&one_line(&format!("{question} [{}]", words.join(", "))))? {
-        let answer = Some(answer.trim().to_lowercase()).filter(|answer| !answer.is_empty());
-        let Some(answer) = answer else { return Ok(offers.last().map(|(_, choice)| *choice)) };
-        let started = words.iter().positions(|word| word.starts_with(&answer)).exactly_one().ok();
-        if let Some(position) = words.iter().position(|word| *word == answer).or(started) {
-            return Ok(Some(offers[position].1));
-        }
-    }
-    Ok(None)
 }
 
 pub(crate) fn is_ci() -> bool {

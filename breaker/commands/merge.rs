@@ -41,12 +41,12 @@ pub(crate) async fn run(arguments: &MergeArguments) -> Result<SavedReview, Fatal
     let mut record = Record::start(Some(&repository), arguments.output.out.as_deref(), &header)?;
     let events = [Event::Configured { settings: settings.into() }].into_iter().chain(facts);
     events.chain([Event::Finished(gaps_and_notes)]).try_for_each(|event| record.append(event))?;
-    let mut gate = Gate::open(&repository, &record, arguments.gate.posting()).await?;
+    let mut gate = Gate::open(&repository, &record, arguments.gate.posting()).await;
     if arguments.gate.post
         && !record.made_here
         && let Err(error) = check_against_pull_request(&repository, &mut record, &mut gate, None).await
     {
-        gate = Gate::open(&repository, &record, Posting { when: WhenToPost::Never, is_inline: false }).await?;
+        gate = Gate::open(&repository, &record, Posting { when: WhenToPost::Never, is_inline: false }).await;
         terminal::warning(&error.to_string());
     }
     terminal::table(&[

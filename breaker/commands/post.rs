@@ -22,7 +22,7 @@ pub(crate) async fn run(arguments: &PostArguments) -> Result<Exit, Fatal> {
     }
     let repository = record.home()?;
     let mut gate =
-        Gate::open(&repository, &record, Posting { when: WhenToPost::Always, is_inline: arguments.inline }).await?;
+        Gate::open(&repository, &record, Posting { when: WhenToPost::Always, is_inline: arguments.inline }).await;
     check_against_pull_request(&repository, &mut record, &mut gate, arguments.pull_request).await?;
     let mut settings = record.safe_settings();
     if !record.made_here {

@@ -32,7 +32,7 @@ pub(crate) async fn run(mut record: Record, arguments: &ResumeArguments) -> Resu
             usage!("a merged run can only be judged; give --candidates to one of its shards, and merge again");
         }
         record.journal.settings = settings;
-        let gate = Gate::open(&repository, &record, arguments.gate.posting()).await?;
+        let gate = Gate::open(&repository, &record, arguments.gate.posting()).await;
         return conclude_saved(&repository, record, gate, &arguments.gate.accept).await;
     }
     complete_review(&repository, record, settings, candidates, &arguments.gate).await

@@ -123,7 +123,7 @@ pub(super) async fn complete_review(
     let gate = match skip {
         // Only --post is worth a skip's time, since an earlier review may need bringing up to date.
         Some(reason) if !arguments.post => Gate::closed(reason),
-        _ => Gate::open(repository, &record, arguments.posting()).await?,
+        _ => Gate::open(repository, &record, arguments.posting()).await,
     };
     let posting = skip.map_or_else(|| gate.plan(&record), |_| "nothing new: the review is skipped".to_owned());
     if let Some(report) = without_a_review(repository, &record, &scope, &gate).await? {

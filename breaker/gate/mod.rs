@@ -14,13 +14,12 @@ use itertools::Itertools;
 
 pub(crate) use self::posting::NotPosted;
 use self::seen_failures::SeenFailures;
-use crate::exit::Fatal;
 use crate::git::Repository;
 use crate::github::{GitHub, PullRequest, RemoteAddress, queued_pull_request};
 use crate::record::Record;
 use crate::settings::config;
 use crate::target::Snapshot;
-use crate::terminal;
+use crate::{questions, terminal};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Posting {
@@ -56,18 +55,17 @@ struct LinkedPullRequest {
 }
 
 impl Gate {
-    /// Fails only if the user, asked which pull request is meant, breaks off.
-    pub(crate) async fn open(repository: &Repository, record: &Record, posting: Posting) -> Result<Self, Fatal> {
+    pub(crate) async fn open(repository: &Repository, record: &Record, posting: Posting) -> Self {
         let snapshot = &record.header.snapshot;
         let may_ask = posting.when != WhenToPost::Never && obstacle_in(record).is_none();
         let pull = match (snapshot.pull_request, &snapshot.branch, queued_pull_request()) {
             (Some(number), ..) => locate(repository, snapshot)
                 .map(|github| LinkedPullRequest::new(github, number, snapshot.has_own_base.then_some(OTHER_BASE))),
             (.., Some(number)) => LinkedPullRequest::in_queue(repository, snapshot, number).await,
-            (_, Some(branch), _) => LinkedPullRequest::of_branch(repository, snapshot, branch, may_ask).await?,
+            (_, Some(branch), _) => LinkedPullRequest::of_branch(repository, snapshot, branch, may_ask).await,
             _ => Err("a path, a range or a detached HEAD has no pull request".to_owned()),
         };
-        Ok(Self { posting, pull, has_checked_copy: false })
+        Self { posting, pull, has_checked_copy: false }
     }
 
     /// One that asks GitHub nothing.
@@ -141,28 +139,24 @@ impl LinkedPullRequest {
         snapshot: &Snapshot,
         branch: &str,
         may_ask: bool,
-    ) -> Result<Result<Self, String>, Fatal> {
-        let github = match locate(repository, snapshot) {
-            Ok(github) if !github.has_token() => return Ok(Err(NO_TOKEN.to_owned())),
-            Ok(github) if !github.is_certain() => {
-                return Ok(Err("the remote may not be GitHub; if it is, set GITHUB_API_URL".to_owned()));
-            }
-            Ok(github) => github,
-            Err(why) => return Ok(Err(why)),
-        };
-        let pulls = match github.pull_requests_of(repository, branch).await {
-            Ok(pulls) => pulls,
-            Err(error) => return Ok(Err(format!("the pull requests of {branch} could not be listed: {error}"))),
-        };
+    ) -> Result<Self, String> {
+        let github = locate(repository, snapshot)?;
+        if !github.has_token() {
+            return Err(NO_TOKEN.to_owned());
+        } else if !github.is_certain() {
+            return Err("the remote may not be GitHub; if it is, set GITHUB_API_URL".to_owned());
+        }
+        let pulls = github.pull_requests_of(repository, branch).await;
+        let pulls = pulls.map_err(|error| format!("the pull requests of {branch} could not be listed: {error}"))?;
         let chosen = match &pulls[..] {
             [] => Err(format!("{branch} has no open pull request")),
             [only] => Ok(only),
-            several => if may_ask { choose(several)? } else { None }.ok_or_else(|| {
+            several => if may_ask { choose(several).await } else { None }.ok_or_else(|| {
                 let names = several.iter().map(|pull| format!("PR-{}", pull.number)).join(", ");
                 format!("{branch} has several open pull requests ({names}), and none was chosen")
             }),
         };
-        Ok(chosen.map(|pull| Self::new(github, pull.number, mismatch(repository, snapshot, pull))))
+        chosen.map(|pull| Self::new(github, pull.number, mismatch(repository, snapshot, pull)))
     }
 }
 
@@ -185,12 +179,12 @@ fn mismatch(repository: &Repository, snapshot: &Snapshot, pull: &PullRequest) ->
     }
 }
 
-fn choose(pulls: &[PullRequest]) -> Result<Option<&PullRequest>, Fatal> {
+async fn choose(pulls: &[PullRequest]) -> Option<&PullRequest> {
     let offers = pulls.iter().map(|pull| (pull.number.to_string(), Some(pull)));
     let offers = offers.chain([("none".to_owned(), None)]).collect_vec();
     let list = pulls.iter().map(|pull| format!("PR-{} {:?}, into {}", pull.number, pull.title, pull.base.r#ref));
     let question = format!("This branch has several pull requests: {}. Post to which?", list.format("; "));
-    Ok(terminal::choose(&question, &offers)?.flatten())
+    questions::choose(&question, &offers).await.flatten()
 }
 
 impl std::fmt::Display for LinkedPullRequest {

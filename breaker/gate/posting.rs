@@ -7,8 +7,8 @@ use crate::exit::{Fatal, ReviewResult};
 use crate::github::{GitHubError, MARKER};
 use crate::record::Record;
 use crate::report::Report;
-use crate::terminal;
 use crate::terminal::counted;
+use crate::{questions, terminal};
 
 /// GitHub refuses a longer body.
 const MAX_CHARACTERS: usize = 65_536;
@@ -76,7 +76,7 @@ impl Gate {
         if self.posting.when != WhenToPost::Always {
             let comments = if self.posting.is_inline { report.line_comments().len() } else { 0 };
             let also = (comments > 0).then(|| format!(", and {} on its lines", counted(comments, "comment")));
-            text = agreed(text, &format!("Post this review to {pull}{}?", also.unwrap_or_default()), record)?;
+            text = agreed(text, &format!("Post this review to {pull}{}?", also.unwrap_or_default()), record).await?;
         }
         let head = &record.header.snapshot.head;
         // A slow run must not overwrite the review of a later push.
@@ -121,11 +121,11 @@ fn draft(report: &Report, record: &Record, hidden_line: &str) -> String {
 }
 
 /// The text as the user wants it posted.
-fn agreed(mut text: String, question: &str, record: &Record) -> Result<String, NotPosted> {
+async fn agreed(mut text: String, question: &str, record: &Record) -> Result<String, NotPosted> {
     let offers = [("post", PostChoice::Post), ("edit", PostChoice::Edit), ("no", PostChoice::Decline)];
     let kept = |why: &str| NotPosted::Declined(format!("{why}; your text is kept in {}", record.dir.join(DRAFT)));
     for edits in 0..=MAX_EDITS {
-        match terminal::choose(question, &offers)?.unwrap_or(PostChoice::Decline) {
+        match questions::choose(question, &offers).await.unwrap_or(PostChoice::Decline) {
             PostChoice::Post if text.encode_utf16().count() > MAX_CHARACTERS => {
                 return Err(kept(&format!("it is longer than GitHub's {MAX_CHARACTERS} characters")));
             }

@@ -8,14 +8,16 @@ use super::sandboxes::Sandboxes;
 use crate::exit::Fatal;
 use crate::findings::GapKind;
 use crate::record::{Event, Record};
-use crate::terminal;
 use crate::terminal::counted;
+use crate::{questions, terminal};
 
 const REMEDY: &str = "Give --test, or `test` in breaker.toml, a command that starts a usual runner, or one that takes {file} and {name} and writes JUnit XML to {report}";
 
-pub(super) fn ask_for_a_command(change: &mut ReviewedChange, record: &mut Record) -> Result<(), Fatal> {
+pub(super) async fn ask_for_a_command(change: &mut ReviewedChange, record: &mut Record) -> Result<(), Fatal> {
     let question = "No test runner was detected. Test command (none to only write the tests)";
-    let (Some(answer), mut settings) = (terminal::ask(question)?, record.settings().clone()) else { return Ok(()) };
+    let (Some(answer), mut settings) = (questions::ask(question).await, record.settings().clone()) else {
+        return Ok(());
+    };
     let invalid = |problem| Fatal::Usage(format!("that is not a command: {problem}"));
     match answer.trim() {
         "" | "none" => settings.write_only = true,

@@ -93,7 +93,7 @@ pub(crate) async fn gather_evidence(
 ) -> Result<Spinner, Fatal> {
     let needs_a_command = change.projects.is_empty() && record.settings().test.is_none();
     if needs_a_command && !record.settings().write_only && posting.is_some() {
-        ask_for_a_command(change, record)?;
+        ask_for_a_command(change, record).await?;
     }
     let stages = stages(record.settings());
     let mut sandboxes = Sandboxes::new(repository, change, record, client.settings.budget.deadline)?;

@@ -11,7 +11,7 @@ use super::private_copy::{CopyView, PrivateCopy};
 use crate::exit::Fatal;
 use crate::record::Record;
 use crate::terminal::{hanging, one_line};
-use crate::{progress, terminal};
+use crate::{progress, questions, terminal};
 
 const OFFERS: &str = "fix, fix GUIDANCE, skip, all, an item's number, rejected, or quit";
 
@@ -63,7 +63,7 @@ pub(super) async fn ask_what_to_do(
     explain(copy, models, &item, view).await;
     loop {
         show(&format!("{}: {OFFERS}?", item.id));
-        let Some(line) = progress::read_line().await else { return Ok(StepChoice::Quit) };
+        let Some(line) = questions::read_line().await else { return Ok(StepChoice::Quit) };
         let (word, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
         match word.to_lowercase().as_str() {
             "fix" => {

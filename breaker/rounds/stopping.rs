@@ -9,8 +9,9 @@ use super::models::RoundModels;
 use super::private_copy::PrivateCopy;
 use super::proving::is_recurring;
 use crate::exit::{Fatal, usage};
+use crate::progress::PausedSpinner;
 use crate::record::{ChoiceAfterStop, Record, Round, RoundEvent, RoundOptions, StopReason};
-use crate::{progress, terminal};
+use crate::{progress, questions, terminal};
 
 const ROUNDS_WITH_MEMORY: usize = 5;
 const FRESH_ROUNDS: usize = 3;
@@ -71,9 +72,7 @@ pub(super) async fn is_to_go_on(
         StopReason::Tripped | StopReason::Cap => {
             retrospective(copy, record, models).await?;
             match then.take() {
-                None if record.journal.rounds.current().choice.is_none() => {
-                    progress::aside(|| ask_for_a_choice(record, stop))?
-                }
+                None if record.journal.rounds.current().choice.is_none() => ask_for_a_choice(record, stop).await,
                 given => given,
             }
         }
@@ -106,10 +105,11 @@ async fn retrospective(copy: &PrivateCopy, record: &mut Record, models: &RoundMo
     Ok(())
 }
 
-fn ask_for_a_choice(record: &Record, stop: StopReason) -> Result<Option<ChoiceAfterStop>, Fatal> {
+async fn ask_for_a_choice(record: &Record, stop: StopReason) -> Option<ChoiceAfterStop> {
     if !terminal::is_attended() {
-        return Ok(None);
+        return None;
     }
+    let _paused = PausedSpinner::new();
     let scores = record.journal.rounds.all.iter().filter_map(|round| Some(round.score.as_ref()?.score)).join(", ");
     let retro = record
         .journal
@@ -120,11 +120,10 @@ fn ask_for_a_choice(record: &Record, stop: StopReason) -> Result<Option<ChoiceAf
         .map(|retro| ("retro", format!("{}: {}", retro.cause, retro.reason)));
     terminal::table(&[("stop", stop.to_string()), ("scores", scores)].into_iter().chain(retro).collect_vec());
     loop {
-        let answer =
-            terminal::ask("continue, accept, rollback:N, escalate, or nothing to decide later")?.unwrap_or_default();
+        let answer = questions::ask("continue, accept, rollback:N, escalate, or nothing to decide later").await?;
         match answer.parse() {
-            _ if answer.trim().is_empty() => return Ok(None),
-            Ok(choice) if is_possible(choice, record.journal.rounds.all.len()) => return Ok(Some(choice)),
+            _ if answer.trim().is_empty() => return None,
+            Ok(choice) if is_possible(choice, record.journal.rounds.all.len()) => return Some(choice),
             _ => {}
         }
     }

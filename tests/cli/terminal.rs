@@ -1,5 +1,6 @@
 //! What differs on a terminal: questions, a spinner and colour.
 
+use rexpect::process::WaitStatus;
 use rexpect::session::{PtySession, spawn_command};
 
 use crate::support::Repo;
@@ -35,6 +36,16 @@ fn or_give_a_command() {
     session.exp_string("Test command").unwrap();
     session.send_line("python -m pytest").unwrap();
     session.exp_string("tests  pytest").unwrap();
+}
+
+#[test]
+fn ctrl_c_ends_a_question() {
+    let repo = loose_script();
+    let mut session = on_a_terminal(&repo, "--uncommitted --candidates ../candidates.json", &[]);
+    session.exp_string("Test command").unwrap();
+    session.send_control('c').unwrap();
+    session.exp_eof().unwrap();
+    assert!(matches!(session.process().wait(), Ok(WaitStatus::Exited(_, 130))));
 }
 
 #[test]

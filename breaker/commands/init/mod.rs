@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::cli::InitArguments;
 use crate::exit::{Exit, Fatal, usage};
 use crate::settings::{Settings, user_config};
-use crate::terminal;
+use crate::{questions, terminal};
 
 const TRIAL_SECONDS: u64 = 120;
 
@@ -27,21 +27,24 @@ pub(crate) async fn run(arguments: &InitArguments) -> Result<Exit, Fatal> {
     let found = backends.iter().map(|backend| format!("{} (for {})", backend.found, backend.form)).join(", ");
     terminal::table(&[("found", if backends.is_empty() { "no key and no model program".to_owned() } else { found })]);
 
-    let choose = |option, given: &Option<Model>, other: Option<ModelFamily>| match given {
+    let choose = async |option, given: &Option<Model>, other: Option<ModelFamily>| match given {
         Some(model) => Ok(model.clone()),
-        None => propose(
-            option,
-            backends.iter().find(|backend| backend.family.is_none() || backend.family != other),
-            arguments.yes,
-        ),
+        None => {
+            propose(
+                option,
+                backends.iter().find(|backend| backend.family.is_none() || backend.family != other),
+                arguments.yes,
+            )
+            .await
+        }
     };
-    let breaker = choose("breaker", &arguments.breaker, arguments.judge.as_ref().and_then(Model::family))?;
-    let judge = choose("judge", &arguments.judge, breaker.family())?;
+    let breaker = choose("breaker", &arguments.breaker, arguments.judge.as_ref().and_then(Model::family)).await?;
+    let judge = choose("judge", &arguments.judge, breaker.family()).await?;
     Settings { breaker: vec![breaker.clone()], judge: vec![judge.clone()], ..saved }.check(&[])?;
     terminal::table(&[("breaker", breaker.to_string()), ("judge", judge.to_string())]);
     let question =
         "Send each one small request, with none of your code, and save them? Reviews will then send them your code";
-    match if arguments.yes { Some(true) } else { terminal::confirm(question)? } {
+    match if arguments.yes { Some(true) } else { questions::confirm(question).await } {
         Some(true) => {}
         Some(false) => return terminal::print("Nothing was sent or saved.\n").map(|()| Exit::Success),
         None => usage!(
@@ -55,7 +58,7 @@ pub(crate) async fn run(arguments: &InitArguments) -> Result<Exit, Fatal> {
 }
 
 /// No model's name is built in, so an offer that needs one has to be completed by the user.
-fn propose(option: &str, backend: Option<&AvailableBackend>, is_unattended: bool) -> Result<Model, Fatal> {
+async fn propose(option: &str, backend: Option<&AvailableBackend>, is_unattended: bool) -> Result<Model, Fatal> {
     let suggestion = backend.map_or("", |backend| backend.form.trim_end_matches("[:NAME]").trim_end_matches("NAME"));
     let needs_a_name = suggestion.ends_with(':');
     let question = match suggestion {
@@ -63,7 +66,7 @@ fn propose(option: &str, backend: Option<&AvailableBackend>, is_unattended: bool
         _ if needs_a_name => format!("Model for --{option}: the name to follow `{suggestion}`, or another model"),
         _ => format!("Model for --{option} [{suggestion}]"),
     };
-    let answer = if is_unattended { None } else { terminal::ask(&question)? }.unwrap_or_default();
+    let answer = if is_unattended { None } else { questions::ask(&question).await }.unwrap_or_default();
     let typed = Some(answer.trim()).filter(|typed| !typed.is_empty());
     let model = match typed.map(str::parse) {
         Some(Err(_)) if needs_a_name => format!("{suggestion}{}", answer.trim()).parse(),

@@ -16,8 +16,6 @@ fn converse(forge: &Forge, arguments: &str, editor: &str, answers: &[(&str, &str
         session.exp_string(question).unwrap();
         session.exp_string("]: ").unwrap();
         session.send_line(answer).unwrap();
-        // The question is shown once more, with its answer.
-        session.exp_string(&format!("]: {answer}\r\n")).unwrap();
     }
     session.exp_eof().unwrap()
 }

@@ -1,5 +1,8 @@
 //! The loop: memory, the score, each reason to stop and each choice afterwards.
 
+use std::time::Duration;
+
+use rexpect::process::Signal;
 use serde_json::{Value, json};
 
 use super::{NOTES, Script, column, edits, fix, fix_command, notes, opinion, prompts, replace, times_asked};
@@ -157,8 +160,14 @@ fn on_a_terminal_the_choice_is_asked_for() {
     let mut session = rexpect::session::spawn_command(command, Some(120_000)).unwrap();
     session.exp_string("8, 12, 12").unwrap();
     session.exp_string("decide later").unwrap();
+    // The end of a model's process may be signalled this late, and must not be taken for Ctrl-C.
+    for _ in 0..20 {
+        session.process_mut().signal(Signal::SIGCHLD).unwrap();
+        std::thread::sleep(Duration::from_millis(5));
+    }
     session.send_line("rollback:2").unwrap();
-    assert!(session.exp_eof().unwrap().contains(r#""choice": "rollback:2""#));
+    let shown = session.exp_eof().unwrap();
+    assert!(shown.contains(r#""choice": "rollback:2""#), "{shown}");
     assert_eq!(repo.read("notes.txt").matches("added").count(), 1);
 }
 
