@@ -161,6 +161,21 @@ fn what_the_compiler_remembers_of_base_is_kept_and_no_change_can_spoil_it() {
 }
 
 #[test]
+#[ignore = "needs Go"]
+fn go_dependencies_are_kept_though_an_example_imports_one_that_cannot_be_had() {
+    let example = "package main\n\nimport (\n\t\"container/ring\"\n\t\"example.com/absent\"\n)\n";
+    let repo = Fixture::load("variations-go").repo_with(|repo| repo.write("_examples/demo.go", example));
+    // Some releases of Go come with their library compiled, and the flag makes them compile this package again.
+    let mut review = repo.command("--no-probes --test 'go test -short -gcflags=container/ring=-N'");
+    repo.run(review.env("XDG_CACHE_HOME", repo.beside("cache"))).exits(0);
+    let kept = walkdir::WalkDir::new(repo.beside("cache")).into_iter().flatten();
+    let mut kept = kept.filter_map(|file| std::fs::read(file.path()).ok());
+    assert!(
+        kept.any(|bytes| bytes.starts_with(b"!<arch>") && String::from_utf8_lossy(&bytes).contains("ring/ring.go"))
+    );
+}
+
+#[test]
 fn the_cache_is_shown_freed_and_kept_within_its_limit() {
     let repo = Repo::with_regression();
     let run = |arguments: &str, limit: &str| {

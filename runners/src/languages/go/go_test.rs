@@ -65,7 +65,8 @@ impl Runner for GoTest {
         importing(imports) + &names.declared("", " t.Fatal(\"as it should\") ", test)
     }
 
-    /// Compiles what the module imports from outside itself, the standard library included.
+    /// Compiles what the module imports from outside itself, the standard library included. `go test` would compile
+    /// nothing if one import could not be had, such as an example's or another system's, and `go list -e` goes on.
     fn dependency_build(&self, project: &ProjectView, _: &Tree, _: Option<&Test>) -> Option<DependencyBuild> {
         let import_pattern = regex!(r#"(?m)^(?:import |\t)(?:[\w.]+ )?"([\w./-]+)"$"#);
         let (tree, dir) = (project.tree, project.dir);
@@ -75,11 +76,12 @@ impl Runner for GoTest {
         let imports = import_pattern.captures_iter(&tops).map(|found| found[1].to_owned());
         let imports =
             imports.filter(|path| path != "C" && !Utf8Path::new(path).starts_with(&own)).sorted().dedup().collect_vec();
+        let options = start(project).into_iter().skip(2).filter(|word| !word.starts_with("-short")).collect_vec();
 
         Some(DependencyBuild {
             manifests: tree.texts(["go.mod", "go.sum"].map(|name| dir.join(name))).collect(),
             narrowed: vec![(dir.join("all_test.go"), importing(&imports) + "func Test(*testing.T) {}\n")],
-            command: argv![compile(project), "."],
+            command: argv!["go", "list", options, "-e", "-export", "-deps", "-test", "."],
             ..Default::default()
         })
     }
