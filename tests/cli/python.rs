@@ -1,5 +1,6 @@
 //! What a Python project gets installed, and Django. Private packages come from an index on loopback.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use wiremock::matchers::{basic_auth, path};
 use wiremock::{Mock, MockServer, ResponseTemplate};
@@ -104,6 +105,19 @@ fn django_gives_its_test_database_to_own_tests_candidates_and_probes() {
         |status: &str, words: &str| findings.iter().any(|it| it["status"] == status && it.to_string().contains(words));
     assert!(has("verified", "test_nobody") && has("verified", "django.test.TestCase"), "{report:#}");
     assert!(findings.iter().any(|it| it["title"] == "the fee is forgotten" && it["reason"] == "refuted"), "{report:#}");
+}
+
+#[test]
+#[ignore = "needs Python and its package index"]
+fn django_gets_its_test_settings_where_the_script_names_none() {
+    let repo = Fixture::load("django").repo();
+    repo.git("switch main");
+    repo.write("manage.py", repo.read("manage.py").lines().filter(|line| !line.contains("setdefault")).join("\n"));
+    repo.git("mv settings.py settings_test.py");
+    repo.commit("Leave the settings to the caller");
+    repo.git("switch change");
+    repo.git("merge main --message Merge");
+    repo.breaker("--no-probes --candidates ../candidates.json").exits(3).says("test_nobody");
 }
 
 #[test]

@@ -90,7 +90,7 @@ impl Ecosystem for Python {
     }
 
     fn test_env(&self, tree: &Tree, dir: &Utf8Path) -> Env {
-        variables::for_tests(tree, dir)
+        runners::django::settings_variable(tree, dir).into_iter().chain(variables::for_tests(tree, dir)).collect()
     }
 
     /// `-E` keeps the project's folders off the path, where a `pip.py` or a `sitecustomize.py` would be run.

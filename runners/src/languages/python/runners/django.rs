@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use regex::regex;
 
 use super::report;
 use super::unittest::Unittest;
-use crate::files::{Tree, files_in, is_test_path_in, relative};
+use crate::files::{Tree, files_in, is_test_path_in, relative, workflows};
 use crate::languages::python::uses_pytest_django;
 use crate::runner::{
     CanaryNames, FILES_AT_ONCE, ProjectView, Reading, ReportedTest, Runner, RunnerCommand, RunnerOptions, RunnerOutput,
@@ -110,6 +112,21 @@ fn script_in(tree: &Tree, dir: &Utf8Path) -> Option<Utf8PathBuf> {
     scripts.find(|script| tree.text(script).is_some_and(|code| code.contains("execute_from_command_line")))
 }
 
+/// For a `manage.py` that leaves the choice to its caller: the module that is named for tests, or else the one CI names.
+pub(crate) fn settings_variable(tree: &Tree, dir: &Utf8Path) -> Option<(String, String)> {
+    const NAME: &str = "DJANGO_SETTINGS_MODULE";
+    let script = script_in(tree, dir).filter(|script| tree.text(script).is_some_and(|code| !code.contains(NAME)))?;
+    // Under pytest, the variable would override the module that the project's own settings name.
+    Django.detect(tree, dir)?;
+    let root = script.parent()?;
+    let files = files_in(tree, root).filter(|file| file.extension() == Some("py"));
+    let modules = files.map(|file| relative(root, &file.with_extension("")).replace('/', ".")).collect_vec();
+    let for_tests = modules.iter().find(|module| regex!(r"\bsettings[._]test(s|ing)?$").is_match(module));
+    let in_ci =
+        || workflows::jobs(tree).iter().flat_map(|job| job.values(NAME)).find(|module| modules.contains(module));
+    Some((NAME.to_owned(), for_tests.cloned().or_else(in_ci)?))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -131,6 +148,25 @@ mod tests {
         ] {
             let found = Django.recognise(&shell_words::split(command).unwrap());
             assert_eq!(found.map(|typed| typed.sort(|_| false).all.join(" ")).as_deref(), kept);
+        }
+    }
+
+    #[test]
+    fn settings_are_chosen_only_where_the_project_leaves_that_to_its_caller() {
+        let script = "execute_from_command_line(sys.argv)";
+        let naming = format!("os.environ.setdefault('DJANGO_SETTINGS_MODULE', 'conf')\n{script}");
+        let workflow = "unit:\n  variables: { DJANGO_SETTINGS_MODULE: conf.ci }";
+        for (files, expected) in [
+            ([("site/manage.py", script), ("site/conf/settings/test.py", "")], Some("conf.settings.test")),
+            ([("manage.py", script), ("conf/ci.py", "")], Some("conf.ci")),
+            ([("manage.py", script), ("conf/live.py", "")], None),
+            ([("manage.py", &naming), ("conf/settings/test.py", "")], None),
+        ] {
+            let (_scratch, tree) = scratch_folder(&files[..]);
+            tree.write(".gitlab-ci.yml", workflow).unwrap();
+            assert_eq!(settings_variable(&tree, "".into()).map(|(_, module)| module).as_deref(), expected, "{files:?}");
+            tree.write("conftest.py", "").unwrap();
+            assert_eq!(settings_variable(&tree, "".into()), None);
         }
     }
 
