@@ -209,6 +209,8 @@ fn candidate(
             code,
         )?),
         input,
+        // Where no one hunk is to blame, as after a dependency's upgrade, the changed functions that ran stand for it.
+        cause: Some(format!("{:?} {claim}", runs.head.entered)),
         ..Default::default()
     };
     Some(with_cause(candidate, difference.kind, cause))

@@ -180,6 +180,22 @@ fn a_finding_is_named_for_the_function_that_ran_and_not_for_its_neighbour_in_the
     assert!(findings.starts_with("_half gives another result"), "{findings}");
 }
 
+#[test]
+#[ignore = "needs Python and its package index"]
+fn differences_that_no_single_hunk_causes_are_still_one_finding() {
+    let code = |first: &str, second: &str| {
+        let between = "    size += 1\n    size -= 1\n".repeat(5);
+        format!("def _pad(size):\n    size = {first}\n{between}    return {second}\n")
+    };
+    // Either edit is enough for the difference, so it outlasts the reversal of each.
+    let [old, new] = [code("size", "size"), code("min(size, 5)", "min(5, size)")];
+    let test = |size| format!("\ndef test_{size}():\n    assert _pad({size}) == {size}\n");
+    let report = review_of_notes([&old, &new], &format!("from _notes import _pad\n{}{}", test(4), test(5)), "", 3);
+    let findings = report["findings"].as_array().unwrap();
+    let first = findings.iter().filter(|finding| finding["same_as"].is_null());
+    assert_eq!((first.count(), findings.len() > 1), (1, true), "{report:#}");
+}
+
 /// The fault needs two edits, and so a second round, for which a wait on the first one would leave no time.
 #[test]
 #[ignore = "needs Node"]
