@@ -112,19 +112,23 @@ fn script_in(tree: &Tree, dir: &Utf8Path) -> Option<Utf8PathBuf> {
     scripts.find(|script| tree.text(script).is_some_and(|code| code.contains("execute_from_command_line")))
 }
 
-/// For a `manage.py` that leaves the choice to its caller: the module that is named for tests, or else the one CI names.
+/// For a `manage.py` that leaves the choice to its caller: the module that CI names, or else the one named for tests.
+/// That guess comes last, or a change that only adds such a module would give the two sides different settings.
 pub(crate) fn settings_variable(tree: &Tree, dir: &Utf8Path) -> Option<(String, String)> {
     const NAME: &str = "DJANGO_SETTINGS_MODULE";
-    let script = script_in(tree, dir).filter(|script| tree.text(script).is_some_and(|code| !code.contains(NAME)))?;
+    let script = script_in(tree, dir)?;
+    let dotenv_files = script.ancestors().skip(1).map(|folder| folder.join(".env"));
+    if tree.texts(dotenv_files.chain([script.clone()])).any(|(_, text)| text.contains(NAME)) {
+        return None;
+    }
     // Under pytest, the variable would override the module that the project's own settings name.
     Django.detect(tree, dir)?;
     let root = script.parent()?;
     let files = files_in(tree, root).filter(|file| file.extension() == Some("py"));
     let modules = files.map(|file| relative(root, &file.with_extension("")).replace('/', ".")).collect_vec();
-    let for_tests = modules.iter().find(|module| regex!(r"\bsettings[._]test(s|ing)?$").is_match(module));
-    let in_ci =
-        || workflows::jobs(tree).iter().flat_map(|job| job.values(NAME)).find(|module| modules.contains(module));
-    Some((NAME.to_owned(), for_tests.cloned().or_else(in_ci)?))
+    let in_ci = workflows::jobs(tree).iter().flat_map(|job| job.values(NAME)).find(|module| modules.contains(module));
+    let is_for_tests = |module: &String| regex!(r"\bsettings[._]test(s|ing)?$").is_match(module);
+    Some((NAME.to_owned(), in_ci.or_else(|| modules.into_iter().find(is_for_tests))?))
 }
 
 #[cfg(test)]
@@ -156,13 +160,15 @@ mod tests {
         let script = "execute_from_command_line(sys.argv)";
         let naming = format!("os.environ.setdefault('DJANGO_SETTINGS_MODULE', 'conf')\n{script}");
         let workflow = "unit:\n  variables: { DJANGO_SETTINGS_MODULE: conf.ci }";
+        let for_tests = ("conf/settings/test.py", "");
         for (files, expected) in [
-            ([("site/manage.py", script), ("site/conf/settings/test.py", "")], Some("conf.settings.test")),
-            ([("manage.py", script), ("conf/ci.py", "")], Some("conf.ci")),
-            ([("manage.py", script), ("conf/live.py", "")], None),
-            ([("manage.py", &naming), ("conf/settings/test.py", "")], None),
+            (&[("site/manage.py", script), ("site/conf/settings/test.py", "")][..], Some("conf.settings.test")),
+            (&[("manage.py", script), ("conf/ci.py", ""), for_tests], Some("conf.ci")),
+            (&[("manage.py", script), ("conf/live.py", "")], None),
+            (&[("manage.py", &naming), for_tests], None),
+            (&[("manage.py", script), (".env", "DJANGO_SETTINGS_MODULE=conf"), for_tests], None),
         ] {
-            let (_scratch, tree) = scratch_folder(&files[..]);
+            let (_scratch, tree) = scratch_folder(files);
             tree.write(".gitlab-ci.yml", workflow).unwrap();
             assert_eq!(settings_variable(&tree, "".into()).map(|(_, module)| module).as_deref(), expected, "{files:?}");
             tree.write("conftest.py", "").unwrap();
